@@ -1,0 +1,1 @@
+"""Executors: each turns admissions into running work and reports back."""

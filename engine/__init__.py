@@ -1,0 +1,1 @@
+"""The queue engine: its model, pure core, Redis store and client."""
