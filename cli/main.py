@@ -1,0 +1,50 @@
+"""The `tidegate` command: its table of subcommands and the options that they share.
+
+A subcommand's module is imported only when it runs, so that start-up pays for nothing else.
+"""
+
+import click
+
+from tidegate.cli.group import LazyGroup
+from tidegate.cli.options import connection_options, default_namespace_option
+
+# One line per command: its name, then `module:attribute` under `tidegate.cli`.
+COMMANDS: dict[str, dict[str, str]] = {
+    "Commands for users": {
+        # Submitting and following work.
+    },
+    "Commands for administrators": {
+        # Queues, and the health of the installation.
+    },
+    "Processes": {
+        "adapter": "main:adapter",
+    },
+    "Installing": {
+        "completion": "completion:completion",
+    },
+}
+
+ADAPTERS: dict[str, str] = {
+    # One line per adapter, in the same form.
+}
+
+
+@click.group(cls=LazyGroup, sections={"Adapters": ADAPTERS})
+def adapter() -> None:
+    """Turn admissions into running work, and report back."""
+
+
+@click.group("tidegate", cls=LazyGroup, sections=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})
+@connection_options
+@default_namespace_option
+@click.version_option(package_name="tidegate")
+def main() -> None:
+    """Decide when batch work may start: Kueue's queues and quotas, on Redis.
+
+    \b
+    Examples:
+      tidegate dev                       # everything, on this machine
+      tidegate apply -f queues.yaml
+      tidegate submit -q team-a --cpu 2 -- python train.py
+      tidegate get localqueues -A
+    """
