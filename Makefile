@@ -1,0 +1,42 @@
+# Needs only make and Python 3.11 or later. Each target makes the virtual environment that it uses.
+PYTHON ?= python3
+DEV := .venv/bin
+DEMO := .venv-demo/bin
+
+.PHONY: test lint servers demo demo-kubernetes clean
+
+test: lint servers
+	$(DEV)/pytest $(PYTEST_ARGS)
+
+lint: .venv/installed build/types
+	$(DEV)/ruff check .
+	$(DEV)/ruff format --check .
+	MYPYPATH=build/types $(DEV)/mypy -p tidegate
+	$(DEV)/lint-imports
+
+servers: .venv/installed
+	$(DEV)/python -m tools.servers
+
+demo: .venv-demo/installed
+	@$(DEMO)/python -m tools.demo
+
+demo-kubernetes: servers
+	@$(DEV)/python -m tools.demo_kubernetes
+
+clean:
+	rm -rf .venv .venv-demo .servers build dist
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(DEV)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-demo/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-demo
+	$(DEMO)/python -m pip install --quiet --disable-pip-version-check --no-compile -c constraints.txt -e .
+	touch $@
+
+# mypy cannot follow the editable install, so it is shown the packages through links.
+build/types:
+	mkdir -p $@/tidegate
+	for package in engine adapters workers cli; do ln -s ../../../$$package $@/tidegate/$$package; done
