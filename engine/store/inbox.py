@@ -1,0 +1,70 @@
+"""Sending commands, and learning what became of them."""
+
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import msgspec
+
+from tidegate.engine.commands import AnyCommand, encode_command
+from tidegate.engine.events import Rejected
+from tidegate.engine.store.connection import Connection, StoreError, id_order
+from tidegate.engine.store.keys import Keys
+from tidegate.engine.store.log import PAGE, START, Log
+from tidegate.engine.workload import Inbox
+
+_POLL_MS = 20
+
+
+class NotSettledError(StoreError):
+    """The commands are stored, and will be acted on, but no admitter has done so yet."""
+
+
+class Receipt(NamedTuple):
+    inbox: Inbox
+    ids: list[str]
+    log_tail: str
+    """Whatever the commands cause comes after this event."""
+
+
+class Inboxes:
+    def __init__(self, connection: Connection, keys: Keys, log: Log) -> None:
+        self._redis = connection
+        self._keys = keys
+        self._log = log
+
+    def send(self, commands: Iterable[AnyCommand], inbox: Inbox = "submissions") -> Receipt:
+        """Appends all of the commands or none."""
+        pipe = self._redis.pipeline()
+        pipe.hget(self._keys.head, "tail")
+        for command in commands:
+            pipe.xadd(self._keys.inboxes[inbox], {"op": command.op, "data": encode_command(command)})
+        tail, *ids = pipe.execute()
+        return Receipt(inbox, [entry_id.decode() for entry_id in ids], tail.decode() if tail else START)
+
+    def settled(self, inbox: Inbox = "submissions") -> str:
+        entry_id = self._redis.get(self._keys.settled[inbox])
+        return str(entry_id.decode()) if entry_id else START
+
+    def rejections(self, receipt: Receipt, timeout_s: float) -> dict[int, str]:
+        """Waits until the commands have settled. Returns the message for each rejected one, by its position."""
+        if not receipt.ids:
+            return {}
+        deadline = time.monotonic() + timeout_s
+        positions = {entry_id: position for position, entry_id in enumerate(receipt.ids)}
+        messages: dict[int, str] = {}
+        after = receipt.log_tail
+        while True:
+            # Read in this order, a settled command's rejection cannot be missed.
+            settled = id_order(self.settled(receipt.inbox)) >= id_order(receipt.ids[-1])
+            entries = self._log.entries(after, block_ms=None if settled else _POLL_MS)
+            for entry_id, fields in entries:
+                after = entry_id.decode()
+                if fields[b"type"] == b"Rejected":
+                    rejected = msgspec.json.decode(fields[b"data"], type=Rejected)
+                    if rejected.inbox == receipt.inbox and rejected.submission in positions:
+                        messages[positions[rejected.submission]] = rejected.message
+            if settled and len(entries) < PAGE:
+                return messages
+            if not settled and time.monotonic() > deadline:
+                raise NotSettledError(f"no admitter acted on the request within {timeout_s:g} s; it stays queued")

@@ -1,0 +1,34 @@
+"""The names of an instance's keys. They share one hash tag, so that a script may touch them all in a cluster."""
+
+FORMAT = 1
+"""The version of everything stored. Data of a later version is refused untouched."""
+
+DEFAULT_INSTANCE = "tidegate"
+
+
+class Keys:
+    def __init__(self, instance: str = DEFAULT_INSTANCE) -> None:
+        self.prefix = prefix = f"{{{instance}}}:"
+        self.inboxes = {"submissions": prefix + "submissions", "control": prefix + "control"}
+        self.settled = {"submissions": prefix + "settled", "control": prefix + "settled:control"}
+        self.log = prefix + "admissions"
+        self.head = prefix + "head"
+        """Hash: `format`, `tail` (last event), `commit` (last batch), and the last entry read from each inbox."""
+        self.quota = prefix + "quota"
+        """Hash: quota cell to its limits and parent, as `commit.lua` reads them."""
+        self.usage = prefix + "usage"
+        """Hash: quota cell to the amount reserved, which only `commit.lua` computes."""
+        self.workloads = prefix + "workloads"
+        self.holders = prefix + "holders"
+        """Hash: each workload that holds quota to its executor."""
+        self.aliases = prefix + "aliases"
+        """Hash: `namespace/name` of a Job, or another owner, to its workload."""
+        self.payloads = prefix + "payloads"
+        self.objects = prefix + "objects"
+        self.statuses = prefix + "statuses"
+        self.waiting = prefix + "waiting"
+        self.clusters = prefix + "clusters"
+        """Hash: each attached cluster to `synced` or `syncing`."""
+
+    def lease(self, role: str) -> str:
+        return f"{self.prefix}lease:{role}"

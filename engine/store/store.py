@@ -1,0 +1,56 @@
+"""One Tidegate instance on one Redis."""
+
+import re
+
+from tidegate.engine.store.connection import DEFAULT_URL, Connection, StoreError, connect
+from tidegate.engine.store.inbox import Inboxes
+from tidegate.engine.store.keys import DEFAULT_INSTANCE, FORMAT, Keys
+from tidegate.engine.store.lease import TERM_MS, Lease
+from tidegate.engine.store.log import Log
+from tidegate.engine.store.views import Views
+
+ADMITTER = "admitter"
+
+
+class NewerFormatError(StoreError):
+    """The data was written by a later release."""
+
+
+class Store:
+    """Safe to share between threads. Any call may raise `RedisError`."""
+
+    def __init__(self, connection: Connection, instance: str = DEFAULT_INSTANCE) -> None:
+        if not re.fullmatch(r"[\w.-]{1,63}", instance, re.ASCII):
+            raise StoreError(f"instance {instance!r}: use 1 to 63 letters, digits, dots, dashes and underscores")
+        self.connection = connection
+        self.instance = instance
+        self.keys = Keys(instance)
+        self.log = Log(connection, self.keys)
+        self.inboxes = Inboxes(connection, self.keys, self.log)
+        self.views = Views(connection, self.keys)
+
+    @classmethod
+    def open(cls, url: str = DEFAULT_URL, instance: str = DEFAULT_INSTANCE) -> "Store":
+        """Connects at the first call, not here."""
+        return cls(connect(url), instance)
+
+    def close(self) -> None:
+        self.connection.close()
+
+    def lease(self, role: str, term_ms: int = TERM_MS) -> Lease:
+        return Lease(self.connection, self.keys.lease(role), term_ms)
+
+    def leader(self) -> str | None:
+        """The admitter that leads, if one does."""
+        return self.lease(ADMITTER).holder()
+
+    def now_ms(self) -> int:
+        seconds, microseconds = self.connection.time()
+        return int(seconds * 1000 + microseconds // 1000)
+
+    def check_format(self) -> None:
+        stored = int(self.connection.hget(self.keys.head, "format") or FORMAT)
+        if stored > FORMAT:
+            raise NewerFormatError(
+                f"this Redis holds format {stored}, and this release reads up to {FORMAT}: upgrade Tidegate"
+            )

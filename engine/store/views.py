@@ -1,0 +1,101 @@
+"""Reading the current state without folding the log. Every view is written by the commit that changes it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import msgspec
+
+from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.status import QueueStatus, Waiting
+from tidegate.engine.store.connection import Connection
+from tidegate.engine.store.keys import Keys
+from tidegate.engine.waiting import own_reason
+from tidegate.engine.workload import Executor, Workload
+
+_SCAN_PAGE = 2000
+_workload = msgspec.json.Decoder(Workload).decode
+_status = msgspec.json.Decoder(QueueStatus).decode
+_waiting = msgspec.json.Decoder(Waiting).decode
+
+
+def _object(data: bytes) -> QueueObject:
+    found: QueueObject = msgspec.json.decode(data, type=QueueObject)
+    return found
+
+
+class Views:
+    """Workloads are keyed `namespace/name`; queue objects and their statuses by `object_key`."""
+
+    def __init__(self, connection: Connection, keys: Keys) -> None:
+        self._redis = connection
+        self._keys = keys
+
+    def workload(self, key: str) -> Workload | None:
+        return self.workloads([key]).get(key)
+
+    def find_workload(self, key: str) -> Workload | None:
+        """By its own name, or else by that of the Job or other object that it stands for."""
+        if found := self.workload(key):
+            return found
+        alias = self._redis.hget(self._keys.aliases, key)
+        return self.workload(alias.decode()) if alias else None
+
+    def workloads(self, keys: Sequence[str]) -> dict[str, Workload]:
+        """Those of the given workloads that exist."""
+        return {key: _workload(data) for key, data in self._get(self._keys.workloads, keys)}
+
+    def scan_workloads(self, namespace: str | None = None) -> Iterator[Workload]:
+        """In no order, and lazily. One that is there throughout comes at least once."""
+        for _, data in self._scan(self._keys.workloads, f"{namespace}/" if namespace else ""):
+            yield _workload(data)
+
+    def workload_count(self) -> int:
+        return int(self._redis.hlen(self._keys.workloads))
+
+    def holders(self, executor: Executor | None = None) -> list[str]:
+        """The workloads that hold quota."""
+        found = dict(self._scan(self._keys.holders, ""))
+        return [key for key, its_executor in found.items() if executor in (None, its_executor.decode())]
+
+    def waiting(self, workloads: Sequence[Workload]) -> dict[str, Waiting]:
+        """Why each pending one of these waits."""
+        pending = [workload for workload in workloads if workload.state == "Pending"]
+        shapes = list({workload.shape for workload in pending})
+        by_shape = {shape: _waiting(data) for shape, data in self._get(self._keys.waiting, shapes)}
+        reasons = {workload.key: own_reason(workload) or by_shape.get(workload.shape) for workload in pending}
+        return {key: reason for key, reason in reasons.items() if reason}
+
+    def payload(self, digest: str) -> dict[str, Any] | None:
+        """For a submitted Job or Workload, its manifest without its name and what a cluster sets."""
+        data = self._redis.hget(self._keys.payloads, digest)
+        return msgspec.json.decode(data, type=dict[str, Any]) if data else None
+
+    def object(self, key: str) -> QueueObject | None:
+        data = self._redis.hget(self._keys.objects, key)
+        return _object(data) if data else None
+
+    def objects(self, kind: str | None = None) -> dict[str, QueueObject]:
+        """One that came from a cluster has a `metadata.uid`."""
+        return {key: _object(data) for key, data in self._scan(self._keys.objects, f"{kind}/" if kind else "")}
+
+    def status(self, key: str) -> QueueStatus | None:
+        data = self._redis.hget(self._keys.statuses, key)
+        return _status(data) if data else None
+
+    def statuses(self, kind: str | None = None) -> dict[str, QueueStatus]:
+        return {key: _status(data) for key, data in self._scan(self._keys.statuses, f"{kind}/" if kind else "")}
+
+    def clusters(self) -> dict[str, bool]:
+        """Each cluster that the log knows, and whether its adapter has finished sending it."""
+        return {cluster: state == b"synced" for cluster, state in self._scan(self._keys.clusters, "")}
+
+    def _get(self, view: str, fields: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for start in range(0, len(fields), _SCAN_PAGE):
+            page = fields[start : start + _SCAN_PAGE]
+            yield from ((field, data) for field, data in zip(page, self._redis.hmget(view, page), strict=True) if data)
+
+    def _scan(self, view: str, prefix: str) -> Iterator[tuple[str, bytes]]:
+        pattern = re.sub(r"([*?\[\]\\])", r"\\\1", prefix) + "*"
+        for field, data in self._redis.hscan_iter(view, match=pattern, count=_SCAN_PAGE):
+            yield field.decode(), data

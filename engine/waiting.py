@@ -1,0 +1,26 @@
+"""Reasons for waiting that a workload's own record gives, before any queue is asked."""
+
+from datetime import UTC, datetime
+
+from tidegate.engine.status import Waiting
+from tidegate.engine.workload import Workload
+
+
+def timestamp(at_ms: int) -> str:
+    """A time as Kubernetes writes it."""
+    return datetime.fromtimestamp(at_ms // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def own_reason(workload: Workload) -> Waiting | None:
+    if not workload.active:
+        cause = f" ({workload.deactivation_cause})" if workload.deactivation_cause else ""
+        return Waiting("Pending", f"the workload is deactivated{cause}")
+    if workload.gates:
+        return Waiting("AdmissionGated", f"admission is gated by {', '.join(workload.gates)}")
+    if workload.after:
+        return Waiting("AdmissionGated", f"waiting for {', '.join(parent.name for parent in workload.after)} to finish")
+    if workload.requeue_at:
+        return Waiting("Pending", f"backing off until {timestamp(workload.requeue_at)}")
+    if workload.claim:
+        return Waiting("Pending", "waiting for the workloads that it preempted to stop")
+    return None
