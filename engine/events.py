@@ -109,6 +109,7 @@ class ReadinessChanged(Record):
 
 class Reclaimed(Record):
     pods: dict[str, int]
+    shape: str
 
 
 class Renewed(Record):

@@ -177,6 +177,7 @@ class Workload(WorkloadSpec, kw_only=True):
     """The end of a backoff that has not passed yet."""
     requeued_at: int = 0
     requeued_reason: str = ""
+    deactivated_at: int = 0
     deactivation_cause: str = ""
     """Empty when a user deactivated it."""
     past_execution_ms: int = 0

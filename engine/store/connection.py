@@ -8,6 +8,8 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from tidegate.engine.errors import TidegateError
+
 DEFAULT_URL = "redis://127.0.0.1:6379/0"
 SOCKET_TIMEOUT_S = 5.0
 
@@ -18,7 +20,7 @@ Connection = Any
 """A redis-py client. Its own annotations do not tell the blocking client's results from the asyncio one's."""
 
 
-class StoreError(Exception):
+class StoreError(TidegateError):
     """What is stored, or who serves it, is not as it must be. The message says what to do."""
 
 

@@ -1,0 +1,177 @@
+"""The live counterparts of queues: cohort trees, ClusterQueues, LocalQueues, and the workloads in them.
+
+Dicts with `None` values stand in for sets throughout, so that every run visits them in the same order.
+"""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import TYPE_CHECKING, NamedTuple
+
+from tidegate.engine.model.queues import ClusterQueue, LocalQueue, ResourceFlavor
+from tidegate.engine.policy.quota import Cells, Usage
+from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.status import Waiting
+from tidegate.engine.workload import Workload
+
+if TYPE_CHECKING:
+    from tidegate.engine.policy.demand import Demand
+
+
+class Inactive(NamedTuple):
+    """Why a queue admits nothing, as in its Active condition."""
+
+    reason: str
+    message: str
+
+
+class ResourceGroup(NamedTuple):
+    resources: tuple[str, ...]
+    flavors: tuple[ResourceFlavor, ...]
+
+
+class Tree:
+    """The ClusterQueues that compete with each other: those under one root cohort, or one on its own."""
+
+    def __init__(self, root: Node) -> None:
+        self.root = root
+        self.queues: list[QueueNode] = []
+        self.with_ready: dict[QueueNode, None] = {}
+        self.with_parked: dict[QueueNode, None] = {}
+        self.with_claims: dict[QueueNode, None] = {}
+        self.preempted: set[str] = set()
+        """Evicted by preemption since the last outside change, so not to be again."""
+        self.stopping: set[str] = set()
+        """Victims of the last cycle that have not released yet."""
+
+
+class Node:
+    """A ClusterQueue or a cohort.
+
+    Quota is counted twice. `held` is what is reserved now, as in Redis. `planned` is how it will be once the evicted
+    have stopped and their preemptors have started. The policy reasons about `planned`, and reserves only what fits both.
+    """
+
+    def __init__(self, kind: str, name: str) -> None:
+        self.name = name
+        self.key = f"{kind}/{name}"
+        self.parent: CohortNode | None = None
+        self.weight = Fraction(1)
+        self.planned = Cells()
+        self.held = Cells()
+        self.tree = Tree(self)
+
+    def ancestors(self) -> list[CohortNode]:
+        """From the parent up."""
+        return [self.parent, *self.parent.ancestors()] if self.parent else []
+
+
+class CohortNode(Node):
+    def __init__(self, name: str) -> None:
+        super().__init__("Cohort", name)
+        self.cohorts: list[CohortNode] = []
+        self.queues: list[QueueNode] = []
+        self.height = 0
+        self.lendable: dict[str, int] = {}
+        """Per resource, over all flavors: what its children's shares are shares of."""
+
+
+class QueueNode(Node):
+    """It outlives its object for as long as anything refers to it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__("ClusterQueue", name)
+        self.tree.queues.append(self)
+        self.object: ClusterQueue | None = None
+        self.inactive: Inactive | None = Inactive("ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist")
+        self.groups: tuple[ResourceGroup, ...] = ()
+        self.local_queues: dict[str, LocalQueueNode] = {}
+
+        self.holders: dict[str, Holder] = {}
+        self.staying: list[Holder] = []
+        """The holders that are not being evicted, by `rank`: the first to be preempted is last."""
+        self.admitted_count = 0
+        self.admitted_usage: Usage = {}
+        self.claims: dict[str, Usage] = {}
+
+        self.ready: dict[LocalQueueNode | None, KeyedHeap] = {}
+        """Lines worth trying, by their first workload. They are kept apart by LocalQueue where its usage ranks them."""
+        self.parked: dict[str, Line] = {}
+        """Lines that failed, until something happens that could help them."""
+        self.last_preemptor = ""
+
+    @property
+    def definition(self) -> ClusterQueue:
+        """The object of a queue that is known to have one, such as an active queue."""
+        assert self.object is not None
+        return self.object
+
+    @property
+    def pending_count(self) -> int:
+        return sum(local.pending_count for local in self.local_queues.values() if not local.stopped)
+
+
+class LocalQueueNode:
+    """There is one for every name that a workload gives, whether or not it has an object."""
+
+    def __init__(self, namespace: str, name: str) -> None:
+        self.namespace = namespace
+        self.name = name
+        self.key = f"LocalQueue/{namespace}/{name}"
+        self.object: LocalQueue | None = None
+        self.queue: QueueNode | None = None
+        self.lines: dict[str, Line] = {}
+        self.pending_count = 0
+        self.reserving_count = 0
+        self.admitted_count = 0
+        self.reserved_usage: Usage = {}
+        self.admitted_usage: Usage = {}
+
+    @property
+    def stopped(self) -> bool:
+        return self.object is None or self.object.spec.stop_policy != "None"
+
+
+class Line:
+    """The waiting workloads of one shape, oldest first. If the first cannot start, none can."""
+
+    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "verdict")
+
+    def __init__(self, sample: Workload, local_queue: LocalQueueNode) -> None:
+        self.shape = sample.shape
+        self.sample = sample
+        """A copy of a member, for the fields that the shape covers."""
+        self.local_queue = local_queue
+        self.members = KeyedHeap()
+        """Entries are (queue time, event number, key)."""
+        self.demand: Demand | None = None
+        """None until it is worked out, and while something other than quota bars the line."""
+        self.filed: tuple[QueueNode, LocalQueueNode | None] | None = None
+        """The queue among whose `ready` or `parked` lines it is, and its key in `ready`."""
+        self.verdict: Waiting | None = None
+
+    def unfile(self) -> None:
+        if self.filed is None:
+            return
+        queue, group = self.filed
+        self.filed = None
+        if queue.parked.pop(self.shape, None) is None:
+            queue.ready[group].discard(self.shape)
+            if not queue.ready[group]:
+                del queue.ready[group]
+
+
+class Holder:
+    """A workload that holds quota."""
+
+    __slots__ = ("key", "local_queue", "priority", "queue", "rank", "usage", "workload")
+
+    def __init__(self, key: str, workload: Workload, queue: QueueNode, local: LocalQueueNode, usage: Usage) -> None:
+        self.key = key
+        self.workload = workload
+        self.queue = queue
+        self.local_queue = local
+        self.usage = usage
+        self.priority = workload.priority or 0
+        self.rank = (-self.priority, workload.reserved_seq)
+        """The greater is preempted sooner: lower priority, then later reservation."""
