@@ -1,0 +1,213 @@
+"""The interface between the reconciler and one kind of job.
+
+A `Job` is a snapshot of whatever one workload stands for: one object, or several, such as the Pods of a group.
+It only describes and proposes. Methods that change the cluster return the write as a function, or None if there is
+nothing left to do, and the reconciler runs it and asks again when the objects change. So every step is safe to repeat,
+and a crash between two writes is no special case.
+"""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterable
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Literal, NamedTuple
+
+import msgspec
+
+from tidegate.adapters.kubernetes import names
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.placement import StartNote
+from tidegate.adapters.kubernetes.resources import Json, Resource, dig
+from tidegate.engine.kueue_view import owner_reference
+from tidegate.engine.model import labels
+from tidegate.engine.model.errors import convert_without_nulls
+from tidegate.engine.model.meta import ObjectMeta
+from tidegate.engine.model.workloads import admission_gates, max_execution_seconds
+from tidegate.engine.workload import Admission, Owner, Workload
+
+Write = Callable[[], Awaitable[object]]
+
+_REMEMBERED_DELETIONS = 10_000
+
+
+class Ending(NamedTuple):
+    outcome: Literal["Succeeded", "Failed"]
+    message: str = ""
+    reason: str = ""
+
+
+class Job(ABC):
+    """`obj` is the object whose labels name the queue and which gets the Events. `key` is that of the workload."""
+
+    always_managed = False
+    """For kinds that see only what the webhook has already claimed."""
+    prebuilt_key = ""
+    """The hand-made Workload that it asks to run under."""
+
+    def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
+        self.cluster = cluster
+        self.resource = resource
+        self.obj = obj
+        self.key = key
+        self.metadata = convert_without_nulls(obj["metadata"], ObjectMeta)
+
+    @abstractmethod
+    def pod_sets(self) -> list[Json] | None:
+        """As in a Workload's spec, and as they were before any start. None while they cannot be told yet.
+
+        An InvalidError means that the job cannot be queued as it is. Its text becomes an Event.
+        """
+
+    @property
+    @abstractmethod
+    def running(self) -> bool:
+        """It is allowed to run pods: not suspended, not gated."""
+
+    @property
+    @abstractmethod
+    def active(self) -> bool:
+        """Some of its pods still take resources, so its quota cannot be given back."""
+
+    @property
+    @abstractmethod
+    def ready(self) -> bool:
+        """All of its pods are ready or have succeeded."""
+
+    @abstractmethod
+    def ending(self) -> Ending | None:
+        """How it finished, if it has."""
+
+    @abstractmethod
+    def start(self, workload: Workload) -> Write | None:
+        """Asked for as long as the workload is admitted. The write leaves a `note`. May raise PlacementError."""
+
+    @abstractmethod
+    def stop(self, reason: str, message: str) -> Write | None:
+        """Asked for as long as it may not run. The last step removes the `note`.
+
+        `reason` is an eviction's, or else NotAdmitted, NoMatchingWorkload or WorkloadDeleted.
+        """
+
+    def finalize(self) -> Write | None:
+        """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
+        return None
+
+    def reclaimable(self) -> dict[str, int]:
+        """Per pod set, the pods that are done for good. Pod sets with none are left out."""
+        return {}
+
+    def exceeds(self, admission: Admission) -> bool:
+        """Whether it has been scaled past what was admitted, in a way that `pod_sets` would not show."""
+        return False
+
+    @property
+    def uid(self) -> str:
+        """That of its workload in the engine."""
+        return self.metadata.annotations.get(names.CREATED_FOR) or self.metadata.uid
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.resource.api_version, self.resource.kind, self.metadata.name, self.metadata.uid)
+
+    def mirror_metadata(self) -> Json:
+        """The owners, labels and annotations that tie its Workload object to it."""
+        return {"ownerReferences": [owner_reference(self.owner)], "labels": {labels.JOB_UID: self.metadata.uid}}
+
+    @property
+    def queue(self) -> str:
+        return self.metadata.labels.get(labels.QUEUE_NAME, "")
+
+    @property
+    def priority_class(self) -> str:
+        """Its WorkloadPriorityClass."""
+        return self.metadata.labels.get(labels.PRIORITY_CLASS, "")
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        """While there are any, it waits outside the queue; if it holds quota, it is stopped."""
+        return admission_gates(self.metadata)
+
+    @property
+    def max_execution_seconds(self) -> int | None:
+        return max_execution_seconds(self.metadata)
+
+    @property
+    def deleting(self) -> bool:
+        return self.metadata.deletion_timestamp is not None
+
+    @cached_property
+    def note(self) -> StartNote | None:
+        if text := self.metadata.annotations.get(names.ADMISSION):
+            with contextlib.suppress(msgspec.DecodeError):
+                note = msgspec.json.decode(text, type=StartNote)
+                return note if note.object_uid == self.metadata.uid else None
+        return None
+
+    @property
+    def adoptable(self) -> bool:
+        """It runs under an admission, which a log that has never heard of it must honour."""
+        return self.running and self.note is not None
+
+    def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
+        """Kueue started it, from these pod sets. The reconciler then saves the note with `annotate`."""
+        self.note = note
+
+    def annotate(self, key: str, value: str) -> Write | None:
+        if self.metadata.annotations.get(key) == value:
+            return None
+        return partial(self.cluster.merge, self.resource, self.obj, {"metadata": {"annotations": {key: value}}})
+
+    def delete(self) -> Write:
+        return partial(self.cluster.api.delete, self.resource, self.obj)
+
+
+class Kind(ABC):
+    """Finds the jobs of one kind. It asks the cluster for its informers when it is made, on every replica."""
+
+    def __init__(self, cluster: Cluster, resource: Resource) -> None:
+        self.cluster = cluster
+        self.resource = resource
+        self.changed: Callable[[str], None] = lambda key: None
+        """To be called with the key of each workload whose objects change."""
+        self._deleted_uids: dict[str, None] = {}
+
+    @abstractmethod
+    def keys(self) -> Iterable[str]:
+        """The workload keys of all the jobs that may be managed."""
+
+    @abstractmethod
+    def job(self, key: str) -> Job | None: ...
+
+    def job_named(self, namespace: str, name: str) -> Job | None:
+        """By its object's own name, for kinds that own other jobs."""
+        return None
+
+    def describes(self, api_version: str, kind: str) -> bool:
+        return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
+
+    def saw_deleted(self, uid: str) -> None:
+        """Saves `is_gone` a request."""
+        self._deleted_uids[uid] = None
+        if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
+            del self._deleted_uids[next(iter(self._deleted_uids))]
+
+    async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
+        """Asked before a workload with no job is dropped, as the informer may only be behind."""
+        if uid in self._deleted_uids:
+            return True
+        return bool(dig(await self.cluster.api.get(self.resource, namespace, name), "metadata", "uid") != uid)
+
+
+def true_condition(obj: Json | None, *types: str) -> Json | None:
+    """The first of the object's conditions that is true and of one of these types."""
+    conditions = dig(obj, "status", "conditions", default=())
+    return next((each for each in conditions if each.get("type") in types and each.get("status") == "True"), None)
+
+
+def controller_of(obj: Json | None) -> Json | None:
+    return next((each for each in dig(obj, "metadata", "ownerReferences", default=()) if each.get("controller")), None)
+
+
+def time_ms(text: str) -> int:
+    return int(datetime.fromisoformat(text).timestamp() * 1000)

@@ -1,0 +1,197 @@
+"""Kinds whose job is one object with a suspend switch and pod templates in its spec, as a batch Job is."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from tidegate.adapters.kubernetes import names
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.kinds.base import Job, Kind, Write, controller_of
+from tidegate.adapters.kubernetes.patches import changes_between, child, copy_of, with_changes
+from tidegate.adapters.kubernetes.placement import StartNote, place
+from tidegate.adapters.kubernetes.resources import Json, Resource, dig, key_of
+from tidegate.engine.model import labels
+from tidegate.engine.workload import Admission, Workload, workload_key
+
+_RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
+
+
+class SuspendableJob(Job):
+    """A subclass says where the switch and the templates are, and reads the status."""
+
+    suspend_path: tuple[str, ...] = ("spec", "suspend")
+    controller_labels: frozenset[str] = frozenset()
+    """Labels that the job's own controller puts on the template, and a Workload leaves out."""
+
+    @abstractmethod
+    def pod_sets_in(self, obj: Json) -> list[Json]:
+        """Each has `name`, `count` and `template`. The template is the very one inside `obj`, to be changed there."""
+
+    def scale(self, obj: Json, pod_set: str, count: int) -> None:
+        """Sets the number of pods, for kinds that allow partial admission."""
+
+    @cached_property
+    def original(self) -> Json:
+        """The object without what starting it has added."""
+        return with_changes(self.obj, self.note.undo) if self.note and self.note.undo else self.obj
+
+    def pod_sets(self) -> list[Json]:
+        return self.pod_sets_in(self.original)
+
+    @property
+    def running(self) -> bool:
+        return not dig(self.obj, *self.suspend_path)
+
+    def exceeds(self, admission: Admission) -> bool:
+        admitted = {each.name: each.count for each in admission.pod_sets}
+        return any(each["count"] > admitted.get(each["name"], 0) for each in self.pod_sets_in(self.obj))
+
+    def start(self, workload: Workload) -> Write | None:
+        if self.running or workload.admission is None:
+            return None
+        started = copy_of(self.original)
+        counts = {each.name: each.count for each in workload.admission.pod_sets}
+        for pod_set in self.pod_sets_in(started):
+            place(pod_set["template"], pod_set["name"], workload)
+            if counts[pod_set["name"]] < pod_set["count"]:
+                self.scale(started, pod_set["name"], counts[pod_set["name"]])
+        note = StartNote(
+            self.metadata.uid, workload.admission, workload.admitted_at, changes_between(started, self.original)
+        )
+        return self.rewrite(self._switched(started, suspend=False, note=note))
+
+    def stop(self, reason: str, message: str) -> Write | None:
+        if self.running:
+            return self.rewrite(self._switched(copy_of(self.obj), suspend=True, note=self.note))
+        if self.note and not self.active:
+            return self.rewrite(self._switched(copy_of(self.original), suspend=True, note=None))
+        return None
+
+    def rewrite(self, new: Json) -> Write | None:
+        return partial(self.cluster.change, self.resource, self.obj, new)
+
+    def _switched(self, obj: Json, *, suspend: bool, note: StartNote | None) -> Json:
+        child(obj, *self.suspend_path[:-1])[self.suspend_path[-1]] = suspend
+        annotations = obj["metadata"].get("annotations", {})
+        annotations.pop(labels.STOPPING, None)
+        annotations.pop(names.ADMISSION, None)
+        if note:
+            child(obj, "metadata", "annotations")[names.ADMISSION] = note.encode()
+        return obj
+
+    def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
+        original = copy_of(self.obj)
+        before = {each["name"]: each for each in pod_sets}
+        for pod_set in self.pod_sets_in(original):
+            if asked := before.get(pod_set["name"]):
+                self._restore(pod_set["template"], asked["template"])
+                if asked.get("minCount") and asked["count"] > pod_set["count"]:
+                    self.scale(original, pod_set["name"], asked["count"])
+        self.note = replace(note, undo=changes_between(self.obj, original))
+
+    def _restore(self, template: Json, asked: Json) -> None:
+        for part, field in _RESTORED_MAPS:
+            entries = dig(template, part, field, default={})
+            for key in entries.keys() - dig(asked, part, field, default={}).keys() - self.controller_labels:
+                del entries[key]
+        template["spec"].pop("tolerations", None)
+        if tolerations := dig(asked, "spec", "tolerations"):
+            template["spec"]["tolerations"] = tolerations
+
+
+class ObjectKind(Kind):
+    """A kind with one workload for each object. `optional` is for a CRD that may not be installed."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        resource: Resource,
+        make_job: Callable[[Cluster, Resource, Json, str], Job],
+        *,
+        optional: bool = False,
+    ) -> None:
+        super().__init__(cluster, resource)
+        self._make_job = make_job
+        self._informer = cluster.informer(resource, optional=optional)
+        self._object_keys: dict[str, str] = {}
+        self._candidates: set[str] = set()
+        self._claimants: dict[str, set[str]] = {}  # By the key of a prebuilt Workload, the jobs that name it.
+        self._informer.handlers.append(self._on_object)
+        cluster.workloads.handlers.append(self._on_workload)
+
+    def keys(self) -> Iterable[str]:
+        return self._candidates
+
+    def job(self, key: str) -> Job | None:
+        if key in self._object_keys:
+            return self._job_at(self._object_keys[key], key)
+        if key in self._claimants:
+            owner_uid = dig(controller_of(self.cluster.workloads.get(key)), "uid")
+            claimants = (self._job_at(self._object_keys[own_key], key) for own_key in self._claimants[key])
+            return next((job for job in claimants if job and job.metadata.uid == owner_uid), None)
+        return None
+
+    def job_named(self, namespace: str, name: str) -> Job | None:
+        obj = self._informer.get(f"{namespace}/{name}")
+        return self._job_at(key_of(obj), self._own_key(obj)) if obj else None
+
+    def _job_at(self, object_key: str, key: str) -> Job | None:
+        obj = self._informer.get(object_key)
+        if obj is None:
+            return None
+        job = self._make_job(self.cluster, self.resource, obj, key)
+        job.prebuilt_key = _prebuilt_key(obj)
+        return job
+
+    def _own_key(self, obj: Json) -> str:
+        metadata = obj["metadata"]
+        if names.CREATED_FOR in metadata.get("annotations", ()):
+            return key_of(obj)
+        return workload_key(
+            metadata["namespace"], names.workload_name(self.resource, metadata["name"], metadata["uid"])
+        )
+
+    def _may_be_managed(self, obj: Json) -> bool:
+        metadata = obj["metadata"]
+        return (
+            labels.QUEUE_NAME in metadata.get("labels", ())
+            or names.ADMISSION in metadata.get("annotations", ())
+            or self.cluster.config.manage_jobs_without_queue_name
+            or controller_of(obj) is not None
+        )
+
+    def _on_object(self, old: Json | None, new: Json | None) -> None:
+        if old:
+            self._index(old, present=False)
+        if new:
+            self._index(new, present=True)
+        elif old:
+            self.saw_deleted(old["metadata"]["uid"])
+
+    def _index(self, obj: Json, *, present: bool) -> None:
+        key, prebuilt_key = self._own_key(obj), _prebuilt_key(obj)
+        if present:
+            self._object_keys[key] = key_of(obj)
+        else:
+            self._object_keys.pop(key, None)
+        if self._may_be_managed(obj):
+            (self._candidates.add if present else self._candidates.discard)(key)
+            self.changed(key)
+        if prebuilt_key:
+            claimants = self._claimants.setdefault(prebuilt_key, set())
+            (claimants.add if present else claimants.discard)(key)
+            if not claimants:
+                del self._claimants[prebuilt_key]
+            self.changed(prebuilt_key)
+
+    def _on_workload(self, old: Json | None, new: Json | None) -> None:
+        for key in self._claimants.get(key_of(new or old or {}), ()):
+            self.changed(key)
+
+
+def _prebuilt_key(obj: Json) -> str:
+    metadata, key = obj["metadata"], labels.PREBUILT_WORKLOAD_NAME
+    name = dig(metadata, "annotations", key) or dig(metadata, "labels", key)
+    return workload_key(metadata["namespace"], name) if name else ""
