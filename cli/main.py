@@ -20,6 +20,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "adapter": "main:adapter",
     },
     "Installing": {
+        "manifests": "manifests:manifests",
         "completion": "completion:completion",
     },
 }

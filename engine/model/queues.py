@@ -150,7 +150,7 @@ class ClusterQueue(KueueObject, frozen=True, kw_only=True):
             at = f"{field}[{index}].onFlavors"
             check_distinct(rule.on_flavors, at + "[{}]")
             for position, flavor in enumerate(rule.on_flavors):
-                if flavor not in flavors:
+                if flavors and flavor not in flavors:  # Kueue's own examples give rules before any quota
                     raise InvalidError(f"{at}[{position}]", f"{shown(flavor)} is not a flavor of this ClusterQueue")
 
 
@@ -202,7 +202,7 @@ class AdmissionCheckParameters(Strict, frozen=True, kw_only=True):
 
 
 class AdmissionCheckSpec(Strict, frozen=True, kw_only=True):
-    controller_name: Annotated[str, Meta(max_length=253)] = ""
+    controller_name: Annotated[str, Meta(max_length=253, extra={"required": True})] = ""
     parameters: AdmissionCheckParameters | None = None
 
 

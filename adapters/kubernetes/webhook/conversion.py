@@ -1,0 +1,34 @@
+"""Converts stored objects between v1beta1 and v1beta2, status included. It never refuses: validation comes later."""
+
+from tidegate.adapters.kubernetes.resources import Json, dig
+from tidegate.engine.model import v1beta1
+from tidegate.engine.model.labels import API_VERSION, OLD_API_VERSION
+
+# The same as in Kueue, so that our CRDs apply cleanly over those that it left. The rest differ only in apiVersion.
+CONVERTED_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "Workload")
+
+MISSPELT_TIME = "accumulatedPastExexcutionTimeSeconds"
+RIGHTLY_SPELT_TIME = "accumulatedPastExecutionTimeSeconds"
+_RENAMED_IN_STATUS = {"LocalQueue": ("flavorUsage", "flavorsUsage"), "Workload": (MISSPELT_TIME, RIGHTLY_SPELT_TIME)}
+
+
+def convert(obj: Json, api_version: str) -> Json:
+    """`obj` may be changed."""
+    if obj["apiVersion"] == api_version:
+        return obj
+    old_name, new_name = _RENAMED_IN_STATUS.get(obj["kind"], ("", ""))
+    if api_version == API_VERSION:
+        _rename(obj.get("status"), old_name, new_name)
+        return v1beta1.upgrade(obj)
+    _rename(obj.get("status"), new_name, old_name)
+    _rename(obj.get("spec"), "cohortName", "cohort")
+    if reference := dig(obj, "spec", "priorityClassRef"):
+        del obj["spec"]["priorityClassRef"]
+        source = f"{reference['group']}/{reference['kind'].lower()}"
+        obj["spec"] |= {"priorityClassName": reference["name"], "priorityClassSource": source}
+    return obj | {"apiVersion": OLD_API_VERSION}
+
+
+def _rename(part: Json | None, name: str, to: str) -> None:
+    if part and name in part:
+        part[to] = part.pop(name)
