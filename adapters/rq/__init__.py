@@ -1,0 +1,1 @@
+"""Runs admitted commands and functions on RQ workers, for people with no cluster."""

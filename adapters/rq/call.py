@@ -1,0 +1,47 @@
+"""Calls a submitted function in a process of its own, so that it is supervised exactly as a command is.
+
+    python -m tidegate.adapters.rq.call FOLDER
+
+FOLDER holds the call, and receives the result. Only the standard library is loaded before the user's module.
+"""
+
+import importlib
+import inspect
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+CALL_FILE = "call.json"
+RESULT_FILE = "result.json"
+MAX_RESULT_BYTES = 1024 * 1024
+
+
+def is_within(module: str, packages: Iterable[str]) -> bool:
+    """Whether `module` is one of `packages`, or inside one."""
+    return any(module == package or module.startswith(f"{package}.") for package in packages)
+
+
+def main(folder: Path) -> None:
+    call = json.loads((folder / CALL_FILE).read_bytes())
+    module, name = call["function"].split(":")
+    function = getattr(importlib.import_module(module), name)
+    # `from os import system` in an allowed module must not put `system` on offer.
+    if not is_within(getattr(function, "__module__", None) or "", call["allowedModules"]):
+        sys.exit(f"tidegate: {call['function']} is not defined in a module that this worker allows")
+    result = function(*call["args"], **call["kwargs"])
+    if inspect.iscoroutine(result):
+        import asyncio
+
+        result = asyncio.run(result)
+    try:
+        encoded = json.dumps(result, allow_nan=False)
+    except (TypeError, ValueError) as error:
+        sys.exit(f"tidegate: the result of {call['function']} is not JSON: {error}")
+    if len(encoded) > MAX_RESULT_BYTES:
+        sys.exit(f"tidegate: the result of {call['function']} is over the limit of {MAX_RESULT_BYTES} bytes")
+    (folder / RESULT_FILE).write_text(encoded)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,31 @@
+"""A worker's own options. They alone decide what it will run."""
+
+from dataclasses import dataclass
+
+from tidegate.adapters.rq.call import is_within
+from tidegate.engine.task import DEFAULT_POOL, Task
+
+
+@dataclass(frozen=True)
+class WorkerSettings:
+    allow_commands: bool = False
+    allowed_modules: tuple[str, ...] = ()
+    pool: str = DEFAULT_POOL
+    lease_s: float = 45
+    """A run whose worker has not been heard for this long has failed."""
+    output_ttl_s: int = 24 * 3600
+
+    @property
+    def silence_s(self) -> float:
+        """A command dies this long after its last renewal: well before the adapter may give its quota away."""
+        return self.lease_s * 8 / 9
+
+    def refusal(self, task: Task) -> str | None:
+        if task.function is None:
+            return None if self.allow_commands else "commands are not allowed: the worker needs --allow-commands"
+        module, _, name = task.function.partition(":")
+        if not is_within(module, self.allowed_modules):
+            return f"module {module} is not allowed: the worker needs --allow-module {module}"
+        if name.startswith("_") or "__main__" in module.split("."):
+            return f"{task.function} is private, and so is not allowed"
+        return None
