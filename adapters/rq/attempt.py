@@ -67,12 +67,11 @@ class Attempt:
 
     def end(self, ending: Ending) -> None:
         """Call only when the command is gone."""
-        if not self._insist(lambda: self._runs.end(self._run_id, self._token, ending)):
+        if self._insist(lambda: self._runs.end(self._run_id, self._token, ending)) != ending:
             return
         with contextlib.suppress(RedisError):  # The adapter reports it too, a little later.
-            run = self._runs.get([self._run_id]).get(self._run_id)
-            if run and run.ending:
-                self._store.inboxes.send([report(run.workload, run.uid, run.attempt, run.ending)], "control")
+            if run := self._runs.get([self._run_id]).get(self._run_id):
+                self._store.inboxes.send([report(run.workload, run.uid, run.attempt, ending)], "control")
 
     def _run(self, workload: Workload, scratch: Path) -> Ending:
         try:
