@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 from tidegate.adapters.rq.call import is_within
-from tidegate.engine.task import DEFAULT_POOL, Task
+from tidegate.engine.task import Task
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class WorkerSettings:
-    allow_commands: bool = False
-    allowed_modules: tuple[str, ...] = ()
-    pool: str = DEFAULT_POOL
-    lease_s: float = 45
+    allow_commands: bool
+    allowed_modules: tuple[str, ...]
+    pool: str
+    lease_s: float
     """A run whose worker has not been heard for this long has failed."""
-    output_ttl_s: int = 24 * 3600
+    output_ttl_s: int
 
     @property
     def silence_s(self) -> float:

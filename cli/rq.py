@@ -1,0 +1,108 @@
+"""The two processes that run work without Kubernetes: the RQ adapter, and workers."""
+
+import os
+import re
+
+import click
+
+from tidegate.cli.options import config_option, log_level_option, target
+
+
+def check_pool(_: click.Context, __: click.Parameter, pool: str | None) -> str | None:
+    from tidegate.engine.task import POOL_PATTERN
+
+    if pool is not None and not re.match(POOL_PATTERN, pool):
+        raise click.BadParameter("use 1 to 63 lower-case letters, digits and dashes")
+    return pool
+
+
+allow_module_option = click.option(
+    "--allow-module",
+    "allowed_modules",
+    multiple=True,
+    metavar="NAME",
+    help="Call the public functions of this module or package. May be repeated.",
+)
+
+
+@click.command("rq")
+@config_option
+@log_level_option
+def adapter(config_path: object) -> None:
+    """Enqueue admitted commands and functions for `tidegate worker`.
+
+    Any number may run. No setting in --config concerns this process.
+
+    \b
+    Example:
+      tidegate adapter rq
+    """
+    from tidegate.workers.rq_adapter import run_rq_adapter
+
+    run_rq_adapter(*target())
+
+
+@click.command()
+@click.option("--allow-commands", is_flag=True, help="Run any command that is submitted, as this user.")
+@allow_module_option
+@click.option(
+    "-c",
+    "--concurrency",
+    type=click.IntRange(1, 1024),
+    metavar="N",
+    help="How many workloads to run at once.  [default: the number of CPUs]",
+)
+@click.option(
+    "--pool", default="default", show_default=True, callback=check_pool, metavar="NAME", help="The pool to serve."
+)
+@click.option(
+    "--lease",
+    "lease_s",
+    type=click.IntRange(2, 86_400),
+    default=45,
+    metavar="SECONDS",
+    help="Running work fails when Redis has not heard from this worker for so long.  [default: 45]",
+)
+@click.option(
+    "--keep-output",
+    "output_ttl_s",
+    type=click.IntRange(60, 365 * 86_400),
+    default=86_400,
+    metavar="SECONDS",
+    help="How long output and results are kept after an attempt.  [default: 86400]",
+)
+@config_option
+@log_level_option
+def worker(
+    allow_commands: bool,
+    allowed_modules: tuple[str, ...],
+    concurrency: int | None,
+    pool: str,
+    lease_s: int,
+    output_ttl_s: int,
+    config_path: object,
+) -> None:
+    """Run admitted commands and functions on this machine.
+
+    It runs only what its options allow; anything else fails, saying why. The first SIGTERM or Ctrl-C lets running
+    work finish, and the second kills it. No setting in --config concerns this process.
+
+    \b
+    Examples:
+      tidegate worker --allow-commands --concurrency 8
+      tidegate worker --allow-module myproject.tasks --pool gpu
+    """
+    if not (allow_commands or allowed_modules):
+        raise click.UsageError("say what this worker may run: --allow-commands, --allow-module NAME, or both")
+
+    from tidegate.adapters.rq.settings import WorkerSettings
+    from tidegate.workers.rq_worker import run_workers
+
+    settings = WorkerSettings(
+        allow_commands=allow_commands,
+        allowed_modules=allowed_modules,
+        pool=pool,
+        lease_s=lease_s,
+        output_ttl_s=output_ttl_s,
+    )
+    run_workers(*target(), settings, concurrency or os.cpu_count() or 1)

@@ -1,0 +1,32 @@
+"""What the client raises. All derive from `TidegateError`."""
+
+from tidegate.engine.errors import TidegateError
+from tidegate.engine.workload import Workload
+
+
+class UnavailableError(TidegateError):
+    """Redis cannot be used, or no admitter runs."""
+
+
+class RejectedError(TidegateError):
+    """The request is invalid, or the admitter refused it."""
+
+
+class NotFoundError(TidegateError):
+    """No such object exists, or it was deleted."""
+
+
+class WaitTimeoutError(TidegateError, TimeoutError):
+    """What was waited for has not happened yet."""
+
+
+class WorkloadEndedError(TidegateError):
+    """A workload ended otherwise than the caller needs: it failed, or was cancelled."""
+
+    def __init__(self, workload: Workload) -> None:
+        super().__init__(workload)
+        self.workload = workload
+
+    def __str__(self) -> str:
+        detail = f": {self.workload.message}" if self.workload.message else ""
+        return f"workload {self.workload.key} ended as {self.workload.outcome}{detail}"

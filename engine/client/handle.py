@@ -1,0 +1,104 @@
+"""One submitted workload, to follow or to end."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, Literal
+
+import msgspec
+
+from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError
+from tidegate.engine.client.session import Session
+from tidegate.engine.commands import Cancel, Finish, Update
+from tidegate.engine.store.output import Outputs
+from tidegate.engine.task import run_id
+from tidegate.engine.workload import Workload, workload_key
+
+
+class WorkloadHandle:
+    """It stays with its own workload, even if the name is used again."""
+
+    def __init__(self, session: Session, namespace: str, name: str, uid: str) -> None:
+        self._session = session
+        self._outputs = Outputs(session.store)
+        self._key = workload_key(namespace, name)
+        self.namespace = namespace
+        self.name = name
+        self.uid = uid
+
+    def __repr__(self) -> str:
+        return f"<WorkloadHandle {self._key}>"
+
+    def status(self) -> Workload:
+        """Its record as it is now: `state`, `admission`, `outcome`, `exit_code` and more."""
+        workload = self._session.call(lambda: self._session.store.views.workload(self._key))
+        if not workload or workload.uid != self.uid:
+            raise NotFoundError(f"workload {self._key} has been deleted")
+        return workload
+
+    def wait(self, timeout_s: float | None = None) -> Workload:
+        """Wait until it has finished, however it ends."""
+        return self._wait_until(lambda workload: workload.state == "Finished", "finish", timeout_s)
+
+    def wait_admitted(self, timeout_s: float | None = None) -> Workload:
+        """Wait until it may start, or has already run. Raises `WorkloadEndedError` if it ends without starting."""
+        workload = self._wait_until(lambda found: found.state in ("Admitted", "Finished"), "be admitted", timeout_s)
+        if workload.state == "Finished" and not workload.admitted_at:
+            raise WorkloadEndedError(workload)
+        return workload
+
+    def result(self, timeout_s: float | None = None) -> Any:
+        """Wait, and return what its function returned (None for other work). Raises unless it succeeded."""
+        workload = self.wait(timeout_s)
+        if workload.outcome != "Succeeded":
+            raise WorkloadEndedError(workload)
+        if stored := self._session.call(lambda: self._outputs.result(self._run_id(workload.attempt))):
+            return msgspec.json.decode(stored)
+        if workload.executor == "rq" and "function" in (self._payload(workload) or {}):
+            raise NotFoundError(f"the result of {self._key} is no longer kept")
+        return None
+
+    def logs(self, attempt: int | None = None) -> bytes:
+        """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
+        return self._read_output(attempt or self.status().attempt, 0)[0]
+
+    def follow_logs(self) -> Iterator[bytes]:
+        """Yield output as it is printed, through every further attempt, until the workload has finished."""
+        attempt, offset = max(1, self.status().attempt), 0
+        for _ in self._session.polls("output"):
+            workload = self.status()  # Before the output: a worker stores the last of it before it reports.
+            while True:
+                data, offset = self._read_output(attempt, offset)
+                if data:
+                    yield data
+                if attempt >= workload.attempt:
+                    break
+                attempt, offset = attempt + 1, 0
+            if workload.state == "Finished":
+                return
+
+    def cancel(self) -> None:
+        """End it. Work that runs is stopped first, and holds its quota until then."""
+        self._session.ask(Cancel(name=self.name, namespace=self.namespace, uid=self.uid))
+
+    def finish(self, outcome: Literal["Succeeded", "Failed"] = "Succeeded", message: str = "") -> None:
+        """Report the end of work that you ran yourself, which frees its quota."""
+        identity: dict[str, Any] = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
+        self._session.report(Finish(**identity, outcome=outcome, message=message))
+
+    def set_active(self, active: bool) -> None:
+        """An inactive workload is stopped if it runs, and is not admitted until it is active again."""
+        self._session.ask(Update(name=self.name, namespace=self.namespace, uid=self.uid, active=active))
+
+    def _wait_until(self, done: Callable[[Workload], bool], what: str, timeout_s: float | None) -> Workload:
+        statuses = (self.status() for _ in self._session.polls(f"workload {self._key} to {what}", timeout_s))
+        return next(filter(done, statuses))
+
+    def _payload(self, workload: Workload) -> dict[str, Any] | None:
+        return self._session.call(lambda: self._session.store.views.payload(workload.payload))
+
+    def _run_id(self, attempt: int) -> str:
+        return run_id(self._key, self.uid, attempt)
+
+    def _read_output(self, attempt: int, offset: int) -> tuple[bytes, int]:
+        piece = self._session.call(lambda: self._outputs.read(self._run_id(attempt), offset))
+        notice = f"[tidegate: {piece.dropped_bytes} bytes of output were dropped here]\n" if piece.dropped_bytes else ""
+        return notice.encode() + piece.data, piece.end

@@ -1,0 +1,95 @@
+"""Asking the engine and waiting on it, with patience for a restart but never for ever."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitTimeoutError
+from tidegate.engine.commands import MAX_COMMAND_BYTES, AnyCommand, encode_command
+from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.failures import explain_failure, is_outage
+from tidegate.engine.store.store import Store
+from tidegate.engine.workload import Inbox
+
+T = TypeVar("T")
+
+NO_ADMITTER = "no admitter is running. Start one with `tidegate admitter`, or everything with `tidegate dev`"
+OUTAGE_S = 60.0
+
+_TAKEOVER_S = 5.0
+_SETTLE_S = 30.0
+_FIRST_PAUSE_S = 0.005
+_LONGEST_PAUSE_S = 0.25
+
+
+class Session:
+    """Safe to share between threads."""
+
+    def __init__(self, redis_url: str, instance: str, outage_s: float = OUTAGE_S) -> None:
+        self.store = Store.open(redis_url, instance)
+        self._redis_url = redis_url
+        self._outage_s = outage_s
+        self._has_answered = False
+
+    def call(self, step: Callable[[], T]) -> T:
+        """Run a step that is safe to repeat. A Redis that has answered before is given `outage_s` to come back."""
+        give_up_at = None
+        while True:
+            try:
+                if not self._has_answered:
+                    self.store.check_format()
+                    self._has_answered = True
+                return step()
+            except RedisError as error:
+                give_up_at = give_up_at or time.monotonic() + self._outage_s
+                if not (self._has_answered and is_outage(error) and time.monotonic() < give_up_at):
+                    raise UnavailableError(explain_failure(error, self._redis_url)) from error
+                time.sleep(_LONGEST_PAUSE_S)
+
+    def require_admitter(self) -> None:
+        """A standby is given the time that it needs to take over."""
+        give_up_at = time.monotonic() + _TAKEOVER_S
+        while not self.call(self.store.leader):
+            if time.monotonic() > give_up_at:
+                raise UnavailableError(NO_ADMITTER)
+            time.sleep(_LONGEST_PAUSE_S / 4)
+
+    def send(self, commands: Sequence[AnyCommand], inbox: Inbox = "submissions") -> dict[int, str]:
+        """Returns once the admitter has acted, with the message for each rejected command by its position."""
+        for command in commands:
+            if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
+                raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
+        self.require_admitter()
+        inboxes = self.store.inboxes
+        # Sent again after an outage, which may have lost the commands or only the reply.
+        return self.call(lambda: inboxes.rejections(inboxes.send(commands, inbox), _SETTLE_S))
+
+    def ask(self, command: AnyCommand, inbox: Inbox = "submissions") -> None:
+        if rejections := self.send([command], inbox):
+            raise RejectedError(rejections[0])
+
+    def report(self, command: AnyCommand) -> None:
+        """Leave news that holds whenever it is read: no admitter need be running."""
+        if self.call(self.store.leader):
+            with contextlib.suppress(UnavailableError):
+                return self.ask(command)
+        self.call(lambda: self.store.inboxes.send([command]))
+        return None
+
+    def polls(self, what: str, timeout_s: float | None = None) -> Iterator[None]:
+        """Yield at once and then at growing intervals, for as long as it makes sense to wait for `what`."""
+        started = time.monotonic()
+        pause_s, leader_due_at = _FIRST_PAUSE_S, started + _TAKEOVER_S
+        while True:
+            yield
+            has_leader = self.call(self.store.leader)
+            now = time.monotonic()
+            if timeout_s is not None and now - started >= timeout_s:
+                raise WaitTimeoutError(f"timed out waiting for {what}" + ("" if has_leader else f": {NO_ADMITTER}"))
+            if has_leader:
+                leader_due_at = now + self._outage_s + _TAKEOVER_S
+            elif now > leader_due_at:
+                raise UnavailableError(NO_ADMITTER)
+            time.sleep(pause_s)
+            pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
