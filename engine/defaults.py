@@ -17,3 +17,7 @@ def default_redis_url() -> str:
         return (DEV_FOLDER / DEV_URL_FILE).read_text().strip()
     except OSError:
         return "redis://127.0.0.1:6379/0"
+
+
+def default_instance() -> str:
+    return os.environ.get("TIDEGATE_INSTANCE") or DEFAULT_INSTANCE

@@ -1,0 +1,147 @@
+"""`tidegate get`: objects and workloads as tables, JSON or YAML."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.columns import AGE, Json, columns_of
+from tidegate.cli.options import all_namespaces_option, namespace_option, output_option, selector_option
+from tidegate.cli.output import Table, echo, print_data
+from tidegate.cli.targets import completer, kinds_and_names, open_session
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.query import Query
+    from tidegate.engine.client.session import Session
+
+resources_argument = click.argument("resources", nargs=-1, metavar="KIND [NAME...]", shell_complete=completer())
+
+
+def queries_of(
+    resources: Sequence[str], namespace: str, all_namespaces: bool, selector: str | None, limit: int = 0
+) -> list[Query]:
+    from tidegate.engine.client.query import Query
+    from tidegate.engine.client.selectors import parse_selector
+
+    asked = kinds_and_names(resources)
+    if all_namespaces and any(names and kind.namespaced for kind, names in asked):
+        raise click.UsageError("a name is looked up in one namespace: use -n instead of -A")
+    scope = None if all_namespaces else namespace
+    return [Query(kind, names, scope, parse_selector(selector), limit) for kind, names in asked]
+
+
+def print_objects(objects: Sequence[Json], queries: Sequence[Query], output: str) -> None:
+    """One object that was asked for by name stands alone; anything else is a List."""
+    if len(objects) == 1 and [query.names for query in queries] != [[]] and len(queries) == 1:
+        print_data(objects[0], output)
+    else:
+        print_data({"apiVersion": "v1", "kind": "List", "items": objects}, output)
+
+
+def say_none_found(query: Query) -> None:
+    place = f" in {query.namespace} namespace" if query.kind.namespaced and query.namespace else ""
+    echo(f"No resources found{place}.", err=True)
+
+
+def warn_if_leaderless(session: Session) -> None:
+    from tidegate.engine.client.session import NO_ADMITTER
+
+    if not session.call(session.store.leader):
+        echo(f"Warning: this may be out of date, as {NO_ADMITTER}.", err=True)
+
+
+@click.command()
+@resources_argument
+@namespace_option
+@all_namespaces_option
+@selector_option
+@output_option("wide", "json", "yaml", "name")
+@click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
+@click.option("--no-headers", is_flag=True, help="Leave out the table's headers.")
+@click.option(
+    "--limit",
+    type=click.IntRange(0),
+    default=10_000,
+    metavar="N",
+    help="List at most so many workloads, those that hold quota first; 0 lists all.  [default: 10000]",
+)
+def get(
+    resources: tuple[str, ...],
+    namespace: str,
+    all_namespaces: bool,
+    selector: str | None,
+    output: str | None,
+    watch: bool,
+    no_headers: bool,
+    limit: int,
+) -> None:
+    """List workloads, queues and other objects.
+
+    \b
+    Kinds: workloads (wl), localqueues (lq), clusterqueues (cq), cohorts (co),
+    resourceflavors (rf), workloadpriorityclasses (wpc), admissionchecks (ac),
+    namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses.
+
+    \b
+    Examples:
+      tidegate get localqueues -A
+      tidegate get workloads -o wide          # with states, and why each waits
+      tidegate get wl -l team=vision --watch
+      tidegate get cq shared -o yaml
+    """
+    queries = queries_of(resources, namespace, all_namespaces, selector, limit)
+    if watch and len(queries) > 1:
+        raise click.UsageError("--watch follows one kind")
+    session = open_session()
+    warn_if_leaderless(session)
+    since = session.call(session.store.log.tail) if watch else ""
+    listings = [query.fetch(session) for query in queries]
+    printers = [_Printer(query, output, show_headers=not no_headers) for query in queries]
+    if output in ("json", "yaml") and not watch:
+        print_objects([found for listing in listings for found in listing.objects], queries, output)
+    elif not (watch or any(listing.objects for listing in listings)):
+        say_none_found(queries[0])
+    else:
+        filled = [(printer, listing) for printer, listing in zip(printers, listings, strict=True) if listing.objects]
+        for position, (printer, listing) in enumerate(filled):
+            if position and output != "name":
+                click.echo()
+            printer.print(listing.objects)
+    if any(listing.is_cut for listing in listings):
+        echo(f"Warning: only {limit} workloads are listed. Narrow with -n or -l, or give --limit 0.", err=True)
+    if watch:
+        for changed in queries[0].changes(session, since):
+            printers[0].print(changed)
+
+
+class _Printer:
+    """Prints only what differs from its last printing of the same object, so a watch shows changes alone."""
+
+    def __init__(self, query: Query, output: str | None, *, show_headers: bool) -> None:
+        with_namespace = query.kind.namespaced and not query.namespace
+        self._columns = columns_of(query.kind.kind, wide=output == "wide", with_namespace=with_namespace)
+        self._table = Table([column.header for column in self._columns], show_headers=show_headers)
+        self._output = output
+        self._printed: dict[tuple[str, str], int] = {}
+
+    def print(self, objects: Sequence[Json]) -> None:
+        if self._output in (None, "wide"):
+            rows = ((found, {column: column.read(found) for column in self._columns}) for found in objects)
+            if fresh := [list(row.values()) for found, row in rows if self._is_news(found, (row | {AGE: 0}).values())]:
+                self._table.print(fresh)
+            return
+        for found in objects:
+            if not self._is_news(found, found):
+                continue
+            if self._output == "name":
+                echo(f"{found['kind'].lower()}/{found['metadata']['name']}")
+            else:
+                click.echo("---\n" if self._output == "yaml" else "", nl=False)
+                print_data(found, self._output)
+
+    def _is_news(self, found: Json, content: object) -> bool:
+        key, digest = (found["metadata"].get("namespace", ""), found["metadata"]["name"]), hash(repr(content))
+        last, self._printed[key] = self._printed.get(key), digest
+        return last != digest

@@ -1,0 +1,123 @@
+"""What a command is aimed at: the engine, and the kinds and names on its command line."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.options import target, target_of
+from tidegate.engine.defaults import DEFAULT_NAMESPACE
+from tidegate.engine.errors import TidegateError
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.handle import WorkloadHandle
+    from tidegate.engine.client.session import Session
+    from tidegate.engine.model.manifests import Kind
+    from tidegate.engine.workload import Workload
+
+_COMPLETIONS = 500
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+
+def open_session() -> Session:
+    from tidegate.engine.client.session import Session
+
+    return Session(*target())
+
+
+def handle_of(session: Session, workload: Workload) -> WorkloadHandle:
+    from tidegate.engine.client.handle import WorkloadHandle
+
+    return WorkloadHandle(session, workload.namespace, workload.name, workload.uid)
+
+
+def kinds_and_names(arguments: Sequence[str]) -> list[tuple[Kind, list[str]]]:
+    """`KIND[,KIND...] [NAME...]` or `KIND/NAME...`, as kubectl reads them."""
+    from tidegate.engine.client.lookup import find_kind
+
+    if not arguments:
+        raise click.UsageError("give a kind, such as workloads, localqueues or clusterqueues")
+    if "/" not in arguments[0]:
+        return [(find_kind(kind), list(arguments[1:])) for kind in arguments[0].split(",")]
+    names: dict[Kind, list[str]] = {}
+    for argument in arguments:
+        kind, slash, name = argument.partition("/")
+        if not slash:
+            raise click.UsageError(f"write {argument!r} as KIND/NAME, like the first argument")
+        names.setdefault(find_kind(kind), []).append(name)
+    return list(names.items())
+
+
+def workload_names(arguments: Sequence[str]) -> list[str]:
+    """`NAME...`, `workload/NAME...` or `workload NAME...`."""
+    from tidegate.engine.client.lookup import KIND_NAMES, WORKLOAD
+
+    if len(arguments) > 1 and KIND_NAMES.get(arguments[0]) == WORKLOAD:
+        arguments = arguments[1:]
+    for kind in (argument.partition("/")[0] for argument in arguments if "/" in argument):
+        if KIND_NAMES.get(kind.partition(".")[0]) != WORKLOAD:
+            raise click.UsageError(f"{kind!r} is not a kind of workload; give a namespace with -n")
+    return [argument.split("/", 1)[-1] for argument in arguments]
+
+
+def chosen_workloads(
+    session: Session, arguments: Sequence[str], namespace: str | None, selector: str | None, everything: bool
+) -> list[Workload]:
+    """By name, by `-l` or by `--all`. No namespace means all of them."""
+    from tidegate.engine.client.lookup import KIND_NAMES, WORKLOAD, list_workloads, named_workloads
+    from tidegate.engine.client.selectors import parse_selector
+
+    if not (selector or everything):
+        if not arguments or not namespace:
+            raise click.UsageError("give a name, -l or --all" if namespace else "-A goes with -l or --all")
+        return [found for name in workload_names(arguments) for found in named_workloads(session, namespace, name)]
+    if any(KIND_NAMES.get(argument) != WORKLOAD for argument in arguments):
+        raise click.UsageError("names cannot be given together with -l or --all")
+    return list_workloads(session, namespace, parse_selector(selector))
+
+
+def one_workload(session: Session, arguments: Sequence[str], namespace: str) -> Workload:
+    found = chosen_workloads(session, arguments, namespace, None, False)
+    if len(found) > 1:
+        raise click.UsageError(f"name one workload, such as {found[0].name}")
+    return found[0]
+
+
+def completer(kind: str | None = None) -> Completer:
+    """Completes the names of one kind; with none, a kind first and then its names."""
+
+    def complete(ctx: click.Context, parameter: click.Parameter, prefix: str) -> list[str]:
+        from tidegate.engine.client.lookup import KIND_NAMES
+        from tidegate.engine.store.connection import RedisError
+
+        chosen = kind or next(iter(ctx.params.get(parameter.name or "") or ()), None)
+        if chosen is None:
+            return sorted({each.plural for name, each in KIND_NAMES.items() if name.startswith(prefix)})
+        with contextlib.suppress(TidegateError, RedisError):
+            return _names(ctx, chosen, prefix)
+        return []
+
+    return complete
+
+
+def _names(ctx: click.Context, kind_name: str, prefix: str) -> list[str]:
+    from tidegate.engine.client.lookup import WORKLOAD, find_kind
+    from tidegate.engine.store.store import Store
+
+    kind, views = find_kind(kind_name), Store.open(*target_of(ctx)).views
+    namespace = ctx.params.get("namespace") or DEFAULT_NAMESPACE
+    if kind == WORKLOAD:
+        names = (workload.name for workload in views.scan_workloads(namespace))
+    else:
+        metadata = (found.metadata for found in views.objects(kind.kind).values())
+        names = (each.name for each in metadata if each.namespace in ("", namespace))
+    return sorted(islice((name for name in names if name.startswith(prefix)), _COMPLETIONS))
+
+
+workloads_argument = click.argument("names", nargs=-1, metavar="NAME...", shell_complete=completer("workload"))
+all_option = click.option("--all", "everything", is_flag=True, help="Every one in the namespace.")

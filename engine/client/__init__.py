@@ -1,0 +1,1 @@
+"""The Python client. `tidegate.engine` exports its public names."""

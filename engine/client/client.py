@@ -1,0 +1,150 @@
+"""`Client`: apply queues, submit work, and hold quota, from Python."""
+
+import contextlib
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import msgspec
+
+from tidegate.engine.client.changes import plan_changes, send_changes
+from tidegate.engine.client.errors import RejectedError
+from tidegate.engine.client.handle import WorkloadHandle
+from tidegate.engine.client.lookup import WORKLOAD, list_workloads, not_found
+from tidegate.engine.client.reservation import Reservation
+from tidegate.engine.client.selectors import parse_selector
+from tidegate.engine.client.session import OUTAGE_S, Session
+from tidegate.engine.client.submissions import SubmitOptions, manifest_submit, short_submit
+from tidegate.engine.commands import Submit
+from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
+from tidegate.engine.model.files import Document, read_documents
+from tidegate.engine.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
+from tidegate.engine.workload import Executor, Workload, workload_key
+
+_DEFAULT_LEASE_S = 60
+
+
+class Client:
+    """Safe to share between threads. It connects at its first call.
+
+    Once Redis has answered, a call rides out up to `outage_s` without it, or without an admitter while waiting.
+    """
+
+    def __init__(
+        self,
+        redis_url: str | None = None,
+        *,
+        instance: str | None = None,
+        namespace: str | None = None,
+        outage_s: float = OUTAGE_S,
+    ) -> None:
+        self._session = Session(redis_url or default_redis_url(), instance or default_instance(), outage_s)
+        self._namespace = namespace
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._session.store.close()
+
+    def apply(self, *manifests: str | Path | Mapping[str, Any]) -> None:
+        """Create or change objects, given as files, folders or plain data. If one is invalid, none is applied."""
+        documents = [
+            document
+            for number, each in enumerate(manifests, 1)
+            for document in (
+                [Document(dict(each), f"manifest {number}")] if isinstance(each, Mapping) else read_documents([each])
+            )
+        ]
+        send_changes(self._session, plan_changes(self._session, documents, self._namespace))
+
+    def submit(self, **options: Unpack[SubmitOptions]) -> WorkloadHandle:
+        """Queue work that you run yourself once it is admitted, and then `finish`. See also `reserve`."""
+        return self._send(short_submit(self._options(options)))
+
+    def submit_manifest(
+        self, manifest: Mapping[str, Any], *, executor: Executor = "external", **options: Unpack[SubmitOptions]
+    ) -> WorkloadHandle:
+        """Queue a Job or Workload. With the `kubernetes` executor, the Job is created when it is admitted."""
+        return self._send(manifest_submit(Document(dict(manifest), "manifest"), self._options(options), executor))
+
+    def submit_command(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        *,
+        env: Mapping[str, str] | None = None,
+        working_dir: str | os.PathLike[str] | None = None,
+        pool: str = DEFAULT_POOL,
+        grace_seconds: int = DEFAULT_GRACE_SECONDS,
+        **options: Unpack[SubmitOptions],
+    ) -> WorkloadHandle:
+        """Queue a program and its arguments for a worker. No shell is involved."""
+        if isinstance(command, str):
+            raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
+        task = {"command": list(map(os.fspath, command)), "env": dict(env or {}), "submitDir": str(Path.cwd())}
+        settings = {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
+        return self._send(short_submit(self._options(options), task | settings))
+
+    def submit_function(
+        self,
+        function: Callable[..., Any] | str,
+        args: Sequence[Any] = (),
+        kwargs: Mapping[str, Any] | None = None,
+        *,
+        pool: str = DEFAULT_POOL,
+        grace_seconds: int = DEFAULT_GRACE_SECONDS,
+        **options: Unpack[SubmitOptions],
+    ) -> WorkloadHandle:
+        """Queue a call, for a worker that can import the function (or `"module:name"`). Arguments travel as JSON."""
+        call = msgspec.json.decode(msgspec.json.encode({"args": list(args), "kwargs": dict(kwargs or {})}))
+        task = {"function": _import_name(function), **call, "pool": pool, "graceSeconds": grace_seconds}
+        return self._send(short_submit(self._options(options), task))
+
+    @contextlib.contextmanager
+    def reserve(self, *, timeout_s: float | None = None, **options: Unpack[SubmitOptions]) -> Iterator[Reservation]:
+        """Wait for admission, hold the quota while the block runs, and finish as the block does.
+
+        The quota is on a lease, which a thread renews: if this process dies, it comes back within `lease_seconds`.
+        """
+        lease_s = options.setdefault("lease_seconds", _DEFAULT_LEASE_S)
+        reservation = Reservation(self._session, self.submit(**options), lease_s)
+        try:
+            reservation._open(timeout_s)
+            yield reservation
+        except BaseException as error:
+            reservation._close(error)
+            raise
+        reservation._close(None)
+
+    def workload(self, name: str, namespace: str | None = None) -> WorkloadHandle:
+        """An existing workload, by its own name or by its Job's."""
+        namespace = namespace or self._namespace or DEFAULT_NAMESPACE
+        found = self._session.call(lambda: self._session.store.views.find_workload(workload_key(namespace, name)))
+        if not found:
+            raise not_found(WORKLOAD, namespace, name)
+        return WorkloadHandle(self._session, found.namespace, found.name, found.uid)
+
+    def workloads(self, selector: str | None = None, *, all_namespaces: bool = False) -> list[Workload]:
+        """The records of the workloads whose labels match, as with `-l`."""
+        namespace = None if all_namespaces else self._namespace or DEFAULT_NAMESPACE
+        return list_workloads(self._session, namespace, parse_selector(selector))
+
+    def _options(self, options: SubmitOptions) -> SubmitOptions:
+        return {"namespace": self._namespace, **options} if self._namespace else options
+
+    def _send(self, submit: Submit) -> WorkloadHandle:
+        self._session.ask(submit)
+        return WorkloadHandle(self._session, submit.namespace, submit.name, submit.uid)
+
+
+def _import_name(function: Callable[..., Any] | str) -> str:
+    if isinstance(function, str):
+        return function if ":" in function else ":".join(function.rsplit(".", 1))
+    module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", "")
+    if module in (None, "__main__") or not name.isidentifier():
+        raise RejectedError(f"a worker cannot import {function!r}: define it at the top level of a module")
+    return f"{module}:{name}"

@@ -1,0 +1,155 @@
+"""Turns what a user asks for into checked `submit` commands, before anything is sent."""
+
+import re
+import secrets
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, TypedDict
+
+import msgspec
+from msgspec.structs import replace
+
+from tidegate.engine.commands import Submit
+from tidegate.engine.model.errors import InvalidError, convert, shown
+from tidegate.engine.model.files import Document, FileError
+from tidegate.engine.model.labels import QUEUE_NAME
+from tidegate.engine.model.quantity import Quantity
+from tidegate.engine.submission import check_submit, submit_from_manifest
+from tidegate.engine.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
+from tidegate.engine.workload import Executor
+
+WORK_KINDS = ("Job", "Workload")
+MAX_ARRAY_SIZE = 100_000
+
+# Kubernetes' alphabet for generated names, which cannot spell a word.
+_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
+_NAME_SUFFIX_LENGTH = 8
+_ANNOTATION_OF = {"after": "tidegate/after", "after_any": "tidegate/after-any", "retries": "tidegate/retries"}
+
+
+class SubmitOptions(TypedDict, total=False):
+    """What every way of submitting takes."""
+
+    queue: str
+    requests: Mapping[str, Quantity]
+    name: str
+    namespace: str
+    count: int
+    priority: int
+    priority_class: str
+    labels: Mapping[str, str]
+    annotations: Mapping[str, str]
+    node_selector: Mapping[str, str]
+    max_execution_seconds: int
+    lease_seconds: int
+    after: Sequence[str]
+    after_any: Sequence[str]
+    retries: int
+
+
+def generated_name(prefix: str) -> str:
+    return prefix[: 50 - _NAME_SUFFIX_LENGTH] + "".join(secrets.choice(_NAME_LETTERS) for _ in range(_NAME_SUFFIX_LENGTH))
+
+
+def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) -> Submit:
+    """For a worker if there is a task, else for the client to run."""
+    base = Submit(name=generated_name(_name_prefix(task or {})), queue="default", uid=str(uuid.uuid4()))
+    if task is not None:
+        base = replace(base, executor="rq", payload=msgspec.to_builtins(read_task(task)))
+    return _with_options(base, {"requests": {"cpu": 1}, **options})
+
+
+def manifest_submit(document: Document, options: SubmitOptions, executor: Executor = "external") -> Submit:
+    """A Job or Workload as a new workload. Options override the manifest, but its namespace must agree with theirs."""
+    if document.data.get("kind") not in WORK_KINDS:
+        document.parse()
+        raise FileError(document.source, "kind", "only a Job or Workload is submitted; use `tidegate apply` for this")
+    try:
+        data = in_namespace(document.data, options.get("namespace"))
+        metadata = Document(data, document.source).parse().metadata
+        name = options.get("name") or metadata.name or generated_name(metadata.generate_name)
+        data["metadata"] |= {"name": name}
+        if data["kind"] == "Job" and "queue" in options:
+            data["metadata"]["labels"] = {**metadata.labels, QUEUE_NAME: options["queue"]}
+        elif "queue" in options:
+            data["spec"] = {**data["spec"], "queueName": options["queue"]}
+        submit = submit_from_manifest({**data, "uid": str(uuid.uuid4()), "executor": executor})
+        return _with_options(submit, options)
+    except InvalidError as error:
+        raise FileError(document.source, error.field, error.problem) from None
+
+
+def in_namespace(data: dict[str, Any], namespace: str | None) -> dict[str, Any]:
+    """A copy of a manifest in the given namespace, and without the identity that a cluster gave it."""
+    if not isinstance(metadata := data.get("metadata"), dict):
+        return data
+    dropped = ("uid", "generation", "creationTimestamp", "deletionTimestamp", "resourceVersion", "ownerReferences")
+    metadata = {field: value for field, value in metadata.items() if field not in dropped}
+    if namespace and (metadata.get("namespace") or namespace) != namespace:
+        problem = f"is {shown(metadata['namespace'])}, but the namespace given is {shown(namespace)}"
+        raise InvalidError("metadata.namespace", problem)
+    return {**data, "metadata": metadata | ({"namespace": namespace} if namespace else {})}
+
+
+def array_members(submit: Submit, indexes: Iterable[int]) -> list[Submit]:
+    """One workload for each index, named `NAME-INDEX` and labelled with the array's name."""
+    members = [
+        replace(
+            submit,
+            name=f"{submit.name}-{index}",
+            uid=str(uuid.uuid4()),
+            labels={**submit.labels, ARRAY_LABEL: submit.name},
+            annotations={**submit.annotations, ARRAY_INDEX_ANNOTATION: str(index)},
+            payload=_with_index(submit.payload or {}, index) if submit.executor == "kubernetes" else submit.payload,
+        )
+        for index in indexes
+    ]
+    if members:
+        check_submit(max(members, key=lambda member: len(member.name)))
+    return members
+
+
+def parse_indexes(text: str) -> list[int]:
+    """`0-999`, `1,5,9` or `0-99:10`."""
+    indexes: set[int] = set()
+    for part in text.split(","):
+        found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", part.strip())
+        span = range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)) if found else range(0)
+        if not span:
+            raise InvalidError("", f"{shown(part)} is not an index or a rising range, as in 7, 0-999 or 0-99:10")
+        if len(indexes) + len(span) > MAX_ARRAY_SIZE:
+            raise InvalidError("", f"an array has at most {MAX_ARRAY_SIZE} members")
+        indexes.update(span)
+    return sorted(indexes)
+
+
+def _with_options(base: Submit, options: Mapping[str, Any]) -> Submit:
+    if unknown := options.keys() - SubmitOptions.__annotations__.keys():
+        raise TypeError(f"unknown option {', '.join(sorted(unknown))}")
+    given = {name: value for name, value in options.items() if name not in _ANNOTATION_OF}
+    given["labels"] = {**base.labels, **options.get("labels", {})}
+    given["annotations"] = {**base.annotations, **options.get("annotations", {})}
+    for option, annotation in _ANNOTATION_OF.items():
+        if value := options.get(option):
+            given["annotations"][annotation] = str(value) if isinstance(value, int | str) else ",".join(value)
+    # Through plain data, because only decoding checks types and ranges.
+    submit = convert(msgspec.to_builtins(replace(base, **given)), Submit)
+    check_submit(submit)
+    return submit
+
+
+def _name_prefix(task: Mapping[str, Any]) -> str:
+    """`train-` for `python train.py`, and for the function `train`."""
+    words = [PurePath(str(word)) for word in task.get("command", [])[:2]]
+    scripts = [word for word in words if word.suffix in (".py", ".sh", ".R", ".jl", ".js")]
+    label = (scripts or words)[0].stem if words else str(task.get("function", "")).rpartition(":")[2]
+    return (re.sub("[^a-z0-9]+", "-", label.lower()).strip("-") or "workload") + "-"
+
+
+def _with_index(job: dict[str, Any], index: int) -> dict[str, Any]:
+    copy = msgspec.json.decode(msgspec.json.encode(job), type=dict[str, Any])
+    pod = copy["spec"]["template"]["spec"]
+    for container in (*pod["containers"], *(pod.get("initContainers") or ())):
+        container["env"] = [{"name": ARRAY_INDEX_VARIABLE, "value": str(index)}, *(container.get("env") or ())]
+    return copy
