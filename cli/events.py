@@ -24,7 +24,9 @@ _BLOCK_MS = 1000
 @optional_namespace_option
 @all_namespaces_option
 @click.option("--for", "name", metavar="NAME", shell_complete=completer("workload"), help="Only this workload's.")
-@click.option("--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as Evicted. May be repeated.")
+@click.option(
+    "--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as Evicted. May be repeated."
+)
 @click.option(
     "--limit", type=click.IntRange(0), default=1000, metavar="N", help="The last N; 0 for all.  [default: 1000]"
 )

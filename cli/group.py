@@ -6,11 +6,12 @@ from typing import Any
 
 import click
 
-from tidegate.cli.options import CONNECTION_OPTIONS
+from tidegate.cli.options import CONNECTION_OPTIONS, target_of
 from tidegate.cli.output import safe_text
 from tidegate.engine.errors import TidegateError
 
 INTERRUPTED_EXIT_CODE = 130
+_KUBECTL_NAMES = {"describe": "inspect"}
 
 
 class LazyGroup(click.Group):
@@ -25,12 +26,14 @@ class LazyGroup(click.Group):
         return list(self._places)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        cmd_name = _KUBECTL_NAMES.get(cmd_name, cmd_name)
         if cmd_name not in self._places:
             return None
         module, attribute = self._places[cmd_name].split(":")
         command: click.Command = getattr(importlib.import_module(f"tidegate.cli.{module}"), attribute)
         # As with kubectl, the global options may also follow the command.
-        command.params.extend([option for option in CONNECTION_OPTIONS if option not in command.params])
+        for each in (command, *getattr(command, "commands", {}).values()):
+            each.params.extend([option for option in CONNECTION_OPTIONS if option not in each.params])
         return command
 
     def resolve_command(
@@ -59,3 +62,13 @@ class LazyGroup(click.Group):
             raise click.ClickException(safe_text(str(error), keep_lines=True)) from None
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED_EXIT_CODE)
+        except (click.ClickException, click.exceptions.Exit, click.Abort):
+            raise
+        except Exception as error:
+            from tidegate.engine.store.connection import RedisError
+            from tidegate.engine.store.failures import explain_failure
+
+            if not isinstance(error, RedisError):
+                raise
+            message = explain_failure(error, target_of(ctx).redis_url)
+            raise click.ClickException(safe_text(message, keep_lines=True)) from None

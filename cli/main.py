@@ -11,13 +11,26 @@ from tidegate.cli.options import connection_options, default_namespace_option
 # One line per command: its name, then `module:attribute` under `tidegate.cli`.
 COMMANDS: dict[str, dict[str, str]] = {
     "Commands for users": {
-        # Submitting and following work.
+        "submit": "submit:submit",
+        "get": "get:get",
+        "inspect": "inspect:inspect",
+        "logs": "follow:logs",
+        "wait": "follow:wait",
+        "cancel": "follow:cancel",
+        "finish": "follow:finish",
     },
     "Commands for administrators": {
-        # Queues, and the health of the installation.
+        "apply": "apply:apply",
+        "create": "create:create",
+        "delete": "apply:delete",
+        "stop": "apply:stop",
+        "resume": "apply:resume",
+        "events": "events:events",
     },
     "Processes": {
         "adapter": "main:adapter",
+        "worker": "rq:worker",
+        "dev": "dev:dev",
     },
     "Installing": {
         "manifests": "manifests:manifests",
@@ -26,7 +39,7 @@ COMMANDS: dict[str, dict[str, str]] = {
 }
 
 ADAPTERS: dict[str, str] = {
-    # One line per adapter, in the same form.
+    "rq": "rq:adapter",
 }
 
 

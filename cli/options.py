@@ -1,13 +1,12 @@
 """Options that several commands share, spelled as kubectl spells them."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
 
-from tidegate.engine.defaults import DEFAULT_INSTANCE, DEFAULT_NAMESPACE, default_redis_url
+from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -21,10 +20,19 @@ class Target(NamedTuple):
 
 def target() -> Target:
     """What the running command's global options and the environment name."""
-    given = click.get_current_context().meta
+    return target_of(click.get_current_context())
+
+
+def given_redis_url() -> str | None:
+    """`--redis-url`, if it was given."""
+    return click.get_current_context().meta.get("tidegate.redis_url")
+
+
+def target_of(ctx: click.Context) -> Target:
+    given = ctx.meta
     return Target(
         given.get("tidegate.redis_url") or default_redis_url(),
-        given.get("tidegate.instance") or os.environ.get("TIDEGATE_INSTANCE") or DEFAULT_INSTANCE,
+        given.get("tidegate.instance") or default_instance(),
     )
 
 
@@ -98,6 +106,19 @@ def files_option(*, required: bool = True) -> Callable[[F], F]:
         metavar="FILE|DIR|-",
         help="YAML or JSON manifests. May be repeated.",
     )
+
+
+def to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    """The callback of an option that takes `90`, `90s` or `1h30m`. It rounds up."""
+    if text is None:
+        return None
+
+    from tidegate.engine.model.duration import duration_ms
+
+    try:
+        return -(-duration_ms(f"{text}s" if text[-1:].isdecimal() else text) // 1000)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _start_logging(_: click.Context, __: click.Parameter, level: str) -> None:

@@ -93,7 +93,9 @@ def _submits(
         if "name" in given and len(documents) > 1:
             raise click.UsageError(f"--name is for one workload, but -f gave {len(documents)}")
         return [manifest_submit(document, options, executor or "external") for document in documents]
-    return [short_submit(options, {"command": list(command), "submitDir": str(Path.cwd()), **task} if command else None)]
+    return [
+        short_submit(options, {"command": list(command), "submitDir": str(Path.cwd()), **task} if command else None)
+    ]
 
 
 def _refuse_mixtures(command: bool, files: bool, executor: str | None, task: bool, given: dict[str, Any]) -> None:

@@ -58,7 +58,9 @@ def workload_options(command: F) -> F:
         _pairs_option("--request", "requests", help="Any other resource."),
         click.option("--count", type=click.IntRange(1), metavar="N", help="Reserve N times the requests."),
         click.option("--priority", type=int, metavar="N", help="Higher goes first."),
-        click.option("--priority-class", metavar="NAME", shell_complete=completer("wpc"), help="A WorkloadPriorityClass."),
+        click.option(
+            "--priority-class", metavar="NAME", shell_complete=completer("wpc"), help="A WorkloadPriorityClass."
+        ),
         _pairs_option("--label", "labels", help="A label."),
         _pairs_option("--annotation", "annotations", help="An annotation."),
         _pairs_option("--node-selector", help="Use only flavors that agree with this node label."),

@@ -16,6 +16,7 @@ from tidegate.engine.errors import TidegateError
 from tidegate.engine.store.connection import RedisError, without_password
 from tidegate.engine.store.runs import Runs
 from tidegate.engine.store.store import Store
+from tidegate.engine.task import DEFAULT_POOL
 from tidegate.workers.private_redis import PrivateRedis, child_process, private_redis
 
 _START_TIMEOUT_S = 120
@@ -70,7 +71,7 @@ def dev_stack(
             # A worker given SIGTERM would wait for its commands, for hours perhaps.
             stop_signal = signal.SIGKILL if name == "worker" else signal.SIGTERM
             dev.processes[name] = stack.enter_context(child_process(argv, log, env, stop_signal))
-        _wait_for_leader(dev, store)
+        _wait_until_ready(dev, store)
         if not redis_url:
             stack.callback((folder / DEV_URL_FILE).unlink, missing_ok=True)
             (folder / DEV_URL_FILE).write_text(redis.url)
@@ -88,12 +89,12 @@ def _sole_use(folder: Path) -> Iterator[None]:
         yield
 
 
-def _wait_for_leader(dev: DevStack, store: Store) -> None:
+def _wait_until_ready(dev: DevStack, store: Store) -> None:
     deadline = time.monotonic() + _START_TIMEOUT_S
-    while not store.leader():
+    while not (store.leader() and all(Runs(store).are_present(DEFAULT_POOL))):
         dev.check()
         if time.monotonic() > deadline:
-            raise TidegateError(f"the admitter did not start; see {dev.folder / 'admitter.log'}")
+            raise TidegateError(f"the processes did not become ready; see their logs in {dev.folder}")
         time.sleep(_POLL_S)
 
 

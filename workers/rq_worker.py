@@ -12,6 +12,7 @@ from multiprocessing.process import BaseProcess
 from tidegate.adapters.rq.settings import WorkerSettings
 from tidegate.adapters.rq.worker import RunWorker
 from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.runs import Runs
 from tidegate.engine.store.store import Store
 
 _CHECK_S = 0.2
@@ -32,7 +33,7 @@ def run_workers(redis_url: str, instance: str, settings: WorkerSettings, concurr
     reachable = True
     while not signals:
         workers = [worker for worker in workers if worker.is_alive()]
-        if reachable := _is_reachable(store, was_reachable=reachable):
+        if reachable := _check_in(store, settings.pool, was_reachable=reachable):
             workers += [_start(redis_url, instance, settings) for _ in range(concurrency - len(workers))]
         restart_at = time.monotonic() + _RESTART_S
         while not signals and time.monotonic() < restart_at:
@@ -46,9 +47,10 @@ def run_workers(redis_url: str, instance: str, settings: WorkerSettings, concurr
         worker.kill()
 
 
-def _is_reachable(store: Store, *, was_reachable: bool) -> bool:
+def _check_in(store: Store, pool: str, *, was_reachable: bool) -> bool:
     try:
         store.check_format()
+        Runs(store).mark_present(pool)
     except RedisError as error:
         if was_reachable:
             log.warning("Redis failed, and will be tried again: %s", error)

@@ -43,6 +43,7 @@ class RQAdapter:
         self._settle(ours, self._runs.get([name for name, workload in ours.items() if workload.attempt]))
 
     def resync(self) -> None:
+        self._runs.mark_present()
         # Runs first: one that the views, read later, do not account for is certainly over.
         runs = self._runs.all()
         holders = self._store.views.workloads(self._store.views.holders("rq")).values()
@@ -97,7 +98,7 @@ class RQAdapter:
         return None
 
     def _put_back_lost_jobs(self, queued: dict[str, Run]) -> None:
-        """A worker can die between taking a job and claiming its run. A job too many does no harm: the claim decides."""
+        """A worker can die between taking a job and claiming its run. A job too many is harmless: the claim decides."""
         now = time.monotonic()
         in_rq = {found for pool in {run.pool for run in queued.values()} for found in self._queue(pool).get_job_ids()}
         missing = (name for name in queued if job_id(self._store, name) not in in_rq)

@@ -1,6 +1,6 @@
 """Applying manifests: every one is checked, alone and against what is stored, before the first is sent."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -11,6 +11,7 @@ from tidegate.engine.client.submissions import WORK_KINDS, SubmitOptions, in_nam
 from tidegate.engine.commands import AnyCommand, ManifestCommand
 from tidegate.engine.model.errors import InvalidError
 from tidegate.engine.model.files import Document, FileError
+from tidegate.engine.model.labels import API_VERSION
 from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of
 
 

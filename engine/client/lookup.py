@@ -13,7 +13,8 @@ from tidegate.engine.kueue_view import workload_manifest
 from tidegate.engine.model.errors import shown
 from tidegate.engine.model.manifests import KINDS, Kind
 from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.task import ARRAY_LABEL
+from tidegate.engine.store.runs import Run, Runs
+from tidegate.engine.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
 from tidegate.engine.workload import Workload, workload_key
 
 Json = dict[str, Any]
@@ -34,7 +35,9 @@ def find_kind(name: str) -> Kind:
         return KIND_NAMES[word]
     close = difflib.get_close_matches(word, KIND_NAMES, n=1)
     choices = ", ".join(dict.fromkeys(kind.plural for kind in KIND_NAMES.values()))
-    raise NotFoundError(f"there is no kind {shown(name)}; " + (f"did you mean {close[0]}?" if close else f"use {choices}"))
+    raise NotFoundError(
+        f"there is no kind {shown(name)}; " + (f"did you mean {close[0]}?" if close else f"use {choices}")
+    )
 
 
 def not_found(kind: Kind, namespace: str | None, name: str) -> NotFoundError:
@@ -42,16 +45,21 @@ def not_found(kind: Kind, namespace: str | None, name: str) -> NotFoundError:
     return NotFoundError(f"{kind.kind.lower()} {shown(name)} not found{place}")
 
 
-def named_workloads(session: Session, namespace: str, name: str) -> list[Workload]:
+def workloads_called(session: Session, namespace: str, name: str) -> list[Workload]:
     """The workload of this name, or that of the Job of this name, or else the members of this array."""
     views = session.store.views
     if found := session.call(lambda: views.find_workload(workload_key(namespace, name))):
         return [found]
-    candidates = session.call(lambda: {each.key: each for each in views.scan_workloads(namespace)})
+    candidates = session.call(lambda: {each.key: each for each in views.scan_workloads(namespace, f"{name}-")})
     members = [each for each in candidates.values() if each.labels.get(ARRAY_LABEL) == name]
-    if not members:
-        raise not_found(WORKLOAD, namespace, name)
     return sorted(members, key=lambda member: member.seq)
+
+
+def named_workloads(session: Session, namespace: str, name: str) -> list[Workload]:
+    """Like `workloads_called`, but finding none is an error."""
+    if found := workloads_called(session, namespace, name):
+        return found
+    raise not_found(WORKLOAD, namespace, name)
 
 
 def list_workloads(

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tidegate.engine.client.errors import NotFoundError, RejectedError
-from tidegate.engine.client.lookup import named_workloads, task_and_run
+from tidegate.engine.client.errors import RejectedError
+from tidegate.engine.client.lookup import task_and_run, workloads_called
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.submissions import AFTER, AFTER_ANY
 from tidegate.engine.commands import Submit
@@ -26,10 +26,8 @@ def with_arrays_as_parents(session: Session, submit: Submit) -> Submit:
 
 
 def _members(session: Session, namespace: str, name: str) -> list[str]:
-    try:
-        return [workload.name for workload in named_workloads(session, namespace, name)]
-    except NotFoundError:
-        return [name]  # It may come earlier in the same batch. If not, the admitter says so.
+    """An unknown name stays: it may come earlier in the same batch, and if not, the admitter says so."""
+    return [workload.name for workload in workloads_called(session, namespace, name)] or [name]
 
 
 def send_submits(session: Session, submits: Sequence[Submit]) -> list[Workload]:
@@ -54,7 +52,9 @@ def send_submits(session: Session, submits: Sequence[Submit]) -> list[Workload]:
 def missing_runner(session: Session, workload: Workload) -> str | None:
     """A note for the submitter, if nothing is there to run the workload."""
     if workload.executor == "external":
-        return f"Run the work yourself once it is admitted, then: tidegate finish {workload.name} -n {workload.namespace}"
+        return (
+            f"Run the work yourself once it is admitted, then: tidegate finish {workload.name} -n {workload.namespace}"
+        )
     task, _ = task_and_run(session, workload.namespace, workload.name)
     if not task:
         return None

@@ -9,6 +9,7 @@ from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitT
 from tidegate.engine.commands import MAX_COMMAND_BYTES, AnyCommand, encode_command
 from tidegate.engine.store.connection import RedisError
 from tidegate.engine.store.failures import explain_failure, is_outage
+from tidegate.engine.store.inbox import NotSettledError
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
@@ -57,6 +58,8 @@ class Session:
 
     def send(self, commands: Sequence[AnyCommand], inbox: Inbox = "submissions") -> dict[int, str]:
         """Returns once the admitter has acted, with the message for each rejected command by its position."""
+        if not commands:
+            return {}
         for command in commands:
             if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
                 raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
@@ -72,10 +75,10 @@ class Session:
     def report(self, command: AnyCommand) -> None:
         """Leave news that holds whenever it is read: no admitter need be running."""
         if self.call(self.store.leader):
-            with contextlib.suppress(UnavailableError):
-                return self.ask(command)
-        self.call(lambda: self.store.inboxes.send([command]))
-        return None
+            with contextlib.suppress(NotSettledError):
+                self.ask(command)
+        else:
+            self.call(lambda: self.store.inboxes.send([command]))
 
     def polls(self, what: str, timeout_s: float | None = None) -> Iterator[None]:
         """Yield at once and then at growing intervals, for as long as it makes sense to wait for `what`."""

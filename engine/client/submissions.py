@@ -21,11 +21,12 @@ from tidegate.engine.workload import Executor
 
 WORK_KINDS = ("Job", "Workload")
 MAX_ARRAY_SIZE = 100_000
+AFTER, AFTER_ANY = "tidegate/after", "tidegate/after-any"
 
 # Kubernetes' alphabet for generated names, which cannot spell a word.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _NAME_SUFFIX_LENGTH = 8
-_ANNOTATION_OF = {"after": "tidegate/after", "after_any": "tidegate/after-any", "retries": "tidegate/retries"}
+_ANNOTATION_OF = {"after": AFTER, "after_any": AFTER_ANY, "retries": "tidegate/retries"}
 
 
 class SubmitOptions(TypedDict, total=False):
@@ -49,7 +50,9 @@ class SubmitOptions(TypedDict, total=False):
 
 
 def generated_name(prefix: str) -> str:
-    return prefix[: 50 - _NAME_SUFFIX_LENGTH] + "".join(secrets.choice(_NAME_LETTERS) for _ in range(_NAME_SUFFIX_LENGTH))
+    return prefix[: 50 - _NAME_SUFFIX_LENGTH] + "".join(
+        secrets.choice(_NAME_LETTERS) for _ in range(_NAME_SUFFIX_LENGTH)
+    )
 
 
 def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) -> Submit:

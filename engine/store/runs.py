@@ -4,6 +4,7 @@ RQ alone would run a job twice if it were enqueued twice, and cannot say promptl
 created in the transaction that enqueues its job, is claimed by one work horse only, and stays that horse's by a lease.
 """
 
+import contextlib
 from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
@@ -13,6 +14,8 @@ import redis
 from tidegate.engine.store.connection import load_script
 from tidegate.engine.store.output import output_key
 from tidegate.engine.store.store import Store
+
+_PRESENCE_S = 6
 
 Verdict = Literal["run", "stop", "refused"]
 
@@ -105,6 +108,19 @@ class Runs:
 
     def forget(self, run_id: str) -> None:
         self._redis.pipeline(transaction=False).delete(self._key(run_id)).srem(self._index, run_id).execute()
+
+    def mark_present(self, pool: str | None = None) -> None:
+        """Say that a worker serves this pool or, with none, that an adapter runs. It is believed for a few seconds."""
+        with contextlib.suppress(redis.exceptions.OutOfMemoryError):
+            self._redis.set(self._presence_key(pool), 1, ex=_PRESENCE_S)
+
+    def are_present(self, pool: str) -> tuple[bool, bool]:
+        """Whether an adapter runs, and whether a worker serves the pool."""
+        adapter, worker = self._redis.mget(self._presence_key(None), self._presence_key(pool))
+        return bool(adapter), bool(worker)
+
+    def _presence_key(self, pool: str | None) -> str:
+        return f"{self._keys.prefix}rq:" + (f"pool:{pool}" if pool else "adapter")
 
     def _key(self, run_id: str) -> str:
         return f"{self._keys.prefix}rq:run:{run_id}"
