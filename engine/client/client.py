@@ -85,7 +85,7 @@ class Client:
         """Queue a program and its arguments for a worker. No shell is involved."""
         if isinstance(command, str):
             raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
-        task = {"command": list(map(os.fspath, command)), "env": dict(env or {}), "submitDir": str(Path.cwd())}
+        task = {"command": [os.fspath(word) for word in command], "env": dict(env or {}), "submitDir": str(Path.cwd())}
         settings = {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
         return self._send(short_submit(self._options(options), task | settings))
 
