@@ -7,10 +7,10 @@ from msgspec import Meta
 
 from tidegate.engine.model.pods import PodTemplate, Toleration
 from tidegate.engine.model.quantity import Quantity
+from tidegate.engine.model.workloads import MAX_POD_SETS
 from tidegate.engine.workload import Admission, CheckState, Executor, Inbox, Owner, PodSetUpdate
 
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
-MAX_POD_SETS = 18
 
 _INT32 = 2**31 - 1
 Count = Annotated[int, Meta(ge=0, le=_INT32)]
@@ -81,6 +81,8 @@ class Submit(WorkloadCommand, kw_only=True):
     priority: Priority | None = None
     priority_class: Name = ""
     """A WorkloadPriorityClass. With neither this nor `priority`, the pods' own PriorityClass counts."""
+    pod_priority_class: Name = ""
+    """A PriorityClass, in place of the one that the pods name."""
     executor: Executor = "external"
     active: bool = True
     gates: Annotated[tuple[Name, ...], Meta(max_length=64)] = ()
@@ -88,7 +90,7 @@ class Submit(WorkloadCommand, kw_only=True):
     annotations: dict[str, str] = {}
     max_execution_seconds: Positive | None = None
     lease_seconds: Positive | None = None
-    """The workload fails unless `renew` comes at least this often."""
+    """Once admitted, the workload fails unless `renew` comes at least this often."""
     payload: dict[str, Any] | None = None
     """What the executor runs. The engine stores it once, unread."""
     owner: Owner | None = None

@@ -21,6 +21,9 @@ def own_reason(workload: Workload) -> Waiting | None:
         return Waiting("AdmissionGated", f"waiting for {', '.join(parent.name for parent in workload.after)} to finish")
     if workload.requeue_at:
         return Waiting("Pending", f"backing off until {timestamp(workload.requeue_at)}")
+    for check in workload.checks:
+        if check.state in ("Retry", "Rejected"):
+            return Waiting("Pending", f"admission check {check.name} says {check.state}: {check.message}")
     if workload.claim:
         return Waiting("Pending", "waiting for the workloads that it preempted to stop")
     return None

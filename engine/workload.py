@@ -3,7 +3,7 @@
 Times are milliseconds since the epoch on Redis's clock, and 0 for what has not happened.
 """
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 
@@ -28,6 +28,14 @@ class Record(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
 
     All but `Workload` are never changed once made, so they can be shared.
     """
+
+
+R = TypeVar("R", bound=Record)
+
+
+def recast(record: Record, kind: type[R]) -> R:
+    """A copy as a related type, such as a fact that adds no field to the record that it extends."""
+    return kind(*msgspec.structs.astuple(record)[: len(kind.__struct_fields__)])
 
 
 class PodSet(Record):
@@ -127,6 +135,8 @@ class WorkloadSpec(Record):
     """Equal for workloads that admission cannot tell apart. Keys the `waiting` hash."""
     priority_class: str = ""
     priority_kind: PriorityKind = ""
+    class_priority: int | None = None
+    """The class's value, where `priority` was set apart from it. A change to the class overrides both."""
     active: bool = True
     gates: tuple[str, ...] = ()
     """The workload is not queued while any is left."""
@@ -145,6 +155,11 @@ class WorkloadSpec(Record):
     @property
     def key(self) -> str:
         return f"{self.namespace}/{self.name}"
+
+    @property
+    def alias(self) -> str:
+        """The key that it would have under its owner's name, if it has an owner."""
+        return f"{self.namespace}/{self.owner.name}" if self.owner else ""
 
 
 class Workload(WorkloadSpec, kw_only=True):
@@ -170,6 +185,7 @@ class Workload(WorkloadSpec, kw_only=True):
     eviction: Eviction | None = None
     """The last eviction, until it is given quota again."""
     evicted_at: int = 0
+    evicted_seq: int = 0
     evictions: tuple[EvictionCount, ...] = ()
     requeue_count: int = 0
     """Evictions for pods that were not ready in time, which set the backoff."""

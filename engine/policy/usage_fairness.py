@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from tidegate.engine.model.configuration import duration_ms
+from tidegate.engine.model.duration import duration_ms
 from tidegate.engine.model.quantity import parse_quantity
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.state.nodes import LocalQueueNode, QueueNode

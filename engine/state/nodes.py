@@ -24,6 +24,10 @@ class Inactive(NamedTuple):
     reason: str
     message: str
 
+    @classmethod
+    def missing(cls, name: str) -> Inactive:
+        return cls("ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist")
+
 
 class ResourceGroup(NamedTuple):
     resources: tuple[str, ...]
@@ -43,6 +47,11 @@ class Tree:
         """Evicted by preemption since the last outside change, so not to be again."""
         self.stopping: set[str] = set()
         """Victims of the last cycle that have not released yet."""
+
+    def disturb(self) -> None:
+        """Something came from outside: a submission, a finish, an edit or a timer."""
+        self.preempted.clear()
+        self.stopping.clear()
 
 
 class Node:
@@ -83,7 +92,7 @@ class QueueNode(Node):
         super().__init__("ClusterQueue", name)
         self.tree.queues.append(self)
         self.object: ClusterQueue | None = None
-        self.inactive: Inactive | None = Inactive("ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist")
+        self.inactive: Inactive | None = Inactive.missing(name)
         self.groups: tuple[ResourceGroup, ...] = ()
         self.local_queues: dict[str, LocalQueueNode] = {}
 
@@ -121,8 +130,10 @@ class LocalQueueNode:
         self.object: LocalQueue | None = None
         self.queue: QueueNode | None = None
         self.lines: dict[str, Line] = {}
+        self.holders: dict[str, Holder] = {}
+        self.workload_count = 0
+        """All that are not finished."""
         self.pending_count = 0
-        self.reserving_count = 0
         self.admitted_count = 0
         self.reserved_usage: Usage = {}
         self.admitted_usage: Usage = {}

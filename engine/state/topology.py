@@ -30,6 +30,8 @@ def build_trees(objects: Objects, queues: Mapping[str, QueueNode]) -> dict[str, 
             queue.parent.queues.append(queue)
         if queue.object:
             _define(queue, objects, in_cycle=bool(cohort_name) and queue.parent is None)
+        else:
+            queue.inactive = Inactive.missing(queue.name)
     trees = {queue.tree.root.key: queue.tree for queue in queues.values()}
     for root in (*cohorts.nodes.values(), *queues.values()):
         if root.parent is None:

@@ -45,9 +45,9 @@ class Views:
         """Those of the given workloads that exist."""
         return {key: _workload(data) for key, data in self._get(self._keys.workloads, keys)}
 
-    def scan_workloads(self, namespace: str | None = None) -> Iterator[Workload]:
+    def scan_workloads(self, namespace: str | None = None, name_prefix: str = "") -> Iterator[Workload]:
         """In no order, and lazily. One that is there throughout comes at least once."""
-        for _, data in self._scan(self._keys.workloads, f"{namespace}/" if namespace else ""):
+        for _, data in self._scan(self._keys.workloads, f"{namespace}/{name_prefix}" if namespace else ""):
             yield _workload(data)
 
     def workload_count(self) -> int:

@@ -1,0 +1,108 @@
+"""The pure core. It does no I/O and reads no clock: the admitter, the simulator and the tests hand it their time."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from tidegate.engine import events as facts
+from tidegate.engine.commands import Submission
+from tidegate.engine.decision import Decision
+from tidegate.engine.handlers.dispatch import handle
+from tidegate.engine.handlers.objects import finish_deletions
+from tidegate.engine.lifecycle import review
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.duration import duration_ms
+from tidegate.engine.policy.scheduler import has_work, schedule
+from tidegate.engine.policy.usage_fairness import next_sample_at
+from tidegate.engine.state.objects import refresh_trees
+from tidegate.engine.state.state import State
+
+_EXPIRIES_PER_EVENT = 2000
+
+
+def decide(state: State, submissions: Iterable[Submission], now: int) -> Decision:
+    """The events that follow from the commands and the time. They are already folded into `state`.
+
+    If the result is not `at_rest`, decide again without waiting.
+    """
+    decision = Decision(state, now)
+    for submission in submissions:
+        handle(decision, submission)
+    return conclude(decision)
+
+
+def take_office(state: State, leader: str, configuration: Configuration, now: int) -> Decision:
+    """A leader's first batch. It admits nothing, because the reports that came while nobody led are still unread."""
+    decision = Decision(state, now)
+    decision.emit(facts.LeaderElected(leader))
+    if configuration != state.configuration or state.base.seq == 1:
+        decision.emit(facts.Configured(configuration))
+    refresh_trees(state)
+    return decision
+
+
+def conclude(decision: Decision) -> Decision:
+    """Does what is due once the commands are in: timers, reviews, deletions, admission and expiry."""
+    state, agenda = decision.state, decision.state.agenda
+    if (sample_at := next_sample_at(state)) is not None and sample_at <= decision.now:
+        decision.emit(facts.UsageSampled())
+        agenda.woken.update(dict.fromkeys(state.queues.values()))
+    while True:
+        while not decision.full and (key := _next_to_review(decision)):
+            review(decision, key)
+        finish_deletions(decision)
+        refresh_trees(state)
+        if decision.full:
+            break
+        schedule(decision)
+        if not agenda.review:
+            break
+    _expire_finished(decision)
+    decision.at_rest = not decision.full and not has_work(state)
+    return decision
+
+
+def next_due_at(state: State) -> int | None:
+    """When `decide` has something to do even if no command comes."""
+    times = [
+        state.timers.first()[0] if state.timers else None,
+        next_sample_at(state),
+        _oldest_expires_at(state),
+        *state.agenda.paused.values(),
+    ]
+    return min((time for time in times if time is not None), default=None)
+
+
+def _next_to_review(decision: Decision) -> str | None:
+    state = decision.state
+    if state.agenda.review:
+        return state.agenda.review.popitem()[0]
+    if state.timers and state.timers.first()[0] <= decision.now:
+        return str(state.timers.first()[-1])
+    return None
+
+
+def _expire_finished(decision: Decision) -> None:
+    state = decision.state
+    if not state.finished:
+        return
+    surplus = len(state.finished) - state.configuration.tidegate.retention.max_finished_workloads
+    finished_before = decision.now - _retention_ms(state)
+    expired = []
+    for key in islice(state.finished, _EXPIRIES_PER_EVENT):
+        if len(expired) >= surplus and state.workloads[key].finished_at > finished_before:
+            break
+        expired.append(key)
+    # A child that has not been reviewed yet must still find out how its parent ended.
+    if expired and not state.agenda.review:
+        decision.emit(facts.Expired(tuple(expired)))
+
+
+def _oldest_expires_at(state: State) -> int | None:
+    oldest = next(iter(state.finished), None)
+    return state.workloads[oldest].finished_at + _retention_ms(state) if oldest else None
+
+
+def _retention_ms(state: State) -> int:
+    configuration = state.configuration
+    after_finished = configuration.object_retention_policies.workloads.after_finished
+    return duration_ms(configuration.tidegate.retention.finished_workloads if after_finished is None else after_finished)

@@ -1,0 +1,143 @@
+"""The fold: `evolve` applies one event to the state. It never decides, so an old log opens under new policy."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import astuple
+
+from tidegate.engine import events as facts
+from tidegate.engine.events import Event
+from tidegate.engine.model.manifests import key_of, object_key
+from tidegate.engine.policy import usage_fairness
+from tidegate.engine.state.index import add_workload, file, remove_workload, unfile
+from tidegate.engine.state.objects import reconsider_everything, refresh_trees, set_object
+from tidegate.engine.state.state import Base, State
+from tidegate.engine.state.transitions import TRANSITIONS
+from tidegate.engine.workload import Workload
+
+_EARLIER_UIDS = 16
+
+_OUTSIDE_CHANGES = frozenset(
+    {
+        facts.Updated,
+        facts.Reclaimed,
+        facts.Retried,
+        facts.BackoffFinished,
+        facts.Deactivated,
+        facts.Activated,
+        facts.Finished,
+        facts.Removed,
+    }
+)
+"""With `Submitted` and changes to objects, what lets a workload be preempted a second time."""
+
+_WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed}
+"""After these, a workload that failed to start might succeed."""
+
+
+def evolve(state: State, event: Event) -> None:
+    """Call `refresh_trees` before reading queues' quota or activity."""
+    base, kind = state.base, type(event.fact)
+    base.at, base.seq = event.at, event.seq
+    if isinstance(event.fact, facts.Submitted):
+        _submit(state, event, event.fact)
+    elif event.workload:
+        workload = state.workloads[event.workload]
+        if kind in _WAKE_UPS:
+            _wake(state, event, workload)
+        _change(state, event, workload)
+    else:
+        _evolve_base(state, event)
+
+
+def fold(events: Iterable[Event], state: State | None = None) -> State:
+    state = state or State()
+    for event in events:
+        evolve(state, event)
+    refresh_trees(state)
+    return state
+
+
+def restore(base: Base, workloads: Iterable[Workload]) -> State:
+    """The state that had this base and these workloads. Both become part of it."""
+    state = State()
+    state.base = base
+    for key, stored in list(base.objects.items()):
+        set_object(state, key, stored)
+    refresh_trees(state)
+    for workload in workloads:
+        add_workload(state, workload.key, workload)
+    for key in sorted(state.finished, key=lambda key: state.workloads[key].finished_at):
+        state.finished.move_to_end(key)
+    refresh_trees(state)
+    return state
+
+
+def _submit(state: State, event: Event, fact: facts.Submitted) -> None:
+    workload = Workload(*astuple(fact), state="Pending", attempt=0, seq=event.seq)
+    if event.workload in state.workloads:
+        earlier = remove_workload(state, event.workload)
+        workload.earlier_uids = (earlier.uid, *earlier.earlier_uids)[:_EARLIER_UIDS]
+    add_workload(state, event.workload, workload)
+    if queue := state.queue_of(workload):
+        queue.tree.disturb()
+
+
+def _wake(state: State, event: Event, workload: Workload) -> None:
+    if queue := state.queue_of(workload):
+        state.agenda.woken[queue] = None
+        if type(event.fact) in _OUTSIDE_CHANGES:
+            queue.tree.disturb()
+        queue.tree.stopping.discard(event.workload)
+
+
+def _change(state: State, event: Event, workload: Workload) -> None:
+    key, fact = event.workload, event.fact
+    if isinstance(fact, facts.Removed):
+        remove_workload(state, key)
+    else:
+        unfile(state, key, workload)
+        TRANSITIONS[type(fact)](workload, fact, event)
+        file(state, key, workload)
+    if state.dependents and isinstance(fact, facts.Finished | facts.Removed):
+        for name in (key, workload.alias):
+            state.agenda.review.update(state.dependents.get(name, {}))
+    elif state.base.configuration.admission_fair_sharing and isinstance(fact, facts.Admitted):
+        holder = state.holders[key]
+        if holder.local_queue.object:
+            usage_fairness.sample(state, holder.local_queue, event.at, entering=holder.usage)
+
+
+def _evolve_base(state: State, event: Event) -> None:
+    match event.fact:
+        case facts.Applied(object=applied):
+            set_object(state, key_of(applied), applied)
+        case facts.Deleted(kind=kind, namespace=namespace, name=name):
+            set_object(state, object_key(kind, namespace, name), None)
+        case facts.Expired(workloads=keys):
+            for key in keys:
+                remove_workload(state, key)
+        case facts.LeaderElected():
+            state.base.elected_at = event.at
+            _refile(state, [key for key, holder in state.holders.items() if holder.workload.lease_seconds])
+            reconsider_everything(state)
+        case facts.Configured(configuration=configuration):
+            state.base.configuration = configuration
+            evicted = (key for line in state.lines.values() for key in line.members if state.workloads[key].eviction)
+            _refile(state, [*state.holders, *state.sidelined, *evicted])
+            reconsider_everything(state)
+        case facts.ClusterAttached(cluster=cluster, synced=synced):
+            state.base.clusters[cluster] = synced
+            state.touched.clusters.add(cluster)
+        case facts.UsageSampled():
+            state.base.sampled_at = event.at
+            for local in state.local_queues.values():
+                if local.object:
+                    usage_fairness.sample(state, local, event.at)
+                    state.touched.queues.add(local)
+
+
+def _refile(state: State, keys: list[str]) -> None:
+    """For workloads whose timers or place in line depend on what has just changed."""
+    for key in keys:
+        unfile(state, key, state.workloads[key])
+        file(state, key, state.workloads[key])

@@ -1,0 +1,30 @@
+"""What the `submissions` inbox takes under `confineSubmissions`. Redis ACLs see only keys, so the ops are judged here."""
+
+from tidegate.engine.commands import Delete, Report, Submit, Update
+from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.workload import Workload
+
+_USERS_OPS = frozenset({"submit", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
+_ONLY_CONTROL = "is taken only on the control inbox"
+
+
+def check_confined(op: str, command: object, workload: Workload | None) -> None:
+    if op not in _USERS_OPS:
+        raise InvalidError("op", f"{op} {_ONLY_CONTROL}")
+    if isinstance(command, Delete) and command.kind not in ("Workload", "Job"):
+        raise InvalidError("kind", f"deleting anything but a workload {_ONLY_CONTROL}")
+    if isinstance(command, Submit | Update) and (command.priority or 0) > 0:
+        raise InvalidError("priority", f"a value above 0 {_ONLY_CONTROL}; name a priorityClass")
+    if isinstance(command, Submit):
+        for field, value in (("owner", command.owner), ("createdAt", command.created_at)):
+            if value is not None:
+                raise InvalidError(field, _ONLY_CONTROL)
+        return
+    if workload and workload.inbox != "submissions":
+        raise InvalidError("name", f"a command about a workload that came in on the control inbox {_ONLY_CONTROL}")
+    if workload and workload.executor != "external":
+        # Its quota would be free while the work runs on, or it would run something else than it asked quota for.
+        if isinstance(command, Report):
+            raise InvalidError("op", f"a report on {workload.executor} work {_ONLY_CONTROL}")
+        if isinstance(command, Update) and command.pod_sets:
+            raise InvalidError("podSets", _ONLY_CONTROL)

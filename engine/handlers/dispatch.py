@@ -1,0 +1,112 @@
+"""Decodes an inbox entry and hands it to its handler. Whatever is wrong with it becomes a `Rejected` event."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from tidegate.engine import commands
+from tidegate.engine.commands import MAX_COMMAND_BYTES, Command, Submission, Submit
+from tidegate.engine.decision import Decision
+from tidegate.engine.events import Rejected
+from tidegate.engine.handlers import objects, reports, submissions
+from tidegate.engine.handlers.confinement import check_confined
+from tidegate.engine.model.errors import InvalidError, decode, shown
+from tidegate.engine.model.manifests import parse_manifest
+from tidegate.engine.submission import submit_from_manifest
+from tidegate.engine.workload import Workload, workload_key
+
+_ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
+    commands.Finish: reports.finish,
+    commands.Release: reports.release,
+    commands.Renew: reports.renew,
+    commands.Ready: reports.ready,
+    commands.Reclaim: reports.reclaim,
+    commands.SetCheck: reports.set_check,
+    commands.Cancel: submissions.cancel,
+    commands.Update: submissions.update,
+}
+_TYPES: dict[str, type[Command]] = {
+    kind.op: kind for kind in (*_ON_A_WORKLOAD, Submit, commands.Adopt, commands.Delete, commands.Stop, commands.Attach)
+}
+_WORK_KINDS = ("Workload", "Job")
+_MAX_MESSAGE = 2000
+
+_decode_submit = msgspec.json.Decoder(Submit).decode
+
+
+def handle(decision: Decision, submission: Submission) -> None:
+    try:
+        _handle(decision, submission)
+    except InvalidError as error:
+        reject(decision, submission, str(error))
+
+
+def reject(decision: Decision, submission: Submission, message: str) -> None:
+    op = submission.op if submission.op in _TYPES or submission.op == "apply" else ""
+    decision.emit(Rejected(submission.id, submission.inbox, op, message[:_MAX_MESSAGE]))
+
+
+def _handle(decision: Decision, submission: Submission) -> None:
+    confined = submission.inbox == "submissions" and decision.state.configuration.tidegate.confine_submissions
+    command = _decode(submission)
+    workload = _subject(decision, command)
+    if confined:
+        check_confined(submission.op, command, workload)
+
+    if isinstance(command, commands.Adopt):
+        submissions.adopt(decision, command, submission)
+    elif isinstance(command, Submit):
+        submissions.submit(decision, command, submission)
+    elif isinstance(command, commands.WorkloadCommand):
+        live = workload is not None and workload.state != "Finished"
+        if workload and live and (not isinstance(command, commands.Report) or reports.is_current(workload, command)):
+            _ON_A_WORKLOAD[type(command)](decision, workload, command)
+    elif isinstance(command, commands.Delete):
+        if command.kind not in _WORK_KINDS:
+            objects.delete(decision, command)
+        elif workload:
+            submissions.remove(decision, workload, command, submission)
+    elif isinstance(command, commands.Stop):
+        objects.stop(decision, command)
+    elif isinstance(command, commands.Attach):
+        objects.attach(decision, command)
+    else:
+        objects.apply(decision, parse_manifest(command))
+
+
+def _decode(submission: Submission) -> Command | dict[str, Any]:
+    op, data = submission.op, submission.data
+    if op != "apply" and op not in _TYPES:
+        raise InvalidError("op", f"{shown(op)} is not one of apply, {', '.join(_TYPES)}" if op else "required")
+    if not data:
+        raise InvalidError("data", "required")
+    if len(data) > MAX_COMMAND_BYTES:
+        raise InvalidError("data", f"{len(data)} bytes is over the limit of {MAX_COMMAND_BYTES}")
+    try:
+        if op == "apply":
+            return decode(data, dict[str, Any])
+        return _decode_any_submit(submission) if op == "submit" else decode(data, _TYPES[op])
+    except InvalidError as error:
+        raise (error if error.field else error.under("data")) from None
+
+
+def _decode_any_submit(submission: Submission) -> Submit:
+    try:
+        return _decode_submit(submission.data)
+    except (ValueError, RecursionError):
+        document = decode(submission.data, dict[str, Any])
+    if "kind" in document or "apiVersion" in document:
+        return submit_from_manifest(document, submission.id)
+    return decode(submission.data, Submit)  # only for its error, which names the field
+
+
+def _subject(decision: Decision, command: object) -> Workload | None:
+    """The workload that the command is about, if there is one of that name and uid."""
+    if isinstance(command, commands.WorkloadCommand) or (
+        isinstance(command, commands.Delete) and command.kind in _WORK_KINDS
+    ):
+        workload = decision.state.workloads.get(workload_key(command.namespace, command.name))
+        if workload and command.uid in ("", workload.uid):
+            return workload
+    return None

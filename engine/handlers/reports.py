@@ -1,0 +1,92 @@
+"""Reports from those who run the work. One that is repeated, or about an attempt that is over, changes nothing."""
+
+from tidegate.engine import events as facts
+from tidegate.engine import lifecycle
+from tidegate.engine.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck
+from tidegate.engine.decision import Decision
+from tidegate.engine.model.errors import InvalidError, shown
+from tidegate.engine.model.names import check_annotations, check_labels
+from tidegate.engine.submission import shape_of
+from tidegate.engine.workload import Check, Workload
+
+
+def is_current(workload: Workload, report: Report) -> bool:
+    if report.attempt is None:
+        return True
+    return report.attempt == workload.attempt and (workload.holds_quota or not workload.attempt)
+
+
+def finish(decision: Decision, workload: Workload, report: Finish) -> None:
+    if workload.eviction and workload.eviction.reason == "Cancelled":
+        lifecycle.finish(decision, workload, "Cancelled", exit_code=report.exit_code)
+    elif report.outcome == "Failed" and _may_retry(workload):
+        decision.emit(facts.Retried(workload.attempt, report.message, report.exit_code), workload.key)
+    else:
+        lifecycle.finish(decision, workload, report.outcome, report.reason, report.message, report.exit_code)
+
+
+def _may_retry(workload: Workload) -> bool:
+    """A Job has its own `backoffLimit`, and cannot run again once it has failed."""
+    return bool(workload.admitted_at) and workload.failures < workload.retries and workload.executor != "kubernetes"
+
+
+def release(decision: Decision, workload: Workload, report: Release) -> None:
+    if workload.state == "Evicting":
+        lifecycle.release(decision, workload)
+
+
+def renew(decision: Decision, workload: Workload, report: Renew) -> None:
+    if workload.lease_seconds and workload.admitted_at:
+        decision.emit(facts.Renewed(), workload.key)
+
+
+def ready(decision: Decision, workload: Workload, report: Ready) -> None:
+    if workload.state == "Admitted" and report.ready != (workload.pods_ready in ("Started", "Recovered")):
+        decision.emit(facts.ReadinessChanged(report.ready), workload.key)
+
+
+def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:
+    counts = {pod_set.name: pod_set.count for pod_set in workload.pod_sets}
+    # While quota is held, what was given back cannot be taken again.
+    pods = dict(workload.reclaimable or {}) if workload.holds_quota else {}
+    for name, count in report.pods.items():
+        if name not in counts:
+            raise InvalidError("pods", f"the workload has no pod set {shown(name)}")
+        if count > counts[name]:
+            raise InvalidError(f"pods[{name}]", f"must not exceed the pod set's count of {counts[name]}")
+        if count > pods.get(name, 0):
+            pods[name] = count
+    if pods != (workload.reclaimable or {}):
+        decision.emit(facts.Reclaimed(pods, shape_of(workload, pods or None)), workload.key)
+
+
+def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:
+    if workload.state == "Evicting" or (workload.state == "Pending" and workload.attempt):
+        return  # the eviction has voided it
+    old = next((check for check in workload.checks if check.name == report.check), None)
+    if old is None:
+        raise InvalidError("check", f"the workload has no admission check {shown(report.check)}")
+    for index, update in enumerate(report.pod_set_updates):
+        field = f"podSetUpdates[{index}]"
+        if all(pod_set.name != update.name for pod_set in workload.pod_sets):
+            raise InvalidError(f"{field}.name", f"the workload has no pod set {shown(update.name)}")
+        check_labels(update.labels, f"{field}.labels")
+        check_annotations(update.annotations, f"{field}.annotations")
+        check_labels(update.node_selector, f"{field}.nodeSelector")
+        for position, toleration in enumerate(update.tolerations):
+            toleration.validate(f"{field}.tolerations[{position}]")
+    if old.state == report.state == "Ready" and old.pod_set_updates != report.pod_set_updates:
+        raise InvalidError("podSetUpdates", "cannot change while the check is Ready")
+    new = Check(
+        old.name,
+        report.state,
+        old.changed_at if old.state == report.state else decision.now,
+        report.message,
+        report.requeue_after_seconds,
+        old.retry_count,
+        report.pod_set_updates,
+    )
+    if new != old:
+        checks = tuple(new if check is old else check for check in workload.checks)
+        decision.emit(facts.ChecksChanged(checks), workload.key)
+        lifecycle.review(decision, workload.key)

@@ -1,0 +1,199 @@
+"""Commands that bring a workload in, change it or take it away."""
+
+import msgspec
+
+from tidegate.engine import events as facts
+from tidegate.engine import lifecycle
+from tidegate.engine.commands import Adopt, Cancel, Delete, Submission, Submit, Update
+from tidegate.engine.decision import Decision
+from tidegate.engine.model.errors import InvalidError, check_distinct, shown
+from tidegate.engine.model.labels import QUEUE_NAME
+from tidegate.engine.model.names import check_annotations, check_labels, check_resource_name, check_subdomain
+from tidegate.engine.model.quantity import CEILING, amount_of, check_quantity
+from tidegate.engine.policy.priority import set_priority
+from tidegate.engine.state.state import State
+from tidegate.engine.submission import AFTER, check_submit, dependencies, digest, pod_sets_of, retries, shape_of
+from tidegate.engine.workload import Admission, PodSet, Workload, recast, workload_key
+
+
+def submit(decision: Decision, command: Submit, source: Submission) -> None:
+    state, key = decision.state, workload_key(command.namespace, command.name)
+    pod_sets = check_submit(command)
+    known = state.workloads.get(key)
+    if command.uid in state.uids or (known and not command.uid):
+        return
+    if known and known.state != "Finished":
+        raise InvalidError("name", f"workload {key} exists and has not finished")
+
+    spec = _spec_of(decision, command, source, pod_sets)
+    local = state.local_queues.get((spec.namespace, spec.queue))
+    limit = state.configuration.tidegate.limits.pending_per_queue
+    if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
+        raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+    if command.payload is not None:
+        payload = msgspec.json.encode(command.payload, order="sorted")
+        spec.payload = digest(payload)
+        if spec.payload not in state.payload_users:
+            decision.payloads[spec.payload] = payload
+    decision.emit(spec, key)
+
+    queue = local.queue.object if local and local.queue else None
+    if spec.after and spec.owner and _waits_for_itself(state, workload := state.workloads[key]):
+        lifecycle.finish(decision, workload, "Failed", "DependencyCycle", f"{AFTER} leads back to this workload")
+    elif spec.after or (queue and queue.spec.admission_checks_strategy):
+        lifecycle.review(decision, key)
+
+
+def _spec_of(decision: Decision, command: Submit, source: Submission, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
+    state = decision.state
+    spec = facts.Submitted(
+        name=command.name,
+        namespace=command.namespace,
+        uid=command.uid or f"{source.inbox[0]}{source.id}",
+        executor=command.executor,
+        queue=command.queue or _default_queue(state, command),
+        priority=None,
+        pod_sets=pod_sets,
+        created_at=decision.now if command.created_at is None else command.created_at,
+        shape="",
+        active=command.active,
+        gates=command.gates,
+        labels=command.labels,
+        annotations=command.annotations,
+        owner=command.owner,
+        max_execution_seconds=command.max_execution_seconds,
+        lease_seconds=command.lease_seconds,
+        inbox=source.inbox,
+    )
+    if command.annotations:
+        spec.after, spec.retries = dependencies(command.annotations), retries(command.annotations)
+    for parent in () if command.owner else spec.after:
+        if parent.name == spec.name:
+            raise InvalidError(f"annotations[{AFTER}]", "a workload cannot wait for itself")
+        if state.find(workload_key(spec.namespace, parent.name)) is None:
+            raise InvalidError(f"annotations[{AFTER}]", f"there is no workload {parent.name} in {spec.namespace}")
+    pod_class = command.pod_priority_class or (_pod_priority_class(pod_sets) if command.priority is None else "")
+    set_priority(state, spec, command.priority, command.priority_class, pod_class)
+    spec.shape = shape_of(spec)
+    return spec
+
+
+def _default_queue(state: State, command: Submit) -> str:
+    if f"LocalQueue/{command.namespace}/default" in state.objects:
+        return "default"
+    # A cluster may manage Jobs that name no queue. They wait until they do.
+    if command.executor == "kubernetes" and command.payload is None:
+        return ""
+    problem = f"required, as namespace {command.namespace} has no LocalQueue named default"
+    raise InvalidError("queue", f"{problem}; a Job gives it in the label {QUEUE_NAME}")
+
+
+def _pod_priority_class(pod_sets: tuple[PodSet, ...]) -> str:
+    for pod_set in pod_sets:
+        if pod_set.pod and pod_set.pod.priority_class_name:
+            return pod_set.pod.priority_class_name
+    return ""
+
+
+def _waits_for_itself(state: State, workload: Workload) -> bool:
+    """Walks down from the workload: those that wait for it, and those that wait for them."""
+    seen, frontier = set(), [workload]
+    while frontier:
+        parent = frontier.pop()
+        for key in (*state.dependents.get(parent.key, ()), *state.dependents.get(parent.alias, ())):
+            if key not in seen:
+                seen.add(key)
+                frontier.append(state.workloads[key])
+    return workload.key in seen
+
+
+def adopt(decision: Decision, command: Adopt, source: Submission) -> None:
+    admission, key = command.admission, workload_key(command.namespace, command.name)
+    _check_admission(decision.state, admission)
+    submit(decision, command, source)
+    workload = decision.state.workloads.get(key)
+    if workload is None or workload.state != "Pending" or command.uid not in ("", workload.uid):
+        return
+    if 0 < admission.attempt <= workload.attempt:
+        return  # a late copy: that attempt is over
+    attempt = admission.attempt or workload.attempt + 1
+    admitted_at = min(command.admitted_at or decision.now, decision.now)
+    adopted = facts.Adopted(attempt, admission.cluster_queue, admission.pod_sets, workload.uid, admitted_at=admitted_at)
+    decision.emit(adopted, key)
+    if not workload.active:
+        lifecycle.evict(decision, workload, "Deactivated", "the workload is deactivated")
+    decision.state.agenda.review[key] = None
+
+
+def _check_admission(state: State, admission: Admission) -> None:
+    check_subdomain(admission.cluster_queue, "admission.clusterQueue")
+    if not 0 <= admission.attempt < 2**31:
+        raise InvalidError("admission.attempt", "must be a count")
+    check_distinct((assigned.name for assigned in admission.pod_sets), "admission.podSets[{}].name")
+    queue = state.queues.get(admission.cluster_queue)
+    totals = {pair: cell.used for pair, cell in queue.held.items()} if queue else {}
+    for index, assigned in enumerate(admission.pod_sets):
+        field = f"admission.podSets[{index}]"
+        if assigned.count < 0:
+            raise InvalidError(f"{field}.count", "must not be negative")
+        for resource, quantity in assigned.usage.items():
+            check_resource_name(resource, f"{field}.usage")
+            check_quantity(quantity, f"{field}.usage[{resource}]")
+            check_subdomain(assigned.flavors.get(resource, ""), f"{field}.flavors[{resource}]")
+            pair = assigned.flavors[resource], resource
+            totals[pair] = totals.get(pair, 0) + amount_of(resource, quantity)
+            if totals[pair] > CEILING:
+                raise InvalidError(f"{field}.usage[{resource}]", f"{shown(quantity)} is more than can be counted")
+
+
+def update(decision: Decision, workload: Workload, command: Update) -> None:
+    changed = recast(workload, facts.Updated)
+    if command.queue:
+        check_subdomain(command.queue, "queue")
+    check_labels(command.labels or {}, "labels")
+    check_annotations(command.annotations or {}, "annotations")
+    for field in ("queue", "gates", "labels", "annotations"):
+        if (value := getattr(command, field)) is not None:
+            setattr(changed, field, value)
+    if command.pod_sets:
+        changed.pod_sets = pod_sets_of(command.pod_sets)
+    if command.max_execution_seconds is not None:
+        changed.max_execution_seconds = command.max_execution_seconds or None
+    if workload.holds_quota:
+        for field, name in (("queue", "queue"), ("pod_sets", "podSets"), ("gates", "gates")):
+            if getattr(changed, field) != getattr(workload, field):
+                raise InvalidError(name, "cannot change while the workload holds quota")
+    _update_priority(decision.state, workload, changed, command)
+
+    lifecycle.update(decision, workload, changed)
+    if command.active is False and workload.active:
+        lifecycle.deactivate(decision, workload, "the workload is deactivated")
+    elif command.active and not workload.active:
+        decision.emit(facts.Activated(), workload.key)
+
+
+def _update_priority(state: State, workload: Workload, changed: facts.Updated, command: Update) -> None:
+    if command.priority_class is not None:
+        set_priority(state, changed, command.priority, command.priority_class, _pod_priority_class(changed.pod_sets))
+    elif command.priority is not None:
+        name, by_pods = workload.priority_class, workload.priority_kind == "PriorityClass"
+        set_priority(state, changed, command.priority, "" if by_pods else name, name if by_pods else "")
+    if changed.priority is None and workload.holds_quota:
+        # Running work keeps its rank until the class that it now names exists.
+        changed.priority = workload.priority
+
+
+def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> None:
+    """An adapter has to stop the work first. An external client is taken at its word."""
+    if workload.executor == "external" or not workload.admitted_at:
+        lifecycle.finish(decision, workload, "Cancelled")
+    elif not (workload.eviction and workload.eviction.reason == "Cancelled"):
+        lifecycle.evict(decision, workload, "Cancelled", "the workload is cancelled")
+
+
+def remove(decision: Decision, workload: Workload, command: Delete, source: Submission) -> None:
+    """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
+    if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
+        cancel(decision, workload, command)
+    if not workload.holds_quota or (command.uid and source.inbox == "control"):
+        decision.emit(facts.Removed(workload.uid), workload.key)

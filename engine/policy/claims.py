@@ -1,0 +1,45 @@
+"""A preemptor claims the quota that its victims free, however slowly they stop, and starts before anyone else."""
+
+from tidegate.engine.decision import Decision
+from tidegate.engine.events import Unclaimed
+from tidegate.engine.policy.attempt import attempt
+from tidegate.engine.policy.cycle import admission_is_blocked, reserve
+from tidegate.engine.policy.demand import barrier, demand_of
+from tidegate.engine.policy.flavors import FIT
+from tidegate.engine.policy.ordering import age
+from tidegate.engine.state.nodes import Line, QueueNode, Tree
+from tidegate.engine.workload import Workload
+
+
+def settle_claims(decision: Decision, tree: Tree) -> None:
+    state = decision.state
+    claimants = [(state.workloads[key], queue) for queue in tree.with_claims for key in queue.claims]
+    claimants.sort(key=lambda claimant: (-(claimant[0].priority or 0), age(state, claimant[0])))
+    for workload, queue in claimants:
+        _settle(decision, workload, queue)
+
+
+def _settle(decision: Decision, workload: Workload, queue: QueueNode) -> None:
+    """Starts the workload if it fits, lets it wait if it will, and otherwise sends it back to its line."""
+    state, key = decision.state, workload.key
+    line = Line(workload, state.local_queues[workload.namespace, workload.queue])
+    if barrier(state, line) or line.local_queue.queue is not queue:
+        decision.emit(Unclaimed(), key)
+        return
+    demand, claimed = demand_of(state, line, queue), queue.claims[key]
+    queue.planned.give_back(claimed)
+    assignment = attempt(state, queue, workload, demand)
+    still_to_come = queue.planned.have_room(claimed) and not queue.held.have_room(claimed)
+    queue.planned.take(claimed)
+
+    # Fewer pods than it has claimed may fit already, but an admission never grows.
+    shrunk = workload.claim is not None and sum(assignment.counts) < sum(each.count for each in workload.claim.pod_sets)
+    if assignment.mode is FIT and not (shrunk and still_to_come):
+        if admission_is_blocked(state):
+            state.agenda.blocked[queue.tree] = None
+        else:
+            reserve(decision, queue, workload, demand, assignment)
+            if state.holders[key].usage != claimed:
+                state.agenda.woken[queue] = None
+    elif not still_to_come:
+        decision.emit(Unclaimed(), key)

@@ -1,0 +1,136 @@
+"""One scheduling cycle of one tree: the head of each queue is judged on the same snapshot, then served in turn."""
+
+from tidegate.engine import events as facts
+from tidegate.engine.decision import Decision
+from tidegate.engine.policy.attempt import attempt, pod_set_assignments, verdict
+from tidegate.engine.policy.checks import required_checks
+from tidegate.engine.policy.contest import Head, serving_order
+from tidegate.engine.policy.demand import Demand
+from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment
+from tidegate.engine.policy.lines import park, set_verdict
+from tidegate.engine.policy.ordering import head_of
+from tidegate.engine.policy.quota import Usage
+from tidegate.engine.policy.victims import Victim, remove, restore
+from tidegate.engine.state.nodes import QueueNode, Tree
+from tidegate.engine.state.state import State
+from tidegate.engine.status import Waiting
+from tidegate.engine.workload import Workload
+
+_BLOCKED = Waiting("Waiting", "waiting for the pods of all admitted workloads to be ready")
+
+
+def run_cycle(decision: Decision, tree: Tree) -> bool:
+    """Returns whether anything changed, so that another cycle could end differently."""
+    state = decision.state
+    heads = _heads(state, tree)
+    changed = False
+    set_aside: list[tuple[QueueNode, Usage]] = []
+    for head in serving_order(state, heads):
+        queue, assignment = head.queue, head.assignment
+        if assignment.mode is FIT:
+            changed |= _try_to_reserve(decision, head, contested=len(heads) > 1)
+        elif assignment.victims:
+            changed |= _try_to_preempt(decision, head, assignment.victims)
+        else:
+            if assignment.mode is not NO_FIT and (usage := _capacity_to_keep(queue, assignment)):
+                queue.planned.take(usage)
+                set_aside.append((queue, usage))
+            set_verdict(state, head.line, verdict(head.demand, assignment))
+            if queue.definition.spec.queueing_strategy != "StrictFIFO":
+                park(queue, head.line)
+                changed = True
+    for queue, usage in set_aside:
+        queue.planned.give_back(usage)
+    return changed
+
+
+def reserve(decision: Decision, queue: QueueNode, workload: Workload, demand: Demand, assignment: Assignment) -> None:
+    key = workload.key
+    fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
+    admitted = facts.Admitted(*fields)
+    checks = required_checks(queue.definition, admitted, workload.checks, decision.now)
+    if queue.last_preemptor == key:
+        queue.last_preemptor = ""
+    outstanding = bool(checks) and any(check.state != "Ready" for check in checks)
+    decision.emit(facts.Reserved(*fields) if outstanding else admitted, key)
+    if checks != workload.checks:
+        decision.emit(facts.ChecksChanged(checks), key)
+
+
+def admission_is_blocked(state: State) -> bool:
+    return bool(state.unready) and state.configuration.wait_for_pods_ready.block_admission
+
+
+def _heads(state: State, tree: Tree) -> list[Head]:
+    heads = []
+    for queue in list(tree.with_ready):
+        if not queue.ready:
+            del tree.with_ready[queue]
+            continue
+        line, workload = head_of(state, queue)
+        if queue.claims and _is_behind_a_preemptor(state, queue, workload):
+            continue
+        assert line.demand is not None
+        heads.append(Head(queue, line, workload, line.demand, attempt(state, queue, workload, line.demand)))
+    return heads
+
+
+def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:
+    return queue.definition.spec.queueing_strategy == "StrictFIFO" and any(
+        (state.workloads[key].priority or 0) >= (workload.priority or 0) for key in queue.claims
+    )
+
+
+def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
+    queue, usage = head.queue, head.assignment.usage
+    if contested and not (queue.planned.have_room(usage) and queue.held.have_room(usage)):
+        set_verdict(decision.state, head.line, Waiting("Pending", "the free quota is kept for a workload ahead of it"))
+        return False
+    if admission_is_blocked(decision.state):
+        set_verdict(decision.state, head.line, _BLOCKED)
+        decision.state.agenda.blocked[queue.tree] = None
+        return False
+    reserve(decision, queue, head.workload, head.demand, head.assignment)
+    return True
+
+
+def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bool:
+    """Evicts the victims and claims their quota, unless an earlier head has taken either."""
+    queue, workload = head.queue, head.workload
+    if any(victim.holder.workload.state == "Evicting" for victim in victims):
+        return False
+    for victim in victims:
+        remove(victim.holder)
+    fits = queue.planned.have_room(head.assignment.usage)
+    restore(victims)
+    if not fits:
+        return False
+    for holder, rule in victims:
+        message = f"preempted by {workload.key} of ClusterQueue {queue.name} ({rule})"
+        victim_of = holder.workload.uid, holder.workload.attempt
+        decision.emit(facts.Evicted(*victim_of, "Preempted", rule, message, workload.key, queue.name), holder.key)
+        decision.state.agenda.review[holder.key] = None
+        queue.tree.preempted.add(holder.key)
+        queue.tree.stopping.add(holder.key)
+    pod_sets = pod_set_assignments(head.demand, head.assignment)
+    decision.emit(facts.Claimed(workload.attempt + 1, queue.name, pod_sets, workload.uid), workload.key)
+    if queue.definition.spec.queueing_strategy != "StrictFIFO":
+        queue.last_preemptor = workload.key
+    return True
+
+
+def _capacity_to_keep(queue: QueueNode, assignment: Assignment) -> Usage:
+    """A head that is short of quota keeps later heads from taking what it has, unless it could reclaim that."""
+    if assignment.victims is not None:
+        return assignment.usage
+    if queue.parent is None or queue.definition.spec.preemption.reclaim_within_cohort == "Any":
+        return {}
+    kept = {}
+    for pair, amount in assignment.usage.items():
+        cell = queue.planned[pair]
+        if not assignment.borrow_level:
+            amount = min(amount, cell.nominal - cell.used)
+        elif cell.borrowing_limit is not None:
+            amount = min(amount, cell.nominal + cell.borrowing_limit - cell.used)
+        kept[pair] = max(0, amount)
+    return kept

@@ -1,0 +1,66 @@
+"""Keeps each line where it belongs: ready to be tried, parked until a wake-up, or barred."""
+
+from tidegate.engine.policy.demand import barrier, demand_of
+from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.usage_fairness import ranks_by_usage
+from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.state.nodes import Line, QueueNode, Tree
+from tidegate.engine.state.state import State
+from tidegate.engine.status import Waiting
+
+
+def file_changed_lines(state: State) -> None:
+    """A workload that joins a parked line is parked with it, untried."""
+    lines = state.agenda.lines
+    for line in lines.values():
+        if line.filed is None:
+            _file(state, line)
+        elif line.shape not in line.filed[0].parked:
+            _make_ready(state, line)
+    lines.clear()
+
+
+def wake(state: State, tree: Tree) -> None:
+    for queue in tree.with_parked:
+        for line in queue.parked.values():
+            _make_ready(state, line)
+        queue.parked.clear()
+    tree.with_parked.clear()
+    state.agenda.due[tree] = None
+
+
+def park(queue: QueueNode, line: Line) -> None:
+    filed = line.filed
+    line.unfile()
+    line.filed = filed
+    queue.parked[line.shape] = line
+    queue.tree.with_parked[queue] = None
+
+
+def set_verdict(state: State, line: Line, verdict: Waiting) -> None:
+    if verdict != line.verdict:
+        line.verdict = verdict
+        state.touched.shapes.add(line.shape)
+
+
+def _file(state: State, line: Line) -> None:
+    queue = line.local_queue.queue
+    if reason := barrier(state, line):
+        line.demand = None
+        set_verdict(state, line, reason)
+    elif queue:
+        line.demand = demand_of(state, line, queue)
+        line.filed = queue, line.local_queue if ranks_by_usage(state, queue) else None
+        set_verdict(state, line, Waiting("Pending", f"waiting for its turn in ClusterQueue {queue.name}"))
+        _make_ready(state, line)
+
+
+def _make_ready(state: State, line: Line) -> None:
+    assert line.filed is not None
+    queue, group = line.filed
+    ready = queue.ready.get(group)
+    if ready is None:
+        ready = queue.ready[group] = KeyedHeap()
+    ready.push(line_rank(line))
+    queue.tree.with_ready[queue] = None
+    state.agenda.due[queue.tree] = None

@@ -1,0 +1,36 @@
+"""What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
+
+from tidegate.engine.state.nodes import Line, LocalQueueNode, Node, QueueNode, Tree
+
+
+class Agenda:
+    """What the next decision has to look at."""
+
+    def __init__(self) -> None:
+        self.review: dict[str, None] = {}
+        """Workloads for which something may be due."""
+        self.lines: dict[str, Line] = {}
+        """Lines that are new, have another first workload, or must be worked out again."""
+        self.woken: dict[QueueNode, None] = {}
+        """Queues in whose trees a parked workload might now start."""
+        self.due: dict[Tree, None] = {}
+        """Trees that have not come to rest."""
+        self.paused: dict[Tree, int] = {}
+        """Trees that wait for their victims, and until when."""
+        self.blocked: dict[Tree, None] = {}
+        """Trees that wait for every admitted workload's pods to be ready."""
+
+
+class Touched:
+    """The views that are out of date."""
+
+    def __init__(self) -> None:
+        self.workloads: set[str] = set()
+        self.holders: set[str] = set()
+        self.aliases: set[str] = set()
+        self.payloads: set[str] = set()
+        self.objects: set[str] = set()
+        self.shapes: set[str] = set()
+        self.queues: set[Node | LocalQueueNode] = set()
+        self.clusters: set[str] = set()
+        self.limits = False

@@ -1,0 +1,209 @@
+"""Files a workload under everything that its record implies, and takes it out again.
+
+The fold takes a workload out, changes its record and files it anew, so no index can drift from the records, and the
+records alone restore the state.
+"""
+
+from bisect import bisect_left, insort
+from copy import copy
+from operator import attrgetter
+
+from tidegate.engine.model.quantity import amount_of
+from tidegate.engine.policy.ordering import age
+from tidegate.engine.policy.quota import Cell, Usage
+from tidegate.engine.policy.timers import awaits_pods, next_timer
+from tidegate.engine.state.nodes import Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.state import State
+from tidegate.engine.waiting import own_reason
+from tidegate.engine.workload import Admission, Workload, workload_key
+
+_rank = attrgetter("rank")
+
+
+def add_workload(state: State, key: str, workload: Workload) -> None:
+    state.workloads[key] = workload
+    state.uids.add(workload.uid)
+    state.uids.update(workload.earlier_uids)
+    if workload.owner:
+        state.aliases[workload.alias] = key
+        state.touched.aliases.add(workload.alias)
+    if workload.payload:
+        state.payload_users[workload.payload] += 1
+    file(state, key, workload)
+
+
+def remove_workload(state: State, key: str) -> Workload:
+    workload = state.workloads.pop(key)
+    unfile(state, key, workload)
+    state.uids.discard(workload.uid)
+    state.uids.difference_update(workload.earlier_uids)
+    if workload.owner and state.aliases.get(workload.alias) == key:
+        del state.aliases[workload.alias]
+        state.touched.aliases.add(workload.alias)
+    if workload.payload:
+        state.payload_users[workload.payload] -= 1
+        if not state.payload_users[workload.payload]:
+            del state.payload_users[workload.payload]
+            state.touched.payloads.add(workload.payload)
+    state.touched.workloads.add(key)
+    return workload
+
+
+def file(state: State, key: str, workload: Workload) -> None:
+    state.touched.workloads.add(key)
+    if workload.state == "Finished":
+        state.finished[key] = None
+        return
+    local = state.local_queue_node(workload.namespace, workload.queue)
+    local.workload_count += 1
+    if workload.admission:
+        _hold(state, key, workload, workload.admission, local)
+    elif own_reason(workload) is None:
+        _line_up(state, key, workload, local)
+        _count_pending(state, local, 1)
+        return
+    else:
+        state.sidelined[key] = None
+        _set_aside(state, key, workload, local, 1)
+    if timer := next_timer(state, workload):
+        state.timers.push((*timer, key))
+
+
+def unfile(state: State, key: str, workload: Workload) -> None:
+    if workload.state == "Finished":
+        del state.finished[key]
+        return
+    local = state.local_queues[workload.namespace, workload.queue]
+    local.workload_count -= 1
+    if workload.admission:
+        _let_go(state, state.holders.pop(key))
+    elif key in state.sidelined:
+        del state.sidelined[key]
+        _set_aside(state, key, workload, local, -1)
+    else:
+        _step_out(state, key, state.lines[workload.shape])
+        _count_pending(state, local, -1)
+    if state.timers:
+        state.timers.discard(key)
+    if local.object is None and not local.workload_count:
+        del state.local_queues[workload.namespace, workload.queue]
+
+
+def usage_of(workload: Workload, admission: Admission) -> Usage:
+    """What an admission takes from its queue, less the pods that are done."""
+    usage: Usage = {}
+    for assigned in admission.pod_sets:
+        count = assigned.count
+        if workload.reclaimable and assigned.name in workload.reclaimable:
+            asked = next((pod_set.count for pod_set in workload.pod_sets if pod_set.name == assigned.name), count)
+            count = max(0, min(count, asked - workload.reclaimable[assigned.name]))
+        for resource, quantity in assigned.usage.items():
+            amount = amount_of(resource, quantity)
+            if count != assigned.count:
+                amount = -(-amount * count // assigned.count)
+            if amount:
+                pair = assigned.flavors[resource], resource
+                usage[pair] = usage.get(pair, 0) + amount
+    return usage
+
+
+def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) -> None:
+    line = state.lines.get(workload.shape)
+    if line is None:
+        line = state.lines[workload.shape] = local.lines[workload.shape] = Line(copy(workload), local)
+    else:
+        # A million workloads in a few lines should share what they have in common.
+        sample = line.sample
+        workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
+        workload.namespace, workload.queue = sample.namespace, sample.queue
+    line.members.push((*age(state, workload), key))
+    state.agenda.lines[line.shape] = line
+
+
+def _step_out(state: State, key: str, line: Line) -> None:
+    line.members.discard(key)
+    if line.members:
+        state.agenda.lines[line.shape] = line
+        return
+    line.unfile()
+    del state.lines[line.shape], line.local_queue.lines[line.shape]
+    state.agenda.lines.pop(line.shape, None)
+    state.touched.shapes.add(line.shape)
+
+
+def _count_pending(state: State, local: LocalQueueNode, sign: int) -> None:
+    local.pending_count += sign
+    state.touched.queues.add(local)
+    if local.queue:
+        state.touched.queues.add(local.queue)
+
+
+def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode, sign: int) -> None:
+    if workload.active and not workload.gates and not workload.after:
+        _count_pending(state, local, sign)
+    for dependency in workload.after:
+        parent = workload_key(workload.namespace, dependency.name)
+        if sign > 0:
+            state.dependents.setdefault(parent, {})[key] = None
+        else:
+            del state.dependents[parent][key]
+            if not state.dependents[parent]:
+                del state.dependents[parent]
+    if workload.claim:
+        queue = state.queue_node(workload.claim.cluster_queue)
+        if sign > 0:
+            usage = queue.claims[key] = usage_of(workload, workload.claim)
+            _provide_cells(state, queue, usage)
+            queue.planned.take(usage)
+            queue.tree.with_claims[queue] = None
+        else:
+            queue.planned.give_back(queue.claims.pop(key))
+            if not queue.claims:
+                del queue.tree.with_claims[queue]
+
+
+def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueNode) -> None:
+    queue = state.queue_node(admission.cluster_queue)
+    holder = Holder(key, workload, queue, local, usage_of(workload, admission))
+    state.holders[key] = queue.holders[key] = local.holders[key] = holder
+    _provide_cells(state, queue, holder.usage)
+    queue.held.take(holder.usage)
+    if workload.state != "Evicting":
+        queue.planned.take(holder.usage)
+        insort(queue.staying, holder, key=_rank)
+    if awaits_pods(state, workload):
+        state.unready.add(key)
+    _count_holder(state, holder, 1)
+
+
+def _let_go(state: State, holder: Holder) -> None:
+    queue = holder.queue
+    del queue.holders[holder.key], holder.local_queue.holders[holder.key]
+    queue.held.give_back(holder.usage)
+    if holder.workload.state != "Evicting":
+        queue.planned.give_back(holder.usage)
+        del queue.staying[bisect_left(queue.staying, holder.rank, key=_rank)]
+    state.unready.discard(holder.key)
+    _count_holder(state, holder, -1)
+
+
+def _count_holder(state: State, holder: Holder, sign: int) -> None:
+    queue, local = holder.queue, holder.local_queue
+    totals = [local.reserved_usage]
+    if holder.workload.admitted_at:
+        queue.admitted_count += sign
+        local.admitted_count += sign
+        totals += queue.admitted_usage, local.admitted_usage
+    for total in totals:
+        for pair, amount in holder.usage.items():
+            total[pair] = total.get(pair, 0) + sign * amount
+    state.touched.holders.add(holder.key)
+    state.touched.queues.update((queue, local))
+
+
+def _provide_cells(state: State, queue: QueueNode, usage: Usage) -> None:
+    """Adopted work may use quota that its queue does not list."""
+    for pair in usage:
+        if pair not in queue.held:
+            queue.planned[pair], queue.held[pair] = Cell(), Cell()
+            state.trees_are_stale = True

@@ -1,0 +1,113 @@
+"""The state of one instance."""
+
+from collections import Counter, OrderedDict
+
+from tidegate.engine.model.cluster import LimitRange
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.labels import NAMESPACE_NAME
+from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.policy.usage_fairness import Consumption
+from tidegate.engine.state.agenda import Agenda, Touched
+from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.state.nodes import CohortNode, Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.workload import Record, Workload
+
+
+class Base(Record):
+    """All that the log says, but for the workloads. With them, it is enough to build the rest of `State`."""
+
+    seq: int = 0
+    at: int = 0
+    """With `seq`, the last event folded."""
+    configuration: Configuration = Configuration()
+    objects: dict[str, QueueObject] = {}
+    clusters: dict[str, bool] = {}
+    elected_at: int = 0
+    sampled_at: int = 0
+    consumption: dict[str, Consumption] = {}
+
+
+class State:
+    """Only the fold changes what is true. The policy changes only the agenda, and which lines are ready or parked."""
+
+    def __init__(self) -> None:
+        self.base = Base()
+        self.workloads: dict[str, Workload] = {}
+
+        self.queues: dict[str, QueueNode] = {}
+        self.cohorts: dict[str, CohortNode] = {}
+        self.local_queues: dict[tuple[str, str], LocalQueueNode] = {}
+        self.trees_are_stale = False
+        self.limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
+        self.default_priority_class = ""
+        self.terminating: dict[str, None] = {}
+        """Objects that were deleted while in use."""
+
+        # Every workload is in exactly one of these four.
+        self.lines: dict[str, Line] = {}
+        self.sidelined: dict[str, None] = {}
+        """Pending, but not in line: deactivated, gated, backing off, or waiting for its victims."""
+        self.holders: dict[str, Holder] = {}
+        self.finished: OrderedDict[str, None] = OrderedDict()
+
+        self.uids: set[str] = set()
+        self.aliases: dict[str, str] = {}
+        self.payload_users: Counter[str] = Counter()
+        self.dependents: dict[str, dict[str, None]] = {}
+        self.unready: set[str] = set()
+        """Holders whose pods are not ready."""
+        self.timers = KeyedHeap()
+        """Entries are (when, what, workload)."""
+
+        self.agenda = Agenda()
+        self.touched = Touched()
+
+    @property
+    def tail(self) -> str:
+        return f"{self.base.at}-{self.base.seq}"
+
+    @property
+    def configuration(self) -> Configuration:
+        return self.base.configuration
+
+    @property
+    def objects(self) -> dict[str, QueueObject]:
+        return self.base.objects
+
+    def find(self, key: str) -> Workload | None:
+        """By its own name, or else by its owner's."""
+        return self.workloads.get(key) or self.workloads.get(self.aliases.get(key, ""))
+
+    def namespace_labels(self, namespace: str) -> dict[str, str]:
+        found = self.objects.get(f"Namespace/{namespace}")
+        return found.metadata.labels if found else {NAMESPACE_NAME: namespace}
+
+    def limit_ranges(self, namespace: str) -> list[LimitRange]:
+        by_name = self.limit_ranges_by_namespace.get(namespace, {})
+        return [by_name[name] for name in sorted(by_name)]
+
+    def node(self, key: str) -> QueueNode | CohortNode | LocalQueueNode | None:
+        """By the key of its object."""
+        kind, _, name = key.partition("/")
+        if kind == "LocalQueue":
+            namespace, _, name = name.partition("/")
+            return self.local_queues.get((namespace, name))
+        return self.queues.get(name) if kind == "ClusterQueue" else self.cohorts.get(name)
+
+    def queue_node(self, name: str) -> QueueNode:
+        if name not in self.queues:
+            self.queues[name] = QueueNode(name)
+        return self.queues[name]
+
+    def local_queue_node(self, namespace: str, name: str) -> LocalQueueNode:
+        local = self.local_queues.get((namespace, name))
+        if local is None:
+            local = self.local_queues[namespace, name] = LocalQueueNode(namespace, name)
+        return local
+
+    def queue_of(self, workload: Workload) -> QueueNode | None:
+        """The ClusterQueue whose quota the workload holds or would get."""
+        if workload.admission:
+            return self.queues.get(workload.admission.cluster_queue)
+        local = self.local_queues.get((workload.namespace, workload.queue))
+        return local.queue if local else None

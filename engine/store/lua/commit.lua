@@ -1,0 +1,150 @@
+-- Commits one batch: all of it, or none.
+--
+-- KEYS: lease, head, log, quota, usage, the two `settled` keys, then the view hashes.
+-- ARGV: the leader's token, the lease's term in ms, the stored format, the batch's ID, the ID of the batch before it,
+--   the expected ID of the log's last event, the two `settled` values ('' leaves one as it is), and then sections,
+--   each opening with its number of values:
+--     quota operations  (operation, cell, value)...
+--     events            (ID, type, workload, data)...
+--     head              (field, value)...
+--     for each view     (field, value)... to set, then a section of fields to delete
+-- Returns {'ok'}, or {reason, detail} with nothing written: 'deposed', 'format', 'stale' or 'quota'.
+--
+-- Redis keeps the writes of a script that fails, so every check comes before the first write.
+-- Lua's numbers are exact to 2^53 but print with 14 digits, so amounts are only ever formatted with '%.0f'.
+local lease, head, log, quota_key, usage_key = unpack(KEYS, 1, 5)
+local token, term_ms, format, batch_id, previous_batch_id, expected_tail = unpack(ARGV, 1, 6)
+local FIRST_VIEW, CHUNK = 8, 2000
+
+local cursor = 9
+local function section()
+  local first = cursor + 1
+  cursor = first + tonumber(ARGV[cursor])
+  return first, cursor - 1
+end
+
+local stored = redis.call('HMGET', head, 'commit', 'format')
+if stored[1] == batch_id then
+  return {'ok'} -- sent again because the reply was lost
+end
+if redis.call('GET', lease) ~= token then
+  return {'deposed', ''}
+end
+if tonumber(stored[2] or format) > tonumber(format) then
+  return {'format', stored[2]}
+end
+local last_event = redis.call('XREVRANGE', log, '+', '-', 'COUNT', 1)[1]
+local tail = last_event and last_event[1] or '0-0'
+if tail ~= expected_tail or (stored[1] or '') ~= previous_batch_id then
+  return {'stale', tail}
+end
+for index = FIRST_VIEW, #KEYS do
+  redis.call('HLEN', KEYS[index]) -- fails now, not halfway, if the key has another type
+end
+
+-- The quota tree, as in policy/quota.py. A cell's limits are 'subtree guaranteed borrowingLimit parent', '-' for none.
+local cells = {}
+
+local function set_limits(cell, limits)
+  local subtree, guaranteed, borrowing_limit, parent = string.match(limits or '0 0 - -', '(%S+) (%S+) (%S+) (%S+)')
+  cell.subtree, cell.guaranteed = tonumber(subtree), tonumber(guaranteed)
+  cell.borrowing_limit = borrowing_limit ~= '-' and tonumber(borrowing_limit)
+  cell.parent = parent ~= '-' and parent
+end
+
+local function cell_of(name)
+  if not cells[name] then
+    local used = tonumber(redis.call('HGET', usage_key, name) or 0)
+    cells[name] = {used = used, stored = used}
+    set_limits(cells[name], redis.call('HGET', quota_key, name))
+  end
+  return cells[name]
+end
+
+local function add(name, amount)
+  while name and amount ~= 0 do
+    local cell = cell_of(name)
+    local before = cell.used
+    cell.used = before + amount
+    amount = math.max(cell.used, cell.guaranteed) - math.max(before, cell.guaranteed)
+    name = cell.parent
+  end
+end
+
+local function available(name)
+  local cell = cell_of(name)
+  if not cell.parent then
+    return cell.subtree - cell.used
+  end
+  local from_parent = available(cell.parent)
+  if cell.borrowing_limit then
+    from_parent = math.min(from_parent, cell.subtree + cell.borrowing_limit - math.max(cell.used, cell.guaranteed))
+  end
+  return math.max(0, cell.guaranteed - cell.used) + from_parent
+end
+
+local first, last = section()
+for index = first, last, 3 do
+  local operation, name, value = ARGV[index], ARGV[index + 1], ARGV[index + 2]
+  local cell = cell_of(name)
+  if operation == 'limits' then
+    -- The cell takes what it uses out of its old parent and into its new one.
+    add(cell.parent, -math.max(0, cell.used - cell.guaranteed))
+    set_limits(cell, value ~= '' and value)
+    cell.limits = value
+    add(cell.parent, math.max(0, cell.used - cell.guaranteed))
+  else
+    local amount = tonumber(value)
+    if cell.used + amount < 0 or (operation ~= 'add' and amount > available(name)) then
+      return {'quota', operation .. ' ' .. value .. ' at ' .. name}
+    end
+    add(name, amount)
+  end
+end
+
+-- The first write is one that a full Redis allows, after which it allows the rest.
+redis.call('PEXPIRE', lease, term_ms)
+
+first, last = section()
+for index = first, last, 4 do
+  if ARGV[index + 2] == '' then
+    redis.call('XADD', log, ARGV[index], 'type', ARGV[index + 1], 'data', ARGV[index + 3])
+  else
+    redis.call('XADD', log, ARGV[index], 'type', ARGV[index + 1], 'workload', ARGV[index + 2], 'data', ARGV[index + 3])
+  end
+  tail = ARGV[index]
+end
+
+for name, cell in pairs(cells) do
+  if cell.limits == '' then
+    redis.call('HDEL', quota_key, name)
+  elseif cell.limits then
+    redis.call('HSET', quota_key, name, cell.limits)
+  end
+  if cell.used == 0 and cell.stored ~= 0 then
+    redis.call('HDEL', usage_key, name)
+  elseif cell.used ~= cell.stored then
+    redis.call('HSET', usage_key, name, string.format('%.0f', cell.used))
+  end
+end
+
+-- In chunks, because `unpack` fails at 8,000 values.
+local function write_section(command, key)
+  local from, to = section()
+  for index = from, to, CHUNK do
+    redis.call(command, key, unpack(ARGV, index, math.min(index + CHUNK - 1, to)))
+  end
+end
+
+write_section('HSET', head)
+redis.call('HSET', head, 'format', format, 'commit', batch_id, 'tail', tail)
+for index = FIRST_VIEW, #KEYS do
+  write_section('HSET', KEYS[index])
+  write_section('HDEL', KEYS[index])
+end
+for index = 0, 1 do
+  if ARGV[7 + index] ~= '' then
+    redis.call('SET', KEYS[6 + index], ARGV[7 + index])
+  end
+end
+return {'ok'}
