@@ -28,6 +28,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "events": "events:events",
     },
     "Processes": {
+        "admitter": "admitter:admitter",
         "adapter": "main:adapter",
         "worker": "rq:worker",
         "dev": "dev:dev",

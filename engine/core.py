@@ -87,7 +87,7 @@ def _expire_finished(decision: Decision) -> None:
         return
     surplus = len(state.finished) - state.configuration.tidegate.retention.max_finished_workloads
     finished_before = decision.now - _retention_ms(state)
-    expired = []
+    expired: list[str] = []
     for key in islice(state.finished, _EXPIRIES_PER_EVENT):
         if len(expired) >= surplus and state.workloads[key].finished_at > finished_before:
             break
@@ -105,4 +105,6 @@ def _oldest_expires_at(state: State) -> int | None:
 def _retention_ms(state: State) -> int:
     configuration = state.configuration
     after_finished = configuration.object_retention_policies.workloads.after_finished
-    return duration_ms(configuration.tidegate.retention.finished_workloads if after_finished is None else after_finished)
+    return duration_ms(
+        configuration.tidegate.retention.finished_workloads if after_finished is None else after_finished
+    )

@@ -33,7 +33,7 @@ def review(decision: Decision, key: str) -> None:
     if workload.state == "Evicting" and not workload.admitted_at:
         # It never started, so there is nothing to wait for.
         release(decision, workload)
-    if workload.state != "Finished" and (timer := next_timer(state, workload)) and timer[0] <= decision.now:
+    if (timer := next_timer(state, workload)) and timer[0] <= decision.now:
         _expire(decision, workload, timer[1])
 
 
@@ -43,7 +43,9 @@ def update(decision: Decision, workload: Workload, changed: facts.Updated) -> No
         decision.emit(changed, workload.key)
 
 
-def evict(decision: Decision, workload: Workload, reason: str, message: str, cause: str = "", *, until: int = 0) -> None:
+def evict(
+    decision: Decision, workload: Workload, reason: str, message: str, cause: str = "", *, until: int = 0
+) -> None:
     decision.emit(facts.Evicted(workload.uid, workload.attempt, reason, cause, message, requeue_at=until), workload.key)
     decision.state.agenda.review[workload.key] = None
 
@@ -79,7 +81,9 @@ def _follow_parents(decision: Decision, workload: Workload) -> None:
         parent = decision.state.find(workload_key(workload.namespace, dependency.name))
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
         if parent is None and workload.owner is None:
-            finish(decision, workload, "Failed", "DependencyFailed", f"{dependency.name} was deleted before it finished")
+            finish(
+                decision, workload, "Failed", "DependencyFailed", f"{dependency.name} was deleted before it finished"
+            )
             return
         if parent is None or parent.outcome is None:
             unfinished.append(dependency)
@@ -94,7 +98,9 @@ def _follow_parents(decision: Decision, workload: Workload) -> None:
 def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) -> None:
     for definition in (holder.local_queue.object, holder.queue.object):
         policy = definition.spec.stop_policy if definition else "Hold"
-        if workload.state == "Reserved" and (policy != "None" or (definition and definition.metadata.deletion_timestamp)):
+        if workload.state == "Reserved" and (
+            policy != "None" or (definition and definition.metadata.deletion_timestamp)
+        ):
             decision.emit(facts.Unreserved(), workload.key)
         elif workload.state == "Admitted" and definition and policy == "HoldAndDrain":
             message = f"{definition.kind} {definition.metadata.name} is stopped and drained"
@@ -130,7 +136,9 @@ def _expire(decision: Decision, workload: Workload, timer: Timer) -> None:
     elif timer == "Retention":
         decision.emit(facts.Removed(workload.uid), workload.key)
     elif timer == "Lease":
-        finish(decision, workload, "Failed", "LeaseExpired", f"its lease was not renewed for {workload.lease_seconds} s")
+        finish(
+            decision, workload, "Failed", "LeaseExpired", f"its lease was not renewed for {workload.lease_seconds} s"
+        )
     elif timer == "MaximumExecutionTime":
         message = f"it ran for its maximum of {workload.max_execution_seconds} s"
         deactivate(decision, workload, message, "MaximumExecutionTimeExceeded")

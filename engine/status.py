@@ -3,7 +3,7 @@
 import msgspec
 
 
-class _View(msgspec.Struct, rename="camel", omit_defaults=True, frozen=True):
+class _View(msgspec.Struct, rename="camel", omit_defaults=True):
     pass
 
 

@@ -1,4 +1,4 @@
-"""What the `submissions` inbox takes under `confineSubmissions`. Redis ACLs see only keys, so the ops are judged here."""
+"""What the `submissions` inbox takes under `confineSubmissions`. Redis ACLs see only keys, so ops are judged here."""
 
 from tidegate.engine.commands import Delete, Report, Submit, Update
 from tidegate.engine.model.errors import InvalidError

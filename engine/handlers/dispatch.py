@@ -26,9 +26,8 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Cancel: submissions.cancel,
     commands.Update: submissions.update,
 }
-_TYPES: dict[str, type[Command]] = {
-    kind.op: kind for kind in (*_ON_A_WORKLOAD, Submit, commands.Adopt, commands.Delete, commands.Stop, commands.Attach)
-}
+_OTHERS: tuple[type[Command], ...] = Submit, commands.Adopt, commands.Delete, commands.Stop, commands.Attach
+_TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
 _WORK_KINDS = ("Workload", "Job")
 _MAX_MESSAGE = 2000
 

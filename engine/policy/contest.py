@@ -26,7 +26,7 @@ class Head(NamedTuple):
 
 def serving_order(state: State, heads: list[Head]) -> Iterator[Head]:
     """Under fair sharing each next head depends on what the earlier ones took, so take them one at a time."""
-    if len(heads) == 1:
+    if len(heads) <= 1:
         return iter(heads)
     if state.configuration.fair_sharing is None:
         return iter(sorted(heads, key=lambda head: (head.assignment.borrow_level, _seniority(state, head))))

@@ -58,12 +58,16 @@ def barrier(state: State, line: Line) -> Waiting | None:
         return Waiting("Inadmissible", f"{workload.priority_kind} {workload.priority_class} does not exist")
     for pod_set in workload.pod_sets:
         if pod_set.unsupported:
-            return Waiting("Inadmissible", f"pod set {pod_set.name} needs {pod_set.unsupported}, which is not supported")
+            return Waiting(
+                "Inadmissible", f"pod set {pod_set.name} needs {pod_set.unsupported}, which is not supported"
+            )
     selector = queue.definition.spec.namespace_selector
     if selector is None:
         return Waiting("Pending", f"ClusterQueue {queue.name} has no namespaceSelector, so it selects no namespace")
     if not selector.matches(state.namespace_labels(local.namespace)):
-        return Waiting("Pending", f"the namespaceSelector of ClusterQueue {queue.name} does not match {local.namespace}")
+        return Waiting(
+            "Pending", f"the namespaceSelector of ClusterQueue {queue.name} does not match {local.namespace}"
+        )
     return None
 
 
@@ -81,7 +85,9 @@ def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
         count = max(0, pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0))
         if violation := limit_violation(pod, limit_ranges):
             objections.append(f"pod set {pod_set.name}: {violation}")
-        if must_be_covered and (uncovered := [name for name in per_pod if per_pod[name] * count and name not in covered]):
+        if must_be_covered and (
+            uncovered := [name for name in per_pod if per_pod[name] * count and name not in covered]
+        ):
             objections.append(f"ClusterQueue {queue.name} has no quota for {', '.join(uncovered)}")
         groups = tuple(
             GroupDemand(wanted, tuple(FlavorOption(f.metadata.name, f, objection(pod, f)) for f in group.flavors))
@@ -103,4 +109,6 @@ def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, 
 
 
 def _pod_of(pod_set: PodSet) -> PodSpec:
-    return pod_set.pod or PodSpec(containers=(Container(resources=ResourceRequirements(requests={**pod_set.requests})),))
+    return pod_set.pod or PodSpec(
+        containers=(Container(resources=ResourceRequirements(requests={**pod_set.requests})),)
+    )

@@ -23,7 +23,7 @@ def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
         kept_for = state.configuration.object_retention_policies.workloads.after_deactivated_by_kueue
         if workload.deactivation_cause and kept_for is not None and workload.owner is None:
             timers.append((workload.deactivated_at + duration_ms(kept_for), "Retention"))
-    elif workload.admitted_at:
+    elif workload.admitted_at and workload.state != "Finished":
         if workload.lease_seconds:
             # Renewals cannot be heard while there is no leader, so a new one gives every lease a fresh term.
             heard_at = max(workload.admitted_at, workload.renewed_at, state.base.elected_at)

@@ -58,7 +58,7 @@ class Node:
     """A ClusterQueue or a cohort.
 
     Quota is counted twice. `held` is what is reserved now, as in Redis. `planned` is how it will be once the evicted
-    have stopped and their preemptors have started. The policy reasons about `planned`, and reserves only what fits both.
+    have stopped and their preemptors have started. The policy reasons about `planned`, and reserves what fits both.
     """
 
     def __init__(self, kind: str, name: str) -> None:

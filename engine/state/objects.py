@@ -13,7 +13,7 @@ from tidegate.engine.model.queues import (
     WorkloadPriorityClass,
 )
 from tidegate.engine.policy.priority import current_priority
-from tidegate.engine.state.nodes import LocalQueueNode, QueueNode
+from tidegate.engine.state.nodes import LocalQueueNode, QueueNode, Tree
 from tidegate.engine.state.state import State
 from tidegate.engine.state.topology import build_trees
 
@@ -80,6 +80,9 @@ def refresh_trees(state: State) -> None:
         if not (queue.object or queue.local_queues or queue.holders or queue.claims):
             del state.queues[name]
     state.cohorts = build_trees(state.objects, state.queues)
+    for trees in (state.agenda.due, state.agenda.paused, state.agenda.blocked):
+        for merged in [tree for tree in trees if tree.queues and tree.queues[0].tree is not tree]:
+            del trees[merged]
     state.touched.limits = True
     for tree in {queue.tree for queue in state.agenda.woken}:
         state.touched.queues.update(tree.queues)
@@ -96,7 +99,7 @@ def reconsider_everything(state: State) -> None:
 
 def _reconsider_queues(state: State, queues: Iterable[QueueNode]) -> None:
     state.trees_are_stale = True
-    trees = {}
+    trees: dict[Tree, None] = {}
     for queue in queues:
         trees[queue.tree] = None
         _reconsider_lines(state, queue.local_queues.values())

@@ -68,7 +68,9 @@ class BatchWriter:
         state = decision.state
         touched, state.touched = state.touched, Touched()
         batch = Batch(self._tail, decision.events, views=_views(state, touched), at_rest=decision.at_rest)
-        batch.views["payloads"].update((key, data) for key, data in decision.payloads.items() if key in state.payload_users)
+        batch.views["payloads"].update(
+            (key, data) for key, data in decision.payloads.items() if key in state.payload_users
+        )
         if touched.limits:
             limits = quota_limits(state)
             batch.quota += (("limits", name, text) for name, text in limits.items() if self._limits.get(name) != text)
@@ -87,7 +89,7 @@ def _views(state: State, touched: Touched) -> dict[str, ViewChanges]:
         "payloads": dict.fromkeys(digest for digest in touched.payloads if digest not in state.payload_users),
         "objects": _each(touched.objects, state.objects, _encode),
         "statuses": _statuses(state, touched),
-        "waiting": _each(touched.shapes, state.lines, lambda line: line.verdict and _encode(line.verdict)),
+        "waiting": _each(touched.shapes, state.lines, lambda line: _encode(line.verdict) if line.verdict else None),
         "clusters": _each(touched.clusters, state.base.clusters, lambda synced: b"synced" if synced else b"syncing"),
     }
 
