@@ -1,18 +1,34 @@
 """A preemptor claims the quota that its victims free, however slowly they stop, and starts before anyone else."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from tidegate.engine.decision import Decision
 from tidegate.engine.events import Unclaimed
 from tidegate.engine.policy.attempt import attempt
-from tidegate.engine.policy.cycle import admission_is_blocked, reserve
 from tidegate.engine.policy.demand import barrier, demand_of
 from tidegate.engine.policy.flavors import FIT
 from tidegate.engine.policy.ordering import age
+from tidegate.engine.policy.reservation import admission_is_blocked, reserve
 from tidegate.engine.state.nodes import Line, QueueNode, Tree
 from tidegate.engine.workload import Workload
 
 
+@contextmanager
+def ripe_claims_lifted(tree: Tree) -> Iterator[set[QueueNode]]:
+    """Plans as if claims whose victims have gone were not there, and yields the queues that have them."""
+    claims = [(queue, usage) for queue in tree.with_claims for usage in queue.claims.values()]
+    ripe = [(queue, usage) for queue, usage in claims if queue.held.have_room(usage)]
+    for queue, usage in ripe:
+        queue.planned.give_back(usage)
+    yield {queue for queue, _ in ripe}
+    for queue, usage in ripe:
+        queue.planned.take(usage)
+
+
 def settle_claims(decision: Decision, tree: Tree) -> None:
     state = decision.state
+    tree.claims_are_due = False
     claimants = [(state.workloads[key], queue) for queue in tree.with_claims for key in queue.claims]
     claimants.sort(key=lambda claimant: (-(claimant[0].priority or 0), age(state, claimant[0])))
     for workload, queue in claimants:

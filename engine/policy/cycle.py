@@ -1,15 +1,17 @@
 """One scheduling cycle of one tree: the head of each queue is judged on the same snapshot, then served in turn."""
 
+from collections.abc import Container
+
 from tidegate.engine import events as facts
 from tidegate.engine.decision import Decision
 from tidegate.engine.policy.attempt import attempt, pod_set_assignments, verdict
-from tidegate.engine.policy.checks import required_checks
+from tidegate.engine.policy.claims import ripe_claims_lifted, settle_claims
 from tidegate.engine.policy.contest import Head, serving_order
-from tidegate.engine.policy.demand import Demand
 from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment
 from tidegate.engine.policy.lines import park, set_verdict
 from tidegate.engine.policy.ordering import head_of
 from tidegate.engine.policy.quota import Usage
+from tidegate.engine.policy.reservation import admission_is_blocked, reserve
 from tidegate.engine.policy.victims import Victim, remove, restore
 from tidegate.engine.state.nodes import QueueNode, Tree
 from tidegate.engine.state.state import State
@@ -22,13 +24,20 @@ _BLOCKED = Waiting("Waiting", "waiting for the pods of all admitted workloads to
 def run_cycle(decision: Decision, tree: Tree) -> bool:
     """Returns whether anything changed, so that another cycle could end differently."""
     state = decision.state
-    heads = _heads(state, tree)
-    changed = False
+    changed = tree.claims_are_due
+    if tree.claims_are_due:
+        # Preemptors are the heads of their queues, and are served first.
+        with ripe_claims_lifted(tree) as their_queues:
+            heads = _heads(state, tree, their_queues)
+        settle_claims(decision, tree)
+    else:
+        heads = _heads(state, tree)
+    contested = changed or len(heads) > 1
     set_aside: list[tuple[QueueNode, Usage]] = []
     for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
         if assignment.mode is FIT:
-            changed |= _try_to_reserve(decision, head, contested=len(heads) > 1)
+            changed |= _try_to_reserve(decision, head, contested)
         elif assignment.victims:
             changed |= _try_to_preempt(decision, head, assignment.victims)
         else:
@@ -44,31 +53,14 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     return changed
 
 
-def reserve(decision: Decision, queue: QueueNode, workload: Workload, demand: Demand, assignment: Assignment) -> None:
-    key = workload.key
-    fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
-    admitted = facts.Admitted(*fields)
-    checks = required_checks(queue.definition, admitted, workload.checks, decision.now)
-    if queue.last_preemptor == key:
-        queue.last_preemptor = ""
-    outstanding = bool(checks) and any(check.state != "Ready" for check in checks)
-    decision.emit(facts.Reserved(*fields) if outstanding else admitted, key)
-    if checks != workload.checks:
-        decision.emit(facts.ChecksChanged(checks), key)
-
-
-def admission_is_blocked(state: State) -> bool:
-    return bool(state.unready) and state.configuration.wait_for_pods_ready.block_admission
-
-
-def _heads(state: State, tree: Tree) -> list[Head]:
+def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> list[Head]:
     heads = []
     for queue in list(tree.with_ready):
         if not queue.ready:
             del tree.with_ready[queue]
             continue
         line, workload = head_of(state, queue)
-        if queue.claims and _is_behind_a_preemptor(state, queue, workload):
+        if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
             continue
         assert line.demand is not None
         heads.append(Head(queue, line, workload, line.demand, attempt(state, queue, workload, line.demand)))

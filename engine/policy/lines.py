@@ -26,6 +26,7 @@ def wake(state: State, tree: Tree) -> None:
             _make_ready(state, line)
         queue.parked.clear()
     tree.with_parked.clear()
+    tree.claims_are_due = bool(tree.with_claims)
     state.agenda.due[tree] = None
 
 

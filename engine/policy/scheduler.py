@@ -1,7 +1,6 @@
 """Runs cycles in the trees where something has changed, until each comes to rest."""
 
 from tidegate.engine.decision import Decision
-from tidegate.engine.policy.claims import settle_claims
 from tidegate.engine.policy.cycle import admission_is_blocked, run_cycle
 from tidegate.engine.policy.lines import file_changed_lines, wake
 from tidegate.engine.state.nodes import Tree
@@ -28,7 +27,9 @@ def schedule(decision: Decision) -> None:
         agenda.blocked.clear()
 
     while has_work(state) and not decision.full and not agenda.review:
-        _wake_trees(decision)
+        for tree in dict.fromkeys(queue.tree for queue in agenda.woken):
+            wake(state, tree)
+        agenda.woken.clear()
         # One cycle each in turn, so that a busy tree cannot starve the rest.
         for tree in list(agenda.due):
             if decision.full:
@@ -39,18 +40,6 @@ def schedule(decision: Decision) -> None:
 
 def has_work(state: State) -> bool:
     return bool(state.agenda.due or state.agenda.woken) and all(state.base.clusters.values())
-
-
-def _wake_trees(decision: Decision) -> None:
-    state, agenda = decision.state, decision.state.agenda
-    while agenda.woken:
-        trees = dict.fromkeys(queue.tree for queue in agenda.woken)
-        agenda.woken.clear()
-        for tree in trees:
-            if tree.with_claims:
-                settle_claims(decision, tree)
-            file_changed_lines(state)
-            wake(state, tree)
 
 
 def _advance(decision: Decision, tree: Tree) -> None:

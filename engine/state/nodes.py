@@ -43,6 +43,8 @@ class Tree:
         self.with_ready: dict[QueueNode, None] = {}
         self.with_parked: dict[QueueNode, None] = {}
         self.with_claims: dict[QueueNode, None] = {}
+        self.claims_are_due = False
+        """Quota has come free since the claims were last looked at."""
         self.preempted: set[str] = set()
         """Evicted by preemption since the last outside change, so not to be again."""
         self.stopping: set[str] = set()
