@@ -105,8 +105,7 @@ class Api:
 
     async def apply(self, resource: Resource, obj: Json) -> Json:
         """Server-side apply, taking over fields that others have set."""
-        params = {"fieldManager": FIELD_MANAGER, "force": "true"}
-        return await self.request("PATCH", resource.path_of(obj), obj, params, APPLY_PATCH)
+        return await self.request("PATCH", resource.path_of(obj), obj, {"force": "true"}, APPLY_PATCH)
 
     async def delete(self, resource: Resource, obj: Json) -> None:
         """Deletes `obj` and what it owns, but not a later object of the same name. One already gone is no error."""
@@ -126,6 +125,8 @@ class Api:
         content_type: str = "application/json",
         accept: str = "application/json",
     ) -> Json:
+        if method in ("POST", "PUT", "PATCH"):  # By this name the webhook's registration leaves our writes out.
+            params = {"fieldManager": FIELD_MANAGER, **(params or {})}
         data = None if body is None else msgspec.json.encode(body)
         headers = {"Content-Type": content_type, "Accept": accept}
         timeout = aiohttp.ClientTimeout(total=_REQUEST_TIMEOUT_S)

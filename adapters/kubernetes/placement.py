@@ -42,7 +42,7 @@ def _place(admission: Admission) -> object:
 
 
 def place(template: Json, pod_set: str, workload: Workload) -> None:
-    """Adds to a pod template, or to a Pod, what the flavors and the admission checks ask for, and the queues' labels."""
+    """Adds to a pod template, or to a Pod, what the flavors and admission checks ask for, and the queues' labels."""
     admission = workload.admission
     assignment = next((each for each in admission.pod_sets if each.name == pod_set), None) if admission else None
     if admission is None or assignment is None:

@@ -66,6 +66,12 @@ class HandMade(Job):
         reference = dig(self.obj, "spec", "priorityClassRef", default={})
         return str(reference["name"]) if reference.get("kind") == "WorkloadPriorityClass" else ""
 
+    def priority_fields(self) -> Json:
+        """For a `submit`. A Workload states its priority, where a job leaves it to a class."""
+        reference = dig(self.obj, "spec", "priorityClassRef", default={})
+        pod_class = reference["name"] if reference.get("kind") == "PriorityClass" else ""
+        return {"priority": dig(self.obj, "spec", "priority", default=0), "pod_priority_class": pod_class}
+
     @property
     def max_execution_seconds(self) -> int | None:
         seconds: int | None = dig(self.obj, "spec", "maximumExecutionTimeSeconds")

@@ -1,0 +1,68 @@
+"""Commands on their way to the engine.
+
+The reconciler works out the same commands each time it looks, until the engine has acted on them. The outbox sends
+them once, and finds out which were rejected.
+"""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+
+from tidegate.engine.commands import AnyCommand, encode_command
+from tidegate.engine.store.inbox import NotSettledError, Receipt
+from tidegate.engine.store.store import Store
+
+log = logging.getLogger(__name__)
+
+_CHUNK = 500
+
+
+class Outbox:
+    def __init__(self, store: Store, on_rejected: Callable[[str, str], None]) -> None:
+        self._store = store
+        self._on_rejected = on_rejected
+        self._digests: dict[str, int] = {}
+        self._unsettled: list[tuple[Receipt, list[str]]] = []
+
+    def is_news(self, key: str, commands: Sequence[AnyCommand], situation: object = None) -> bool:
+        """False if these very commands were the last for `key`, in the same situation."""
+        if not commands:
+            self._digests.pop(key, None)
+            return False
+        digest = hash((situation, *((command.op, encode_command(command)) for command in commands)))
+        last, self._digests[key] = self._digests.get(key), digest
+        return digest != last
+
+    async def send(self, commands: Sequence[tuple[str, AnyCommand]]) -> None:
+        """Each command comes with the key of what it is about."""
+        for start in range(0, len(commands), _CHUNK):
+            chunk = commands[start : start + _CHUNK]
+            try:
+                receipt = await asyncio.to_thread(self._store.inboxes.send, [each for _, each in chunk], "control")
+            except Exception:
+                self._digests.clear()
+                raise
+            self._unsettled.append((receipt, [key for key, _ in chunk]))
+
+    def allow_repeats(self, *, log_is_new: bool = False) -> None:
+        """Lets what had no effect be sent again, unless it only waits for an admitter."""
+        if log_is_new:
+            self._unsettled = []
+        if not self._unsettled:
+            self._digests.clear()
+
+    async def collect_rejections(self) -> None:
+        sent = list(self._unsettled)
+        if not sent:
+            return
+        ids = [entry_id for receipt, _ in sent for entry_id in receipt.ids]
+        try:
+            rejected = await asyncio.to_thread(self._store.inboxes.rejections, sent[0][0]._replace(ids=ids), 0.5)
+        except NotSettledError:
+            return
+        if self._unsettled[:1] == sent[:1]:
+            del self._unsettled[: len(sent)]
+        keys = [key for _, its_keys in sent for key in its_keys]
+        for position, message in rejected.items():
+            log.warning("the engine refused %s: %s", keys[position], message)
+            self._on_rejected(keys[position], message)

@@ -1,0 +1,253 @@
+"""The leader's loop: hears that a workload may have changed, looks at it, and carries out the next step.
+
+A batch of workloads costs one read and one write on Redis. Writes that start and stop jobs run side by side,
+at once; the mirror, the queues' status and Events yield to them.
+"""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+from collections.abc import Collection, Iterable, Iterator
+
+from tidegate.adapters.kubernetes.announcer import Announcer, Notice
+from tidegate.adapters.kubernetes.api import ApiError
+from tidegate.adapters.kubernetes.cases import Case, Finder
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.deferred import Deferred
+from tidegate.adapters.kubernetes.edits import Edits
+from tidegate.adapters.kubernetes.informer import Handler, Informer
+from tidegate.adapters.kubernetes.kinds.base import Job
+from tidegate.adapters.kubernetes.lifecycle import Lifecycle
+from tidegate.adapters.kubernetes.managed import Scope
+from tidegate.adapters.kubernetes.mirror import Mirror
+from tidegate.adapters.kubernetes.outbox import Outbox
+from tidegate.adapters.kubernetes.plan import Plan
+from tidegate.adapters.kubernetes.queue_objects import SOURCES, QueueObjects, command_for, object_key
+from tidegate.adapters.kubernetes.resources import Json, dig, key_of
+from tidegate.adapters.kubernetes.work_queue import PERSISTENT, Alarms, WorkQueue
+from tidegate.engine.commands import AnyCommand, Attach, Command
+from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.store import Store
+from tidegate.engine.workload import Executor
+
+log = logging.getLogger(__name__)
+
+_BATCH = 200
+_CONCURRENT_WRITES = 16
+_REFRESH_S = 0.5
+_REDIS_RETRY_S = 0.5
+
+
+class Reconciler:
+    """An `Adapter`, for one term of leadership. Its two methods may be called from any thread."""
+
+    executor: Executor = "kubernetes"
+    resync_interval_s: float = 120
+
+    def __init__(self, cluster: Cluster, scope: Scope, finder: Finder, store: Store) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._finder = finder
+        self._store = store
+        self._loop = asyncio.get_running_loop()
+        self._woken = asyncio.Event()
+        self._dirty: dict[str, None] = {}
+        self._sweep: list[str] = []
+        self._object_commands: list[tuple[str, AnyCommand]] = []
+        self._must_resync, self._has_resynced = True, False
+        self._planned: dict[str, tuple[Job | None, Plan]] = {}
+        self._passed_over: set[str] = set()
+        self._alarms = Alarms(self._mark)
+        self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
+        self._outbox = Outbox(store, self._on_rejected)
+        self._edits = Edits()
+        self._lifecycle = Lifecycle(cluster, scope, Deferred(cluster, store), self._edits)
+        self._announcer = Announcer(cluster, self._writes)
+        self._mirror = Mirror(cluster, scope, finder, store, self._announcer, self._writes)
+        self._queues = QueueObjects(cluster, store, self._writes)
+
+    def reconcile(self, workloads: Collection[str]) -> None:
+        self._loop.call_soon_threadsafe(self._mark, *workloads)
+
+    def resync(self) -> None:
+        self._loop.call_soon_threadsafe(self._ask_for_resync)
+
+    async def run(self) -> None:
+        queues = (self._writes, self._mirror.prompt, self._mirror.behind, self._queues.queue, self._announcer.queue)
+        with self._listening():
+            async with asyncio.TaskGroup() as tasks:
+                for job in (self._look_for_ever(), self._refresh_for_ever(), *(queue.run() for queue in queues)):
+                    tasks.create_task(job)
+
+    @contextlib.contextmanager
+    def _listening(self) -> Iterator[None]:
+        cluster = self._cluster
+        handlers: list[tuple[Informer, Handler]] = [
+            *((cluster.informer(resource), self._on_queue_object) for resource in SOURCES.values()),
+            (cluster.namespaces, self._on_namespace),
+            (cluster.workloads, self._on_workload),
+        ]
+        for informer, handler in handlers:
+            informer.handlers.append(handler)
+        for kind in self._scope.kinds:
+            kind.changed = self._mark
+        try:
+            yield
+        finally:
+            for informer, handler in handlers:
+                informer.handlers.remove(handler)
+            for kind in self._scope.kinds:
+                kind.changed = lambda key: None
+
+    def _mark(self, *keys: str) -> None:
+        self._dirty.update(dict.fromkeys(keys))
+        self._woken.set()
+
+    def _ask_for_resync(self) -> None:
+        self._must_resync = True
+        self._woken.set()
+
+    def _on_queue_object(self, old: Json | None, new: Json | None) -> None:
+        if command := command_for(old, new):
+            self._queues.set_refusal(key := object_key(new or old or {}), None)
+            self._object_commands.append((key, command))
+            self._woken.set()
+        if new:
+            self._queues.touch(new)
+
+    def _on_namespace(self, old: Json | None, new: Json | None) -> None:
+        if new and dig(old, "metadata", "labels") != dig(new, "metadata", "labels"):
+            prefix = f"{key_of(new)}/"
+            self._mark(*self._in_order(key for key in self._finder.keys() if key.startswith(prefix)))  # noqa: SIM118
+
+    def _on_workload(self, old: Json | None, new: Json | None) -> None:
+        self._edits.witness(old, new)
+        self._mark(key_of(new or old or {}))
+
+    def _on_rejected(self, key: str, message: str) -> None:
+        self._queues.set_refusal(key, message)
+        if job := self._finder.find(key).job:
+            self._announcer.announce(job, Notice("Rejected", message, "Warning"))
+
+    async def _look_for_ever(self) -> None:
+        while True:
+            self._woken.clear()
+            try:
+                if self._must_resync:
+                    self._must_resync = False
+                    await self._resync()
+                await self._send_object_commands()
+                await self._look(self._next_batch())
+            except RedisError as error:
+                log.debug("Redis failed: %s", error)
+                self._must_resync, self._has_resynced = True, False
+                await asyncio.sleep(_REDIS_RETRY_S)
+            if not (self._dirty or self._sweep or self._must_resync):
+                await self._woken.wait()
+
+    async def _refresh_for_ever(self) -> None:
+        while True:
+            await asyncio.sleep(_REFRESH_S)
+            with contextlib.suppress(RedisError):
+                await self._queues.refresh()
+                await self._mirror.lines.refresh()
+                await self._outbox.collect_rejections()
+
+    def _next_batch(self) -> list[str]:
+        keys = list(itertools.islice(self._dirty, _BATCH))
+        for key in keys:
+            del self._dirty[key]
+        if not keys:
+            keys, self._sweep = self._sweep[:_BATCH], self._sweep[_BATCH:]
+        return keys
+
+    async def _send_object_commands(self) -> None:
+        commands, self._object_commands = self._object_commands, []
+        await self._outbox.send(commands)
+
+    async def _resync(self) -> None:
+        """A log that does not know the cluster admits nothing until it has all the queues and all the work."""
+        views, cluster_uid = self._store.views, self._cluster.uid
+        is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
+        self._outbox.allow_repeats(log_is_new=not is_attached)
+        if not is_attached:
+            log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
+            await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=False))])
+        self._object_commands = []
+        applies, deletes = await self._queues.differences()
+        await self._outbox.send(applies)
+        if is_attached and self._has_resynced:
+            self._sweep = list(self._finder.keys().union(await asyncio.to_thread(views.holders, self.executor)))
+        else:
+            recorded = await asyncio.to_thread(self._recorded_keys)
+            keys = self._in_order(self._finder.keys() | recorded)
+            for start in range(0, len(keys), _BATCH):
+                await self._look(keys[start : start + _BATCH])
+        await self._outbox.send(deletes)
+        if not is_attached:
+            await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
+        self._has_resynced = True
+
+    def _recorded_keys(self) -> set[str]:
+        """Without the work that waits in Redis alone, of which there may be a million."""
+        records = (each for each in self._store.views.scan_workloads() if each.executor == self.executor)
+        return {each.key for each in records if each.owner or (each.attempt and each.state != "Finished")}
+
+    def _in_order(self, keys: Iterable[str]) -> list[str]:
+        return sorted(keys, key=lambda key: self._finder.find(key).place)
+
+    async def _look(self, keys: list[str]) -> None:
+        if not keys:
+            return
+        records = await asyncio.to_thread(self._store.views.workloads, keys)
+        commands: list[tuple[str, AnyCommand]] = []
+        for key in keys:
+            if key in self._writes.running:
+                self._passed_over.add(key)
+                continue
+            try:
+                commands += ((key, command) for command in self._step(self._finder.find(key, records.get(key))))
+            except Exception:  # One odd job must not hold up the others.
+                log.exception("cannot reconcile %s", key)
+        await self._outbox.send(commands)
+
+    def _step(self, case: Case) -> list[AnyCommand]:
+        key = case.key
+        plan = self._lifecycle.plan(case, writes_are_refused=self._writes.failures[key] >= PERSISTENT)
+        record, job = case.record, case.job
+        if plan.write:
+            self._planned[key] = job, plan
+            self._writes.add(key)
+        else:
+            self._planned.pop(key, None)
+            self._writes.discard(key)
+        if plan.again_in_s is not None:
+            self._alarms.set(key, plan.again_in_s)
+        self._mirror.touch(case)
+        if not record or record.state != "Pending":
+            self._announcer.withdraw(key, "Pending")
+        if not record or record.state == "Finished":
+            self._announcer.withdraw(key, "Started")
+        situation = record and (record.seq, record.state, record.attempt, record.failures)
+        is_news = self._outbox.is_news(key, plan.commands, situation)
+        if job and plan.notice and not plan.write and (is_news or not plan.commands):
+            self._announcer.announce(job, plan.notice)
+        return plan.commands if is_news else []
+
+    async def _carry_out(self, key: str) -> None:
+        job, plan = self._planned.pop(key)
+        try:
+            result = await plan.write() if plan.write else None
+            if isinstance(result, Command):
+                await self._outbox.send([(key, result)])
+        except ApiError as error:
+            if job and error.status and self._writes.failures[key] + 1 == PERSISTENT:
+                self._announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))
+            raise
+        finally:
+            if key in self._passed_over:
+                self._passed_over.remove(key)
+                self._mark(key)
+        if job and plan.notice:
+            self._announcer.announce(job, plan.notice)

@@ -1,0 +1,58 @@
+"""Notices when the reason for waiting changes. No event says so, and one reason serves every workload of a shape."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from tidegate.engine.status import Waiting
+from tidegate.engine.store.store import Store
+from tidegate.engine.waiting import own_reason
+from tidegate.engine.workload import Workload
+
+
+@dataclass
+class _Line:
+    sample: Workload
+    shown: dict[str, Waiting | None] = field(default_factory=dict)
+    """By workload, the reason that was last read for it."""
+
+
+class WaitingLines:
+    def __init__(self, store: Store, changed: Callable[[str], None]) -> None:
+        self._store = store
+        self._changed = changed
+        self._lines: dict[str, _Line] = {}
+        self._shapes: dict[str, str] = {}
+        self._own_reasons: dict[str, Waiting] = {}
+
+    def note(self, key: str, record: Workload | None, waiting: Waiting | None) -> bool:
+        """Follows the workload for as long as it waits. True if `waiting` is not what it was."""
+        before = self._forget(key)
+        if record and record.state == "Pending":
+            if reason := own_reason(record):
+                self._own_reasons[key] = reason
+            else:
+                self._shapes[key] = record.shape
+                self._lines.setdefault(record.shape, _Line(record)).shown[key] = waiting
+        return waiting != before
+
+    def _forget(self, key: str) -> Waiting | None:
+        shape = self._shapes.pop(key, None)
+        if shape is None:
+            return self._own_reasons.pop(key, None)
+        before = self._lines[shape].shown.pop(key)
+        if not self._lines[shape].shown:
+            del self._lines[shape]
+        return before
+
+    async def refresh(self) -> None:
+        lines = list(self._lines.values())
+        # A sample may have moved on to another shape, and so stand for two.
+        samples = [replace(line.sample, name=str(index)) for index, line in enumerate(lines)]
+        reasons = await asyncio.to_thread(self._store.views.waiting, samples)
+        for line, sample in zip(lines, samples, strict=True):
+            reason = reasons.get(sample.key)
+            for key in [key for key, shown in line.shown.items() if shown != reason]:
+                self._changed(key)
