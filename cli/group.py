@@ -60,6 +60,8 @@ class LazyGroup(click.Group):
             raise  # click ends quietly when the reader of a pipe has gone.
         except (TidegateError, OSError) as error:
             raise click.ClickException(safe_text(str(error), keep_lines=True)) from None
+        except UnicodeEncodeError as error:
+            raise click.ClickException(f"'{safe_text(error.object[:80])}' is not valid UTF-8") from None
         except KeyboardInterrupt:
             ctx.exit(INTERRUPTED_EXIT_CODE)
         except (click.ClickException, click.exceptions.Exit, click.Abort):

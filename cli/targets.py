@@ -112,7 +112,7 @@ def _names(ctx: click.Context, kind_name: str, prefix: str) -> list[str]:
     kind, views = find_kind(kind_name), Store.open(*target_of(ctx)).views
     namespace = ctx.params.get("namespace") or DEFAULT_NAMESPACE
     if kind == WORKLOAD:
-        names = (workload.name for workload in views.scan_workloads(namespace))
+        names = (workload.name for workload in views.scan_workloads(namespace, prefix))
     else:
         metadata = (found.metadata for found in views.objects(kind.kind).values())
         names = (each.name for each in metadata if each.namespace in ("", namespace))

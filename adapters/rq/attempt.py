@@ -30,6 +30,7 @@ T = TypeVar("T")
 
 _TICK_S = 0.25
 _MEASURE_EVERY_S = 1.0
+_ORPHAN_PATIENCE_S = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -149,8 +150,8 @@ class Attempt:
         return Ending("Failed", message="Redis has no room for the function's result")
 
     def _insist(self, step: Callable[[], T]) -> T:
-        """Repeat a step until Redis answers. A horse whose worker has gone gives up after one lease."""
-        give_up_at = time.monotonic() + self._settings.lease_s
+        """Repeat a step until Redis answers. A horse whose worker has gone soon leaves it to the lease."""
+        give_up_at = time.monotonic() + _ORPHAN_PATIENCE_S
         while True:
             try:
                 return step()

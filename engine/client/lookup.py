@@ -50,7 +50,7 @@ def workloads_called(session: Session, namespace: str, name: str) -> list[Worklo
     views = session.store.views
     if found := session.call(lambda: views.find_workload(workload_key(namespace, name))):
         return [found]
-    candidates = session.call(lambda: {each.key: each for each in views.scan_workloads(namespace)})
+    candidates = session.call(lambda: {each.key: each for each in views.scan_workloads(namespace, f"{name}-")})
     members = [each for each in candidates.values() if each.labels.get(ARRAY_LABEL) == name]
     return sorted(members, key=lambda member: member.seq)
 

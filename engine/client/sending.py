@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.lookup import task_and_run, workloads_called
 from tidegate.engine.client.session import Session
-from tidegate.engine.client.submissions import AFTER, AFTER_ANY
 from tidegate.engine.commands import Submit
 from tidegate.engine.store.runs import Runs
+from tidegate.engine.submission import AFTER, AFTER_ANY
 from tidegate.engine.workload import Workload, workload_key
 
 _BATCH = 2000

@@ -15,18 +15,18 @@ from tidegate.engine.model.errors import InvalidError, convert, shown
 from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.model.labels import QUEUE_NAME
 from tidegate.engine.model.quantity import Quantity
-from tidegate.engine.submission import check_submit, submit_from_manifest
+from tidegate.engine.submission import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
 from tidegate.engine.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
 from tidegate.engine.workload import Executor
 
 WORK_KINDS = ("Job", "Workload")
 MAX_ARRAY_SIZE = 100_000
-AFTER, AFTER_ANY = "tidegate/after", "tidegate/after-any"
 
+_DEFAULT_QUEUE = "default"
 # Kubernetes' alphabet for generated names, which cannot spell a word.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _NAME_SUFFIX_LENGTH = 8
-_ANNOTATION_OF = {"after": AFTER, "after_any": AFTER_ANY, "retries": "tidegate/retries"}
+_ANNOTATION_OF = {"after": AFTER, "after_any": AFTER_ANY, "retries": RETRIES}
 
 
 class SubmitOptions(TypedDict, total=False):
@@ -57,7 +57,7 @@ def generated_name(prefix: str) -> str:
 
 def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) -> Submit:
     """For a worker if there is a task, else for the client to run."""
-    base = Submit(name=generated_name(_name_prefix(task or {})), queue="default", uid=str(uuid.uuid4()))
+    base = Submit(name=generated_name(_name_prefix(task or {})), queue=_DEFAULT_QUEUE, uid=str(uuid.uuid4()))
     if task is not None:
         base = replace(base, executor="rq", payload=msgspec.to_builtins(read_task(task)))
     return _with_options(base, {"requests": {"cpu": 1}, **options})
@@ -78,7 +78,7 @@ def manifest_submit(document: Document, options: SubmitOptions, executor: Execut
         elif "queue" in options:
             data["spec"] = {**data["spec"], "queueName": options["queue"]}
         submit = submit_from_manifest({**data, "uid": str(uuid.uuid4()), "executor": executor})
-        return _with_options(submit, options)
+        return _with_options(replace(submit, queue=submit.queue or _DEFAULT_QUEUE), options)
     except InvalidError as error:
         raise FileError(document.source, error.field, error.problem) from None
 

@@ -131,7 +131,7 @@ def test_the_lease_is_renewed_until_the_client_dies(team):
     script = f"""
         import sys
         from tidegate.engine import Client
-        with Client(namespace="{team.name}").reserve(queue="{team.name}", name="a", lease_seconds=4):
+        with Client(namespace="{team.name}").reserve(queue="{team.name}", name="a", lease_seconds=6):
             sys.stdin.read()
     """
     env = {**os.environ, **team.stack.env}

@@ -9,7 +9,7 @@ from tests.support.stack import Team, running_stack
 from tests.support.waiting import eventually_equal
 from tidegate.adapters.rq.adapter import RQAdapter
 from tidegate.adapters.rq.jobs import pool_queue
-from tidegate.engine.commands import Submit
+from tidegate.engine.commands import Cancel, Submit
 from tidegate.engine.store.runs import Ending, Runs
 from tidegate.engine.store.store import Store
 from tidegate.engine.task import run_id
@@ -136,10 +136,11 @@ def test_quota_is_held_until_the_horse_says_that_the_command_is_gone(stack):
     RQAdapter(stack.store).resync()
     scene.claim("horse")
     scene.work.cancel()
-    reports = stack.redis.client.xlen(stack.store.keys.inboxes["control"])
     RQAdapter(stack.store).resync()
     assert scene.claim("horse") == "stop"
-    assert stack.redis.client.xlen(stack.store.keys.inboxes["control"]) <= reports
+    inboxes = stack.store.inboxes
+    inboxes.rejections(inboxes.send([Cancel(name="behind-any-report")], "control"), 60)
+    assert scene.work.status().state == "Evicting"
     scene.runs.end(scene.run, "horse", Ending("Stopped"))
     scene.settle()
     assert scene.work.status().outcome == "Cancelled"

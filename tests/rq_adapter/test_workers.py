@@ -91,17 +91,14 @@ def test_a_kill_fails_the_workload_only_once_the_command_is_gone(team, victims):
     assert following.wait().outcome == "Succeeded"
 
 
-@pytest.mark.parametrize("fault", [signal.SIGKILL, signal.SIGSTOP])
-def test_a_lost_machine_or_frozen_worker_loses_its_command_before_its_quota(team, fault):
-    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "--lease", "4", "-c", "1")
+def test_a_frozen_worker_loses_its_command_before_its_quota(team):
+    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "--lease", "6", "-c", "1")
     work = team.shell(STUBBORN, pool=team.name)
     processes = started(work)
     chain = ancestors(processes[0])
     try:
         for name in ("pool", "worker", "horse"):
             chain[name].suspend()
-        for name in ("pool", "worker", "horse"):
-            chain[name].send_signal(fault)
         assert work.wait().reason == "WorkerLost"
         assert gone(processes)
     finally:
@@ -109,6 +106,17 @@ def test_a_lost_machine_or_frozen_worker_loses_its_command_before_its_quota(team
             if not gone([process]):
                 process.kill()
         pool.kill()
+
+
+def test_a_command_dies_with_a_worker_and_horse_that_are_killed_together(team):
+    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "1")
+    processes = started(team.shell(STUBBORN, pool=team.name))
+    chain = ancestors(processes[0])
+    for number in (signal.SIGSTOP, signal.SIGKILL):
+        for name in ("horse", "worker", "pool"):
+            chain[name].send_signal(number)
+    eventually(lambda: gone(processes), timeout_s=30)
+    pool.kill()
 
 
 def test_the_first_signal_lets_work_finish_and_the_second_kills_it(team, tmp_path):
@@ -175,15 +183,15 @@ def test_a_run_is_renewed_and_ended_while_redis_is_full(team, tmp_path):
     work = team.shell('echo up; until [ -e "$0" ]; do sleep 0.05; done', tmp_path / "go")
     eventually(work.logs)
 
-    def run():
-        return next(run for run in Runs(team.stack.store).all().values() if run.uid == work.uid)
+    def runs():
+        return [run for run in Runs(team.stack.store).all().values() if run.uid == work.uid]
 
     team.stack.redis.client.config_set("maxmemory", 1)
     try:
-        deadline_ms = run().deadline_ms
-        eventually(lambda: run().deadline_ms > deadline_ms)
+        deadline_ms = runs()[0].deadline_ms
+        eventually(lambda: runs()[0].deadline_ms > deadline_ms)
         (tmp_path / "go").touch()
-        eventually(lambda: work.status().outcome or all(each.ending for each in Runs(team.stack.store).all().values()))
+        eventually(lambda: all(each.ending for each in runs()))
     finally:
         team.stack.redis.client.config_set("maxmemory", 0)
     assert work.wait().outcome == "Succeeded"

@@ -1,0 +1,94 @@
+"""`tidegate dev`, the demo and the examples, on a private redis-server and on the embedded one."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.tidegate import Tidegate
+from tests.support.waiting import eventually
+from tools.servers import binary
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def shell_only(tmp_path):
+    """A PATH with no redis-server on it, whatever this machine has."""
+    folder = tmp_path / "bin"
+    folder.mkdir()
+    for program in ("sh", "sleep"):
+        (folder / program).symlink_to(shutil.which(program))
+    return str(folder)
+
+
+@pytest.fixture
+def with_redis_server(shell_only):
+    return f"{shell_only}{os.pathsep}{Path(binary('redis-server')).parent}"
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    """In a copy of the examples, and with no Redis named."""
+    with Tidegate("", shutil.copytree(ROOT / "examples", tmp_path / "examples")) as tidegate:
+        yield tidegate
+
+
+def start_dev(terminal, path, *options):
+    dev = terminal.start("dev", "-c", "2", *options, env={"PATH": path})
+    dev.wait_until(lambda: "Ready." in dev.log(), "tidegate dev to be ready")
+    return dev
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def test_the_demo_on_the_embedded_redis(shell_only):
+    env = {**os.environ, "PATH": shell_only}
+    done = subprocess.run([sys.executable, "-m", "tools.demo"], cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "embedded fakeredis" in done.stdout
+    assert ["team-a", "shared", "20", "10"] in [line.split() for line in done.stdout.splitlines()]
+    assert "30 of 30 commands succeeded" in done.stdout
+
+
+def test_the_examples_run(terminal, with_redis_server):
+    dev = start_dev(terminal, with_redis_server, "-f", "queues.yaml", "--allow-module", "primes")
+    assert "private redis-server" in dev.log()
+    assert "another `tidegate dev`" in terminal.run("dev", check=False).stderr
+
+    def python(script):
+        env = {**os.environ, **terminal.env}
+        return subprocess.check_output([sys.executable, script], cwd=terminal.folder, env=env, text=True)
+
+    assert python("primes.py") == "17984 primes below 200000\n"
+    assert python("reserve.py").endswith("epoch 2 done\n")
+    assert "admitted by ClusterQueue shared" in terminal.run("submit", "-f", "job.yaml").stdout
+    terminal.run("apply", "-f", "cohort.yaml")
+    assert "admitted" in terminal.run("submit", "-q", "research", "--cpu", 8, "sleep", 600).stdout
+    terminal.run("submit", "-q", "production", "--cpu", 4, "--wait", "sleep", 0)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_nothing_outlives_it_and_its_data_is_there_next_time(terminal, with_redis_server, number):
+    dev = start_dev(terminal, with_redis_server, "-f", "queues.yaml")
+    terminal.run("submit", "-q", "team-a", "--name", "long", "--cpu", 10, "sh", "-c", "echo up; sleep 600")
+    terminal.run("submit", "-q", "team-a", "--name", "next", "sh", "-c", "exit 0")
+    eventually(lambda: terminal.run("logs", "long").stdout)
+    family = psutil.Process(dev.pid).children(recursive=True)
+    dev.send_signal(number)
+    assert dev.popen.wait(60) == (0 if number == signal.SIGINT else -number)
+    eventually(lambda: all(map(has_ended, family)), timeout_s=120)
+    if number == signal.SIGINT:
+        start_dev(terminal, with_redis_server)
+        terminal.run("wait", "next")
+        assert "worker was killed" in terminal.run("wait", "long", check=False).stdout
