@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec.structs import astuple
 
 from tidegate.engine import events as facts
+from tidegate.engine.answers.accounting import account
 from tidegate.engine.events import Event
 from tidegate.engine.model.manifests import key_of, object_key
 from tidegate.engine.policy import usage_fairness
@@ -42,6 +43,7 @@ def evolve(state: State, event: Event) -> None:
         _submit(state, event, event.fact)
     elif event.workload:
         workload = state.workloads[event.workload]
+        account(state, event, workload)
         if kind in _WAKE_UPS:
             _wake(state, event, workload)
         _change(state, event, workload)

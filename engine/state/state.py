@@ -2,6 +2,9 @@
 
 from collections import Counter, OrderedDict
 
+from msgspec import field
+
+from tidegate.engine.answers.ledger import Ledger
 from tidegate.engine.model.cluster import LimitRange
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.labels import NAMESPACE_NAME
@@ -25,6 +28,7 @@ class Base(Record):
     elected_at: int = 0
     sampled_at: int = 0
     consumption: dict[str, Consumption] = {}
+    ledger: Ledger = field(default_factory=Ledger)
 
 
 class State:

@@ -1,0 +1,1 @@
+"""Answers drawn from the state and the log. All are pure, and ask the real core instead of repeating its rules."""

@@ -1,0 +1,138 @@
+"""Keeps the ledger. The fold calls `account` for every event, so the common cases do very little."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from tidegate.engine import events as facts
+from tidegate.engine.answers.ledger import Ledger, Period, RunTimes, Totals, add_amount, wait_bin
+from tidegate.engine.events import Event
+from tidegate.engine.policy.quota import Usage
+from tidegate.engine.state.index import usage_of
+from tidegate.engine.submission import shape_of
+from tidegate.engine.workload import Admission, Record, Workload
+
+if TYPE_CHECKING:
+    from tidegate.engine.state.state import State
+
+MAX_SHAPES = 1000
+RUNS_KEPT = 9
+
+
+def account(state: State, event: Event, workload: Workload) -> None:
+    """`workload` is as it was before the event."""
+    if entry := _ENTRIES.get(type(event.fact)):
+        entry(state, event, workload, event.fact)
+
+
+def queued_at(workload: Workload) -> int:
+    """When its present wait began."""
+    return workload.requeued_at or workload.created_at
+
+
+def first_shape(workload: Workload) -> str:
+    """Its shape before any pod was done."""
+    return shape_of(workload) if workload.reclaimable else workload.shape
+
+
+@lru_cache(maxsize=1024)
+def is_counted(label: str) -> bool:
+    """Labels that Kubernetes, Kueue and Tidegate set would crowd out those that people chose."""
+    domain = label.rpartition("/")[0]
+    is_system = domain == "tidegate" or f".{domain}".endswith((".kubernetes.io", ".k8s.io", ".x-k8s.io"))
+    return domain == "app.kubernetes.io" or not (is_system or label in ("job-name", "controller-uid"))
+
+
+def charge(period: Period, workload: Workload, usage: Usage, length_ms: int, *, lost: bool = False) -> None:
+    """For a workload that holds quota."""
+    assert workload.admission is not None
+    for totals in _totals_for(period, workload, workload.admission):
+        for (flavor, resource), amount in usage.items():
+            add_amount(totals.held, f"{flavor} {resource}", amount * length_ms)
+            if lost:
+                add_amount(totals.lost, f"{flavor} {resource}", amount * length_ms)
+
+
+def _totals_for(period: Period, workload: Workload, admission: Admission) -> list[Totals]:
+    flavors: set[str] = set()
+    for pod_set in admission.pod_sets:
+        flavors.update(pod_set.flavors.values())
+    name = f"{admission.cluster_queue} {workload.namespace} {workload.queue} {'+'.join(sorted(flavors))}"
+    found = [period.account(name)]
+    if workload.labels:
+        found += [period.labelled(*label) for label in sorted(workload.labels.items()) if is_counted(label[0])]
+    return found
+
+
+def _admitted(state: State, event: Event, workload: Workload, fact: Admission) -> None:
+    wait_ms = max(0, event.at - queued_at(workload))
+    number = wait_bin(wait_ms)
+    for totals in _totals_for(state.base.ledger.current(event.at), workload, fact):
+        totals.waits[number] = totals.waits.get(number, 0) + 1
+        if wait_ms > totals.longest_wait_ms:
+            totals.longest_wait_ms = wait_ms
+
+
+def _took_quota(state: State, event: Event, workload: Workload, fact: Admission) -> None:
+    """Opens the period to which its end will charge this moment."""
+    state.base.ledger.current(event.at)
+
+
+def _evicted(state: State, event: Event, workload: Workload, fact: facts.Evicted) -> None:
+    if fact.reason == "Preempted" and workload.admission:
+        for totals in _totals_for(state.base.ledger.current(event.at), workload, workload.admission):
+            totals.preemptions += 1
+
+
+def _reclaimed(state: State, event: Event, workload: Workload, fact: facts.Reclaimed) -> None:
+    """The pods that are done are charged now, and the rest when they end."""
+    if workload.admission:
+        left = usage_of(replace(workload, reclaimable=fact.pods), workload.admission)
+        done = {pair: amount - left.get(pair, 0) for pair, amount in state.holders[event.workload].usage.items()}
+        _charge_since_reservation(state.base.ledger, workload, done, event.at, lost=False)
+
+
+def _let_go(state: State, event: Event, workload: Workload, fact: Record) -> None:
+    if holder := state.holders.get(event.workload):
+        was_preempted = workload.eviction is not None and workload.eviction.reason == "Preempted"
+        lost = was_preempted and isinstance(fact, facts.Released) and bool(workload.admitted_at)
+        _charge_since_reservation(state.base.ledger, workload, holder.usage, event.at, lost=lost)
+
+
+def _finished(state: State, event: Event, workload: Workload, fact: facts.Finished) -> None:
+    _let_go(state, event, workload, fact)
+    if fact.outcome != "Succeeded" or not workload.admitted_at:
+        return
+    run_times, shape = state.base.ledger.run_times, first_shape(workload)
+    if (known := run_times.get(shape)) is None:
+        if len(run_times) >= MAX_SHAPES:
+            for _, stale in sorted((times.seen_at, key) for key, times in run_times.items())[: MAX_SHAPES // 2]:
+                del run_times[stale]
+        known = run_times[shape] = RunTimes(0, [])
+    known.seen_at = event.at
+    known.latest_ms.append(event.at - workload.admitted_at)
+    del known.latest_ms[:-RUNS_KEPT]
+
+
+def _charge_since_reservation(ledger: Ledger, workload: Workload, usage: Usage, now: int, *, lost: bool) -> None:
+    since = workload.reserved_at
+    ledger.current(now)
+    for period in reversed(ledger.periods):
+        charge(period, workload, usage, min(now, period.end) - max(since, period.start), lost=lost)
+        if period.start <= since:
+            break
+
+
+_ENTRIES: dict[type[Record], Callable[[State, Event, Workload, Any], None]] = {
+    facts.Admitted: _admitted,
+    facts.Reserved: _took_quota,
+    facts.Adopted: _took_quota,
+    facts.Evicted: _evicted,
+    facts.Reclaimed: _reclaimed,
+    facts.Finished: _finished,
+    **dict.fromkeys((facts.Released, facts.Retried, facts.Unreserved, facts.Removed), _let_go),
+}
