@@ -40,3 +40,8 @@ clean:
 build/types:
 	mkdir -p $@/tidegate
 	for package in engine adapters workers cli; do ln -s ../../../$$package $@/tidegate/$$package; done
+
+# deploy/base is generated, and a test fails when it is out of date.
+.PHONY: deploy
+deploy: .venv/installed
+	$(DEV)/tidegate manifests --output-dir deploy/base

@@ -1,16 +1,67 @@
 """`tidegate manifests`: the objects that install Tidegate in a cluster."""
 
+from pathlib import Path
+
 import click
+
+from tidegate.cli.options import optional_namespace_option
+from tidegate.cli.output import echo
 
 
 @click.group(invoke_without_command=True)
-def manifests() -> None:
-    """Print the manifests that install Tidegate in a cluster."""
+@click.option(
+    "--image", metavar="IMAGE", help="Tidegate's image, built from the Dockerfile.  [default: tidegate:VERSION]"
+)
+@optional_namespace_option
+@click.option(
+    "--config",
+    "config_path",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Configuration file to install. The webhooks and permissions follow it.",
+)
+@click.option("--redis-secret", metavar="NAME", default="", help="Use your own Redis: a Secret with the key `url`.")
+@click.option(
+    "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Write a kustomize base there instead."
+)
+@click.pass_context
+def manifests(
+    ctx: click.Context,
+    image: str | None,
+    namespace: str | None,
+    config_path: Path | None,
+    redis_secret: str,
+    output_dir: Path | None,
+) -> None:
+    """Print the manifests that install Tidegate in a cluster.
+
+    The namespace is tidegate-system unless given. The output holds no password, and is the same every time.
+
+    \b
+    Examples:
+      tidegate manifests --image example.com/tidegate:1 | kubectl apply --server-side -f -
+      tidegate manifests --config config.yaml --redis-secret my-redis
+      tidegate manifests crds
+    """
+    from tidegate.adapters.kubernetes.install.installation import installation, write_kustomize_base
+    from tidegate.adapters.kubernetes.install.options import choose
+    from tidegate.adapters.kubernetes.install.render import as_yaml
+    from tidegate.engine.model.configuration import unsupported_settings
+
+    ctx.obj = options = choose(namespace, config_path, image, redis_secret)
+    if ctx.invoked_subcommand:
+        return
+    for warning in unsupported_settings(options.config):
+        echo(f"warning: {warning}", err=True)
+    if output_dir:
+        write_kustomize_base(options, output_dir)
+    else:
+        click.echo(as_yaml(installation(options)), nl=False)
 
 
 @manifests.command()
 @click.option("--webhook-url", metavar="URL", help="To upgrade CRDs whose adapter runs with this same option.")
-def crds(webhook_url: str | None) -> None:
+@click.pass_context
+def crds(ctx: click.Context, webhook_url: str | None) -> None:
     """Print the CRDs alone, for an adapter that runs outside the cluster.
 
     \b
@@ -20,6 +71,16 @@ def crds(webhook_url: str | None) -> None:
     from tidegate.adapters.kubernetes.install.crds import crds
     from tidegate.adapters.kubernetes.install.render import as_yaml
     from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-    from tidegate.engine.model.configuration import Configuration
 
-    click.echo(as_yaml(crds(Endpoint.of(Configuration(), webhook_url))), nl=False)
+    click.echo(as_yaml(crds(Endpoint.of(ctx.obj.config, webhook_url))), nl=False)
+
+
+@manifests.command("fill-passwords", hidden=True)
+@click.option("--namespace", required=True)
+def fill_passwords(namespace: str) -> None:
+    """Make the installation's passwords, if it has none yet. The adapter's pods run this as they start."""
+    import asyncio
+
+    from tidegate.adapters.kubernetes.install.passwords import fill_passwords
+
+    asyncio.run(fill_passwords(namespace))

@@ -4,11 +4,12 @@ from tidegate.adapters.kubernetes.resources import Json
 
 SERVICE_ACCOUNT = "tidegate"
 CONFIG_MAP = "tidegate-config"
-CONFIG_FILE = "config.yaml"
+CONFIG_FILE = "controller_manager_config.yaml"  # the key that it has in Kueue's ConfigMap
 ADAPTER = "tidegate-adapter"
 ADMITTER = "tidegate-admitter"
 DASHBOARD = "tidegate-dashboard"
 REDIS = "tidegate-redis"
+CREDENTIALS = "tidegate-credentials"
 METRICS_SERVICE = "tidegate-metrics-service"
 WEBHOOK_CONFIGURATION = "tidegate"
 

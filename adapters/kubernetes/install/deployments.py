@@ -1,0 +1,125 @@
+"""The adapter, the admitter and the dashboard, with their Services and disruption budgets."""
+
+import hashlib
+
+from tidegate.adapters.kubernetes.install import names, pods
+from tidegate.adapters.kubernetes.install.options import Options
+from tidegate.adapters.kubernetes.resources import Json
+from tidegate.engine.model.files import DEFAULTS_VARIABLE
+from tidegate.engine.model.process_settings import host_and_port
+
+CONFIG_FOLDER = "/etc/tidegate/config"
+REDIS_FOLDER = "/etc/tidegate/redis"
+DASHBOARD_PORT = 8080
+
+
+def adapter_objects(options: Options) -> list[Json]:
+    config = options.config
+    main = _process(options, "adapter", ["adapter", "kubernetes"], {"webhook": config.webhook.port})
+    # Keeps answering until the API server has stopped sending requests to this pod.
+    main["lifecycle"] = {"preStop": {"exec": {"command": ["sleep", "5"]}}}
+    fill = ["manifests", "fill-passwords", f"--namespace={config.namespace}"]
+    passwords = pods.container("passwords", options.image, fill, cpu="50m", memory="64Mi")
+    spec: Json = {"serviceAccountName": names.SERVICE_ACCOUNT, "initContainers": [passwords]}
+    deployment = _deployment(options, names.ADAPTER, "adapter", 2, main, **spec)
+    management = config.internal_cert_management
+    if not management.enable:
+        secret = {"secret": {"secretName": management.webhook_secret_name}}
+        _mount(deployment["spec"]["template"], "certificate", config.webhook.cert_dir, secret)
+    return [
+        deployment,
+        _disruption_budget(names.ADAPTER, config.namespace, "adapter"),
+        pods.service(management.webhook_service_name, config.namespace, "adapter", "webhook", 443),
+    ]
+
+
+def admitter_objects(options: Options) -> list[Json]:
+    namespace = options.config.namespace
+    port = _port(options.config.metrics.bind_address)
+    main = _process(options, "admitter", ["admitter"], {"metrics": port})
+    return [
+        _deployment(options, names.ADMITTER, "admitter", 2, main),
+        _disruption_budget(names.ADMITTER, namespace, "admitter"),
+        *([pods.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port)] if port else []),
+    ]
+
+
+def dashboard_objects(options: Options) -> list[Json]:
+    main = pods.container(
+        "dashboard",
+        options.image,
+        ["dashboard", "--host=0.0.0.0", f"--port={DASHBOARD_PORT}"],
+        cpu="50m",
+        memory="128Mi",
+        env=[_redis_url(options), pods.from_secret("TIDEGATE_DASHBOARD_TOKEN", names.CREDENTIALS, "dashboard-token")],
+        ports=[{"name": "http", "containerPort": DASHBOARD_PORT}],
+        **_probes("http", "/healthz", "/healthz"),
+    )
+    return [
+        _deployment(options, names.DASHBOARD, "dashboard", 1, main),
+        pods.service(names.DASHBOARD, options.config.namespace, "dashboard", "http", DASHBOARD_PORT),
+    ]
+
+
+def _port(address: str | None) -> int | None:
+    listening = host_and_port(address)
+    return listening[1] if listening else None
+
+
+def _redis_url(options: Options) -> Json:
+    return pods.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, "url")
+
+
+def _probes(port: str, liveness_path: str, readiness_path: str) -> Json:
+    """The start may take ten minutes, for a long log to be read."""
+    alive, ready = (
+        {"httpGet": {"port": port, "path": f"/{path.lstrip('/')}"}} for path in (liveness_path, readiness_path)
+    )
+    return {
+        "startupProbe": alive | {"periodSeconds": 2, "timeoutSeconds": 5, "failureThreshold": 300},
+        "livenessProbe": alive | {"periodSeconds": 10, "timeoutSeconds": 5, "failureThreshold": 6},
+        "readinessProbe": ready | {"periodSeconds": 5, "timeoutSeconds": 5},
+    }
+
+
+def _process(options: Options, name: str, command: list[str], ports: dict[str, int | None]) -> Json:
+    health = options.config.health
+    ports = ports | {"probes": _port(health.health_probe_bind_address)}
+    return pods.container(
+        name,
+        options.image,
+        [*command, f"--config={CONFIG_FOLDER}/{names.CONFIG_FILE}"],
+        cpu="250m",
+        memory="256Mi",
+        env=[_redis_url(options), {"name": DEFAULTS_VARIABLE, "value": options.defaults_json}],
+        ports=[{"name": port_name, "containerPort": port} for port_name, port in ports.items() if port],
+        **_probes("probes", health.liveness_endpoint_name, health.readiness_endpoint_name),
+    )
+
+
+def _deployment(options: Options, name: str, component: str, replicas: int, main: Json, **more: object) -> Json:
+    template = pods.template(component, **more, containers=[main])
+    _mount(template, "tmp", "/tmp", {"emptyDir": {"medium": "Memory", "sizeLimit": "16Mi"}})
+    if options.redis_secret:  # for the certificates that a rediss:// URL names
+        _mount(template, "redis", REDIS_FOLDER, {"secret": {"secretName": options.redis_secret}})
+    if component != "dashboard":
+        _mount(template, "config", CONFIG_FOLDER, {"configMap": {"name": names.CONFIG_MAP}})
+        # The file is read at the start, so a new one must bring new pods.
+        digest = hashlib.sha256(options.config_yaml.encode()).hexdigest()[:16]
+        template["metadata"]["annotations"] = {"tidegate/config-digest": f"sha256-{digest}"}
+    if replicas > 1:
+        apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+        template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": pods.selector(component)}]
+    spec = {"replicas": replicas, "selector": pods.selector(component), "template": template}
+    return names.manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
+
+
+def _mount(template: Json, name: str, path: str, source: Json) -> None:
+    spec = template["spec"]
+    spec.setdefault("volumes", []).append({"name": name, **source})
+    spec["containers"][0].setdefault("volumeMounts", []).append({"name": name, "mountPath": path})
+
+
+def _disruption_budget(name: str, namespace: str, component: str) -> Json:
+    spec = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": pods.selector(component)}
+    return names.manifest("policy/v1", "PodDisruptionBudget", name, namespace, component, spec=spec)

@@ -1,0 +1,71 @@
+"""The whole installation, in the order in which it must be applied."""
+
+from pathlib import Path
+
+from tidegate.adapters.kubernetes.install import deployments, names, rbac
+from tidegate.adapters.kubernetes.install.crds import crds
+from tidegate.adapters.kubernetes.install.options import Options
+from tidegate.adapters.kubernetes.install.redis_server import redis_objects
+from tidegate.adapters.kubernetes.install.render import as_yaml
+from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.webhook.configurations import Registration
+from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.rules import job_rules
+from tidegate.engine.errors import TidegateError
+
+_HEADER = "# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.\n"
+
+
+def installation(options: Options) -> list[Json]:
+    return [obj for part in _parts(options).values() for obj in part]
+
+
+def kustomize_base(options: Options) -> dict[str, str]:
+    """The same objects as files, by name."""
+    parts = _parts(options)
+    kustomization = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": list(parts)}
+    return {name: _HEADER + as_yaml(part) for name, part in (parts | {"kustomization.yaml": [kustomization]}).items()}
+
+
+def write_kustomize_base(options: Options, folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, text in kustomize_base(options).items():
+            (folder / name).write_text(text, encoding="utf-8")
+    except OSError as error:
+        raise TidegateError(f"cannot write {error.filename}: {error.strerror}") from None
+
+
+def _parts(options: Options) -> dict[str, list[Json]]:
+    config = options.config
+    endpoint = Endpoint.of(config)
+    kinds = {rule.resource: rule.also_when for rule in job_rules(config)}
+    registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), kinds)
+    parts = {
+        "namespace.yaml": [_namespace(config.namespace)],
+        "crds.yaml": crds(endpoint),
+        "rbac.yaml": rbac.adapter_rbac(config),
+        "batch-roles.yaml": rbac.batch_roles(),
+        "configuration.yaml": _configuration(options),
+        "redis.yaml": [] if options.redis_secret else redis_objects(config.namespace),
+        "admitter.yaml": deployments.admitter_objects(options),
+        "adapter.yaml": deployments.adapter_objects(options),
+        "dashboard.yaml": deployments.dashboard_objects(options),
+        "webhooks.yaml": [registration.mutating(), registration.validating()],
+    }
+    return {name: part for name, part in parts.items() if part}
+
+
+def _namespace(name: str) -> Json:
+    return names.manifest("v1", "Namespace", name, "", "namespace")
+
+
+def _configuration(options: Options) -> list[Json]:
+    """The Secrets are empty, and the adapter fills them. Creating them here spares it the right to create any."""
+    namespace, management = options.config.namespace, options.config.internal_cert_management
+    secrets = [names.CREDENTIALS, *([management.webhook_secret_name] if management.enable else [])]
+    data = {names.CONFIG_FILE: options.config_yaml}
+    return [
+        names.manifest("v1", "ConfigMap", names.CONFIG_MAP, namespace, "configuration", data=data),
+        *(names.manifest("v1", "Secret", name, namespace, "configuration", type="Opaque") for name in secrets),
+    ]

@@ -1,0 +1,73 @@
+"""The choices that an installation offers, and the configuration that follows from them."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+import msgspec
+
+from tidegate.adapters.kubernetes.install.render import as_yaml
+from tidegate.adapters.kubernetes.resources import Json
+from tidegate.engine.model.configuration import UNSUPPORTED_FRAMEWORKS, Configuration, Framework, parse_configuration
+from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.files import FileError, load_configuration, read_documents
+from tidegate.engine.model.names import check_label, check_subdomain
+from tidegate.engine.model.process_settings import host_and_port
+
+# Like Kueue's stock installation, and unlike a bare Configuration, it turns on every kind of job.
+_STOCK_CONFIGURATION = {
+    "apiVersion": Configuration().api_version,
+    "kind": "Configuration",
+    "integrations": {"frameworks": [name for name in get_args(Framework) if name not in UNSUPPORTED_FRAMEWORKS]},
+}
+_ADDRESSES: Json = {
+    "health": {"healthProbeBindAddress": ":8081"},
+    "metrics": {"bindAddress": ":8080"},
+    "webhook": {"host": "0.0.0.0", "port": 9443},
+}
+
+
+class Options(NamedTuple):
+    config: Configuration
+    config_yaml: str
+    image: str
+    redis_secret: str  # empty for the Redis that comes with the installation
+
+    @property
+    def defaults_json(self) -> str:
+        """What the pods take where the ConfigMap is silent: the values that the other manifests were made for."""
+        config = self.config
+        addresses = {
+            "health": {"healthProbeBindAddress": config.health.health_probe_bind_address},
+            "metrics": {"bindAddress": config.metrics.bind_address},
+            "webhook": {"host": config.webhook.host, "port": config.webhook.port},
+        }
+        return msgspec.json.encode({"namespace": config.namespace} | addresses).decode()
+
+
+def choose(
+    namespace: str | None = None, config_path: Path | None = None, image: str | None = None, redis_secret: str = ""
+) -> Options:
+    defaults = dict(_ADDRESSES)
+    if namespace:
+        check_label(namespace, "--namespace")
+        defaults["namespace"] = namespace
+    if redis_secret:
+        check_subdomain(redis_secret, "--redis-secret")
+    if config_path is None:
+        config, data = parse_configuration(defaults | _STOCK_CONFIGURATION), _STOCK_CONFIGURATION
+    else:
+        config, data = load_configuration(config_path, defaults), read_documents([config_path])[0].data
+        try:
+            _check_fits(config, namespace)
+        except InvalidError as error:
+            raise FileError(str(config_path), error.field, error.problem) from None
+    return Options(config, as_yaml([data]), image or f"tidegate:{version('tidegate')}", redis_secret)
+
+
+def _check_fits(config: Configuration, namespace: str | None) -> None:
+    if namespace and config.namespace != namespace:
+        raise InvalidError("namespace", f"is {config.namespace}, but --namespace is {namespace}")
+    probes = host_and_port(config.health.health_probe_bind_address)
+    if probes is None or probes[0] not in ("", "0.0.0.0", "::"):
+        raise InvalidError("health.healthProbeBindAddress", "must be of the form :PORT, for the kubelet to reach it")

@@ -1,0 +1,37 @@
+"""Fills the installation's empty Secret, from inside the cluster.
+
+A password in the manifests would be either the same for everyone or new at every upgrade. Made here, it is made once,
+and the manifests can be applied again or kept in git.
+"""
+
+import base64
+import secrets
+from urllib.parse import quote
+
+from tidegate.adapters.kubernetes.api import Api, ApiError
+from tidegate.adapters.kubernetes.install import names, redis_server
+from tidegate.adapters.kubernetes.webhook.certificates import SECRETS
+from tidegate.engine.errors import TidegateError
+
+
+async def fill_passwords(namespace: str) -> None:
+    """Keys that are there are left alone, so an administrator can choose any of them."""
+    async with Api.from_kubeconfig() as api:
+        while True:
+            if (secret := await api.get(SECRETS, namespace, names.CREDENTIALS)) is None:
+                raise TidegateError(f"the Secret {namespace}/{names.CREDENTIALS} is missing: apply the manifests again")
+            stored = secret.get("data") or {}
+            password = base64.b64decode(stored.get("password", "")) or secrets.token_hex(24).encode()
+            wanted = {
+                "password": password.decode(),
+                "url": f"redis://:{quote(password, safe='')}@{names.REDIS}.{namespace}.svc:{redis_server.PORT}/0",
+                "dashboard-token": secrets.token_hex(24),
+            }
+            missing = {key: value for key, value in wanted.items() if not stored.get(key)}
+            try:
+                if missing:
+                    await api.replace(SECRETS, secret | {"stringData": missing})
+                return
+            except ApiError as error:
+                if error.status != 409:  # the other replica was first
+                    raise

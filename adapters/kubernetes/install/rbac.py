@@ -1,0 +1,118 @@
+"""What the adapter may do, and Kueue's roles for the people who use the queues."""
+
+from collections.abc import Iterator, Sequence
+
+from tidegate.adapters.kubernetes.install import names
+from tidegate.adapters.kubernetes.install.crds import KUEUE_KINDS, crd_name
+from tidegate.adapters.kubernetes.resources import JOBS, Json, Resource
+from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
+from tidegate.adapters.kubernetes.webhook.rules import job_rules
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.labels import GROUP
+
+_RBAC = "rbac.authorization.k8s.io"
+_READ = "get list watch"
+_EDIT = f"{_READ} create update patch delete"
+
+_ADMIN, _USER = f"rbac.{GROUP}/batch-admin", f"rbac.{GROUP}/batch-user"
+_CLUSTER_ADMINS = [_ADMIN, f"{_RBAC}/aggregate-to-admin"]
+_EVERYONE = [_USER, *_CLUSTER_ADMINS, f"{_RBAC}/aggregate-to-edit", f"{_RBAC}/aggregate-to-view"]
+
+# The API group and kinds, then the roles that include their editor role, then those that include their viewer role.
+_PEOPLES_ROLES = [
+    (GROUP, "clusterqueue cohort resourceflavor", [_ADMIN], _CLUSTER_ADMINS),
+    (GROUP, "localqueue workload", [_ADMIN], _EVERYONE),
+    ("batch", "job", [_ADMIN, _USER], _EVERYONE),
+    ("jobset.x-k8s.io", "jobset", [_ADMIN, _USER], _EVERYONE),
+    ("kubeflow.org", "jaxjob mpijob paddlejob pytorchjob tfjob xgboostjob", [_ADMIN, _USER], _EVERYONE),
+    ("ray.io", "rayjob", [_ADMIN, _USER], _EVERYONE),
+    ("ray.io", "raycluster", [_ADMIN, _USER], _EVERYONE[1:]),
+]
+
+
+def adapter_user(namespace: str) -> str:
+    return f"system:serviceaccount:{namespace}:{names.SERVICE_ACCOUNT}"
+
+
+def adapter_rbac(config: Configuration) -> list[Json]:
+    """The admitter and the dashboard talk only to Redis, and have no token at all."""
+    namespace = config.namespace
+    secrets = [names.CREDENTIALS, config.internal_cert_management.webhook_secret_name]
+    return [
+        names.manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
+        *_granted("ClusterRole", "", namespace, list(_cluster_rules(config))),
+        *_granted("Role", namespace, namespace, [_rule("", "secrets", "get update", secrets)]),
+    ]
+
+
+def _cluster_rules(config: Configuration) -> Iterator[Json]:
+    yield _rule(GROUP, " ".join(kind.plural for kind in KUEUE_KINDS), _READ)
+    yield _rule(GROUP, "admissionchecks clusterqueues resourceflavors", "patch")  # for their finalizer
+    yield _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch update")
+    yield _rule(GROUP, "workloads", "create update patch delete")
+    yield _rule("", "limitranges namespaces", _READ)
+    yield _rule("", "events", "create")
+    yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
+    yield _rule("node.k8s.io", "runtimeclasses", _READ)
+    yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
+    for rule in job_rules(config):
+        yield from _job_rules(rule.resource)
+    for framework in config.integrations.external_frameworks:
+        kind, _, group = framework.split(".", 2)
+        yield _rule(group, f"{kind.lower()}s", "get")
+    configurations = f"{MUTATING.plural} {VALIDATING.plural}"
+    yield _rule(MUTATING.group, configurations, "get update", [names.WEBHOOK_CONFIGURATION])
+    converted = [crd_name(kind) for kind in CONVERTED_KINDS]
+    yield _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch", converted)
+
+
+def _job_rules(resource: Resource) -> Iterator[Json]:
+    """A Deployment or StatefulSet is only read: it is their pods that are started and stopped."""
+    group, plural = resource.group, resource.plural
+    yield _rule(group, plural, _READ if group == "apps" else f"{_READ} patch delete{' create' * (resource == JOBS)}")
+    yield _rule(group, f"{plural}/finalizers", "update")  # to be a Workload's owner, where that is enforced
+    if plural in ("jobs", "pods"):
+        yield _rule(group, f"{plural}/status", "patch")
+
+
+def _rule(group: str, plurals: str, verbs: str, only: Sequence[str] = ()) -> Json:
+    rule = {"apiGroups": [group], "resources": plurals.split(), "verbs": verbs.split()}
+    return rule | ({"resourceNames": list(only)} if only else {})
+
+
+def _granted(kind: str, scope: str, namespace: str, rules: list[Json]) -> list[Json]:
+    subjects = [{"kind": "ServiceAccount", "name": names.SERVICE_ACCOUNT, "namespace": namespace}]
+    role = {"apiGroup": _RBAC, "kind": kind, "name": names.ADAPTER}
+    return [
+        names.manifest(f"{_RBAC}/v1", kind, names.ADAPTER, scope, "adapter", rules=rules),
+        names.manifest(
+            f"{_RBAC}/v1", f"{kind}Binding", names.ADAPTER, scope, "adapter", roleRef=role, subjects=subjects
+        ),
+    ]
+
+
+def batch_roles() -> list[Json]:
+    """Under Kueue's names and labels, so that existing bindings and additions to them keep working."""
+    roles = [
+        _cluster_role(
+            f"kueue-{name}-role", aggregationRule={"clusterRoleSelectors": [{"matchLabels": {label: "true"}}]}
+        )
+        for name, label in (("batch-admin", _ADMIN), ("batch-user", _USER))
+    ]
+    for group, kinds, editors, viewers in _PEOPLES_ROLES:
+        for kind in kinds.split():
+            roles.append(_member_role(group, kind, "editor", _EDIT, editors))
+            roles.append(_member_role(group, kind, "viewer", _READ, viewers))
+    return roles
+
+
+def _member_role(group: str, kind: str, role: str, verbs: str, included_in: list[str]) -> Json:
+    status = [] if kind in ("cohort", "resourceflavor") else [_rule(group, f"{kind}s/status", "get")]
+    member = _cluster_role(f"kueue-{kind}-{role}-role", rules=[_rule(group, f"{kind}s", verbs), *status])
+    member["metadata"]["labels"] |= {f"rbac.{GROUP}/role": f"{kind}-{role}"} | dict.fromkeys(included_in, "true")
+    return member
+
+
+def _cluster_role(name: str, **body: object) -> Json:
+    return names.manifest(f"{_RBAC}/v1", "ClusterRole", name, "", "roles", **body)

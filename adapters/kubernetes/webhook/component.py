@@ -1,0 +1,154 @@
+"""The webhook as one task of the adapter's process. It needs no Redis, so jobs are accepted while Redis is down."""
+
+import asyncio
+import contextlib
+import logging
+import ssl
+from datetime import UTC, datetime
+from functools import partial
+from urllib.parse import urlsplit
+
+from aiohttp import web
+
+from tidegate.adapters.kubernetes.api import ApiError
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.managed import Scope
+from tidegate.adapters.kubernetes.resources import LOCAL_QUEUES, Json
+from tidegate.adapters.kubernetes.webhook import certificates
+from tidegate.adapters.kubernetes.webhook.configurations import VALIDATE_PATH, WARN_PATH, Registration, mutate_path
+from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.jobs import DEFAULT_QUEUE, Context
+from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object
+from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
+from tidegate.adapters.kubernetes.webhook.review import Review, Reviewer
+from tidegate.adapters.kubernetes.webhook.rules import job_rules
+from tidegate.adapters.kubernetes.webhook.server import application
+from tidegate.engine.errors import TidegateError
+
+log = logging.getLogger(__name__)
+
+_CHECK_EVERY_S = 15.0
+_RETRY_S = 1.0
+
+
+class Webhook:
+    """Make it before the cluster's informers start, and run `run()` as a task on every replica.
+
+    With a `url` the process is outside the cluster. Replicas there have an address each, and the leader's is the one
+    registered, so they must be told through `set_leading`.
+    """
+
+    def __init__(self, cluster: Cluster, scope: Scope, url: str | None = None) -> None:
+        self.ready = asyncio.Event()
+        self._api, self._config = cluster.api, cluster.config
+        self._context = Context(cluster, scope)
+        self._endpoint = Endpoint.of(cluster.config, url)
+        self._rules = job_rules(cluster.config)
+        self._registrar = Registrar(cluster.api)
+        self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+        self._keys: certificates.Keys = {}
+        self._user = ""
+        self._leading = False
+        self._due = asyncio.Event()
+        self._default_queue_namespaces: set[str] = set()
+        self._local_queues = cluster.informer(LOCAL_QUEUES)
+        self._local_queues.handlers.append(self._note_local_queue)
+
+    def set_leading(self, leading: bool) -> None:
+        if leading and not self._leading:
+            self._due.set()
+        self._leading = leading
+
+    async def run(self) -> None:
+        if (address := self._address()) is None:
+            log.warning("no webhook: a Job that is created unsuspended runs until it is noticed. See --webhook-url")
+            self.ready.set()
+            return
+        runner = web.AppRunner(application(self._reviewers()), access_log=None, shutdown_timeout=1)
+        await runner.setup()
+        try:
+            await self._listen(runner, *address)
+            while True:
+                self._due.clear()
+                pause_s = await self._refresh()
+                with contextlib.suppress(TimeoutError):
+                    await asyncio.wait_for(self._due.wait(), pause_s)
+        finally:
+            await runner.cleanup()
+
+    def _address(self) -> tuple[str, int] | None:
+        given = self._config.webhook
+        if self._endpoint.url:
+            return given.host or self._endpoint.host, urlsplit(self._endpoint.url).port or 443
+        if given.port and self._api.credentials.namespace:  # only a pod can be behind the Service
+            return given.host, given.port
+        return (given.host, given.port) if given.port and given.host else None
+
+    async def _listen(self, runner: web.AppRunner, host: str, port: int) -> None:
+        try:
+            await web.TCPSite(runner, host or None, port, ssl_context=self._tls).start()
+        except OSError as error:
+            raise TidegateError(f"the webhook cannot listen on {host}:{port}: {error.strerror or error}") from None
+
+    async def _refresh(self) -> float:
+        """Renews and registers whatever is due, and returns how long that lasts."""
+        try:
+            await self._load_keys()
+            self._user = self._user or await own_user_name(self._api)
+            if not self._endpoint.url or self._leading or not await self._registrar.points_elsewhere(self._endpoint):
+                await self._registrar.register_conversion(self._endpoint)
+                await self._register(may_narrow=self._local_queues.synced.is_set())
+        except (ApiError, OSError) as error:
+            lost_a_race = isinstance(error, ApiError) and error.status == 409
+            log.log(logging.DEBUG if lost_a_race else logging.WARNING, "cannot set up the webhook: %s", error)
+            return _RETRY_S
+        if not self.ready.is_set():
+            log.info("the webhook is ready at %s", self._endpoint.url or self._endpoint.host)
+            self.ready.set()
+        return LINGER_S if self._registrar.has_lingering_namespaces else _CHECK_EVERY_S
+
+    async def _load_keys(self) -> None:
+        management, endpoint = self._config.internal_cert_management, self._endpoint
+        if endpoint.url:
+            keys = certificates.renewed(self._keys, endpoint.host, datetime.now(UTC))
+        elif management.enable:
+            secret = management.webhook_secret_name
+            keys = await certificates.shared_keys(self._api, endpoint.namespace, secret, endpoint.host)
+        else:
+            keys = certificates.keys_in(self._config.webhook.cert_dir)
+        if keys != self._keys:
+            certificates.serve_with(self._tls, keys)
+            self._keys, self._endpoint = keys, endpoint._replace(authorities_pem=keys.get("ca.crt", b""))
+
+    async def _register(self, *more_namespaces: str, may_narrow: bool) -> None:
+        kinds = {rule.resource: rule.also_when for rule in self._rules}
+        namespaces = {*self._default_queue_namespaces, *more_namespaces}
+        wanted = Registration(self._config, self._endpoint, self._user, kinds, namespaces)
+        await self._registrar.register_admission(wanted, may_narrow=may_narrow)
+
+    def _note_local_queue(self, old: Json | None, new: Json | None) -> None:
+        metadata = (new or old or {})["metadata"]
+        if metadata["name"] == DEFAULT_QUEUE and not (old and new):
+            change = self._default_queue_namespaces.add if new else self._default_queue_namespaces.discard
+            change(metadata["namespace"])
+            self._due.set()
+
+    def _reviewers(self) -> dict[str, Reviewer]:
+        jobs = {mutate_path(rule.resource): partial(rule.review, self._context) for rule in self._rules}
+        return {**jobs, VALIDATE_PATH: self._validate, WARN_PATH: _warn_of_unmanaged_namespace}
+
+    async def _validate(self, review: Review) -> None:
+        check_queue_object(review)
+        metadata = review.obj["metadata"]
+        is_new = review.old is None and not review.dry_run
+        if is_new and (review.obj["kind"], metadata["name"]) == (LOCAL_QUEUES.kind, DEFAULT_QUEUE):
+            # Before the queue exists, so that no job that follows it in the same file slips past.
+            try:
+                await self._register(metadata["namespace"], may_narrow=False)
+            except ApiError as error:
+                log.info("the default queue of %s will be registered in a moment: %s", metadata["namespace"], error)
+
+
+async def _warn_of_unmanaged_namespace(review: Review) -> None:
+    namespace = review.obj["metadata"]["namespace"]
+    review.warnings.append(f"the queue label has no effect: Tidegate does not manage the namespace {namespace}")

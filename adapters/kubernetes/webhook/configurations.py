@@ -1,0 +1,143 @@
+"""The two webhook configurations, which decide when the API server calls us.
+
+We fail closed, so everything matched here is refused while we are down. Hence the care to match only what we manage:
+not other Jobs, not the adapter's own writes, and not an edit that only removes a finalizer.
+"""
+
+import json
+from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
+
+import msgspec
+
+from tidegate.adapters.kubernetes.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.install import names
+from tidegate.adapters.kubernetes.resources import Json, Resource
+from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
+
+_API_VERSION = "admissionregistration.k8s.io/v1"
+MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
+VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False)
+
+VALIDATE_PATH = "/validate"
+WARN_PATH = "/warn"
+DEFAULT_QUEUE_PREFIX = "default-queue."
+
+# A WorkloadPriorityClass has no rule beyond its schema.
+_VALIDATED = ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"]
+_OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
+_EDITED = " || ".join(
+    ["request.operation == 'CREATE'"]
+    + [f"object.{part} != oldObject.{part}" for part in ("?spec", "metadata.?labels", "metadata.?annotations")]
+)
+
+
+def mutate_path(resource: Resource) -> str:
+    return f"/mutate/{_qualified(resource)}"
+
+
+def _qualified(resource: Resource) -> str:
+    return f"{resource.plural}.{resource.group or 'core'}"
+
+
+def _requirement(key: str, operator: str, values: Collection[str] = ()) -> Json:
+    return {"key": key, "operator": operator} | ({"values": sorted(values)} if values else {})
+
+
+def _selector(*requirements: Json) -> Json:
+    return {"matchExpressions": list(requirements)} if requirements else {}
+
+
+class Registration(NamedTuple):
+    """Every default is spelled out, so that what the API server returns can be compared with what we want."""
+
+    config: Configuration
+    endpoint: Endpoint
+    adapter_user: str
+    job_kinds: Mapping[Resource, str]  # to each one's JobRule.also_when
+    default_queue_namespaces: Collection[str] = ()
+
+    def mutating(self) -> Json:
+        hooks = [hook for resource in self.job_kinds for hook in self._job_hooks(resource)]
+        return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
+
+    def validating(self) -> Json:
+        rule = _rule(GROUP, "v1beta2", _VALIDATED, ["CREATE", "UPDATE"])
+        # Creating a `default` LocalQueue widens the registration, which is a side effect.
+        queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
+        return _configuration(VALIDATING, [queues, *self._warning_hooks()])
+
+    def _managed_namespaces(self) -> list[Json]:
+        selector = self.config.managed_namespaces
+        equalities = [_requirement(key, "In", [value]) for key, value in selector.match_labels.items()]
+        # Whatever labels they are given: a webhook that guards its own pods could never start again.
+        never = _requirement(NAMESPACE_NAME, "NotIn", {"kube-system", self.config.namespace})
+        requirements = [*equalities, *json.loads(msgspec.json.encode(selector.match_expressions))]
+        return requirements if never in requirements else [*requirements, never]
+
+    def _job_hooks(self, resource: Resource) -> Iterator[Json]:
+        managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
+        rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
+        if self.config.manage_jobs_without_queue_name:
+            yield self._hook(name, path, rules, _selector(*managed))
+            return
+        yield self._hook(name, path, rules, _selector(*managed), "Exists")
+        if condition := self.job_kinds[resource]:
+            hook = self._hook(f"unlabelled.{name}", path, rules, _selector(*managed), "DoesNotExist")
+            hook["matchConditions"].append({"name": "managed", "expression": condition})
+            yield hook
+        if self.default_queue_namespaces:
+            namespaces = _selector(*managed, _requirement(NAMESPACE_NAME, "In", self.default_queue_namespaces))
+            rules = [_job_rule(resource, ["CREATE"])]
+            yield self._hook(DEFAULT_QUEUE_PREFIX + name, path, rules, namespaces, "DoesNotExist")
+
+    def _warning_hooks(self) -> Iterator[Json]:
+        """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""
+        rules = [_job_rule(resource, ["CREATE"]) for resource in self.job_kinds]
+        for number, requirement in enumerate(self._managed_namespaces(), 1):
+            outside = _selector(requirement | {"operator": _OPPOSITES[requirement["operator"]]})
+            hook = self._hook(f"unmanaged-namespace-{number}", WARN_PATH, rules, outside, "Exists")
+            yield hook | {"failurePolicy": "Ignore", "timeoutSeconds": 1}
+
+    def _hook(self, name: str, path: str, rules: list[Json], namespaces: Json | None = None, label: str = "") -> Json:
+        # Outside a cluster the adapter often shares its user with kubectl, so the user alone does not identify it.
+        by_adapter = (
+            f"request.userInfo.username == {json.dumps(self.adapter_user, ensure_ascii=False)}"
+            f" && has(request.options.fieldManager) && request.options.fieldManager == '{FIELD_MANAGER}'"
+        )
+        return {
+            "name": f"{name}.tidegate.{GROUP}",
+            "clientConfig": self.endpoint.client_config(path),
+            "rules": rules,
+            "namespaceSelector": namespaces or {},
+            "objectSelector": _selector(_requirement(QUEUE_NAME, label)) if label else {},
+            "matchConditions": [
+                {"name": "not-by-the-adapter", "expression": f"!({by_adapter})"},
+                {"name": "created-or-edited", "expression": _EDITED},
+            ],
+            "matchPolicy": "Equivalent",
+            "failurePolicy": "Fail",
+            "sideEffects": "None",
+            "timeoutSeconds": 10,
+            "admissionReviewVersions": ["v1"],
+        }
+
+
+def _configuration(resource: Resource, hooks: list[Json]) -> Json:
+    return names.manifest(_API_VERSION, resource.kind, names.WEBHOOK_CONFIGURATION, "", "adapter", webhooks=hooks)
+
+
+def _job_rule(resource: Resource, operations: list[str]) -> Json:
+    return _rule(resource.group, resource.api_version.rpartition("/")[2], [resource.plural], operations)
+
+
+def _rule(group: str, version: str, plurals: list[str], operations: list[str]) -> Json:
+    return {
+        "apiGroups": [group],
+        "apiVersions": [version],
+        "resources": plurals,
+        "operations": operations,
+        "scope": "*",
+    }

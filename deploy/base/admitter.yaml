@@ -1,0 +1,136 @@
+# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: tidegate-admitter
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidegate
+      app.kubernetes.io/component: admitter
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tidegate
+        app.kubernetes.io/component: admitter
+      annotations:
+        tidegate/config-digest: sha256-8de9425c5f98a932
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: admitter
+        image: tidegate:0.1.0
+        args:
+        - admitter
+        - --config=/etc/tidegate/config/controller_manager_config.yaml
+        env:
+        - name: TIDEGATE_REDIS_URL
+          valueFrom:
+            secretKeyRef:
+              name: tidegate-credentials
+              key: url
+        - name: TIDEGATE_CONFIG_DEFAULTS
+          value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8080"},"webhook":{"host":"0.0.0.0","port":9443}}'
+        ports:
+        - name: metrics
+          containerPort: 8080
+        - name: probes
+          containerPort: 8081
+        startupProbe:
+          httpGet:
+            port: probes
+            path: /healthz
+          periodSeconds: 2
+          timeoutSeconds: 5
+          failureThreshold: 300
+        livenessProbe:
+          httpGet:
+            port: probes
+            path: /healthz
+          periodSeconds: 10
+          timeoutSeconds: 5
+          failureThreshold: 6
+        readinessProbe:
+          httpGet:
+            port: probes
+            path: /readyz
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: '250m'
+            memory: '256Mi'
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+        volumeMounts:
+        - name: tmp
+          mountPath: /tmp
+        - name: config
+          mountPath: /etc/tidegate/config
+      volumes:
+      - name: tmp
+        emptyDir:
+          medium: Memory
+          sizeLimit: '16Mi'
+      - name: config
+        configMap:
+          name: tidegate-config
+      topologySpreadConstraints:
+      - maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
+        labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: tidegate
+            app.kubernetes.io/component: admitter
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tidegate-admitter
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidegate
+      app.kubernetes.io/component: admitter
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegate-metrics-service
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+  ports:
+  - name: metrics
+    port: 8080
+    targetPort: metrics
+    protocol: TCP

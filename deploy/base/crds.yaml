@@ -1,0 +1,2776 @@
+# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: resourceflavors.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ResourceFlavor
+    listKind: ResourceFlavorList
+    plural: resourceflavors
+    singular: resourceflavor
+    shortNames:
+    - flavor
+    - flavors
+    - rf
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    schema:
+      openAPIV3Schema:
+        description: A kind of hardware or capacity, and the nodes that have it.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              nodeLabels:
+                type: object
+                additionalProperties:
+                  type: string
+                maxProperties: 8
+              nodeTaints:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - key
+                  - effect
+                  properties:
+                    key:
+                      type: string
+                    value:
+                      type: string
+                    effect:
+                      type: string
+                      enum:
+                      - NoExecute
+                      - NoSchedule
+                      - PreferNoSchedule
+                    timeAdded:
+                      type: string
+                maxItems: 8
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                      enum:
+                      - ''
+                      - Equal
+                      - Exists
+                      - Gt
+                      - Lt
+                    value:
+                      type: string
+                    effect:
+                      type: string
+                      enum:
+                      - ''
+                      - NoExecute
+                      - NoSchedule
+                      - PreferNoSchedule
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                maxItems: 8
+              topologyName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+          kind:
+            type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: A kind of hardware or capacity, and the nodes that have it.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              nodeLabels:
+                type: object
+                additionalProperties:
+                  type: string
+                maxProperties: 8
+              nodeTaints:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - key
+                  - effect
+                  properties:
+                    key:
+                      type: string
+                    value:
+                      type: string
+                    effect:
+                      type: string
+                      enum:
+                      - NoExecute
+                      - NoSchedule
+                      - PreferNoSchedule
+                    timeAdded:
+                      type: string
+                maxItems: 8
+              tolerations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    key:
+                      type: string
+                    operator:
+                      type: string
+                      enum:
+                      - ''
+                      - Equal
+                      - Exists
+                      - Gt
+                      - Lt
+                    value:
+                      type: string
+                    effect:
+                      type: string
+                      enum:
+                      - ''
+                      - NoExecute
+                      - NoSchedule
+                      - PreferNoSchedule
+                    tolerationSeconds:
+                      type: integer
+                      format: int64
+                maxItems: 8
+              topologyName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+          kind:
+            type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterqueues.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ClusterQueue
+    listKind: ClusterQueueList
+    plural: clusterqueues
+    singular: clusterqueue
+    shortNames:
+    - cq
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Cohort
+      type: string
+      jsonPath: .spec.cohort
+    - name: Strategy
+      type: string
+      jsonPath: .spec.queueingStrategy
+      priority: 1
+    - name: Pending Workloads
+      type: integer
+      jsonPath: .status.pendingWorkloads
+    - name: Admitted Workloads
+      type: integer
+      jsonPath: .status.admittedWorkloads
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A pool of quota, with the rules for ordering, borrowing and preempting in it.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              resourceGroups:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - coveredResources
+                  - flavors
+                  properties:
+                    coveredResources:
+                      type: array
+                      items:
+                        type: string
+                      minItems: 1
+                      maxItems: 64
+                    flavors:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        - resources
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          resources:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                              - name
+                              - nominalQuota
+                              properties:
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                borrowingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                lendingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            minItems: 1
+                            maxItems: 64
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                      minItems: 1
+                      maxItems: 64
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                maxItems: 16
+              queueingStrategy:
+                type: string
+                enum:
+                - BestEffortFIFO
+                - StrictFIFO
+                default: BestEffortFIFO
+              namespaceSelector:
+                type: object
+                properties:
+                  matchLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - key
+                      - operator
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                          enum:
+                          - DoesNotExist
+                          - Exists
+                          - In
+                          - NotIn
+                        values:
+                          type: array
+                          items:
+                            type: string
+                x-kubernetes-map-type: atomic
+              flavorFungibility:
+                type: object
+                properties:
+                  whenCanBorrow:
+                    type: string
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Borrow
+                    default: MayStopSearch
+                  whenCanPreempt:
+                    type: string
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    - Preempt
+                    default: TryNextFlavor
+                  preference:
+                    type: string
+                    enum:
+                    - BorrowingOverPreemption
+                    - PreemptionOverBorrowing
+                default: {}
+              preemption:
+                type: object
+                properties:
+                  withinClusterQueue:
+                    type: string
+                    enum:
+                    - LowerOrNewerEqualPriority
+                    - LowerPriority
+                    - Never
+                    default: Never
+                  reclaimWithinCohort:
+                    type: string
+                    enum:
+                    - Any
+                    - LowerPriority
+                    - Never
+                    default: Never
+                  borrowWithinCohort:
+                    type: object
+                    properties:
+                      policy:
+                        type: string
+                        enum:
+                        - LowerPriority
+                        - Never
+                        default: Never
+                      maxPriorityThreshold:
+                        type: integer
+                        format: int32
+                    default: {}
+                default: {}
+              admissionChecksStrategy:
+                type: object
+                required:
+                - admissionChecks
+                properties:
+                  admissionChecks:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - name
+                      properties:
+                        name:
+                          type: string
+                          minLength: 1
+                          maxLength: 316
+                        onFlavors:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          maxItems: 64
+                          x-kubernetes-list-type: set
+                    minItems: 1
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+              stopPolicy:
+                type: string
+                enum:
+                - Hold
+                - HoldAndDrain
+                - None
+                default: None
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+              admissionScope:
+                type: object
+                required:
+                - admissionMode
+                properties:
+                  admissionMode:
+                    type: string
+                    enum:
+                    - NoAdmissionFairSharing
+                    - UsageBasedAdmissionFairSharing
+              concurrentAdmissionPolicy:
+                type: object
+                required:
+                - migration
+                properties:
+                  migration:
+                    type: object
+                    required:
+                    - mode
+                    properties:
+                      mode:
+                        type: string
+                        enum:
+                        - RetainFirstAdmission
+                        - TryPreferredFlavors
+                      constraints:
+                        type: object
+                        properties:
+                          lastAcceptableFlavorName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              cohort:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              admissionChecks:
+                type: array
+                items:
+                  type: string
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              pendingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              reservingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              admittedWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              flavorsReservation:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          borrowed:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              flavorsUsage:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          borrowed:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Cohort
+      type: string
+      jsonPath: .spec.cohortName
+    - name: Strategy
+      type: string
+      jsonPath: .spec.queueingStrategy
+      priority: 1
+    - name: Pending Workloads
+      type: integer
+      jsonPath: .status.pendingWorkloads
+    - name: Admitted Workloads
+      type: integer
+      jsonPath: .status.admittedWorkloads
+      priority: 1
+    schema:
+      openAPIV3Schema:
+        description: A pool of quota, with the rules for ordering, borrowing and preempting in it.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              resourceGroups:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - coveredResources
+                  - flavors
+                  properties:
+                    coveredResources:
+                      type: array
+                      items:
+                        type: string
+                      minItems: 1
+                      maxItems: 64
+                    flavors:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        - resources
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          resources:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                              - name
+                              - nominalQuota
+                              properties:
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                borrowingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                lendingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            minItems: 1
+                            maxItems: 64
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                      minItems: 1
+                      maxItems: 64
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                maxItems: 16
+              cohortName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              queueingStrategy:
+                type: string
+                enum:
+                - BestEffortFIFO
+                - StrictFIFO
+                default: BestEffortFIFO
+              namespaceSelector:
+                type: object
+                properties:
+                  matchLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - key
+                      - operator
+                      properties:
+                        key:
+                          type: string
+                        operator:
+                          type: string
+                          enum:
+                          - DoesNotExist
+                          - Exists
+                          - In
+                          - NotIn
+                        values:
+                          type: array
+                          items:
+                            type: string
+                x-kubernetes-map-type: atomic
+              flavorFungibility:
+                type: object
+                properties:
+                  whenCanBorrow:
+                    type: string
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    default: MayStopSearch
+                  whenCanPreempt:
+                    type: string
+                    enum:
+                    - MayStopSearch
+                    - TryNextFlavor
+                    default: TryNextFlavor
+                  preference:
+                    type: string
+                    enum:
+                    - BorrowingOverPreemption
+                    - PreemptionOverBorrowing
+                default: {}
+              preemption:
+                type: object
+                properties:
+                  withinClusterQueue:
+                    type: string
+                    enum:
+                    - LowerOrNewerEqualPriority
+                    - LowerPriority
+                    - Never
+                    default: Never
+                  reclaimWithinCohort:
+                    type: string
+                    enum:
+                    - Any
+                    - LowerPriority
+                    - Never
+                    default: Never
+                  borrowWithinCohort:
+                    type: object
+                    properties:
+                      policy:
+                        type: string
+                        enum:
+                        - LowerPriority
+                        - Never
+                        default: Never
+                      maxPriorityThreshold:
+                        type: integer
+                        format: int32
+                    default: {}
+                default: {}
+              admissionChecksStrategy:
+                type: object
+                required:
+                - admissionChecks
+                properties:
+                  admissionChecks:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - name
+                      properties:
+                        name:
+                          type: string
+                          minLength: 1
+                          maxLength: 316
+                        onFlavors:
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          maxItems: 64
+                          x-kubernetes-list-type: set
+                    minItems: 1
+                    maxItems: 64
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+              stopPolicy:
+                type: string
+                enum:
+                - Hold
+                - HoldAndDrain
+                - None
+                default: None
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+              admissionScope:
+                type: object
+                required:
+                - admissionMode
+                properties:
+                  admissionMode:
+                    type: string
+                    enum:
+                    - NoAdmissionFairSharing
+                    - UsageBasedAdmissionFairSharing
+              concurrentAdmissionPolicy:
+                type: object
+                required:
+                - migration
+                properties:
+                  migration:
+                    type: object
+                    required:
+                    - mode
+                    properties:
+                      mode:
+                        type: string
+                        enum:
+                        - RetainFirstAdmission
+                        - TryPreferredFlavors
+                      constraints:
+                        type: object
+                        properties:
+                          lastAcceptableFlavorName:
+                            type: string
+                            maxLength: 253
+                            pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              pendingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              reservingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              admittedWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              flavorsReservation:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          borrowed:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              flavorsUsage:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          borrowed:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions:
+      - v1
+      clientConfig:
+        service:
+          namespace: tidegate-system
+          name: tidegate-webhook-service
+          path: /convert
+          port: 443
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: localqueues.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: LocalQueue
+    listKind: LocalQueueList
+    plural: localqueues
+    singular: localqueue
+    shortNames:
+    - queue
+    - queues
+    - lq
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: ClusterQueue
+      type: string
+      jsonPath: .spec.clusterQueue
+    - name: Pending Workloads
+      type: integer
+      jsonPath: .status.pendingWorkloads
+    - name: Admitted Workloads
+      type: integer
+      jsonPath: .status.admittedWorkloads
+    schema:
+      openAPIV3Schema:
+        description: A namespace's way into a ClusterQueue. Jobs name one in their queue label.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              clusterQueue:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              stopPolicy:
+                type: string
+                enum:
+                - Hold
+                - HoldAndDrain
+                - None
+                default: None
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              pendingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              reservingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              admittedWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              flavorsReservation:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+                  admissionFairSharingStatus:
+                    type: object
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    properties:
+                      consumedResources:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: A quantity, such as 2, 500m or 1.5Gi.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      lastUpdate:
+                        type: string
+                        format: date-time
+              flavorUsage:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: ClusterQueue
+      type: string
+      jsonPath: .spec.clusterQueue
+    - name: Pending Workloads
+      type: integer
+      jsonPath: .status.pendingWorkloads
+    - name: Admitted Workloads
+      type: integer
+      jsonPath: .status.admittedWorkloads
+    schema:
+      openAPIV3Schema:
+        description: A namespace's way into a ClusterQueue. Jobs name one in their queue label.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              clusterQueue:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              stopPolicy:
+                type: string
+                enum:
+                - Hold
+                - HoldAndDrain
+                - None
+                default: None
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              pendingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              reservingWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              admittedWorkloads:
+                type: integer
+                format: int32
+                minimum: 0
+              flavorsReservation:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              flavorsUsage:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - resources
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          total:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+                  admissionFairSharingStatus:
+                    type: object
+                    required:
+                    - consumedResources
+                    - lastUpdate
+                    properties:
+                      consumedResources:
+                        type: object
+                        additionalProperties:
+                          x-kubernetes-preserve-unknown-fields: true
+                          description: A quantity, such as 2, 500m or 1.5Gi.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      lastUpdate:
+                        type: string
+                        format: date-time
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions:
+      - v1
+      clientConfig:
+        service:
+          namespace: tidegate-system
+          name: tidegate-webhook-service
+          path: /convert
+          port: 443
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: cohorts.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Cohort
+    listKind: CohortList
+    plural: cohorts
+    singular: cohort
+    shortNames:
+    - co
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: ClusterQueues and other Cohorts that lend each other the quota that they are not using.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              parentName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              resourceGroups:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - coveredResources
+                  - flavors
+                  properties:
+                    coveredResources:
+                      type: array
+                      items:
+                        type: string
+                      minItems: 1
+                      maxItems: 64
+                    flavors:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        - resources
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          resources:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                              - name
+                              - nominalQuota
+                              properties:
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                borrowingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                lendingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            minItems: 1
+                            maxItems: 64
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                      minItems: 1
+                      maxItems: 64
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                maxItems: 16
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: ClusterQueues and other Cohorts that lend each other the quota that they are not using.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              parentName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              resourceGroups:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - coveredResources
+                  - flavors
+                  properties:
+                    coveredResources:
+                      type: array
+                      items:
+                        type: string
+                      minItems: 1
+                      maxItems: 64
+                    flavors:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        - resources
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                          resources:
+                            type: array
+                            items:
+                              type: object
+                              required:
+                              - name
+                              - nominalQuota
+                              properties:
+                                name:
+                                  type: string
+                                nominalQuota:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                borrowingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                lendingLimit:
+                                  x-kubernetes-preserve-unknown-fields: true
+                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            minItems: 1
+                            maxItems: 64
+                            x-kubernetes-list-type: map
+                            x-kubernetes-list-map-keys:
+                            - name
+                      minItems: 1
+                      maxItems: 64
+                      x-kubernetes-list-type: map
+                      x-kubernetes-list-map-keys:
+                      - name
+                maxItems: 16
+              fairSharing:
+                type: object
+                properties:
+                  weight:
+                    x-kubernetes-preserve-unknown-fields: true
+                    description: A quantity, such as 2, 500m or 1.5Gi.
+                    pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                    default: 1
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              fairSharing:
+                type: object
+                required:
+                - weightedShare
+                properties:
+                  weightedShare:
+                    type: integer
+                    format: int64
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions:
+      - v1
+      clientConfig:
+        service:
+          namespace: tidegate-system
+          name: tidegate-webhook-service
+          path: /convert
+          port: 443
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloadpriorityclasses.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: WorkloadPriorityClass
+    listKind: WorkloadPriorityClassList
+    plural: workloadpriorityclasses
+    singular: workloadpriorityclass
+    shortNames:
+    - wpc
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    additionalPrinterColumns:
+    - name: Value
+      type: integer
+      jsonPath: .value
+    schema:
+      openAPIV3Schema:
+        description: A priority for queueing and preemption that leaves the pods' own priority alone.
+        type: object
+        required:
+        - value
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          value:
+            type: integer
+            format: int32
+          description:
+            type: string
+            maxLength: 2048
+          kind:
+            type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    additionalPrinterColumns:
+    - name: Value
+      type: integer
+      jsonPath: .value
+    schema:
+      openAPIV3Schema:
+        description: A priority for queueing and preemption that leaves the pods' own priority alone.
+        type: object
+        required:
+        - value
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          value:
+            type: integer
+            format: int32
+          description:
+            type: string
+            maxLength: 2048
+          kind:
+            type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: admissionchecks.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: AdmissionCheck
+    listKind: AdmissionCheckList
+    plural: admissionchecks
+    singular: admissioncheck
+    shortNames:
+    - ac
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: A controller that must agree before a workload that holds quota may start.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - controllerName
+            properties:
+              controllerName:
+                type: string
+                maxLength: 253
+              parameters:
+                type: object
+                required:
+                - apiGroup
+                - kind
+                - name
+                properties:
+                  apiGroup:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                  kind:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[A-Za-z](?:[-A-Za-z0-9]*[A-Za-z0-9])?$
+                  name:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+              retryDelayMinutes:
+                type: integer
+                format: int64
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+          kind:
+            type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    schema:
+      openAPIV3Schema:
+        description: A controller that must agree before a workload that holds quota may start.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - controllerName
+            properties:
+              controllerName:
+                type: string
+                maxLength: 253
+              parameters:
+                type: object
+                required:
+                - apiGroup
+                - kind
+                - name
+                properties:
+                  apiGroup:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                  kind:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[A-Za-z](?:[-A-Za-z0-9]*[A-Za-z0-9])?$
+                  name:
+                    type: string
+                    maxLength: 63
+                    pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+          kind:
+            type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: workloads.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Workload
+    listKind: WorkloadList
+    plural: workloads
+    singular: workload
+    shortNames:
+    - kwl
+    - kueueworkload
+    - kueueworkloads
+  scope: Namespaced
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Queue
+      type: string
+      jsonPath: .spec.queueName
+    - name: Reserved in
+      type: string
+      jsonPath: .status.admission.clusterQueue
+    - name: Admitted
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Admitted')].status
+    - name: Finished
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Finished')].status
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    schema:
+      openAPIV3Schema:
+        description: Pods that start together, and the queue in which they wait for quota.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              podSets:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - template
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+                      default: main
+                    template:
+                      type: object
+                      description: A pod template, as in a Job.
+                      x-kubernetes-preserve-unknown-fields: true
+                    count:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                      default: 1
+                    minCount:
+                      type: integer
+                      format: int32
+                      minimum: 1
+                    topologyRequest:
+                      type: object
+                      properties:
+                        required:
+                          type: string
+                          maxLength: 63
+                        preferred:
+                          type: string
+                          maxLength: 63
+                        unconstrained:
+                          type: boolean
+                        podIndexLabel:
+                          type: string
+                          maxLength: 317
+                        subGroupIndexLabel:
+                          type: string
+                          maxLength: 317
+                        subGroupCount:
+                          type: integer
+                          format: int32
+                        podSetGroupName:
+                          type: string
+                          maxLength: 256
+                        podSetSliceRequiredTopology:
+                          type: string
+                          maxLength: 63
+                        podSetSliceSize:
+                          type: integer
+                          format: int32
+                          minimum: 1
+                        podsetSliceRequiredTopologyConstraints:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                            - topology
+                            - size
+                            properties:
+                              topology:
+                                type: string
+                                minLength: 1
+                                maxLength: 63
+                              size:
+                                type: integer
+                                format: int32
+                                minimum: 1
+                          maxItems: 3
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              queueName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              active:
+                type: boolean
+                default: true
+              priority:
+                type: integer
+                format: int32
+              maximumExecutionTimeSeconds:
+                type: integer
+                format: int32
+                minimum: 1
+              preemptionGates:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                maxItems: 8
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              priorityClassName:
+                type: string
+              priorityClassSource:
+                type: string
+                enum:
+                - ''
+                - kueue.x-k8s.io/workloadpriorityclass
+                - scheduling.k8s.io/priorityclass
+                default: ''
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              admission:
+                type: object
+                properties:
+                  clusterQueue:
+                    type: string
+                  podSetAssignments:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          default: main
+                        flavors:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        resourceUsage:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        count:
+                          type: integer
+                          format: int32
+                          minimum: 0
+                        delayedTopologyRequest:
+                          type: string
+                          enum:
+                          - Pending
+                          - Ready
+                        topologyAssignment:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 18
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+              admissionChecks:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - state
+                  - lastTransitionTime
+                  - message
+                  properties:
+                    name:
+                      type: string
+                    state:
+                      type: string
+                      enum:
+                      - Pending
+                      - Ready
+                      - Rejected
+                      - Retry
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                      maxLength: 32768
+                    requeueAfterSeconds:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    retryCount:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    podSetUpdates:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          nodeSelector:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                  enum:
+                                  - ''
+                                  - Equal
+                                  - Exists
+                                  - Gt
+                                  - Lt
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                  enum:
+                                  - ''
+                                  - NoExecute
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                tolerationSeconds:
+                                  type: integer
+                                  format: int64
+                            maxItems: 8
+                      maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              reclaimablePods:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - count
+                  properties:
+                    name:
+                      type: string
+                    count:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              resourceRequests:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: A quantity, such as 2, 500m or 1.5Gi.
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              requeueState:
+                type: object
+                properties:
+                  count:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  requeueAt:
+                    type: string
+                    format: date-time
+              schedulingStats:
+                type: object
+                properties:
+                  evictions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      properties:
+                        reason:
+                          type: string
+                        underlyingCause:
+                          type: string
+                        count:
+                          type: integer
+                          format: int32
+                          minimum: 0
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+              nominatedClusterNames:
+                type: array
+                items:
+                  type: string
+              clusterName:
+                type: string
+              unhealthyNodes:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              preemptionGates:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - position
+                  - lastTransitionTime
+                  properties:
+                    name:
+                      type: string
+                    position:
+                      type: string
+                      enum:
+                      - Closed
+                      - Open
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              accumulatedPastExexcutionTimeSeconds:
+                type: integer
+                format: int32
+                minimum: 0
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Queue
+      type: string
+      jsonPath: .spec.queueName
+    - name: Reserved in
+      type: string
+      jsonPath: .status.admission.clusterQueue
+    - name: Admitted
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Admitted')].status
+    - name: Finished
+      type: string
+      jsonPath: .status.conditions[?(@.type=='Finished')].status
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    selectableFields:
+    - jsonPath: .status.admission.clusterQueue
+    schema:
+      openAPIV3Schema:
+        description: Pods that start together, and the queue in which they wait for quota.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            properties:
+              podSets:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - template
+                  properties:
+                    name:
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+                      default: main
+                    template:
+                      type: object
+                      description: A pod template, as in a Job.
+                      x-kubernetes-preserve-unknown-fields: true
+                    count:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                      default: 1
+                    minCount:
+                      type: integer
+                      format: int32
+                      minimum: 1
+                    topologyRequest:
+                      type: object
+                      properties:
+                        required:
+                          type: string
+                          maxLength: 63
+                        preferred:
+                          type: string
+                          maxLength: 63
+                        unconstrained:
+                          type: boolean
+                        podIndexLabel:
+                          type: string
+                          maxLength: 317
+                        subGroupIndexLabel:
+                          type: string
+                          maxLength: 317
+                        subGroupCount:
+                          type: integer
+                          format: int32
+                        podSetGroupName:
+                          type: string
+                          maxLength: 256
+                        podSetSliceRequiredTopology:
+                          type: string
+                          maxLength: 63
+                        podSetSliceSize:
+                          type: integer
+                          format: int32
+                          minimum: 1
+                        podsetSliceRequiredTopologyConstraints:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                            - topology
+                            - size
+                            properties:
+                              topology:
+                                type: string
+                                minLength: 1
+                                maxLength: 63
+                              size:
+                                type: integer
+                                format: int32
+                                minimum: 1
+                          maxItems: 3
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              queueName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+              active:
+                type: boolean
+                default: true
+              priority:
+                type: integer
+                format: int32
+              priorityClassRef:
+                type: object
+                required:
+                - group
+                - kind
+                - name
+                properties:
+                  group:
+                    type: string
+                    enum:
+                    - kueue.x-k8s.io
+                    - scheduling.k8s.io
+                  kind:
+                    type: string
+                    enum:
+                    - PriorityClass
+                    - WorkloadPriorityClass
+                  name:
+                    type: string
+                    maxLength: 253
+                    pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+              maximumExecutionTimeSeconds:
+                type: integer
+                format: int32
+                minimum: 1
+              preemptionGates:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                      minLength: 1
+                      maxLength: 63
+                maxItems: 8
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+          kind:
+            type: string
+          status:
+            type: object
+            properties:
+              conditions:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - type
+                  - status
+                  properties:
+                    type:
+                      type: string
+                    status:
+                      type: string
+                      enum:
+                      - 'False'
+                      - 'True'
+                      - Unknown
+                    reason:
+                      type: string
+                    message:
+                      type: string
+                    lastTransitionTime:
+                      type: string
+                    observedGeneration:
+                      type: integer
+                      format: int64
+                maxItems: 16
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - type
+              admission:
+                type: object
+                properties:
+                  clusterQueue:
+                    type: string
+                  podSetAssignments:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                          default: main
+                        flavors:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        resourceUsage:
+                          type: object
+                          additionalProperties:
+                            x-kubernetes-preserve-unknown-fields: true
+                            description: A quantity, such as 2, 500m or 1.5Gi.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                        count:
+                          type: integer
+                          format: int32
+                          minimum: 0
+                        delayedTopologyRequest:
+                          type: string
+                          enum:
+                          - Pending
+                          - Ready
+                        topologyAssignment:
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 18
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - name
+              admissionChecks:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - state
+                  - lastTransitionTime
+                  - message
+                  properties:
+                    name:
+                      type: string
+                    state:
+                      type: string
+                      enum:
+                      - Pending
+                      - Ready
+                      - Rejected
+                      - Retry
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                    message:
+                      type: string
+                      maxLength: 32768
+                    requeueAfterSeconds:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    retryCount:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                    podSetUpdates:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            type: string
+                          labels:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          annotations:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          nodeSelector:
+                            type: object
+                            additionalProperties:
+                              type: string
+                          tolerations:
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                key:
+                                  type: string
+                                operator:
+                                  type: string
+                                  enum:
+                                  - ''
+                                  - Equal
+                                  - Exists
+                                  - Gt
+                                  - Lt
+                                value:
+                                  type: string
+                                effect:
+                                  type: string
+                                  enum:
+                                  - ''
+                                  - NoExecute
+                                  - NoSchedule
+                                  - PreferNoSchedule
+                                tolerationSeconds:
+                                  type: integer
+                                  format: int64
+                            maxItems: 8
+                      maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              reclaimablePods:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - count
+                  properties:
+                    name:
+                      type: string
+                    count:
+                      type: integer
+                      format: int32
+                      minimum: 0
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              resourceRequests:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                    resources:
+                      type: object
+                      additionalProperties:
+                        x-kubernetes-preserve-unknown-fields: true
+                        description: A quantity, such as 2, 500m or 1.5Gi.
+                        pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                maxItems: 18
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              requeueState:
+                type: object
+                properties:
+                  count:
+                    type: integer
+                    format: int32
+                    minimum: 0
+                  requeueAt:
+                    type: string
+                    format: date-time
+              accumulatedPastExecutionTimeSeconds:
+                type: integer
+                format: int32
+                minimum: 0
+              schedulingStats:
+                type: object
+                properties:
+                  evictions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - reason
+                      - underlyingCause
+                      - count
+                      properties:
+                        reason:
+                          type: string
+                        underlyingCause:
+                          type: string
+                        count:
+                          type: integer
+                          format: int32
+                          minimum: 0
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - reason
+                    - underlyingCause
+              nominatedClusterNames:
+                type: array
+                items:
+                  type: string
+              clusterName:
+                type: string
+              unhealthyNodes:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  properties:
+                    name:
+                      type: string
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              preemptionGates:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - position
+                  - lastTransitionTime
+                  properties:
+                    name:
+                      type: string
+                    position:
+                      type: string
+                      enum:
+                      - Closed
+                      - Open
+                    lastTransitionTime:
+                      type: string
+                      format: date-time
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+  conversion:
+    strategy: Webhook
+    webhook:
+      conversionReviewVersions:
+      - v1
+      clientConfig:
+        service:
+          namespace: tidegate-system
+          name: tidegate-webhook-service
+          path: /convert
+          port: 443

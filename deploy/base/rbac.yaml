@@ -1,0 +1,194 @@
+# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: tidegate
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: adapter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidegate-adapter
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: adapter
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - resourceflavors
+  - clusterqueues
+  - localqueues
+  - cohorts
+  - workloadpriorityclasses
+  - admissionchecks
+  - workloads
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks
+  - clusterqueues
+  - resourceflavors
+  verbs:
+  - patch
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - clusterqueues/status
+  - cohorts/status
+  - localqueues/status
+  - workloads/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - workloads
+  verbs:
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - limitranges
+  - namespaces
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ''
+  resources:
+  - events
+  verbs:
+  - create
+- apiGroups:
+  - scheduling.k8s.io
+  resources:
+  - priorityclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - node.k8s.io
+  resources:
+  - runtimeclasses
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resources:
+  - replicasets
+  verbs:
+  - get
+- apiGroups:
+  - batch
+  resources:
+  - jobs
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+  - create
+- apiGroups:
+  - batch
+  resources:
+  - jobs/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - batch
+  resources:
+  - jobs/status
+  verbs:
+  - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - mutatingwebhookconfigurations
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - update
+  resourceNames:
+  - tidegate
+- apiGroups:
+  - apiextensions.k8s.io
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - patch
+  resourceNames:
+  - clusterqueues.kueue.x-k8s.io
+  - cohorts.kueue.x-k8s.io
+  - localqueues.kueue.x-k8s.io
+  - workloads.kueue.x-k8s.io
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidegate-adapter
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: adapter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: tidegate-adapter
+subjects:
+- kind: ServiceAccount
+  name: tidegate
+  namespace: tidegate-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tidegate-adapter
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: adapter
+rules:
+- apiGroups:
+  - ''
+  resources:
+  - secrets
+  verbs:
+  - get
+  - update
+  resourceNames:
+  - tidegate-credentials
+  - tidegate-webhook-server-cert
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidegate-adapter
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: adapter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: tidegate-adapter
+subjects:
+- kind: ServiceAccount
+  name: tidegate
+  namespace: tidegate-system

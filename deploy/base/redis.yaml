@@ -1,0 +1,136 @@
+# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegate-redis
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+  ports:
+  - name: redis
+    port: 6379
+    targetPort: redis
+    protocol: TCP
+---
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: tidegate-redis
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: tidegate
+      app.kubernetes.io/component: redis
+  policyTypes:
+  - Ingress
+  ingress:
+  - from:
+    - podSelector:
+        matchLabels:
+          app.kubernetes.io/name: tidegate
+    ports:
+    - port: 6379
+      protocol: TCP
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: tidegate-redis
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+spec:
+  serviceName: tidegate-redis
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: tidegate
+      app.kubernetes.io/component: redis
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: tidegate
+        app.kubernetes.io/component: redis
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile:
+          type: RuntimeDefault
+      containers:
+      - name: redis
+        image: redis:8.8.0
+        args:
+        - --dir
+        - /data
+        - --appendonly
+        - 'yes'
+        - --appendfsync
+        - always
+        - --maxmemory
+        - '1gb'
+        - --maxmemory-policy
+        - noeviction
+        - --requirepass
+        - $(REDISCLI_AUTH)
+        command:
+        - redis-server
+        env:
+        - name: REDISCLI_AUTH
+          valueFrom:
+            secretKeyRef:
+              name: tidegate-credentials
+              key: password
+        ports:
+        - name: redis
+          containerPort: 6379
+        volumeMounts:
+        - name: data
+          mountPath: /data
+        livenessProbe:
+          tcpSocket:
+            port: redis
+          failureThreshold: 6
+        readinessProbe:
+          exec:
+            command:
+            - redis-cli
+            - -e
+            - ping
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: '250m'
+            memory: '1Gi'
+        securityContext:
+          allowPrivilegeEscalation: false
+          readOnlyRootFilesystem: true
+          capabilities:
+            drop:
+            - ALL
+  volumeClaimTemplates:
+  - apiVersion: v1
+    kind: PersistentVolumeClaim
+    metadata:
+      name: data
+    spec:
+      accessModes:
+      - ReadWriteOnce
+      resources:
+        requests:
+          storage: '8Gi'

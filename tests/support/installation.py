@@ -1,0 +1,35 @@
+"""Puts `tidegate manifests` on the shared control plane, and takes it off again."""
+
+from tidegate.adapters.kubernetes.install import names
+from tidegate.adapters.kubernetes.install.crds import crd_name
+from tidegate.adapters.kubernetes.install.installation import installation
+from tidegate.adapters.kubernetes.install.options import choose
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
+from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+
+NAMESPACE = "tidegate-system"
+
+
+def install(plane, config_path=None):
+    """Returns the path of a kubeconfig with the adapter's own ServiceAccount token.
+
+    The Deployments and the StatefulSet are left out: with no kubelet their pods would only get in the way of counting.
+    Queue objects and labelled jobs are refused from now until an adapter has registered its webhook, or `uninstall`.
+    """
+    objects = [obj for obj in installation(choose(config_path=config_path)) if obj["apiVersion"] != "apps/v1"]
+    uninstall(plane)
+    plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=objects)
+    plane.kubectl("wait", "--for=condition=Established", "--timeout=120s", "customresourcedefinitions", "--all")
+    token = plane.kubectl("create", "token", names.SERVICE_ACCOUNT, "--namespace", NAMESPACE, "--duration=2h")
+    return plane.kubeconfig_for(names.SERVICE_ACCOUNT, token.strip())
+
+
+def uninstall(plane):
+    """Removes the webhooks, which would refuse the next test's objects. The CRDs and their objects stay."""
+    kinds = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
+    plane.kubectl("delete", kinds, names.WEBHOOK_CONFIGURATION, "--ignore-not-found")
+    path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    present = {crd["metadata"]["name"] for crd in plane.request("GET", path)["items"]}
+    for name in present & set(map(crd_name, CONVERTED_KINDS)):
+        patch = [{"op": "add", "path": "/spec/conversion", "value": Endpoint().conversion()}]
+        plane.request("PATCH", f"{path}/{name}", patch)
