@@ -46,6 +46,12 @@ def conclude(decision: Decision) -> Decision:
     if (sample_at := next_sample_at(state)) is not None and sample_at <= decision.now:
         decision.emit(facts.UsageSampled())
         agenda.woken.update(dict.fromkeys(state.queues.values()))
+    while agenda.alarms and agenda.alarms.first()[0] <= decision.now:
+        name = agenda.alarms.first()[-1]
+        agenda.alarms.discard(name)
+        if queue := state.queues.get(name):
+            agenda.woken[queue] = None
+            queue.tree.disturb()
     while True:
         while not decision.full and (key := _next_to_review(decision)):
             review(decision, key)
@@ -65,6 +71,7 @@ def next_due_at(state: State) -> int | None:
     """When `decide` has something to do even if no command comes."""
     times = [
         state.timers.first()[0] if state.timers else None,
+        state.agenda.alarms.first()[0] if state.agenda.alarms else None,
         next_sample_at(state),
         _oldest_expires_at(state),
         *state.agenda.paused.values(),

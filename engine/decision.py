@@ -18,7 +18,7 @@ QuotaChange = tuple[Literal["reserve", "add"], str, Pair, int]
 class Decision:
     def __init__(self, state: State, now: int) -> None:
         self.state = state
-        self.now = max(now, state.base.at)
+        self.now = state.now = max(now, state.base.at)
         """Time in the log never runs backwards, even if Redis's clock does."""
         self.events: list[Event] = []
         self.quota_changes: list[QuotaChange] = []

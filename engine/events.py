@@ -76,7 +76,7 @@ class Updated(WorkloadSpec):
 
 
 class Claimed(Admission):
-    """The workload has preempted others, and this quota is kept for it until they have stopped."""
+    """This quota is kept for the workload until those that were preempted have stopped."""
 
 
 class Unclaimed(Record):

@@ -7,13 +7,13 @@ from msgspec.structs import astuple
 from tidegate.engine import events as facts
 from tidegate.engine.answers.accounting import account
 from tidegate.engine.events import Event
-from tidegate.engine.model.manifests import key_of, object_key
-from tidegate.engine.policy import usage_fairness
+from tidegate.engine.model.manifests import QueueObject, key_of, object_key
+from tidegate.engine.policy import budgets, usage_fairness
 from tidegate.engine.state.index import add_workload, file, remove_workload, unfile
 from tidegate.engine.state.objects import reconsider_everything, refresh_trees, set_object
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.state.transitions import TRANSITIONS
-from tidegate.engine.workload import Workload
+from tidegate.engine.workload import Admission, Workload
 
 _EARLIER_UIDS = 16
 
@@ -94,6 +94,8 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
 
 def _change(state: State, event: Event, workload: Workload) -> None:
     key, fact = event.workload, event.fact
+    if state.base.spending and workload.state != "Finished":
+        _accrue_for(state, event, workload)
     if isinstance(fact, facts.Removed):
         remove_workload(state, key)
     else:
@@ -109,12 +111,29 @@ def _change(state: State, event: Event, workload: Workload) -> None:
             usage_fairness.sample(state, holder.local_queue, event.at, entering=holder.usage)
 
 
+def _accrue_for(state: State, event: Event, workload: Workload) -> None:
+    fact = event.fact
+    queue = state.queues.get(fact.cluster_queue) if isinstance(fact, Admission) else state.queue_of(workload)
+    for spender in (queue, state.local_queues[workload.namespace, workload.queue]):
+        if spender:
+            budgets.accrue(state, spender, event.at)
+
+
+def _set_object(state: State, key: str, new: QueueObject | None, at: int) -> None:
+    if isinstance(before := state.node(key), budgets.Spender):
+        budgets.accrue(state, before, at)
+    set_object(state, key, new)
+    # Spending is counted from when a budget is set, and forgotten with it.
+    if isinstance(after := state.node(key) or before, budgets.Spender):
+        budgets.accrue(state, after, at)
+
+
 def _evolve_base(state: State, event: Event) -> None:
     match event.fact:
         case facts.Applied(object=applied):
-            set_object(state, key_of(applied), applied)
+            _set_object(state, key_of(applied), applied, event.at)
         case facts.Deleted(kind=kind, namespace=namespace, name=name):
-            set_object(state, object_key(kind, namespace, name), None)
+            _set_object(state, object_key(kind, namespace, name), None, event.at)
         case facts.Expired(workloads=keys):
             for key in keys:
                 remove_workload(state, key)

@@ -105,6 +105,7 @@ def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) 
         elif workload.state == "Admitted" and definition and policy == "HoldAndDrain":
             message = f"{definition.kind} {definition.metadata.name} is stopped and drained"
             evict(decision, workload, f"{definition.kind}Stopped", message)
+            holder.queue.tree.stopping.add(holder.key)
 
 
 def _follow_early_checks(decision: Decision, workload: Workload) -> None:

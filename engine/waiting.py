@@ -25,5 +25,5 @@ def own_reason(workload: Workload) -> Waiting | None:
         if check.state in ("Retry", "Rejected"):
             return Waiting("Pending", f"admission check {check.name} says {check.state}: {check.message}")
     if workload.claim:
-        return Waiting("Pending", "waiting for the workloads that it preempted to stop")
+        return Waiting("Pending", "waiting for preempted workloads to stop")
     return None

@@ -12,6 +12,7 @@ from tidegate.engine.model.meta import Condition, LabelSelector, Object
 from tidegate.engine.model.names import Label, Name, OptionalName, check_label_key, check_label_value, check_labels
 from tidegate.engine.model.pods import Taint, Toleration
 from tidegate.engine.model.quantity import Quantity, check_quantity
+from tidegate.engine.model.queue_options import BACKFILL_AFTER, queue_options
 from tidegate.engine.model.quotas import ResourceGroups, check_groups, check_queue_groups
 
 StopPolicy = Literal["None", "Hold", "HoldAndDrain"]
@@ -130,6 +131,9 @@ class ClusterQueue(KueueObject, frozen=True, kw_only=True):
         check_groups(spec.resource_groups, spec.cohort_name, "spec.cohortName")
         check_queue_groups(spec.resource_groups)
         spec.fair_sharing.validate()
+        options = queue_options(self.kind, self.metadata.annotations)
+        if options.backfill_after_ms is not None and spec.queueing_strategy == "StrictFIFO":
+            raise InvalidError(f"metadata.annotations[{BACKFILL_AFTER}]", "needs the BestEffortFIFO strategy")
         if spec.namespace_selector is not None:
             spec.namespace_selector.validate("spec.namespaceSelector")
         fungibility = spec.flavor_fungibility
@@ -168,6 +172,7 @@ class LocalQueue(KueueObject, frozen=True, kw_only=True):
 
     def validate(self) -> None:
         check_quantity(self.spec.fair_sharing.weight, "spec.fairSharing.weight")
+        queue_options(self.kind, self.metadata.annotations)
 
 
 class CohortSpec(Strict, frozen=True, kw_only=True):

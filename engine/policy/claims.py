@@ -26,13 +26,15 @@ def ripe_claims_lifted(tree: Tree) -> Iterator[set[QueueNode]]:
         queue.planned.take(usage)
 
 
-def settle_claims(decision: Decision, tree: Tree) -> None:
+def settle_claims(decision: Decision, tree: Tree) -> bool:
+    """Returns whether every claimant has either started or kept its claim."""
     state = decision.state
     tree.claims_are_due = False
     claimants = [(state.workloads[key], queue) for queue in tree.with_claims for key in queue.claims]
     claimants.sort(key=lambda claimant: (-(claimant[0].priority or 0), age(state, claimant[0])))
     for workload, queue in claimants:
         _settle(decision, workload, queue)
+    return all(workload.claim or workload.admission for workload, _ in claimants)
 
 
 def _settle(decision: Decision, workload: Workload, queue: QueueNode) -> None:

@@ -5,6 +5,8 @@ from collections.abc import Container
 from tidegate.engine import events as facts
 from tidegate.engine.decision import Decision
 from tidegate.engine.policy.attempt import attempt, pod_set_assignments, verdict
+from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.budgets import spent_budget
 from tidegate.engine.policy.claims import ripe_claims_lifted, settle_claims
 from tidegate.engine.policy.contest import Head, serving_order
 from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment
@@ -13,7 +15,7 @@ from tidegate.engine.policy.ordering import head_of
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.policy.reservation import admission_is_blocked, reserve
 from tidegate.engine.policy.victims import Victim, remove, restore
-from tidegate.engine.state.nodes import QueueNode, Tree
+from tidegate.engine.state.nodes import Line, QueueNode, Tree
 from tidegate.engine.state.state import State
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
@@ -29,25 +31,25 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
         # Preemptors are the heads of their queues, and are served first.
         with ripe_claims_lifted(tree) as their_queues:
             heads = _heads(state, tree, their_queues)
-        settle_claims(decision, tree)
+        if not settle_claims(decision, tree):
+            return True  # one is back in line, and competes in a new cycle
     else:
         heads = _heads(state, tree)
     contested = changed or len(heads) > 1
     set_aside: list[tuple[QueueNode, Usage]] = []
     for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
+        queue.preemption_skips = 0
         if assignment.mode is FIT:
             changed |= _try_to_reserve(decision, head, contested)
         elif assignment.victims:
-            changed |= _try_to_preempt(decision, head, assignment.victims)
+            queue.preemption_skips = int(not _try_to_preempt(decision, head, assignment.victims))
+            changed |= not queue.preemption_skips
         else:
             if assignment.mode is not NO_FIT and (usage := _capacity_to_keep(queue, assignment)):
                 queue.planned.take(usage)
                 set_aside.append((queue, usage))
-            set_verdict(state, head.line, verdict(head.demand, assignment))
-            if queue.definition.spec.queueing_strategy != "StrictFIFO":
-                park(queue, head.line)
-                changed = True
+            changed |= _fail(state, head, verdict(head.demand, assignment))
     for queue, usage in set_aside:
         queue.planned.give_back(usage)
     return changed
@@ -56,15 +58,28 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
 def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> list[Head]:
     heads = []
     for queue in list(tree.with_ready):
-        if not queue.ready:
+        found = _head_within_budget(state, queue)
+        if found is None:
             del tree.with_ready[queue]
             continue
-        line, workload = head_of(state, queue)
+        line, workload = found
         if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
             continue
         assert line.demand is not None
         heads.append(Head(queue, line, workload, line.demand, attempt(state, queue, workload, line.demand)))
     return heads
+
+
+def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
+    while queue.ready:
+        line, workload = head_of(state, queue)
+        balance = spent_budget(state, queue, line)
+        if balance is None:
+            return line, workload
+        set_verdict(state, line, balance.waiting)
+        park(queue, line)
+        state.agenda.wake_at(queue, balance.renews_at)
+    return None
 
 
 def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:
@@ -73,11 +88,25 @@ def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -
     )
 
 
+def _fail(state: State, head: Head, reason: Waiting) -> bool:
+    """Under StrictFIFO the head stays, and blocks its queue. Otherwise its line is parked."""
+    set_verdict(state, head.line, reason)
+    if head.queue.definition.spec.queueing_strategy == "StrictFIFO":
+        return False
+    park(head.queue, head.line)
+    return True
+
+
 def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
     queue, usage = head.queue, head.assignment.usage
-    if contested and not (queue.planned.have_room(usage) and queue.held.have_room(usage)):
+    if contested and not queue.planned.have_room(usage):
         set_verdict(decision.state, head.line, Waiting("Pending", "the free quota is kept for a workload ahead of it"))
         return False
+    if queue.tree.with_backfill and (hold := hold_against(decision.state, queue, head.workload, head.assignment)):
+        return _fail(decision.state, head, hold.waiting)
+    if contested and not queue.held.have_room(usage):
+        _claim(decision, head)  # an earlier head's victims leave enough for both
+        return True
     if admission_is_blocked(decision.state):
         set_verdict(decision.state, head.line, _BLOCKED)
         decision.state.agenda.blocked[queue.tree] = None
@@ -104,11 +133,15 @@ def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bo
         decision.state.agenda.review[holder.key] = None
         queue.tree.preempted.add(holder.key)
         queue.tree.stopping.add(holder.key)
-    pod_sets = pod_set_assignments(head.demand, head.assignment)
-    decision.emit(facts.Claimed(workload.attempt + 1, queue.name, pod_sets, workload.uid), workload.key)
+    _claim(decision, head)
     if queue.definition.spec.queueing_strategy != "StrictFIFO":
         queue.last_preemptor = workload.key
     return True
+
+
+def _claim(decision: Decision, head: Head) -> None:
+    workload, pod_sets = head.workload, pod_set_assignments(head.demand, head.assignment)
+    decision.emit(facts.Claimed(workload.attempt + 1, head.queue.name, pod_sets, workload.uid), workload.key)
 
 
 def _capacity_to_keep(queue: QueueNode, assignment: Assignment) -> Usage:

@@ -1,8 +1,9 @@
 """Runs cycles in the trees where something has changed, until each comes to rest."""
 
 from tidegate.engine.decision import Decision
-from tidegate.engine.policy.cycle import admission_is_blocked, run_cycle
+from tidegate.engine.policy.cycle import run_cycle
 from tidegate.engine.policy.lines import file_changed_lines, wake
+from tidegate.engine.policy.reservation import admission_is_blocked
 from tidegate.engine.state.nodes import Tree
 from tidegate.engine.state.state import State
 
@@ -45,9 +46,7 @@ def has_work(state: State) -> bool:
 def _advance(decision: Decision, tree: Tree) -> None:
     agenda = decision.state.agenda
     del agenda.due[tree]
-    if tree in agenda.paused or not run_cycle(decision, tree):
-        return
-    if tree.stopping:
-        agenda.paused[tree] = decision.now + VICTIM_GRACE_MS
-    else:
+    if not tree.stopping and run_cycle(decision, tree):
         agenda.due[tree] = None
+    elif tree.stopping:
+        agenda.paused.setdefault(tree, decision.now + VICTIM_GRACE_MS)

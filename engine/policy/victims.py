@@ -64,8 +64,18 @@ def _allowed(need: Need, queue: QueueNode, policy: str) -> Iterator[Holder]:
                 return
             if age(need.state, holder.workload) < age(need.state, need.workload):
                 continue
-        if holder.key not in queue.tree.preempted and not holder.usage.keys().isdisjoint(need.contested):
-            yield holder
+        if holder.key in queue.tree.preempted or holder.usage.keys().isdisjoint(need.contested):
+            continue
+        if queue.options.min_run_ms and (until := protected_until(holder)) > need.state.now:
+            need.state.agenda.wake_at(need.queue, until)
+            continue
+        yield holder
+
+
+def protected_until(holder: Holder) -> int:
+    """When its queue's minimum run time has passed. Work that has not started has nothing to lose."""
+    admitted_at = holder.workload.admitted_at
+    return admitted_at + holder.queue.options.min_run_ms if admitted_at else 0
 
 
 def remove(holder: Holder) -> None:

@@ -1,5 +1,6 @@
 """What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
 
+from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes import Line, LocalQueueNode, Node, QueueNode, Tree
 
 
@@ -19,6 +20,12 @@ class Agenda:
         """Trees that wait for their victims, and until when."""
         self.blocked: dict[Tree, None] = {}
         """Trees that wait for every admitted workload's pods to be ready."""
+        self.alarms = KeyedHeap()
+        """When time alone may unblock a ClusterQueue's tree. Entries are (when, its name)."""
+
+    def wake_at(self, queue: QueueNode, at: int) -> None:
+        """Only the earliest is kept: whatever is still blocked then asks again."""
+        self.alarms.push(min((at, queue.name), self.alarms.get(queue.name, (at, queue.name))))
 
 
 class Touched:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
+from tidegate.engine.model.queue_options import QueueOptions
 from tidegate.engine.model.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from tidegate.engine.policy.quota import Cells, Usage
 from tidegate.engine.state.keyed_heap import KeyedHeap
@@ -43,12 +44,13 @@ class Tree:
         self.with_ready: dict[QueueNode, None] = {}
         self.with_parked: dict[QueueNode, None] = {}
         self.with_claims: dict[QueueNode, None] = {}
+        self.with_backfill: list[QueueNode] = []
         self.claims_are_due = False
         """Quota has come free since the claims were last looked at."""
         self.preempted: set[str] = set()
         """Evicted by preemption since the last outside change, so not to be again."""
         self.stopping: set[str] = set()
-        """Victims of the last cycle that have not released yet."""
+        """Just preempted or drained, and not released yet."""
 
     def disturb(self) -> None:
         """Something came from outside: a submission, a finish, an edit or a timer."""
@@ -94,6 +96,7 @@ class QueueNode(Node):
         super().__init__("ClusterQueue", name)
         self.tree.queues.append(self)
         self.object: ClusterQueue | None = None
+        self.options = QueueOptions()
         self.inactive: Inactive | None = Inactive.missing(name)
         self.groups: tuple[ResourceGroup, ...] = ()
         self.local_queues: dict[str, LocalQueueNode] = {}
@@ -110,6 +113,8 @@ class QueueNode(Node):
         self.parked: dict[str, Line] = {}
         """Lines that failed, until something happens that could help them."""
         self.last_preemptor = ""
+        self.preemption_skips = 0
+        """1 if, in its last cycle, its head had victims but an earlier head took them or their quota."""
 
     @property
     def definition(self) -> ClusterQueue:
@@ -130,6 +135,7 @@ class LocalQueueNode:
         self.name = name
         self.key = f"LocalQueue/{namespace}/{name}"
         self.object: LocalQueue | None = None
+        self.options = QueueOptions()
         self.queue: QueueNode | None = None
         self.lines: dict[str, Line] = {}
         self.holders: dict[str, Holder] = {}

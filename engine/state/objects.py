@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from tidegate.engine.model.cluster import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.model.queue_options import QueueOptions, queue_options
 from tidegate.engine.model.queues import (
     AdmissionCheck,
     ClusterQueue,
@@ -35,6 +36,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
         case ClusterQueue():
             queue = state.queue_node(name)
             queue.object = changed if new else None
+            queue.options = _options(new)
             _reconsider_queues(state, [queue])
         case Cohort():
             cohort = state.cohorts.get(name)
@@ -97,6 +99,10 @@ def reconsider_everything(state: State) -> None:
     state.agenda.review.update(dict.fromkeys(state.sidelined))
 
 
+def _options(queue: QueueObject | None) -> QueueOptions:
+    return queue_options(queue.kind, queue.metadata.annotations) if queue else QueueOptions()
+
+
 def _reconsider_queues(state: State, queues: Iterable[QueueNode]) -> None:
     state.trees_are_stale = True
     trees: dict[Tree, None] = {}
@@ -115,7 +121,7 @@ def _set_local_queue(state: State, local: LocalQueueNode, definition: LocalQueue
     if local.queue:
         del local.queue.local_queues[local.key]
         state.touched.queues.add(local.queue)
-    local.object = definition
+    local.object, local.options = definition, _options(definition)
     local.queue = state.queue_node(definition.spec.cluster_queue) if definition else None
     if local.queue:
         local.queue.local_queues[local.key] = local

@@ -9,6 +9,7 @@ from tidegate.engine.model.cluster import LimitRange
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.labels import NAMESPACE_NAME
 from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.policy.budgets import Spending
 from tidegate.engine.policy.usage_fairness import Consumption
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.keyed_heap import KeyedHeap
@@ -29,6 +30,7 @@ class Base(Record):
     sampled_at: int = 0
     consumption: dict[str, Consumption] = {}
     ledger: Ledger = field(default_factory=Ledger)
+    spending: dict[str, Spending] = {}
 
 
 class State:
@@ -37,6 +39,8 @@ class State:
     def __init__(self) -> None:
         self.base = Base()
         self.workloads: dict[str, Workload] = {}
+        self.now = 0
+        """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
 
         self.queues: dict[str, QueueNode] = {}
         self.cohorts: dict[str, CohortNode] = {}
@@ -96,7 +100,9 @@ class State:
         if kind == "LocalQueue":
             namespace, _, name = name.partition("/")
             return self.local_queues.get((namespace, name))
-        return self.queues.get(name) if kind == "ClusterQueue" else self.cohorts.get(name)
+        if kind == "Cohort":
+            return self.cohorts.get(name)
+        return self.queues.get(name) if kind == "ClusterQueue" else None
 
     def queue_node(self, name: str) -> QueueNode:
         if name not in self.queues:

@@ -128,6 +128,7 @@ def _build_tree(root: Node, tree: Tree, objects: Objects) -> None:
     tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.ready)
     tree.with_parked = dict.fromkeys(queue for queue in tree.queues if queue.parked)
     tree.with_claims = dict.fromkeys(queue for queue in tree.queues if queue.claims)
+    tree.with_backfill = [queue for queue in tree.queues if queue.options.backfill_after_ms is not None]
     before = [(queue, queue.planned, queue.held) for queue in tree.queues]
 
     _gather_quota(root, objects)
