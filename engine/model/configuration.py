@@ -243,7 +243,7 @@ def _if_enabled(old: dict[str, Any], name: str, defaults: dict[str, Any]) -> obj
 
 
 _SWITCHABLE_GATES = ("CustomMetricLabels", "DisableWaitForPodsReady")
-_UNSUPPORTED_FRAMEWORKS = (
+UNSUPPORTED_FRAMEWORKS = (
     "trainer.kubeflow.org/trainjob",
     "ray.io/rayservice",
     "leaderworkerset.x-k8s.io/leaderworkerset",
@@ -269,7 +269,7 @@ def unsupported_settings(config: Configuration) -> list[str]:
         ),
     ]
     for name in config.integrations.frameworks:
-        ignored.append((f"integrations.frameworks[{name}]", name in _UNSUPPORTED_FRAMEWORKS, "it is not built in"))
+        ignored.append((f"integrations.frameworks[{name}]", name in UNSUPPORTED_FRAMEWORKS, "it is not built in"))
     for gate, on in config.feature_gates.items():
         reason = "the feature is always on" if gate in ALWAYS_ON_GATES else "there is no such feature here"
         ignored.append(

@@ -3,7 +3,9 @@
 import difflib
 import re
 from collections.abc import Hashable, Iterable
-from functools import cache
+from functools import cache, reduce
+from itertools import islice
+from operator import getitem
 from typing import Any, TypeVar
 
 import msgspec
@@ -17,6 +19,7 @@ _LOCATED = re.compile(r"(.*) - at (?:`key` in )?`\$\.?(.*)`", re.DOTALL)
 _ABOUT_A_FIELD = re.compile(r"Object (missing required|contains unknown) field `(.*)`", re.DOTALL)
 _STEP = re.compile(r"\[[^\]]*\]|[^.\[]+")
 _SHOWN_CHARACTERS = 80
+_KEYS_TRIED = 64
 
 
 class InvalidError(TidegateError, ValueError):
@@ -55,7 +58,7 @@ def convert(data: object, type: type[T]) -> T:
     try:
         return msgspec.convert(data, type)
     except (ValueError, RecursionError) as error:
-        raise _explained(error, type) from None
+        raise _with_key_named(_explained(error, type), data, type) from None
 
 
 def decode(data: bytes | str, type: type[T]) -> T:
@@ -73,8 +76,8 @@ def convert_without_nulls(data: object, type: type[T]) -> T:
     except (ValueError, RecursionError):
         pass  # nulls are rare, so they are looked for only now
     try:
-        return msgspec.convert(_without_nulls(data), type)
-    except (ValueError, RecursionError) as error:
+        return convert(_without_nulls(data), type)
+    except RecursionError as error:
         raise _explained(error, type) from None
 
 
@@ -103,9 +106,40 @@ def _explained(error: Exception, root: Any) -> InvalidError:
         return error.__cause__.under(field)
     expected = _types_at(root, field)
     if about := _ABOUT_A_FIELD.fullmatch(problem):
-        name = shown(about[2]).strip("'\"")
+        name = _bare(about[2])
         return InvalidError(_join(field, name), "required" if about[1][0] == "m" else _unknown_field(name, expected))
     return InvalidError(field, _in_plain_words(problem, expected))
+
+
+def _with_key_named(error: InvalidError, data: Any, root: Any) -> InvalidError:
+    """msgspec writes `[...]` for any key of a map. The key at fault is the first that gives the same error alone."""
+    path, marker, rest = error.field.partition("[...]")
+    if not marker:
+        return error
+    steps = [int(step[1:-1]) if step.startswith("[") else step for step in _STEP.findall(path)]
+    try:
+        entries = reduce(getitem, steps, data)
+    except (LookupError, TypeError):  # not plain data
+        return error
+    for key in islice(entries, _KEYS_TRIED):
+        try:
+            msgspec.convert(_replaced(data, steps, {key: entries[key]}), root)
+        except msgspec.ValidationError as again:
+            if _explained(again, root).field == error.field:
+                return InvalidError(f"{path}[{_bare(key)}]{rest}", error.problem)
+    return error
+
+
+def _replaced(data: Any, steps: list[Any], value: object) -> object:
+    if not steps:
+        return value
+    copy = dict(data) if isinstance(data, dict) else list(data)
+    copy[steps[0]] = _replaced(data[steps[0]], steps[1:], value)
+    return copy
+
+
+def _bare(key: object) -> str:
+    return shown(key).strip("'\"")
 
 
 def _unknown_field(name: str, expected: list[inspect.Type]) -> str:

@@ -1,15 +1,17 @@
 """Manifests and configuration as people keep them in files, read as kubectl would read them."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tidegate.engine.model.configuration import Configuration, parse_configuration
-from tidegate.engine.model.errors import InvalidError, shown
+from tidegate.engine.model.errors import InvalidError, decode, shown
 from tidegate.engine.model.manifests import Manifest, parse_manifest
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
+DEFAULTS_VARIABLE = "TIDEGATE_CONFIG_DEFAULTS"
 _SUFFIXES = (".yaml", ".yml", ".json")
 
 
@@ -64,17 +66,33 @@ def parse_documents(content: bytes, name: str) -> list[Document]:
     ]
 
 
-def load_configuration(path: str | Path | None) -> Configuration:
-    """The configuration in a file. No file, or an empty one, gives the defaults."""
+def load_configuration(path: str | Path | None, defaults: dict[str, Any] | None = None) -> Configuration:
+    """The configuration in a file. No file gives the defaults.
+
+    `defaults`, or else the JSON in TIDEGATE_CONFIG_DEFAULTS, stands in where the file is silent. That is how a
+    Deployment gives its ports, so that replacing the whole ConfigMap cannot break its probes.
+    """
+    if defaults is None:
+        try:
+            defaults = decode(os.environ.get(DEFAULTS_VARIABLE) or "{}", dict)
+            parse_configuration(defaults)
+        except InvalidError as error:
+            raise FileError(DEFAULTS_VARIABLE, error.field, error.problem) from None
     if path is None:
-        return Configuration()
+        return parse_configuration(defaults)
     documents = parse_documents(_read(path), _name(path))
-    if len(documents) > 1:
+    if len(documents) != 1:
         raise FileError(_name(path), "", f"holds {len(documents)} objects, but must hold one Configuration")
     try:
-        return parse_configuration(documents[0].data if documents else {})
+        return parse_configuration(_over(defaults, documents[0].data))
     except InvalidError as error:
         raise FileError(_name(path), error.field, error.problem) from None
+
+
+def _over(default: object, given: object) -> object:
+    if isinstance(default, dict) and isinstance(given, dict):
+        return default | {key: _over(default.get(key), value) for key, value in given.items()}
+    return default if given is None else given
 
 
 def _name(path: str | Path) -> str:

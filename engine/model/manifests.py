@@ -123,7 +123,7 @@ def _checked_metadata(metadata: ObjectMeta, kind: Kind) -> ObjectMeta:
         check_label(metadata.name, "metadata.name")
         metadata = replace(metadata, labels=metadata.labels | {NAMESPACE_NAME: metadata.name})
     elif metadata.generate_name and not metadata.name and kind.type in (Job, WorkloadManifest):
-        check_subdomain(metadata.generate_name[:252] + "x", "metadata.generateName")
+        check_subdomain(metadata.generate_name.rstrip("-.") or metadata.generate_name, "metadata.generateName")
     else:
         check_subdomain(metadata.name, "metadata.name")
     namespace = (metadata.namespace or "default") if kind.namespaced else ""

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+import msgspec
 import yaml
 
 from tidegate.engine.model.errors import InvalidError, shown
@@ -21,7 +22,7 @@ _VALUE_SIZE = 16
 _WORDS: dict[str, bool | None] = {"": None, "~": None}
 for _value, _words in ((None, "null"), (True, "true yes on"), (False, "false no off")):
     _WORDS |= {spelling: _value for word in _words.split() for spelling in (word, word.title(), word.upper())}
-_INTEGER = re.compile(r"[-+]?(?:(0[0-7_]+)|0|[1-9][0-9_]{0,255}|0x[0-9a-fA-F_]{1,200}|0o[0-7_]{1,200})")
+_INTEGER = re.compile(r"[-+]?(?:(?P<octal>0o?[0-7]+)|(?P<hex>0x[0-9a-fA-F]+)|[0-9]+)")
 _FLOAT = re.compile(r"[-+]?(?:[0-9]+\.[0-9]*|\.[0-9]+)")
 
 
@@ -33,15 +34,20 @@ def load_all(content: bytes) -> list[Any]:
     except UnicodeError as error:
         raise InvalidError("", f"is not UTF-8 text: {error}") from None
     except yaml.MarkedYAMLError as error:
-        raise _at(
-            error.problem_mark, f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip()
-        ) from None
+        problem = f"not valid YAML or JSON: {error.problem} {error.context or ''}".strip()
+        raise _at(error.problem_mark, problem + _invisible_cause(text, error.problem_mark)) from None
     except yaml.YAMLError as error:
         raise InvalidError("", f"not valid YAML or JSON: {str(error).splitlines()[0]}") from None
 
 
 def _at(mark: Any, problem: str) -> InvalidError:
     return InvalidError(f"line {mark.line + 1}, column {mark.column + 1}", problem)
+
+
+def _invisible_cause(text: str, mark: Any) -> str:
+    nearby = "".join(text.split("\n", mark.line + 1)[max(mark.line - 1, 0) : mark.line + 1])
+    found = [name for character, name in (("\t", "tab"), ("\xa0", "no-break space")) if character in nearby]
+    return f" (there is a {found[0]} on this line or the one above)" if found else ""
 
 
 def _json_values(text: str) -> list[Any]:
@@ -54,6 +60,7 @@ def _json_values(text: str) -> list[Any]:
             return []
         try:
             value, position = decoder.raw_decode(text, start.start())
+            msgspec.json.encode(value)  # half of a surrogate pair would fail only later, on its way to Redis
         except (ValueError, RecursionError):  # the YAML parser says what is wrong, and where
             return []
         _check_depth(value)
@@ -83,8 +90,8 @@ def _scalar(event: yaml.ScalarEvent) -> Any:
         return _WORDS[text]
     if len(text) > 256:
         return text
-    if integer := _INTEGER.fullmatch(text):
-        return int(text.replace("_", ""), 8 if integer[1] else 0) if text[-1] != "_" else text
+    if text[0] != "_" and (integer := _INTEGER.fullmatch(text.replace("_", ""))):
+        return int(integer[0], 8 if integer["octal"] else 16 if integer["hex"] else 10)
     return float(text) if _FLOAT.fullmatch(text) else text
 
 
