@@ -12,6 +12,7 @@ from tidegate.engine.policy import budgets, usage_fairness
 from tidegate.engine.state.index import add_workload, file, remove_workload, unfile
 from tidegate.engine.state.objects import reconsider_everything, refresh_trees, set_object
 from tidegate.engine.state.state import Base, State
+from tidegate.engine.state.tallying import tally
 from tidegate.engine.state.transitions import TRANSITIONS
 from tidegate.engine.workload import Admission, Workload
 
@@ -39,6 +40,7 @@ def evolve(state: State, event: Event) -> None:
     """Call `refresh_trees` before reading queues' quota or activity."""
     base, kind = state.base, type(event.fact)
     base.at, base.seq = event.at, event.seq
+    tally(state, event)
     if isinstance(event.fact, facts.Submitted):
         _submit(state, event, event.fact)
     elif event.workload:

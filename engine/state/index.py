@@ -53,6 +53,7 @@ def file(state: State, key: str, workload: Workload) -> None:
     state.touched.workloads.add(key)
     if workload.state == "Finished":
         state.finished[key] = None
+        state.census.count_finished(workload, 1)
         return
     local = state.local_queue_node(workload.namespace, workload.queue)
     local.workload_count += 1
@@ -72,6 +73,7 @@ def file(state: State, key: str, workload: Workload) -> None:
 def unfile(state: State, key: str, workload: Workload) -> None:
     if workload.state == "Finished":
         del state.finished[key]
+        state.census.count_finished(workload, -1)
         return
     local = state.local_queues[workload.namespace, workload.queue]
     local.workload_count -= 1
@@ -141,6 +143,7 @@ def _count_pending(state: State, local: LocalQueueNode, sign: int) -> None:
 def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode, sign: int) -> None:
     if workload.active and not workload.gates and not workload.after:
         _count_pending(state, local, sign)
+        state.census.count_set_aside(workload, sign)
     for dependency in workload.after:
         parent = workload_key(workload.namespace, dependency.name)
         if sign > 0:
@@ -197,6 +200,7 @@ def _count_holder(state: State, holder: Holder, sign: int) -> None:
     for total in totals:
         for pair, amount in holder.usage.items():
             total[pair] = total.get(pair, 0) + sign * amount
+    state.census.count_holder(state.configuration, holder, sign)
     state.touched.holders.add(holder.key)
     state.touched.queues.update((queue, local))
 

@@ -12,8 +12,10 @@ from tidegate.engine.model.manifests import QueueObject
 from tidegate.engine.policy.budgets import Spending
 from tidegate.engine.policy.usage_fairness import Consumption
 from tidegate.engine.state.agenda import Agenda, Touched
+from tidegate.engine.state.census import Census
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes import CohortNode, Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.tallies import Tallies
 from tidegate.engine.workload import Record, Workload
 
 
@@ -31,6 +33,7 @@ class Base(Record):
     consumption: dict[str, Consumption] = {}
     ledger: Ledger = field(default_factory=Ledger)
     spending: dict[str, Spending] = {}
+    tallies: Tallies = field(default_factory=Tallies)
 
 
 class State:
@@ -67,6 +70,7 @@ class State:
         self.timers = KeyedHeap()
         """Entries are (when, what, workload)."""
 
+        self.census = Census()
         self.agenda = Agenda()
         self.touched = Touched()
 
