@@ -31,7 +31,7 @@ def show(url: str, *arguments: str) -> None:
 def submit_burst(client: Client, go_file: Path) -> None:
     print(f"\nSubmitting {COMMANDS} commands of one CPU each to a queue of {QUOTA_CPUS} CPUs.")
     for number in range(1, COMMANDS + 1):
-        command = ["sh", "-c", WORK, str(go_file), str(1 + number % 3)]
+        command = ["sh", "-c", WORK, str(go_file), str(1 + number % 2)]
         client.submit_command(command, name=f"burst-{number:02}", queue="team-a", requests={"cpu": 1})
 
 

@@ -22,7 +22,6 @@ from tidegate.engine.workload import Executor
 WORK_KINDS = ("Job", "Workload")
 MAX_ARRAY_SIZE = 100_000
 
-_DEFAULT_QUEUE = "default"
 # Kubernetes' alphabet for generated names, which cannot spell a word.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _NAME_SUFFIX_LENGTH = 8
@@ -57,7 +56,7 @@ def generated_name(prefix: str) -> str:
 
 def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) -> Submit:
     """For a worker if there is a task, else for the client to run."""
-    base = Submit(name=generated_name(_name_prefix(task or {})), queue=_DEFAULT_QUEUE, uid=str(uuid.uuid4()))
+    base = Submit(name=generated_name(_name_prefix(task or {})), queue="", uid=str(uuid.uuid4()))
     if task is not None:
         base = replace(base, executor="rq", payload=msgspec.to_builtins(read_task(task)))
     return _with_options(base, {"requests": {"cpu": 1}, **options})
@@ -78,7 +77,7 @@ def manifest_submit(document: Document, options: SubmitOptions, executor: Execut
         elif "queue" in options:
             data["spec"] = {**data["spec"], "queueName": options["queue"]}
         submit = submit_from_manifest({**data, "uid": str(uuid.uuid4()), "executor": executor})
-        return _with_options(replace(submit, queue=submit.queue or _DEFAULT_QUEUE), options)
+        return _with_options(submit, options)
     except InvalidError as error:
         raise FileError(document.source, error.field, error.problem) from None
 

@@ -159,7 +159,7 @@ def test_events(team):
 
 
 def test_delete(team):
-    team.submit("--name", "a", "--cpu", 2)
+    eventually(team.shell("echo up; sleep 600", name="a", requests={"cpu": 2}).logs)
     team.submit("--name", "b")
     assert "not found" in team.cli("delete", "wl", "b", "typo", code=1).stderr
     assert team.cli("delete", "wl", "b", "typo", "--ignore-not-found").stdout == "workload/b deleted\n"
