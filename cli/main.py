@@ -40,6 +40,7 @@ COMMANDS: dict[str, dict[str, str]] = {
 }
 
 ADAPTERS: dict[str, str] = {
+    "kubernetes": "adapter_kubernetes:kubernetes",
     "rq": "rq:adapter",
 }
 

@@ -44,6 +44,6 @@ def pytest_runtest_makereport(item):
     report = yield
     if report.failed:
         for name, fixture in getattr(item, "funcargs", {}).items():
-            if isinstance(fixture, Tidegate):
+            if isinstance(fixture, Tidegate) or name == "installed":
                 report.sections.append((f"Processes of {name}", fixture.logs()))
     return report

@@ -1,4 +1,4 @@
-"""Puts `tidegate manifests` on the shared control plane, and takes it off again."""
+"""Puts `tidegate manifests` on a local control plane, and takes it off again."""
 
 from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.install.crds import crd_name
@@ -25,7 +25,7 @@ def install(plane, config_path=None):
 
 
 def uninstall(plane):
-    """Removes the webhooks, which would refuse the next test's objects. The CRDs and their objects stay."""
+    """Removes the webhooks, which would refuse objects from now on. The CRDs and their objects stay."""
     kinds = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
     plane.kubectl("delete", kinds, names.WEBHOOK_CONFIGURATION, "--ignore-not-found")
     path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"

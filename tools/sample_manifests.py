@@ -1,0 +1,46 @@
+"""Small manifests for the Kubernetes demo, benchmark and tests."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tidegate.engine.model.labels import API_VERSION, QUEUE_NAME
+
+Json = dict[str, Any]
+
+
+def kueue_object(kind: str, name: str, namespace: str = "", **fields: Any) -> Json:
+    metadata = {"name": name, **({"namespace": namespace} if namespace else {})}
+    return {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata, **fields}
+
+
+def namespace(name: str, labels: Mapping[str, str] | None = None) -> Json:
+    return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": dict(labels or {})}}
+
+
+def resource_groups(quotas: Mapping[str, Mapping[str, Any]]) -> list[Json]:
+    """From flavor to resource to quota."""
+    flavors = [
+        {"name": flavor, "resources": [{"name": name, "nominalQuota": str(quota)} for name, quota in each.items()]}
+        for flavor, each in quotas.items()
+    ]
+    return [{"coveredResources": list(next(iter(quotas.values()))), "flavors": flavors}]
+
+
+def cluster_queue(name: str, quotas: Mapping[str, Mapping[str, Any]], **spec: Any) -> Json:
+    spec = {"namespaceSelector": {}, "resourceGroups": resource_groups(quotas), **spec}
+    return kueue_object("ClusterQueue", name, spec=spec)
+
+
+def local_queue(name: str, in_namespace: str, of_cluster_queue: str) -> Json:
+    return kueue_object("LocalQueue", name, in_namespace, spec={"clusterQueue": of_cluster_queue})
+
+
+def pod_template(requests: Mapping[str, Any], **pod: Any) -> Json:
+    container = {"name": "main", "image": "busybox", "resources": {"requests": dict(requests)}}
+    return {"spec": {"restartPolicy": "Never", "containers": [container], **pod}}
+
+
+def job(name: str, in_namespace: str, queue: str | None, requests: Mapping[str, Any], **spec: Any) -> Json:
+    metadata = {"name": name, "namespace": in_namespace, "labels": {QUEUE_NAME: queue} if queue else {}}
+    spec = {"template": pod_template(requests), **spec}
+    return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
