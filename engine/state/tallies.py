@@ -10,7 +10,7 @@ CREATION_BOUNDS_MS = tuple(10 * 2**step for step in range(11))
 SEPARATOR = "/"
 """Between the values of a series that has several labels. Only the last value may contain it."""
 
-Series = dict[str, list[int]]
+Series = dict[str, list[float]]
 """By label values. A counter is one number; a histogram is a count per bucket, one for the rest, and the sum."""
 
 Tally = dict[str, Series]
@@ -31,13 +31,13 @@ def count(series: Series, labels: str) -> None:
     if labels in series:
         series[labels][0] += 1
     else:
-        series[labels] = [1]
+        series[labels] = [1.0]
 
 
-def observe(series: Series, labels: str, amount: int, bounds: tuple[int, ...] = WAIT_BOUNDS_MS) -> None:
+def observe(series: Series, labels: str, amount_ms: float, bounds: tuple[int, ...] = WAIT_BOUNDS_MS) -> None:
     buckets = series.get(labels)
     if buckets is None:
-        buckets = series[labels] = [0] * (len(bounds) + 2)
-    buckets[bisect_left(bounds, amount)] += 1
-    if amount > 0:  # A cluster's clock may run ahead of Redis's.
-        buckets[-1] += amount
+        buckets = series[labels] = [0.0] * (len(bounds) + 2)
+    buckets[bisect_left(bounds, amount_ms)] += 1
+    if amount_ms > 0:  # A cluster's clock may run ahead of Redis's.
+        buckets[-1] += amount_ms

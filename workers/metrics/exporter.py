@@ -1,0 +1,117 @@
+"""An admitter's `/metrics`. Only the leader reports on the instance, so a sum over replicas counts nothing twice."""
+
+import platform
+import sys
+import threading
+from http import HTTPStatus
+from importlib.metadata import version
+
+from prometheus_client import CollectorRegistry, ProcessCollector, generate_latest
+
+from tidegate.engine import events as facts
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.state.tallies import Series, observe
+from tidegate.engine.store.batch import Batch
+from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.store import ADMITTER, Store
+from tidegate.engine.store.vitals import read_vitals
+from tidegate.workers.admitter import Admitter
+from tidegate.workers.metrics import catalogue as kueue
+from tidegate.workers.metrics import own
+from tidegate.workers.metrics.backlog import PendingResources
+from tidegate.workers.metrics.exposition import Page, render_labels
+from tidegate.workers.metrics.queues import QueueSeries
+from tidegate.workers.metrics.reading import Reading, read_state
+from tidegate.workers.metrics.server import Reply
+
+_CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+_WAIT_S = 8
+"""Under Prometheus's usual timeout."""
+
+_RESERVATIONS = frozenset({facts.Reserved, facts.Admitted})
+_ARRIVALS = frozenset({facts.Submitted, facts.Released, facts.Retried, facts.BackoffFinished, facts.Activated})
+
+
+class Exporter:
+    def __init__(self, admitter: Admitter, store: Store, configuration: Configuration) -> None:
+        self._admitter, self._store = admitter, store
+        self._name = store.lease(ADMITTER).name
+        elects = configuration.leader_election is None or configuration.leader_election.leader_elect
+        self._role = render_labels([("replica_role", "leader" if elects else "standalone")])
+        self._build = _build_labels()
+        self._process = CollectorRegistry()
+        ProcessCollector(registry=self._process)
+        self._attempts: Series = {}
+        self._commits: Series = {}
+        self._pending_resources = PendingResources()
+        self._scraping = threading.Lock()
+
+    def observe_commit(self, batch: Batch, decide_s: float, commit_s: float) -> None:
+        """Called by the admitter. Durations are not in the log, so these series belong to the process."""
+        observe(self._commits, "", commit_s * 1000, own.COMMIT_BOUNDS_MS)
+        kinds = {type(event.fact) for event in batch.events}
+        if kinds & _RESERVATIONS or kinds & _ARRIVALS:
+            result = "success" if kinds & _RESERVATIONS else "inadmissible"
+            observe(self._attempts, result, (decide_s + commit_s) * 1000, kueue.CYCLE_BOUNDS_MS)
+
+    def serve(self) -> Reply:
+        """One scrape at a time, so that many cannot crowd admission out."""
+        if not self._scraping.acquire(timeout=_WAIT_S):
+            return Reply(HTTPStatus.SERVICE_UNAVAILABLE, b"too many scrapes at once\n")
+        try:
+            return Reply(HTTPStatus.OK, self.scrape(), _CONTENT_TYPE)
+        finally:
+            self._scraping.release()
+
+    def scrape(self) -> bytes:
+        page = Page()
+        self._write_process(page)
+        reading = self._read()
+        try:
+            vitals = read_vitals(self._store)
+            # Asked after the reading: an admitter that was paused does not know yet that another leads.
+            leads = self._store.leader() == self._name
+        except RedisError:
+            vitals, leads = None, False
+        page.add(own.REDIS_UP, "", int(vitals is not None))
+        page.add(own.LEADER, "", int(leads))
+        if vitals:
+            page.add(own.REPLICA_LAG, "", max(0, vitals.last_seq - self._admitter.replica.state.base.seq))
+        if vitals and leads and reading:
+            own.write_vitals(page, vitals)
+            self._write_state(page, reading)
+        return page.encode() + generate_latest(self._process)
+
+    def _read(self) -> Reading | None:
+        admitter = self._admitter
+        # A standby holds the lock for as long as it loads, and has nothing to report.
+        if not (admitter.is_leader and admitter.lock.acquire(timeout=_WAIT_S)):
+            return None
+        try:
+            return read_state(admitter.replica.state) if admitter.is_leader else None
+        finally:
+            admitter.lock.release()
+
+    def _write_state(self, page: Page, reading: Reading) -> None:
+        tallies = reading.unpack_tallies()
+        pending = self._pending_resources.by_queue(reading, reading.backlog) if reading.backlog else {}
+        QueueSeries(page, reading, tallies, self._role).write(pending)
+        own.write_state(page, reading, tallies)
+
+    def _write_process(self, page: Page) -> None:
+        page.add(kueue.BUILD_INFO, self._build, 1)
+        for result, (*counts, sum_ms) in self._attempts.copy().items():
+            page.add(kueue.ATTEMPTS, self._role, sum(counts), result)
+            page.add_histogram(kueue.ATTEMPT_DURATION, self._role, counts, sum_ms, result)
+        for *counts, sum_ms in self._commits.copy().values():
+            page.add_histogram(own.COMMIT_DURATION, "", counts, sum_ms)
+
+
+def _build_labels() -> str:
+    """Kueue's label names. Those that say nothing about a Python package are empty."""
+    labels = {
+        "git_version": f"v{version('tidegate')}",
+        "compiler": f"{sys.implementation.name}{platform.python_version()}",
+        "platform": f"{sys.platform}/{platform.machine()}",
+    }
+    return render_labels((labels | dict.fromkeys(("git_commit", "build_date", "go_version"), "")).items())
