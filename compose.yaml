@@ -50,5 +50,10 @@ services:
     deploy:
       replicas: 2
 
+  dashboard:
+    <<: *tidegate
+    command: [dashboard, --host, 0.0.0.0, --port, "8080", --no-token]
+    ports: ["127.0.0.1:${TIDEGATE_COMPOSE_DASHBOARD_PORT:-8080}:8080"]
+
 volumes:
   redis:

@@ -6,6 +6,8 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: adapter
+  annotations:
+    admissions.enforcer/disabled: 'true'
 webhooks:
 - name: jobs.batch.tidegate.kueue.x-k8s.io
   clientConfig:
@@ -58,6 +60,8 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: adapter
+  annotations:
+    admissions.enforcer/disabled: 'true'
 webhooks:
 - name: queues.tidegate.kueue.x-k8s.io
   clientConfig:

@@ -50,7 +50,7 @@ def dashboard_objects(options: Options) -> list[Json]:
         options.image,
         ["dashboard", "--host=0.0.0.0", f"--port={DASHBOARD_PORT}"],
         cpu="50m",
-        memory="128Mi",
+        memory="256Mi",
         env=[_redis_url(options), pods.from_secret("TIDEGATE_DASHBOARD_TOKEN", names.CREDENTIALS, "dashboard-token")],
         ports=[{"name": "http", "containerPort": DASHBOARD_PORT}],
         **_probes("http", "/healthz", "/healthz"),

@@ -140,7 +140,7 @@ class Webhook:
     async def _validate(self, review: Review) -> None:
         check_queue_object(review)
         metadata = review.obj["metadata"]
-        is_new = review.old is None and not review.dry_run
+        is_new = review.old is None and not review.dry_run and self.ready.is_set()
         if is_new and (review.obj["kind"], metadata["name"]) == (LOCAL_QUEUES.kind, DEFAULT_QUEUE):
             # Before the queue exists, so that no job that follows it in the same file slips past.
             try:

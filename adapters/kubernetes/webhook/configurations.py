@@ -126,7 +126,10 @@ class Registration(NamedTuple):
 
 
 def _configuration(resource: Resource, hooks: list[Json]) -> Json:
-    return names.manifest(_API_VERSION, resource.kind, names.WEBHOOK_CONFIGURATION, "", "adapter", webhooks=hooks)
+    obj = names.manifest(_API_VERSION, resource.kind, names.WEBHOOK_CONFIGURATION, "", "adapter", webhooks=hooks)
+    # Otherwise AKS adds to our namespace selectors, and we take its addition out again, for ever.
+    obj["metadata"]["annotations"] = {"admissions.enforcer/disabled": "true"}
+    return obj
 
 
 def _job_rule(resource: Resource, operations: list[str]) -> Json:
