@@ -8,15 +8,16 @@ from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 
 NAMESPACE = "tidegate-system"
+# With no kubelet, pods only get in the way of counting, and the API server would dial a Service's made-up address.
+_LEFT_OUT = ("Deployment", "StatefulSet", "Service")
 
 
 def install(plane, config_path=None):
     """Returns the path of a kubeconfig with the adapter's own ServiceAccount token.
 
-    The Deployments and the StatefulSet are left out: with no kubelet their pods would only get in the way of counting.
     Queue objects and labelled jobs are refused from now until an adapter has registered its webhook, or `uninstall`.
     """
-    objects = [obj for obj in installation(choose(config_path=config_path)) if obj["apiVersion"] != "apps/v1"]
+    objects = [obj for obj in installation(choose(config_path=config_path)) if obj["kind"] not in _LEFT_OUT]
     uninstall(plane)
     plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=objects)
     plane.kubectl("wait", "--for=condition=Established", "--timeout=120s", "customresourcedefinitions", "--all")
