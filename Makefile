@@ -3,9 +3,9 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test lint servers demo demo-kubernetes clean
+.PHONY: test lint servers browser demo demo-kubernetes clean
 
-test: lint servers
+test: lint servers browser
 	$(DEV)/pytest $(PYTEST_ARGS)
 
 lint: .venv/installed build/types
@@ -16,6 +16,9 @@ lint: .venv/installed build/types
 
 servers: .venv/installed
 	$(DEV)/python -m tools.servers
+
+browser: .venv/installed
+	$(DEV)/python -m tools.browser
 
 demo: .venv-demo/installed
 	@$(DEMO)/python -m tools.demo
