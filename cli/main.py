@@ -26,6 +26,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "stop": "apply:stop",
         "resume": "apply:resume",
         "events": "events:events",
+        "top": "top:top",
     },
     "Processes": {
         "admitter": "admitter:admitter",
