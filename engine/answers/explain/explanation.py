@@ -1,0 +1,74 @@
+"""What `explain` returns: sentences to show, and the figures behind them for programs."""
+
+from typing import Literal
+
+from tidegate.engine.answers.base import Answer
+from tidegate.engine.workload import Eviction, Phase
+
+Verdict = Literal["NotYet", "NeverFits", "Blocked", "Starting", "Running", "Stopping", "Finished"]
+"""`NotYet` ends by waiting. `NeverFits` and `Blocked` end only if somebody changes something."""
+
+
+class Finding(Answer):
+    topic: str
+    text: str
+
+
+class Place(Answer):
+    position: int
+    of: int
+    behind: str | None
+    """The workload that is first in line, unless this one is."""
+
+
+class Shortage(Answer):
+    """Amounts are Kubernetes quantities."""
+
+    resource: str
+    needs: str
+    free: str
+    short_by: str
+    ceiling: str
+    """The most that the ClusterQueue could have, with all that it may borrow."""
+
+
+class FlavorFit(Answer):
+    pod_set: str
+    flavor: str
+    ruled_out: str | None
+    shortages: list[Shortage]
+
+
+class Holding(Answer):
+    workload: str
+    cluster_queue: str
+    priority: int
+    since: int
+    usage: dict[str, str]
+
+
+class Estimate(Answer):
+    starts_at: int
+    basis: str
+
+
+class Explanation(Answer):
+    namespace: str
+    name: str
+    state: Phase
+    verdict: Verdict = "NotYet"
+    summary: str = ""
+    findings: list[Finding] = []
+    cluster_queue: str | None = None
+    place: Place | None = None
+    flavors: list[FlavorFit] = []
+    holders: list[Holding] = []
+    """The largest holders of what it lacks."""
+    estimate: Estimate | None = None
+    eviction: Eviction | None = None
+
+    def conclude(self, verdict: Verdict, predicate: str) -> None:
+        self.verdict, self.summary = verdict, f"{self.name} {predicate}."
+
+    def add(self, topic: str, *texts: str) -> None:
+        self.findings += [Finding(topic, text) for text in texts if text]

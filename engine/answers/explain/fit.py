@@ -1,0 +1,125 @@
+"""A workload's request held against each flavor's quota, in figures. The cells say what is free; this only reads."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.explain.explanation import Explanation, FlavorFit, Shortage
+from tidegate.engine.model.quantity import format_amount
+from tidegate.engine.policy.demand import Demand
+from tidegate.engine.policy.quota import Pair, Usage
+from tidegate.engine.state.nodes import QueueNode, Tree
+
+
+class Gap(NamedTuple):
+    pair: Pair
+    needs: int
+    available: int
+    """Negative where quota was lowered below usage."""
+    ceiling: int
+
+    @property
+    def free(self) -> int:
+        return max(0, self.available)
+
+    @property
+    def is_for_ever(self) -> bool:
+        return self.needs > self.ceiling
+
+
+class Option(NamedTuple):
+    """One flavor for one resource group of one pod set."""
+
+    pod_set: str
+    flavor: str
+    objection: str
+    usage: Usage
+    gaps: list[Gap]
+
+    @property
+    def distance(self) -> tuple[bool, bool, float]:
+        """Lower is nearer to fitting."""
+        lacking = max(((gap.needs - gap.free) / gap.needs for gap in self.gaps), default=0)
+        return bool(self.objection), any(gap.is_for_ever for gap in self.gaps), lacking
+
+
+class Fit(NamedTuple):
+    groups: list[list[Option]]
+    usage: Usage
+    """What it would take of the flavors that come nearest to fitting."""
+    gaps: list[Gap]
+    """What those flavors lack."""
+
+    @property
+    def unplaceable(self) -> list[list[Option]]:
+        return [options for options in self.groups if all(option.objection for option in options)]
+
+
+def measure(queue: QueueNode, demand: Demand) -> Fit:
+    """For the fewest pods that would do."""
+    groups, usage = [], Usage()
+    for pod_set in demand.pod_sets:
+        count = min(pod_set.count, pod_set.min_count or pod_set.count)
+        for group in pod_set.groups:
+            options = []
+            for each in group.options:
+                pairs = {(each.name, resource): per_pod * count for resource, per_pod in group.per_pod.items()}
+                wanted = {pair: amount + usage.get(pair, 0) for pair, amount in pairs.items() if amount}
+                gaps = [] if each.objection else _gaps(queue, wanted)
+                options.append(Option(pod_set.name, each.name, each.objection, wanted, gaps))
+            groups.append(options)
+            if not (nearest := min(options, key=lambda option: option.distance)).objection:
+                usage |= nearest.usage
+    return Fit(groups, usage, _gaps(queue, usage))
+
+
+def _gaps(queue: QueueNode, usage: Usage) -> list[Gap]:
+    cells = queue.planned
+    return [
+        Gap(pair, amount, min(cells[pair].available(), cells[pair].capacity), cells[pair].capacity)
+        for pair, amount in usage.items()
+        if not cells[pair].has_room(amount)
+    ]
+
+
+@contextmanager
+def vacated(tree: Tree) -> Iterator[None]:
+    """As if nothing in the tree held quota."""
+    books = [cells for queue in tree.queues for cells in (queue.planned, queue.held)]
+    used = [(cells, {pair: cell.used for pair, cell in cells.items()}) for cells in books]
+    for cells, usage in used:
+        cells.give_back(usage)
+    yield
+    for cells, usage in used:
+        cells.take(usage)
+
+
+def report_flavors(answer: Explanation, fit: Fit) -> None:
+    has_several = len({options[0].pod_set for options in fit.groups}) > 1
+    for options in fit.groups:
+        is_obstacle = all(option.objection or option.gaps for option in options)
+        for option in options:
+            shortages = [_shortage(gap) for gap in option.gaps]
+            answer.flavors.append(FlavorFit(option.pod_set, option.flavor, option.objection or None, shortages))
+            if is_obstacle:
+                whose = f" (pod set {option.pod_set})" if has_several else ""
+                objection = option.objection.replace(f" of flavor {option.flavor}", "")
+                text = f"is ruled out: {objection}" if objection else "; ".join(map(_phrase, option.gaps))
+                answer.add("Flavors", f"{option.flavor}{whose} {text}")
+
+
+def _shortage(gap: Gap) -> Shortage:
+    resource = gap.pair[1]
+    figures = gap.needs, gap.free, gap.needs - gap.free, gap.ceiling
+    return Shortage(resource, *(format_amount(resource, amount) for amount in figures))
+
+
+def _phrase(gap: Gap) -> str:
+    resource = gap.pair[1]
+    needs, free, ceiling = (words.number(resource, amount) for amount in (gap.needs, gap.free, gap.ceiling))
+    if gap.is_for_ever:
+        return (
+            f"is too small by {words.amounts({resource: gap.needs - gap.ceiling})} (needs {needs}, at most {ceiling})"
+        )
+    return f"is short of {words.amounts({resource: gap.needs - gap.free})} (needs {needs}, {free} of {ceiling} free)"

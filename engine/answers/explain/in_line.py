@@ -1,0 +1,178 @@
+"""For a workload that is in line: whether it can ever fit, where it stands, and what is in its way."""
+
+from typing import Any
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.accounting import queued_at
+from tidegate.engine.answers.explain import remedies
+from tidegate.engine.answers.explain.case import Case
+from tidegate.engine.answers.explain.explanation import Explanation, Place
+from tidegate.engine.answers.explain.fit import measure, report_flavors, vacated
+from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
+from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.budgets import Balance, spent_budget
+from tidegate.engine.policy.demand import barrier, per_pod_amounts
+from tidegate.engine.policy.flavors import FIT, Assignment
+from tidegate.engine.policy.lines import file_changed_lines
+from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.reservation import admission_is_blocked
+from tidegate.engine.policy.usage_fairness import local_queue_usage, ranks_by_usage
+from tidegate.engine.state.nodes import Line, QueueNode
+from tidegate.engine.state.state import State
+from tidegate.engine.waiting import timestamp
+from tidegate.engine.workload import Workload
+
+
+def explain_in_line(answer: Explanation, real: State, state: State, workload: Workload) -> None:
+    """`state` is a copy of the part of `real` that matters, and `workload` is the copy's."""
+    file_changed_lines(state)
+    line = state.lines[workload.shape]
+    assert line.filed is not None and line.demand is not None
+    queue = line.filed[0]
+    case = Case(state, workload, queue, line.demand, measure(queue, line.demand))
+    answer.add("Asks for", _request(state, workload))
+    if _never_fits(case):
+        _explain_never(answer, case)
+        return
+
+    answer.place = place = _place(real, real.queues[queue.name], workload)
+    behind = f", which starts with {words.seen_from(workload.namespace, place.behind)}" if place.behind else ""
+    waited = words.span(state.now - queued_at(workload))
+    stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
+    answer.add("Place", f"{stands}; waiting for {waited}")
+    report_flavors(answer, case.fit)
+    assignment = case.attempt()
+    if not assignment.feasible:
+        lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in case.fit.gaps))) or "quota"
+        answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free")
+        report_holders(answer, case)
+        report_borrowing(answer, case)
+        report_preemption(answer, case)
+    if _held_back(answer, case, line, assignment, place):
+        return
+    if assignment.feasible:
+        _explain_turn(answer, case, assignment, place)
+    else:
+        remedies.for_a_shortage(answer, case)
+
+
+def _never_fits(case: Case) -> bool:
+    with vacated(case.queue.tree):
+        return not case.attempt().feasible
+
+
+def _explain_never(answer: Explanation, case: Case) -> None:
+    why = "it asks for more than the queue can ever have"
+    if case.demand.objection:
+        why = case.demand.objection.replace(f"ClusterQueue {case.queue.name} ", "the queue ")
+    elif case.fit.unplaceable:
+        why = "its pods may not run on any of the queue's flavors"
+    answer.conclude("NeverFits", f"will never fit ClusterQueue {case.queue.name} as it is: {why}")
+    with vacated(case.queue.tree):
+        idle = case._replace(fit=measure(case.queue, case.demand))
+        report_flavors(answer, idle.fit)
+        report_borrowing(answer, idle)
+    remedies.for_a_misfit(answer, idle)
+    if _is_strict(case.queue):
+        answer.add("Note", "under StrictFIFO it holds up every workload behind it, until it is changed or cancelled")
+
+
+def _held_back(answer: Explanation, case: Case, line: Line, assignment: Assignment, place: Place) -> bool:
+    """What would keep it waiting even if its quota were free."""
+    state, queue = case.state, case.queue
+    if unsynced := [name for name, synced in state.base.clusters.items() if not synced]:
+        answer.conclude("NotYet", f"waits, as all do, until the adapter has read cluster {words.listed(unsynced)}")
+    elif balance := spent_budget(state, queue, line):
+        _explain_budget(answer, balance, state.now)
+    elif _is_strict(queue) and place.behind:
+        _explain_strict_order(answer, case, assignment, place.behind)
+    elif assignment.mode is FIT and (hold := hold_against(state, queue, case.workload, assignment)):
+        older = case.name_of(hold.workload.key)
+        answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
+        waited = f"{older} has waited {words.span(state.now - queued_at(hold.workload))}"
+        if hold.starts_by is None:
+            answer.add("Backfill", f"{waited}, for work that has no maximum execution time, so nothing can slip in")
+        else:
+            left = words.span(hold.starts_by - state.now)
+            answer.add("Backfill", f"{waited}, and is due to start within {left} ({timestamp(hold.starts_by)})")
+            answer.add("To start", f"wait for {older} to start, or give a maximum execution time under {left}")
+    elif assignment.mode is FIT and admission_is_blocked(state):
+        unready = words.listed([case.name_of(key) for key in sorted(state.unready)])
+        answer.conclude("NotYet", f"fits now, but blockAdmission holds it until the pods of {unready} are ready")
+    else:
+        return False
+    return True
+
+
+def _explain_budget(answer: Explanation, balance: Balance, now: int) -> None:
+    kind, *_, name = balance.queue.split("/")
+    resource = balance.resource
+    spent, allowed = (words.number(resource, round(amount)) for amount in (balance.spent, balance.allowed))
+    answer.conclude(
+        "NotYet" if balance.allowed else "Blocked", f"is held: {kind} {name} has spent its {resource} budget"
+    )
+    renewal = f"renews in {words.span(balance.renews_at - now)} ({timestamp(balance.renews_at)})"
+    answer.add("Budget", f"{spent} of {allowed} {resource}-hours are spent; it {renewal}")
+    answer.add("To start", f"{'wait for that, or ' if balance.allowed else ''}raise tidegate/budget on {kind} {name}")
+
+
+def _explain_strict_order(answer: Explanation, case: Case, assignment: Assignment, first_key: str) -> None:
+    first, name = case.state.workloads[first_key], case.name_of(first_key)
+    if assignment.feasible:
+        answer.conclude("NotYet", f"fits now, but StrictFIFO lets nothing pass {name}, which is first in line")
+    else:
+        answer.add("Order", f"StrictFIFO: it also waits until {name} and the others ahead of it have started")
+    demand = case.state.lines[first.shape].demand
+    if demand and _never_fits(case._replace(workload=first, demand=demand)):
+        answer.conclude("Blocked", f"is stuck behind {name}, which will never fit, and StrictFIFO lets nothing pass it")
+        answer.add("To start", f"cancel {name}, or see `tidegate explain {first.name} -n {first.namespace}`")
+    elif assignment.feasible:
+        answer.add("To start", f"wait for those ahead of it, or give it a priority above {first.priority}")
+
+
+def _explain_turn(answer: Explanation, case: Case, assignment: Assignment, place: Place) -> None:
+    """Its quota can be had, and yet it has not been given."""
+    if assignment.victims:
+        victims = words.listed([case.name_of(victim.holder.key) for victim in assignment.victims])
+        answer.conclude("NotYet", f"can make room by preempting {victims}, when its turn comes")
+    elif assignment.mode is not FIT:
+        answer.conclude("NotYet", "fits once the workloads that are being evicted have stopped")
+    elif case.queue.parent and len(case.queue.tree.with_ready) > 1:
+        answer.conclude(
+            "NotYet", "fits now, but the free quota goes first to workloads that are ahead of it in the cohort"
+        )
+    else:
+        answer.conclude("NotYet", "fits now, and waits for its turn" if place.behind else "fits now, and is next")
+
+
+def _is_strict(queue: QueueNode) -> bool:
+    return queue.definition.spec.queueing_strategy == "StrictFIFO"
+
+
+def _request(state: State, workload: Workload) -> str:
+    parts = []
+    for pod_set in workload.pod_sets:
+        each = words.amounts(per_pod_amounts(state, workload.namespace, pod_set))
+        count = pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0)
+        fewest = f" (at least {pod_set.min_count})" if pod_set.min_count else ""
+        parts.append(each if count == 1 else f"{words.counted(count, 'pod')}{fewest} of {each}")
+    by_class = f" ({workload.priority_class})" if workload.priority_class else ""
+    return f"{'; '.join(parts)}, at priority {workload.priority}{by_class}"
+
+
+def _place(state: State, queue: QueueNode, workload: Workload) -> Place:
+    def standing(line: Line) -> tuple[Any, ...]:
+        """What orders lines before the age of their members does."""
+        return local_queue_usage(state, line.local_queue) if ranks_by_usage(state, queue) else 0, line_rank(line)[0]
+
+    own_line = state.lines[workload.shape]
+    own_standing, own_entry = standing(own_line), own_line.members[workload.key]
+    lines = [line for local in queue.local_queues.values() for line in local.lines.values() if not barrier(state, line)]
+    ahead = 0
+    for line in lines:
+        if standing(line) == own_standing:
+            ahead += sum(entry < own_entry for entry in line.members.values())
+        elif standing(line) < own_standing:
+            ahead += len(line.members)
+    first = min((standing(line), line.members.first()) for line in lines)[1][-1]
+    return Place(ahead + 1, sum(len(line.members) for line in lines), first if ahead else None)

@@ -1,0 +1,116 @@
+"""What would let a workload start. Each suggestion is tried on the copy of the state before it is made."""
+
+import math
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.explain.case import Case
+from tidegate.engine.answers.explain.explanation import Explanation
+from tidegate.engine.answers.explain.fit import Gap, vacated
+from tidegate.engine.model.quantity import format_amount
+from tidegate.engine.model.queues import WorkloadPriorityClass
+from tidegate.engine.policy.attempt import attempt
+from tidegate.engine.policy.demand import barrier, demand_of, per_pod_amounts
+from tidegate.engine.policy.timers import execution_ends_at
+from tidegate.engine.policy.victims import Need, Victim, minimise, remove, restore
+from tidegate.engine.state.nodes import Holder, Line
+
+_PRIORITIES_TRIED = 16
+
+
+def for_a_shortage(answer: Explanation, case: Case) -> None:
+    _offer(answer, [*_wait(case), *_priority(case), *_less(case), *_more_quota(case)])
+
+
+def for_a_misfit(answer: Explanation, case: Case) -> None:
+    """`case` was measured on an idle tree."""
+    remedies = [*_cover(case)]
+    if case.fit.unplaceable:
+        remedies.append("change its tolerations or node selector to suit one of these flavors")
+    elif not case.demand.objection:
+        remedies += [*_less(case), *_more_quota(case)]
+    _offer(answer, [*remedies, *_other_queues(case)])
+
+
+def _offer(answer: Explanation, remedies: list[str]) -> None:
+    answer.add("To start", *remedies[:1], *(f"or {remedy}" for remedy in remedies[1:]))
+
+
+def _wait(case: Case) -> Iterator[str]:
+    def ends(holder: Holder) -> tuple[float, int]:
+        workload = holder.workload
+        return execution_ends_at(workload, workload.admitted_at or case.state.now) or math.inf, workload.reserved_seq
+
+    need = Need(case.state, case.workload, case.queue, case.fit.usage, case.contested)
+    gone: list[Victim] = []
+    for holder in sorted(case.rivals(), key=ends):
+        remove(holder)
+        gone.append(Victim(holder, ""))
+        if need.fits():
+            names = [case.name_of(each.holder.key) for each in minimise(need, gone)]
+            yield f"wait for room, which the end of {words.listed(names)} would make"
+            return
+    restore(gone)
+
+
+def _priority(case: Case) -> Iterator[str]:
+    own = case.workload.priority or 0
+    steps = sorted({holder.priority + 1 for holder in case.rivals() if holder.priority >= own})
+    for priority in (*steps[:-1][:_PRIORITIES_TRIED], *steps[-1:]):
+        if victims := case.attempt(priority).victims:
+            classes = (each for each in case.state.objects.values() if isinstance(each, WorkloadPriorityClass))
+            enough = min(((each.value, each.metadata.name) for each in classes if each.value >= priority), default=None)
+            such_as = f" (class {enough[1]} has {enough[0]})" if enough else ""
+            names = words.listed([case.name_of(victim.holder.key) for victim in victims])
+            yield f"raise its priority to {priority} or more{such_as}, which preempts {names}"
+            return
+
+
+def _less(case: Case) -> Iterator[str]:
+    gaps = case.fit.gaps
+    if gaps and all(gap.free for gap in gaps) and len({gap.pair[1] for gap in gaps}) == len(gaps):
+        most = [f"{format_amount(gap.pair[1], gap.free)} {gap.pair[1]}" for gap in gaps]
+        yield f"ask for at most {words.listed(most, 8)} in all"
+
+
+def _more_quota(case: Case) -> Iterator[str]:
+    def raised(gap: Gap) -> str:
+        flavor, resource = gap.pair
+        nominal = case.queue.planned[gap.pair].nominal
+        old, new = (format_amount(resource, amount) for amount in (nominal, nominal + gap.needs - gap.available))
+        return f"{resource} in {flavor} from {old} to {new}"
+
+    if case.fit.gaps:
+        yield f"raise the nominalQuota of ClusterQueue {case.queue.name}: {', '.join(map(raised, case.fit.gaps))}"
+
+
+def _cover(case: Case) -> Iterator[str]:
+    if not case.demand.objection:
+        return
+    covered = [resource for group in case.queue.groups for resource in group.resources]
+    each_set = (per_pod_amounts(case.state, case.workload.namespace, each) for each in case.workload.pod_sets)
+    asked = dict.fromkeys(resource for amounts in each_set for resource, amount in amounts.items() if amount)
+    if uncovered := [resource for resource in asked if resource not in covered and resource in case.demand.objection]:
+        unasked = [resource for resource in covered if resource not in asked]
+        same_kind = (each for each in unasked if each.rpartition("/")[2] == uncovered[0].rpartition("/")[2])
+        close = next(same_kind, None) or words.nearest(uncovered[0], unasked, likeness=0.8)
+        yield f"ask for {close} instead of {uncovered[0]}" if close else f"stop asking for {words.listed(uncovered)}"
+        yield f"add {words.listed(uncovered)} to the resourceGroups of ClusterQueue {case.queue.name}"
+    else:
+        yield f"bring its requests and limits within the LimitRanges of namespace {case.workload.namespace}"
+
+
+def _other_queues(case: Case) -> Iterator[str]:
+    """The copy holds no other tree's work, so this finds where it could fit, not where it would start at once."""
+    state, fitting = case.state, []
+    for (namespace, name), local in sorted(state.local_queues.items()):
+        if namespace == case.workload.namespace and local.queue and local.queue is not case.queue:
+            line = Line(replace(case.workload, queue=name), local)
+            if not barrier(state, line):
+                with vacated(local.queue.tree):
+                    if attempt(state, local.queue, line.sample, demand_of(state, line, local.queue)).feasible:
+                        fitting.append(name)
+    if fitting:
+        yield f"submit it to LocalQueue {words.listed(fitting, last='or')}, where it can fit"

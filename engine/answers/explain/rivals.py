@@ -1,0 +1,164 @@
+"""Who has the quota that a workload lacks, and why it can neither borrow more nor take theirs."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.explain.case import Case
+from tidegate.engine.answers.explain.explanation import Explanation, Holding
+from tidegate.engine.answers.explain.fit import Gap
+from tidegate.engine.model.quantity import format_amount
+from tidegate.engine.policy.fair_share import share_of
+from tidegate.engine.policy.victims import Need, candidates, protected_until
+from tidegate.engine.state.nodes import Holder, Node, QueueNode
+
+_NAMED = 3
+_IN_DATA = 20
+
+
+def report_holders(answer: Explanation, case: Case) -> None:
+    rivals = sorted(case.rivals(), key=lambda holder: [-holder.usage.get(pair, 0) for pair in case.contested])
+    for holder in rivals[:_IN_DATA]:
+        usage = {resource: format_amount(resource, amount) for resource, amount in _share(case, [holder]).items()}
+        answer.holders.append(
+            Holding(holder.key, holder.queue.name, holder.priority, holder.workload.reserved_at, usage)
+        )
+    for holder in rivals[:_NAMED]:
+        where = "" if holder.queue is case.queue else f" in ClusterQueue {holder.queue.name}"
+        held = f"priority {holder.priority}, for {words.span(case.state.now - holder.workload.reserved_at)}"
+        answer.add("Held by", f"{case.name_of(holder.key)}{where}: {words.amounts(_share(case, [holder]))} ({held})")
+    if rest := rivals[_NAMED:]:
+        answer.add("Held by", f"{len(rest):,} more: {words.amounts(_share(case, rest))}")
+    claims = (claim for queue in case.queue.tree.with_claims for claim in queue.claims.items())
+    if claimants := [case.name_of(key) for key, usage in claims if not usage.keys().isdisjoint(case.contested)]:
+        answer.add("Held by", f"{words.listed(claimants)}, about to start in place of preempted work")
+
+
+def _share(case: Case, holders: list[Holder]) -> Counter[str]:
+    total: Counter[str] = Counter()
+    for pair in case.contested:
+        total[pair[1]] += sum(holder.usage.get(pair, 0) for holder in holders)
+    return +total
+
+
+def report_borrowing(answer: Explanation, case: Case) -> None:
+    if case.fit.gaps and case.queue.parent is None:
+        answer.add("Borrowing", f"none: ClusterQueue {case.queue.name} is in no cohort")
+    elif case.fit.gaps:
+        answer.add("Borrowing", *dict.fromkeys(_why_no_loan(case.queue, gap) for gap in case.fit.gaps))
+
+
+def _why_no_loan(queue: QueueNode, gap: Gap) -> str:
+    """Names the lowest borrowing limit that is in the way, or else what leaves the whole cohort short."""
+    flavor, resource = pair = gap.pair
+    number = partial(words.number, resource)
+    node: Node = queue
+    amount = gap.needs
+    while node.parent:
+        cell = node.planned[pair]
+        if cell.borrowing_limit is not None and cell.used + amount > cell.subtree + cell.borrowing_limit:
+            limit = f"a borrowingLimit of {number(cell.borrowing_limit)} {resource} in {flavor}"
+            uses = f", and borrows {number(cell.used - cell.subtree)} already" if cell.used > cell.subtree else ""
+            return f"{node.key.replace('/', ' ')} has {limit}{uses}"
+        node, amount = node.parent, cell.beyond_guarantee(amount)
+    spare = node.planned[pair].available()
+    parts = [f"Cohort {node.name} has {f'only {number(spare)}' if spare > 0 else 'no'} {resource} to spare in {flavor}"]
+    if gap.is_for_ever:
+        parts = [f"even when idle, Cohort {node.name} has only {number(spare)} {resource} to share in {flavor}"]
+    cells = {other.name: other.planned[pair] for other in queue.tree.queues if pair in other.planned}
+    loans = {name: cell.used - cell.nominal for name, cell in cells.items() if cell.used > cell.nominal}
+    if loans:
+        parts.append(words.listed([f"{name} borrows {number(loan)}" for name, loan in loans.items()]))
+    idle = {name: cell.guaranteed - cell.used for name, cell in cells.items() if name != queue.name}
+    if kept := [f"{number(amount)} in {name}" for name, amount in idle.items() if amount > 0]:
+        parts.append(f"a lendingLimit keeps back an idle {words.listed(kept)}")
+    return "; ".join(parts)
+
+
+def report_preemption(answer: Explanation, case: Case) -> None:
+    preemption = case.queue.definition.spec.preemption
+    if not case.fit.gaps:
+        return
+    if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
+        answer.add("Preemption", f"none: ClusterQueue {case.queue.name} does not preempt")
+        return
+    need = Need(case.state, case.workload, case.queue, case.fit.usage, case.contested)
+    queues = dict.fromkeys(holder.queue for holder in case.rivals())
+    borrowers = [queue for queue in queues if queue is not case.queue and queue.planned.borrowing(case.contested)]
+    allowed = [holder for queue in (case.queue, *borrowers) for holder in candidates(need, queue)]
+    reasons = [*_protections(case, need, [case.queue, *borrowers])]
+    if case.queue in queues:
+        reasons += _ruled_out(case, need, [case.queue], "withinClusterQueue", preemption.within_cluster_queue)
+    if borrowers:
+        reasons += _ruled_out(case, need, borrowers, "reclaimWithinCohort", preemption.reclaim_within_cohort)
+    elif set(queues) - {case.queue}:
+        reasons.append("the other queues are within their own quota, so their work is safe")
+    if allowed:
+        reasons.append(_why_not_enough(case, allowed))
+    answer.add("Preemption", *reasons)
+
+
+def _unprotected(need: Need, queue: QueueNode) -> set[Holder]:
+    """The candidates that there would be with no minimum run time."""
+    options, queue.options = queue.options, queue.options._replace(min_run_ms=0)
+    found = set(candidates(need, queue))
+    queue.options = options
+    return found
+
+
+def _protections(case: Case, need: Need, queues: list[QueueNode]) -> Iterator[str]:
+    protected = [holder for queue in queues for holder in _unprotected(need, queue) - set(candidates(need, queue))]
+    protected.sort(key=lambda holder: (protected_until(holder), holder.key))
+    if protected:
+        first = protected[0]
+        left = words.span(protected_until(first) - case.state.now)
+        rule = f"the minimum run time of ClusterQueue {first.queue.name} ({words.span(first.queue.options.min_run_ms)})"
+        more = f", and {len(protected) - 1:,} more for as long or longer" if protected[1:] else ""
+        yield f"{rule} protects {case.name_of(first.key)} for another {left}{more}"
+
+
+def _ruled_out(case: Case, need: Need, queues: list[QueueNode], setting: str, policy: str) -> Iterator[str]:
+    whose = "its own queue" if queues == [case.queue] else "the queues that borrow"
+    if policy == "Never":
+        yield f"not in {whose}: {setting} is Never"
+        return
+    if inactive := [queue.name for queue in queues if queue.inactive]:
+        yield f"not in {words.listed(inactive)}: the work of an inactive ClusterQueue is left alone"
+    safe = [
+        h for queue in queues if not queue.inactive for h in set(case.holders_in(queue)) - _unprotected(need, queue)
+    ]
+    if safe:
+        names = words.listed(sorted(case.name_of(holder.key) for holder in safe))
+        own, lowest = case.workload.priority, min(holder.priority for holder in safe)
+        theirs = f"priority {lowest}{' or more' if any(holder.priority > lowest for holder in safe) else ''}"
+        newer = f", and newer work at {own}" if policy == "LowerOrNewerEqualPriority" else ""
+        yield f"not {names} ({theirs}): {setting} takes only priorities below {own}{newer}"
+
+
+def _why_not_enough(case: Case, allowed: list[Holder]) -> str:
+    """There are workloads that it may preempt, and yet the policy found no victims."""
+    queue, usage = case.queue, case.fit.usage
+    names = words.listed([case.name_of(holder.key) for holder in allowed])
+    for holder in allowed:
+        holder.queue.planned.give_back(holder.usage)
+    would_fit = queue.planned.have_room(usage)
+    would_borrow = any(queue.planned[pair].used + x > queue.planned[pair].nominal for pair, x in usage.items())
+    for holder in allowed:
+        holder.queue.planned.take(holder.usage)
+    if not would_fit:
+        freed = words.amounts(_share(case, allowed))
+        return f"evicting all that it may ({names}) would free only {freed}, so it evicts nobody"
+    if case.state.configuration.fair_sharing and (others := {holder.queue for holder in allowed} - {queue}):
+        queue.planned.take(usage)
+        ours = share_of(queue).per_mille
+        queue.planned.give_back(usage)
+        theirs, name = max((share_of(other).per_mille, other.name) for other in others)
+        return f"fair sharing forbids it: its queue's share would be {ours:.0f}, against {theirs:.0f} for {name} now"
+    if not would_borrow:
+        return f"a queue gives up only what it borrows, and that part of {names} is too little"
+    borrowing = queue.definition.spec.preemption.borrow_within_cohort
+    if borrowing.policy == "Never":
+        return f"it would go over the nominal quota of {queue.name}, and borrowWithinCohort is Never"
+    limit = "" if borrowing.max_priority_threshold is None else f", up to {borrowing.max_priority_threshold},"
+    return f"it would have to borrow, and too little borrowed work has a lower priority{limit} for borrowWithinCohort"

@@ -1,0 +1,149 @@
+"""Finds out at which stage a workload is, and explains those that come before and after the wait for quota."""
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.accounting import queued_at
+from tidegate.engine.answers.explain.barriers import explain_barrier
+from tidegate.engine.answers.explain.explanation import Explanation
+from tidegate.engine.answers.explain.forecast import Forecast, run_time
+from tidegate.engine.answers.explain.in_line import explain_in_line
+from tidegate.engine.policy.demand import barrier
+from tidegate.engine.policy.timers import awaits_pods, execution_ends_at
+from tidegate.engine.policy.victims import protected_until
+from tidegate.engine.state.nodes import Line
+from tidegate.engine.state.state import State
+from tidegate.engine.waiting import own_reason, timestamp
+from tidegate.engine.workload import Workload, workload_key
+
+_DEACTIVATIONS = {
+    "": "somebody deactivated it",
+    "MaximumExecutionTimeExceeded": "it ran for its maximum execution time",
+    "RequeuingLimitExceeded": "its pods were not ready in time, too often",
+    "AdmissionCheck": "an admission check rejected it",
+}
+
+
+def explain(state: State, key: str, now: int) -> Explanation:
+    """`key` must be in `state.workloads`. The state is only read: everything is tried on a copy."""
+    workload, now = state.workloads[key], max(now, state.base.at)
+    queue = state.queue_of(workload)
+    answer = Explanation(workload.namespace, workload.name, workload.state, eviction=workload.eviction)
+    answer.cluster_queue = queue.name if queue else None
+    if workload.eviction and not workload.outcome:
+        why = words.why_evicted(workload.namespace, workload.eviction)
+        answer.add("Evicted", f"{words.ago(now - workload.evicted_at)}: {why}")
+    if workload.outcome:
+        _finished(answer, workload, now)
+    elif workload.holds_quota:
+        _holding(answer, state, workload, now)
+    else:
+        _pending(answer, state, workload, now)
+    return answer
+
+
+def _pending(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+    if workload.failures and workload.requeued_reason == "Retried":
+        why = f": {workload.message}" if workload.message else ""
+        answer.add("Retry", f"{workload.failures} of {workload.retries}, as attempt {workload.attempt} failed{why}")
+    line = Line(workload, state.local_queues[workload.namespace, workload.queue])
+    if not workload.active:
+        why = _DEACTIVATIONS.get(workload.deactivation_cause, workload.deactivation_cause)
+        answer.conclude("Blocked", f"is deactivated: {why if workload.deactivated_at else 'it was submitted so'}")
+        answer.add("To start", _activation(workload))
+    elif reason := barrier(state, line):
+        explain_barrier(answer, state, line, reason)
+    else:
+        forecast = Forecast(state, workload, now)
+        if own_reason(workload):
+            _set_aside(answer, state, workload, now)
+        else:
+            explain_in_line(answer, state, forecast.state, forecast.workload)
+        if answer.verdict == "NotYet":
+            forecast.add_estimate(answer)
+
+
+def _activation(workload: Workload) -> str:
+    where = f"{workload.name} -n {workload.namespace}"
+    if workload.owner:
+        return f"""kubectl patch workload {where} --type merge -p '{{"spec":{{"active":true}}}}'"""
+    return f"tidegate resume workload {where}"
+
+
+def _set_aside(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+    if workload.gates:
+        answer.conclude("Blocked", f"is not in line yet: its admission is gated by {words.listed(workload.gates)}")
+        answer.add("To start", "whoever set a gate must remove it")
+    elif workload.after:
+        _after_parents(answer, state, workload)
+    elif workload.requeue_at:
+        left = words.span(workload.requeue_at - now)
+        answer.conclude("NotYet", f"is backing off: it rejoins the line in {left}, at {timestamp(workload.requeue_at)}")
+    elif workload.claim:
+        answer.conclude("Starting", "starts as soon as the workloads that were preempted for it have stopped")
+        answer.add("Quota", f"kept for it in {words.granted(workload.claim)}")
+        queues = state.queues[workload.claim.cluster_queue].tree.queues
+        stopping = [h.key for queue in queues for h in queue.holders.values() if h.workload.state == "Evicting"]
+        answer.add("Stopping", words.listed([words.seen_from(workload.namespace, key) for key in stopping]))
+    elif reason := own_reason(workload):
+        answer.conclude("Blocked", f"is not in line: {reason.message}")
+
+
+def _after_parents(answer: Explanation, state: State, workload: Workload) -> None:
+    answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([p.name for p in workload.after])}")
+    parents = [(each, state.find(workload_key(workload.namespace, each.name))) for each in workload.after]
+    for dependency, parent in parents[:3]:
+        stands = (
+            {"Admitted": "is running", "Pending": "is waiting too"}.get(parent.state, "holds quota") if parent else ""
+        )
+        must = "end" if dependency.any_outcome else "succeed"
+        answer.add("After", f"{dependency.name}, which must {must}, {stands or 'has not been submitted'}")
+    if missing := [dependency.name for dependency, parent in parents if parent is None]:
+        answer.verdict = "Blocked"
+        answer.add("To start", f"submit {words.listed(missing)}")
+
+
+def _holding(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+    assert workload.admission is not None
+    quota = f"{words.granted(workload.admission)} (attempt {workload.attempt})"
+    if workload.state == "Evicting":
+        ends = workload.eviction and workload.eviction.reason == "Cancelled"
+        then = "is finished" if ends else "waits again" if workload.active else "stays deactivated"
+        answer.conclude("Stopping", f"has been evicted: it keeps its quota until it has stopped, and then {then}")
+        if workload.executor == "external":
+            answer.add("To go on", "whoever runs it must stop it and send `release`")
+    elif workload.state == "Reserved":
+        pending = [check for check in workload.checks if check.state != "Ready"]
+        answer.conclude("NotYet", f"has its quota, and waits for {words.counted(len(pending), 'admission check')}")
+        for check in pending:
+            said = f": {check.message}" if check.message else ""
+            answer.add("Check", f"{check.name} has been {check.state} for {words.span(now - check.changed_at)}{said}")
+    else:
+        waited = words.span(workload.admitted_at - queued_at(workload))
+        answer.conclude("Running", f"was admitted {words.ago(now - workload.admitted_at)}, after waiting {waited}")
+        _running(answer, state, workload, now)
+    answer.add("Quota", quota)
+
+
+def _running(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+    if awaits_pods(state, workload):
+        answer.add("Pods", "not all are ready. That is up to the cluster now: see `kubectl describe pods`")
+    expected = run_time(state, workload, now)
+    if expected and expected.basis == "history":
+        left = words.span(workload.admitted_at + expected.length_ms - now)
+        answer.add("Ends", f"in about {left}, going by earlier runs of its shape")
+    if ends_at := execution_ends_at(workload, workload.admitted_at):
+        answer.add("Ends", f"in {words.span(ends_at - now)} at the latest, by its maximum execution time")
+    if (until := protected_until(state.holders[workload.key])) > now:
+        answer.add(
+            "Protected", f"from preemption for another {words.span(until - now)}, by its queue's minimum run time"
+        )
+
+
+def _finished(answer: Explanation, workload: Workload, now: int) -> None:
+    answer.conclude("Finished", f"finished {words.ago(now - workload.finished_at)}: {workload.outcome}")
+    code = f"exit code {workload.exit_code}" if workload.exit_code else ""
+    answer.add("Because", ": ".join(filter(None, (code, workload.message or workload.reason))))
+    if workload.admission and workload.admitted_at:
+        ran = words.span(workload.finished_at - workload.admitted_at)
+        answer.add("Ran", f"for {ran} in {words.granted(workload.admission)} (attempt {workload.attempt})")
+    elif not workload.attempt:
+        answer.add("Ran", "never")

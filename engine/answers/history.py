@@ -1,0 +1,200 @@
+"""Every attempt of a workload, from the log. The log outlives the workload, so this works after it is deleted."""
+
+from collections.abc import Iterable
+
+from tidegate.engine import events as facts
+from tidegate.engine.answers import words
+from tidegate.engine.answers.accounting import queued_at
+from tidegate.engine.answers.base import Answer
+from tidegate.engine.events import Event
+from tidegate.engine.waiting import timestamp
+from tidegate.engine.workload import (
+    Admission,
+    Eviction,
+    Outcome,
+    PodSetAssignment,
+    Record,
+    Workload,
+    WorkloadSpec,
+    recast,
+)
+
+
+class Attempt(Answer):
+    number: int
+    cluster_queue: str
+    pod_sets: tuple[PodSetAssignment, ...]
+    queued_at: int
+    reserved_at: int
+    admitted_at: int | None = None
+    evicted_at: int | None = None
+    ended_at: int | None = None
+    """When its quota was given back."""
+    result: str = "Reserved"
+    """Reserved, Running, an outcome, the reason of an eviction, Unreserved or Deleted."""
+    eviction: Eviction | None = None
+    exit_code: int | None = None
+
+
+class Entry(Answer):
+    at: int
+    type: str
+    text: str
+
+
+class Life(Answer):
+    """One workload, from submission to deletion. A name that is used again has several."""
+
+    namespace: str
+    name: str
+    uid: str
+    queue: str
+    created_at: int
+    is_complete: bool
+    """False if its first events have been trimmed."""
+    outcome: Outcome | None = None
+    finished_at: int | None = None
+    deleted_at: int | None = None
+    attempts: list[Attempt] = []
+    entries: list[Entry] = []
+
+
+def history(key: str, events: Iterable[Event], known: Workload | None = None) -> list[Life]:
+    """`key` is the workload's or its Job's. `known` is its record, if it had one before the first of the events."""
+    writers = [_Writer.resuming(known)] if known else []
+    current = {known.key: writers[0]} if known else {}
+    for event in events:
+        if isinstance(event.fact, facts.Submitted):
+            current.pop(event.workload, None)
+            if key in (event.workload, event.fact.alias):
+                writers.append(_Writer(event.fact, is_complete=True))
+                current[event.workload] = writers[-1]
+        if writer := current.get(event.workload):
+            writer.note(event)
+    return [writer.life for writer in writers]
+
+
+class _Writer:
+    def __init__(self, spec: WorkloadSpec, *, is_complete: bool) -> None:
+        self.life = Life(spec.namespace, spec.name, spec.uid, spec.queue, spec.created_at, is_complete)
+        self._spec = spec
+        self._queued_at = spec.created_at
+        self._attempt: Attempt | None = None
+
+    @classmethod
+    def resuming(cls, known: Workload) -> "_Writer":
+        """Tells what the record still says of the events that are gone."""
+        writer = cls(known, is_complete=False)
+        told: list[tuple[int, Record]] = [(known.created_at, recast(known, facts.Submitted))]
+        writer._queued_at = queued_at(known)
+        if known.admission and known.reserved_at != known.admitted_at:
+            told.append((known.reserved_at, recast(known.admission, facts.Reserved)))
+        if known.admission and known.admitted_at:
+            told.append((known.admitted_at, recast(known.admission, facts.Admitted)))
+        if known.eviction:
+            told.append((known.evicted_at, recast(known.eviction, facts.Evicted)))
+        if known.outcome:
+            ending = known.outcome, known.reason, known.message, known.exit_code
+            told.append((known.finished_at, facts.Finished(known.uid, known.attempt, *ending)))
+        for at, fact in told:
+            writer.note(Event(at, 0, known.key, fact))
+        return writer
+
+    def note(self, event: Event) -> None:
+        if text := self._describe(event):
+            self.life.entries.append(Entry(event.at, event.type, text))
+        self._follow(event)
+
+    def _follow(self, event: Event) -> None:
+        life, fact, at = self.life, event.fact, event.at
+        match fact:
+            case facts.Reserved() | facts.Admitted() | facts.Adopted():
+                self._take_quota(fact, fact.admitted_at if isinstance(fact, facts.Adopted) else at)
+            case facts.Evicted() if self._attempt:
+                self._attempt.evicted_at = self._attempt.evicted_at or at
+                self._attempt.result, self._attempt.eviction = fact.reason, recast(fact, Eviction)
+            case facts.Released() | facts.BackoffFinished() | facts.Activated():
+                self._queued_at = at
+                if isinstance(fact, facts.Released):
+                    self._end(at)
+            case facts.Retried():
+                self._queued_at = at
+                self._end(at, "Failed", fact.exit_code)
+            case facts.Unreserved():
+                self._end(at, "Unreserved")
+            case facts.Finished():
+                life.outcome, life.finished_at = fact.outcome, at
+                self._end(at, fact.outcome, fact.exit_code)
+            case facts.Removed():
+                life.deleted_at = at
+                self._end(at, "Deleted")
+            case facts.Updated():
+                self._spec, life.queue = fact, fact.queue
+
+    def _take_quota(self, fact: Admission, at: int) -> None:
+        if self._attempt is None:
+            self._attempt = Attempt(fact.attempt, fact.cluster_queue, fact.pod_sets, min(at, self._queued_at), at)
+            self.life.attempts.append(self._attempt)
+        if not isinstance(fact, facts.Reserved):
+            self._attempt.admitted_at, self._attempt.result = at, "Running"
+
+    def _end(self, at: int, result: str = "", exit_code: int | None = None) -> None:
+        if attempt := self._attempt:
+            attempt.ended_at, attempt.result, attempt.exit_code = at, result or attempt.result, exit_code
+        self._attempt = None
+
+    def _describe(self, event: Event) -> str:
+        fact, waited = event.fact, words.span(event.at - self._queued_at)
+        match fact:
+            case facts.Submitted():
+                return f"to LocalQueue {fact.queue}" + (f", at priority {fact.priority}" if fact.priority else "")
+            case facts.Updated():
+                return _changes(self._spec, fact)
+            case facts.Reserved() | facts.Admitted():
+                return f"attempt {fact.attempt} in {words.granted(fact)}, after waiting {waited}"
+            case facts.Adopted():
+                return f"attempt {fact.attempt} in {words.granted(fact)}, running since {timestamp(fact.admitted_at)}"
+            case facts.Evicted():
+                return words.why_evicted(self.life.namespace, fact)
+            case facts.Retried():
+                return f"attempt {fact.attempt} failed{_ending(fact.exit_code, fact.message)}"
+            case facts.Finished():
+                return fact.outcome + _ending(fact.exit_code, fact.message or fact.reason)
+            case facts.ChecksChanged():
+                return ", ".join(f"{check.name} is {check.state}" for check in fact.checks)
+            case facts.ReadinessChanged():
+                return "its pods are ready" if fact.ready else "its pods are no longer ready"
+            case facts.Reclaimed():
+                return f"gave back the quota of {words.counted(sum(fact.pods.values()), 'pod')}"
+            case facts.Deactivated():
+                return fact.cause or "by a user"
+        return _PLAIN.get(type(fact), "")
+
+
+_PLAIN = {
+    facts.Claimed: "quota is kept for it while preempted workloads stop",
+    facts.Unclaimed: "the quota that was kept for it is gone, so it is back in line",
+    facts.Unreserved: "its queue stopped before it was admitted",
+    facts.Released: "it has stopped, and its quota is free",
+    facts.BackoffFinished: "it is back in line",
+    facts.Activated: "it may be admitted again",
+    facts.Removed: "the workload was deleted",
+}
+
+
+def _ending(exit_code: int | None, message: str) -> str:
+    return (f" with exit code {exit_code}" if exit_code else "") + (f": {message}" if message else "")
+
+
+def _changes(old: WorkloadSpec, new: WorkloadSpec) -> str:
+    changes = [
+        f"{field} changed from {getattr(old, field)} to {getattr(new, field)}"
+        for field in ("queue", "priority")
+        if getattr(old, field) != getattr(new, field)
+    ]
+    others = {"pod_sets": "pod sets", "gates": "gates", "labels": "labels", "annotations": "annotations"}
+    others["max_execution_seconds"] = "maximum execution time"
+    changes += [f"{name} changed" for field, name in others.items() if getattr(old, field) != getattr(new, field)]
+    if old.after and not new.after:
+        changes.append("all that it waited for have finished")
+    return ", ".join(changes)

@@ -1,0 +1,118 @@
+"""Does again what somebody outside the engine once did, to a state that may have turned out differently."""
+
+from contextlib import suppress
+from copy import copy
+from typing import Any
+
+from msgspec.structs import replace
+
+from tidegate.engine import events as facts
+from tidegate.engine import lifecycle
+from tidegate.engine.answers.simulation.script import Script
+from tidegate.engine.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck
+from tidegate.engine.decision import Decision
+from tidegate.engine.handlers import reports, submissions
+from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.manifests import object_key
+from tidegate.engine.policy.priority import set_priority
+from tidegate.engine.submission import shape_of
+from tidegate.engine.workload import Record, Workload, recast, workload_key
+
+ALL_CHECKS_READY = facts.ChecksChanged(())
+_FIXED_WHILE_HOLDING = "queue", "pod_sets", "gates"
+
+
+class Edit(Record):
+    """The fields of a workload that a user changed."""
+
+    fields: dict[str, Any]
+
+
+class Cancellation(Record):
+    pass
+
+
+class Tick(Record):
+    """The leader made a decision that no command asked for."""
+
+
+def enact_change(decision: Decision, fact: Record) -> None:
+    """For a fact that is about no workload."""
+    if (
+        isinstance(fact, facts.Deleted)
+        and object_key(fact.kind, fact.namespace, fact.name) not in decision.state.objects
+    ):
+        return
+    if not isinstance(fact, Tick):
+        decision.emit(fact)
+
+
+def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dict[str, str]) -> str:
+    """Returns its key, which is a new one if the last workload of its name has not finished this time."""
+    state, spec = decision.state, copy(recorded)
+    spec.lease_seconds = None
+    renamed.pop(spec.key, None)
+    if (earlier := state.workloads.get(spec.key)) and not earlier.outcome:
+        spec.name = renamed[recorded.key] = f"{spec.name}~{state.base.seq}"
+    if spec.after:
+        keys = {parent.name: workload_key(spec.namespace, parent.name) for parent in spec.after}
+        known = (parent for parent in spec.after if spec.owner or state.find(keys[parent.name]))
+        spec.after = tuple(replace(parent, name=renamed.get(keys[parent.name], parent.name)) for parent in known)
+    if spec.priority_class:
+        explicit = None if spec.class_priority is None else spec.priority
+        is_pods = spec.priority_kind == "PriorityClass"
+        set_priority(state, spec, explicit, "" if is_pods else spec.priority_class, spec.priority_class * is_pods)
+        if spec.priority is None:
+            spec.priority, spec.class_priority = recorded.priority, recorded.class_priority
+        spec.shape = shape_of(spec)
+    decision.emit(spec, spec.key)
+    queue = state.queue_of(state.workloads[spec.key])
+    if spec.after or (queue and queue.object and queue.object.spec.admission_checks_strategy):
+        lifecycle.review(decision, spec.key)
+    return spec.key
+
+
+def enact(decision: Decision, workload: Workload, fact: Record, script: Script) -> None:
+    if isinstance(fact, facts.Removed):
+        # Tidying up after work that had finished is no reason to stop it here.
+        if workload.outcome or not script.ended_by_itself:
+            decision.emit(facts.Removed(workload.uid), workload.key)
+    elif not workload.outcome:
+        # A report may no longer make sense, such as that of a check which the changed queue does not have.
+        with suppress(InvalidError):
+            _report(decision, workload, fact)
+
+
+def _report(decision: Decision, workload: Workload, fact: Record) -> None:
+    name = workload.name
+    match fact:
+        case facts.Finished():
+            lifecycle.finish(decision, workload, fact.outcome, fact.reason)
+        case facts.Retried():
+            reports.finish(decision, workload, Finish(name=name, outcome="Failed"))
+        case facts.Released():
+            reports.release(decision, workload, Release(name=name, attempt=workload.attempt))
+        case facts.ReadinessChanged():
+            reports.ready(decision, workload, Ready(name=name, ready=fact.ready))
+        case facts.Reclaimed():
+            reports.reclaim(decision, workload, Reclaim(name=name, pods=fact.pods))
+        case facts.ChecksChanged():
+            pending = (replace(check, state="Ready") for check in workload.checks if check.state == "Pending")
+            for check in fact.checks or tuple(pending):
+                answer = SetCheck(
+                    name=name, check=check.name, state=check.state, requeue_after_seconds=check.requeue_after_seconds
+                )
+                reports.set_check(decision, workload, answer)
+        case facts.Deactivated() if workload.active:
+            lifecycle.deactivate(decision, workload, "the workload is deactivated")
+        case facts.Activated() if not workload.active:
+            decision.emit(fact, workload.key)
+        case facts.Adopted() if workload.state == "Pending":
+            decision.emit(replace(fact, attempt=max(fact.attempt, workload.attempt + 1)), workload.key)
+            decision.state.agenda.review[workload.key] = None
+        case Cancellation():
+            submissions.cancel(decision, workload, Cancel(name=name))
+        case Edit():
+            fixed = _FIXED_WHILE_HOLDING if workload.holds_quota else ()
+            changes = {field: value for field, value in fact.fields.items() if field not in fixed}
+            lifecycle.update(decision, workload, replace(recast(workload, facts.Updated), **changes))

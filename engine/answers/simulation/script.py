@@ -1,0 +1,61 @@
+"""What the world outside the engine does for one workload: when its checks pass, its pods are ready, and it ends."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from tidegate.engine import events as facts
+from tidegate.engine.workload import Record
+
+SUCCESS = facts.Finished("", 0, "Succeeded")
+
+
+class Cue(NamedTuple):
+    """A report, given as the fact that it led to."""
+
+    at: int
+    """A time, or within a `Run` a delay."""
+    batch: int
+    """Which of the batches that shared this millisecond."""
+    seq: int
+    fact: Record
+
+
+class Run(msgspec.Struct, gc=False):
+    """One attempt."""
+
+    end: Cue | None = None
+    """From its admission. None if it runs for ever."""
+    after_reservation: tuple[Cue, ...] = ()
+    after_admission: tuple[Cue, ...] = ()
+    stop: Cue | None = None
+    """From an eviction."""
+    was_cut_short: bool = False
+    reserved_ms: int = -1
+    admitted_ms: int = -1
+    """How long it was seen to hold quota, and to run. Checks and pods not heard of by then are ready right after."""
+
+
+class Script(msgspec.Struct, gc=False):
+    key: str
+    runs: list[Run]
+    position: int = 0
+    ended_by_itself: bool = False
+
+    @classmethod
+    def lasting(cls, key: str, length_ms: int | None) -> "Script":
+        return cls(key, [Run(None if length_ms is None else Cue(length_ms, 0, 0, SUCCESS))])
+
+    @property
+    def run(self) -> Run:
+        return self.runs[min(self.position, len(self.runs) - 1)]
+
+    def interrupt(self) -> None:
+        """An attempt that once ran to its end is made again from its start."""
+        self.position += self.run.was_cut_short
+
+    def retry(self) -> None:
+        """Goes on with what followed this failure."""
+        while self.run.was_cut_short and self.position < len(self.runs):
+            self.position += 1
+        self.position += 1

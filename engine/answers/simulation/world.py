@@ -1,0 +1,133 @@
+"""Stands in for the users, the executors and the clock. Every decision is the core's own."""
+
+from collections.abc import Iterator
+from heapq import heappop, heappush
+from itertools import count
+
+from tidegate.engine import events as facts
+from tidegate.engine.answers.simulation.enact import ALL_CHECKS_READY, enact, enact_change, enact_submission
+from tidegate.engine.answers.simulation.script import Cue, Script
+from tidegate.engine.core import conclude, next_due_at
+from tidegate.engine.decision import Decision
+from tidegate.engine.events import Event
+from tidegate.engine.state.agenda import Touched
+from tidegate.engine.state.state import State
+from tidegate.engine.workload import Record, Workload
+
+_READY = facts.ReadinessChanged(True)
+_STOPPED = facts.Released(0)
+_TAKING_OFFICE = facts.LeaderElected, facts.Configured
+_PATIENCE = 10_000
+"""Decisions in a row that touch no workload, with no report to come, after which nothing is taken to be left."""
+
+
+class World:
+    def __init__(self, state: State, now: int, *, stop_ms: int = 0, timer_slack_ms: int = 0) -> None:
+        """`stop_ms` is how long evicted work takes to stop if its script does not say.
+
+        A real leader acts on a timer a little late. So one that is due waits up to `timer_slack_ms` for the next cue.
+        """
+        self.state = state
+        self.now = max(now, state.base.at)
+        self._batch = -1
+        self._stop_ms = stop_ms
+        self._timer_slack_ms = timer_slack_ms
+        self._cues: list[tuple[int, int, int, int, Record, Script | None, int | None]] = []
+        self._order = count()
+        self._scripts: dict[str, Script] = {}
+        self._renamed: dict[str, str] = {}
+        self._at_rest = False
+
+    def take_over(self, workload: Workload, script: Script) -> None:
+        """For a workload that is in the state already. What it has still to report is timed from its record."""
+        self._scripts[workload.key] = script
+        if workload.state == "Reserved":
+            self._await_checks(script, workload.attempt, workload.reserved_at)
+        elif workload.holds_quota and workload.admitted_at:
+            self._start(script, workload, workload.attempt, workload.admitted_at)
+        if workload.state == "Evicting":
+            self._stop(script, workload.attempt, workload.evicted_at)
+
+    def plan(self, cue: Cue, script: Script | None = None, *, since: int = 0, attempt: int | None = None) -> None:
+        """A cue for an attempt is dropped if that attempt is over by then."""
+        when = max((since + cue.at, cue.batch), (self.now, self._batch + 1))
+        heappush(self._cues, (*when, cue.seq, next(self._order), cue.fact, script, attempt))
+
+    def play(self, until: int | None = None) -> Iterator[Event]:
+        """Up to the given time, or else for as long as anything happens."""
+        idle = 0
+        while idle < _PATIENCE and (when := self._next()) and (until is None or when[0] <= until):
+            self.now, self._batch = when
+            idle += not self._cues
+            for event in self._decide(when):
+                if event.workload:
+                    idle = 0
+                    self._follow(event)
+                yield event
+
+    def _next(self) -> tuple[int, int] | None:
+        state, soonest = self.state, (self.now, self._batch + 1)
+        cued = self._cues[0][:2] if self._cues else None
+        due_at = next_due_at(state) if self._at_rest else self.now
+        if due_at is None or (cued and cued[0] <= due_at + self._timer_slack_ms):
+            return cued
+        if self._at_rest and not (cued or state.timers or state.agenda.paused or state.agenda.alarms):
+            return None  # only housekeeping is left
+        return max((due_at, 0), soonest)
+
+    def _decide(self, when: tuple[int, int]) -> list[Event]:
+        decision, cues = Decision(self.state, self.now), self._cues
+        takes_office = False
+        while cues and cues[0][:2] <= when:
+            *_, fact, script, attempt = heappop(cues)
+            takes_office |= isinstance(fact, _TAKING_OFFICE)
+            if script is None:
+                enact_change(decision, fact)
+            elif isinstance(fact, facts.Submitted):
+                script.key = enact_submission(decision, fact, self._renamed)
+                self._scripts[script.key] = script
+            elif workload := self._subject(script, attempt):
+                enact(decision, workload, fact, script)
+        # A leader's first batch admits nothing.
+        self._at_rest = not takes_office and conclude(decision).at_rest
+        self.state.touched = Touched()
+        return decision.events
+
+    def _subject(self, script: Script, attempt: int | None) -> Workload | None:
+        workload = self.state.workloads.get(script.key)
+        if workload is None or self._scripts.get(script.key) is not script:
+            return None
+        return workload if attempt is None or (attempt == workload.attempt and workload.holds_quota) else None
+
+    def _follow(self, event: Event) -> None:
+        key, fact = event.workload, event.fact
+        script, workload = self._scripts.get(key), self.state.workloads.get(key)
+        if script is None or workload is None:
+            return
+        match fact:
+            case facts.Admitted() | facts.Adopted():
+                self._start(script, workload, fact.attempt, event.at)
+            case facts.Reserved():
+                self._await_checks(script, fact.attempt, event.at)
+            case facts.Evicted():
+                self._stop(script, fact.attempt, event.at)
+            case facts.Released() | facts.Unreserved():
+                script.interrupt()
+            case facts.Retried():
+                script.retry()
+
+    def _await_checks(self, script: Script, attempt: int, since: int) -> None:
+        run = script.run
+        for cue in (*run.after_reservation, Cue(run.reserved_ms + 1, 0, 0, ALL_CHECKS_READY)):
+            self.plan(cue, script, since=since, attempt=attempt)
+
+    def _start(self, script: Script, workload: Workload, attempt: int, since: int) -> None:
+        run = script.run
+        cues = [*run.after_admission, run.end] if run.end else [*run.after_admission]
+        if workload.executor == "kubernetes" and all(cue.fact != _READY for cue in cues):
+            cues.append(Cue(run.admitted_ms + 1, 0, 0, _READY))
+        for cue in cues:
+            self.plan(cue, script, since=since, attempt=attempt)
+
+    def _stop(self, script: Script, attempt: int, since: int) -> None:
+        self.plan(script.run.stop or Cue(self._stop_ms, 0, 0, _STOPPED), script, since=since, attempt=attempt)

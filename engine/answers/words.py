@@ -1,0 +1,89 @@
+"""Numbers, times and lists as they read in a sentence."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+
+from tidegate.engine.model.quantity import format_amount
+from tidegate.engine.workload import Admission, Eviction
+
+_UNITS_S = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
+_BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
+_PREEMPTION_RULES = {
+    "InClusterQueue": "which outranks it in the same ClusterQueue",
+    "InCohortReclamation": "whose ClusterQueue {} took back quota that it had lent",
+    "InCohortFairSharing": "whose ClusterQueue {} had a smaller share of the cohort",
+    "InCohortReclaimWhileBorrowing": "which has a higher priority, and whose ClusterQueue {} may preempt to borrow",
+}
+
+
+def span(length_ms: float) -> str:
+    """In its two largest units: `250ms`, `45s`, `3m8s`, `2d4h`."""
+    if length_ms < 1000:
+        return f"{round(length_ms)}ms" if length_ms >= 1 else "0s"
+    left = round(length_ms / 1000)
+    parts: list[str] = []
+    for unit, seconds in _UNITS_S:
+        count, left = divmod(left, seconds)
+        if count or parts:
+            parts.append(f"{count}{unit}" if count else "")
+    return "".join(parts[:2])
+
+
+def ago(length_ms: int) -> str:
+    return f"{span(length_ms)} ago" if length_ms >= 1000 else "just now"
+
+
+def is_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
+def number(resource: str, amount: int) -> str:
+    """`2.5` for 2500 millicores, `1.5Gi` for bytes. Bytes are rounded, and nothing else is."""
+    if resource == "cpu":
+        return f"{amount // 1000}.{amount % 1000:03}".rstrip("0").rstrip(".")
+    if not is_bytes(resource):
+        return str(amount)
+    exact = format_amount(resource, amount)
+    unit, size = next((each for each in _BYTE_UNITS if amount >= each[1]), ("", 1))
+    return exact if len(exact) <= 5 else f"{amount / size:.4g}{unit}"
+
+
+def amounts(by_resource: Mapping[str, int]) -> str:
+    return listed([f"{number(name, amount)} {name}" for name, amount in by_resource.items() if amount], 8) or "nothing"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def ordinal(position: int) -> str:
+    suffix = "th" if position % 100 in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(position % 10, "th")
+    return f"{position:,}{suffix}"
+
+
+def listed(items: Sequence[str], limit: int = 3, last: str = "and") -> str:
+    shown = [*items[:limit], f"{len(items) - limit:,} more"] if len(items) > limit else list(items)
+    return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def seen_from(namespace: str, key: str) -> str:
+    """A workload's name, with its namespace only if that is another."""
+    return key.removeprefix(f"{namespace}/")
+
+
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
+    return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=likeness)), None)
+
+
+def granted(admission: Admission) -> str:
+    """Such as `ClusterQueue gpu, flavor spot`."""
+    flavors = sorted({flavor for pod_set in admission.pod_sets for flavor in pod_set.flavors.values()})
+    on = f", flavor{'s' if len(flavors) > 1 else ''} {listed(flavors, 8)}" if flavors else ""
+    return f"ClusterQueue {admission.cluster_queue}{on}"
+
+
+def why_evicted(namespace: str, eviction: Eviction) -> str:
+    if eviction.reason != "Preempted":
+        return f"{eviction.message} ({eviction.reason})"
+    rule = _PREEMPTION_RULES.get(eviction.cause, "of ClusterQueue {}").format(eviction.preemptor_queue)
+    return f"preempted by {seen_from(namespace, eviction.preemptor)}, {rule} ({eviction.cause})"
