@@ -130,3 +130,12 @@ def test_the_documented_examples_load(tmp_path):
     for example in examples:
         (path := tmp_path / "config.yaml").write_text(example)
         assert unsupported_settings(load_configuration(path)) == []
+
+
+def test_each_of_our_own_settings_is_documented():
+    def paths(section, prefix=""):
+        for name, value in section.items():
+            yield from paths(value, f"{prefix}{name}.") if isinstance(value, dict) and value else [prefix + name]
+
+    page = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    assert [path for path in paths(msgspec.to_builtins(Configuration().tidegate)) if f"`{path}`" not in page] == []

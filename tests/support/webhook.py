@@ -17,6 +17,7 @@ class RunningWebhook:
     """A context manager. `config` is a Configuration as plain data."""
 
     def __init__(self, kubeconfig, url, config=None):
+        self.url = url
         self._arguments = str(kubeconfig), url, parse_configuration(config or {})
         self._thread = threading.Thread(target=lambda: asyncio.run(self._serve()), daemon=True)
         self._webhook = None
