@@ -11,6 +11,7 @@ from tidegate.engine.model.workloads import MAX_POD_SETS
 from tidegate.engine.workload import Admission, CheckState, Executor, Inbox, Owner, PodSetUpdate
 
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
+MAX_COMMAND_DEPTH = 100
 
 _INT32 = 2**31 - 1
 Count = Annotated[int, Meta(ge=0, le=_INT32)]
@@ -28,6 +29,10 @@ class Submission(NamedTuple):
     id: str
     op: str
     data: bytes
+    fault: str = ""
+    """Why it is rejected unread, if it is."""
+    has_room: bool = True
+    """False while Redis is too full for new workloads."""
 
 
 class Command(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
@@ -193,6 +198,10 @@ class Attach(Command, kw_only=True):
 
 
 AnyCommand = Command | ManifestCommand
+
+
+def too_large(size: int) -> str:
+    return f"data: {size} bytes is over the limit of {MAX_COMMAND_BYTES}"
 
 
 def encode_command(command: AnyCommand) -> bytes:

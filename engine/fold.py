@@ -1,6 +1,7 @@
 """The fold: `evolve` applies one event to the state. It never decides, so an old log opens under new policy."""
 
 from collections.abc import Iterable
+from copy import copy
 
 from msgspec.structs import astuple
 
@@ -101,6 +102,8 @@ def _change(state: State, event: Event, workload: Workload) -> None:
     if isinstance(fact, facts.Removed):
         remove_workload(state, key)
     else:
+        if state.frozen and state.frozen.get(key) is workload:
+            state.frozen[key] = copy(workload)
         unfile(state, key, workload)
         TRANSITIONS[type(fact)](workload, fact, event)
         file(state, key, workload)

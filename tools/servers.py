@@ -21,6 +21,8 @@ ENVIRONMENTS = {
         "docker-compose==5.5.1",
         "prometheus==2.34.0",
     ],
+    "redis-7.0": ["redis-server==7.0.12"],
+    "valkey": ["valkey-server==9.1.0"],
 }
 
 

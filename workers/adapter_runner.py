@@ -32,4 +32,5 @@ def run_adapter(store: Store, adapter: Adapter, stop: threading.Event) -> None:
             if not failing:
                 log.warning("Redis failed, and will be tried again: %s", error)
             failing, resync_at = True, 0.0
+            store.reconnect()
             stop.wait(_RETRY_S)

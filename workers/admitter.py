@@ -1,19 +1,32 @@
 """The admitter: it follows the log as a standby until it gets the lease, and then reads, decides and commits."""
 
+import contextlib
 import logging
 import threading
 import time
+from collections.abc import Callable
+from typing import TypeVar
 
+from tidegate.engine.commands import Submission
 from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.state.state import State
 from tidegate.engine.store.batch import Batch, BatchWriter
-from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.connection import RedisError, StoreError
+from tidegate.engine.store.log import PAGE
+from tidegate.engine.store.memory import Gauge
 from tidegate.engine.store.replica import Replica
 from tidegate.engine.store.store import ADMITTER, Store
-from tidegate.engine.store.writer import RefusedError, Writer
+from tidegate.engine.store.upkeep import Upkeep
+from tidegate.engine.store.writer import COMMANDS_PER_READ, RefusedError, Writer
+from tidegate.workers.quarantine import Quarantine
 
-_BLOCK_MS = 200
+T = TypeVar("T")
+
+_BLOCK_MS = 150
 _RETRY_S = 0.2
+_LONGEST_STEP_S = 60
+"""The lease is renewed during a step for this long. A leader that takes longer is thought to be stuck."""
 
 log = logging.getLogger(__name__)
 
@@ -21,12 +34,16 @@ log = logging.getLogger(__name__)
 class Term:
     """One leader's time in office."""
 
-    def __init__(self, writer: Writer, tail: str) -> None:
+    def __init__(self, store: Store, writer: Writer, batches: BatchWriter, state: State) -> None:
         self.writer = writer
-        self.batches = BatchWriter(writer.stored_limits(), tail)
+        self.batches = batches
+        self.upkeep = Upkeep(store, writer, state)
+        self.gauge = Gauge(store)
         self.uncommitted: Batch | None = None
         """Decided and folded, but not known to be in Redis."""
+        self.decide_s = 0.0
         self.at_rest = False
+        self.is_idle = False
         self.now = 0
 
 
@@ -36,78 +53,150 @@ class Admitter:
         self._configuration = configuration
         self._lease = store.lease(ADMITTER)
         self._term: Term | None = None
+        self._quarantine = Quarantine()
+        self._is_ahead = False
+        self._step_began = time.monotonic()
         self.replica = Replica(store)
-        self.lock = threading.Lock()
-        """Held while the state changes or is ahead of the log. Another thread that reads it must hold this too."""
+        self.lock = self.replica.lock
+        """Held from the start of a decision to the end of its commit. A thread that reads the state must hold it."""
+        self.on_commit: Callable[[Batch, float, float], None] | None = None
+        """Called under the lock with each batch, and the seconds that deciding and committing it took."""
 
     @property
     def is_leader(self) -> bool:
         return self._term is not None
 
+    @property
+    def is_ahead(self) -> bool:
+        """Whether the state is not one to show, even under the lock: a commit has failed, or it is being loaded."""
+        return self._is_ahead or not self.replica.is_loaded
+
     def run(self, stop: threading.Event) -> None:
+        ended = threading.Event()
+        threading.Thread(target=self._keep_lease, args=(ended,), name="lease", daemon=True).start()
+        try:
+            self._run(stop)
+        finally:
+            ended.set()
+            with contextlib.suppress(RedisError):
+                if self._term:
+                    self._resign()
+
+    def step(self, block_ms: int | None = _BLOCK_MS) -> None:
+        """Does one bounded piece of work, waiting up to `block_ms` if there is none."""
+        self._step_began = time.monotonic()
+        try:
+            if self._term:
+                self._lead(self._term, block_ms)
+            else:
+                self._stand_by(block_ms)
+        except RefusedError as refusal:
+            log.warning("no longer leading: %s", refusal)
+            if refusal.reason == "quota":
+                self._quarantine.blame()
+            self._resign()
+        except (RedisError, StoreError, MemoryError):
+            raise
+        except Exception:
+            if not (self._term and self._is_ahead and self._quarantine.blame()):
+                raise
+            log.exception("a command made the admitter fail; it will be found and rejected")
+            self._resign()
+
+    def _run(self, stop: threading.Event) -> None:
         failing = False
         while not stop.is_set():
             try:
                 self.step()
-                failing = False
             except RedisError as error:
                 if not failing:
                     log.warning("Redis failed, and will be tried again: %s", error)
                 failing = True
-                time.sleep(_RETRY_S)
-        if self._term and not failing:
-            self._lease.release()
+                self._store.reconnect()
+                stop.wait(_RETRY_S)
+            else:
+                if failing:
+                    log.info("Redis answers again")
+                failing = False
 
-    def step(self, block_ms: int | None = _BLOCK_MS) -> None:
-        """Does one bounded piece of work, waiting up to `block_ms` if there is none."""
-        if self._term is None:
-            self._stand_by(block_ms)
-            return
-        try:
-            self._lead(self._term, block_ms)
-        except RefusedError as refusal:
-            log.warning("%s; reloading the state", refusal)
-            with self.lock:
-                self._term = None
-                self.replica.reset()
+    def _keep_lease(self, ended: threading.Event) -> None:
+        """Steps renew the lease, but one may outlast it, and its successor would face the same step."""
+        interval_s = self._lease.term_ms / 1000 / 6
+        while not ended.wait(interval_s):
+            if interval_s < time.monotonic() - self._step_began < _LONGEST_STEP_S:
+                with contextlib.suppress(RedisError):
+                    self._lease.extend()
+
+    def _resign(self) -> None:
+        """The lease is given up, so that a standby need not wait while this process reloads."""
+        term, self._term = self._term, None
+        if term:
+            term.upkeep.close()
+        if self._is_ahead:
+            self.replica.reset()
+            self._is_ahead = False
+        self._lease.release()
 
     def _stand_by(self, block_ms: int | None) -> None:
+        if len(self.replica.follow()) == PAGE:
+            return
+        self._store.check_format()
+        if not self._lease.hold():
+            self.replica.follow(block_ms)
+            return
+        writer = Writer(self._store, self._lease)
+        state = self.replica.catch_up()
+        batches, now = BatchWriter(writer.stored_limits(), state.tail), self._store.now_ms()
         with self.lock:
-            state = self.replica.catch_up()
-            if self._lease.hold():
-                writer = Writer(self._store, self._lease)
-                state = self.replica.catch_up()
-                term, now = Term(writer, state.tail), self._store.now_ms()
-                term.uncommitted = term.batches.batch(take_office(state, self._lease.name, self._configuration, now))
-                self._term = term
-                log.info("leading, with %d workloads", len(state.workloads))
-                return
-        self._store.log.entries(state.tail, block_ms=block_ms, count=1)
+            self._is_ahead = True
+            first = batches.batch(take_office(state, self._lease.name, self._configuration, now))
+            self._term = term = Term(self._store, writer, batches, state)
+            self._commit(term, first)
+        log.info("leading, with %d workloads", len(state.workloads))
 
     def _lead(self, term: Term, block_ms: int | None) -> None:
         if term.uncommitted:
-            self._commit(term, term.uncommitted)
+            with self.lock:
+                self._commit(term, term.uncommitted)
             return
-        state = self.replica.state
-        if block_ms and (due_at := next_due_at(state)) is not None:
-            block_ms = max(1, min(block_ms, due_at - term.now))
-        submissions, term.now = term.writer.read(block_ms if term.at_rest else None)
+        submissions = self._read(term, block_ms)
         with self.lock:
-            batch = term.batches.batch(decide(state, submissions, term.now))
-        batch.cursors = {submission.inbox: submission.id for submission in submissions}
-        if submissions or not batch.is_empty or not term.at_rest:
-            self._commit(term, batch)
-        elif not self._lease.hold():
-            log.info("another admitter leads")
-            self._term = None
+            self._is_ahead, began = True, time.perf_counter()
+            batch = term.batches.batch(decide(self.replica.state, self._quarantine.watch(submissions), term.now))
+            batch.cursors = {submission.inbox: submission.id for submission in submissions}
+            term.decide_s = time.perf_counter() - began
+            term.is_idle = term.at_rest and not submissions and batch.is_empty
+            if term.is_idle:
+                self._is_ahead, term.at_rest = False, batch.at_rest
+            else:
+                self._commit(term, batch)
+        self._with_lease(lambda: term.upkeep.advance(term.now, term.is_idle, term.gauge.is_crowded))
+
+    def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
+        if not term.at_rest or (term.is_idle and term.upkeep.is_busy):
+            block_ms = None
+        elif block_ms and (due_at := next_due_at(self.replica.state)) is not None:
+            block_ms = max(1, min(block_ms, due_at - term.now))
+        count = 1 if self._quarantine.is_searching(term.writer.cursors) else COMMANDS_PER_READ
+        submissions, term.now = self._with_lease(lambda: term.writer.read(block_ms, count))
+        term.gauge.update(submissions, term.now)
+        if term.gauge.is_crowded:
+            return [submission._replace(has_room=False) for submission in submissions]
+        return submissions
 
     def _commit(self, term: Term, batch: Batch) -> None:
-        term.uncommitted = batch
+        term.uncommitted, began = batch, time.perf_counter()
+        self._with_lease(lambda: term.writer.commit(batch))
+        term.uncommitted, term.at_rest, self._is_ahead = None, batch.at_rest, False
+        self._quarantine.acquit()
+        if self.on_commit:
+            self.on_commit(batch, term.decide_s, time.perf_counter() - began)
+
+    def _with_lease(self, call: Callable[[], T]) -> T:
+        """A lease that merely ran out is taken again. The scripts still refuse if anyone has led meanwhile."""
         try:
-            term.writer.commit(batch)
+            return call()
         except RefusedError as refusal:
-            # A lease that merely ran out can be taken again. The script still refuses if anyone led meanwhile.
             if refusal.reason != "deposed" or not self._lease.hold():
                 raise
-            term.writer.commit(batch)
-        term.uncommitted, term.at_rest = None, batch.at_rest
+            return call()

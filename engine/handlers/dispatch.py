@@ -1,12 +1,14 @@
 """Decodes an inbox entry and hands it to its handler. Whatever is wrong with it becomes a `Rejected` event."""
 
+from array import array
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
 import msgspec
 
 from tidegate.engine import commands
-from tidegate.engine.commands import MAX_COMMAND_BYTES, Command, Submission, Submit
+from tidegate.engine.commands import MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Command, Submission, Submit, too_large
 from tidegate.engine.decision import Decision
 from tidegate.engine.events import Rejected
 from tidegate.engine.handlers import objects, reports, submissions
@@ -30,11 +32,17 @@ _OTHERS: tuple[type[Command], ...] = Submit, commands.Adopt, commands.Delete, co
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
 _WORK_KINDS = ("Workload", "Job")
 _MAX_MESSAGE = 2000
+_NO_ROOM = "Redis is near its maxmemory, so no new workload is taken; see `tidegate doctor`"
+_STEP_OF_BRACKET = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 _decode_submit = msgspec.json.Decoder(Submit).decode
 
 
 def handle(decision: Decision, submission: Submission) -> None:
+    if submission.fault or len(submission.data) > MAX_COMMAND_BYTES:
+        reject(decision, submission, submission.fault or too_large(len(submission.data)))
+        return
     try:
         _handle(decision, submission)
     except InvalidError as error:
@@ -56,6 +64,9 @@ def _handle(decision: Decision, submission: Submission) -> None:
     if isinstance(command, commands.Adopt):
         submissions.adopt(decision, command, submission)
     elif isinstance(command, Submit):
+        # A repeat of one that was accepted must not be told otherwise.
+        if not (submission.has_room or workload or command.uid in decision.state.uids):
+            raise InvalidError("", _NO_ROOM)
         submissions.submit(decision, command, submission)
     elif isinstance(command, commands.WorkloadCommand):
         live = workload is not None and workload.state != "Finished"
@@ -80,14 +91,23 @@ def _decode(submission: Submission) -> Command | dict[str, Any]:
         raise InvalidError("op", f"{shown(op)} is not one of apply, {', '.join(_TYPES)}" if op else "required")
     if not data:
         raise InvalidError("data", "required")
-    if len(data) > MAX_COMMAND_BYTES:
-        raise InvalidError("data", f"{len(data)} bytes is over the limit of {MAX_COMMAND_BYTES}")
+    if len(data) > MAX_COMMAND_DEPTH and _is_too_deep(data):
+        raise InvalidError("data", f"nested more than {MAX_COMMAND_DEPTH} levels deep")
     try:
         if op == "apply":
             return decode(data, dict[str, Any])
         return _decode_any_submit(submission) if op == "submit" else decode(data, _TYPES[op])
     except InvalidError as error:
         raise (error if error.field else error.under("data")) from None
+
+
+def _is_too_deep(data: bytes) -> bool:
+    """Looks only at the brackets outside strings, so that nothing is built from what will be refused."""
+    if data.count(b"{") + data.count(b"[") <= MAX_COMMAND_DEPTH:
+        return False
+    outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
+    steps = array("b", outside_strings.translate(_STEP_OF_BRACKET, _NOT_BRACKETS))
+    return max(accumulate(steps), default=0) > MAX_COMMAND_DEPTH
 
 
 def _decode_any_submit(submission: Submission) -> Submit:

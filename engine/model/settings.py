@@ -9,7 +9,10 @@ class Section(Strict, frozen=True, kw_only=True, omit_defaults=False):
 
 
 class Retention(Section, frozen=True, kw_only=True):
-    events: Duration = "10m"
+    events: Duration | None = None
+    """When not set: ten minutes, and the last 100,000 events however old."""
+    archive: str = ""
+    """A folder to which the leader writes events before it trims them."""
     finished_workloads: Duration = "24h"
     max_finished_workloads: Count = 100_000
 

@@ -44,6 +44,8 @@ class State:
         self.workloads: dict[str, Workload] = {}
         self.now = 0
         """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
+        self.frozen: dict[str, Workload] = {}
+        """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
 
         self.queues: dict[str, QueueNode] = {}
         self.cohorts: dict[str, CohortNode] = {}

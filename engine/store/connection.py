@@ -1,6 +1,7 @@
 """Opening Redis, and the errors that callers outside the store may catch."""
 
 import re
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -9,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.store.keys import FORMAT
 
 DEFAULT_URL = "redis://127.0.0.1:6379/0"
 SOCKET_TIMEOUT_S = 5.0
@@ -22,6 +24,17 @@ Connection = Any
 
 class StoreError(TidegateError):
     """What is stored, or who serves it, is not as it must be. The message says what to do."""
+
+
+class NewerFormatError(StoreError):
+    """The data was written by a later release."""
+
+
+def refuse_newer_format(stored: int, where: str) -> None:
+    if stored > FORMAT:
+        raise NewerFormatError(
+            f"{where} holds format {stored}, and this release reads up to {FORMAT}: upgrade Tidegate"
+        )
 
 
 def connect(url: str) -> Connection:
@@ -45,7 +58,14 @@ def without_password(url: str) -> str:
 
 def load_script(connection: Connection, name: str) -> Any:
     """A callable that runs `lua/<name>.lua`, and loads it again if Redis has forgotten it."""
-    return connection.register_script((files(__package__) / "lua" / f"{name}.lua").read_text())
+    return connection.register_script(_source(name))
+
+
+@cache
+def _source(name: str) -> str:
+    """A line `-- include NAME` stands for that file."""
+    text = (files(__package__) / "lua" / f"{name}.lua").read_text()
+    return re.sub(r"(?m)^-- include (\w+)$", lambda line: _source(line[1]), text)
 
 
 def id_order(stream_id: str) -> tuple[int, int]:

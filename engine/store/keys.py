@@ -13,7 +13,7 @@ class Keys:
         self.settled = {"submissions": prefix + "settled", "control": prefix + "settled:control"}
         self.log = prefix + "admissions"
         self.head = prefix + "head"
-        """Hash: `format`, `tail` (last event), `commit` (last batch), and the last entry read from each inbox."""
+        """Hash: `format`, `tail` (last event), `commit` (last batch), `archive`, and each inbox's last entry read."""
         self.quota = prefix + "quota"
         """Hash: quota cell to its limits and parent, as `commit.lua` reads them."""
         self.usage = prefix + "usage"
@@ -29,6 +29,10 @@ class Keys:
         self.waiting = prefix + "waiting"
         self.clusters = prefix + "clusters"
         """Hash: each attached cluster to `synced` or `syncing`."""
+        self.snapshots = prefix + "snapshots"
+        """Hash: the last event of each complete snapshot to its number of chunks."""
+        self.chunks = prefix + "snapshots:chunks"
+        """Hash: `<last event>:<number>` to that chunk of a snapshot."""
 
     def lease(self, role: str) -> str:
         return f"{self.prefix}lease:{role}"

@@ -23,6 +23,10 @@ class Lease:
         """Takes the lease if it is free, or renews it. False if another process has it."""
         return bool(self._script(keys=[self.key], args=[self.token, self.term_ms]))
 
+    def extend(self) -> None:
+        """Renews the lease only if this process has it."""
+        self._script(keys=[self.key], args=[self.token, self.term_ms, "held"])
+
     def release(self) -> None:
         self._script(keys=[self.key], args=[self.token, 0])
 

@@ -1,5 +1,6 @@
 """Reading the event log."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -32,15 +33,39 @@ def decode_event(entry: Entry) -> Event:
     return Event(at, seq, fields.get(b"workload", b"").decode(), fact)
 
 
+def seq_of(event_id: str) -> int:
+    return id_order(event_id)[1]
+
+
 class Log:
     def __init__(self, connection: Connection, keys: Keys) -> None:
         self._redis = connection
         self._key = keys.log
+        self._head = keys.head
+        self._last_given: dict[str, str] = {}
+        """For each consumer group, the last event that this process was given."""
 
     def tail(self) -> str:
         """The ID of the last event."""
         last = self._redis.xrevrange(self._key, count=1)
         return str(last[0][0].decode()) if last else START
+
+    def first_seq(self) -> int | None:
+        """The number of the oldest event that is kept, 1 for a new log, and None for one that was deleted."""
+        had_events = self._redis.hexists(self._head, "tail")
+        first = self._redis.xrange(self._key, count=1)
+        return seq_of(first[0][0].decode()) if first else None if had_events else 1
+
+    def continuation(self, tail: str, *, block_ms: int | None = None, count: int = PAGE) -> list[Entry] | None:
+        """The entries that follow `tail` without a gap. None if it was trimmed, or is not of this log at all."""
+        pipe = self._redis.pipeline(transaction=False)
+        pipe.xread({self._key: tail}, count=count, block=block_ms)
+        pipe.xrange(self._key, tail, tail)
+        reply, found = pipe.execute()
+        entries = list(reply[0][1]) if reply else []
+        if entries and seq_of(entries[-1][0].decode()) != seq_of(tail) + len(entries):
+            return None
+        return entries if found or tail == START else None
 
     def entries(self, after: str, *, block_ms: int | None = None, count: int = PAGE) -> list[Entry]:
         """Like `read`, for a reader that decodes only some."""
@@ -60,19 +85,35 @@ class Log:
     def changed_workloads(self, group: str, block_ms: int) -> set[str] | None:
         """The workloads of the next events that no other worker of the group has been given.
 
-        None means that the group is new, so anything may have changed. Nothing is acknowledged: workers make up for
-        what they miss by resynchronising, so a dead one leaves nothing behind.
+        None means that anything may have changed: this is the first call, or the log was trimmed past this worker,
+        went backwards or was replaced. Nothing is acknowledged, so a dead worker leaves nothing behind.
         """
-        try:
-            reply = self._redis.xreadgroup(group, group, {self._key: ">"}, count=PAGE, block=block_ms, noack=True)
-        except redis.ResponseError as error:
-            if not str(error).startswith(("NOGROUP", "UNBLOCKED")):
-                raise
+        last = self._last_given.pop(group, None)
+        if last is None:
             self._create_group(group)
+            self._last_given[group] = self.tail()
             return None
-        return {fields[b"workload"].decode() for _, page in reply for _, fields in page if b"workload" in fields}
+        pipe = self._redis.pipeline(transaction=False)
+        pipe.xreadgroup(group, group, {self._key: ">"}, count=PAGE, block=block_ms, noack=True)
+        pipe.xrange(self._key, last, last)
+        try:
+            reply, found = pipe.execute()
+        except redis.ResponseError as error:
+            if not re.search("NOGROUP|UNBLOCKED|requires the key to exist", str(error)):
+                raise
+            return self.changed_workloads(group, block_ms)
+        entries = reply[0][1] if reply else []
+        if not (found or (last == START and self.first_seq() == 1)):
+            return self.changed_workloads(group, block_ms)
+        self._last_given[group] = entries[-1][0].decode() if entries else last
+        return {fields[b"workload"].decode() for _, fields in entries if b"workload" in fields}
 
     def _create_group(self, group: str) -> None:
+        # Asked first, because a full Redis refuses to create even a group that exists.
+        if self._redis.exists(self._key) and any(
+            each["name"] == group.encode() for each in self._redis.xinfo_groups(self._key)
+        ):
+            return
         try:
             self._redis.xgroup_create(self._key, group, id="$", mkstream=True)
         except redis.ResponseError as error:

@@ -1,35 +1,101 @@
 """The folded state, kept up with the log. Standbys, the dashboard and `explain` read through one."""
 
+import logging
+import threading
+from collections.abc import Callable
+
 from tidegate.engine.events import Event
-from tidegate.engine.fold import fold
+from tidegate.engine.fold import evolve
 from tidegate.engine.state.agenda import Agenda, Touched
+from tidegate.engine.state.objects import refresh_trees
 from tidegate.engine.state.state import State
 from tidegate.engine.store.connection import StoreError
+from tidegate.engine.store.encoding import load_snapshot
+from tidegate.engine.store.log import PAGE, decode_event, seq_of
+from tidegate.engine.store.snapshots import DamagedError
 from tidegate.engine.store.store import Store
+
+NO_START = (
+    "the log has lost events that no readable snapshot covers: something other than Tidegate has trimmed, deleted "
+    "or evicted its keys. Restore a backup into an empty instance"
+)
+_LOADS = 3
+
+log = logging.getLogger(__name__)
 
 
 class Replica:
-    def __init__(self, store: Store) -> None:
+    """When the log was trimmed past it, went backwards or was replaced, it reloads: `state` is then a new object."""
+
+    def __init__(self, store: Store, observer: Callable[[State, Event], None] | None = None, lookback: int = 0) -> None:
+        """`observer` sees each event just before it is folded. Loading starts `lookback` events back, if it can."""
         self._store = store
+        self._observer = observer
+        self._lookback = lookback
         self.state = State()
+        self.is_loaded = False
+        """False until `state` has reached the end of the log once."""
+        self.lock = threading.Lock()
+        """Held while `state` changes, but not while Redis is waited for."""
+        self._has_start = False
 
     def reset(self) -> None:
         """Forgets the state, which no longer agrees with the log."""
-        self.state = State()
+        with self.lock:
+            self.state, self.is_loaded, self._has_start = State(), False, False
 
     def follow(self, block_ms: int | None = None) -> list[Event]:
         """Folds the next page of events, waiting up to `block_ms` for one, and returns them."""
-        state = self.state
-        events = self._store.log.read(state.tail, block_ms=block_ms)
-        if events and events[0].seq != state.base.seq + 1:
-            raise StoreError(f"the log lacks the events between {state.tail} and {events[0].id}")
-        fold(events, state)
-        # Only a leader acts on these, and a new one starts by looking at everything.
-        state.agenda, state.touched = Agenda(), Touched()
+        for _ in range(_LOADS + 1):
+            if not self._has_start:
+                self._load()
+            entries = self._store.log.continuation(self.state.tail, block_ms=block_ms if self.is_loaded else None)
+            if entries is not None:
+                break
+            log.warning("the log no longer goes on from event %s; reloading the state", self.state.tail)
+            self.reset()
+        else:
+            raise StoreError(NO_START)
+        try:
+            events = [decode_event(entry) for entry in entries]
+        except StoreError:
+            self._store.check_format()
+            raise
+        with self.lock:
+            self._fold(events)
+            self.is_loaded |= len(events) < PAGE
         return events
 
     def catch_up(self) -> State:
         self._store.check_format()
-        while self.follow():
+        while len(self.follow()) == PAGE:
             pass
         return self.state
+
+    def _fold(self, events: list[Event]) -> None:
+        state, observer = self.state, self._observer
+        for event in events:
+            if observer:
+                observer(state, event)
+            evolve(state, event)
+        refresh_trees(state)
+        # Only a leader acts on these, and a new one starts by looking at everything.
+        state.agenda, state.touched = Agenda(), Touched()
+
+    def _load(self) -> None:
+        """From the newest snapshot that can be read. One may be replaced while it is read, so they are listed anew."""
+        self._store.check_format()
+        failed = set()
+        while usable := [each for each in self._store.snapshots.usable() if each not in failed]:
+            latest_seq = seq_of(self._store.log.tail()) - self._lookback
+            snapshot = max((each for each in usable if each.seq <= latest_seq), default=usable[0])
+            try:
+                state = load_snapshot(self._store.snapshots, snapshot)
+            except DamagedError as error:
+                log.warning("%s", error)
+                failed.add(snapshot)
+                continue
+            with self.lock:
+                self.state, self._has_start = state, True
+            return
+        raise StoreError(NO_START)

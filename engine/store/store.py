@@ -2,18 +2,15 @@
 
 import re
 
-from tidegate.engine.store.connection import DEFAULT_URL, Connection, StoreError, connect
+from tidegate.engine.store.connection import DEFAULT_URL, Connection, StoreError, connect, refuse_newer_format
 from tidegate.engine.store.inbox import Inboxes
 from tidegate.engine.store.keys import DEFAULT_INSTANCE, FORMAT, Keys
 from tidegate.engine.store.lease import TERM_MS, Lease
 from tidegate.engine.store.log import Log
+from tidegate.engine.store.snapshots import Snapshots
 from tidegate.engine.store.views import Views
 
 ADMITTER = "admitter"
-
-
-class NewerFormatError(StoreError):
-    """The data was written by a later release."""
 
 
 class Store:
@@ -28,6 +25,7 @@ class Store:
         self.log = Log(connection, self.keys)
         self.inboxes = Inboxes(connection, self.keys, self.log)
         self.views = Views(connection, self.keys)
+        self.snapshots = Snapshots(connection, self.keys)
 
     @classmethod
     def open(cls, url: str = DEFAULT_URL, instance: str = DEFAULT_INSTANCE) -> "Store":
@@ -36,6 +34,10 @@ class Store:
 
     def close(self) -> None:
         self.connection.close()
+
+    def reconnect(self) -> None:
+        """After a failure: the name in the URL may stand for another server by now."""
+        self.connection.connection_pool.disconnect(inuse_connections=False)
 
     def lease(self, role: str, term_ms: int = TERM_MS) -> Lease:
         return Lease(self.connection, self.keys.lease(role), term_ms)
@@ -49,8 +51,7 @@ class Store:
         return int(seconds * 1000 + microseconds // 1000)
 
     def check_format(self) -> None:
-        stored = int(self.connection.hget(self.keys.head, "format") or FORMAT)
-        if stored > FORMAT:
-            raise NewerFormatError(
-                f"this Redis holds format {stored}, and this release reads up to {FORMAT}: upgrade Tidegate"
-            )
+        stored, restoring = self.connection.hmget(self.keys.head, ["format", "restoring"])
+        refuse_newer_format(int(stored or FORMAT), "this Redis")
+        if restoring:
+            raise StoreError("a restore into this instance has not finished; if it failed, run it again")

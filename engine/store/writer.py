@@ -3,23 +3,26 @@
 import secrets
 from collections.abc import Iterable
 from heapq import merge
-from itertools import chain
-from typing import NamedTuple
+from itertools import chain, islice
+from typing import Any, NamedTuple
 
 import msgspec
+import redis
 
-from tidegate.engine.commands import Submission
+from tidegate.engine.commands import MAX_COMMAND_BYTES, Submission, too_large
 from tidegate.engine.store.batch import VIEWS, Batch
-from tidegate.engine.store.connection import StoreError, id_order, load_script
+from tidegate.engine.store.connection import StoreError, load_script
 from tidegate.engine.store.keys import FORMAT
 from tidegate.engine.store.lease import Lease
-from tidegate.engine.store.log import START, Entry
+from tidegate.engine.store.log import START
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
 COMMANDS_PER_READ = 1000
 INBOXES: tuple[Inbox, ...] = ("submissions", "control")
+LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
 
+_BYTES_PER_READ = 2 * 1024 * 1024
 _encode = msgspec.json.Encoder().encode
 
 
@@ -27,7 +30,7 @@ class RefusedError(StoreError):
     """The script wrote nothing, because the leader is deposed, stale or wrong."""
 
     def __init__(self, reason: str, detail: str) -> None:
-        super().__init__(f"the commit was refused ({reason}) {detail}".strip())
+        super().__init__(f"a write was refused ({reason}) {detail}".strip())
         self.reason = reason
 
 
@@ -42,7 +45,9 @@ class Writer:
 
     def __init__(self, store: Store, lease: Lease) -> None:
         self._redis, self._keys, self._lease = store.connection, store.keys, lease
-        self._script = load_script(store.connection, "commit")
+        self._commit = load_script(self._redis, "commit")
+        self._read = load_script(self._redis, "read")
+        self._fenced = load_script(self._redis, "fenced")
         head = {field.decode(): value.decode() for field, value in self._redis.hgetall(self._keys.head).items()}
         self.cursors: dict[Inbox, str] = {inbox: head.get(inbox, START) for inbox in INBOXES}
         self._last_batch_id: str = head.get("commit", "")
@@ -52,21 +57,37 @@ class Writer:
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
 
-    def read(self, block_ms: int | None) -> Intake:
-        """The next commands of both inboxes, in the order of their arrival."""
-        pipe = self._redis.pipeline(transaction=False)
-        streams = {self._keys.inboxes[inbox]: cursor for inbox, cursor in self.cursors.items()}
-        pipe.xread(streams, count=COMMANDS_PER_READ, block=block_ms)
-        pipe.time()
-        reply, (seconds, microseconds) = pipe.execute()
-        pages = {key.decode(): entries for key, entries in reply or ()}
-        # On a tie `control` goes first: it carries the queues that a submission needs.
-        inboxes = [_submissions(inbox, pages.get(self._keys.inboxes[inbox], ())) for inbox in reversed(INBOXES)]
-        if all(inboxes):
-            submissions = list(merge(*inboxes, key=lambda each: id_order(each.id)[0]))[:COMMANDS_PER_READ]
-        else:
-            submissions = inboxes[0] or inboxes[1]
-        return Intake(submissions, seconds * 1000 + microseconds // 1000)
+    def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ) -> Intake:
+        """The next commands of both inboxes, in the order of their arrival. Renews the lease."""
+        inboxes = [self._keys.inboxes[inbox] for inbox in INBOXES]
+        cursors = [self.cursors[inbox] for inbox in INBOXES]
+        keys = [self._lease.key, self._keys.head, *inboxes]
+        arguments = [*self._credentials(), count, _BYTES_PER_READ, MAX_COMMAND_BYTES, *cursors]
+        if block_ms:
+            # One round trip. XREAD only waits: it cannot limit the size of its reply, as the script does.
+            pipe = self._redis.pipeline(transaction=False)
+            pipe.xread(dict(zip(inboxes, cursors, strict=True)), count=1, block=block_ms)
+            pipe.evalsha(self._read.sha, len(keys), *keys, *arguments)
+            try:
+                return _intake(pipe.execute()[-1], count)
+            except redis.exceptions.NoScriptError:
+                pass
+        return _intake(self._read(keys=keys, args=arguments), count)
+
+    def run_fenced(self, command: str, key: str, *arguments: str | bytes | int) -> Any:
+        """Runs one command, even on a full Redis, unless another has led or the log has gone backwards."""
+        keys = [self._lease.key, self._keys.head, key]
+        return _accepted(self._fenced(keys=keys, args=[*self._credentials(), command, *arguments]))[0]
+
+    def reopen(self, inbox: Inbox, now: int) -> None:
+        """For an inbox that has been read up to `LAST_ID`, and so takes no more entries."""
+        keys, cursor = self._keys, f"{now - 1}-0"
+        names = [self._lease.key, keys.head, keys.inboxes[inbox], keys.settled[inbox]]
+        _accepted(load_script(self._redis, "reopen")(keys=names, args=[*self._credentials(), inbox, cursor]))
+        self.cursors[inbox] = cursor
+
+    def _credentials(self) -> tuple[str, int, str]:
+        return self._lease.token, self._lease.term_ms, self._last_batch_id
 
     def commit(self, batch: Batch) -> None:
         """If this raises `RedisError`, the outcome is unknown: call it again with the same batch."""
@@ -91,15 +112,50 @@ class Writer:
 
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
         names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
-        result, *detail = self._script(keys=names, args=arguments)
-        if result != b"ok":
-            raise RefusedError(result.decode(), detail[0].decode())
+        _accepted(self._commit(keys=names, args=arguments))
         self.cursors, self._last_batch_id = cursors, batch_id
         self._commits += 1
 
 
-def _submissions(inbox: Inbox, entries: Iterable[Entry]) -> list[Submission]:
+def _accepted(reply: list[Any]) -> list[Any]:
+    if reply[0] != b"ok":
+        raise RefusedError(reply[0].decode(), reply[1].decode())
+    return reply[1:]
+
+
+def _intake(reply: list[Any], count: int) -> Intake:
+    (seconds, microseconds), *pages = _accepted(reply)
+    now = int(seconds) * 1000 + int(microseconds) // 1000
+    users, control = (_submissions(inbox, page) for inbox, page in zip(INBOXES, pages, strict=True))
+    if not (users and control):
+        return Intake(users or control, now)
+
+    if max(_arrival(users[-1]), _arrival(control[-1])) > now:
+        # An ID in the future was its sender's choice, and all later ones follow it. They must not starve.
+        return Intake([*control, *users] if count > 1 else control, now)
+    merged: list[Submission] = []
+    # On a tie `control` goes first: it carries the queues that a submission needs.
+    cut_short = {page[-1].id for page in (users, control) if _may_have_more(page, count)}
+    for submission in islice(merge(control, users, key=_arrival), count):
+        merged.append(submission)
+        if submission.id in cut_short:
+            break
+    return Intake(merged, now)
+
+
+def _arrival(submission: Submission) -> int:
+    return int(submission.id.partition("-")[0])
+
+
+def _may_have_more(page: list[Submission], count: int) -> bool:
+    return len(page) >= count or sum(len(each.data) for each in page) >= _BYTES_PER_READ
+
+
+def _submissions(inbox: Inbox, page: list[Any]) -> list[Submission]:
+    """In place of data that is over the limit, the script gives its size."""
     return [
-        Submission(inbox, entry_id.decode(), fields.get(b"op", b"").decode(errors="replace"), fields.get(b"data", b""))
-        for entry_id, fields in entries
+        Submission(inbox, entry_id.decode(), op.decode(errors="replace"), data)
+        if isinstance(data, bytes)
+        else Submission(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data))
+        for entry_id, op, data in zip(page[::3], page[1::3], page[2::3], strict=True)
     ]

@@ -38,8 +38,8 @@ local tail = last_event and last_event[1] or '0-0'
 if tail ~= expected_tail or (stored[1] or '') ~= previous_batch_id then
   return {'stale', tail}
 end
-for index = FIRST_VIEW, #KEYS do
-  redis.call('HLEN', KEYS[index]) -- fails now, not halfway, if the key has another type
+for _, key in ipairs({quota_key, usage_key, unpack(KEYS, FIRST_VIEW)}) do
+  redis.call('HLEN', key) -- fails now, not halfway, if the key has another type
 end
 
 -- The quota tree, as in policy/quota.py. A cell's limits are 'subtree guaranteed borrowingLimit parent', '-' for none.

@@ -1,10 +1,10 @@
 -- Takes, renews or gives up a lease.
--- KEYS: the lease. ARGV: the caller's token; the term in ms, or 0 to give it up.
+-- KEYS: the lease. ARGV: the caller's token; the term in ms, or 0 to give it up; 'held' to leave a free one free.
 -- Returns 1 if the caller now holds it, else 0.
 local lease, token, term_ms = KEYS[1], ARGV[1], ARGV[2]
 
 local holder = redis.call('GET', lease)
-if holder and holder ~= token then
+if (holder or ARGV[3]) and holder ~= token then
   return 0
 end
 -- A full Redis refuses SET, unless the script has already written.

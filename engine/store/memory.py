@@ -1,0 +1,51 @@
+"""How full Redis is. New workloads are refused well before `maxmemory`, so that the rest can still be finished."""
+
+from typing import NamedTuple
+
+import redis
+
+from tidegate.engine.commands import Submission
+from tidegate.engine.store.store import Store
+
+CROWDED = 0.85
+"""The share of `maxmemory` from which no new workload is taken."""
+
+_CHECK_EVERY_MS = 250
+_CHECK_EVERY_BYTES = 64 * 1024
+_BYTES_PER_COMMAND = 500
+"""What a command adds to the log and the views, beyond its own size."""
+
+
+class Memory(NamedTuple):
+    used_bytes: int
+    max_bytes: int
+    """0 for no limit."""
+
+    @property
+    def is_crowded(self) -> bool:
+        return 0 < self.max_bytes * CROWDED <= self.used_bytes
+
+
+def memory_of(store: Store) -> Memory | None:
+    """None if the server does not tell, as the embedded one does not."""
+    try:
+        info = store.connection.info("memory")
+    except redis.ResponseError:
+        return None
+    return Memory(info["used_memory"] - info.get("mem_not_counted_for_evict", 0), info.get("maxmemory", 0))
+
+
+class Gauge:
+    """Asks Redis only as often as the answer can have changed by much."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._checked_at = self._added_bytes = 0
+        self.is_crowded = False
+
+    def update(self, submissions: list[Submission], now: int) -> None:
+        self._added_bytes += sum(len(each.data) for each in submissions) + _BYTES_PER_COMMAND * len(submissions)
+        if self._added_bytes >= _CHECK_EVERY_BYTES or abs(now - self._checked_at) >= _CHECK_EVERY_MS:
+            memory = memory_of(self._store)
+            self.is_crowded = memory is not None and memory.is_crowded
+            self._checked_at, self._added_bytes = now, 0
