@@ -4,9 +4,12 @@ import json
 
 from tidegate.engine.commands import Submission
 from tidegate.engine.core import decide, next_due_at, take_office
+from tidegate.engine.fold import fold
 from tidegate.engine.model.configuration import parse_configuration
 from tidegate.engine.model.labels import API_VERSION
 from tidegate.engine.state.state import State
+from tidegate.engine.state.statuses import status_of
+from tidegate.engine.waiting import own_reason
 
 START = 1_704_067_200_000  # 2024-01-01T00:00:00Z
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000
@@ -82,6 +85,20 @@ class Story:
             self.now = max(self.now, due)
             self.send()
         self.now = until
+
+    def change_leader(self):
+        """Goes on from the log alone."""
+        self.state = fold(self.events)
+        self.events += take_office(self.state, "next", self.state.configuration, self.now).events
+        self.send()
+
+    def status(self, key):
+        return status_of(self.state, self.state.node(key))
+
+    def reason(self, name):
+        """What a reader of the views is told about a waiting workload."""
+        assert self[name].state == "Pending"
+        return (own_reason(self[name]) or self.state.lines[self[name].shape].verdict).message
 
     def __getitem__(self, name):
         return self.state.workloads[f"default/{name}"]

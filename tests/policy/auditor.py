@@ -1,0 +1,160 @@
+"""Checks a log against the rules of quota, naively. It works on plain JSON and imports nothing of the engine."""
+
+import math
+from collections import Counter
+
+
+class Auditor:
+    """Knows integer quantities, one pod set a workload and one resource group a queue."""
+
+    def __init__(self):
+        self.nodes = {}
+        self.workloads = {}
+        self.holding = {}
+        self.claims = {}
+        self.evicting = set()
+
+    # The quota tree, recomputed from nothing for every question.
+
+    def parent(self, node):
+        spec = self.nodes.get(node, {})
+        name = spec.get("cohortName") or spec.get("parentName")
+        return ("Cohort", name) if name else None
+
+    def root(self, node):
+        return self.root(self.parent(node)) if self.parent(node) else node
+
+    def children(self, node):
+        return [other for other in self.nodes if self.parent(other) == node]
+
+    def quota(self, node, pair, field, default):
+        for group in self.nodes.get(node, {}).get("resourceGroups", []):
+            for flavor in group["flavors"]:
+                for entry in flavor["resources"]:
+                    if (flavor["name"], entry["name"]) == pair:
+                        return entry.get(field, default)
+        return default
+
+    def total(self, node, pair):
+        lent = sum(self.total(child, pair) - self.guaranteed(child, pair) for child in self.children(node))
+        return self.quota(node, pair, "nominalQuota", 0) + lent
+
+    def guaranteed(self, node, pair):
+        return max(0, self.total(node, pair) - self.quota(node, pair, "lendingLimit", math.inf))
+
+    def used(self, node, pair, holdings):
+        if node[0] == "ClusterQueue":
+            return sum(usage[pair] for queue, usage in holdings if queue == node)
+        spills = (self.used(child, pair, holdings) - self.guaranteed(child, pair) for child in self.children(node))
+        return sum(max(0, spill) for spill in spills)
+
+    def available(self, node, pair, holdings):
+        total, guaranteed, used = self.total(node, pair), self.guaranteed(node, pair), self.used(node, pair, holdings)
+        if not self.parent(node):
+            return total - used
+        limit = total - guaranteed - max(0, used - guaranteed) + self.quota(node, pair, "borrowingLimit", math.inf)
+        return max(0, guaranteed - used) + min(self.available(self.parent(node), pair, holdings), limit)
+
+    def fits(self, queue, usage, holdings):
+        return all(amount <= max(0, self.available(queue, pair, holdings)) for pair, amount in usage.items())
+
+    # Following the log.
+
+    def see_batch(self, events):
+        victims, first_preemption = [], True
+        for kind, key, data in events:
+            if kind == "Applied" and data["object"]["kind"] in ("ClusterQueue", "Cohort"):
+                self.nodes[data["object"]["kind"], data["object"]["metadata"]["name"]] = data["object"]["spec"]
+            elif kind == "Submitted":
+                self.workloads[key] = data | {"order": len(self.workloads), "attempts": 0, "waiting": True}
+            elif kind == "Updated":
+                self.workloads[key] |= data
+                self.claims.pop(key, None)
+            elif kind == "Admitted":
+                self.admit(key, data)
+            elif kind == "Evicted":
+                assert key in self.holding
+                self.evicting.add(key)
+                victims += [key] * (data["reason"] == "Preempted")
+            elif kind == "Claimed":
+                # Heads of one cycle choose from one snapshot, so a later one cannot count on an earlier one's victims.
+                if first_preemption:
+                    self.check_victims(self.holding_of(data), victims)
+                self.claims[key] = self.holding_of(data)
+                victims, first_preemption = [], False
+            elif kind in ("Released", "Retried", "Finished", "Unclaimed", "Deactivated", "Activated"):
+                self.claims.pop(key, None)
+                self.workloads[key]["outcome"] = data.get("outcome")
+                self.leave(kind, key)
+
+    def holding_of(self, admission):
+        (pods,) = admission["podSets"]
+        usage = Counter({(pods["flavors"][resource], resource): int(text) for resource, text in pods["usage"].items()})
+        return ("ClusterQueue", admission["clusterQueue"]), usage
+
+    def admit(self, key, admission):
+        queue, usage = self.holding_of(admission)
+        workload = self.workloads[key]
+        assert self.fits(queue, usage, self.holding.values()), f"{key} was admitted over a limit"
+        assert key not in self.holding
+        assert workload["waiting"]
+        assert workload.get("active", True)
+        for parent in filter(None, [workload.get("annotations", {}).get("tidegate/after")]):
+            assert self.workloads[f"default/{parent}"].get("outcome") == "Succeeded"
+        assert self.nodes[queue]["stopPolicy"] == "None"
+        assert admission["attempt"] == workload["attempts"] + 1
+        workload["attempts"] += 1
+        self.holding[key] = queue, usage
+        self.claims.pop(key, None)
+
+    def leave(self, kind, key):
+        if kind in ("Released", "Retried", "Finished"):
+            self.holding.pop(key, None)
+            self.evicting.discard(key)
+        if kind == "Finished":
+            self.workloads[key]["waiting"] = False
+        if kind in ("Deactivated", "Activated"):
+            self.workloads[key]["active"] = kind == "Activated"
+
+    def check_victims(self, claim, victims):
+        queue, usage = claim
+        after = [held for key, held in self.holding.items() if key not in self.evicting] + [*self.claims.values()]
+        assert self.fits(queue, usage, after), "the victims do not make room"
+
+        def borrows(holdings):
+            return any(self.used(queue, pair, holdings) + x > self.total(queue, pair) for pair, x in usage.items())
+
+        for victim in victims:
+            spared = [*after, self.holding[victim]]
+            assert not self.fits(queue, usage, spared) or borrows(spared) > borrows(after), f"{victim} was not needed"
+
+    # What must hold once nothing is stopping.
+
+    def waiting_in(self, queue):
+        keys = [
+            key
+            for key, workload in self.workloads.items()
+            if workload["waiting"] and workload.get("active", True) and key not in self.holding
+            if workload["queue"] == queue[1]
+        ]
+        return sorted(keys, key=lambda key: (-self.workloads[key]["priority"], self.workloads[key]["order"]))
+
+    def check_nothing_is_left_waiting(self):
+        assert not self.claims
+        queues = [node for node, spec in self.nodes.items() if spec.get("stopPolicy") == "None"]
+        for queue in queues:
+            strict = self.nodes[queue]["queueingStrategy"] == "StrictFIFO"
+            rivals = [other for other in queues if other != queue and self.root(other) == self.root(queue)]
+            if any(self.keeps_quota_for_its_head(other) for other in rivals):
+                continue
+            for key in self.waiting_in(queue)[: 1 if strict else None]:
+                (pods,) = self.workloads[key]["podSets"]
+                count = pods.get("minCount", pods["count"])
+                for flavor in self.nodes[queue]["resourceGroups"][0]["flavors"]:
+                    usage = {(flavor["name"], name): count * int(text) for name, text in pods["requests"].items()}
+                    assert not self.fits(queue, usage, self.holding.values()), f"{key} fits {flavor['name']}"
+
+    def keeps_quota_for_its_head(self, queue):
+        spec = self.nodes[queue]
+        strict = spec["queueingStrategy"] == "StrictFIFO"
+        return strict and spec["preemption"]["reclaimWithinCohort"] != "Any" and self.waiting_in(queue)

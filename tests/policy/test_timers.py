@@ -1,0 +1,140 @@
+"""Everything that happens because time has passed. Each test changes leader while its timer runs."""
+
+import pytest
+
+from tests.support.story import HOUR, MINUTE, SECOND, Story, queue
+
+
+def pods_ready(**settings):
+    return {"waitForPodsReady": {"timeout": "1m", **settings}}
+
+
+def test_pods_that_are_not_ready_in_time_back_off_for_longer_each_time_and_are_then_deactivated():
+    backoff = {"backoffBaseSeconds": 10, "backoffMaxSeconds": 30, "backoffLimitCount": 3}
+    story = Story(*queue("a"), configuration=pods_ready(requeuingStrategy=backoff))
+    story.submit("job", executor="kubernetes")
+    for wait_s in (10, 20, 30):
+        story.wait(MINUTE - 1)
+        story.change_leader()
+        assert story["job"].state == "Admitted"
+        story.wait(1)
+        assert (story["job"].eviction.reason, story["job"].eviction.cause) == ("PodsReadyTimeout", "WaitForStart")
+        story.release("job")
+        story.change_leader()
+        story.wait(wait_s * SECOND - 1)
+        assert story["job"].state == "Pending"
+        assert story.status("LocalQueue/default/a").pending_workloads == 1
+        story.wait(1)
+    story.wait(MINUTE)
+    assert (story["job"].active, story["job"].deactivation_cause) == (False, "RequeuingLimitExceeded")
+
+    story.release("job")
+    story.send(("update", {"name": "job", "active": True}))
+    assert (story["job"].state, story["job"].requeue_count) == ("Admitted", 0)
+
+
+@pytest.mark.parametrize(("timestamp", "first"), [("Eviction", "younger"), ("Creation", "slow")])
+def test_a_timed_out_workload_queues_by_the_configured_timestamp(timestamp, first):
+    strategy = {"timestamp": timestamp, "backoffBaseSeconds": 0}
+    story = Story(*queue("a", cpu=1), configuration=pods_ready(requeuingStrategy=strategy))
+    story.submit("slow", executor="kubernetes")
+    story.submit("younger")
+    story.wait(MINUTE)
+    story.release("slow")
+    assert story[first].state == "Admitted"
+
+
+@pytest.mark.parametrize(("recovery", "state"), [("10s", "Evicting"), ("0s", "Admitted")])
+def test_a_lapse_has_its_own_timeout(recovery, state):
+    story = Story(*queue("a"), configuration=pods_ready(recoveryTimeout=recovery))
+    story.submit("job", executor="kubernetes")
+    story.send(("ready", {"name": "job"}))
+    story.wait(HOUR)
+    story.send(("ready", {"name": "job", "ready": False}))
+    story.change_leader()
+    story.wait(10 * SECOND - 1)
+    assert story["job"].state == "Admitted"
+    story.wait(1)
+    assert story["job"].state == state
+
+
+def test_only_kubernetes_work_waits_for_pods_and_a_gate_turns_that_off():
+    story = Story(*queue("a"))
+    gated = Story(*queue("a"), configuration={"featureGates": {"DisableWaitForPodsReady": True}})
+    for each in (story, gated):
+        each.submit("job", executor="kubernetes")
+        each.submit("command", executor="rq")
+        each.wait(30 * MINUTE)
+    assert [story["job"].state, story["command"].state, gated["job"].state] == ["Evicting", "Admitted", "Admitted"]
+
+
+def test_block_admission_admits_one_at_a_time_across_all_queues():
+    story = Story(*queue("a"), *queue("b"), configuration=pods_ready(blockAdmission=True))
+    story.submit("first", executor="kubernetes")
+    story.submit("second", queue="b", executor="kubernetes")
+    story.submit("third", queue="b", executor="kubernetes")
+    assert "ready" in story.reason("second")
+    story.send(("ready", {"name": "first"}))
+    assert (story["second"].state, story["third"].state) == ("Admitted", "Pending")
+
+
+def test_maximum_execution_time_counts_every_attempt_and_starts_afresh_on_activation():
+    story = Story(*queue("a", cpu=1, preemption={"withinClusterQueue": "LowerPriority"}))
+    story.submit("job", maxExecutionSeconds=100)
+    story.wait(60 * SECOND)
+    story.submit("urgent", priority=9)
+    story.release("job")
+    story.wait(HOUR)
+    story.finish("urgent")
+    story.change_leader()
+    story.wait(40 * SECOND - 1)
+    assert story["job"].state == "Admitted"
+    story.wait(1)
+    assert (story["job"].eviction.reason, story["job"].eviction.cause) == (
+        "Deactivated",
+        "MaximumExecutionTimeExceeded",
+    )
+
+    story.release("job")
+    story.send(("update", {"name": "job", "active": True}))
+    story.wait(99 * SECOND)
+    assert story["job"].state == "Admitted"
+
+
+def test_a_lease_that_is_not_renewed_fails_the_workload_but_a_new_leader_gives_it_a_fresh_term():
+    story = Story(*queue("a", cpu=1))
+    story.submit("held", leaseSeconds=10)
+    story.submit("next")
+    story.wait(9 * SECOND)
+    story.send(("renew", {"name": "held", "attempt": 1}))
+    story.wait(9 * SECOND)
+    story.change_leader()
+    story.wait(9 * SECOND)
+    assert story["held"].state == "Admitted"
+    story.wait(SECOND)
+    assert (story["held"].outcome, story["held"].reason, story["next"].state) == ("Failed", "LeaseExpired", "Admitted")
+
+
+def test_retention_forgets_finished_workloads_and_those_that_the_system_deactivated():
+    retention = {"objectRetentionPolicies": {"workloads": {"afterFinished": "1m", "afterDeactivatedByKueue": "2m"}}}
+    story = Story(*queue("a"), configuration=retention)
+    story.submit("overran", maxExecutionSeconds=1)
+    story.submit("paused", active=False)
+    story.submit("done")
+    story.wait(SECOND)
+    story.release("overran")
+    story.finish("done")
+    story.change_leader()
+    story.wait(MINUTE)
+    assert list(story.state.workloads) == ["default/overran", "default/paused"]
+    story.wait(MINUTE)
+    assert list(story.state.workloads) == ["default/paused"]
+
+
+def test_only_so_many_finished_workloads_are_kept_and_their_payload_goes_with_the_last():
+    story = Story(*queue("a"), configuration={"tidegate": {"retention": {"maxFinishedWorkloads": 1}}})
+    for name, payload in (("one", "shared"), ("two", "shared"), ("three", "own")):
+        story.submit(name, payload={"run": payload})
+        story.finish(name)
+    assert list(story.state.workloads) == ["default/three"]
+    assert list(story.state.payload_users) == [story["three"].payload]
