@@ -24,6 +24,9 @@ def _unclaimed(workload: Workload, fact: facts.Unclaimed, event: Event) -> None:
 
 
 def _reserved(workload: Workload, fact: Admission, event: Event) -> None:
+    if workload.eviction and workload.eviction.reason.endswith("QueueStopped"):
+        workload.requeued_at = workload.evicted_at
+        workload.requeued_reason = workload.eviction.reason.replace("Stopped", "Restarted")
     workload.state = "Reserved"
     workload.admission = Admission(fact.attempt, fact.cluster_queue, fact.pod_sets, workload.uid)
     workload.attempt = fact.attempt
@@ -92,7 +95,11 @@ def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
 
 def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
     _unreserved(workload, fact, event)
-    _requeue(workload, workload.eviction.reason if workload.eviction else "", event)
+    reason = workload.eviction.reason if workload.eviction else ""
+    if reason == "Preempted":
+        _requeue(workload, reason, event)
+    elif reason in ("PodsReadyTimeout", "AdmissionCheck") and not workload.requeue_at and workload.active:
+        _requeue(workload, "BackoffFinished", event)
 
 
 def _retried(workload: Workload, fact: facts.Retried, event: Event) -> None:
