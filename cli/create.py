@@ -1,16 +1,37 @@
-"""`tidegate create queue`: a first queue with no YAML to write."""
+"""`tidegate create`: objects that must not exist yet, and a first queue with no YAML to write."""
 
 import click
 
-from tidegate.cli.apply import print_changes
-from tidegate.cli.options import namespace_option, output_option
+from tidegate.cli.apply import print_changes, recursive_option
+from tidegate.cli.options import files_option, namespace_option, optional_namespace_option, output_option
 from tidegate.cli.output import print_data
 from tidegate.cli.targets import open_session
 
 
-@click.group()
-def create() -> None:
-    """Create a queue without writing manifests."""
+@click.group(invoke_without_command=True, no_args_is_help=True)
+@files_option(required=False)
+@recursive_option
+@optional_namespace_option
+@click.pass_context
+def create(ctx: click.Context, files: tuple[str, ...], recursive: bool, namespace: str | None) -> None:
+    """Create a simple queue, or new objects from manifests.
+
+    Unlike `apply`, it changes nothing if one of them exists.
+
+    \b
+    Examples:
+      tidegate create queue team-a --cpu 8
+      tidegate create -f job.yaml
+    """
+    if bool(files) == bool(ctx.invoked_subcommand):
+        raise click.UsageError("give either -f or `queue NAME`")
+    if files:
+        from tidegate.engine.client.changes import create_objects
+        from tidegate.engine.model.files import read_documents
+
+        print_changes(create_objects(open_session(), read_documents(files, recursive=recursive), namespace))
+    elif namespace:
+        ctx.meta["tidegate.namespace"] = namespace
 
 
 @create.command()
@@ -36,4 +57,6 @@ def queue(name: str, namespace: str, cpu: str, memory: str, gpu: str | None, out
     if output:
         print_data({"apiVersion": "v1", "kind": "List", "items": [document.data for document in documents]}, output)
     else:
-        print_changes(create_objects(open_session(), documents))
+        session = open_session()
+        has_flavor = session.call(lambda: session.store.views.object("ResourceFlavor/default"))
+        print_changes(create_objects(session, documents[1:] if has_flavor else documents, None))

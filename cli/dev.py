@@ -10,7 +10,7 @@ from tidegate.cli.apply import print_changes
 from tidegate.cli.options import config_option, files_option, given_redis_url, target
 from tidegate.cli.output import echo
 from tidegate.cli.rq import allow_module_option
-from tidegate.engine.defaults import DEV_FOLDER
+from tidegate.engine.defaults import DEV_FOLDER, default_redis_url
 
 _FEWEST_WORKERS = 10
 
@@ -78,7 +78,8 @@ def dev(
         send_changes(session, changes)
         print_changes(changes)
         if not given_redis_url():
-            where = "Commands in this folder find it by themselves. Elsewhere" if folder == DEV_FOLDER else "To use it"
+            is_found = default_redis_url() == running.redis.url
+            where = "Commands in this folder find it by themselves. Elsewhere" if is_found else "To use it"
             echo(f"\n{where}:\n  export TIDEGATE_REDIS_URL={running.redis.url}")
         if not session.store.views.objects("LocalQueue"):
             echo("\nThere are no queues yet. In another terminal, try:")

@@ -49,6 +49,10 @@ def report_ends(session: Session, workloads: Sequence[Workload], timeout_s: floa
     return exit_code
 
 
+def announce_attempt(attempt: int) -> None:
+    echo(f"tidegate: it starts again, as attempt {attempt}", err=True)
+
+
 def copy_output(pieces: Iterable[bytes]) -> None:
     """Byte for byte into a pipe or file. A terminal gets text, with a command's control sequences disarmed."""
     if not sys.stdout.isatty():
@@ -133,8 +137,8 @@ def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | No
       tidegate logs -f train-1
       tidegate logs train-1 --attempt 1 --tail 20
     """
-    if follow and (attempt or tail is not None):
-        raise click.UsageError("--follow cannot be given together with --attempt or --tail")
+    if follow and tail is not None:
+        raise click.UsageError("--follow cannot be given together with --tail")
     session = open_session()
     workload = one_workload(session, names, namespace)
     if workload.executor != "rq":
@@ -147,7 +151,7 @@ def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | No
         echo(status_line(workload, waiting.get(workload.key)), err=True)
     handle = handle_of(session, workload)
     if follow:
-        copy_output(handle.follow_logs())
+        copy_output(handle.follow_logs(attempt, announce_attempt))
     elif tail != 0:
         copy_output([b"".join(handle.logs(attempt).splitlines(keepends=True)[-(tail or 0) :])])
 

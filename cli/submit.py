@@ -11,7 +11,7 @@ import click
 
 from tidegate.cli import submit_options
 from tidegate.cli.apply import recursive_option
-from tidegate.cli.follow import copy_output, exit_code_of, report_ends, status_line
+from tidegate.cli.follow import announce_attempt, copy_output, exit_code_of, report_ends, status_line
 from tidegate.cli.options import files_option, output_option
 from tidegate.cli.output import echo, print_data
 from tidegate.cli.targets import handle_of, open_session
@@ -69,6 +69,7 @@ def submit(
     given = {name: value for name, value in flags.items() if value not in (None, (), {})}
     submits = _submits(command, files, recursive, executor, given)
     session = open_session()
+    _require_queues(session, submits)
     submits = [with_arrays_as_parents(session, each) for each in submits]
     members = [member for each in submits for member in array_members(each, array)] if array else submits
     workloads = send_submits(session, members)
@@ -114,6 +115,16 @@ def _refuse_mixtures(command: bool, files: bool, executor: str | None, task: boo
         raise click.UsageError(problem)
 
 
+def _require_queues(session: Session, submits: Sequence[Submit]) -> None:
+    """Work that names no queue goes to the one called `default`. Say what else there is, if that is missing."""
+    for each in (each for each in submits if not each.queue):
+        queues = session.call(lambda: session.store.views.objects("LocalQueue")).values()
+        names = sorted(queue.metadata.name for queue in queues if queue.metadata.namespace == each.namespace)
+        if "default" not in names:
+            choice = ", ".join(names[:10]) or "none yet; see `tidegate create queue --help`"
+            raise click.UsageError(f"name a queue for {each.name} with -q. Namespace {each.namespace} has: {choice}")
+
+
 def _announce(
     session: Session, workloads: list[Workload], arrays: list[Submit] | None, output: str | None, *, to_stderr: bool
 ) -> None:
@@ -137,18 +148,20 @@ def _announce(
 
 
 def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -> int:
+    from tidegate.engine.task import ARRAY_LABEL
+
     try:
         if len(workloads) > 1:
             return report_ends(session, workloads)
         handle = handle_of(session, workloads[0])
         if show_output and workloads[0].executor == "rq":
-            copy_output(handle.follow_logs())
+            copy_output(handle.follow_logs(1, announce_attempt))
         ended = handle.wait()
         if ended.outcome != "Succeeded":
             echo(status_line(ended), err=True)
         return exit_code_of(ended)
     except KeyboardInterrupt:
         first = workloads[0]
-        name = first.labels.get("tidegate/array", first.name)
+        name = first.labels.get(ARRAY_LABEL, first.name)
         echo(f"\nThe work goes on. To stop it: tidegate cancel {name} -n {first.namespace}", err=True)
         raise

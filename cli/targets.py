@@ -43,7 +43,8 @@ def kinds_and_names(arguments: Sequence[str]) -> list[tuple[Kind, list[str]]]:
     if not arguments:
         raise click.UsageError("give a kind, such as workloads, localqueues or clusterqueues")
     if "/" not in arguments[0]:
-        return [(find_kind(kind), list(arguments[1:])) for kind in arguments[0].split(",")]
+        kinds = ["cq", "lq", "wl"] if arguments[0] == "all" else arguments[0].split(",")
+        return [(find_kind(kind), list(arguments[1:])) for kind in kinds]
     names: dict[Kind, list[str]] = {}
     for argument in arguments:
         kind, slash, name = argument.partition("/")

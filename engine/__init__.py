@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from tidegate.engine.client.client import Client
     from tidegate.engine.client.errors import (
+        DeactivatedError,
         NotFoundError,
         RejectedError,
         UnavailableError,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Client",
+    "DeactivatedError",
     "NotFoundError",
     "RejectedError",
     "Reservation",

@@ -53,7 +53,7 @@ def test_an_installed_package_queues_admits_and_runs_a_command(repository, envir
     run(*pip, "uninstall", "--yes", "tidegate")
     run(*pip, "install", "--no-compile", "--constraint", ROOT / "constraints.txt", requirement)
 
-    for variable in ("TIDEGATE_REDIS_URL", "PYTHONPATH"):
+    for variable in ("TIDEGATE_REDIS_URL", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(variable, raising=False)
     (tmp_path / "workers.py").write_text("def double(number):\n    return 2 * number\n")
     tidegate = environment / "tidegate"

@@ -74,6 +74,7 @@ def run(folder: Path) -> bool:
 
 
 def main() -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Or each of our processes would compile every library anew.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with tempfile.TemporaryDirectory(prefix="tidegate-demo-") as folder:

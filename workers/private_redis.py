@@ -23,9 +23,13 @@ class PrivateRedis(NamedTuple):
     description: str
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
         return int(probe.getsockname()[1])
 
 
@@ -59,7 +63,7 @@ def child_process(
 @contextlib.contextmanager
 def private_redis(folder: Path, port: int = 0) -> Iterator[PrivateRedis]:
     """Listens on loopback only. A real server keeps an append-only file in `folder`."""
-    port = port or free_port()
+    port = port or _usual_port(folder)
     url = f"redis://127.0.0.1:{port}/0"
     if not (program := shutil.which("redis-server") or shutil.which("valkey-server")):
         from tidegate.engine.store.embedded import embedded_redis
@@ -72,6 +76,17 @@ def private_redis(folder: Path, port: int = 0) -> Iterator[PrivateRedis]:
     with log_path.open("wb") as log, child_process([program, *options], log) as server:
         _wait_until_serving(server, url, log_path)
         yield PrivateRedis(url, f"private {Path(program).name}, with an append-only file in {folder}")
+
+
+def _usual_port(folder: Path) -> int:
+    """The same as last time if it is free, so that a TIDEGATE_REDIS_URL exported then still holds."""
+    path = folder / "redis-port"
+    try:
+        port = free_port(int(path.read_text()))
+    except (OSError, ValueError, OverflowError):
+        port = free_port()
+    path.write_text(str(port))
+    return port
 
 
 def _wait_until_serving(server: subprocess.Popen[bytes], url: str, log_path: Path) -> None:

@@ -2,12 +2,11 @@
 
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import cache, partial
 
 from tidegate.adapters.rq.jobs import job_id, new_job, pool_queue
 from tidegate.adapters.rq.reports import failed_to_start, report, worker_lost
-from tidegate.engine.commands import Finish, Release
 from tidegate.engine.store.runs import STOPPED, Ending, Run, Runs
 from tidegate.engine.store.store import Store
 from tidegate.engine.task import InvalidTaskError, read_task, run_id
@@ -55,26 +54,26 @@ class RQAdapter:
     def _settle(self, workloads: dict[str, Workload], runs: dict[str, Run]) -> None:
         holding = {name: workload for name, workload in workloads.items() if workload.holds_quota}
         now_ms = self._store.now_ms() if runs else 0
-        reports: list[Finish | Release] = []
-        for name, workload in holding.items():
-            if ending := self._advance(name, workload, runs.get(name), now_ms):
-                reports.append(report(workload.key, workload.uid, workload.attempt, ending))
-        if reports:
-            self._store.inboxes.send(reports, "control")
+        new = {name: holding[name] for name in holding if name not in runs and holding[name].state == "Admitted"}
+        # What frees quota comes first: a full Redis refuses only the enqueueing.
+        self._report((w, self._to_report(name, w, runs.get(name), now_ms)) for name, w in holding.items())
         for name in runs.keys() - holding.keys():
             if self._ending(name, runs[name], now_ms, stop=True):
                 self._runs.forget(name)
+        self._report((workload, self._enqueue(name, workload)) for name, workload in new.items())
 
-    def _advance(self, name: str, workload: Workload, run: Run | None, now_ms: int) -> Ending | None:
-        """Take the next step for an attempt that holds quota. Returns what to report, once it has ended."""
+    def _report(self, endings: Iterable[tuple[Workload, Ending | None]]) -> None:
+        if reports := [report(each.key, each.uid, each.attempt, ending) for each, ending in endings if ending]:
+            self._store.inboxes.send(reports, "control")
+
+    def _to_report(self, name: str, workload: Workload, run: Run | None, now_ms: int) -> Ending | None:
+        """For an attempt that holds quota: ask it to stop if it must, and return its ending once it has one."""
         if workload.state == "Evicting":
             # With no run yet, one made later starts nothing: its worker looks at the workload after claiming it.
             ending = self._ending(name, run, now_ms, stop=True) if run else STOPPED
             return STOPPED if ending and ending.exit_code is None else ending
-        if run is None:
-            return self._enqueue(name, workload)
-        ending = self._ending(name, run, now_ms, stop=False)
-        if ending == STOPPED and self._is_admitted(run):
+        ending = self._ending(name, run, now_ms, stop=False) if run else None
+        if run and ending == STOPPED and self._is_admitted(run):
             return worker_lost("it was stopped for an eviction that Redis has since lost")
         return ending
 
@@ -87,6 +86,7 @@ class RQAdapter:
         return is_at_attempt(self._store.views.workload(run.workload), run, "Admitted")
 
     def _enqueue(self, name: str, workload: Workload) -> Ending | None:
+        """Returns an ending if there is nothing that a worker could run."""
         try:
             task = read_task(self._store.views.payload(workload.payload))
         except InvalidTaskError as error:

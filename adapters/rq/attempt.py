@@ -111,7 +111,9 @@ class Attempt:
             if verdict == "stop" and not imposed:
                 imposed, kill_at = STOPPED, now + grace_s
                 process.terminate()
-            if verdict == "refused" or os.getppid() != self._worker_pid:
+            if verdict == "refused":
+                imposed, kill_at = imposed or worker_lost("Redis no longer knows it as this worker's"), now
+            if os.getppid() != self._worker_pid:
                 imposed, kill_at = imposed or worker_lost("its worker was killed"), now
             if kill_at is not None and now >= kill_at:
                 process.kill()

@@ -63,28 +63,42 @@ def shell_exit_code(return_code: int) -> int:
     return 128 - return_code if return_code < 0 else return_code
 
 
-def _signal_group(group: int, number: signal.Signals) -> None:
-    with contextlib.suppress(ProcessLookupError, PermissionError):
+def _signal_group(group: int, number: int) -> bool:
+    """False if the group has no member left."""
+    try:
         os.killpg(group, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True
 
 
-def _watch(command_pid: int, lifeline: int, child_signals: int, deadline: float) -> int:
-    """Wait for the command to end, killing it if the lifeline fails. Returns its exit code."""
+def _reap() -> dict[int, int]:
+    """The return code of each child that has ended."""
+    ended = {}
+    with contextlib.suppress(ChildProcessError):
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            ended[child[0]] = os.waitstatus_to_exitcode(child[1])
+    return ended
+
+
+def _watch(command_pid: int, lifeline: int, child_signals: int, deadline: float) -> int | None:
+    """Wait until the command has ended, and return its return code, or until the lifeline fails."""
+    return_code, terminating = None, False
     while ready := select.select([lifeline, child_signals], [], [], max(0, deadline - time.monotonic()))[0]:
         if child_signals in ready:
             os.read(child_signals, 4096)
-            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
-                if ended[0] == command_pid:
-                    return os.waitstatus_to_exitcode(ended[1])
+            return_code = _reap().get(command_pid, return_code)
+        # A shell dies of SIGTERM at once. The grace period is for the program under it too.
+        if return_code is not None and not (terminating and _signal_group(command_pid, 0)):
+            break
         if lifeline in ready:
             if not (messages := os.read(lifeline, 512 * MESSAGE.size)):
                 break
             for (message,) in MESSAGE.iter_unpack(messages):
                 deadline = max(deadline, message)
                 if message == TERMINATE:
-                    _signal_group(command_pid, signal.SIGTERM)
-    _signal_group(command_pid, signal.SIGKILL)
-    return os.waitstatus_to_exitcode(os.waitpid(command_pid, 0)[1])
+                    terminating = _signal_group(command_pid, signal.SIGTERM)
+    return return_code
 
 
 def _prepare_command() -> None:
@@ -107,8 +121,9 @@ def main(lifeline: int, deadline: float, argv: list[str]) -> int:
         return NOT_FOUND_EXIT_CODE if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE_EXIT_CODE
     command.returncode = _watch(command.pid, lifeline, child_signals, deadline)
     _signal_group(command.pid, signal.SIGKILL)
+    return_code = command.wait()
     kill_descendants()
-    return shell_exit_code(command.returncode)
+    return shell_exit_code(return_code)
 
 
 if __name__ == "__main__":

@@ -90,7 +90,7 @@ def _plan_work(session: Session, document: Document, namespace: str | None) -> C
 
 
 def simple_queue(name: str, namespace: str, quotas: Mapping[str, str]) -> list[Document]:
-    """The three valid objects that a queue with one flavor needs."""
+    """A flavor, and a ClusterQueue and LocalQueue that use it."""
     resources = [{"name": resource, "nominalQuota": quota} for resource, quota in quotas.items()]
     group = {"coveredResources": list(quotas), "flavors": [{"name": "default", "resources": resources}]}
     bodies: dict[str, dict[str, object]] = {
@@ -104,12 +104,10 @@ def simple_queue(name: str, namespace: str, quotas: Mapping[str, str]) -> list[D
     return documents
 
 
-def create_objects(session: Session, documents: Sequence[Document]) -> list[Change]:
-    """Like applying, but nothing that exists is changed: a flavor is used as it is, and anything else is an error."""
-    stored = session.call(session.store.views.objects)
-    existing = [manifest for manifest in (document.parse() for document in documents) if key_of(manifest) in stored]
-    if taken := next((manifest for manifest in existing if manifest.kind != "ResourceFlavor"), None):
-        raise RejectedError(f"{taken.kind} {taken.metadata.name} already exists; change it with `tidegate apply`")
-    changes = plan_changes(session, [document for document in documents if document.parse() not in existing], None)
+def create_objects(session: Session, documents: Sequence[Document], namespace: str | None) -> list[Change]:
+    """Like applying, but it is an error if one exists."""
+    changes = plan_changes(session, documents, namespace)
+    if taken := next((change for change in changes if change.result != "created"), None):
+        raise RejectedError(f"{taken.kind} {taken.name} already exists; change it with `tidegate apply`")
     send_changes(session, changes)
     return changes

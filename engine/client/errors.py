@@ -20,6 +20,10 @@ class WaitTimeoutError(TidegateError, TimeoutError):
     """What was waited for has not happened yet."""
 
 
+class DeactivatedError(TidegateError):
+    """The system has deactivated a workload, so waiting for it is pointless until someone activates it."""
+
+
 class WorkloadEndedError(TidegateError):
     """A workload ended otherwise than the caller needs: it failed, or was cancelled."""
 
@@ -30,3 +34,12 @@ class WorkloadEndedError(TidegateError):
     def __str__(self) -> str:
         detail = f": {self.workload.message}" if self.workload.message else ""
         return f"workload {self.workload.key} ended as {self.workload.outcome}{detail}"
+
+
+def raise_if_deactivated(workload: Workload) -> None:
+    if workload.state == "Pending" and not workload.active and workload.deactivation_cause:
+        why = workload.eviction.message if workload.eviction else workload.deactivation_cause
+        raise DeactivatedError(
+            f"workload {workload.key} was deactivated: {why}.\n"
+            f"Run it again with `tidegate resume workload {workload.name}`, or end it with `tidegate cancel`."
+        )

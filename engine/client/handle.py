@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import msgspec
 
-from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError
+from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
 from tidegate.engine.commands import Cancel, Finish, Update
 from tidegate.engine.store.output import Outputs
@@ -60,9 +60,11 @@ class WorkloadHandle:
         """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
         return self._read_output(attempt or self.status().attempt, 0)[0]
 
-    def follow_logs(self) -> Iterator[bytes]:
-        """Yield output as it is printed, through every further attempt, until the workload has finished."""
-        attempt, offset = max(1, self.status().attempt), 0
+    def follow_logs(
+        self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None
+    ) -> Iterator[bytes]:
+        """Yield output as it is printed, until the workload has finished. `on_attempt` hears of each later attempt."""
+        attempt, offset = first_attempt or max(1, self.status().attempt), 0
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:
@@ -72,8 +74,11 @@ class WorkloadHandle:
                 if attempt >= workload.attempt:
                     break
                 attempt, offset = attempt + 1, 0
+                if on_attempt:
+                    on_attempt(attempt)
             if workload.state == "Finished":
                 return
+            raise_if_deactivated(workload)
 
     def cancel(self) -> None:
         """End it. Work that runs is stopped first, and holds its quota until then."""
@@ -89,8 +94,12 @@ class WorkloadHandle:
         self._session.ask(Update(name=self.name, namespace=self.namespace, uid=self.uid, active=active))
 
     def _wait_until(self, done: Callable[[Workload], bool], what: str, timeout_s: float | None) -> Workload:
-        statuses = (self.status() for _ in self._session.polls(f"workload {self._key} to {what}", timeout_s))
-        return next(filter(done, statuses))
+        polls = self._session.polls(f"workload {self._key} to {what}", timeout_s)
+        next(polls)
+        while not done(workload := self.status()):
+            raise_if_deactivated(workload)
+            next(polls)
+        return workload
 
     def _payload(self, workload: Workload) -> dict[str, Any] | None:
         return self._session.call(lambda: self._session.store.views.payload(workload.payload))

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError
+from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
 from tidegate.engine.workload import Workload
 
@@ -47,7 +47,9 @@ def as_they_meet(
             elif meets(found):
                 del remaining[key]
                 yield found
-            elif found.outcome and condition != "delete":
-                raise WorkloadEndedError(found)
+            elif condition != "delete":
+                raise_if_deactivated(found)
+                if found.outcome:
+                    raise WorkloadEndedError(found)
         if not remaining:
             return

@@ -14,7 +14,7 @@ from tidegate.engine.client import session
 from tools.processes import free_port
 from tools.redis_server import RedisServer
 
-OURS = "submit get inspect logs wait cancel finish apply delete stop resume events worker dev completion"
+OURS = "submit get inspect logs wait cancel finish apply create delete stop resume events worker dev completion"
 NEED_REDIS = ["get lq", "inspect cq a", "submit -q a -- true", "logs a", "wait a", "cancel a", "stop cq a", "events"]
 
 

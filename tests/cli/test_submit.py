@@ -101,6 +101,20 @@ def test_each_retry_is_a_new_attempt(team):
     assert team.submit("--retries", 1, "--wait", "sh", "-c", script, code=1).stdout == "1\n2\n"
 
 
+def test_waiting_ends_when_the_maximum_time_has_deactivated_the_work(team):
+    result = team.submit("--name", "a", "--max-time", "1s", "--wait", "sleep", 600, code=1)
+    assert "tidegate resume workload a" in result.stderr
+    assert "deactivated" in team.cli("wait", "a", code=1).stderr
+
+
+def test_with_no_queue_named_it_is_default_or_a_list_of_choices(team):
+    assert f"has: {team.name}" in team.cli("submit", "true", code=2).stderr
+    default = team.json("get", "lq", team.name) | {"metadata": {"name": "default"}}
+    team.cli("create", "-f", "-", stdin=json.dumps(default))
+    assert "already exists" in team.cli("create", "-f", "-", stdin=json.dumps(default), code=1).stderr
+    assert "admitted" in team.cli("submit", "true").stdout
+
+
 def test_a_job_from_a_file(team):
     first, second = (json.loads(team.submit("-f", JOB, "-o", "json").stdout) for _ in range(2))
     assert first["metadata"]["name"].startswith("render-")

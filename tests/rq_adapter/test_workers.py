@@ -60,6 +60,14 @@ def test_eviction_is_sigterm_then_grace_then_sigkill_then_release(team, tmp_path
     assert times["Released"] - times["Evicted"] >= 1000
 
 
+def test_the_grace_period_covers_a_program_under_a_shell(team):
+    saves = "trap 'sleep 0.5; echo saved; exit' TERM; echo up; while :; do sleep 0.05; done 2>/dev/null"
+    work = team.shell('sh -c "$0"; echo never', saves, grace_seconds=600)
+    eventually(work.logs)
+    work.cancel()
+    assert (work.wait().outcome, work.logs()) == ("Cancelled", b"up\nsaved\n")
+
+
 def test_a_preempted_command_makes_way_and_runs_again(team, tmp_path):
     queue = team.json("get", "cq", team.name)
     queue["spec"]["preemption"] = {"withinClusterQueue": "LowerPriority"}
