@@ -110,7 +110,7 @@ def _lines(report: Report, namespace: str) -> list[str]:
             *_cells(figures, queue.unmeasured_workloads),
         ]
         for queue in report.items
-        for figures in queue.resources or [None]
+        for figures in (*queue.resources,) or (None,)
     ]
     workloads = sum(queue.workloads for queue in report.items)
     unmeasured = sum(queue.unmeasured_workloads for queue in report.items)
