@@ -26,6 +26,10 @@ demo: .venv-demo/installed
 demo-kubernetes: servers
 	@$(DEV)/python -m tools.demo_kubernetes
 
+.PHONY: dev-monitoring
+dev-monitoring: servers
+	@$(DEV)/python -m tools.dev_monitoring $(if $(PROMETHEUS_PORT),--port $(PROMETHEUS_PORT))
+
 clean:
 	rm -rf .venv .venv-demo .servers build dist
 
@@ -48,3 +52,4 @@ build/types:
 .PHONY: deploy
 deploy: .venv/installed
 	$(DEV)/tidegate manifests --output-dir deploy/base
+	$(DEV)/python -m tools.monitoring_files

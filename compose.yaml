@@ -55,5 +55,32 @@ services:
     command: [dashboard, --host, 0.0.0.0, --port, "8080", --no-token]
     ports: ["127.0.0.1:${TIDEGATE_COMPOSE_DASHBOARD_PORT:-8080}:8080"]
 
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    restart: unless-stopped
+    ports: ["127.0.0.1:${TIDEGATE_COMPOSE_PROMETHEUS_PORT:-9090}:9090"]
+    volumes:
+      - ./deploy/compose/prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ./deploy/monitoring/rules.yaml:/etc/prometheus/rules.yaml:ro
+      - prometheus:/prometheus
+
+  grafana:
+    image: grafana/grafana:12.1.1
+    restart: unless-stopped
+    ports: ["127.0.0.1:${TIDEGATE_COMPOSE_GRAFANA_PORT:-3000}:3000"]
+    environment:
+      # Anyone may look, and there is no administrator with a well-known password.
+      GF_AUTH_ANONYMOUS_ENABLED: "true"
+      GF_AUTH_DISABLE_LOGIN_FORM: "true"
+      GF_AUTH_BASIC_ENABLED: "false"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/tidegate.json
+    volumes:
+      - ./deploy/compose/grafana-datasource.yaml:/etc/grafana/provisioning/datasources/tidegate.yaml:ro
+      - ./deploy/compose/grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/tidegate.yaml:ro
+      - ./deploy/monitoring/grafana-dashboard.json:/etc/grafana/dashboards/tidegate.json:ro
+    depends_on: [prometheus]
+
 volumes:
+  prometheus:
   redis:
