@@ -1,7 +1,6 @@
 """Kubernetes Events. They are a courtesy, so they come last, and under load the stale ones are dropped."""
 
 import contextlib
-import secrets
 import time
 from typing import NamedTuple
 
@@ -38,7 +37,7 @@ class Announcer:
         if len(self._unwritten) >= _MAX_UNWRITTEN:
             self._drop(next(iter(self._unwritten)))
         metadata, now = job.metadata, timestamp(time.time_ns() // 10**6)
-        name = f"{metadata.name[:230].rstrip('.-')}.{secrets.token_hex(8)}"
+        name = f"{metadata.name[:230].rstrip('.-')}.{time.time_ns():x}"
         subject = {"name": metadata.name, "namespace": metadata.namespace, "uid": metadata.uid}
         self._unwritten[key := f"{job.key} {notice.reason}"] = {
             "metadata": {"name": name, "namespace": metadata.namespace},

@@ -46,7 +46,9 @@ def is_newer(shown: Json, check: Check) -> bool:
     """Whether the object's entry is a controller's word that the engine has not heard."""
     if shown["state"] == check.state:
         return shown.get("message", "") not in ("", check.message)
-    return check.state == "Pending" or time_ms(shown["lastTransitionTime"]) > check.changed_at
+    if check.state == "Pending" or shown["state"] in ("Retry", "Rejected"):
+        return True
+    return time_ms(shown["lastTransitionTime"]) > check.changed_at
 
 
 class Edits:

@@ -94,14 +94,17 @@ class Lifecycle:
                 plan.write, plan.notice = job.stop("NotAdmitted", message), Notice("Suspended", message)
             return plan
         if job.prebuilt_key not in ("", job.key):
-            plan = _requeue(job, record, "NoMatchingWorkload", "Waiting for its prebuilt Workload")
-            return plan if plan.write or record else self._claim_prebuilt(job)
+            return self._claim_prebuilt(job, record)
         return None
 
-    def _claim_prebuilt(self, job: Job) -> Plan:
+    def _claim_prebuilt(self, job: Job, own_record: Workload | None) -> Plan:
+        """Once the job controls that Workload, it is looked at under that one's key."""
         stored = self._cluster.workloads.get(job.prebuilt_key)
-        if stored is None or controller_of(stored) or true_condition(stored, "Finished"):
+        if dig(controller_of(stored), "uid") == job.metadata.uid and own_record is None:
             return Plan()
+        plan = _requeue(job, own_record, "NoMatchingWorkload", "Waiting for its prebuilt Workload")
+        if plan.write or own_record or not stored or controller_of(stored) or true_condition(stored, "Finished"):
+            return plan
         ties = job.mirror_metadata()
         ties["ownerReferences"] += stored["metadata"].get("ownerReferences", [])
         return Plan(write=partial(self._cluster.merge, WORKLOADS, stored, {"metadata": ties}))
