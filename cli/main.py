@@ -26,6 +26,10 @@ COMMANDS: dict[str, dict[str, str]] = {
         "stop": "apply:stop",
         "resume": "apply:resume",
         "events": "events:events",
+        "doctor": "maintenance:doctor",
+        "verify": "maintenance:verify",
+        "backup": "maintenance:backup",
+        "restore": "maintenance:restore",
         "top": "top:top",
     },
     "Processes": {

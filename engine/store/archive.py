@@ -5,7 +5,7 @@
 
 import gzip
 import os
-import tempfile
+import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -36,9 +36,10 @@ class Span(NamedTuple):
     path: Path
 
 
-def write_file(path: Path, chunks: Iterable[bytes]) -> Iterator[None]:
+def write_file(path: Path, chunks: Iterable[bytes], mode: int = 0o666) -> Iterator[None]:
     """Yields after each chunk. The file gets its name only once it is whole and on disk."""
-    descriptor, partial = tempfile.mkstemp(".partial", ".", path.parent)
+    partial = path.with_name(f"{path.name}.{secrets.token_hex(4)}.partial")
+    descriptor = os.open(partial, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         with os.fdopen(descriptor, "wb") as file:
             for chunk in chunks:
@@ -46,9 +47,9 @@ def write_file(path: Path, chunks: Iterable[bytes]) -> Iterator[None]:
                 yield
             file.flush()
             os.fsync(descriptor)
-        Path(partial).replace(path)
+        partial.replace(path)
     finally:
-        Path(partial).unlink(missing_ok=True)
+        partial.unlink(missing_ok=True)
     folder = os.open(path.parent, os.O_RDONLY)
     try:
         os.fsync(folder)

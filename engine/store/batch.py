@@ -67,7 +67,7 @@ class BatchWriter:
     def batch(self, decision: Decision) -> Batch:
         state = decision.state
         touched, state.touched = state.touched, Touched()
-        batch = Batch(self._tail, decision.events, views=_views(state, touched), at_rest=decision.at_rest)
+        batch = Batch(self._tail, decision.events, views=view_changes(state, touched), at_rest=decision.at_rest)
         batch.views["payloads"].update(
             (key, data) for key, data in decision.payloads.items() if key in state.payload_users
         )
@@ -81,7 +81,7 @@ class BatchWriter:
         return batch
 
 
-def _views(state: State, touched: Touched) -> dict[str, ViewChanges]:
+def view_changes(state: State, touched: Touched) -> dict[str, ViewChanges]:
     return {
         "workloads": _each(touched.workloads, state.workloads, _encode),
         "holders": _each(touched.holders, state.holders, lambda holder: holder.workload.executor.encode()),

@@ -10,10 +10,15 @@ from redis.backoff import NoBackoff
 from redis.retry import Retry
 
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.store.keys import FORMAT
+from tidegate.engine.store.keys import DEFAULT_INSTANCE, FORMAT, Keys
 
 DEFAULT_URL = "redis://127.0.0.1:6379/0"
 SOCKET_TIMEOUT_S = 5.0
+
+_FORMS = (
+    "The forms are redis://[USER:PASSWORD@]HOST:PORT/DB, redis+sentinel://HOST:PORT,HOST:PORT/MASTER and "
+    "redis+cluster://HOST:PORT,HOST:PORT, with rediss for TLS"
+)
 
 RedisError = redis.RedisError
 """Redis could not be reached, or refused a call."""
@@ -37,23 +42,42 @@ def refuse_newer_format(stored: int, where: str) -> None:
         )
 
 
-def connect(url: str) -> Connection:
+def connect(url: str, instance: str = DEFAULT_INSTANCE) -> Connection:
     """Nothing is retried here: a caller knows better whether to try again, and a person should not be kept waiting."""
+    if _has_stray_at_sign(url):
+        # Part of the password would be taken for a host, and shown in errors.
+        raise StoreError("in a Redis URL, write the / ? # and @ of a password as %2F %3F %23 and %40")
+    options: dict[str, Any] = {
+        "protocol": 2,
+        "socket_connect_timeout": 2,
+        "socket_timeout": SOCKET_TIMEOUT_S,
+        "socket_keepalive": True,
+        "retry": Retry(NoBackoff(), 0),
+    }
     try:
-        return redis.Redis.from_url(
-            url,
-            protocol=2,
-            socket_connect_timeout=2,
-            socket_timeout=SOCKET_TIMEOUT_S,
-            retry=Retry(NoBackoff(), 0),
-        )
-    except ValueError:
-        raise StoreError(f"{without_password(url)} is not a Redis URL; the form is {DEFAULT_URL}") from None
+        if "+" in url.partition("://")[0]:
+            from tidegate.engine.store.routing import routed_options
+
+            pool = redis.ConnectionPool(**routed_options(url, Keys(instance).head, options))
+        else:
+            pool = redis.ConnectionPool.from_url(url, **options)
+        pool.connection_class(**pool.connection_kwargs)  # refuses an unknown option now, not at the first call
+    except (ValueError, TypeError, redis.RedisError):
+        raise StoreError(f"{without_password(url)} is not a Redis URL, or has an unknown option. {_FORMS}") from None
+    return redis.Redis.from_pool(pool)
 
 
 def without_password(url: str) -> str:
     """The URL as it may be shown. The query goes too, since it can carry a password."""
-    return re.sub(r"(?s)^([\w+]+://)?.*@", r"\1", url).partition("?")[0]
+    found = re.fullmatch(r"(?s)([\w+]+://)(?:[^/?#]*@)?([^?#]*).*", url)
+    if not found or _has_stray_at_sign(url):
+        return "the given address"
+    # Where the @ and the host were forgotten, what stands for a port is a password.
+    return found[1] + re.sub(r":(?!\d{1,5}(?:[,/]|$))[^\]]*$", "", found[2])
+
+
+def _has_stray_at_sign(url: str) -> bool:
+    return bool(re.search(r"(?s)[/?#].*@", url.partition("://")[2]))
 
 
 def load_script(connection: Connection, name: str) -> Any:

@@ -2,13 +2,15 @@
 
 import time
 from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
+import redis
 
 from tidegate.engine.commands import AnyCommand, encode_command
 from tidegate.engine.events import Rejected
-from tidegate.engine.store.connection import Connection, StoreError, id_order
+from tidegate.engine.store.connection import Connection, StoreError, id_order, load_script
 from tidegate.engine.store.keys import Keys
 from tidegate.engine.store.log import PAGE, START, Log
 from tidegate.engine.workload import Inbox
@@ -35,11 +37,19 @@ class Inboxes:
 
     def send(self, commands: Iterable[AnyCommand], inbox: Inbox = "submissions") -> Receipt:
         """Appends all of the commands or none."""
+        key, entries = self._keys.inboxes[inbox], [(command.op, encode_command(command)) for command in commands]
         pipe = self._redis.pipeline()
         pipe.hget(self._keys.head, "tail")
-        for command in commands:
-            pipe.xadd(self._keys.inboxes[inbox], {"op": command.op, "data": encode_command(command)})
-        tail, *ids = pipe.execute()
+        for op, data in entries:
+            pipe.xadd(key, {"op": op, "data": data})
+        try:
+            tail, *ids = pipe.execute()
+        except redis.exceptions.OutOfMemoryError:
+            # Reports are what empties a full Redis. An adapter's may share a batch with submissions, to be rejected.
+            if inbox == "submissions" and any(op == "submit" for op, _ in entries):
+                raise
+            tail = self._redis.hget(self._keys.head, "tail")
+            ids = load_script(self._redis, "send")(keys=[key], args=list(chain.from_iterable(entries)))
         return Receipt(inbox, [entry_id.decode() for entry_id in ids], tail.decode() if tail else START)
 
     def settled(self, inbox: Inbox = "submissions") -> str:

@@ -34,5 +34,11 @@ class Keys:
         self.chunks = prefix + "snapshots:chunks"
         """Hash: `<last event>:<number>` to that chunk of a snapshot."""
 
+    @property
+    def of_engine(self) -> list[str]:
+        """All of the above but `head`."""
+        single = (key for key in vars(self).values() if isinstance(key, str) and key not in (self.prefix, self.head))
+        return [*single, *self.inboxes.values(), *self.settled.values()]
+
     def lease(self, role: str) -> str:
         return f"{self.prefix}lease:{role}"

@@ -22,6 +22,7 @@ class Store:
         self.connection = connection
         self.instance = instance
         self.keys = Keys(instance)
+        self._is_clustered = False
         self.log = Log(connection, self.keys)
         self.inboxes = Inboxes(connection, self.keys, self.log)
         self.views = Views(connection, self.keys)
@@ -30,7 +31,9 @@ class Store:
     @classmethod
     def open(cls, url: str = DEFAULT_URL, instance: str = DEFAULT_INSTANCE) -> "Store":
         """Connects at the first call, not here."""
-        return cls(connect(url), instance)
+        store = cls(connect(url, instance), instance)
+        store._is_clustered = url.partition("://")[0].endswith("+cluster")
+        return store
 
     def close(self) -> None:
         self.connection.close()
@@ -49,6 +52,11 @@ class Store:
     def now_ms(self) -> int:
         seconds, microseconds = self.connection.time()
         return int(seconds * 1000 + microseconds // 1000)
+
+    def refuse_cluster(self, what: str) -> None:
+        """For a part that uses keys outside the instance's slot."""
+        if self._is_clustered:
+            raise StoreError(f"{what} cannot run on a Redis Cluster; use one server, or Sentinel")
 
     def check_format(self) -> None:
         stored, restoring = self.connection.hmget(self.keys.head, ["format", "restoring"])
