@@ -63,9 +63,9 @@ def warn_if_leaderless(session: Session) -> None:
 @click.option(
     "--limit",
     type=click.IntRange(0),
-    default=10_000,
+    default=5000,
     metavar="N",
-    help="List at most so many workloads, those that hold quota first; 0 lists all.  [default: 10000]",
+    help="List at most so many workloads, those that hold quota first; 0 lists all.  [default: 5000]",
 )
 def get(
     resources: tuple[str, ...],
@@ -98,7 +98,7 @@ def get(
     warn_if_leaderless(session)
     since = session.call(session.store.log.tail) if watch else ""
     listings = [query.fetch(session) for query in queries]
-    printers = [_Printer(query, output, show_headers=not no_headers) for query in queries]
+    printers = [_Printer(query, output, show_headers=not no_headers, watch=watch) for query in queries]
     if output in ("json", "yaml") and not watch:
         print_objects([found for listing in listings for found in listing.objects], queries, output)
     elif not (watch or any(listing.objects for listing in listings)):
@@ -119,21 +119,21 @@ def get(
 class _Printer:
     """Prints only what differs from its last printing of the same object, so a watch shows changes alone."""
 
-    def __init__(self, query: Query, output: str | None, *, show_headers: bool) -> None:
+    def __init__(self, query: Query, output: str | None, *, show_headers: bool, watch: bool) -> None:
         with_namespace = query.kind.namespaced and not query.namespace
         self._columns = columns_of(query.kind.kind, wide=output == "wide", with_namespace=with_namespace)
         self._table = Table([column.header for column in self._columns], show_headers=show_headers)
         self._output = output
+        self._watch = watch
         self._printed: dict[tuple[str, str], int] = {}
 
     def print(self, objects: Sequence[Json]) -> None:
         if self._output in (None, "wide"):
-            rows = ((found, {column: column.read(found) for column in self._columns}) for found in objects)
-            if fresh := [list(row.values()) for found, row in rows if self._is_news(found, (row | {AGE: 0}).values())]:
-                self._table.print(fresh)
+            if rows := [[column.read(found) for column in self._columns] for found in objects if self._is_news(found)]:
+                self._table.print(rows)
             return
         for found in objects:
-            if not self._is_news(found, found):
+            if not self._is_news(found):
                 continue
             if self._output == "name":
                 echo(f"{found['kind'].lower()}/{found['metadata']['name']}")
@@ -141,7 +141,11 @@ class _Printer:
                 click.echo("---\n" if self._output == "yaml" else "", nl=False)
                 print_data(found, self._output)
 
-    def _is_news(self, found: Json, content: object) -> bool:
+    def _is_news(self, found: Json) -> bool:
+        if not self._watch:
+            return True
+        is_data = self._output in ("json", "yaml")
+        content = found if is_data else [column.read(found) for column in self._columns if column is not AGE]
         key, digest = (found["metadata"].get("namespace", ""), found["metadata"]["name"]), hash(repr(content))
         last, self._printed[key] = self._printed.get(key), digest
         return last != digest

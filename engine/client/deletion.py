@@ -13,7 +13,7 @@ from tidegate.engine.commands import Delete
 from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.model.manifests import object_key
 from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.workload import workload_key
+from tidegate.engine.workload import Inbox, workload_key
 
 _STOP_TIMEOUT_S = 45
 
@@ -30,30 +30,41 @@ def queries_for_documents(documents: Sequence[Document], namespace: str | None) 
 
 def delete_objects(session: Session, queries: Sequence[Query], *, ignore_not_found: bool) -> Iterator[str]:
     """Yields a line for each object, saying what became of it. Raises at the end if some were refused."""
-    commands = []
+    commands: list[Delete] = []
     for query in queries:
         with contextlib.suppress(*[NotFoundError] * ignore_not_found):
-            commands += [_command(found) for found in query.fetch(session).objects]
-    refusals = []
-    for inbox in ("submissions", "control"):
-        batch = [command for command in commands if (command.kind == "Workload") == (inbox == "submissions")]
-        rejections = session.send(batch, inbox)
-        refusals += [f"{_label(batch[position])}: {message}" for position, message in rejections.items()]
-        done = [command for position, command in enumerate(batch) if position not in rejections]
-        if inbox == "submissions":
-            _delete_once_stopped(session, done)
-        yield from (f"{_label(command)} {_result(session, command)}" for command in done)
+            found = query.fetch(session).objects
+            # The waiting ones first, or the quota that the running ones free would start them.
+            commands += map(_command, sorted(found, key=lambda each: "admission" in each.get("status", ())))
+    workloads = [command for command in commands if command.kind == "Workload"]
+    others = [command for command in commands if command.kind != "Workload"]
+    refusals: list[str] = []
+    yield from _delete_workloads(session, _accepted(session, workloads, "submissions", refusals))
+    deleted = _accepted(session, others, "control", refusals)
+    left = session.call(session.store.views.objects) if deleted else {}
+    for command in deleted:
+        is_left = object_key(command.kind, command.namespace, command.name) in left
+        yield f"{_label(command)} {'will be deleted once nothing uses it' if is_left else 'deleted'}"
     if refusals:
         raise RejectedError("\n".join(refusals))
 
 
-def _delete_once_stopped(session: Session, commands: Sequence[Delete]) -> None:
-    """Deleting running work only cancels it, as its quota must be held until it has stopped."""
-    by_key = {workload_key(command.namespace, command.name): command for command in commands}
-    remaining = session.call(lambda: session.store.views.workloads(list(by_key)))
+def _accepted(session: Session, commands: list[Delete], inbox: Inbox, refusals: list[str]) -> list[Delete]:
+    rejections = session.send(commands, inbox)
+    refusals += [f"{_label(commands[position])}: {message}" for position, message in rejections.items()]
+    return [command for position, command in enumerate(commands) if position not in rejections]
+
+
+def _delete_workloads(session: Session, sent: Sequence[Delete]) -> Iterator[str]:
+    """Deleting running work only cancels it, as its quota is held until it has stopped. Then it is deleted again."""
+    by_key = {workload_key(command.namespace, command.name): command for command in sent}
+    running = session.call(lambda: session.store.views.workloads(list(by_key)))
     with contextlib.suppress(WaitTimeoutError, NotFoundError):
-        for stopped in as_they_meet(session, list(remaining.values()), "finished", _STOP_TIMEOUT_S):
+        for stopped in as_they_meet(session, list(running.values()), "finished", _STOP_TIMEOUT_S):
             session.send([by_key[stopped.key]])
+    left = session.call(lambda: session.store.views.workloads(list(running)))
+    for key, command in by_key.items():
+        yield f"{_label(command)} {'is still stopping; delete it again later' if key in left else 'deleted'}"
 
 
 def _command(found: Json) -> Delete:
@@ -65,12 +76,3 @@ def _command(found: Json) -> Delete:
 
 def _label(command: Delete) -> str:
     return f"{command.kind.lower()}/{command.name}"
-
-
-def _result(session: Session, command: Delete) -> str:
-    views = session.store.views
-    if command.kind == "Workload":
-        remains = session.call(lambda: views.workload(workload_key(command.namespace, command.name)))
-        return "is still being stopped; delete it again once it has finished" if remains else "deleted"
-    key = object_key(command.kind, command.namespace, command.name)
-    return "will be deleted once nothing uses it" if session.call(lambda: views.object(key)) else "deleted"

@@ -12,7 +12,6 @@ from tidegate.engine.store.runs import Runs
 from tidegate.engine.submission import AFTER, AFTER_ANY
 from tidegate.engine.workload import Workload, workload_key
 
-_BATCH = 2000
 _MESSAGES_SHOWN = 5
 
 
@@ -39,13 +38,10 @@ def send_submits(session: Session, submits: Sequence[Submit]) -> list[Workload]:
         if key in taken:
             raise RejectedError(f"workload {key} already exists and has not finished; cancel it, or use another name")
         taken.add(key)
-    for start in range(0, len(submits), _BATCH):
-        batch = submits[start : start + _BATCH]
-        if rejections := session.send(batch):
-            lines = [f"workload/{batch[position].name}: {message}" for position, message in rejections.items()]
-            accepted = start + len(batch) - len(rejections)
-            note = [f"{accepted} of {len(submits)} were accepted"] if len(submits) > 1 else []
-            raise RejectedError("\n".join([*lines[:_MESSAGES_SHOWN], *note]))
+    if rejections := session.send(submits):
+        lines = [f"workload/{submits[position].name}: {message}" for position, message in rejections.items()]
+        note = [f"{len(submits) - len(rejections)} of {len(submits)} were accepted"] if len(submits) > 1 else []
+        raise RejectedError("\n".join([*lines[:_MESSAGES_SHOWN], *note]))
     return list(session.call(lambda: views.workloads(keys)).values())
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TypeVar
 
 from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitTimeoutError
@@ -18,6 +19,7 @@ T = TypeVar("T")
 NO_ADMITTER = "no admitter is running. Start one with `tidegate admitter`, or everything with `tidegate dev`"
 OUTAGE_S = 60.0
 
+_BATCH = 2000  # A larger transaction would hold up Redis.
 _TAKEOVER_S = 5.0
 _SETTLE_S = 30.0
 _FIRST_PAUSE_S = 0.005
@@ -64,9 +66,12 @@ class Session:
             if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
                 raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
         self.require_admitter()
-        inboxes = self.store.inboxes
-        # Sent again after an outage, which may have lost the commands or only the reply.
-        return self.call(lambda: inboxes.rejections(inboxes.send(commands, inbox), _SETTLE_S))
+        rejections = {}
+        for start in range(0, len(commands), _BATCH):
+            # Sent again after an outage, which may have lost the commands or only the reply.
+            refused = self.call(partial(self._settle, commands[start : start + _BATCH], inbox))
+            rejections |= {start + position: message for position, message in refused.items()}
+        return rejections
 
     def ask(self, command: AnyCommand, inbox: Inbox = "submissions") -> None:
         if rejections := self.send([command], inbox):
@@ -96,3 +101,6 @@ class Session:
                 raise UnavailableError(NO_ADMITTER)
             time.sleep(pause_s)
             pause_s = min(pause_s * 1.5, _LONGEST_PAUSE_S)
+
+    def _settle(self, commands: Sequence[AnyCommand], inbox: Inbox) -> dict[int, str]:
+        return self.store.inboxes.rejections(self.store.inboxes.send(commands, inbox), _SETTLE_S)
