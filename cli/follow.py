@@ -107,6 +107,8 @@ def wait(
         workloads = _those_that_exist(session, names, namespace)
     else:
         workloads = chosen_workloads(session, names, None if all_namespaces else namespace, selector, everything)
+    if not workloads and wanted != "delete":
+        echo("No workload matches, so there is nothing to wait for.", err=True)
     if not wanted:
         raise click.exceptions.Exit(report_ends(session, workloads, timeout_s))
     for workload in as_they_meet(session, workloads, wanted, timeout_s):

@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import click
 
@@ -28,17 +29,19 @@ allow_module_option = click.option(
 @click.command("rq")
 @config_option
 @log_level_option
-def adapter(config_path: object) -> None:
+def adapter(config_path: Path | None) -> None:
     """Enqueue admitted commands and functions for `tidegate worker`.
 
-    Any number may run. No setting in --config concerns this process.
+    Any number may run. --config is only checked, as no setting in it concerns RQ.
 
     \b
     Example:
       tidegate adapter rq
     """
+    from tidegate.engine.model.files import load_configuration
     from tidegate.workers.rq_adapter import run_rq_adapter
 
+    load_configuration(config_path)
     run_rq_adapter(*target())
 
 
@@ -80,12 +83,12 @@ def worker(
     pool: str,
     lease_s: int,
     output_ttl_s: int,
-    config_path: object,
+    config_path: Path | None,
 ) -> None:
     """Run admitted commands and functions on this machine.
 
     It runs only what its options allow; anything else fails, saying why. The first SIGTERM or Ctrl-C lets running
-    work finish, and the second kills it. No setting in --config concerns this process.
+    work finish, and the second kills it. --config is only checked, as no setting in it concerns RQ.
 
     \b
     Examples:
@@ -96,8 +99,10 @@ def worker(
         raise click.UsageError("say what this worker may run: --allow-commands, --allow-module NAME, or both")
 
     from tidegate.adapters.rq.settings import WorkerSettings
+    from tidegate.engine.model.files import load_configuration
     from tidegate.workers.rq_worker import run_workers
 
+    load_configuration(config_path)
     settings = WorkerSettings(
         allow_commands=allow_commands,
         allowed_modules=allowed_modules,

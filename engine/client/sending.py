@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from tidegate.engine.client.errors import RejectedError
+from tidegate.engine.client.errors import RejectedError, UnavailableError
 from tidegate.engine.client.lookup import task_and_run, workloads_called
 from tidegate.engine.client.session import Session
 from tidegate.engine.commands import Submit
@@ -51,10 +51,13 @@ def missing_runner(session: Session, workload: Workload) -> str | None:
         return (
             f"Run the work yourself once it is admitted, then: tidegate finish {workload.name} -n {workload.namespace}"
         )
-    task, _ = task_and_run(session, workload.namespace, workload.name)
-    if not task:
-        return None
-    has_adapter, has_worker = session.call(lambda: Runs(session.store).are_present(task.pool))
+    try:
+        task, _ = task_and_run(session, workload.namespace, workload.name)
+        if not task:
+            return None
+        has_adapter, has_worker = session.call(lambda: Runs(session.store).are_present(task.pool))
+    except UnavailableError:
+        return None  # This user may not read RQ's keys. The workload is accepted all the same.
     if not has_adapter:
         return "Warning: no RQ adapter is running, so nothing will start until one is: tidegate adapter rq"
     if not has_worker:

@@ -66,7 +66,7 @@ class Session:
             if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
                 raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
         self.require_admitter()
-        rejections = {}
+        rejections: dict[int, str] = {}
         for start in range(0, len(commands), _BATCH):
             # Sent again after an outage, which may have lost the commands or only the reply.
             refused = self.call(partial(self._settle, commands[start : start + _BATCH], inbox))

@@ -69,9 +69,12 @@ def manifest_submit(document: Document, options: SubmitOptions, executor: Execut
         raise FileError(document.source, "kind", "only a Job or Workload is submitted; use `tidegate apply` for this")
     try:
         data = in_namespace(document.data, options.get("namespace"))
+        if executor == "rq" or (executor == "kubernetes" and data["kind"] != "Job"):
+            raise InvalidError("kind", f"the {executor} executor cannot run a {data['kind']}")
+        if "name" in options and isinstance(data.get("metadata"), dict):
+            data["metadata"]["name"] = options["name"]
         metadata = Document(data, document.source).parse().metadata
-        name = options.get("name") or metadata.name or generated_name(metadata.generate_name)
-        data["metadata"] |= {"name": name}
+        data["metadata"]["name"] = metadata.name or generated_name(metadata.generate_name)
         if data["kind"] == "Job" and "queue" in options:
             data["metadata"]["labels"] = {**metadata.labels, QUEUE_NAME: options["queue"]}
         elif "queue" in options:
