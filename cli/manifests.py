@@ -59,9 +59,8 @@ def manifests(
 
 
 @manifests.command()
-@click.option("--webhook-url", metavar="URL", help="To upgrade CRDs whose adapter runs with this same option.")
 @click.pass_context
-def crds(ctx: click.Context, webhook_url: str | None) -> None:
+def crds(ctx: click.Context) -> None:
     """Print the CRDs alone, for an adapter that runs outside the cluster.
 
     \b
@@ -72,7 +71,7 @@ def crds(ctx: click.Context, webhook_url: str | None) -> None:
     from tidegate.adapters.kubernetes.install.render import as_yaml
     from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 
-    click.echo(as_yaml(crds(Endpoint.of(ctx.obj.config, webhook_url))), nl=False)
+    click.echo(as_yaml(crds(Endpoint.of(ctx.obj.config))), nl=False)
 
 
 @manifests.command("fill-passwords", hidden=True)

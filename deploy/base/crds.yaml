@@ -965,6 +965,7 @@ spec:
           name: tidegate-webhook-service
           path: /convert
           port: 443
+        url: null
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1345,6 +1346,7 @@ spec:
           name: tidegate-webhook-service
           path: /convert
           port: 443
+        url: null
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -1637,6 +1639,7 @@ spec:
           name: tidegate-webhook-service
           path: /convert
           port: 443
+        url: null
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
@@ -2774,3 +2777,4 @@ spec:
           name: tidegate-webhook-service
           path: /convert
           port: 443
+        url: null

@@ -10,11 +10,13 @@ import pytest
 from tests.support.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
 from tests.support.waiting import eventually, eventually_equal
 from tests.support.webhook import RunningWebhook
+from tidegate.adapters.kubernetes.install.crds import crds
 from tidegate.adapters.kubernetes.webhook import component
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.labels import OLD_API_VERSION
 from tools.installation import NAMESPACE, install, uninstall
 from tools.processes import free_port
 from tools.sample_manifests import cluster_queue, job, local_queue
@@ -87,6 +89,15 @@ def test_outside_the_cluster_the_leader_is_the_one_registered(plane):
         assert client_config(plane)["url"].startswith(first.url)
         take_over(plane, second)
         eventually(lambda: dry_run(plane, job("j", "default", "q", CPU))["spec"]["suspend"])
+
+
+def test_the_crds_can_be_upgraded_under_an_adapter_outside_the_cluster(plane, monkeypatch):
+    monkeypatch.setattr(component, "_CHECK_EVERY_S", 1)
+    old = cluster_queue("probe", {"f": CPU}, cohort="all") | {"apiVersion": OLD_API_VERSION}
+    with RunningWebhook(plane.kubeconfig, new_url()) as webhook:
+        take_over(plane, webhook)
+        eventually(lambda: plane.kubectl("apply", "--server-side", "-f", "-", stdin=crds()))
+        wait_until_accepted(plane, old)
 
 
 def served_certificate(port, trusted):

@@ -56,14 +56,16 @@ def _crd(kind: Kind, endpoint: Endpoint) -> Json:
         "shortNames": list(kind.short_names),
     }
     current = _version(kind)
-    spec = {
+    spec: Json = {
         "group": GROUP,
         "names": names,
         "scope": "Namespaced" if kind.namespaced else "Cluster",
         "versions": [_old_version(kind.kind, current), current],
     }
     if kind.kind in CONVERTED_KINDS:
-        spec["conversion"] = endpoint.conversion()
+        conversion = spec["conversion"] = endpoint.conversion()
+        # An adapter outside the cluster puts its URL here. Applied over that, this clears it, and it is put back.
+        conversion["webhook"]["clientConfig"]["url"] = None
     return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", crd_name(kind.kind), "", "api", spec=spec)
 
 

@@ -6,7 +6,7 @@ import logging
 import time
 from collections.abc import Collection
 
-from tidegate.adapters.kubernetes.api import Api
+from tidegate.adapters.kubernetes.api import FIELD_MANAGER, Api
 from tidegate.adapters.kubernetes.install.crds import crd_name
 from tidegate.adapters.kubernetes.install.names import WEBHOOK_CONFIGURATION
 from tidegate.adapters.kubernetes.resources import Json, Resource, dig
@@ -62,7 +62,16 @@ class Registrar:
             if crd := await self._api.get(CRDS, "", crd_name(kind)):
                 conversion = _trusted(endpoint, dig(crd, "spec", "conversion", "webhook")).conversion()
                 if crd["spec"].get("conversion") != conversion:
-                    await self._api.patch(CRDS, crd, [{"op": "add", "path": "/spec/conversion", "value": conversion}])
+                    patch = [{"op": "add", "path": "/spec/conversion", "value": conversion}]
+                    crd = await self._api.patch(CRDS, crd, patch)
+                await self._disown(crd)
+
+    async def _disown(self, crd: Json) -> None:
+        """While we are on record as a field's manager, `kubectl apply --server-side` of a newer CRD is a conflict."""
+        managers = dig(crd, "metadata", "managedFields", default=[])
+        if (others := [each for each in managers if each.get("manager") != FIELD_MANAGER]) != managers:
+            metadata = {"resourceVersion": crd["metadata"]["resourceVersion"], "managedFields": others or [{}]}
+            await self._api.patch(CRDS, crd, {"metadata": metadata})
 
     def _lingering(self, unneeded: Collection[str]) -> set[str]:
         now = time.monotonic()
