@@ -39,6 +39,7 @@ spec:
                 additionalProperties:
                   type: string
                 maxProperties: 8
+                description: The labels of this flavor's nodes. Admitted pods get them as a node selector.
               nodeTaints:
                 type: array
                 items:
@@ -60,6 +61,7 @@ spec:
                     timeAdded:
                       type: string
                 maxItems: 8
+                description: Only workloads that tolerate these can have this flavor.
               tolerations:
                 type: array
                 items:
@@ -88,10 +90,12 @@ spec:
                       type: integer
                       format: int64
                 maxItems: 8
+                description: Added to the pods that are admitted on this flavor.
               topologyName:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: Asks for topology-aware scheduling, which Tidegate does not support.
           kind:
             type: string
     deprecated: true
@@ -116,6 +120,7 @@ spec:
                 additionalProperties:
                   type: string
                 maxProperties: 8
+                description: The labels of this flavor's nodes. Admitted pods get them as a node selector.
               nodeTaints:
                 type: array
                 items:
@@ -137,6 +142,7 @@ spec:
                     timeAdded:
                       type: string
                 maxItems: 8
+                description: Only workloads that tolerate these can have this flavor.
               tolerations:
                 type: array
                 items:
@@ -165,10 +171,12 @@ spec:
                       type: integer
                       format: int64
                 maxItems: 8
+                description: Added to the pods that are admitted on this flavor.
               topologyName:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: Asks for topology-aware scheduling, which Tidegate does not support.
           kind:
             type: string
 ---
@@ -236,6 +244,7 @@ spec:
                         type: string
                       minItems: 1
                       maxItems: 64
+                      description: Each flavor must list exactly these, in this order.
                     flavors:
                       type: array
                       items:
@@ -260,15 +269,15 @@ spec:
                                   type: string
                                 nominalQuota:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The quantity that is its own, such as 2, 500m or 1.5Gi.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 borrowingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that it may borrow on top of that. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 lendingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that others may borrow from it. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             minItems: 1
                             maxItems: 64
@@ -280,13 +289,16 @@ spec:
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                       - name
+                      description: Tried in order.
                 maxItems: 16
+                description: Its quota. The resources of one group are always taken from the same flavor.
               queueingStrategy:
                 type: string
                 enum:
                 - BestEffortFIFO
                 - StrictFIFO
                 default: BestEffortFIFO
+                description: Under StrictFIFO a workload that does not fit holds up those behind it.
               namespaceSelector:
                 type: object
                 properties:
@@ -316,6 +328,7 @@ spec:
                           items:
                             type: string
                 x-kubernetes-map-type: atomic
+                description: 'The namespaces that may use it: {} means all, and leaving it out means none.'
               flavorFungibility:
                 type: object
                 properties:
@@ -326,6 +339,7 @@ spec:
                     - TryNextFlavor
                     - Borrow
                     default: MayStopSearch
+                    description: MayStopSearch takes the first flavor that fits by borrowing.
                   whenCanPreempt:
                     type: string
                     enum:
@@ -333,12 +347,15 @@ spec:
                     - TryNextFlavor
                     - Preempt
                     default: TryNextFlavor
+                    description: MayStopSearch takes the first flavor that fits by preempting.
                   preference:
                     type: string
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
+                    description: Which to choose when all flavors have been tried and none fits without either.
                 default: {}
+                description: Whether to borrow or preempt in one flavor before trying the next.
               preemption:
                 type: object
                 properties:
@@ -349,6 +366,7 @@ spec:
                     - LowerPriority
                     - Never
                     default: Never
+                    description: Which workloads of the same ClusterQueue may be evicted.
                   reclaimWithinCohort:
                     type: string
                     enum:
@@ -356,6 +374,7 @@ spec:
                     - LowerPriority
                     - Never
                     default: Never
+                    description: Which workloads of ClusterQueues that are borrowing may be evicted.
                   borrowWithinCohort:
                     type: object
                     properties:
@@ -368,8 +387,11 @@ spec:
                       maxPriorityThreshold:
                         type: integer
                         format: int32
+                        description: Only workloads up to this priority are evicted.
                     default: {}
+                    description: Whether a workload may evict those even though it must borrow itself.
                 default: {}
+                description: Which running workloads a waiting one may evict.
               admissionChecksStrategy:
                 type: object
                 required:
@@ -394,11 +416,13 @@ spec:
                             pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
                           maxItems: 64
                           x-kubernetes-list-type: set
+                          description: The flavors on which the check applies. All, if left out.
                     minItems: 1
                     maxItems: 64
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
+                description: Checks that must pass after quota is reserved and before a workload starts.
               stopPolicy:
                 type: string
                 enum:
@@ -406,6 +430,7 @@ spec:
                 - HoldAndDrain
                 - None
                 default: None
+                description: Hold starts nothing new; HoldAndDrain also evicts what runs.
               fairSharing:
                 type: object
                 properties:
@@ -414,6 +439,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when unused quota is shared out.
               admissionScope:
                 type: object
                 required:
@@ -424,6 +450,7 @@ spec:
                     enum:
                     - NoAdmissionFairSharing
                     - UsageBasedAdmissionFairSharing
+                description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least.
               concurrentAdmissionPolicy:
                 type: object
                 required:
@@ -446,10 +473,12 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: Accepted, and without effect.
               cohort:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The cohort in which it borrows and lends. No Cohort object is needed.
               admissionChecks:
                 type: array
                 items:
@@ -622,6 +651,7 @@ spec:
                         type: string
                       minItems: 1
                       maxItems: 64
+                      description: Each flavor must list exactly these, in this order.
                     flavors:
                       type: array
                       items:
@@ -646,15 +676,15 @@ spec:
                                   type: string
                                 nominalQuota:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The quantity that is its own, such as 2, 500m or 1.5Gi.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 borrowingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that it may borrow on top of that. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 lendingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that others may borrow from it. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             minItems: 1
                             maxItems: 64
@@ -666,17 +696,21 @@ spec:
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                       - name
+                      description: Tried in order.
                 maxItems: 16
+                description: Its quota. The resources of one group are always taken from the same flavor.
               cohortName:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The cohort in which it borrows and lends. No Cohort object is needed.
               queueingStrategy:
                 type: string
                 enum:
                 - BestEffortFIFO
                 - StrictFIFO
                 default: BestEffortFIFO
+                description: Under StrictFIFO a workload that does not fit holds up those behind it.
               namespaceSelector:
                 type: object
                 properties:
@@ -706,6 +740,7 @@ spec:
                           items:
                             type: string
                 x-kubernetes-map-type: atomic
+                description: 'The namespaces that may use it: {} means all, and leaving it out means none.'
               flavorFungibility:
                 type: object
                 properties:
@@ -715,18 +750,22 @@ spec:
                     - MayStopSearch
                     - TryNextFlavor
                     default: MayStopSearch
+                    description: MayStopSearch takes the first flavor that fits by borrowing.
                   whenCanPreempt:
                     type: string
                     enum:
                     - MayStopSearch
                     - TryNextFlavor
                     default: TryNextFlavor
+                    description: MayStopSearch takes the first flavor that fits by preempting.
                   preference:
                     type: string
                     enum:
                     - BorrowingOverPreemption
                     - PreemptionOverBorrowing
+                    description: Which to choose when all flavors have been tried and none fits without either.
                 default: {}
+                description: Whether to borrow or preempt in one flavor before trying the next.
               preemption:
                 type: object
                 properties:
@@ -737,6 +776,7 @@ spec:
                     - LowerPriority
                     - Never
                     default: Never
+                    description: Which workloads of the same ClusterQueue may be evicted.
                   reclaimWithinCohort:
                     type: string
                     enum:
@@ -744,6 +784,7 @@ spec:
                     - LowerPriority
                     - Never
                     default: Never
+                    description: Which workloads of ClusterQueues that are borrowing may be evicted.
                   borrowWithinCohort:
                     type: object
                     properties:
@@ -756,8 +797,11 @@ spec:
                       maxPriorityThreshold:
                         type: integer
                         format: int32
+                        description: Only workloads up to this priority are evicted.
                     default: {}
+                    description: Whether a workload may evict those even though it must borrow itself.
                 default: {}
+                description: Which running workloads a waiting one may evict.
               admissionChecksStrategy:
                 type: object
                 required:
@@ -782,11 +826,13 @@ spec:
                             pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
                           maxItems: 64
                           x-kubernetes-list-type: set
+                          description: The flavors on which the check applies. All, if left out.
                     minItems: 1
                     maxItems: 64
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys:
                     - name
+                description: Checks that must pass after quota is reserved and before a workload starts.
               stopPolicy:
                 type: string
                 enum:
@@ -794,6 +840,7 @@ spec:
                 - HoldAndDrain
                 - None
                 default: None
+                description: Hold starts nothing new; HoldAndDrain also evicts what runs.
               fairSharing:
                 type: object
                 properties:
@@ -802,6 +849,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when unused quota is shared out.
               admissionScope:
                 type: object
                 required:
@@ -812,6 +860,7 @@ spec:
                     enum:
                     - NoAdmissionFairSharing
                     - UsageBasedAdmissionFairSharing
+                description: UsageBasedAdmissionFairSharing serves first the LocalQueue that has used least.
               concurrentAdmissionPolicy:
                 type: object
                 required:
@@ -834,6 +883,7 @@ spec:
                             type: string
                             maxLength: 253
                             pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: Accepted, and without effect.
           kind:
             type: string
           status:
@@ -1018,6 +1068,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The ClusterQueue whose quota it uses. It cannot be changed.
               stopPolicy:
                 type: string
                 enum:
@@ -1025,6 +1076,7 @@ spec:
                 - HoldAndDrain
                 - None
                 default: None
+                description: Hold starts nothing new; HoldAndDrain also evicts what runs.
               fairSharing:
                 type: object
                 properties:
@@ -1033,6 +1085,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when a ClusterQueue orders its LocalQueues by their usage.
           kind:
             type: string
           status:
@@ -1193,6 +1246,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The ClusterQueue whose quota it uses. It cannot be changed.
               stopPolicy:
                 type: string
                 enum:
@@ -1200,6 +1254,7 @@ spec:
                 - HoldAndDrain
                 - None
                 default: None
+                description: Hold starts nothing new; HoldAndDrain also evicts what runs.
               fairSharing:
                 type: object
                 properties:
@@ -1208,6 +1263,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when a ClusterQueue orders its LocalQueues by their usage.
           kind:
             type: string
           status:
@@ -1387,6 +1443,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The cohort above it.
               resourceGroups:
                 type: array
                 items:
@@ -1401,6 +1458,7 @@ spec:
                         type: string
                       minItems: 1
                       maxItems: 64
+                      description: Each flavor must list exactly these, in this order.
                     flavors:
                       type: array
                       items:
@@ -1425,15 +1483,15 @@ spec:
                                   type: string
                                 nominalQuota:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The quantity that is its own, such as 2, 500m or 1.5Gi.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 borrowingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that it may borrow on top of that. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 lendingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that others may borrow from it. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             minItems: 1
                             maxItems: 64
@@ -1445,7 +1503,9 @@ spec:
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                       - name
+                      description: Tried in order.
                 maxItems: 16
+                description: Its quota. The resources of one group are always taken from the same flavor.
               fairSharing:
                 type: object
                 properties:
@@ -1454,6 +1514,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when unused quota is shared out.
           kind:
             type: string
           status:
@@ -1519,6 +1580,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: The cohort above it.
               resourceGroups:
                 type: array
                 items:
@@ -1533,6 +1595,7 @@ spec:
                         type: string
                       minItems: 1
                       maxItems: 64
+                      description: Each flavor must list exactly these, in this order.
                     flavors:
                       type: array
                       items:
@@ -1557,15 +1620,15 @@ spec:
                                   type: string
                                 nominalQuota:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The quantity that is its own, such as 2, 500m or 1.5Gi.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 borrowingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that it may borrow on top of that. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                                 lendingLimit:
                                   x-kubernetes-preserve-unknown-fields: true
-                                  description: A quantity, such as 2, 500m or 1.5Gi.
+                                  description: The most that others may borrow from it. No limit if left out.
                                   pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                             minItems: 1
                             maxItems: 64
@@ -1577,7 +1640,9 @@ spec:
                       x-kubernetes-list-type: map
                       x-kubernetes-list-map-keys:
                       - name
+                      description: Tried in order.
                 maxItems: 16
+                description: Its quota. The resources of one group are always taken from the same flavor.
               fairSharing:
                 type: object
                 properties:
@@ -1586,6 +1651,7 @@ spec:
                     description: A quantity, such as 2, 500m or 1.5Gi.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     default: 1
+                description: Its weight when unused quota is shared out.
           kind:
             type: string
           status:
@@ -1680,6 +1746,7 @@ spec:
           value:
             type: integer
             format: int32
+            description: Higher goes first. A change reaches every workload of this class.
           description:
             type: string
             maxLength: 2048
@@ -1708,6 +1775,7 @@ spec:
           value:
             type: integer
             format: int32
+            description: Higher goes first. A change reaches every workload of this class.
           description:
             type: string
             maxLength: 2048
@@ -1754,6 +1822,7 @@ spec:
               controllerName:
                 type: string
                 maxLength: 253
+                description: The controller that answers this check. It cannot be changed.
               parameters:
                 type: object
                 required:
@@ -1773,6 +1842,7 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+                description: An object with that controller's settings.
               retryDelayMinutes:
                 type: integer
                 format: int64
@@ -1834,6 +1904,7 @@ spec:
               controllerName:
                 type: string
                 maxLength: 253
+                description: The controller that answers this check. It cannot be changed.
               parameters:
                 type: object
                 required:
@@ -1853,6 +1924,7 @@ spec:
                     type: string
                     maxLength: 63
                     pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?$
+                description: An object with that controller's settings.
           status:
             type: object
             properties:
@@ -1966,6 +2038,7 @@ spec:
                       type: integer
                       format: int32
                       minimum: 1
+                      description: Allows it to start with fewer pods, down to this many.
                     topologyRequest:
                       type: object
                       properties:
@@ -2013,24 +2086,30 @@ spec:
                                 format: int32
                                 minimum: 1
                           maxItems: 3
+                      description: 'Placement by topology is not supported: a workload that asks for it waits.'
                 maxItems: 18
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Groups of equal pods. They are all admitted at once.
               queueName:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: A LocalQueue in the same namespace.
               active:
                 type: boolean
                 default: true
+                description: False evicts the workload, and keeps it out of the queue until it is true again.
               priority:
                 type: integer
                 format: int32
+                description: Higher goes first. 0 if left out.
               maximumExecutionTimeSeconds:
                 type: integer
                 format: int32
                 minimum: 1
+                description: It is deactivated after being admitted for so long in all.
               preemptionGates:
                 type: array
                 items:
@@ -2046,6 +2125,7 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Accepted, and without effect.
               priorityClassName:
                 type: string
               priorityClassSource:
@@ -2391,6 +2471,7 @@ spec:
                       type: integer
                       format: int32
                       minimum: 1
+                      description: Allows it to start with fewer pods, down to this many.
                     topologyRequest:
                       type: object
                       properties:
@@ -2438,20 +2519,25 @@ spec:
                                 format: int32
                                 minimum: 1
                           maxItems: 3
+                      description: 'Placement by topology is not supported: a workload that asks for it waits.'
                 maxItems: 18
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Groups of equal pods. They are all admitted at once.
               queueName:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: A LocalQueue in the same namespace.
               active:
                 type: boolean
                 default: true
+                description: False evicts the workload, and keeps it out of the queue until it is true again.
               priority:
                 type: integer
                 format: int32
+                description: Higher goes first. 0 if left out.
               priorityClassRef:
                 type: object
                 required:
@@ -2473,10 +2559,12 @@ spec:
                     type: string
                     maxLength: 253
                     pattern: ^[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*$
+                description: The class from which the priority comes.
               maximumExecutionTimeSeconds:
                 type: integer
                 format: int32
                 minimum: 1
+                description: It is deactivated after being admitted for so long in all.
               preemptionGates:
                 type: array
                 items:
@@ -2492,6 +2580,7 @@ spec:
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
                 - name
+                description: Accepted, and without effect.
           kind:
             type: string
           status:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
+from tidegate.adapters.kubernetes.install.descriptions import DESCRIPTIONS
 from tidegate.adapters.kubernetes.resources import Json
 from tidegate.engine.model.base import INT32_MAX
 from tidegate.engine.model.meta import LabelSelector, ObjectMeta
@@ -75,6 +76,8 @@ def _object(info: inspect.StructType) -> Json:
         return {"type": "object"}
     required = [field.encode_name for field in info.fields if _is_required(field)]
     properties = {field.encode_name: _schema(field.type) | _default(field) for field in info.fields}
+    for name, description in DESCRIPTIONS.get(info.cls.__name__, {}).items():
+        properties[name]["description"] = description
     schema = _given(type="object", required=required or None, properties=properties)
     return schema | {"x-kubernetes-map-type": "atomic"} if info.cls is LabelSelector else schema
 
