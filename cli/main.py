@@ -36,6 +36,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "admitter": "admitter:admitter",
         "adapter": "main:adapter",
         "worker": "rq:worker",
+        "dashboard": "dashboard:dashboard",
         "dev": "dev:dev",
     },
     "Installing": {

@@ -1,0 +1,1 @@
+"""`tidegate dashboard`: a read-only web page over a replica of the state."""

@@ -1,0 +1,61 @@
+"""The latest events by workload, so that a timeline costs no search of the log and outlives its trimming."""
+
+from collections import OrderedDict
+from copy import copy
+from dataclasses import dataclass, field
+
+from tidegate.engine import events as facts
+from tidegate.engine.events import Event
+from tidegate.engine.state.state import State
+from tidegate.engine.workload import Workload
+
+MAX_EVENTS = 200_000
+MAX_EVENTS_EACH = 1000
+
+_UNTOLD = (facts.Submitted, facts.Renewed)
+"""The record says all there is to say about the one, and the other is a heartbeat."""
+
+
+@dataclass(slots=True)
+class Story:
+    workload: Workload
+    """The state's own record, which stays here after the state has dropped it."""
+    beginning: Workload
+    """The record as it was before `events`."""
+    events: list[Event] = field(default_factory=list)
+
+
+class Journal:
+    def __init__(self) -> None:
+        self._stories: OrderedDict[str, Story] = OrderedDict()
+        self._aliases: dict[str, str] = {}
+        self._size = 0
+
+    def note(self, state: State, event: Event) -> None:
+        """Call before the event is folded."""
+        key = event.workload
+        if not key or isinstance(event.fact, _UNTOLD):
+            return
+        workload, story = state.workloads[key], self._stories.get(key)
+        if story is None or story.workload is not workload or len(story.events) >= MAX_EVENTS_EACH:
+            self._forget(key)
+            story = self._stories[key] = Story(workload, copy(workload))
+            if workload.owner:
+                self._aliases[workload.alias] = key
+        self._stories.move_to_end(key)
+        story.events.append(event)
+        self._size += 1
+        while self._size > MAX_EVENTS:
+            self._forget(next(iter(self._stories)))
+
+    def story(self, state: State, key: str) -> Story | None:
+        """Of the workload that has this name or its owner's, or else of the last that had."""
+        workload = state.find(key)
+        story = self._stories.get(workload.key if workload else self._aliases.get(key, key))
+        return story if workload is None or (story and story.workload is workload) else Story(workload, workload)
+
+    def _forget(self, key: str) -> None:
+        if story := self._stories.pop(key, None):
+            self._size -= len(story.events)
+            if self._aliases.get(story.workload.alias) == key:
+                del self._aliases[story.workload.alias]

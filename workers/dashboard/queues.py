@@ -1,0 +1,171 @@
+"""What the page is told about cohorts, ClusterQueues and LocalQueues."""
+
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from tidegate.engine.model.queues import ClusterQueue
+from tidegate.engine.policy.budgets import balances
+from tidegate.engine.state.nodes import CohortNode, LocalQueueNode, Node, QueueNode
+from tidegate.engine.state.state import State
+from tidegate.engine.state.statuses import local_queue_inactive, status_of
+from tidegate.engine.state.topology import top_down
+from tidegate.workers.dashboard.paging import Json, NotFoundError, Search, Text, page_of
+from tidegate.workers.dashboard.quota import children_of, local_quotas, measure_tree
+from tidegate.workers.dashboard.trends import total_counts
+
+
+class TreeSearch(Search, frozen=True):
+    cohort: Text = ""
+
+
+class LocalQueueSearch(Search, frozen=True):
+    cluster_queue: Text = ""
+    busiest: bool = False
+
+
+def summary(state: State) -> Json:
+    admitted, pending = total_counts(state)
+    queues = [queue for queue in state.queues.values() if queue.object]
+    return {
+        "admitted": admitted,
+        "pending": pending,
+        "reserved": len(state.holders) - admitted,
+        "finished": len(state.finished),
+        "clusterQueues": len(queues),
+        "inactive": sum(queue.inactive is not None for queue in queues),
+    }
+
+
+def places(state: State) -> Json:
+    """What workloads can be filtered and grouped by."""
+    return {
+        "namespaces": sorted({namespace for namespace, _ in state.local_queues}),
+        "clusterQueues": sorted(state.queues),
+        "countedLabels": sorted({label for period in state.base.ledger.periods for label in period.labels}),
+    }
+
+
+def tree(state: State, search: TreeSearch) -> Json:
+    """Cohorts and ClusterQueues, each under its parent. A search keeps what lies above and below a match."""
+    if search.cohort:
+        roots = children_of(state.cohorts[search.cohort]) if search.cohort in state.cohorts else []
+    else:
+        nodes: list[Node] = [*state.cohorts.values(), *state.queues.values()]
+        roots = sorted((node for node in nodes if node.parent is None), key=lambda node: (_is_queue(node), node.name))
+    measure = cache(measure_tree)
+
+    def row(entry: tuple[Node, int]) -> Json:
+        node, depth = entry
+        return {**_node_row(node), "depth": depth, "quotas": list(measure(node.tree.root)[node].values())}
+
+    return page_of(list(_outline(roots, search if search.words else None, 0)), search, row)
+
+
+def local_queues(state: State, search: LocalQueueSearch) -> Json:
+    found = [
+        local
+        for local in state.local_queues.values()
+        if search.finds(f"{local.namespace}/{local.name}")
+        and (not search.cluster_queue or (local.queue and local.queue.name == search.cluster_queue))
+    ]
+    found.sort(key=lambda local: (-local.workload_count if search.busiest else 0, local.namespace, local.name))
+    return page_of(found, search, _local_row)
+
+
+def detail(state: State, key: str) -> Json:
+    """For the key of a Cohort, ClusterQueue or LocalQueue."""
+    node = state.node(key)
+    if node is None or node.key != key:
+        raise NotFoundError(f"There is no {key.replace('/', ' ', 1)}.")
+    if isinstance(node, LocalQueueNode):
+        settings = _local_settings(state, node)
+        return {**_local_row(node), "path": path_to(node.queue), "settings": settings, "budgets": _budgets(state, node)}
+    return {
+        **_node_row(node),
+        "path": path_to(node.parent),
+        "quotas": list(measure_tree(node.tree.root)[node].values()),
+        "settings": _settings(state, node),
+        "budgets": _budgets(state, node) if isinstance(node, QueueNode) else [],
+    }
+
+
+def path_to(node: Node | None) -> list[str]:
+    """Keys, from the root down."""
+    return [*path_to(node.parent), node.key] if node else []
+
+
+def _is_queue(node: Node) -> bool:
+    return isinstance(node, QueueNode)
+
+
+def _outline(nodes: Iterable[Node], search: Search | None, depth: int) -> Iterator[tuple[Node, int]]:
+    for node in nodes:
+        matches = search is None or search.finds(node.name)
+        below = list(_outline(children_of(node), None if matches else search, depth + 1))
+        if matches or below:
+            yield node, depth
+            yield from below
+
+
+def _node_row(node: Node) -> Json:
+    queues = [each for each in top_down(node) if isinstance(each, QueueNode)]
+    inactive = node.inactive if isinstance(node, QueueNode) else None
+    return {
+        "key": node.key,
+        "name": node.name,
+        "admitted": sum(queue.admitted_count for queue in queues),
+        "pending": sum(queue.pending_count for queue in queues),
+        "inactive": inactive and inactive._asdict(),
+    }
+
+
+def _local_row(local: LocalQueueNode) -> Json:
+    inactive = local_queue_inactive(local)
+    missing = {"reason": "LocalQueueDoesNotExist", "message": "workloads name it, but it does not exist"}
+    return {
+        "key": local.key,
+        "namespace": local.namespace,
+        "name": local.name,
+        "clusterQueue": local.queue.name if local.queue else None,
+        "admitted": local.admitted_count,
+        "pending": local.pending_count,
+        "inactive": (inactive and inactive._asdict()) if local.object else missing,
+        "quotas": local_quotas(local),
+    }
+
+
+def _budgets(state: State, node: QueueNode | LocalQueueNode) -> list[Json]:
+    return [
+        {"resource": each.resource, "allowed": each.allowed, "spent": each.spent, "renewsAt": each.renews_at}
+        for each in balances(state, node)
+    ]
+
+
+def _settings(state: State, node: QueueNode | CohortNode) -> dict[str, str]:
+    settings = {}
+    definition = state.objects.get(node.key)
+    if isinstance(definition, ClusterQueue):
+        spec = definition.spec
+        rules = spec.admission_checks_strategy.admission_checks if spec.admission_checks_strategy else ()
+        settings = {
+            "Strategy": spec.queueing_strategy,
+            "Preempts within the queue": spec.preemption.within_cluster_queue,
+            "Reclaims within the cohort": spec.preemption.reclaim_within_cohort,
+            "Preempts to borrow": spec.preemption.borrow_within_cohort.policy,
+            "Admission checks": ", ".join(rule.name for rule in rules),
+        }
+    if (definition or isinstance(node, CohortNode)) and (share := status_of(state, node).fair_sharing):
+        settings |= {"Fair-sharing weight": f"{float(node.weight):g}", "Weighted share": str(share.weighted_share)}
+    return settings | _options(state, node.key)
+
+
+def _local_settings(state: State, local: LocalQueueNode) -> dict[str, str]:
+    if local.object is None:
+        return {}
+    return {"Namespace": local.namespace, "Stop policy": local.object.spec.stop_policy} | _options(state, local.key)
+
+
+def _options(state: State, key: str) -> dict[str, str]:
+    """Only our own annotations: another, such as kubectl's copy of the manifest, may hold anything."""
+    annotations = state.objects[key].metadata.annotations if key in state.objects else {}
+    return {name: value for name, value in annotations.items() if name.startswith("tidegate/")}

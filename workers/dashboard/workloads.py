@@ -1,0 +1,87 @@
+"""What the page is told about workloads.
+
+Every field is named here, so that nothing gets out by accident. Payloads are never read, and annotations are left out
+because kubectl copies a whole manifest into one, environment and all.
+"""
+
+from tidegate.engine.model.quantity import amount_of
+from tidegate.engine.state.state import State
+from tidegate.engine.waiting import own_reason
+from tidegate.engine.workload import PodSet, Workload
+from tidegate.workers.dashboard.paging import Json
+from tidegate.workers.dashboard.queues import path_to
+
+_NOTE_LENGTH = 2000
+
+
+def row(workload: Workload) -> Json:
+    requests: dict[str, int] = {}
+    for pod_set in workload.pod_sets:
+        for resource, amount in _requests(pod_set).items():
+            requests[resource] = requests.get(resource, 0) + amount * pod_set.count
+    return {
+        "key": workload.key,
+        "namespace": workload.namespace,
+        "name": workload.name,
+        "status": workload.outcome or workload.state,
+        "queue": workload.queue,
+        "priority": workload.priority,
+        "requests": requests,
+        "createdAt": workload.created_at,
+        "note": _note(workload)[:_NOTE_LENGTH],
+    }
+
+
+def detail(state: State, workload: Workload) -> Json:
+    queue, owner = state.queue_of(workload), workload.owner
+    local_path = [f"LocalQueue/{workload.namespace}/{workload.queue}"] if workload.queue else []
+    return row(workload) | {
+        "uid": workload.uid,
+        "attempt": workload.attempt,
+        "path": [*path_to(queue), *local_path],
+        "clusterQueue": queue and queue.name,
+        "priorityClass": workload.priority_class,
+        "executor": workload.executor,
+        "owner": owner and f"{owner.kind} {owner.name}",
+        "labels": workload.labels,
+        "maxExecutionSeconds": workload.max_execution_seconds,
+        "retries": workload.retries,
+        "failures": workload.failures,
+        "after": [parent.name for parent in workload.after],
+        "exitCode": workload.exit_code,
+        "podSets": [_pod_set(workload, pod_set) for pod_set in workload.pod_sets],
+        "checks": [{"name": check.name, "state": check.state, "message": check.message} for check in workload.checks],
+    }
+
+
+def _note(workload: Workload) -> str:
+    """For one that waits in line, only the leader knows more."""
+    match workload.state:
+        case "Pending":
+            reason = own_reason(workload)
+            return reason.message if reason else ""
+        case "Reserved":
+            return f"waiting for {', '.join(check.name for check in workload.checks if check.state != 'Ready')}"
+        case "Evicting" if workload.eviction:
+            return workload.eviction.message or workload.eviction.reason
+        case "Admitted" if workload.admission:
+            flavors = {flavor for each in workload.admission.pod_sets for flavor in each.flavors.values()}
+            where = f" on {', '.join(sorted(flavors))}" if flavors else ""
+            return f"admitted by {workload.admission.cluster_queue}{where}"
+    return workload.message or workload.reason
+
+
+def _pod_set(workload: Workload, pod_set: PodSet) -> Json:
+    assignments = workload.admission.pod_sets if workload.admission else ()
+    assigned = next((each for each in assignments if each.name == pod_set.name), None)
+    return {
+        "name": pod_set.name,
+        "count": pod_set.count,
+        "admittedCount": assigned and assigned.count,
+        "requests": _requests(pod_set),
+        "flavors": sorted(set(assigned.flavors.values())) if assigned else [],
+    }
+
+
+def _requests(pod_set: PodSet) -> dict[str, int]:
+    return {resource: amount_of(resource, quantity) for resource, quantity in sorted(pod_set.requests.items())}
