@@ -13,7 +13,7 @@ from tidegate.engine.workload import Admission, CheckState, Executor, Inbox, Own
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
 MAX_COMMAND_DEPTH = 100
 MAX_RESOURCES = 256
-MAX_LABELS = 1000
+MAX_CONTAINERS = 1000
 MAX_TOLERATIONS = 1000
 
 _INT32 = 2**31 - 1
@@ -23,7 +23,6 @@ Priority = Annotated[int, Meta(ge=-_INT32 - 1, le=_INT32)]
 Timestamp = Annotated[int, Meta(ge=0, le=2**48)]
 Name = Annotated[str, Meta(max_length=253)]
 Message = Annotated[str, Meta(max_length=32768)]
-Labels = Annotated[dict[str, str], Meta(max_length=MAX_LABELS)]
 
 
 class Submission(NamedTuple):
@@ -84,7 +83,7 @@ class Submit(WorkloadCommand, kw_only=True):
     requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
     count: Count = 1
     min_count: Positive | None = None
-    node_selector: Labels = {}
+    node_selector: dict[str, str] = {}
     tolerations: Annotated[tuple[Toleration, ...], Meta(max_length=MAX_TOLERATIONS)] = ()
     pod_sets: PodSetRequests | None = None
     priority: Priority | None = None
@@ -95,7 +94,7 @@ class Submit(WorkloadCommand, kw_only=True):
     executor: Executor = "external"
     active: bool = True
     gates: Annotated[tuple[Name, ...], Meta(max_length=64)] = ()
-    labels: Labels = {}
+    labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     max_execution_seconds: Positive | None = None
     lease_seconds: Positive | None = None
@@ -124,7 +123,7 @@ class Update(WorkloadCommand, kw_only=True):
     priority: Priority | None = None
     priority_class: Name | None = None
     gates: Annotated[tuple[Name, ...], Meta(max_length=64)] | None = None
-    labels: Labels | None = None
+    labels: dict[str, str] | None = None
     annotations: dict[str, str] | None = None
     max_execution_seconds: Count | None = None
     """0 removes the limit."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from tidegate.engine.commands import PodSetRequest, Submit
+from tidegate.engine.commands import MAX_CONTAINERS, MAX_RESOURCES, MAX_TOLERATIONS, PodSetRequest, Submit
 from tidegate.engine.model import labels
 from tidegate.engine.model.errors import InvalidError, check_distinct, convert, shown
 from tidegate.engine.model.manifests import parse_manifest
@@ -140,6 +140,7 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
     check_distinct((request.name for request in requests), "podSets[{}].name")
     if sum(request.min_count is not None for request in requests) > 1:
         raise InvalidError("podSets", "at most one may have a minCount")
+    _check_size([request.template.spec for request in requests])
     pod_sets = []
     for index, request in enumerate(requests):
         check_label(request.name, f"podSets[{index}].name")
@@ -151,6 +152,20 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
         unsupported = request.unsupported or _unsupported(request.template)
         pod_sets.append(PodSet(request.name, request.count, per_pod, request.min_count, pod, unsupported))
     return tuple(pod_sets)
+
+
+def _check_size(pods: list[PodSpec]) -> None:
+    """Adding up a pod's requests takes time in proportion to its containers times its resources."""
+    if sum(len(pod.containers) + len(pod.init_containers) for pod in pods) > MAX_CONTAINERS:
+        raise InvalidError("podSets", f"their templates may have at most {MAX_CONTAINERS} containers in all")
+    for index, pod in enumerate(pods):
+        names = set(pod.overhead)
+        for container in (*pod.containers, *pod.init_containers):
+            names.update(container.resources.requests, container.resources.limits)
+        if len(names) > MAX_RESOURCES:
+            raise InvalidError(f"podSets[{index}].template", f"may ask for at most {MAX_RESOURCES} different resources")
+        if len(pod.tolerations) > MAX_TOLERATIONS:
+            raise InvalidError(f"podSets[{index}].template", f"may have at most {MAX_TOLERATIONS} tolerations")
 
 
 def _unsupported(template: PodTemplate) -> str:

@@ -16,5 +16,6 @@ def run_rq_adapter(redis_url: str, instance: str) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())
     store = Store.open(redis_url, instance)
+    store.refuse_cluster("the RQ adapter")
     log.info("RQ adapter started")
     run_adapter(store, RQAdapter(store), stop)

@@ -28,6 +28,7 @@ def run_workers(redis_url: str, instance: str, settings: WorkerSettings, concurr
         signal.signal(number, lambda received, _: signals.append(received))
     _quieten_rq()
     store = Store.open(redis_url, instance)
+    store.refuse_cluster("an RQ worker")
     workers: list[BaseProcess] = []
     log.info("%d workers serve pool %s", concurrency, settings.pool)
     reachable = True

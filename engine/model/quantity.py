@@ -32,8 +32,8 @@ _SPELLING = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i|
 @lru_cache(maxsize=4096, typed=True)
 def parse_quantity(quantity: Quantity) -> Fraction:
     """The value in natural units. As in Kubernetes, what is finer than 1n is rounded away from zero."""
-    text = str(quantity).strip()
-    match = _SPELLING.fullmatch(text) if len(text) <= _MAX_CHARACTERS else None
+    text = str(quantity)
+    match = _SPELLING.fullmatch(text.strip()) if len(text) <= _MAX_CHARACTERS else None
     if match is None:
         raise ValueError(f"{shown(quantity)} is not a quantity such as 2, 500m, 1.5Gi or 129e6")
     number, exponent, suffix = match.groups("")
