@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from tidegate.cli.options import files_option, namespace_option, optional_namespace_option, selector_option
+from tidegate.cli.dry_run import dry_run_option, preview_changes
+from tidegate.cli.options import (
+    files_option,
+    namespace_option,
+    optional_namespace_option,
+    output_option,
+    selector_option,
+)
 from tidegate.cli.output import echo
 from tidegate.cli.targets import all_option, completer, kinds_and_names, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
@@ -28,7 +35,9 @@ def print_changes(changes: Sequence[Change]) -> None:
 @files_option()
 @recursive_option
 @optional_namespace_option
-def apply(files: tuple[str, ...], recursive: bool, namespace: str | None) -> None:
+@dry_run_option
+@output_option("json", "yaml")
+def apply(files: tuple[str, ...], recursive: bool, namespace: str | None, dry_run: bool, output: str | None) -> None:
     """Create or change queues and other objects from manifests.
 
     Every object is checked first, so an invalid file changes nothing. A Job or Workload among them is submitted,
@@ -37,13 +46,19 @@ def apply(files: tuple[str, ...], recursive: bool, namespace: str | None) -> Non
     \b
     Examples:
       tidegate apply -f queues.yaml
+      tidegate apply -f queues.yaml --dry-run     # what would start or be evicted
       kubectl get rf,cq,lq -A -o yaml | tidegate apply -f -
     """
     from tidegate.engine.client.changes import plan_changes, send_changes
     from tidegate.engine.model.files import read_documents
 
+    if output and not dry_run:
+        raise click.UsageError("-o goes with --dry-run")
     session = open_session()
     changes = plan_changes(session, read_documents(files, recursive=recursive), namespace)
+    if dry_run:
+        preview_changes(session, changes, namespace or DEFAULT_NAMESPACE, output)
+        return
     send_changes(session, changes)
     print_changes(changes)
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from tidegate.cli.output import format_age
@@ -30,9 +31,9 @@ def _condition(type_: str, field: str = "status") -> Callable[[Json], Any]:
     return lambda found: next((each[field] for each in conditions(found) if each["type"] == type_), None)
 
 
-def _age(found: Json) -> str:
+def _age(found: Json, now_s: float | None = None) -> str:
     created = _at("metadata.creationTimestamp")(found)
-    return format_age(time.time() - datetime.fromisoformat(created).timestamp()) if created else "<unknown>"
+    return format_age((now_s or time.time()) - datetime.fromisoformat(created).timestamp()) if created else "<unknown>"
 
 
 def state(workload: Json) -> str:
@@ -103,6 +104,8 @@ COLUMNS: dict[str, list[Column]] = {
 }
 
 
-def columns_of(kind: str, *, wide: bool, with_namespace: bool) -> list[Column]:
+def columns_of(kind: str, *, wide: bool, with_namespace: bool, at_ms: int | None = None) -> list[Column]:
     chosen = [column for column in COLUMNS.get(kind, []) if wide or not column.wide]
+    if at_ms:
+        chosen = [AGE._replace(read=partial(_age, now_s=at_ms / 1000)) if each is AGE else each for each in chosen]
     return [NAMESPACE, NAME, *chosen] if with_namespace else [NAME, *chosen]

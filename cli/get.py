@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -11,6 +12,7 @@ from tidegate.cli.columns import AGE, Json, columns_of
 from tidegate.cli.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.output import Table, echo, print_data
 from tidegate.cli.targets import completer, kinds_and_names, open_session
+from tidegate.cli.times import archive_option, time_option
 
 if TYPE_CHECKING:
     from tidegate.engine.client.query import Query
@@ -67,6 +69,8 @@ def warn_if_leaderless(session: Session) -> None:
     metavar="N",
     help="List at most so many workloads, those that hold quota first; 0 lists all.  [default: 5000]",
 )
+@time_option("--at", "Show them as they were at this time, such as 2025-03-01T14:30Z or 10m (ago).")
+@archive_option
 def get(
     resources: tuple[str, ...],
     namespace: str,
@@ -76,6 +80,8 @@ def get(
     watch: bool,
     no_headers: bool,
     limit: int,
+    at: int | None,
+    archive: Path | None,
 ) -> None:
     """List workloads, queues and other objects.
 
@@ -90,15 +96,15 @@ def get(
       tidegate get workloads -o wide          # with states, and why each waits
       tidegate get wl -l team=vision --watch
       tidegate get cq shared -o yaml
+      tidegate get wl -o wide --at 10m        # as they were ten minutes ago
     """
     queries = queries_of(resources, namespace, all_namespaces, selector, limit)
     if watch and len(queries) > 1:
         raise click.UsageError("--watch follows one kind")
-    session = open_session()
-    warn_if_leaderless(session)
+    session = _session(at, archive, watch=watch)
     since = session.call(session.store.log.tail) if watch else ""
     listings = [query.fetch(session) for query in queries]
-    printers = [_Printer(query, output, show_headers=not no_headers, watch=watch) for query in queries]
+    printers = [_Printer(query, output, show_headers=not no_headers, watch=watch, at_ms=at) for query in queries]
     if output in ("json", "yaml") and not watch:
         print_objects([found for listing in listings for found in listing.objects], queries, output)
     elif not (watch or any(listing.objects for listing in listings)):
@@ -116,12 +122,25 @@ def get(
             printers[0].print(changed)
 
 
+def _session(at: int | None, archive: Path | None, *, watch: bool) -> Session:
+    if (at is None and archive) or (at is not None and watch):
+        raise click.UsageError("--at cannot be given with --watch" if watch else "--archive goes with --at")
+    session = open_session()
+    if at is None:
+        warn_if_leaderless(session)
+        return session
+
+    from tidegate.engine.client.answers import session_at
+
+    return session_at(session, at, archive)
+
+
 class _Printer:
     """Prints only what differs from its last printing of the same object, so a watch shows changes alone."""
 
-    def __init__(self, query: Query, output: str | None, *, show_headers: bool, watch: bool) -> None:
+    def __init__(self, query: Query, output: str | None, *, show_headers: bool, watch: bool, at_ms: int | None) -> None:
         with_namespace = query.kind.namespaced and not query.namespace
-        self._columns = columns_of(query.kind.kind, wide=output == "wide", with_namespace=with_namespace)
+        self._columns = columns_of(query.kind.kind, wide=output == "wide", with_namespace=with_namespace, at_ms=at_ms)
         self._table = Table([column.header for column in self._columns], show_headers=show_headers)
         self._output = output
         self._watch = watch

@@ -14,6 +14,8 @@ COMMANDS: dict[str, dict[str, str]] = {
         "submit": "submit:submit",
         "get": "get:get",
         "inspect": "inspect:inspect",
+        "explain": "explain:explain",
+        "history": "explain:history",
         "logs": "follow:logs",
         "wait": "follow:wait",
         "cancel": "follow:cancel",
@@ -31,6 +33,8 @@ COMMANDS: dict[str, dict[str, str]] = {
         "backup": "maintenance:backup",
         "restore": "maintenance:restore",
         "top": "top:top",
+        "usage": "usage:usage",
+        "simulate": "simulate:simulate",
     },
     "Processes": {
         "admitter": "admitter:admitter",

@@ -11,6 +11,7 @@ import click
 
 from tidegate.cli import submit_options
 from tidegate.cli.apply import recursive_option
+from tidegate.cli.dry_run import dry_run_option, preview_submits
 from tidegate.cli.follow import announce_attempt, copy_output, exit_code_of, report_ends, status_line
 from tidegate.cli.options import files_option, output_option
 from tidegate.cli.output import echo, print_data
@@ -40,6 +41,7 @@ _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
 )
 @submit_options.array_option
 @click.option("--wait", is_flag=True, help="Show the output, and exit with the command's exit code.")
+@dry_run_option
 @output_option("name", "json", "yaml")
 def submit(
     command: tuple[str, ...],
@@ -48,6 +50,7 @@ def submit(
     executor: Executor | None,
     array: list[int] | None,
     wait: bool,
+    dry_run: bool,
     output: str | None,
     **flags: Any,
 ) -> None:
@@ -66,12 +69,17 @@ def submit(
     from tidegate.engine.client.sending import send_submits, with_arrays_as_parents
     from tidegate.engine.client.submissions import array_members
 
+    if dry_run and (wait or output == "name"):
+        raise click.UsageError("--dry-run cannot be given with --wait or -o name")
     given = {name: value for name, value in flags.items() if value not in (None, (), {})}
     submits = _submits(command, files, recursive, executor, given)
     session = open_session()
     _require_queues(session, submits)
     submits = [with_arrays_as_parents(session, each) for each in submits]
     members = [member for each in submits for member in array_members(each, array)] if array else submits
+    if dry_run:
+        preview_submits(session, members, output)
+        return
     workloads = send_submits(session, members)
     _announce(session, workloads, submits if array else None, output, to_stderr=wait)
     if wait:

@@ -62,7 +62,8 @@ class Story:
         while True:
             decision = decide(self.state, batch, self.now)
             self.events += decision.events
-            assert may_fail or not [event for event in decision.events if event.type == "Rejected"]
+            rejections = [event.fact.message for event in decision.events if event.type == "Rejected"]
+            assert may_fail or not rejections, rejections
             if decision.at_rest:
                 return
             batch = []

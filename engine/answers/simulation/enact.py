@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tidegate.engine import events as facts
 from tidegate.engine import lifecycle
 from tidegate.engine.answers.simulation.script import Script
-from tidegate.engine.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck
+from tidegate.engine.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck, Submission, Submit
 from tidegate.engine.decision import Decision
 from tidegate.engine.handlers import reports, submissions
 from tidegate.engine.model.errors import InvalidError
@@ -32,6 +32,13 @@ class Cancellation(Record):
     pass
 
 
+class Arriving(Record):
+    """A workload of a trace."""
+
+    command: Submit
+    number: int
+
+
 class Tick(Record):
     """The leader made a decision that no command asked for."""
 
@@ -45,6 +52,14 @@ def enact_change(decision: Decision, fact: Record) -> None:
         return
     if not isinstance(fact, Tick):
         decision.emit(fact)
+
+
+def enact_arrival(decision: Decision, arriving: Arriving) -> None:
+    command = replace(arriving.command, uid=f"trace-{arriving.number}", lease_seconds=None, created_at=None)
+    try:
+        submissions.submit(decision, command, Submission("control", "", "submit", b""))
+    except InvalidError as error:
+        raise InvalidError(error.field, f"{error.problem} (for {command.name} of the trace)") from None
 
 
 def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dict[str, str]) -> str:

@@ -5,7 +5,14 @@ from heapq import heappop, heappush
 from itertools import count
 
 from tidegate.engine import events as facts
-from tidegate.engine.answers.simulation.enact import ALL_CHECKS_READY, enact, enact_change, enact_submission
+from tidegate.engine.answers.simulation.enact import (
+    ALL_CHECKS_READY,
+    Arriving,
+    enact,
+    enact_arrival,
+    enact_change,
+    enact_submission,
+)
 from tidegate.engine.answers.simulation.script import Cue, Script
 from tidegate.engine.core import conclude, next_due_at
 from tidegate.engine.decision import Decision
@@ -85,6 +92,9 @@ class World:
                 enact_change(decision, fact)
             elif isinstance(fact, facts.Submitted):
                 script.key = enact_submission(decision, fact, self._renamed)
+                self._scripts[script.key] = script
+            elif isinstance(fact, Arriving):
+                enact_arrival(decision, fact)
                 self._scripts[script.key] = script
             elif workload := self._subject(script, attempt):
                 enact(decision, workload, fact, script)

@@ -1,0 +1,45 @@
+"""The state as it was at an earlier time, and what its views said then."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from tidegate.engine.events import Event
+from tidegate.engine.fold import evolve
+from tidegate.engine.policy.attempt import attempt, verdict
+from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.budgets import spent_budget
+from tidegate.engine.policy.flavors import FIT
+from tidegate.engine.policy.lines import file_changed_lines
+from tidegate.engine.state.objects import reconsider_everything, refresh_trees
+from tidegate.engine.state.state import State
+from tidegate.engine.status import Waiting
+
+
+def fold_until(state: State, events: Iterable[Event], at: int) -> Iterator[Event]:
+    """Folds the events up to and including that time, and returns the rest."""
+    rest = iter(events)
+    for event in rest:
+        if event.at > at:
+            rest = chain([event], rest)
+            break
+        evolve(state, event)
+    refresh_trees(state)
+    return rest
+
+
+def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
+    """The leader's verdicts are not in the log, so the policy is asked again."""
+    state.now = max(at, state.base.at)
+    reconsider_everything(state)
+    refresh_trees(state)
+    file_changed_lines(state)
+    for line in state.lines.values():
+        if line.filed and line.demand:
+            queue, first = line.filed[0], state.workloads[line.members.first()[-1]]
+            if balance := spent_budget(state, queue, line):
+                line.verdict = balance.waiting
+            elif not (assignment := attempt(state, queue, first, line.demand)).feasible:
+                line.verdict = verdict(line.demand, assignment)
+            elif assignment.mode is FIT and (hold := hold_against(state, queue, first, assignment)):
+                line.verdict = hold.waiting
+    return {shape: line.verdict for shape, line in state.lines.items() if line.verdict}

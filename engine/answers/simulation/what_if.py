@@ -1,0 +1,156 @@
+"""`simulate`: the same work under changed queues, beside what happened or would happen without the change."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from tidegate.engine import events as facts
+from tidegate.engine.answers import words
+from tidegate.engine.answers.base import Answer, fork
+from tidegate.engine.answers.simulation.enact import Arriving
+from tidegate.engine.answers.simulation.recording import Recording
+from tidegate.engine.answers.simulation.script import Cue, Script
+from tidegate.engine.answers.simulation.tally import Outcome, Tally
+from tidegate.engine.answers.simulation.trace import Arrival
+from tidegate.engine.answers.simulation.world import World
+from tidegate.engine.events import Event
+from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.manifests import QueueObject, key_of, object_key
+from tidegate.engine.model.meta import ObjectMeta
+from tidegate.engine.state.state import State
+from tidegate.engine.workload import Record, workload_key
+
+TRACE_START_MS = 1_704_067_200_000
+"""1 January 2024, when a day, a week and a month all began, so every budget starts with the trace."""
+
+_TIMER_SLACK_MS = 250
+
+
+class Change(NamedTuple):
+    objects: Sequence[QueueObject] = ()
+    configuration: Configuration | None = None
+
+    def against(self, objects: Mapping[str, QueueObject], configuration: Configuration) -> "Change":
+        """Less what is so already."""
+        changed = [new for new in self.objects if _essence(new) != _essence(objects.get(key_of(new)))]
+        return Change(changed, None if self.configuration == configuration else self.configuration)
+
+    def names(self) -> list[str]:
+        return [*dict.fromkeys(map(key_of, self.objects)), *(["Configuration"] if self.configuration else [])]
+
+    def as_facts(self) -> list[Record]:
+        configured = [facts.Configured(self.configuration)] if self.configuration else []
+        return [*configured, *map(facts.Applied, self.objects)]
+
+
+class Comparison(Answer):
+    source: Literal["log", "trace"]
+    since: int | None
+    until: int | None
+    """The part of the log that was replayed."""
+    workloads: int
+    changed: list[str]
+    before: Outcome
+    """What happened; for a trace, what happens without the change."""
+    after: Outcome
+    same_order: bool
+    """Whether the same attempts were admitted in the same order."""
+    notes: list[str]
+
+
+def replay(start: State, events: Iterable[Event], change: Change, until: int) -> Comparison:
+    """`events` follow `start`. The change holds from the start on, in place of all recorded edits of its objects."""
+    events = iter(events)
+    first = next(events, None)
+    since = start.base.at or (first.at if first else until)
+    recording, happened = Recording(start), Tally(start, since)
+    objects, configuration = dict(start.objects), start.configuration
+    for event in chain([first] if first else [], events):
+        if event.at > until:
+            break
+        recording.note(event)
+        happened.note(event)
+        if isinstance(event.fact, facts.Applied):
+            objects[key_of(event.fact.object)] = event.fact.object
+        elif isinstance(event.fact, facts.Deleted):
+            objects.pop(_subject(event.fact), None)
+        elif isinstance(event.fact, facts.Configured):
+            configuration = event.fact.configuration
+    unfinished = recording.close(until)
+
+    change = change.against(objects, configuration)
+    world = _world_of(start, recording, change, since)
+    simulated = _play(world, until)
+    count = sum(not each.outcome for each in start.workloads.values())
+    count += sum(isinstance(cue.fact, facts.Submitted) for cue, _ in recording.cues)
+    guessed = f"{words.counted(unfinished, 'workload')} had not ended: a run time was assumed from like workloads."
+    outcomes = happened.close(until), simulated.close(until)
+    same = _same_order(happened, simulated)
+    return Comparison("log", since, until, count, change.names(), *outcomes, same, [guessed] if unfinished else [])
+
+
+def run_trace(queues: Change, arrivals: Sequence[Arrival], change: Change) -> Comparison:
+    """Both runs start empty, from the objects and configuration of `queues`, and go on until all is done."""
+    change = change.against({key_of(each): each for each in queues.objects}, queues.configuration or Configuration())
+    baseline = queues.as_facts()
+    before = _play_trace(baseline, arrivals)
+    after = _play_trace([*baseline, *change.as_facts()], arrivals) if change.names() else before
+    outcome = before.close(None)
+    outcomes = outcome, outcome if after is before else after.close(None)
+    return Comparison("trace", None, None, len(arrivals), change.names(), *outcomes, _same_order(before, after), [])
+
+
+def _world_of(start: State, recording: Recording, change: Change, since: int) -> World:
+    state = fork(start, start.workloads.values(), since)
+    world = World(state, since, stop_ms=recording.typical_stop_ms, timer_slack_ms=_TIMER_SLACK_MS)
+    for fact in change.as_facts():
+        world.plan(Cue(since, 0, 0, fact))
+    for key, inherited in recording.inherited.items():
+        world.take_over(state.workloads[key], inherited)
+    overridden = set(change.names())
+    for cue, script in recording.cues:
+        if script or _subject(cue.fact) not in overridden:
+            world.plan(cue, script)
+    return world
+
+
+def _play_trace(setup: list[Record], arrivals: Sequence[Arrival]) -> Tally:
+    world = World(State(), TRACE_START_MS)
+    for fact in setup:
+        world.plan(Cue(TRACE_START_MS, 0, 0, fact))
+    for number, arrival in enumerate(arrivals, 1):
+        script = Script.lasting(workload_key(arrival.namespace, arrival.name), round(1000 * arrival.run_seconds))
+        world.plan(Cue(TRACE_START_MS + round(1000 * arrival.at_seconds), 0, number, Arriving(arrival, number)), script)
+    return _play(world, None)
+
+
+def _play(world: World, until: int | None) -> Tally:
+    tally = Tally(world.state, world.now)
+    for event in world.play(until):
+        tally.note(event)
+    return tally
+
+
+def _same_order(one: Tally, other: Tally) -> bool:
+    return [each[1:] for each in one.admissions] == [each[1:] for each in other.admissions]
+
+
+def _subject(fact: Record) -> str:
+    if isinstance(fact, facts.Applied):
+        return key_of(fact.object)
+    if isinstance(fact, facts.Deleted):
+        return object_key(fact.kind, fact.namespace, fact.name)
+    return "Configuration" if isinstance(fact, facts.Configured) else ""
+
+
+def _essence(found: QueueObject | None) -> QueueObject | None:
+    """Without what a cluster and its tools add."""
+    if found is None:
+        return None
+    metadata = found.metadata
+    ours = {name: value for name, value in metadata.annotations.items() if name.startswith("tidegate/")}
+    labels = metadata.labels if found.kind == "Namespace" else {}
+    bare = ObjectMeta(name=metadata.name, namespace=metadata.namespace, labels=labels, annotations=ours)
+    return replace(found, metadata=bare)

@@ -1,0 +1,176 @@
+"""Fetches from Redis what the pure answers need. Nothing here writes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.dry_run import DryRun, dry_run
+from tidegate.engine.answers.explain import Explanation, explain
+from tidegate.engine.answers.history import Life, history
+from tidegate.engine.answers.past import fold_until, waiting_by_shape
+from tidegate.engine.answers.simulation.what_if import Change, Comparison, replay
+from tidegate.engine.client.changes import Change as PlannedChange
+from tidegate.engine.client.changes import parse_in_namespace
+from tidegate.engine.client.errors import NotFoundError
+from tidegate.engine.client.lookup import WORKLOAD, not_found
+from tidegate.engine.client.session import Session
+from tidegate.engine.client.submissions import WORK_KINDS
+from tidegate.engine.commands import AnyCommand, Submit
+from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.files import FileError, load_configuration, read_documents
+from tidegate.engine.model.workloads import Job, WorkloadManifest
+from tidegate.engine.state.state import State
+from tidegate.engine.state.statuses import status_of
+from tidegate.engine.store.history import History
+from tidegate.engine.store.replica import Replica
+from tidegate.engine.store.store import Store
+from tidegate.engine.store.views import Views
+from tidegate.engine.task import ARRAY_LABEL
+from tidegate.engine.waiting import timestamp
+from tidegate.engine.workload import Executor, Inbox, Workload, workload_key
+
+_NAMES_COMPARED = 5000
+_CLOCK_SKEW_MS = 60_000
+_WITH_STATUS = "ClusterQueue/", "LocalQueue/", "Cohort/"
+
+
+class Present(NamedTuple):
+    state: State
+    now: int
+
+
+def load_present(session: Session) -> Present:
+    return session.call(lambda: Present(Replica(session.store).catch_up(), session.store.now_ms()))
+
+
+def explain_named(session: Session, namespace: str, name: str) -> Explanation:
+    """An array is explained by the first of its members that waits."""
+    state, now = load_present(session)
+    workload = state.find(workload_key(namespace, name))
+    if workload is None:
+        members = (each for each in state.workloads.values() if each.labels.get(ARRAY_LABEL) == name)
+        here = [member for member in members if member.namespace == namespace]
+        workload = min(here, key=lambda each: (each.state != "Pending", bool(each.outcome), each.seq), default=None)
+    if workload is None:
+        raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}; {_hint(state, namespace, name)}")
+    return explain(state, workload.key, now)
+
+
+def _hint(state: State, namespace: str, name: str) -> str:
+    keys = [*state.workloads, *state.aliases]
+    if elsewhere := next((key for key in keys if key.endswith(f"/{name}")), None):
+        return f"did you mean -n {elsewhere.partition('/')[0]}?"
+    names = [key.partition("/")[2] for key in keys if key.startswith(f"{namespace}/")]
+    if close := words.nearest(name, names[-_NAMES_COMPARED:]):
+        return f"did you mean {close}?"
+    return "if it was deleted, `tidegate history` still knows it"
+
+
+def history_of(session: Session, namespace: str, name: str, archive: Path | None) -> list[Life]:
+    key = workload_key(namespace, name)
+
+    def read() -> list[Life]:
+        record = History(session.store, archive)
+        state, events = record.replay()
+        if lives := history(key, events, state.find(key)):
+            return lives
+        raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}, now or since {timestamp(record.oldest_ms())}")
+
+    return session.call(read)
+
+
+def read_change(paths: Sequence[str], config_path: Path | None, namespace: str | None, *, recursive: bool) -> Change:
+    objects = []
+    for document in read_documents(paths, recursive=recursive):
+        manifest = parse_in_namespace(document, namespace)
+        if isinstance(manifest, Job | WorkloadManifest):
+            raise FileError(document.source, "kind", "only queues are changed here; give work with --trace")
+        objects.append(manifest)
+    return Change(objects, load_configuration(config_path) if config_path else None)
+
+
+def present_queues(session: Session) -> Change:
+    state = load_present(session).state
+    return Change(list(state.objects.values()), state.configuration)
+
+
+def simulate_log(
+    session: Session, change: Change, since: int | None, until: int | None, archive: Path | None
+) -> Comparison:
+    def run() -> Comparison:
+        now = session.store.now_ms()
+        state, events = History(session.store, archive).replay(since)
+        if since is not None:
+            events = fold_until(state, events, since)
+            state.base.at = since if state.base.seq else 0
+        return replay(state, events, change, min(now, until or now))
+
+    return session.call(run)
+
+
+def try_submits(session: Session, submits: Sequence[Submit]) -> DryRun:
+    return _try(session, [("submissions", submit) for submit in submits])
+
+
+def try_changes(session: Session, changes: Sequence[PlannedChange]) -> tuple[DryRun, list[str]]:
+    """Also returns where each command came from. As in a real `apply`, queue objects go first."""
+    sent = sorted((each for each in changes if each.result != "unchanged"), key=lambda each: each.kind in WORK_KINDS)
+    result = _try(session, [("submissions" if each.kind in WORK_KINDS else "control", each.command) for each in sent])
+    return result, [each.source for each in sent]
+
+
+def _try(session: Session, commands: Sequence[tuple[Inbox, AnyCommand]]) -> DryRun:
+    state, now = load_present(session)
+    return dry_run(state, commands, now)
+
+
+def session_at(session: Session, at: int, archive: Path | None) -> Session:
+    """A session whose views are those of an earlier time."""
+
+    def load() -> State:
+        if at > session.store.now_ms() + _CLOCK_SKEW_MS:
+            raise TidegateError(f"{timestamp(at)} is in the future")
+        state, events = History(session.store, archive).replay(at)
+        fold_until(state, events, at)
+        return state
+
+    views = _PastViews(session.store, session.call(load), at)
+    past = copy(session)
+    past.store = copy(session.store)
+    past.store.views = views
+    return past
+
+
+class _PastViews(Views):
+    """Serves the hashes from a folded state, so that every way of reading them works on the past too."""
+
+    def __init__(self, store: Store, state: State, at: int) -> None:
+        super().__init__(store.connection, store.keys)
+        keys, nodes = store.keys, {key: state.node(key) for key in state.objects if key.startswith(_WITH_STATUS)}
+        self._state = state
+        self._hashes: dict[str, Mapping[str, object]] = {
+            keys.workloads: state.workloads,
+            keys.objects: state.objects,
+            keys.statuses: {key: status_of(state, node) for key, node in nodes.items() if node},
+            keys.waiting: waiting_by_shape(state, at),
+        }
+
+    def find_workload(self, key: str) -> Workload | None:
+        return self._state.find(key)
+
+    def workload_count(self) -> int:
+        return len(self._state.workloads)
+
+    def holders(self, executor: Executor | None = None) -> list[str]:
+        return [key for key, holder in self._state.holders.items() if executor in (None, holder.workload.executor)]
+
+    def _get(self, view: str, fields: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        entries = self._hashes[view]
+        return ((field, msgspec.json.encode(entries[field])) for field in fields if field in entries)
+
+    def _scan(self, view: str, prefix: str) -> Iterator[tuple[str, bytes]]:
+        return self._get(view, [field for field in self._hashes[view] if field.startswith(prefix)])
