@@ -95,8 +95,8 @@ def run_trace(queues: Change, arrivals: Sequence[Arrival], change: Change) -> Co
     """Both runs start empty, from the objects and configuration of `queues`, and go on until all is done."""
     change = change.against({key_of(each): each for each in queues.objects}, queues.configuration or Configuration())
     baseline = queues.as_facts()
-    before = _play_trace(baseline, arrivals)
-    after = _play_trace([*baseline, *change.as_facts()], arrivals) if change.names() else before
+    before = _play(trace_world(baseline, arrivals), None)
+    after = _play(trace_world([*baseline, *change.as_facts()], arrivals), None) if change.names() else before
     outcome = before.close(None)
     outcomes = outcome, outcome if after is before else after.close(None)
     return Comparison("trace", None, None, len(arrivals), change.names(), *outcomes, _same_order(before, after), [])
@@ -116,14 +116,14 @@ def _world_of(start: State, recording: Recording, change: Change, since: int) ->
     return world
 
 
-def _play_trace(setup: list[Record], arrivals: Sequence[Arrival]) -> Tally:
+def trace_world(setup: list[Record], arrivals: Iterable[Arrival]) -> World:
     world = World(State(), TRACE_START_MS)
     for fact in setup:
         world.plan(Cue(TRACE_START_MS, 0, 0, fact))
     for number, arrival in enumerate(arrivals, 1):
         script = Script.lasting(workload_key(arrival.namespace, arrival.name), round(1000 * arrival.run_seconds))
         world.plan(Cue(TRACE_START_MS + round(1000 * arrival.at_seconds), 0, number, Arriving(arrival, number)), script)
-    return _play(world, None)
+    return world
 
 
 def _play(world: World, until: int | None) -> Tally:
