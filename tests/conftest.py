@@ -5,8 +5,6 @@ import pytest
 from tests.support.tidegate import Tidegate
 from tools.redis_server import RedisServer
 
-ADAPTER_USER = "system:serviceaccount:tidegate-system:tidegate"
-
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):
@@ -32,6 +30,7 @@ def tidegate(redis_url, tmp_path):
 def control_plane(tmp_path_factory):
     """Shared, so a test removes the webhooks that it registers. `alice` and `bob` start with no rights."""
     from tools.control_plane import ControlPlane
+    from tools.local_tidegate import ADAPTER_USER
 
     users = {"alice": ["users"], "bob": ["users"]}
     with ControlPlane(tmp_path_factory.mktemp("kubernetes"), users=users, audited_users=[ADAPTER_USER]) as plane:

@@ -10,14 +10,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+from tidegate.adapters.kubernetes.install.rbac import adapter_user
+from tidegate.adapters.kubernetes.resources import JOBS, LOCAL_QUEUES, Resource
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError, ControlPlane
-from tools.installation import install, uninstall
+from tools.installation import NAMESPACE, install, uninstall
 from tools.processes import Process, free_port
 from tools.redis_server import RedisServer
 
 PROGRAM = Path(sys.executable).with_name("tidegate")
-ADAPTER_USER = "system:serviceaccount:tidegate-system:tidegate"
+ADAPTER_USER = adapter_user(NAMESPACE)
 
 
 class LocalTidegate:
@@ -48,6 +50,9 @@ class LocalTidegate:
             self.admitter = self.start("admitter")
             self.kubeconfig = install(self.plane, self.config_path)
             self._cleanups.callback(uninstall, self.plane)
+            managed = self._settings.get("managedJobsNamespaceSelector", {}).get("matchLabels")
+            probed = {"metadata": {"generateName": "probe-", "labels": managed}}
+            self._probed = self.plane.request("POST", "/api/v1/namespaces", probed)["metadata"]["name"]
             self.adapter = self.start_adapter()
             self.wait_until_attached()
             on_failure.pop_all()
@@ -74,15 +79,13 @@ class LocalTidegate:
         self.adapter.wait_until(self._webhook_answers, "the webhook")
 
     def _webhook_answers(self) -> bool:
-        probe = samples.job("probe", "default", "probe", {})
         with contextlib.suppress(ApiError):
-            answer = self.plane.request("POST", "/apis/batch/v1/namespaces/default/jobs?dryRun=All", probe)
-            return bool(answer["spec"]["suspend"]) and bool(self._dry_run_queue())
+            self._dry_run(LOCAL_QUEUES, samples.local_queue("probe", self._probed, "probe"))
+            return bool(self._dry_run(JOBS, samples.job("probe", self._probed, "probe", {}))["spec"]["suspend"])
         return False
 
-    def _dry_run_queue(self) -> Any:
-        path = "/apis/kueue.x-k8s.io/v1beta2/namespaces/default/localqueues?dryRun=All"
-        return self.plane.request("POST", path, samples.local_queue("probe", "default", "probe"))
+    def _dry_run(self, resource: Resource, manifest: Any) -> Any:
+        return self.plane.request("POST", f"{resource.path(self._probed)}?dryRun=All", manifest)
 
     def logs(self) -> str:
         return "\n".join(f"$ {each.log_path.name}\n{each.log()[-6000:]}" for each in self.processes)

@@ -20,6 +20,7 @@ Handler = Callable[[Json | None, Json | None], None]
 
 _PAGE_SIZE = 500
 _MAX_PAUSE_S = 5
+_FAILURES_PER_WARNING = 30  # A single failure is routine, and a long outage should not fill the log.
 _ABSENT_KIND_PAUSE_S = 10
 
 
@@ -58,6 +59,7 @@ class Informer:
         self._optional = optional
         self._watch_s = watch_s
         self._entries: dict[str, _Entry] = {}
+        self._failures = 0
         self._version = 0  # Everything up to here has been seen; 0 means that a list is needed.
 
     def get(self, key: str) -> Json | None:
@@ -78,18 +80,17 @@ class Informer:
         return obj
 
     async def run(self) -> None:
-        failures = 0
         while True:
             try:
                 if not self._version:
                     await self._list()
                 await self._watch()
-                failures = 0
+                self._failures = 0
             except ApiError as error:
-                failures += 1
-                await asyncio.sleep(self._recover(error, failures))
+                self._failures += 1
+                await asyncio.sleep(self._recover(error))
 
-    def _recover(self, error: ApiError, failures: int) -> float:
+    def _recover(self, error: ApiError) -> float:
         """Prepares the next try, and returns the pause before it."""
         if error.status in (404, 410, 504):  # The kind is gone, or our version is too old or too new.
             self._version = 0
@@ -98,9 +99,9 @@ class Informer:
             self.synced.set()
             return _ABSENT_KIND_PAUSE_S
         hint = "; are the CRDs installed? See `tidegate manifests crds`" if error.status == 404 else ""
-        level = logging.DEBUG if error.status == 410 else logging.WARNING
+        level = logging.WARNING if self._failures % _FAILURES_PER_WARNING == 2 else logging.DEBUG
         log.log(level, "cannot watch %s: %s%s", self.resource.plural, error, hint)
-        return min(0.05 * 2.0 ** min(failures, 10), _MAX_PAUSE_S) * random.uniform(0.5, 1)
+        return min(0.05 * 2.0 ** min(self._failures, 10), _MAX_PAUSE_S) * random.uniform(0.5, 1)
 
     def _accept(self, shape: str) -> str:
         return f"application/json;as={shape};g=meta.k8s.io;v=v1" if self._metadata_only else "application/json"
@@ -136,7 +137,7 @@ class Informer:
             obj = event["object"]
             if event["type"] == "ERROR":
                 raise ApiError(obj.get("code", 500), obj.get("message", ""))
-            self._version = _version_of(obj)
+            self._version, self._failures = _version_of(obj), 0
             if event["type"] == "DELETED":
                 entry = self._entries.get(key_of(obj))
                 if entry and entry.uid == obj["metadata"]["uid"]:

@@ -29,7 +29,7 @@ from tidegate.adapters.kubernetes.work_queue import PERSISTENT, Alarms, WorkQueu
 from tidegate.engine.commands import AnyCommand, Attach, Command
 from tidegate.engine.store.connection import RedisError
 from tidegate.engine.store.store import Store
-from tidegate.engine.workload import Executor
+from tidegate.engine.workload import Executor, Workload
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +56,7 @@ class Reconciler:
         self._sweep: list[str] = []
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync, self._has_resynced = True, False
+        self._cluster_uid, self._is_known = cluster.uid, False
         self._planned: dict[str, tuple[Job | None, Plan]] = {}
         self._passed_over: set[str] = set()
         self._alarms = Alarms(self._mark)
@@ -168,8 +169,8 @@ class Reconciler:
 
     async def _resync(self) -> None:
         """A log that does not know the cluster admits nothing until it has all the queues and all the work."""
-        views, cluster_uid = self._store.views, self._cluster.uid
-        is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
+        views, cluster_uid = self._store.views, self._cluster_uid
+        self._is_known = is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
         self._outbox.allow_repeats(log_is_new=not is_attached)
         if not is_attached:
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
@@ -197,10 +198,22 @@ class Reconciler:
     def _in_order(self, keys: Iterable[str]) -> list[str]:
         return sorted(keys, key=lambda key: self._finder.find(key).place)
 
+    def _read(self, keys: list[str]) -> dict[str, Workload] | None:
+        """None if records are missing because Redis has been emptied, so that nothing is sent again out of order."""
+        records = self._store.views.workloads(keys)
+        if len(records) < len(keys):
+            was_known, self._is_known = self._is_known, self._cluster_uid in self._store.views.clusters()
+            if was_known and not self._is_known:
+                return None
+        return records
+
     async def _look(self, keys: list[str]) -> None:
         if not keys:
             return
-        records = await asyncio.to_thread(self._store.views.workloads, keys)
+        records = await asyncio.to_thread(self._read, keys)
+        if records is None:
+            self._must_resync = True
+            return
         commands: list[tuple[str, AnyCommand]] = []
         for key in keys:
             if key in self._writes.running:

@@ -404,10 +404,25 @@ def test_one_job_runs_under_a_prebuilt_workload_that_it_matches(tenant):
     assert tenant.running() == set()
 
 
-def test_admission_checks_written_by_a_controller_gate_the_start(tenant):
+def checked_queue(tenant):
     tenant.create(samples.kueue_object("AdmissionCheck", tenant.name, spec={"controllerName": "example.com/check"}))
     set_condition(tenant, ADMISSION_CHECKS, tenant.name, "Active", "Active")
     tenant.queue(admissionChecksStrategy={"admissionChecks": [{"name": tenant.name}]})
+
+
+def test_a_check_that_contradicts_the_pods_fails_the_start(tenant):
+    checked_queue(tenant)
+    tenant.job("a", pod={"nodeSelector": {"node": "mine"}})
+    tenant.wait_state("a", "Reserved")
+    answer = {"name": tenant.workload_name("a"), "namespace": tenant.name, "check": tenant.name, "state": "Ready"}
+    answer["podSetUpdates"] = [{"name": "main", "nodeSelector": {"node": "other"}}]
+    tenant.installed.redis.client.xadd("{tidegate}:control", {"op": "check", "data": json.dumps(answer)})
+    assert "node=mine" in tenant.wait_condition("a", "Finished", reason="FailedToStart")["message"]
+    assert tenant.running() == set()
+
+
+def test_admission_checks_written_by_a_controller_gate_the_start(tenant):
+    checked_queue(tenant)
     tenant.job("a")
 
     def answer(state, evictions, **fields):
