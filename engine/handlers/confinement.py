@@ -28,3 +28,6 @@ def check_confined(op: str, command: object, workload: Workload | None) -> None:
             raise InvalidError("op", f"a report on {workload.executor} work {_ONLY_CONTROL}")
         if isinstance(command, Update) and command.pod_sets:
             raise InvalidError("podSets", _ONLY_CONTROL)
+        # The adapter keeps there which Job the workload stands for.
+        if isinstance(command, Update) and command.annotations is not None and workload.executor == "kubernetes":
+            raise InvalidError("annotations", _ONLY_CONTROL)
