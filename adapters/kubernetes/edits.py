@@ -63,7 +63,8 @@ class Edits:
             if changed:
                 self._witnessed.setdefault(key_of(new), {}).update(changed)
         elif old and not new:
-            self._deleted[key_of(old)] = None
+            mirrored = mirrored_in(old)
+            self._deleted[key_of(old)] = mirrored.place[1] if mirrored else None
 
     def was_deleted(self, case: Case) -> bool:
         """Whether someone deleted its Workload object, and it has not been queued afresh since."""

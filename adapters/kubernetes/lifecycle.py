@@ -38,6 +38,12 @@ class Lifecycle:
         self._edits = edits
 
     def plan(self, case: Case, *, writes_are_refused: bool = False) -> Plan:
+        plan = self._next_step(case, writes_are_refused)
+        if case.job and not plan.write:
+            plan.write = case.job.chore()
+        return plan
+
+    def _next_step(self, case: Case, writes_are_refused: bool) -> Plan:
         job, asked, record = case.job, case.asked, case.record
         if job is None or asked is None:
             self._edits.forget(case.key)
@@ -57,7 +63,7 @@ class Lifecycle:
             request = Request.of(asked)
         except InvalidError as error:
             plan = _requeue(job, record, "NoMatchingWorkload", str(error))
-            return plan if plan.write else Plan(plan.commands, notice=Notice("Invalid", str(error), "Warning"))
+            return plan if plan.write else Plan(plan.commands, notice=Notice(job.invalid_reason, str(error), "Warning"))
         if record is None:
             return self._introduce(case, job, request)
         return self._follow(case, job, request, record, writes_are_refused)
@@ -120,7 +126,8 @@ class Lifecycle:
 
     def _enter(self, case: Case, request: Request, note: StartNote | None) -> Plan:
         fields = request.fields()
-        afresh = self._edits.was_deleted(case)
+        is_name_reused = not case.hand_made and true_condition(case.stored, "Finished") is not None
+        afresh = self._edits.was_deleted(case) or is_name_reused
         stored = None if afresh else case.stored
         fields["active"] = dig(stored, "spec", "active", default=True)
         fields["created_at"] = None if afresh else case.place[0]

@@ -53,10 +53,10 @@ class Scope:
         for _ in range(0 if job.always_managed else _MAX_DEPTH):
             if self.owned_by_external_framework(obj):
                 return Ancestry(managed=True)
-            if self._owner_kind(obj) is None:
+            if (kind := self._owner_kind(obj)) is None:
                 break
             if (parent := self._cached_owner(obj)) is None:
-                return found._replace(complete=False)
+                return found._replace(complete=not kind.sees_all)
             if self.selects(parent):
                 found = Ancestry(managed=True, top=parent)
             obj = parent.obj

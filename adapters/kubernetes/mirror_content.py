@@ -80,6 +80,8 @@ def wanted_status(case: Case, stored: Json, record: Workload, waiting: Waiting |
     if reports_itself:
         status.pop("reclaimablePods", None)
         status |= {name: shown[name] for name in ("reclaimablePods",) if name in shown}
+    own = case.job.conditions() if case.job and not record.outcome else []
+    status["conditions"] = list({each["type"]: each for each in (*status["conditions"], *own)}.values())
     ours = _OUR_CONDITIONS | {each["type"] for each in status["conditions"]}
     ours |= set() if reports_itself else {"PodsReady", "Finished"}
     others = [each for each in shown.get("conditions", ()) if each["type"] not in ours]

@@ -8,6 +8,7 @@ from tidegate.engine.model import process_settings as process
 from tidegate.engine.model.base import Count
 from tidegate.engine.model.duration import Duration, duration_ms
 from tidegate.engine.model.errors import InvalidError, check_distinct, convert_without_nulls
+from tidegate.engine.model.job_kinds import check_job_kinds
 from tidegate.engine.model.labels import NAMESPACE_NAME
 from tidegate.engine.model.meta import LabelRequirement, LabelSelector
 from tidegate.engine.model.metric_settings import Metrics
@@ -202,6 +203,7 @@ class Configuration(Section, frozen=True, kw_only=True):
         ):
             if section is not None:
                 section.validate()
+        check_job_kinds(self.tidegate.kubernetes.job_kinds, "tidegate.kubernetes.jobKinds")
         self.managed_namespaces.validate("managedJobsNamespaceSelector")
         for name in ("kube-system", self.namespace):
             if self.managed_namespaces.matches({NAMESPACE_NAME: name}):

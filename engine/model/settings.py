@@ -2,6 +2,7 @@
 
 from tidegate.engine.model.base import Count, Positive, Strict
 from tidegate.engine.model.duration import Duration
+from tidegate.engine.model.job_kinds import JobKind
 
 
 class Section(Strict, frozen=True, kw_only=True, omit_defaults=False):
@@ -24,6 +25,7 @@ class Limits(Section, frozen=True, kw_only=True):
 class KubernetesSettings(Section, frozen=True, kw_only=True):
     mirror_workloads: bool = True
     events: bool = True
+    job_kinds: tuple[JobKind, ...] = ()
 
 
 class Settings(Section, frozen=True, kw_only=True):

@@ -39,8 +39,7 @@ def write_kustomize_base(options: Options, folder: Path) -> None:
 def _parts(options: Options) -> dict[str, list[Json]]:
     config = options.config
     endpoint = Endpoint.of(config)
-    kinds = {rule.resource: rule.also_when for rule in job_rules(config)}
-    registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), kinds)
+    registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), job_rules(config))
     parts = {
         "namespace.yaml": [_namespace(config.namespace)],
         "crds.yaml": crds(endpoint),

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.install.crds import KUEUE_KINDS, crd_name
+from tidegate.adapters.kubernetes.kinds.apps import DEPLOYMENTS
 from tidegate.adapters.kubernetes.resources import JOBS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
@@ -68,9 +69,11 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
 
 
 def _job_rules(resource: Resource) -> Iterator[Json]:
-    """A Deployment or StatefulSet is only read: it is their pods that are started and stopped."""
     group, plural = resource.group, resource.plural
-    yield _rule(group, plural, _READ if group == "apps" else f"{_READ} patch delete{' create' * (resource == JOBS)}")
+    if resource == DEPLOYMENTS:  # only its pods are queued
+        yield _rule(group, plural, "get")
+        return
+    yield _rule(group, plural, f"{_READ} patch delete{' create' * (resource == JOBS)}")
     yield _rule(group, f"{plural}/finalizers", "update")  # to be a Workload's owner, where that is enforced
     if plural in ("jobs", "pods"):
         yield _rule(group, f"{plural}/status", "patch")

@@ -44,6 +44,8 @@ class Job(ABC):
     """For kinds that see only what the webhook has already claimed."""
     prebuilt_key = ""
     """The hand-made Workload that it asks to run under."""
+    invalid_reason = "Invalid"
+    """Of the Event that says why it cannot be queued."""
 
     def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         self.cluster = cluster
@@ -92,6 +94,14 @@ class Job(ABC):
     def finalize(self) -> Write | None:
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
         return None
+
+    def chore(self) -> Write | None:
+        """Asked for whenever there is no other write to make, whatever the state of its workload."""
+        return None
+
+    def conditions(self) -> list[Json]:
+        """For its Workload object, beside the engine's or in their place."""
+        return []
 
     def reclaimable(self) -> dict[str, int]:
         """Per pod set, the pods that are done for good. Pod sets with none are left out."""
@@ -164,6 +174,9 @@ class Job(ABC):
 
 class Kind(ABC):
     """Finds the jobs of one kind. It asks the cluster for its informers when it is made, on every replica."""
+
+    sees_all = True
+    """False if `job_named` knows only some objects, so that an owner which it lacks is not worth waiting for."""
 
     def __init__(self, cluster: Cluster, resource: Resource) -> None:
         self.cluster = cluster

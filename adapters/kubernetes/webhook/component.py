@@ -121,9 +121,8 @@ class Webhook:
             self._keys, self._endpoint = keys, endpoint._replace(authorities_pem=keys.get("ca.crt", b""))
 
     async def _register(self, *more_namespaces: str, may_narrow: bool) -> None:
-        kinds = {rule.resource: rule.also_when for rule in self._rules}
         namespaces = {*self._default_queue_namespaces, *more_namespaces}
-        wanted = Registration(self._config, self._endpoint, self._user, kinds, namespaces)
+        wanted = Registration(self._config, self._endpoint, self._user, self._rules, namespaces)
         await self._registrar.register_admission(wanted, may_narrow=may_narrow)
 
     def _note_local_queue(self, old: Json | None, new: Json | None) -> None:

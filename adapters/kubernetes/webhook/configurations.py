@@ -5,7 +5,7 @@ not other Jobs, not the adapter's own writes, and not an edit that only removes 
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -14,6 +14,7 @@ from tidegate.adapters.kubernetes.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.resources import Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.jobs import JobRule
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
 
@@ -56,11 +57,11 @@ class Registration(NamedTuple):
     config: Configuration
     endpoint: Endpoint
     adapter_user: str
-    job_kinds: Mapping[Resource, str]  # to each one's JobRule.also_when
+    job_rules: Sequence[JobRule]
     default_queue_namespaces: Collection[str] = ()
 
     def mutating(self) -> Json:
-        hooks = [hook for resource in self.job_kinds for hook in self._job_hooks(resource)]
+        hooks = [_also(hook, "concerned", rule.only_when) for rule in self.job_rules for hook in self._job_hooks(rule)]
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
     def validating(self) -> Json:
@@ -77,17 +78,17 @@ class Registration(NamedTuple):
         requirements = [*equalities, *json.loads(msgspec.json.encode(selector.match_expressions))]
         return requirements if never in requirements else [*requirements, never]
 
-    def _job_hooks(self, resource: Resource) -> Iterator[Json]:
+    def _job_hooks(self, rule: JobRule) -> Iterator[Json]:
+        resource = rule.resource
         managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
         rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
         if self.config.manage_jobs_without_queue_name:
             yield self._hook(name, path, rules, _selector(*managed))
             return
         yield self._hook(name, path, rules, _selector(*managed), "Exists")
-        if condition := self.job_kinds[resource]:
+        if rule.also_when:
             hook = self._hook(f"unlabelled.{name}", path, rules, _selector(*managed), "DoesNotExist")
-            hook["matchConditions"].append({"name": "managed", "expression": condition})
-            yield hook
+            yield _also(hook, "managed", rule.also_when)
         if self.default_queue_namespaces:
             namespaces = _selector(*managed, _requirement(NAMESPACE_NAME, "In", self.default_queue_namespaces))
             rules = [_job_rule(resource, ["CREATE"])]
@@ -95,7 +96,7 @@ class Registration(NamedTuple):
 
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""
-        rules = [_job_rule(resource, ["CREATE"]) for resource in self.job_kinds]
+        rules = [_job_rule(rule.resource, ["CREATE"]) for rule in self.job_rules]
         for number, requirement in enumerate(self._managed_namespaces(), 1):
             outside = _selector(requirement | {"operator": _OPPOSITES[requirement["operator"]]})
             hook = self._hook(f"unmanaged-namespace-{number}", WARN_PATH, rules, outside, "Exists")
@@ -123,6 +124,11 @@ class Registration(NamedTuple):
             "timeoutSeconds": 10,
             "admissionReviewVersions": ["v1"],
         }
+
+
+def _also(hook: Json, name: str, expression: str) -> Json:
+    more = [{"name": name, "expression": expression}] if expression else []
+    return hook | {"matchConditions": hook["matchConditions"] + more}
 
 
 def _configuration(resource: Resource, hooks: list[Json]) -> Json:

@@ -39,11 +39,13 @@ class JobRule(NamedTuple):
     """A kind of job, reviewed when one that is or may become managed is created, or has its spec or metadata edited.
 
     `also_when` is a CEL condition for objects that need a review although they have no queue label.
+    `only_when` is one that every object must meet.
     """
 
     resource: Resource
     review: Callable[[Context, Review], Awaitable[None]]
     also_when: str = ""
+    only_when: str = ""
 
 
 def queue_of(obj: Json) -> str:
@@ -81,14 +83,14 @@ async def give_default_queue(context: Context, obj: Json) -> None:
         child(obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
 
 
-def guard_annotations(context: Context, review: Review) -> None:
+def guard_annotations(context: Context, review: Review, *, was_claimed: bool = False) -> None:
     """The adapter believes these annotations, so nobody else may write them.
 
     On a job that is only now coming under our eyes they are dropped, since a copy of a running job has them innocently.
     """
     annotations = dig(review.obj, "metadata", "annotations", default={})
     for key in ADAPTER_ANNOTATIONS:
-        if review.old is None or not context.scope.asks_to_be_queued(review.old):
+        if review.old is None or not (was_claimed or context.scope.asks_to_be_queued(review.old)):
             if annotations.pop(key, None) is not None:
                 review.warnings.append(f"the annotation {key} was dropped: only Tidegate writes it")
         elif annotations.get(key) != dig(review.old, "metadata", "annotations", key):

@@ -1,0 +1,103 @@
+"""StatefulSets, each one workload of Pods that never finishes, and Deployments, whose Pods queue one by one."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.kinds.base import Job, Kind, Write
+from tidegate.adapters.kubernetes.kinds.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
+from tidegate.adapters.kubernetes.kinds.pod_group import owners
+from tidegate.adapters.kubernetes.kinds.pod_job import PodJob
+from tidegate.adapters.kubernetes.kinds.pods import PodKind
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind
+from tidegate.adapters.kubernetes.mirror_content import now_ms
+from tidegate.adapters.kubernetes.resources import Json, Resource
+from tidegate.engine.kueue_view import condition
+from tidegate.engine.model import labels
+from tidegate.engine.model.errors import convert_without_nulls
+from tidegate.engine.model.pods import PodSpec
+from tidegate.engine.workload import Admission
+
+DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
+STATEFUL_SETS = Resource("apps/v1", "StatefulSet", "statefulsets")
+
+_ON_HOLD_GATE = "tidegate/scaled-to-zero"
+
+
+class StatefulSet(PodJob):
+    def __init__(self, cluster: Cluster, obj: Json, key: str, pods: Sequence[Pod]) -> None:
+        super().__init__(cluster, STATEFUL_SETS, obj, key, [pod for pod in pods if pod.active or not pod.deleting])
+        self._all_pods = pods
+        self._replicas: int = obj["spec"].get("replicas", 1)
+
+    def asked_roles(self) -> tuple[Role, ...]:
+        return (Role(MAIN, self._replicas, convert_without_nulls(self.obj["spec"]["template"]["spec"], PodSpec)),)
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        return self.asked_roles()
+
+    def pod_sets(self) -> list[Json]:
+        return [{"name": MAIN, "count": self._replicas, "template": self.obj["spec"]["template"]}]
+
+    def pods_of(self, role: Role) -> list[Pod]:
+        present = (pod for pod in self.pods if not pod.terminated)
+        return sorted(present, key=lambda pod: pod.gated)[: role.count]
+
+    def _startable(self, role: Role) -> list[Pod]:
+        return [pod for pod in self.pods_of(role) if pod.gated]
+
+    def exceeds(self, admission: Admission) -> bool:
+        """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""
+        return self._replicas > sum(each.count for each in admission.pod_sets)
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        return super().gates + (() if self._replicas else (_ON_HOLD_GATE,))
+
+    def conditions(self) -> list[Json]:
+        is_on_hold = not self._replicas and not self.active
+        return [condition("QuotaReserved", False, "OnHold", "It is scaled to 0", now_ms())] if is_on_hold else []
+
+    def ending(self) -> None:
+        return None
+
+    def stop(self, reason: str, message: str) -> Write | None:
+        """At 0 replicas its own controller is already removing the Pods, in the order that they count on."""
+        return self.deletion_of((pod for pod in self.pods if pod.running and self._replicas), reason, message)
+
+    def chore(self) -> Write | None:
+        """Older releases of Kueue put their finalizer on these Pods too."""
+        return self.release_of(self._all_pods)
+
+    def mirror_metadata(self) -> Json:
+        own = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": self.metadata.name, "uid": self.metadata.uid}
+        return {
+            "ownerReferences": [own, *owners(self.pods)],
+            "labels": {labels.JOB_UID: self.metadata.uid},
+            "annotations": {
+                IS_GROUP_WORKLOAD: "true",
+                f"{labels.GROUP}/job-owner-gvk": "apps/v1, Kind=StatefulSet",
+                f"{labels.GROUP}/job-owner-name": self.metadata.name,
+            },
+        }
+
+
+def stateful_sets(cluster: Cluster, pods: PodKind) -> Kind:
+    """Its Pods are a group named after its workload, so `pods` reports their changes under the right key."""
+    return ObjectKind(cluster, STATEFUL_SETS, lambda _, __, obj, key: StatefulSet(cluster, obj, key, pods.members(key)))
+
+
+class DeploymentKind(Kind):
+    """It has no workloads, and is never watched. It is known only so that its Pods' ancestors can be followed."""
+
+    sees_all = False
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster, DEPLOYMENTS)
+
+    def keys(self) -> Iterable[str]:
+        return ()
+
+    def job(self, key: str) -> Job | None:
+        return None
