@@ -9,7 +9,7 @@ import click
 from tidegate.cli.apply import print_changes
 from tidegate.cli.options import config_option, files_option, given_redis_url, target
 from tidegate.cli.output import echo
-from tidegate.cli.rq import allow_module_option
+from tidegate.cli.rq import allow_module_option, concurrency_option
 from tidegate.engine.defaults import DEV_FOLDER, default_redis_url
 
 _FEWEST_WORKERS = 10
@@ -18,13 +18,7 @@ _FEWEST_WORKERS = 10
 @click.command()
 @files_option(required=False)
 @config_option
-@click.option(
-    "-c",
-    "--concurrency",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help=f"How many workloads can run at once.  [default: the number of CPUs, but at least {_FEWEST_WORKERS}]",
-)
+@concurrency_option(f"the number of CPUs, but at least {_FEWEST_WORKERS}")
 @allow_module_option
 @click.option(
     "--folder",
@@ -34,6 +28,8 @@ _FEWEST_WORKERS = 10
     help="Where data and logs are kept.",
 )
 @click.option("--redis-port", type=click.IntRange(1, 65535), metavar="PORT", help="[default: a free one]")
+@click.option("--dashboard-port", type=click.IntRange(1, 65535), metavar="PORT", help="[default: a free one]")
+@click.option("--no-dashboard", is_flag=True, help="Leave the dashboard out.")
 def dev(
     files: tuple[str, ...],
     config_path: Path | None,
@@ -41,8 +37,10 @@ def dev(
     allowed_modules: tuple[str, ...],
     folder: Path,
     redis_port: int | None,
+    dashboard_port: int | None,
+    no_dashboard: bool,
 ) -> None:
-    """Run Redis, the admitter, the RQ adapter and workers on this machine.
+    """Run Redis, the admitter, the RQ adapter, workers and the dashboard.
 
     Redis is a private redis-server if one is on PATH, else the embedded fakeredis; --redis-url names your own instead.
     The workers run any command, so anyone who can reach that Redis on loopback can run commands as you.
@@ -68,11 +66,15 @@ def dev(
         "adapter": ["adapter", "rq"],
         "worker": ["worker", "--allow-commands", f"--concurrency={concurrency}", *modules],
     }
+    if not no_dashboard:
+        commands["dashboard"] = ["dashboard", f"--port={dashboard_port or 0}"]
     instance = target().instance
     stack = dev_stack(folder, commands, instance, given_redis_url(), redis_port or 0)
     with contextlib.suppress(KeyboardInterrupt), stack as running:
         echo(f"Redis:      {running.redis.description}")
         echo(f"Processes:  the admitter, the RQ adapter and {concurrency} workers, with logs in {folder}")
+        if not no_dashboard:
+            echo(f"Dashboard:  {running.announcement('dashboard', 'Dashboard: ')}")
         session = Session(running.redis.url, instance)
         changes = plan_changes(session, documents, None)
         send_changes(session, changes)

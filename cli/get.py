@@ -30,6 +30,8 @@ def queries_of(
     asked = kinds_and_names(resources)
     if all_namespaces and any(names and kind.namespaced for kind, names in asked):
         raise click.UsageError("a name is looked up in one namespace: use -n instead of -A")
+    if selector and any(names for _, names in asked):
+        raise click.UsageError("names cannot be given together with -l")
     scope = None if all_namespaces else namespace
     return [Query(kind, names, scope, parse_selector(selector), limit) for kind, names in asked]
 

@@ -2,11 +2,12 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from tidegate.cli.options import config_option, log_level_option, target
+from tidegate.cli.options import F, config_option, log_level_option, target
 
 
 def check_pool(_: click.Context, __: click.Parameter, pool: str | None) -> str | None:
@@ -15,6 +16,11 @@ def check_pool(_: click.Context, __: click.Parameter, pool: str | None) -> str |
     if pool is not None and not re.match(POOL_PATTERN, pool):
         raise click.BadParameter("use 1 to 63 lower-case letters, digits and dashes")
     return pool
+
+
+def concurrency_option(default: str) -> Callable[[F], F]:
+    text = f"How many workloads can run at once.  [default: {default}]"
+    return click.option("-c", "--concurrency", type=click.IntRange(1, 1024), metavar="N", help=text)
 
 
 allow_module_option = click.option(
@@ -48,13 +54,7 @@ def adapter(config_path: Path | None) -> None:
 @click.command()
 @click.option("--allow-commands", is_flag=True, help="Run any command that is submitted, as this user.")
 @allow_module_option
-@click.option(
-    "-c",
-    "--concurrency",
-    type=click.IntRange(1, 1024),
-    metavar="N",
-    help="How many workloads to run at once.  [default: the number of CPUs]",
-)
+@concurrency_option("the number of CPUs")
 @click.option(
     "--pool", default="default", show_default=True, callback=check_pool, metavar="NAME", help="The pool to serve."
 )

@@ -11,7 +11,7 @@ from tidegate.cli.targets import completer
 
 def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
     for value in values:
-        if "=" not in value:
+        if "=" not in value[1:]:
             raise click.BadParameter(f"{value!r} is not of the form NAME=VALUE")
     return dict(value.split("=", 1) for value in values)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.errors import InvalidError, convert
 
 DEFAULT_POOL = "default"
 DEFAULT_GRACE_SECONDS = 30
@@ -14,9 +15,9 @@ ARRAY_INDEX_ANNOTATION = "tidegate/array-index"
 ARRAY_INDEX_VARIABLE = "TIDEGATE_ARRAY_INDEX"
 POOL_PATTERN = r"\A[a-z0-9][-a-z0-9]{0,62}\Z"
 
-_Argument = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")]
-_VariableName = Annotated[str, msgspec.Meta(pattern=r"\A[^=\x00]+\Z")]
-_FunctionName = Annotated[str, msgspec.Meta(pattern=r"\A\w+(\.\w+)*:\w+\Z")]
+_Argument = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z", extra={"rule": "text without NUL"})]
+_VariableName = Annotated[str, msgspec.Meta(pattern=r"\A[^=\x00]+\Z", extra={"rule": "a name without ="})]
+_FunctionName = Annotated[str, msgspec.Meta(pattern=r"\A\w+(\.\w+)*:\w+\Z", extra={"rule": "module:name"})]
 
 
 class InvalidTaskError(TidegateError):
@@ -51,9 +52,9 @@ def read_task(payload: object) -> Task:
     if payload is None:
         raise InvalidTaskError("payload: the rq executor needs a `command` or a `function`")
     try:
-        return msgspec.convert(payload, Task)
-    except msgspec.ValidationError as error:
-        raise InvalidTaskError(f"payload: {error}") from None
+        return convert(payload, Task)
+    except InvalidError as error:
+        raise InvalidTaskError(str(error.under("payload"))) from None
 
 
 def run_id(workload_key: str, uid: str, attempt: int) -> str:

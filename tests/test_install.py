@@ -1,9 +1,11 @@
 """Installed outside the checkout, from a wheel and from a git URL, the package runs its main job."""
 
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
@@ -59,6 +61,8 @@ def test_an_installed_package_queues_admits_and_runs_a_command(repository, envir
     tidegate = environment / "tidegate"
     with Process([tidegate, "dev", "-c", 1, "--allow-module", "workers"], tmp_path / "dev.log", cwd=tmp_path) as dev:
         dev.wait_until(lambda: "Ready." in dev.log(), "tidegate dev to be ready")
+        with build_opener(ProxyHandler({})).open(re.search(r"Dashboard: +(\S+)", dev.log())[1]) as page:
+            assert page.headers.get_content_type() == "text/html"
         run(tidegate, "create", "queue", "team-a", "--cpu", 2, cwd=tmp_path)
         assert run(tidegate, "submit", "-q", "team-a", "--wait", "--", "echo", "hello", cwd=tmp_path) == "hello\n"
         call = "import tidegate.engine as e; print(e.Client().submit_function('workers:double', [21], queue='team-a')"

@@ -55,8 +55,8 @@ def drain(client: Client) -> Counter[str]:
 
 def run(folder: Path) -> bool:
     started = time.monotonic()
-    arguments = ["dev", "-f", QUEUES, "--folder", folder, "--concurrency", QUOTA_CPUS]
-    print(f"$ tidegate dev -f examples/queues.yaml --concurrency {QUOTA_CPUS}", flush=True)
+    arguments = ["dev", "-f", QUEUES, "--folder", folder, "--concurrency", QUOTA_CPUS, "--no-dashboard"]
+    print(f"$ tidegate dev -f examples/queues.yaml --concurrency {QUOTA_CPUS} --no-dashboard", flush=True)
     with Process([*TIDEGATE, *arguments], folder / "dev.log") as dev:
         dev.wait_until(lambda: "Ready." in dev.log(), "tidegate dev to start")
         print(dev.log().partition("\n\n")[0])

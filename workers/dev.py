@@ -3,13 +3,15 @@
 import contextlib
 import fcntl
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from tidegate.engine.defaults import DEV_URL_FILE
 from tidegate.engine.errors import TidegateError
@@ -18,6 +20,8 @@ from tidegate.engine.store.runs import Runs
 from tidegate.engine.store.store import Store
 from tidegate.engine.task import DEFAULT_POOL
 from tidegate.workers.private_redis import PrivateRedis, child_process, private_redis
+
+T = TypeVar("T")
 
 _START_TIMEOUT_S = 120
 _REPORT_TIMEOUT_S = 3
@@ -37,6 +41,20 @@ class DevStack:
                 path = self.folder / f"{name}.log"
                 last_lines = path.read_text(errors="replace").splitlines()[-5:]
                 raise TidegateError("\n".join([f"the {name} has stopped. The end of {path}:", *last_lines]))
+
+    def wait_until(self, condition: Callable[[], T | None]) -> T:
+        deadline = time.monotonic() + _START_TIMEOUT_S
+        while not (result := condition()):
+            self.check()
+            if time.monotonic() > deadline:
+                raise TidegateError(f"the processes did not become ready; see their logs in {self.folder}")
+            time.sleep(_POLL_S)
+        return result
+
+    def announcement(self, name: str, prefix: str) -> str:
+        """The rest of the line that a process prints after `prefix`, once it has."""
+        pattern, log = re.compile(f"^{re.escape(prefix)}(.+)\n", re.MULTILINE), self.folder / f"{name}.log"
+        return self.wait_until(lambda: pattern.search(log.read_text(errors="replace")))[1]
 
     def serve(self) -> None:
         while True:
@@ -72,7 +90,7 @@ def dev_stack(
             # A worker given SIGTERM would wait for its commands, for hours perhaps.
             stop_signal = signal.SIGKILL if name == "worker" else signal.SIGTERM
             dev.processes[name] = stack.enter_context(child_process(argv, log, env, stop_signal))
-        _wait_until_ready(dev, store)
+        dev.wait_until(lambda: store.leader() and all(Runs(store).are_present(DEFAULT_POOL)))
         if not redis_url:
             stack.callback((folder / DEV_URL_FILE).unlink, missing_ok=True)
             (folder / DEV_URL_FILE).write_text(redis.url)
@@ -88,15 +106,6 @@ def _sole_use(folder: Path) -> Iterator[None]:
         except BlockingIOError:
             raise TidegateError(f"another `tidegate dev` is using {folder}; stop it, or give --folder") from None
         yield
-
-
-def _wait_until_ready(dev: DevStack, store: Store) -> None:
-    deadline = time.monotonic() + _START_TIMEOUT_S
-    while not (store.leader() and all(Runs(store).are_present(DEFAULT_POOL))):
-        dev.check()
-        if time.monotonic() > deadline:
-            raise TidegateError(f"the processes did not become ready; see their logs in {dev.folder}")
-        time.sleep(_POLL_S)
 
 
 def _wait_for_reports(store: Store) -> None:

@@ -40,7 +40,7 @@ def terminal(tmp_path):
 
 
 def start_dev(terminal, path, *options):
-    dev = terminal.start("dev", "-c", "2", *options, env={"PATH": path})
+    dev = terminal.start("dev", "-c", "2", "--no-dashboard", *options, env={"PATH": path})
     dev.wait_until(lambda: "Ready." in dev.log(), "tidegate dev to be ready")
     return dev
 
