@@ -1,0 +1,33 @@
+"""The worked examples of docs/admission.md, against a real Redis and admitter."""
+
+import re
+import shlex
+from pathlib import Path
+
+from tests.support.stack import run_cli, running_stack
+from tests.support.waiting import eventually
+
+PAGE = (Path(__file__).parents[2] / "docs" / "admission.md").read_text()
+
+
+def run(stack, command, expected):
+    program, *arguments = shlex.split(command)
+    if program == "redis-cli":
+        entry_id = stack.redis.client.execute_command(*arguments).decode()
+        eventually(lambda: stack.store.inboxes.settled() == entry_id)
+        return
+    printed = run_cli(stack.redis_url, *arguments).output.strip()
+    pattern = ".*".join(map(re.escape, expected.strip().split("...")))
+    assert re.fullmatch(pattern, printed, re.DOTALL), f"{command} printed:\n{printed}"
+
+
+def test_the_examples_print_what_the_page_says(tmp_path):
+    commands = 0
+    with running_stack(tmp_path) as stack:
+        for language, block in re.findall(r"```(yaml|console)\n(.*?)```", PAGE, re.DOTALL):
+            if language == "yaml":
+                run_cli(stack.redis_url, "apply", "-f", "-", stdin=block)
+            for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
+                run(stack, command, expected)
+                commands += 1
+    assert commands == PAGE.count("\n$ ")
