@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 from urllib.request import urlopen
 
@@ -18,6 +19,7 @@ from benchmarks.rig import Rig, median_ms, queue, report, running
 from tools.processes import free_port, is_listening
 
 _QUEUES = 2000
+_TIMES = 5
 
 
 def get(port: int, request: str) -> Any:
@@ -25,9 +27,13 @@ def get(port: int, request: str) -> Any:
         return json.load(response)
 
 
+def cpu_s(process: psutil.Process) -> float:
+    return float(sum(process.cpu_times()[:2]))
+
+
 @contextmanager
-def caught_up(rig: Rig, workloads: int) -> Iterator[int]:
-    """Starts a dashboard, and gives its port once it shows every workload."""
+def caught_up(rig: Rig, workloads: int) -> Iterator[tuple[int, psutil.Process]]:
+    """Starts a dashboard, and gives its port and process once it shows every workload."""
     port, began = free_port(), time.perf_counter()
 
     def shows_all() -> bool:
@@ -36,9 +42,10 @@ def caught_up(rig: Rig, workloads: int) -> Iterator[int]:
 
     with rig.start("dashboard", "--port", port) as process:
         process.wait_until(shows_all, "the dashboard to catch up", 900)
-        report("  Start, until it shows them all", f"{time.perf_counter() - began:.1f} s")
-        yield port
-        report("  Memory", f"{psutil.Process(process.pid).memory_info().rss / 2**20:,.0f} MiB")
+        server = psutil.Process(process.pid)
+        report("  Start, until it shows them all", f"{time.perf_counter() - began:.1f} s, {cpu_s(server):.1f} s of CPU")
+        yield port, server
+        report("  Memory", f"{server.memory_info().rss / 2**20:,.0f} MiB")
 
 
 def measure(rig: Rig, workloads: int) -> None:
@@ -54,10 +61,12 @@ def measure(rig: Rig, workloads: int) -> None:
         "The last workload, with its explanation": f"workload?key=default/work-{workloads - 1}",
         "Usage": "usage",
     }
-    with caught_up(rig, workloads) as port:
+    with caught_up(rig, workloads) as (port, server):
         for name, request in requests.items():
-            ms = median_ms(lambda request=request: get(port, request), 5)
-            report(f"  {name}", f"{ms:.0f} ms", "about 1 s", ms <= 1250)
+            before_s = cpu_s(server)
+            ms = median_ms(partial(get, port, request), _TIMES)
+            cpu_ms = 1000 * (cpu_s(server) - before_s) / _TIMES
+            report(f"  {name}", f"{ms:.0f} ms, {cpu_ms:.0f} ms of CPU", "about 1 s", ms <= 1250)
 
 
 def load(rig: Rig, workloads: int, queues: int) -> None:

@@ -1,5 +1,6 @@
 """What the dashboard works out from a state: loans, the tree, searches, pages and trends."""
 
+import gzip
 import random
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.support.story import HOUR, MINUTE, SECOND, Story, local_queue, manifest, queue
 from tidegate.engine.fold import evolve
 from tidegate.engine.state.state import State
+from tidegate.engine.store.encoding import read_state, state_chunks
 from tidegate.workers.dashboard import journal, listing, queues
 from tidegate.workers.dashboard.paging import Search, page_of
 from tidegate.workers.dashboard.quota import children_of, measure_tree
@@ -120,6 +122,12 @@ def test_workloads_are_found_and_ordered(mixed, search, names):
 def test_the_counts_by_state_follow_every_filter_but_the_state(mixed):
     _, counts = listing.find(mixed, listing.WorkloadSearch(cohort="c", state="Pending"))
     assert counts == {"Failed": 1, "Admitted": 2, "Pending": 1}
+
+
+def test_a_snapshot_keeps_the_order_of_submission(mixed):
+    lines = gzip.decompress(b"".join(state_chunks(mixed))).splitlines()
+    found, _ = listing.find(read_state(iter(lines), "the snapshot"), listing.WorkloadSearch(sort="oldest"))
+    assert found == sorted(mixed.workloads.values(), key=lambda workload: workload.seq)
 
 
 def test_a_page_past_the_end_is_the_last():

@@ -5,6 +5,7 @@ less than keeping indexes up to date with every event would, and only while some
 """
 
 from collections import Counter
+from itertools import chain
 from operator import attrgetter
 from typing import Literal
 
@@ -31,30 +32,35 @@ class WorkloadSearch(Search, frozen=True):
 
 def find(state: State, search: WorkloadSearch) -> tuple[list[Workload], dict[str, int]]:
     """The matches in order, and how many there would be of each status if none were asked for."""
-    found = _by_labels(_by_place(state, _by_name(state, search.words), search), search.labels)
-    counts: Counter[str] = Counter([each.outcome or each.state for each in found])
-    if search.state:
-        found = [each for each in found if search.state in (each.state, each.outcome)]
-    found.sort(key=attrgetter("seq"), reverse=search.sort == "newest")
-    if search.sort == "priority":
+    found = _matching(state, state.workloads, search)  # in the order of submission, which snapshots keep too
+    # Only the pending have no bound, so they are counted by subtraction.
+    others = _matching(state, {key: state.workloads[key] for key in chain(state.holders, state.finished)}, search)
+    counts: Counter[str] = Counter(each.outcome or each.state for each in others)
+    counts["Pending"] = len(found) - len(others)
+    if search.state == "Pending":
+        found = [each for each in found if each.state == "Pending"]
+    elif search.state:
+        found = sorted((each for each in others if search.state in (each.state, each.outcome)), key=attrgetter("seq"))
+    if search.sort == "newest":
+        found.reverse()
+    elif search.sort == "priority":
         found.sort(key=lambda each: each.priority or 0, reverse=True)
     return found, counts
 
 
-def _by_name(state: State, words: list[str]) -> list[Workload]:
-    """A Job's workload has the Job's name in its own, unless that is very long or the workload was made by hand."""
+def _matching(state: State, workloads: dict[str, Workload], search: WorkloadSearch) -> list[Workload]:
+    return _by_labels(_by_place(state, _by_name(workloads, search.words), search), search.labels)
+
+
+def _by_name(workloads: dict[str, Workload], words: list[str]) -> list[Workload]:
+    """A word may be in its own `namespace/name` or in its Job's name, which a long one's own lacks."""
     if not words:
-        return list(state.workloads.values())
+        return list(workloads.values())
     first, *others = sorted(words, key=len, reverse=True)
-    keys = [key for key in state.workloads if first in key]
+    found = [each for key, each in workloads.items() if first in key or (each.owner and first in each.alias)]
     for word in others:
-        keys = [key for key in keys if word in key]
-    keys += [
-        key
-        for alias, key in state.aliases.items()
-        if first in alias and all(word in alias for word in others) and not all(word in key for word in words)
-    ]
-    return [state.workloads[key] for key in keys]
+        found = [each for each in found if word in each.key or word in each.alias]
+    return found
 
 
 def _by_place(state: State, found: list[Workload], search: WorkloadSearch) -> list[Workload]:
