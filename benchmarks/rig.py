@@ -11,7 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import hiredis
 import psutil
+from msgspec.json import encode
+from redis import Connection
 
 from tools.processes import Process, free_port
 from tools.redis_server import RedisServer
@@ -36,6 +39,7 @@ _METRICS = {
 class Rig:
     def __init__(self, folder: Path, redis: RedisServer, settings: dict[str, Any]) -> None:
         self.folder, self.redis, self.db = folder, redis, redis.client
+        self._connection = Connection("127.0.0.1", redis.port, protocol=2, socket_timeout=None)
         self.env = {"TIDEGATE_REDIS_URL": redis.url}
         self.metrics_port = free_port()
         metrics = {"bindAddress": f"127.0.0.1:{self.metrics_port}", **_METRICS}
@@ -49,10 +53,13 @@ class Rig:
 
     def send(self, commands: Iterable[Command]) -> bytes:
         """Returns the last one's ID."""
-        pipe = self.db.pipeline(transaction=False)
-        for op, data in commands:
-            pipe.execute_command("XADD", SUBMISSIONS, "*", "op", op, "data", json.dumps(data))
-        return (pipe.execute() or [b"0-0"])[-1]
+        replies = self._call([("XADD", SUBMISSIONS, "*", "op", op, "data", encode(data)) for op, data in commands])
+        return replies[-1] if replies else b"0-0"
+
+    def _call(self, commands: list[tuple[Any, ...]]) -> list[Any]:
+        """Pipelined on a bare connection: redis-py's bookkeeping per command would take a core from what is measured."""
+        self._connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
+        return [self._connection.read_response() for _ in commands]
 
     def load(self, commands: Iterable[Command]) -> None:
         """Sends any number of commands, waits for them to settle, and skips the events that they caused."""
@@ -70,11 +77,12 @@ class Rig:
         self.admitter.wait_until(lambda: order(self.db.get(SETTLED) or b"0-0") >= order(entry_id), "settling", 600)
 
     def events(self, block_ms: int | None = 1000) -> list[dict[bytes, bytes]]:
-        reply = self.db.xread({ADMISSIONS: self.cursor}, count=5000, block=block_ms)
+        block = ("BLOCK", block_ms) if block_ms else ()
+        (reply,) = self._call([("XREAD", "COUNT", 5000, *block, "STREAMS", ADMISSIONS, self.cursor)])
         if not reply:
             return []
         self.cursor = reply[0][1][-1][0]
-        events = [fields for _, fields in reply[0][1]]
+        events = [dict(zip(fields[::2], fields[1::2], strict=True)) for _, fields in reply[0][1]]
         if rejected := [event for event in events if event[b"type"] == b"Rejected"]:
             raise RuntimeError(f"a command was rejected: {rejected[0]}")
         return events

@@ -60,7 +60,7 @@ def conclude(decision: Decision) -> Decision:
         if decision.full:
             break
         schedule(decision)
-        if not agenda.review:
+        if not agenda.review and not _timer_is_due(decision):
             break
     _expire_finished(decision)
     decision.at_rest = not decision.full and not has_work(state)
@@ -83,9 +83,12 @@ def _next_to_review(decision: Decision) -> str | None:
     state = decision.state
     if state.agenda.review:
         return state.agenda.review.popitem()[0]
-    if state.timers and state.timers.first()[0] <= decision.now:
-        return str(state.timers.first()[-1])
-    return None
+    return str(state.timers.first()[-1]) if _timer_is_due(decision) else None
+
+
+def _timer_is_due(decision: Decision) -> bool:
+    timers = decision.state.timers
+    return bool(timers) and timers.first()[0] <= decision.now
 
 
 def _expire_finished(decision: Decision) -> None:

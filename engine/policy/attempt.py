@@ -56,6 +56,13 @@ def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict
 
 def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     """The assignment as the log records it, with all that an executor needs to know about the flavors."""
+    choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
+    if choice not in demand.recorded:
+        demand.recorded[choice] = _record(demand, assignment)
+    return demand.recorded[choice]
+
+
+def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     recorded = []
     for index, (pod_set, count) in enumerate(zip(demand.pod_sets, assignment.counts, strict=True)):
         entry = PodSetAssignment(pod_set.name, count, {}, {})

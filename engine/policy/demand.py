@@ -12,10 +12,12 @@ from tidegate.engine.model.requests import adjust_requests, limit_violation, pod
 from tidegate.engine.policy.placement import objection
 from tidegate.engine.state.nodes import Line, QueueNode
 from tidegate.engine.status import Waiting
-from tidegate.engine.workload import PodSet
+from tidegate.engine.workload import PodSet, PodSetAssignment, Workload
 
 if TYPE_CHECKING:
     from tidegate.engine.state.state import State
+
+_DEMANDS_KEPT = 64
 
 
 class FlavorOption(NamedTuple):
@@ -42,6 +44,8 @@ class Demand(NamedTuple):
     pod_sets: tuple[PodSetDemand, ...]
     objection: str
     """Why no amount of free quota would do."""
+    recorded: dict[tuple[object, ...], tuple[PodSetAssignment, ...]]
+    """The assignments made so far, as the log records them, by counts and flavors. Admissions share them."""
 
 
 def barrier(state: State, line: Line) -> Waiting | None:
@@ -72,7 +76,16 @@ def barrier(state: State, line: Line) -> Waiting | None:
 
 
 def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
-    workload = line.sample
+    """On an idle queue a line lasts for one workload, so its demand is kept a little longer than it is."""
+    demands = line.local_queue.demands
+    if line.shape not in demands:
+        if len(demands) >= _DEMANDS_KEPT:
+            demands.clear()
+        demands[line.shape] = _work_out(state, line.sample, queue)
+    return demands[line.shape]
+
+
+def _work_out(state: State, workload: Workload, queue: QueueNode) -> Demand:
     limit_ranges = state.limit_ranges(workload.namespace)
     covered = {resource for group in queue.groups for resource in group.resources}
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
@@ -95,7 +108,7 @@ def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
-    return Demand(tuple(pod_sets), "; ".join(objections))
+    return Demand(tuple(pod_sets), "; ".join(objections), {})
 
 
 def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from typing import TYPE_CHECKING
 
 from tidegate.engine.model.duration import duration_ms
@@ -40,9 +39,9 @@ def local_queue_usage(state: State, local: LocalQueueNode) -> float:
     consumption = state.base.consumption.get(local.key)
     amounts: dict[str, float] = dict(consumption.resources) if consumption else {}
     # Reservations that await their checks count already, or one LocalQueue could take a whole burst.
-    admitted, factor = _natural(local.admitted_usage), _entry_penalty(state)
-    for resource, reserved in _natural(local.reserved_usage).items():
-        amounts[resource] = amounts.get(resource, 0) + factor * (reserved - admitted.get(resource, 0))
+    if len(local.holders) > local.admitted_count:
+        unadmitted = {pair: amount - local.admitted_usage.get(pair, 0) for pair, amount in local.reserved_usage.items()}
+        _add(amounts, unadmitted, _entry_penalty(state))
     return sum(settings.resource_weights.get(name, 1) * amount for name, amount in amounts.items()) / float(weight)
 
 
@@ -51,9 +50,9 @@ def sample(state: State, local: LocalQueueNode, now: int, entering: Usage | None
     before = state.base.consumption.get(local.key) or Consumption({}, now)
     alpha = _alpha(state, now - before.updated_at)
     resources = {resource: (1 - alpha) * amount for resource, amount in before.resources.items()}
-    for usage, factor in ((local.admitted_usage, alpha), (entering or {}, _entry_penalty(state))):
-        for resource, amount in _natural(usage).items():
-            resources[resource] = resources.get(resource, 0) + factor * amount
+    _add(resources, local.admitted_usage, alpha)
+    if entering:
+        _add(resources, entering, _entry_penalty(state))
     state.base.consumption[local.key] = Consumption(resources, now)
 
 
@@ -73,8 +72,8 @@ def _alpha(state: State, elapsed_ms: int) -> float:
     return 1 - math.pow(0.5, elapsed_ms / half_life_ms) if half_life_ms else 0
 
 
-def _natural(usage: Usage) -> dict[str, float]:
-    totals: Counter[str] = Counter()
-    for (_, resource), amount in usage.items():
-        totals[resource] += amount
-    return {resource: amount / 1000 if resource == "cpu" else amount for resource, amount in totals.items()}
+def _add(amounts: dict[str, float], usage: Usage, factor: float) -> None:
+    """In natural units. Sorted, because a float sum must not depend on how the state was rebuilt."""
+    for (_, resource), amount in sorted(usage.items()):
+        if amount:
+            amounts[resource] = amounts.get(resource, 0) + factor * (amount / 1000 if resource == "cpu" else amount)

@@ -138,6 +138,7 @@ class LocalQueueNode:
         self.options = QueueOptions()
         self.queue: QueueNode | None = None
         self.lines: dict[str, Line] = {}
+        self.demands: dict[str, Demand] = {}
         self.holders: dict[str, Holder] = {}
         self.workload_count = 0
         """All that are not finished."""

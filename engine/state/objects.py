@@ -140,6 +140,7 @@ def _reconsider_namespace(state: State, namespace: str) -> None:
 def _reconsider_lines(state: State, local_queues: Iterable[LocalQueueNode]) -> None:
     for local in local_queues:
         state.touched.queues.add(local)
+        local.demands.clear()
         if local.queue:
             state.agenda.woken[local.queue] = None
         for line in local.lines.values():
