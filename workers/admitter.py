@@ -54,7 +54,7 @@ class Admitter:
         self._lease = store.lease(ADMITTER)
         self._term: Term | None = None
         self._quarantine = Quarantine()
-        self._is_ahead = False
+        self._is_ahead = self._is_standing_by = False
         self._step_began = time.monotonic()
         self.replica = Replica(store)
         self.lock = self.replica.lock
@@ -142,8 +142,12 @@ class Admitter:
             return
         self._store.check_format()
         if not self._lease.hold():
+            if not self._is_standing_by:
+                log.info("standing by for %s", self._lease.holder())
+            self._is_standing_by = True
             self.replica.follow(block_ms)
             return
+        self._is_standing_by = False
         writer = Writer(self._store, self._lease)
         state = self.replica.catch_up()
         batches, now = BatchWriter(writer.stored_limits(), state.tail), self._store.now_ms()
