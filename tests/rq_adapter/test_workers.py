@@ -203,3 +203,16 @@ def test_a_run_is_renewed_and_ended_while_redis_is_full(team, tmp_path):
     finally:
         team.stack.redis.client.config_set("maxmemory", 0)
     assert work.wait().outcome == "Succeeded"
+
+
+def test_a_command_is_killed_when_redis_stays_away_for_its_lease_and_is_retried(team):
+    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "--lease", "6", "-c", "1")
+    work = team.shell(f"[ $TIDEGATE_ATTEMPT != 1 ] || {{ {STUBBORN}; }}", pool=team.name, retries=3)
+    processes = started(work)
+    team.stack.redis.kill()
+    try:
+        eventually(lambda: gone(processes))
+    finally:
+        team.stack.redis.start()
+    assert (work.wait().outcome, work.status().attempt > 1) == ("Succeeded", True)
+    pool.stop()
