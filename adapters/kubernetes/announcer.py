@@ -14,7 +14,8 @@ from tidegate.engine.waiting import timestamp
 _MAX_UNWRITTEN = 2000
 _MAX_MESSAGE = 1024
 _DELAY_S = 0.25
-_PER_SECOND, _BURST = 10, 100
+
+WAITING = "Pending"
 
 
 class Notice(NamedTuple):
@@ -27,12 +28,15 @@ class Announcer:
     def __init__(self, cluster: Cluster, yields_to: WorkQueue) -> None:
         self._cluster = cluster
         self._unwritten: dict[str, Json] = {}
-        self._limit = RateLimit(_PER_SECOND, _BURST)
+        self._limit = RateLimit(qps=10, burst=100)
+        self._waiting_limit = RateLimit(qps=1, burst=50)  # A backlog's thousand equal reasons are on its Workloads.
         self.queue = WorkQueue("the Event", self._write, workers=1, delay_s=_DELAY_S, yields_to=yields_to)
 
     def announce(self, job: Job, notice: Notice) -> None:
         """Replaces an unwritten Event of the same reason."""
         if not self._cluster.config.tidegate.kubernetes.events:
+            return
+        if notice.reason == WAITING and not self._waiting_limit.take():
             return
         if len(self._unwritten) >= _MAX_UNWRITTEN:
             self._drop(next(iter(self._unwritten)))

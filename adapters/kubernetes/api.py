@@ -48,13 +48,19 @@ class RateLimit:
         self._tokens, self._counted_at = float(self._burst), time.monotonic()
 
     async def wait(self) -> None:
-        if self._qps <= 0:
-            return
-        now = time.monotonic()
-        self._tokens = min(self._burst, self._tokens + (now - self._counted_at) * self._qps) - 1
-        self._counted_at = now
-        if self._tokens < 0:
+        if self._qps > 0 and not self.take():
+            self._tokens -= 1
             await asyncio.sleep(-self._tokens / self._qps)
+
+    def take(self) -> bool:
+        """Takes a token if there is one."""
+        now = time.monotonic()
+        self._tokens = min(self._burst, self._tokens + (now - self._counted_at) * self._qps)
+        self._counted_at = now
+        if self._tokens < 1:
+            return False
+        self._tokens -= 1
+        return True
 
 
 class Api:

@@ -3,7 +3,7 @@
 import asyncio
 
 from tidegate.adapters.kubernetes import mirror_content as content
-from tidegate.adapters.kubernetes.announcer import Announcer, Notice
+from tidegate.adapters.kubernetes.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.cases import Case, Finder
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.base import Ending, Job, time_ms, true_condition
@@ -66,7 +66,7 @@ class Mirror:
                 return
         if job and record:
             if is_new_reason and waiting and waiting.message not in _messages(case.stored):
-                self._announcer.announce(job, Notice("Pending", waiting.message, "Warning"))
+                self._announcer.announce(job, Notice(WAITING, waiting.message, "Warning"))
             await self._reflect(case, job, record, waiting)
         elif case.stored:
             await self._tidy(case, case.stored)

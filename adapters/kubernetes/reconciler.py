@@ -10,7 +10,7 @@ import itertools
 import logging
 from collections.abc import Collection, Iterable, Iterator
 
-from tidegate.adapters.kubernetes.announcer import Announcer, Notice
+from tidegate.adapters.kubernetes.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.api import ApiError
 from tidegate.adapters.kubernetes.cases import Case, Finder
 from tidegate.adapters.kubernetes.cluster import Cluster
@@ -39,6 +39,10 @@ _REFRESH_S = 0.5
 _REDIS_RETRY_S = 0.5
 
 
+class _LogLostError(Exception):
+    """Records are missing because Redis has been emptied. They must be sent again in order, not as they come up."""
+
+
 class Reconciler:
     """An `Adapter`, for one term of leadership. Its two methods may be called from any thread."""
 
@@ -55,7 +59,7 @@ class Reconciler:
         self._dirty: dict[str, None] = {}
         self._sweep: list[str] = []
         self._object_commands: list[tuple[str, AnyCommand]] = []
-        self._must_resync, self._has_resynced = True, False
+        self._must_resync = self._has_resynced = False
         self._cluster_uid, self._is_known = cluster.uid, False
         self._planned: dict[str, tuple[Job | None, Plan]] = {}
         self._passed_over: set[str] = set()
@@ -132,6 +136,9 @@ class Reconciler:
             self._announcer.announce(job, Notice("Rejected", message, "Warning"))
 
     async def _look_for_ever(self) -> None:
+        while not self._must_resync:  # The runner asks for one as soon as it follows the log.
+            self._woken.clear()
+            await self._woken.wait()
         while True:
             self._woken.clear()
             try:
@@ -140,8 +147,8 @@ class Reconciler:
                     await self._resync()
                 await self._send_object_commands()
                 await self._look(self._next_batch())
-            except RedisError as error:
-                log.debug("Redis failed: %s", error)
+            except (RedisError, _LogLostError) as error:
+                log.debug("starting again after %r", error)
                 self._must_resync, self._has_resynced = True, False
                 await asyncio.sleep(_REDIS_RETRY_S)
             if not (self._dirty or self._sweep or self._must_resync):
@@ -198,22 +205,18 @@ class Reconciler:
     def _in_order(self, keys: Iterable[str]) -> list[str]:
         return sorted(keys, key=lambda key: self._finder.find(key).place)
 
-    def _read(self, keys: list[str]) -> dict[str, Workload] | None:
-        """None if records are missing because Redis has been emptied, so that nothing is sent again out of order."""
+    def _read(self, keys: list[str]) -> dict[str, Workload]:
         records = self._store.views.workloads(keys)
         if len(records) < len(keys):
             was_known, self._is_known = self._is_known, self._cluster_uid in self._store.views.clusters()
             if was_known and not self._is_known:
-                return None
+                raise _LogLostError
         return records
 
     async def _look(self, keys: list[str]) -> None:
         if not keys:
             return
         records = await asyncio.to_thread(self._read, keys)
-        if records is None:
-            self._must_resync = True
-            return
         commands: list[tuple[str, AnyCommand]] = []
         for key in keys:
             if key in self._writes.running:
@@ -239,7 +242,7 @@ class Reconciler:
             self._alarms.set(key, plan.again_in_s)
         self._mirror.touch(case)
         if not record or record.state != "Pending":
-            self._announcer.withdraw(key, "Pending")
+            self._announcer.withdraw(key, WAITING)
         if not record or record.state == "Finished":
             self._announcer.withdraw(key, "Started")
         situation = record and (record.seq, record.state, record.attempt, record.failures)
