@@ -22,8 +22,10 @@ class _Borrower(NamedTuple):
 
 def classical_victims(need: Need) -> list[Victim] | None:
     """Whom to evict so that the need fits, or None if no allowed choice would do."""
-    borrowers = [borrower for borrower in _borrowers(need) if any(candidates(need, borrower.queue))]
+    borrowers = _useful_borrowers(need)
     for borrowing in _passes(need, borrowers):
+        if not borrowing and not _can_stay_nominal(need):
+            continue
         removed: list[Victim] = []
         for victim in _in_order(need, borrowers, borrowing):
             remove(victim.holder)
@@ -32,6 +34,31 @@ def classical_victims(need: Need) -> list[Victim] | None:
                 return minimise(need, removed, borrowing=borrowing)
         restore(removed)
     return None
+
+
+def _useful_borrowers(need: Need) -> list[_Borrower]:
+    """Most searches in a full cohort fail, so those that no other queue can help with look at none."""
+    parent = need.queue.parent
+    if parent is None or (parent.parent is None and not _preempts_to_borrow(need) and not _can_stay_nominal(need)):
+        return []
+    return [borrower for borrower in _borrowers(need) if any(candidates(need, borrower.queue))]
+
+
+def _preempts_to_borrow(need: Need) -> bool:
+    return need.queue.definition.spec.preemption.borrow_within_cohort.policy != "Never"
+
+
+def _can_stay_nominal(need: Need) -> bool:
+    """Whether the request is within its queue's own quota once every candidate of that queue is gone."""
+    for pair, amount in need.usage.items():
+        cell = need.queue.planned[pair]
+        if (excess := cell.used + amount - cell.nominal) > 0:
+            for holder in candidates(need, need.queue):
+                if (excess := excess - holder.usage.get(pair, 0)) <= 0:
+                    break
+            else:
+                return False
+    return True
 
 
 def _borrowers(need: Need) -> Iterator[_Borrower]:
@@ -62,7 +89,7 @@ def _passes(need: Need, borrowers: list[_Borrower]) -> tuple[bool, ...]:
     """For each pass, whether the preemptor may end up borrowing."""
     if not borrowers:
         return (True,)
-    if need.queue.definition.spec.preemption.borrow_within_cohort.policy == "Never":
+    if not _preempts_to_borrow(need):
         cells = need.queue.planned
         if any(cells[pair].used >= cells[pair].nominal for pair in need.contested):
             return (True,)
@@ -81,6 +108,10 @@ def _in_order(need: Need, borrowers: list[_Borrower], borrowing: bool) -> Iterat
                 yield victim
 
     own = (Victim(holder, rules.IN_CLUSTER_QUEUE) for holder in candidates(need, need.queue))
+    if not borrowers:
+        return own
+    if borrowing and not _preempts_to_borrow(need):
+        return chain(foreign(owes=True), own)
     return chain(foreign(owes=True), foreign(owes=False), own)
 
 

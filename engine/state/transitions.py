@@ -46,6 +46,8 @@ def _admitted(workload: Workload, fact: Admission, event: Event) -> None:
 def _adopted(workload: Workload, fact: facts.Adopted, event: Event) -> None:
     _admitted(workload, fact, event)
     workload.reserved_at = workload.admitted_at = fact.admitted_at
+    # Its adapter has had no chance yet to say whether the pods are ready.
+    workload.pods_ready_changed_at = event.at
     workload.gates = workload.after = ()
 
 

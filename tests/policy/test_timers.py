@@ -68,6 +68,17 @@ def test_only_kubernetes_work_waits_for_pods_and_a_gate_turns_that_off():
     assert [story["job"].state, story["command"].state, gated["job"].state] == ["Evicting", "Admitted", "Admitted"]
 
 
+def test_adopted_work_has_a_whole_timeout_to_be_reported_ready():
+    story = Story(*queue("a"), configuration=pods_ready())
+    admission = {"attempt": 1, "clusterQueue": "a", "podSets": []}
+    fields = {"executor": "kubernetes", "admission": admission, "admittedAt": story.now - HOUR}
+    story.send(("adopt", {"name": "job", "queue": "a", **fields}))
+    story.wait(MINUTE - 1)
+    assert story["job"].state == "Admitted"
+    story.wait(1)
+    assert story["job"].state == "Evicting"
+
+
 def test_block_admission_admits_one_at_a_time_across_all_queues():
     story = Story(*queue("a"), *queue("b"), configuration=pods_ready(blockAdmission=True))
     story.submit("first", executor="kubernetes")
