@@ -112,7 +112,7 @@ def test_replicas_behind_the_service_share_and_renew_one_certificate(plane, monk
     kubeconfig, ports = install(plane), (free_port(), free_port())
     installed = plane.request("GET", MUTATING)["webhooks"][0]
     first, second = (RunningWebhook(kubeconfig, None, {"webhook": {"host": "127.0.0.1", "port": p}}) for p in ports)
-    monkeypatch.setattr(component, "_CHECK_EVERY_S", 0.3)
+    monkeypatch.setattr(component, "_CHECK_EVERY_S", 1)
     with first, second:
         registered = plane.request("GET", MUTATING)
         trusted = registered["webhooks"][0]["clientConfig"].pop("caBundle")
