@@ -69,7 +69,7 @@ services:
     restart: unless-stopped
     ports: ["127.0.0.1:${TIDEGATE_COMPOSE_GRAFANA_PORT:-3000}:3000"]
     environment:
-      # Anyone may look, and there is no administrator with a well-known password.
+      # Anyone may look, and nobody can log in with the default password.
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_DISABLE_LOGIN_FORM: "true"
       GF_AUTH_BASIC_ENABLED: "false"

@@ -113,7 +113,7 @@ spec:
         severity: warning
       annotations:
         summary: Redis uses {{ $value | humanizePercentage }} of its maxmemory.
-        description: Submissions are refused as it fills. Raise maxmemory, or keep fewer finished workloads.
+        description: New workloads are refused from 85%. Raise maxmemory, or keep fewer finished workloads.
   - name: tidegate-queues
     rules:
     - alert: TidegateCommandsRejected

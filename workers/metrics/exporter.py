@@ -79,24 +79,18 @@ class Exporter:
             page.add(own.REPLICA_LAG, "", max(0, vitals.last_seq - self._admitter.replica.state.base.seq))
         if vitals and leads and reading:
             own.write_vitals(page, vitals)
-            self._write_state(page, reading)
+            write_reading(page, reading, self._role, self._pending_resources)
         return page.encode() + generate_latest(self._process)
 
     def _read(self) -> Reading | None:
         admitter = self._admitter
-        # A standby holds the lock for as long as it loads, and has nothing to report.
         if not (admitter.is_leader and admitter.lock.acquire(timeout=_WAIT_S)):
             return None
         try:
-            return read_state(admitter.replica.state) if admitter.is_leader else None
+            # Counts that were never committed would be taken back, which Prometheus reads as a reset.
+            return read_state(admitter.replica.state) if admitter.is_leader and not admitter.is_ahead else None
         finally:
             admitter.lock.release()
-
-    def _write_state(self, page: Page, reading: Reading) -> None:
-        tallies = reading.unpack_tallies()
-        pending = self._pending_resources.by_queue(reading, reading.backlog) if reading.backlog else {}
-        QueueSeries(page, reading, tallies, self._role).write(pending)
-        own.write_state(page, reading, tallies)
 
     def _write_process(self, page: Page) -> None:
         page.add(kueue.BUILD_INFO, self._build, 1)
@@ -105,6 +99,14 @@ class Exporter:
             page.add_histogram(kueue.ATTEMPT_DURATION, self._role, counts, sum_ms, result)
         for *counts, sum_ms in self._commits.copy().values():
             page.add_histogram(own.COMMIT_DURATION, "", counts, sum_ms)
+
+
+def write_reading(page: Page, reading: Reading, role: str, pending_resources: PendingResources) -> None:
+    """Every series that comes from the folded state."""
+    tallies = reading.unpack_tallies()
+    pending = pending_resources.by_queue(reading, reading.backlog) if reading.backlog else {}
+    QueueSeries(page, reading, tallies, role).write(pending)
+    own.write_state(page, reading, tallies)
 
 
 def _build_labels() -> str:

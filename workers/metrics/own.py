@@ -27,7 +27,7 @@ ADAPTER_LAG_EVENTS = Metric(
     "tidegate_adapter_lag_events", "gauge", "Events that the adapter has not read.", ("adapter",)
 )
 LOG_LENGTH = Metric("tidegate_log_length_events", "gauge", "Events that the log still holds.")
-SNAPSHOT_AGE = Metric("tidegate_snapshot_age_seconds", "gauge", "Time since the last snapshot.")
+SNAPSHOT_AGE = Metric("tidegate_snapshot_age_seconds", "gauge", "Age of the last event in the newest snapshot.")
 REDIS_USED = Metric("tidegate_redis_memory_used_bytes", "gauge", "Memory that the Redis server uses.")
 REDIS_LIMIT = Metric("tidegate_redis_memory_limit_bytes", "gauge", "The Redis server's maxmemory, or 0 for none.")
 BUDGET = Metric("tidegate_budget_resource_hours", "gauge", "What the queue may spend in a period.", _BUDGET)
@@ -55,6 +55,8 @@ def write_vitals(page: Page, vitals: Vitals) -> None:
     for adapter, lag in vitals.adapter_lag.items():
         page.add(ADAPTER_LAG, "", lag.age_ms / 1000, adapter)
         page.add(ADAPTER_LAG_EVENTS, "", lag.events, adapter)
-    for metric, size in ((REDIS_USED, vitals.used_memory_bytes), (REDIS_LIMIT, vitals.max_memory_bytes)):
-        if size is not None:
-            page.add(metric, "", size)
+    if vitals.snapshot_at is not None:
+        page.add(SNAPSHOT_AGE, "", max(0, vitals.now_ms - vitals.snapshot_at) / 1000)
+    if vitals.memory:
+        page.add(REDIS_USED, "", vitals.memory.used_bytes)
+        page.add(REDIS_LIMIT, "", vitals.memory.max_bytes)
