@@ -1,12 +1,12 @@
 """Prometheus's text format.
 
 A queue's labels are rendered once and shared by its hundred or so lines. prometheus-client renders them again for every
-line, which takes over ten times as long, and that time is the admitter's: the two share one interpreter.
+line, which takes several times as long, and that time is the admitter's: the two share one interpreter.
 """
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple
 
@@ -32,11 +32,13 @@ class Page:
         self._lines: dict[str, list[str]] = {}
 
     def add(self, metric: Metric, scope: str, value: float, *values: str) -> None:
-        self._family(metric).append(f"{metric.name}{_braced(scope + _own_labels(metric, values))} {_number(value)}\n")
+        self._family(metric).append(
+            f"{metric.name}{_braced(scope + _own_labels(metric.labels, values))} {_number(value)}\n"
+        )
 
     def add_histogram(self, metric: Metric, scope: str, counts: Sequence[float], sum_ms: float, *values: str) -> None:
         """`counts` are per bucket. Those beyond the metric's bounds go to `+Inf`."""
-        name, labels = metric.name, scope + _own_labels(metric, values)
+        name, labels = metric.name, scope + _own_labels(metric.labels, values)
         start, total = f"{name}_bucket{{{labels}", int(sum(counts))
         lines = self._family(metric)
         lines += [
@@ -55,8 +57,9 @@ class Page:
         return self._lines[name]
 
 
-def _own_labels(metric: Metric, values: Sequence[str]) -> str:
-    return render_labels(zip(metric.labels, values, strict=True)) if metric.labels else ""
+@lru_cache(maxsize=4096)
+def _own_labels(names: tuple[str, ...], values: tuple[str, ...]) -> str:
+    return render_labels(zip(names, values, strict=True))
 
 
 def _braced(labels: str) -> str:
