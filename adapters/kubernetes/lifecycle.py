@@ -39,8 +39,8 @@ class Lifecycle:
 
     def plan(self, case: Case, *, writes_are_refused: bool = False) -> Plan:
         plan = self._next_step(case, writes_are_refused)
-        if case.job and not plan.write:
-            plan.write = case.job.chore()
+        if case.job and not plan.write and (chore := case.job.chore()):
+            plan.write, plan.notice = chore.write, Notice(*chore.event) if chore.event else plan.notice
         return plan
 
     def _next_step(self, case: Case, writes_are_refused: bool) -> Plan:

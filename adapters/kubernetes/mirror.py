@@ -122,6 +122,8 @@ class Mirror:
             await self._cluster.api.delete(WORKLOADS, stored)
         elif ending and not finished:
             await self._write_status(stored, content.finished_status(stored, ending))
+        elif job and case.mirrored and not (finished or job.adoptable) and dig(stored, "status", "admission"):
+            await self._write_status(stored, content.unreserved_status(stored))  # It cannot be queued again yet.
 
     async def _is_surplus(self, stored: Json) -> bool:
         """Its job is gone, or has another Workload and no longer needs this one as proof of its admission."""

@@ -12,6 +12,7 @@ from tidegate.adapters.kubernetes.patches import child, copy_of
 from tidegate.adapters.kubernetes.resources import WORKLOADS, Json, dig
 from tidegate.engine.kueue_view import condition, workload_settings, workload_status
 from tidegate.engine.model import labels
+from tidegate.engine.model.errors import InvalidError
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
 
@@ -59,7 +60,10 @@ def _tie(metadata: Json, job: Job, record: Workload) -> None:
 
 
 def _pod_sets(job: Job) -> list[Json]:
-    pod_sets = [copy_of(each) for each in job.pod_sets() or ()]
+    try:
+        pod_sets = [copy_of(each) for each in job.pod_sets() or ()]
+    except InvalidError:  # It has just changed, and its record is about to be dropped.
+        return []
     for template in (each["template"] for each in pod_sets):
         metadata = template.pop("metadata", None)
         kept = {k: v for k, v in dig(metadata, "labels", default={}).items() if k not in _UID_LABELS}

@@ -48,17 +48,18 @@ def test_a_stateful_set_is_one_workload_through_restarts_evictions_and_scaling(t
     tenant.phase("db-1", "Running", ready=True)
     tenant.wait_workload_condition(workload, "PodsReady")
 
-    newer = [{"op": "replace", "path": "/spec/template/spec/containers/0/image", "value": "newer"}]
-    tenant.patch(STATEFUL_SETS, "db", newer)
+    kept = tenant.get(PODS, "db-0")["metadata"]["uid"]
+    newer = {"name": "main", "image": "newer", "resources": {"requests": {"cpu": "1"}, "limits": {"cpu": "2"}}}
+    tenant.patch(STATEFUL_SETS, "db", {"spec": {"template": {"spec": {"containers": [newer]}}}})
     eventually(lambda: dig(tenant.get(PODS, "db-1"), "spec", "containers", default=[{}])[0].get("image") == "newer")
     tenant.wait_pod_states(started="db-0 db-1")
-    assert marks.Pod(tenant.get(PODS, "db-1")).note.admission.attempt == 1
+    assert tenant.get(PODS, "db-0")["metadata"]["uid"] == kept
 
     tenant.set_active(workload, False)
-    tenant.wait_pod_states(gated="db-0")
+    eventually_equal(lambda: set(tenant.pod_states().values()), {"gated"})
     tenant.wait_used(0)
     tenant.set_active(workload, True)
-    tenant.wait_pod_states(started="db-0")
+    eventually_equal(lambda: set(tenant.pod_states().values()), {"started"})
 
     tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}})
     tenant.wait_workload_condition(workload, "QuotaReserved", "False", "OnHold")

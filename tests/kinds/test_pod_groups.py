@@ -18,7 +18,7 @@ def start_pair(tenant, **options):
 def test_a_group_starts_whole_frees_quota_as_it_goes_and_its_name_can_be_used_again(tenant):
     tenant.queue(cpu=3)
     tenant.member("leader", total=3, cpu=2)
-    assert "has 1 of its 3 Pods" in tenant.wait_event("leader", "ErrWorkloadCompose")
+    tenant.wait_event("ErrWorkloadCompose", "has 1 of its 3 Pods")
     worker = tenant.member("w1", total=3)
     tenant.member("w2", total=3)
     tenant.wait_counts(pending=1, admitted=0)
@@ -54,12 +54,14 @@ def test_a_failed_pod_keeps_its_quota_for_a_replacement_and_no_more(tenant):
     tenant.wait_pod_states(started="b replacement", gated="outsider other-role")
     tenant.wait_field(PODS, "a", "metadata.finalizers", None)
     tenant.member("surplus", total=2)
+    tenant.wait_event("ExcessPodDeleted", ": surplus")
     tenant.wait_pod_states(started="b replacement", gated="outsider other-role")
 
     tenant.phase("b", "Failed")
-    tenant.member("too-large", total=2, cpu=2, annotations={marks.ROLE_HASH: role})
-    tenant.delete(PODS, "replacement")
-    tenant.wait_pod_states(gated="outsider other-role too-large")
+    tenant.phase("replacement", "Failed")
+    tenant.member("large", total=2, cpu=2, annotations={marks.ROLE_HASH: role})
+    tenant.member("small", total=2, cpu="500m", annotations={marks.ROLE_HASH: role})
+    tenant.wait_pod_states(gated="outsider other-role large", started="small")
     tenant.wait_counts(pending=1, admitted=1)
 
 
@@ -95,6 +97,19 @@ def test_an_evicted_group_queues_again_for_what_is_left_once_it_is_whole(tenant)
     assert tenant.wait_workload_condition("group", "Finished")["message"] == "2 of 2 Pods succeeded"
 
 
+def test_a_group_that_is_no_longer_whole_shows_no_quota(tenant):
+    tenant.queue(cpu=2)
+    start_pair(tenant)
+    tenant.phase("a", "Failed")
+    tenant.member("stranger", total=2, cpu=2)
+    eventually(lambda: len(tenant.get(WORKLOADS, "group")["metadata"]["ownerReferences"]) == 3)
+    for name in "ab":
+        tenant.delete(PODS, name)
+    tenant.wait_pod_states(gated="stranger")
+    tenant.wait_workload_condition("group", "QuotaReserved", "False")
+    tenant.wait_used(0)
+
+
 def test_fast_admission_reserves_for_all_with_the_first_pod_and_serving_never_ends(tenant):
     tenant.queue(cpu=2)
     annotations = {marks.FAST_ADMISSION: "true", marks.SERVING: "true"}
@@ -114,7 +129,7 @@ def test_members_that_disagree_are_told_so_and_can_be_deleted(tenant):
     tenant.queue(cpu=2)
     tenant.member("a", total=2)
     tenant.member("b", total=3)
-    eventually(lambda: "two queues or total counts" in tenant.events("a").get("ErrWorkloadCompose", ""))
+    tenant.wait_event("ErrWorkloadCompose", "two queues or total counts")
     tenant.delete(PODS, "b")
     tenant.wait_pod_states(gated="a")
 
@@ -129,7 +144,7 @@ def test_a_group_does_not_take_another_workloads_name(tenant):
     hand_made_workload(tenant, "group", 1)
     tenant.wait_workload_condition("group", "Admitted")
     tenant.member("a", total=1)
-    tenant.wait_event("a", "WorkloadNameConflict")
+    tenant.wait_event("WorkloadNameConflict")
     tenant.wait_counts(pending=0, admitted=1)
     tenant.wait_pod_states(gated="a")
     tenant.delete(WORKLOADS, "group")

@@ -7,7 +7,7 @@ from tests.support.tenant import QUEUE, Tenant, deleting
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.names import workload_name
-from tidegate.adapters.kubernetes.resources import PODS, WORKLOADS, Resource, dig
+from tidegate.adapters.kubernetes.resources import EVENTS, PODS, WORKLOADS, Resource, dig
 from tools.control_plane import ApiError
 
 
@@ -51,8 +51,8 @@ class KindsTenant(Tenant):
     def wait_used(self, cpu):
         eventually_equal(self.used_cpu, str(cpu))
 
-    def wait_event(self, name, reason):
-        return eventually(lambda: self.events(name).get(reason))
+    def wait_event(self, reason, text=""):
+        eventually(lambda: any(each["reason"] == reason and text in each["message"] for each in self.list(EVENTS)))
 
     def wait_pod_sets(self, workload):
         found = eventually(lambda: self.get(WORKLOADS, workload))

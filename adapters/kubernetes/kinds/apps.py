@@ -16,6 +16,7 @@ from tidegate.engine.kueue_view import condition
 from tidegate.engine.model import labels
 from tidegate.engine.model.errors import convert_without_nulls
 from tidegate.engine.model.pods import PodSpec
+from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.workload import Admission
 
 DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
@@ -35,10 +36,13 @@ class StatefulSet(PodJob):
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
-        return self.asked_roles()
+        """A rollout that needs the same quota, as for new limits, must not look like a new workload."""
+        [asked], admitted = self.asked_roles(), self.last_note.roles if self.last_note and self.note else ()
+        return admitted if [_size(each) for each in admitted] == [_size(asked)] else (asked,)
 
-    def pod_sets(self) -> list[Json]:
-        return [{"name": MAIN, "count": self._replicas, "template": self.obj["spec"]["template"]}]
+    def template_of(self, role: Role) -> Json:
+        is_current = (role,) == self.asked_roles()
+        return self.obj["spec"]["template"] if is_current else super().template_of(role)
 
     def pods_of(self, role: Role) -> list[Pod]:
         present = (pod for pod in self.pods if not pod.terminated)
@@ -66,9 +70,9 @@ class StatefulSet(PodJob):
         """At 0 replicas its own controller is already removing the Pods, in the order that they count on."""
         return self.deletion_of((pod for pod in self.pods if pod.running and self._replicas), reason, message)
 
-    def chore(self) -> Write | None:
-        """Older releases of Kueue put their finalizer on these Pods too."""
-        return self.release_of(self._all_pods)
+    def _releasable(self) -> list[Pod]:
+        """They need no finalizer, but older releases of Kueue gave them one."""
+        return list(self._all_pods)
 
     def mirror_metadata(self) -> Json:
         own = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": self.metadata.name, "uid": self.metadata.uid}
@@ -81,6 +85,10 @@ class StatefulSet(PodJob):
                 f"{labels.GROUP}/job-owner-name": self.metadata.name,
             },
         }
+
+
+def _size(role: Role) -> object:
+    return role.count, pod_requests(role.spec)
 
 
 def stateful_sets(cluster: Cluster, pods: PodKind) -> Kind:

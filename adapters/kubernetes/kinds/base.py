@@ -37,6 +37,12 @@ class Ending(NamedTuple):
     reason: str = ""
 
 
+class Chore(NamedTuple):
+    write: Write
+    event: tuple[str, str] | None = None
+    """Its reason and message."""
+
+
 class Job(ABC):
     """`obj` is the object whose labels name the queue and which gets the Events. `key` is that of the workload."""
 
@@ -95,7 +101,7 @@ class Job(ABC):
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
         return None
 
-    def chore(self) -> Write | None:
+    def chore(self) -> Chore | None:
         """Asked for whenever there is no other write to make, whatever the state of its workload."""
         return None
 

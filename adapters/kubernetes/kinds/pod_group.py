@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds import pod as marks
-from tidegate.adapters.kubernetes.kinds.base import Ending, Write
+from tidegate.adapters.kubernetes.kinds.base import Chore, Ending, Write
 from tidegate.adapters.kubernetes.kinds.pod import Pod, Role, annotation, group_name, label
 from tidegate.adapters.kubernetes.kinds.pod_job import PodJob, SinglePod, together
 from tidegate.adapters.kubernetes.mirror_content import now_ms
@@ -180,9 +180,14 @@ class PodGroup(PodJob):
         survivors = [pod for pod in self.pods if pod.note and not (pod.note.stopped or pod.condemned)]
         return self.noting(replace(self.last_note, stopped=True), survivors) if self.last_note else None
 
-    def chore(self) -> Write | None:
-        surplus = self.deletion_of(self._surplus(), "NotAdmitted", "Its pod group has more Pods than it asked for")
-        return super().chore() or surplus or self.release_of(self._replaced())
+    def chore(self) -> Chore | None:
+        surplus = self._surplus()
+        message = f"The pod group has more Pods than it asked for: {', '.join(pod.name for pod in surplus[:10])}"
+        deletion = self.deletion_of(surplus, "NotAdmitted", message)
+        return Chore(deletion, ("ExcessPodDeleted", message)) if deletion else super().chore()
+
+    def _releasable(self) -> list[Pod]:
+        return super()._releasable() + [pod for pod in self._replaced() if not pod.deleting]
 
     def _surplus(self) -> list[Pod]:
         extra = (pod for role in self._known_roles for pod in self._candidates[role.name][role.count :])

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.api import STRATEGIC_PATCH, ApiError
 from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.kinds.base import Ending, Job, Write
+from tidegate.adapters.kubernetes.kinds.base import Chore, Ending, Job, Write
 from tidegate.adapters.kubernetes.kinds.pod import MAIN, MANAGED, TERMINATION_TARGET, Pod, PodNote, Role, without_gates
 from tidegate.adapters.kubernetes.mirror_content import now_ms
 from tidegate.adapters.kubernetes.patches import child, copy_of
@@ -59,9 +59,9 @@ class PodJob(Job):
         return self.last_note.roles if self.last_note else self.asked_roles()
 
     def pod_sets(self) -> list[Json] | None:
-        return [{"name": role.name, "count": role.count, "template": self._template(role)} for role in self.roles]
+        return [{"name": role.name, "count": role.count, "template": self.template_of(role)} for role in self.roles]
 
-    def _template(self, role: Role) -> Json:
+    def template_of(self, role: Role) -> Json:
         """A member's whole spec as it was before its start, if there still is one that says what the role does."""
         asked: Json = msgspec.json.decode(msgspec.json.encode(role.spec))
         for pod in self.pods_of(role):
@@ -126,9 +126,13 @@ class PodJob(Job):
     def finalize(self) -> Write | None:
         return self.release_of(pod for pod in self.pods if pod.terminated or pod.deleting)
 
-    def chore(self) -> Write | None:
+    def chore(self) -> Chore | None:
+        release = self.release_of(self._releasable())
+        return Chore(release) if release else None
+
+    def _releasable(self) -> list[Pod]:
         """The kubelet keeps a deleted Pod until it has stopped, so our finalizer is needed only to count a success."""
-        return self.release_of(pod for pod in self.pods if pod.deleting and not pod.succeeded)
+        return [pod for pod in self.pods if pod.deleting and not pod.succeeded]
 
     def release_of(self, pods: Iterable[Pod]) -> Write | None:
         release = self.cluster.set_finalizer

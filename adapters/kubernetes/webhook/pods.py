@@ -42,7 +42,11 @@ def pod_rule(config: Configuration, job_kinds: Iterable[Resource]) -> JobRule:
     )
     if "pod" not in config.integrations.frameworks:
         return JobRule(PODS, review_pod, is_ours, is_ours)
-    owners = json.dumps([f"{each.api_version}/{each.kind}" for each in job_kinds])
+    external = (text.split(".", 2) for text in config.integrations.external_frameworks)
+    owners = json.dumps(
+        [f"{each.api_version}/{each.kind}" for each in job_kinds]
+        + [f"{group}/{version}/{kind}" for kind, version, group in external]
+    )
     is_part_of_a_job = (
         "object.metadata.?ownerReferences.orValue([])"
         f".exists(owner, owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in {owners})"
