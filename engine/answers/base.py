@@ -8,19 +8,28 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.ledger import Ledger
 from tidegate.engine.fold import restore
+from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.state.nodes import QueueNode, Tree
 from tidegate.engine.state.objects import reconsider_everything, refresh_trees
 from tidegate.engine.state.state import Base, State
+from tidegate.engine.state.topology import top_down
 from tidegate.engine.workload import Workload
+
+QUEUE_KEYS = "ClusterQueue/", "LocalQueue/", "Cohort/"
 
 
 class Answer(msgspec.Struct, rename="camel"):
     """Times are milliseconds since the epoch. Every field is always written, as null if it does not apply."""
 
 
-def fork(state: State, workloads: Iterable[Workload], now: int) -> State:
-    """A state of these workloads alone, as a new leader would find it. It has no totals, and nobody renews leases."""
-    rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger()))
-    base = replace(msgspec.json.decode(rest, type=Base), objects=dict(state.objects))
+def fork(state: State, workloads: Iterable[Workload], now: int, trees: Iterable[Tree] | None = None) -> State:
+    """A state of these workloads alone, as a new leader would find it, and with `trees` of those trees' queues alone.
+
+    It has no totals, and nobody renews leases.
+    """
+    rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
+    objects = dict(state.objects) if trees is None else _objects_of(state, trees)
+    base = replace(msgspec.json.decode(rest, type=Base), objects=objects)
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
         workload.lease_seconds = None
@@ -29,3 +38,9 @@ def fork(state: State, workloads: Iterable[Workload], now: int) -> State:
     reconsider_everything(forked)
     refresh_trees(forked)
     return forked
+
+
+def _objects_of(state: State, trees: Iterable[Tree]) -> dict[str, QueueObject]:
+    nodes = [node for tree in trees for node in top_down(tree.root)]
+    kept = {node.key for node in nodes}.union(*(node.local_queues for node in nodes if isinstance(node, QueueNode)))
+    return {key: found for key, found in state.objects.items() if key in kept or not key.startswith(QUEUE_KEYS)}

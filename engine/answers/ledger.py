@@ -33,7 +33,7 @@ class Totals(Record):
     """Amount times milliseconds, by `flavor resource`."""
     lost: dict[str, float] = {}
     """The part of `held` that went to attempts which were preempted."""
-    waits: dict[int, int] = {}
+    waits: dict[str, int] = {}
     """Admissions, by the `wait_bin` of the time that they waited."""
     longest_wait_ms: int = 0
     preemptions: int = 0
@@ -117,13 +117,13 @@ def add_amount(amounts: dict[str, float], pair: str, amount: float) -> None:
     amounts[pair] = amounts.get(pair, 0.0) + amount
 
 
-def wait_bin(wait_ms: int) -> int:
-    return round(_BINS_PER_DOUBLING * math.log2(wait_ms + 1))
+def wait_bin(wait_ms: int) -> str:
+    return str(round(_BINS_PER_DOUBLING * math.log2(wait_ms + 1)))
 
 
-def wait_of_bin(number: int) -> int:
+def wait_of_bin(number: str) -> int:
     """Within 10% of every wait in the bin."""
-    return round(math.pow(2, number / _BINS_PER_DOUBLING)) - 1
+    return round(math.pow(2, int(number) / _BINS_PER_DOUBLING)) - 1
 
 
 def _open(group: dict[str, Totals], name: str, limit: int, overflow: str) -> Totals:

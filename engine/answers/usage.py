@@ -134,7 +134,7 @@ def _remainder(total: Totals, parts: list[Totals]) -> Totals:
         for whole, part in ((total.held, known.held), (total.lost, known.lost))
     )
     waits = {wait: rest for wait, count in total.waits.items() if (rest := count - known.waits.get(wait, 0)) > 0}
-    longest_ms = min(total.longest_wait_ms, wait_of_bin(max(waits, default=0)))
+    longest_ms = min(total.longest_wait_ms, max(map(wait_of_bin, waits), default=0))
     if total.longest_wait_ms > known.longest_wait_ms:
         longest_ms = total.longest_wait_ms
     return Totals(held, lost, waits, longest_ms, total.preemptions - known.preemptions)
@@ -155,7 +155,7 @@ def _hours(by_pair: dict[str, float]) -> dict[str, float]:
 
 
 def _percentiles(totals: Totals, count: int) -> Waits:
-    bins = sorted(totals.waits)
+    bins = sorted(totals.waits, key=int)
     reached = list(zip(bins, accumulate(totals.waits[number] for number in bins), strict=True))
 
     def percentile(rank: int) -> int:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from tidegate.engine.answers import words
+from tidegate.engine.answers.base import QUEUE_KEYS
 from tidegate.engine.answers.dry_run import DryRun, dry_run
 from tidegate.engine.answers.explain import Explanation, explain
 from tidegate.engine.answers.history import Life, history
@@ -35,7 +36,6 @@ from tidegate.engine.workload import Executor, Inbox, Workload, workload_key
 
 _NAMES_COMPARED = 5000
 _CLOCK_SKEW_MS = 60_000
-_WITH_STATUS = "ClusterQueue/", "LocalQueue/", "Cohort/"
 
 
 class Present(NamedTuple):
@@ -150,7 +150,7 @@ class _PastViews(Views):
 
     def __init__(self, store: Store, state: State, at: int) -> None:
         super().__init__(store.connection, store.keys)
-        keys, nodes = store.keys, {key: state.node(key) for key in state.objects if key.startswith(_WITH_STATUS)}
+        keys, nodes = store.keys, {key: state.node(key) for key in state.objects if key.startswith(QUEUE_KEYS)}
         self._state = state
         self._hashes: dict[str, Mapping[str, object]] = {
             keys.workloads: state.workloads,

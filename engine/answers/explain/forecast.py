@@ -44,7 +44,12 @@ class Forecast:
         if not self._is_whole:
             waiting = [*(line.members.first()[-1] for line in lines), *(key for each in queues for key in each.claims)]
         self._real = state
-        self.state = fork(state, (state.workloads[key] for key in {*keys, *waiting, workload.key}), now)
+        self.state = fork(
+            state,
+            (state.workloads[key] for key in {*keys, *waiting, workload.key}),
+            now,
+            None if is_global else [queue.tree],
+        )
         self.workload = self.state.workloads[workload.key]
 
     def add_estimate(self, answer: Explanation) -> None:
@@ -82,5 +87,5 @@ def _rivals(line: Line, workload: Workload) -> Iterator[str]:
 def _basis(bases: Counter[str], unknown: int) -> str:
     known = [text.format(words.counted(bases[basis], "workload")) for basis, text in _BASES.items() if bases[basis]]
     going_by = f"going by {words.listed(known)}, and " if known else ""
-    sooner = f"; sooner if {'any of ' * (unknown > 1)}{unknown:,} with no known run time ends first" if unknown else ""
-    return f"{going_by}if nothing new gets ahead of it{sooner}"
+    assumed = f"; work with no known run time ({unknown:,}) is taken to keep running" if unknown else ""
+    return f"{going_by}if nothing new gets ahead of it{assumed}"

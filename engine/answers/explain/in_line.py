@@ -32,7 +32,7 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     case = Case(state, workload, queue, line.demand, measure(queue, line.demand))
     answer.add("Asks for", _request(state, workload))
     if _never_fits(case):
-        _explain_never(answer, case)
+        _explain_never(answer, real, case)
         return
 
     answer.place = place = _place(real, real.queues[queue.name], workload)
@@ -61,7 +61,7 @@ def _never_fits(case: Case) -> bool:
         return not case.attempt().feasible
 
 
-def _explain_never(answer: Explanation, case: Case) -> None:
+def _explain_never(answer: Explanation, real: State, case: Case) -> None:
     why = "it asks for more than the queue can ever have"
     if case.demand.objection:
         why = case.demand.objection.replace(f"ClusterQueue {case.queue.name} ", "the queue ")
@@ -72,7 +72,7 @@ def _explain_never(answer: Explanation, case: Case) -> None:
         idle = case._replace(fit=measure(case.queue, case.demand))
         report_flavors(answer, idle.fit)
         report_borrowing(answer, idle)
-    remedies.for_a_misfit(answer, idle)
+    remedies.for_a_misfit(answer, real, idle)
     if _is_strict(case.queue):
         answer.add("Note", "under StrictFIFO it holds up every workload behind it, until it is changed or cancelled")
 

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from tidegate.engine.answers import words
+from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.answers.explain.fit import Gap, vacated
+from tidegate.engine.answers.explain.fit import Gap
 from tidegate.engine.model.quantity import format_amount
 from tidegate.engine.model.queues import WorkloadPriorityClass
 from tidegate.engine.policy.attempt import attempt
@@ -16,22 +17,25 @@ from tidegate.engine.policy.demand import barrier, demand_of, per_pod_amounts
 from tidegate.engine.policy.timers import execution_ends_at
 from tidegate.engine.policy.victims import Need, Victim, minimise, remove, restore
 from tidegate.engine.state.nodes import Holder, Line
+from tidegate.engine.state.state import State
+from tidegate.engine.workload import Workload
 
 _PRIORITIES_TRIED = 16
+_QUEUES_TRIED = 100
 
 
 def for_a_shortage(answer: Explanation, case: Case) -> None:
     _offer(answer, [*_wait(case), *_priority(case), *_less(case), *_more_quota(case)])
 
 
-def for_a_misfit(answer: Explanation, case: Case) -> None:
+def for_a_misfit(answer: Explanation, real: State, case: Case) -> None:
     """`case` was measured on an idle tree."""
     remedies = [*_cover(case)]
     if case.fit.unplaceable:
         remedies.append("change its tolerations or node selector to suit one of these flavors")
     elif not case.demand.objection:
         remedies += [*_less(case), *_more_quota(case)]
-    _offer(answer, [*remedies, *_other_queues(case)])
+    _offer(answer, [*remedies, *_other_queues(real, case.workload, case.state.now)])
 
 
 def _offer(answer: Explanation, remedies: list[str]) -> None:
@@ -102,15 +106,15 @@ def _cover(case: Case) -> Iterator[str]:
         yield f"bring its requests and limits within the LimitRanges of namespace {case.workload.namespace}"
 
 
-def _other_queues(case: Case) -> Iterator[str]:
-    """The copy holds no other tree's work, so this finds where it could fit, not where it would start at once."""
-    state, fitting = case.state, []
-    for (namespace, name), local in sorted(state.local_queues.items()):
-        if namespace == case.workload.namespace and local.queue and local.queue is not case.queue:
-            line = Line(replace(case.workload, queue=name), local)
-            if not barrier(state, line):
-                with vacated(local.queue.tree):
-                    if attempt(state, local.queue, line.sample, demand_of(state, line, local.queue)).feasible:
-                        fitting.append(name)
+def _other_queues(real: State, workload: Workload, now: int) -> Iterator[str]:
+    """Where it could fit, whether or not it would start at once."""
+    nearby = [local for local in real.local_queues.values() if local.namespace == workload.namespace]
+    others = {each.name: each.queue for each in nearby[:_QUEUES_TRIED] if each.queue and each.name != workload.queue}
+    idle, fitting = fork(real, (), now, {queue.tree for queue in others.values()}), []
+    for name in sorted(others):
+        line = Line(replace(workload, queue=name), idle.local_queues[workload.namespace, name])
+        queue = idle.queues[others[name].name]
+        if not barrier(idle, line) and attempt(idle, queue, line.sample, demand_of(idle, line, queue)).feasible:
+            fitting.append(name)
     if fitting:
         yield f"submit it to LocalQueue {words.listed(fitting, last='or')}, where it can fit"

@@ -171,8 +171,6 @@ class Recording:
         if track.is_cancelled:
             self._note_stop(track, event)
         elif outcome != "Cancelled" and track.run and track.admitted_at:
-            if track.evicted_at:
-                track.run.stop = self._cue(event, _STOPPED, track.evicted_at)
             end = self._cue(event, fact, track.admitted_at)
             track.script.ended_by_itself = bool(outcome)
             if outcome == "Succeeded":
@@ -186,6 +184,8 @@ class Recording:
     def _end_run(self, track: _Track, at: int, end: Cue | None) -> None:
         if run := track.run:
             run.end, run.was_cut_short = end, end is None
+            if track.evicted_at and run.stop is None:
+                run.stop = Cue(at - track.evicted_at + 1, 0, 0, _STOPPED)  # it had not stopped by then
             run.reserved_ms = at - track.reserved_at
             run.admitted_ms = at - track.admitted_at if track.admitted_at else -1
         track.run, track.admitted_at, track.evicted_at = None, 0, 0
