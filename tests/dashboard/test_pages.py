@@ -11,6 +11,7 @@ from tests.support.stack import running_stack
 from tests.support.story import flavor, local_queue, manifest, queue
 from tests.support.waiting import eventually
 from tidegate.engine.model.labels import LAST_APPLIED, QUEUE_NAME
+from tools.processes import free_port
 
 MARKUP = '<img src="x" onerror="document.title=1"></td><script>document.title=2</script> & "quoted"'
 SECRET = "hunter2-in-the-environment"
@@ -213,6 +214,20 @@ def test_a_chosen_theme_overrides_the_systems_and_is_remembered(page, visit):
     expect(page.locator("html")).to_have_css("background-color", "rgb(13, 18, 25)")
 
 
+def test_it_works_under_a_path_prefix_and_can_be_paused(page, stack):
+    def proxy(route):
+        _, found, path = route.request.url.partition("/prefix/")
+        route.continue_(url=stack.dashboard.url + (path if found else "outside-the-prefix"))
+
+    page.route("**/*", proxy)
+    page.goto(f"{stack.dashboard.url}prefix/")
+    row(page, "Cohort/company").get_by_role("link", name="company").click()
+    expect(page).to_have_title("Cohort company · Tidegate")
+    assert page.url.endswith("/prefix/#/cohorts/company")
+    page.get_by_role("button", name="Live").click()
+    expect(page.get_by_role("button", name="Paused", pressed=True)).to_be_visible()
+
+
 def test_a_token_is_asked_for_once(page, stack):
     token = "correct-horse-battery"
     guarded = Dashboard(stack, env={"TIDEGATE_DASHBOARD_TOKEN": token})
@@ -233,7 +248,7 @@ def test_a_token_is_asked_for_once(page, stack):
 def test_it_says_when_it_is_stale_or_leaderless_and_recovers(page, tmp_path):
     durable = "--appendonly", "yes", "--appendfsync", "always"
     with running_stack(tmp_path, redis_options=durable) as stack:
-        admitter, dashboard = stack.processes[0], Dashboard(stack)
+        admitter, dashboard = stack.processes[0], Dashboard(stack, "--port", free_port())
         live, notice, queue_a = page.locator("#live"), page.locator("#notice"), row(page, "ClusterQueue/a")
         page.goto(dashboard.url)
         expect(page.locator("main")).to_contain_text("There are no queues yet")
@@ -255,5 +270,5 @@ def test_it_says_when_it_is_stale_or_leaderless_and_recovers(page, tmp_path):
 
         dashboard.process.stop()
         expect(live).to_have_text("Offline")
-        Dashboard(stack, "--port", dashboard.url.strip("/").rpartition(":")[2])
+        dashboard.process.start()
         expect(live).to_have_text("No admitter")

@@ -75,6 +75,8 @@ def local_queues(state: State, search: LocalQueueSearch) -> Json:
 def detail(state: State, key: str) -> Json:
     """For the key of a Cohort, ClusterQueue or LocalQueue."""
     node = state.node(key)
+    if node is None and key in state.objects and key.startswith("Cohort/"):
+        raise NotFoundError(f"The parents of {key.replace('/', ' ')} form a cycle, so it is in no tree.")
     if node is None or node.key != key:
         raise NotFoundError(f"There is no {key.replace('/', ' ', 1)}.")
     if isinstance(node, LocalQueueNode):

@@ -15,6 +15,7 @@ import { workloadPage } from "./workload.js";
 import { workloadsPage } from "./workloads.js";
 
 const POLL_MS = 1000;
+const SLOWEST_POLL_MS = 10000;
 const IDLE_PER_BUSY = 4;
 const TYPING_MS = 200;
 const THEMES = ["auto", "light", "dark"];
@@ -82,7 +83,8 @@ async function refresh() {
   }
   report(page ? condition(page.status) : lostContact());
   if (!paused && !document.hidden && !page?.final) {
-    timer = setTimeout(refresh, page ? Math.max(POLL_MS, IDLE_PER_BUSY * (performance.now() - started)) : POLL_MS);
+    const restMs = IDLE_PER_BUSY * (performance.now() - started);
+    timer = setTimeout(refresh, Math.min(SLOWEST_POLL_MS, Math.max(POLL_MS, restMs)));
   }
 }
 

@@ -4,10 +4,8 @@ import { h } from "./dom.js";
 import { amount, isUnlimited, moment } from "./format.js";
 import { empty, table } from "./widgets.js";
 
-const MOST_IN_A_ROW = 4;
-
-export const legend = (parts = ["reserved", "borrowed", "lent", "free"]) =>
-  h("ul.legend", { "aria-label": "Legend" }, parts.map((part) => h(`li.${part}`, part)));
+export const legend = () =>
+  h("ul.legend", { "aria-label": "Legend" }, ["reserved", "borrowed", "lent", "free"].map((part) => h(`li.${part}`, part)));
 
 function bar({ resource, nominal, reserved, borrowed, lent }) {
   const own = reserved - borrowed;
@@ -28,10 +26,10 @@ function remark({ resource, nominal, reserved, borrowed, lent }) {
 }
 
 /** A few bars for a table's cell: those in use, if there are too many for all. */
-export function meters(quotas) {
+export function meters(quotas, most = 4) {
   if (!quotas.length) return h("span.muted", "No quota");
   const busiest = quotas.toSorted((a, b) => Boolean(b.reserved || b.lent) - Boolean(a.reserved || a.lent));
-  const shown = quotas.filter((quota) => busiest.indexOf(quota) < MOST_IN_A_ROW);
+  const shown = quotas.filter((quota) => busiest.indexOf(quota) < most);
   const meter = (quota) => h("div.meter",
     h("span.what", { title: `${quota.resource} of flavor ${quota.flavor}` }, quota.resource, " ", h("span.muted", quota.flavor)),
     bar(quota),

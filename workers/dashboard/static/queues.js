@@ -120,7 +120,7 @@ export async function queuePage(kind, { name, parameters }, status) {
       queue.inactive && h("p.callout", { "data-tone": "warn" }, `It admits nothing: ${queue.inactive.message}.`),
       settings.length > 0 && h("section.card", { "aria-label": "Settings" }, facts(settings)),
       kind === "LocalQueue"
-        ? card("Reserved of the ClusterQueue's quota", null, h("div.padded", meters(queue.quotas)))
+        ? card("Reserved of the ClusterQueue's quota", null, h("div.padded", meters(queue.quotas, Infinity)))
         : card("Quota", legend(), quotaTable(queue.quotas)),
       queue.budgets.length > 0 && card("Budget", null, budgetTable(queue.budgets)),
       chart(),

@@ -4,7 +4,8 @@ import { h } from "./dom.js";
 import { count, sentence } from "./format.js";
 import { addressOf, changed } from "./route.js";
 
-export const link = (key, text = key.split("/").at(-1)) => h("a", { href: addressOf(key) }, text);
+export const link = (key, text = key.split("/").at(-1)) =>
+  h("a", { href: addressOf(key), title: key.replace("/", " ") }, text);
 export const empty = (...text) => h("p.empty", text);
 export const mistake = (text) => h("p.mistake", { role: "alert" }, sentence(text));
 export const badge = (status) => h("span.badge", { "data-status": status }, status);
