@@ -22,6 +22,10 @@ class NotSettledError(StoreError):
     """The commands are stored, and will be acted on, but no admitter has done so yet."""
 
 
+class LostError(NotSettledError):
+    """Redis no longer has the commands, and no admitter had read them. They must be sent again."""
+
+
 class Receipt(NamedTuple):
     inbox: Inbox
     ids: list[str]
@@ -77,4 +81,13 @@ class Inboxes:
             if settled and len(entries) < PAGE:
                 return messages
             if not settled and time.monotonic() > deadline:
+                if self._is_lost(receipt.inbox, receipt.ids[-1]):
+                    raise LostError("Redis has lost the request, in a restart or a failover; send it again")
                 raise NotSettledError(f"no admitter acted on the request within {timeout_s:g} s; it stays queued")
+
+    def _is_lost(self, inbox: Inbox, entry_id: str) -> bool:
+        """Asked in this order, because an entry is trimmed only after it has been read."""
+        if self._redis.xrange(self._keys.inboxes[inbox], entry_id, entry_id):
+            return False
+        cursor = self._redis.hget(self._keys.head, inbox)
+        return id_order(cursor.decode() if cursor else START) < id_order(entry_id)

@@ -9,7 +9,9 @@ import redis
 from tests.support.instance import Instance, facts_of
 from tests.support.story import flavor, queue
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.engine.commands import Cancel
 from tidegate.engine.core import decide
+from tidegate.engine.store.inbox import LostError, NotSettledError
 from tidegate.engine.store.replica import Replica
 from tidegate.engine.store.store import ADMITTER
 from tidegate.engine.store.verify import verify
@@ -122,6 +124,16 @@ def test_everyone_notices_a_log_that_went_backwards(real_instance):
     assert set(instance.states()) == {"kept", "later", "last"}
     assert facts_of(replica.catch_up()) == facts_of(leader.replica.state)
     assert log.changed_workloads("rq", 1) is None
+
+
+def test_a_sender_is_told_when_redis_has_lost_its_command(instance):
+    inboxes = instance.store.inboxes
+    receipt = inboxes.send([Cancel(name="a")])
+    with pytest.raises(NotSettledError, match="stays queued"):
+        inboxes.rejections(receipt, 0)
+    instance.redis.flushall()
+    with pytest.raises(LostError):
+        inboxes.rejections(receipt, 0)
 
 
 @pytest.mark.parametrize("fault", ["exception", "over quota"])
