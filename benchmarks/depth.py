@@ -17,10 +17,10 @@ _SAMPLES = 200
 
 
 def mixed(total: int, queues: int) -> Iterator[Command]:
-    """Sixteen sizes, with three priorities that arrive in falling order so that nothing is preempted."""
+    """Four sizes of CPU by 256 of memory, and three priorities in falling order so that nothing is preempted."""
     pick = random.Random(7).choice
     for number in range(total):
-        requests = {"cpu": pick([1, 2, 4, 8]), "memory": pick(["1Gi", "2Gi", "4Gi", "8Gi"])}
+        requests = {"cpu": pick([1, 2, 4, 8]), "memory": f"{32 * pick(range(1, 257))}Mi"}
         data = {"name": f"work-{number}", "queue": f"q{number % queues}", "priority": 2 - 3 * number // total}
         yield "submit", data | {"requests": requests}
 

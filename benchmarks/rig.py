@@ -57,7 +57,7 @@ class Rig:
         return replies[-1] if replies else b"0-0"
 
     def _call(self, commands: list[tuple[Any, ...]]) -> list[Any]:
-        """Pipelined on a bare connection: redis-py's bookkeeping per command would take a core from what is measured."""
+        """Pipelined on a bare connection: redis-py's work per command would take a core from what is measured."""
         self._connection.send_packed_command([b"".join(map(hiredis.pack_command, commands))])
         return [self._connection.read_response() for _ in commands]
 

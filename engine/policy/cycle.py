@@ -10,7 +10,7 @@ from tidegate.engine.policy.budgets import spent_budget
 from tidegate.engine.policy.claims import ripe_claims_lifted, settle_claims
 from tidegate.engine.policy.contest import Head, serving_order
 from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment
-from tidegate.engine.policy.lines import park, set_verdict
+from tidegate.engine.policy.lines import park, set_verdict, unshelve
 from tidegate.engine.policy.ordering import head_of
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.policy.reservation import admission_is_blocked, reserve
@@ -37,10 +37,13 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
         heads = _heads(state, tree)
     contested = changed or len(heads) > 1
     set_aside: list[tuple[QueueNode, Usage]] = []
+    failed: list[tuple[Head, Waiting]] = []
     for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
         queue.preemption_skips = 0
-        if assignment.mode is FIT:
+        if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment)):
+            failed.append((head, hold.waiting))
+        elif assignment.mode is FIT:
             changed |= _try_to_reserve(decision, head, contested)
         elif assignment.victims:
             queue.preemption_skips = int(not _try_to_preempt(decision, head, assignment.victims))
@@ -49,9 +52,15 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
             if assignment.mode is not NO_FIT and (usage := _capacity_to_keep(queue, assignment)):
                 queue.planned.take(usage)
                 set_aside.append((queue, usage))
-            changed |= _fail(state, head, verdict(head.demand, assignment))
+            failed.append((head, verdict(head.demand, assignment)))
     for queue, usage in set_aside:
         queue.planned.give_back(usage)
+    for head, reason in failed:
+        set_verdict(state, head.line, reason)
+        # Under StrictFIFO the head stays, and blocks its queue.
+        if head.queue.definition.spec.queueing_strategy != "StrictFIFO":
+            park(state, head.queue, head.line)
+            changed = True
     return changed
 
 
@@ -71,15 +80,18 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
 
 
 def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
-    while queue.ready:
+    while True:
+        if queue.open_shelves:
+            unshelve(state, queue)
+        if not queue.ready:
+            return None
         line, workload = head_of(state, queue)
         balance = spent_budget(state, queue, line)
         if balance is None:
             return line, workload
         set_verdict(state, line, balance.waiting)
-        park(queue, line)
+        park(state, queue, line)
         state.agenda.wake_at(queue, balance.renews_at)
-    return None
 
 
 def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:
@@ -88,22 +100,11 @@ def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -
     )
 
 
-def _fail(state: State, head: Head, reason: Waiting) -> bool:
-    """Under StrictFIFO the head stays, and blocks its queue. Otherwise its line is parked."""
-    set_verdict(state, head.line, reason)
-    if head.queue.definition.spec.queueing_strategy == "StrictFIFO":
-        return False
-    park(head.queue, head.line)
-    return True
-
-
 def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
     queue, usage = head.queue, head.assignment.usage
     if contested and not queue.planned.have_room(usage):
         set_verdict(decision.state, head.line, Waiting("Pending", "the free quota is kept for a workload ahead of it"))
         return False
-    if queue.tree.with_backfill and (hold := hold_against(decision.state, queue, head.workload, head.assignment)):
-        return _fail(decision.state, head, hold.waiting)
     if contested and not queue.held.have_room(usage):
         _claim(decision, head)  # an earlier head's victims leave enough for both
         return True

@@ -2,6 +2,7 @@
 
 from tidegate.engine.policy.demand import barrier, demand_of
 from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.shelves import lines_with_a_chance, shelve
 from tidegate.engine.policy.usage_fairness import ranks_by_usage
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes import Line, QueueNode, Tree
@@ -15,27 +16,44 @@ def file_changed_lines(state: State) -> None:
     for line in lines.values():
         if line.filed is None:
             _file(state, line)
+        elif line.shelf and line.filed[0].last_preemptor in line.members:
+            line.take_out()
+            _make_ready(state, line)
+        elif line.shelf:
+            line.shelf.lines.push(line_rank(line))
         elif line.shape not in line.filed[0].parked:
             _make_ready(state, line)
     lines.clear()
 
 
 def wake(state: State, tree: Tree) -> None:
-    for queue in tree.with_parked:
+    for queue in list(tree.with_parked):
         for line in queue.parked.values():
             _make_ready(state, line)
         queue.parked.clear()
-    tree.with_parked.clear()
+        if queue.shelves:
+            queue.open_shelves = queue.shelves.copy()
+            tree.with_ready[queue] = None
+        else:
+            del tree.with_parked[queue]
     tree.claims_are_due = bool(tree.with_claims)
     state.agenda.due[tree] = None
 
 
-def park(queue: QueueNode, line: Line) -> None:
-    filed = line.filed
-    line.unfile()
-    line.filed = filed
-    queue.parked[line.shape] = line
+def park(state: State, queue: QueueNode, line: Line) -> None:
+    if not shelve(state, queue, line):
+        line.take_out()
+        queue.parked[line.shape] = line
     queue.tree.with_parked[queue] = None
+
+
+def unshelve(state: State, queue: QueueNode) -> None:
+    """Makes ready the shelved lines that may start and would be tried next."""
+    for line in lines_with_a_chance(state, queue):
+        ready = queue.ready.get(line.filed[1] if line.filed else None)
+        if not ready or line_rank(line) < ready.first():
+            line.take_out()
+            _make_ready(state, line)
 
 
 def set_verdict(state: State, line: Line, verdict: Waiting) -> None:

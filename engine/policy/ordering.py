@@ -55,4 +55,4 @@ def _insistent(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
     line = state.lines.get(workload.shape) if workload else None
     if workload is None or line is None or queue.last_preemptor not in line.members:
         return None
-    return (line, workload) if line.filed and line.shape not in queue.parked else None
+    return (line, workload) if line.filed and not line.shelf and line.shape not in queue.parked else None

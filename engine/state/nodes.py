@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tidegate.engine.model.queue_options import QueueOptions
 from tidegate.engine.model.queues import ClusterQueue, LocalQueue, ResourceFlavor
-from tidegate.engine.policy.quota import Cells, Usage
+from tidegate.engine.policy.quota import Cells, Pair, Usage
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
@@ -112,6 +112,9 @@ class QueueNode(Node):
         """Lines worth trying, by their first workload. They are kept apart by LocalQueue where its usage ranks them."""
         self.parked: dict[str, Line] = {}
         """Lines that failed, until something happens that could help them."""
+        self.shelves: dict[ShelfKey, Shelf] = {}
+        self.open_shelves: dict[ShelfKey, Shelf] = {}
+        """Those that were woken, and may have a line that can start."""
         self.last_preemptor = ""
         self.preemption_skips = 0
         """1 if, in its last cycle, its head had victims but an earlier head took them or their quota."""
@@ -152,10 +155,25 @@ class LocalQueueNode:
         return self.object is None or self.object.spec.stop_policy != "None"
 
 
+Shortfall = tuple[tuple[Pair, int], ...]
+"""Amounts of which at least one must be within reach before a line can start."""
+
+ShelfKey = tuple[LocalQueueNode | None, int | None, Shortfall]
+"""The lines' key in `QueueNode.ready`, their priority and their shortfall."""
+
+
+class Shelf:
+    __slots__ = ("key", "lines")
+
+    def __init__(self, key: ShelfKey) -> None:
+        self.key = key
+        self.lines = KeyedHeap()
+
+
 class Line:
     """The waiting workloads of one shape, oldest first. If the first cannot start, none can."""
 
-    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "verdict")
+    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "shelf", "verdict")
 
     def __init__(self, sample: Workload, local_queue: LocalQueueNode) -> None:
         self.shape = sample.shape
@@ -167,15 +185,26 @@ class Line:
         self.demand: Demand | None = None
         """None until it is worked out, and while something other than quota bars the line."""
         self.filed: tuple[QueueNode, LocalQueueNode | None] | None = None
-        """The queue among whose `ready` or `parked` lines it is, and its key in `ready`."""
+        """The queue in which it is ready, parked or shelved, and its key in `ready`."""
+        self.shelf: Shelf | None = None
         self.verdict: Waiting | None = None
 
     def unfile(self) -> None:
+        self.take_out()
+        self.filed = None
+
+    def take_out(self) -> None:
+        """From among the ready, parked or shelved lines, to be put among others."""
         if self.filed is None:
             return
         queue, group = self.filed
-        self.filed = None
-        if queue.parked.pop(self.shape, None) is None:
+        if shelf := self.shelf:
+            self.shelf = None
+            shelf.lines.discard(self.shape)
+            if not shelf.lines:
+                del queue.shelves[shelf.key]
+                queue.open_shelves.pop(shelf.key, None)
+        elif queue.parked.pop(self.shape, None) is None:
             queue.ready[group].discard(self.shape)
             if not queue.ready[group]:
                 del queue.ready[group]

@@ -125,8 +125,8 @@ def _build_tree(root: Node, tree: Tree, objects: Objects) -> None:
     nodes = list(top_down(root))
     tree.root = root
     tree.queues = [node for node in nodes if isinstance(node, QueueNode)]
-    tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.ready)
-    tree.with_parked = dict.fromkeys(queue for queue in tree.queues if queue.parked)
+    tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.ready or queue.open_shelves)
+    tree.with_parked = dict.fromkeys(queue for queue in tree.queues if queue.parked or queue.shelves)
     tree.with_claims = dict.fromkeys(queue for queue in tree.queues if queue.claims)
     tree.with_backfill = [queue for queue in tree.queues if queue.options.backfill_after_ms is not None]
     before = [(queue, queue.planned, queue.held) for queue in tree.queues]

@@ -1,0 +1,96 @@
+"""Parked lines that lack the same thing share a shelf, so that a wake-up asks about it once instead of trying each.
+
+Without shelves, a backlog of ten thousand different sizes would cost ten thousand attempts for every finish.
+"""
+
+from tidegate.engine.policy.demand import Demand
+from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.quota import Pair
+from tidegate.engine.policy.victims import Need, candidates
+from tidegate.engine.state.nodes import Line, QueueNode, Shelf, Shortfall
+from tidegate.engine.state.state import State
+from tidegate.engine.workload import Workload
+
+_PARKED_IN_A_COHORT = 32
+"""In a cohort, even a hopeless attempt takes its queue's turn in a cycle, and so can decide who gets contested quota.
+Up to this many lines therefore take their turns, as in Kueue."""
+
+_SIGNIFICANT_BITS = 3
+
+
+def shelve(state: State, queue: QueueNode, line: Line) -> bool:
+    """Takes a ready line that has failed. Returns False, and leaves it, unless it is sure to fail again."""
+    assert line.filed is not None and line.demand is not None
+    if (queue.parent and len(queue.parked) < _PARKED_IN_A_COHORT) or queue.last_preemptor in line.members:
+        return False
+    shortfall = _shortfall(state, queue, _first(state, line), line.demand)
+    if shortfall is None:
+        return False
+    key = line.filed[1], line.sample.priority, shortfall
+    line.take_out()
+    shelf = line.shelf = queue.shelves.get(key) or queue.shelves.setdefault(key, Shelf(key))
+    shelf.lines.push(line_rank(line))
+    return True
+
+
+def lines_with_a_chance(state: State, queue: QueueNode) -> list[Line]:
+    """The first line of each open shelf, in order. A shelf whose shortfall is still there closes until a wake-up."""
+    firsts = []
+    for key, shelf in list(queue.open_shelves.items()):
+        line = state.lines[shelf.lines.first()[-1]]
+        if any(_is_within_reach(state, queue, _first(state, line), *short) for short in key[2]):
+            firsts.append(line)
+        else:
+            del queue.open_shelves[key]
+    return sorted(firsts, key=line_rank)
+
+
+def _first(state: State, line: Line) -> Workload:
+    return state.workloads[line.members.first()[-1]]
+
+
+def _shortfall(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> Shortfall | None:
+    """For the first resource group that no flavor can serve, an amount that is out of reach on each flavor."""
+    if demand.objection:
+        return ()
+    for pod_set in demand.pod_sets:
+        count = min(pod_set.count, pod_set.min_count or pod_set.count)
+        for group in pod_set.groups:
+            shortfall = []
+            for option in (option for option in group.options if not option.objection):
+                # Rounded down where that is out of reach too, so that similar sizes share a shelf.
+                amounts = (
+                    ((option.name, resource), amount)
+                    for resource, per_pod in group.per_pod.items()
+                    for amount in (_rounded_down(per_pod * count), per_pod * count)
+                )
+                short = next((each for each in amounts if not _is_within_reach(state, queue, workload, *each)), None)
+                if short is None:
+                    break
+                shortfall.append(short)
+            else:
+                return tuple(shortfall)
+    return None
+
+
+def _rounded_down(amount: int) -> int:
+    dropped = max(0, amount.bit_length() - _SIGNIFICANT_BITS)
+    return amount >> dropped << dropped
+
+
+def _is_within_reach(state: State, queue: QueueNode, workload: Workload, pair: Pair, amount: int) -> bool:
+    """False only if neither free quota nor any preemption could give the workload this amount."""
+    cell = queue.planned[pair]
+    if amount > cell.capacity:
+        return False
+    room = max(0, cell.available())
+    preemption = queue.definition.spec.preemption
+    if queue.parent and preemption.reclaim_within_cohort != "Never":
+        if queue.parent.parent or state.configuration.fair_sharing or preemption.borrow_within_cohort.policy != "Never":
+            return True
+        room = max(room, cell.nominal - cell.used)
+    if amount > room and preemption.within_cluster_queue != "Never":
+        for holder in candidates(Need(state, workload, queue, {}, (pair,)), queue):
+            if (room := room + holder.usage.get(pair, 0)) >= amount:
+                break
+    return amount <= room
