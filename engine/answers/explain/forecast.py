@@ -75,7 +75,7 @@ class Forecast:
             if isinstance(event.fact, facts.Finished) and (expected := times[event.workload]):
                 bases[expected.basis] += 1
         if any(times[key] is None for key in state.holders):
-            answer.add("Estimate", "none: what it waits for has no maximum execution time, and no like run to go by")
+            answer.add("Estimate", "none: the work in its way has no maximum execution time, and no history to go by")
 
 
 def _rivals(line: Line, workload: Workload) -> Iterator[str]:

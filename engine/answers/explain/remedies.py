@@ -54,7 +54,7 @@ def _wait(case: Case) -> Iterator[str]:
         gone.append(Victim(holder, ""))
         if need.fits():
             names = [case.name_of(each.holder.key) for each in minimise(need, gone)]
-            yield f"wait for room, which the end of {words.listed(names)} would make"
+            yield f"wait for running work to end: {words.listed(names)} would be enough"
             return
     restore(gone)
 

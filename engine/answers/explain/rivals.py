@@ -121,10 +121,10 @@ def _protections(case: Case, need: Need, queues: list[QueueNode]) -> Iterator[st
 def _ruled_out(case: Case, need: Need, queues: list[QueueNode], setting: str, policy: str) -> Iterator[str]:
     whose = "its own queue" if queues == [case.queue] else "the queues that borrow"
     if policy == "Never":
-        yield f"not in {whose}: {setting} is Never"
+        yield f"cannot take from {whose}: {setting} is Never"
         return
     if inactive := [queue.name for queue in queues if queue.inactive]:
-        yield f"not in {words.listed(inactive)}: the work of an inactive ClusterQueue is left alone"
+        yield f"cannot take from {words.listed(inactive)}: the work of an inactive ClusterQueue is left alone"
     safe = [
         h for queue in queues if not queue.inactive for h in set(case.holders_in(queue)) - _unprotected(need, queue)
     ]
@@ -133,7 +133,7 @@ def _ruled_out(case: Case, need: Need, queues: list[QueueNode], setting: str, po
         own, lowest = case.workload.priority, min(holder.priority for holder in safe)
         theirs = f"priority {lowest}{' or more' if any(holder.priority > lowest for holder in safe) else ''}"
         newer = f", and newer work at {own}" if policy == "LowerOrNewerEqualPriority" else ""
-        yield f"not {names} ({theirs}): {setting} takes only priorities below {own}{newer}"
+        yield f"cannot take {names} ({theirs}): {setting} takes only priorities below {own}{newer}"
 
 
 def _why_not_enough(case: Case, allowed: list[Holder]) -> str:

@@ -85,7 +85,7 @@ def replay(start: State, events: Iterable[Event], change: Change, until: int) ->
     simulated = _play(world, until)
     count = sum(not each.outcome for each in start.workloads.values())
     count += sum(isinstance(cue.fact, facts.Submitted) for cue, _ in recording.cues)
-    guessed = f"{words.counted(unfinished, 'workload')} had not ended: a run time was assumed from like workloads."
+    guessed = f"{words.counted(unfinished, 'workload')} had not ended, so run times were assumed."
     outcomes = happened.close(until), simulated.close(until)
     same = _same_order(happened, simulated)
     return Comparison("log", since, until, count, change.names(), *outcomes, same, [guessed] if unfinished else [])
