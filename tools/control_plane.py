@@ -172,7 +172,7 @@ class ControlPlane:
             "service-account-issuer": self.url,
             "service-account-key-file": key,
             "service-account-signing-key-file": key,
-            "service-cluster-ip-range": "10.0.0.0/24",
+            "service-cluster-ip-range": "127.1.0.0/24",  # so that even a Service is dialled on loopback
             "disable-admission-plugins": "ServiceAccount",
             # The aggregation layer.
             "requestheader-client-ca-file": self.folder / "front-proxy.crt",
