@@ -55,11 +55,13 @@ def test_a_stateful_set_is_one_workload_through_restarts_evictions_and_scaling(t
     tenant.wait_pod_states(started="db-0 db-1")
     assert tenant.get(PODS, "db-0")["metadata"]["uid"] == kept
 
+    tenant.phase("db-0", "Running", ready=False)  # Or its controller might replace db-1 first.
+    eventually(lambda: not tenant.get(STATEFUL_SETS, "db")["status"].get("readyReplicas"))
     tenant.set_active(workload, False)
-    eventually_equal(lambda: set(tenant.pod_states().values()), {"gated"})
+    tenant.wait_pod_states(gated="db-0")
     tenant.wait_used(0)
     tenant.set_active(workload, True)
-    eventually_equal(lambda: set(tenant.pod_states().values()), {"started"})
+    tenant.wait_pod_states(started="db-0")
 
     tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}})
     tenant.wait_workload_condition(workload, "QuotaReserved", "False", "OnHold")
@@ -85,6 +87,17 @@ def test_a_stateful_set_cannot_outgrow_its_admission(tenant):
     tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 3}}, "scale")  # No webhook sees this.
     tenant.wait_pod_states(gated="db-0 db-1 db-2")
     tenant.wait_counts(pending=1, admitted=0)
+
+
+def test_gated_pods_do_not_hold_up_scaling_to_zero(tenant):
+    tenant.queue(cpu=0)
+    tenant.add(STATEFUL_SETS, "db", replicated_pods(2))
+    tenant.wait_pod_states(gated="db-0")
+    tenant.phase("db-0", "Running", ready=True)  # So that there are two, as there can be after an eviction.
+    tenant.wait_pod_states(gated="db-0 db-1")
+    tenant.phase("db-0", "Running", ready=False)
+    tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}})
+    tenant.wait_pod_states()
 
 
 def test_pods_that_outlive_their_stateful_set_keep_its_quota(tenant):

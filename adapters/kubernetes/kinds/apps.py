@@ -67,8 +67,9 @@ class StatefulSet(PodJob):
         return None
 
     def stop(self, reason: str, message: str) -> Write | None:
-        """At 0 replicas its own controller is already removing the Pods, in the order that they count on."""
-        return self.deletion_of((pod for pod in self.pods if pod.running and self._replicas), reason, message)
+        """At 0 replicas its controller removes running Pods in order, but would wait for gated ones to get ready."""
+        doomed = (pod for pod in self.pods if (pod.running if self._replicas else pod.gated))
+        return self.deletion_of(doomed, reason, message)
 
     def _releasable(self) -> list[Pod]:
         """They need no finalizer, but older releases of Kueue gave them one."""

@@ -134,7 +134,8 @@ class PodGroup(PodJob):
         """A group that Kueue started has hashes of Kueue's, so its replacements are known by their spec."""
         given = (_role_hash(pod), "" if pod.gated else label(pod.obj, labels.POD_SET))
         by_name = (role.name for name in given for role in self._known_roles if role.name == name)
-        return next(by_name, "") or next((role.name for role in self._known_roles if role.spec == pod.spec), "")
+        alike = (role for role in self._known_roles if replace(role.spec, tolerations=pod.spec.tolerations) == pod.spec)
+        return next(by_name, "") or next((role.name for role in alike), "")
 
     def pods_of(self, role: Role) -> list[Pod]:
         return self._candidates[role.name][: role.count]
