@@ -25,6 +25,8 @@ T = TypeVar("T")
 
 _BLOCK_MS = 150
 _RETRY_S = 0.2
+_FIRST_PAUSE_S = 1
+_LONGEST_PAUSE_S = 30
 _LONGEST_STEP_S = 60
 """The lease is renewed during a step for this long. A leader that takes longer is thought to be stuck."""
 
@@ -56,6 +58,7 @@ class Admitter:
         self._quarantine = Quarantine()
         self._is_ahead = self._is_standing_by = False
         self._step_began = time.monotonic()
+        self._last_pause_s = self._pause_due_s = 0
         self.replica = Replica(store)
         self.lock = self.replica.lock
         """Held from the start of a decision to the end of its commit. A thread that reads the state must hold it."""
@@ -92,8 +95,8 @@ class Admitter:
                 self._stand_by(block_ms)
         except RefusedError as refusal:
             log.warning("no longer leading: %s", refusal)
-            if refusal.reason == "quota":
-                self._quarantine.blame()
+            if refusal.reason == "quota" and not self._quarantine.blame():
+                self._back_off("the quota in Redis disagrees with the log, which `tidegate verify` can show")
             self._resign()
         except (RedisError, StoreError, MemoryError):
             raise
@@ -114,10 +117,27 @@ class Admitter:
                 failing = True
                 self._store.reconnect()
                 stop.wait(_RETRY_S)
+            except (StoreError, MemoryError):
+                raise
+            except Exception:
+                self._back_off("the admitter failed, which is a fault in Tidegate", traceback=True)
+                self._is_ahead = True  # An event may be half folded, even on a standby.
+                with contextlib.suppress(RedisError):
+                    self._resign()
             else:
                 if failing:
                     log.info("Redis answers again")
                 failing = False
+            if self._pause_due_s:
+                stop.wait(self._pause_due_s)
+                self._pause_due_s = 0
+
+    def _back_off(self, cause: str, traceback: bool = False) -> None:
+        """With no command to reject, the same step may well fail again, and each try costs a reload."""
+        pause_s = min(2 * self._last_pause_s or _FIRST_PAUSE_S, _LONGEST_PAUSE_S)
+        self._last_pause_s = self._pause_due_s = pause_s
+        text = "%s. No command caused it. This admitter admits nothing for %g s, then reloads and tries again"
+        log.error(text, cause, pause_s, exc_info=traceback)
 
     def _keep_lease(self, ended: threading.Event) -> None:
         """Steps renew the lease, but one may outlast it, and its successor would face the same step."""
@@ -175,6 +195,8 @@ class Admitter:
             else:
                 self._commit(term, batch)
         self._with_lease(lambda: term.upkeep.advance(term.now, term.is_idle, term.gauge.is_crowded))
+        if term.is_idle:
+            self._last_pause_s = 0
 
     def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
         if not term.at_rest or (term.is_idle and term.upkeep.is_busy):

@@ -33,6 +33,10 @@ class Quarantine:
     def blame(self) -> bool:
         """The batch has failed. False if no command can be the cause."""
         suspects = [each for each in self._suspects if not each.fault]
+        if not suspects:
+            # It fails without them too, so they are innocent, and a later command may be the cure.
+            self._convicted.clear()
+            self._search_until.clear()
         self._suspects = []
         if len(suspects) == 1 and self._search_until:
             self._convicted.add(suspects[0][:2])

@@ -15,7 +15,7 @@ from tidegate.engine.store.inbox import LostError, NotSettledError
 from tidegate.engine.store.replica import Replica
 from tidegate.engine.store.store import ADMITTER
 from tidegate.engine.store.verify import verify
-from tidegate.engine.store.writer import Writer
+from tidegate.engine.store.writer import RefusedError, Writer
 from tidegate.workers import admitter as admitter_module
 
 
@@ -159,6 +159,56 @@ def test_a_failure_that_a_reload_cures_costs_no_command(one_instance):
     one_instance.lead().replica.state.lines = None
     one_instance.submit("a")
     assert one_instance.states() == {"a": "Admitted"}
+
+
+class Pauses(threading.Event):
+    """A `stop` whose waits take no time. `then` is called with all the pauses so far."""
+
+    def __init__(self, then):
+        super().__init__()
+        self.then, self.pauses = then, []
+
+    def wait(self, timeout=None):
+        self.pauses.append(timeout)
+        self.then(self.pauses)
+
+
+def test_a_failure_that_no_command_causes_is_waited_out_and_costs_none(one_instance, monkeypatch, caplog):
+    leader = one_instance.lead()
+    one_instance.submit("a", "b", settle=False)
+
+    def failing(state, submissions, now):
+        if len(stop.pauses) < 7:
+            raise KeyError("a bug")
+        if one_instance.is_settled():
+            stop.set()
+        return decide(state, submissions, now)
+
+    leaders = []
+    stop = Pauses(lambda _: leaders.append(one_instance.store.leader()))
+    monkeypatch.setattr(admitter_module, "decide", failing)
+    leader.run(stop)
+    assert stop.pauses == [1, 2, 4, 8, 16, 30, 30]
+    assert set(leaders) == {None}
+    assert one_instance.states() == {"a": "Admitted", "b": "Admitted"}
+    assert "No command caused it" in caplog.text
+
+
+def test_a_quota_refusal_that_no_command_causes_is_waited_out(one_instance, caplog):
+    leader = one_instance.lead()
+    one_instance.submit("a", settle=False)
+
+    def refuse(writer, batch):
+        if not any(event.type == "LeaderElected" for event in batch.events):
+            raise RefusedError("quota", "")
+        commit(writer, batch)
+
+    stop, commit = Pauses(lambda pauses: len(pauses) == 3 and stop.set()), Writer.commit
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Writer, "commit", refuse)
+        leader.run(stop)
+    assert stop.pauses == [1, 2, 4]
+    assert "`tidegate verify`" in caplog.text
 
 
 def test_the_lease_is_renewed_during_a_long_step(one_instance, monkeypatch):
