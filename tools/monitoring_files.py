@@ -21,15 +21,15 @@ _PLAIN_NAMES = {"sourceLabels": "source_labels", "targetLabel": "target_label"}
 def prometheus_config(discovery: Json, rule_file: str, interval_s: int) -> Json:
     """For a plain Prometheus that scrapes the admitters as the ServiceMonitor does."""
     [endpoint] = yaml.safe_load(SERVICE_MONITOR.read_text())["spec"]["endpoints"]
-    relabelings = [
-        {_PLAIN_NAMES.get(field, field): value for field, value in step.items()}
-        for step in endpoint["metricRelabelings"]
-    ]
+    of_targets, of_series = (
+        [{_PLAIN_NAMES.get(field, field): value for field, value in step.items()} for step in endpoint[steps]]
+        for steps in ("relabelings", "metricRelabelings")
+    )
     job = {"job_name": METRICS_SERVICE, **discovery, "honor_labels": endpoint["honorLabels"]}
     return {
         "global": {"scrape_interval": f"{interval_s}s", "evaluation_interval": f"{interval_s}s"},
         "rule_files": [rule_file],
-        "scrape_configs": [{**job, "metric_relabel_configs": relabelings}],
+        "scrape_configs": [{**job, "relabel_configs": of_targets, "metric_relabel_configs": of_series}],
     }
 
 

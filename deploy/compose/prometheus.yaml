@@ -12,6 +12,9 @@ scrape_configs:
     type: A
     port: 8080
   honor_labels: true
+  relabel_configs:
+  - target_label: job
+    replacement: kueue-controller-manager-metrics-service
   metric_relabel_configs:
   - source_labels:
     - __name__

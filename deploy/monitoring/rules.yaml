@@ -44,7 +44,7 @@ groups:
       summary: No admitter leads, so nothing is admitted.
       description: Running work carries on. Read the admitters' logs, and check that they reach Redis.
   - alert: TidegateAdmitterDown
-    expr: up{job="tidegate-metrics-service"} == 0
+    expr: up{job="kueue-controller-manager-metrics-service"} == 0
     for: 5m
     labels: {severity: warning}
     annotations:

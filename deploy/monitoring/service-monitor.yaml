@@ -16,6 +16,10 @@ spec:
     interval: 30s
     # A LocalQueue's `namespace` is its own, not the admitter's.
     honorLabels: true
+    relabelings:
+    # Panels and alerts that were written for Kueue select on its job.
+    - targetLabel: job
+      replacement: kueue-controller-manager-metrics-service
     metricRelabelings:
     # For panels that were built on a scrape without honorLabels.
     - sourceLabels: [__name__, namespace]

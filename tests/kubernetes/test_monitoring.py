@@ -32,7 +32,7 @@ def installed(stack):
 
 def test_prometheus_sees_the_sample_jobs_come_and_go(stack):
     [target] = stack.prometheus.api("targets")["activeTargets"]
-    assert target["labels"]["job"] == "tidegate-metrics-service"
+    assert target["labels"]["job"] == "kueue-controller-manager-metrics-service"
     eventually_equal(lambda: stack.prometheus.values("up"), [1])
 
     def some_have_finished():

@@ -76,7 +76,7 @@ def alerts(prometheus):
 
 def test_both_admitters_are_up_and_nothing_is_counted_twice(watched):
     values = watched.prometheus.values
-    eventually_equal(lambda: values('up{job="tidegate-metrics-service"}'), [1, 1])
+    eventually_equal(lambda: values('up{job="kueue-controller-manager-metrics-service"}'), [1, 1])
     eventually_equal(lambda: values("tidegate_leader"), [0, 1])
     eventually_equal(lambda: values("sum(kueue_admitted_workloads_total)"), [1])
     assert values('kueue_local_queue_resource_usage{name="a", namespace="default", exported_namespace="default"}') == [
