@@ -42,6 +42,7 @@ def _listening(admitter: Admitter, store: Store, configuration: Configuration) -
         if metrics_address:
             exporter = Exporter(admitter, store, configuration)
             admitter.on_commit = exporter.observe_commit
+            servers.callback(exporter.save_attempts)
             routes = {"/metrics": exporter.serve, **(probes if probe_address == metrics_address else {})}
             servers.enter_context(serving(metrics_address, routes, "metrics.bindAddress"))
         if probe_address and probe_address != metrics_address:

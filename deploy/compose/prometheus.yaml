@@ -29,7 +29,7 @@ scrape_configs:
     replacement: log
   - source_labels:
     - __name__
-    regex: kueue_(build_info|admission_attempt.*)|tidegate_(leader|redis_up|replica_lag_events|commit_duration.*)
+    regex: kueue_build_info|tidegate_(leader|redis_up|replica_lag_events|commit_duration.*)
     target_label: __tmp_source
     replacement: process
   - source_labels:

@@ -32,7 +32,7 @@ spec:
       targetLabel: __tmp_source
       replacement: log
     - sourceLabels: [__name__]
-      regex: kueue_(build_info|admission_attempt.*)|tidegate_(leader|redis_up|replica_lag_events|commit_duration.*)
+      regex: kueue_build_info|tidegate_(leader|redis_up|replica_lag_events|commit_duration.*)
       targetLabel: __tmp_source
       replacement: process
     - sourceLabels: [__tmp_source]

@@ -33,6 +33,8 @@ class Keys:
         """Hash: the last event of each complete snapshot to its number of chunks."""
         self.chunks = prefix + "snapshots:chunks"
         """Hash: `<last event>:<number>` to that chunk of a snapshot."""
+        self.timings = prefix + "timings"
+        """Hash: `<series>:<position>` to that number of a histogram of the admitters' own durations."""
 
     @property
     def of_engine(self) -> list[str]:

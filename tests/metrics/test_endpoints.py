@@ -83,11 +83,11 @@ def test_counters_outlive_the_leader_and_one_replica_reports_them(tidegate):
 
     def one_reports():
         standby, leader = sorted((scrape(each.port) for each in (first, second)), key=lambda each: len(each.names))
-        assert {name for name in standby.names if name.startswith("kueue_") and "attempt" not in name} == {
-            "kueue_build_info"
-        }
+        assert {name for name in standby.names if name.startswith("kueue_")} == {"kueue_build_info"}
         assert (standby.value("tidegate_leader"), leader.value("tidegate_leader")) == (0, 1)
         assert leader.value("kueue_admitted_workloads_total") == 3
+        assert leader.value("kueue_admission_attempts_total", result="success") == 3
+        assert leader.value("kueue_admission_attempt_duration_seconds_count", result="success") == 3
         return leader.value("tidegate_leader_changes_total") >= 2
 
     eventually(one_reports)

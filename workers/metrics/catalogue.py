@@ -33,7 +33,7 @@ def of_local_queue(metric: Metric) -> Metric:
 
 
 BUILD_INFO = _gauge("build_info", "Always 1. The labels describe this build of Tidegate.")
-ATTEMPTS = _counter("admission_attempts", "Batches in which this process tried to admit.", ("result",))
+ATTEMPTS = _counter("admission_attempts", "Batches in which a leader tried to admit.", ("result",))
 ATTEMPT_DURATION = _histogram(
     "admission_attempt_duration", "Time to decide and commit such a batch.", ("result",), CYCLE_BOUNDS_MS
 )

@@ -1,8 +1,10 @@
 """An admitter's `/metrics`. Only the leader reports on the instance, so a sum over replicas counts nothing twice."""
 
+import contextlib
 import platform
 import sys
 import threading
+import time
 from http import HTTPStatus
 from importlib.metadata import version
 
@@ -14,6 +16,7 @@ from tidegate.engine.state.tallies import Series, observe
 from tidegate.engine.store.batch import Batch
 from tidegate.engine.store.connection import RedisError
 from tidegate.engine.store.store import ADMITTER, Store
+from tidegate.engine.store.timings import Timings
 from tidegate.engine.store.vitals import read_vitals
 from tidegate.workers.admitter import Admitter
 from tidegate.workers.metrics import catalogue as kueue
@@ -27,6 +30,7 @@ from tidegate.workers.metrics.server import Reply
 _CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _WAIT_S = 8
 """Under Prometheus's usual timeout."""
+_SAVE_EVERY_S = 1
 
 _RESERVATIONS = frozenset({facts.Reserved, facts.Admitted})
 _ARRIVALS = frozenset({facts.Submitted, facts.Released, facts.Retried, facts.BackoffFinished, facts.Activated})
@@ -41,18 +45,26 @@ class Exporter:
         self._build = _build_labels()
         self._process = CollectorRegistry()
         ProcessCollector(registry=self._process)
-        self._attempts: Series = {}
+        self._attempts = Timings(store, kueue.CYCLE_BOUNDS_MS)
+        self._saved_at = time.monotonic()
         self._commits: Series = {}
         self._pending_resources = PendingResources()
         self._scraping = threading.Lock()
 
     def observe_commit(self, batch: Batch, decide_s: float, commit_s: float) -> None:
-        """Called by the admitter. Durations are not in the log, so these series belong to the process."""
+        """Called by the admitter."""
         observe(self._commits, "", commit_s * 1000, own.COMMIT_BOUNDS_MS)
         kinds = {type(event.fact) for event in batch.events}
         if kinds & _RESERVATIONS or kinds & _ARRIVALS:
             result = "success" if kinds & _RESERVATIONS else "inadmissible"
-            observe(self._attempts, result, (decide_s + commit_s) * 1000, kueue.CYCLE_BOUNDS_MS)
+            self._attempts.observe(result, (decide_s + commit_s) * 1000)
+        if time.monotonic() - self._saved_at >= _SAVE_EVERY_S:
+            self.save_attempts()
+
+    def save_attempts(self) -> None:
+        self._saved_at = time.monotonic()
+        with contextlib.suppress(RedisError):
+            self._attempts.save()
 
     def serve(self) -> Reply:
         """One scrape at a time, so that many cannot crowd admission out."""
@@ -67,12 +79,13 @@ class Exporter:
         page = Page()
         self._write_process(page)
         reading = self._read()
+        self.save_attempts()
         try:
-            vitals = read_vitals(self._store)
+            vitals, attempts = read_vitals(self._store), self._attempts.saved()
             # Asked after the reading: an admitter that was paused does not know yet that another leads.
             leads = self._store.leader() == self._name
         except RedisError:
-            vitals, leads = None, False
+            vitals, attempts, leads = None, {}, False
         page.add(own.REDIS_UP, "", int(vitals is not None))
         page.add(own.LEADER, "", int(leads))
         if vitals:
@@ -80,6 +93,9 @@ class Exporter:
         if vitals and leads and reading:
             own.write_vitals(page, vitals)
             write_reading(page, reading, self._role, self._pending_resources)
+            for result, (*counts, sum_ms) in attempts.items():
+                page.add(kueue.ATTEMPTS, self._role, sum(counts), result)
+                page.add_histogram(kueue.ATTEMPT_DURATION, self._role, counts, sum_ms, result)
         return page.encode() + generate_latest(self._process)
 
     def _read(self) -> Reading | None:
@@ -94,9 +110,6 @@ class Exporter:
 
     def _write_process(self, page: Page) -> None:
         page.add(kueue.BUILD_INFO, self._build, 1)
-        for result, (*counts, sum_ms) in self._attempts.copy().items():
-            page.add(kueue.ATTEMPTS, self._role, sum(counts), result)
-            page.add_histogram(kueue.ATTEMPT_DURATION, self._role, counts, sum_ms, result)
         for *counts, sum_ms in self._commits.copy().values():
             page.add_histogram(own.COMMIT_DURATION, "", counts, sum_ms)
 
