@@ -28,7 +28,9 @@ class Replica:
     """When the log was trimmed past it, went backwards or was replaced, it reloads: `state` is then a new object."""
 
     def __init__(self, store: Store, observer: Callable[[State, Event], None] | None = None, lookback: int = 0) -> None:
-        """`observer` sees each event just before it is folded. Loading starts `lookback` events back, if it can."""
+        """`observer` sees each event just before it is folded. Loading starts from the oldest snapshot that is
+        within `lookback` events of the end of the log, or else from the newest.
+        """
         self._store = store
         self._observer = observer
         self._lookback = lookback
@@ -87,8 +89,8 @@ class Replica:
         self._store.check_format()
         failed = set()
         while usable := [each for each in self._store.snapshots.usable() if each not in failed]:
-            latest_seq = seq_of(self._store.log.tail()) - self._lookback
-            snapshot = max((each for each in usable if each.seq <= latest_seq), default=usable[0])
+            earliest_seq = seq_of(self._store.log.tail()) - self._lookback
+            snapshot = min((each for each in usable if each.seq >= earliest_seq), default=usable[-1])
             try:
                 state = load_snapshot(self._store.snapshots, snapshot)
             except DamagedError as error:

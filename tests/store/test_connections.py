@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from redis.crc import key_slot
 
+from tests.support.dashboard import Dashboard
 from tests.support.instance import Instance
 from tests.support.stack import run_cli
 from tests.support.story import flavor, manifest, queue
@@ -74,17 +75,18 @@ def test_tls_with_a_password(tmp_path):
 
 @contextlib.contextmanager
 def running(url, folder):
-    """An admitter, the RQ adapter and a worker. Gives a function that has a command run by them."""
+    """An admitter, the RQ adapter, a worker and a dashboard. Gives a function that has a command run by them."""
     with Tidegate(url, folder) as tidegate:
         commands = ["admitter"], ["adapter", "rq"], ["worker", "--allow-commands", "--concurrency", "1"]
         processes = [tidegate.start(*command) for command in commands]
-        store, client = Store.open(url), Client(url)
+        store, client, dashboard = Store.open(url), Client(url), Dashboard(tidegate)
         processes[0].wait_until(store.leader, "the admitter to lead")
         client.apply(flavor(), *queue("a"))
 
         def run(name):
             client.submit_command(["sh", "-c", f"echo {name} >> {folder}/ran"], queue="a", name=name)
             eventually_equal(lambda: {each.name: each.outcome for each in client.workloads()}[name], "Succeeded")
+            eventually_equal(lambda: dashboard.get("workloads", q=name, state="Succeeded")["total"], 1)
 
         yield run
         assert all(process.running for process in processes), tidegate.logs()

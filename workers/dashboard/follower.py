@@ -19,7 +19,7 @@ _PAUSE_S = 0.25
 _RETRY_S = 1.0
 _BEHIND_MS = 3000
 _STALE_MS = 15_000
-_LOOKBACK_EVENTS = 50_000
+_LOOKBACK_EVENTS = 100_000
 
 log = logging.getLogger(__name__)
 
@@ -65,6 +65,7 @@ class Follower:
                 continue
             except RedisError as error:
                 self._fail("Redis cannot be read.", error)
+                self.store.reconnect()
             except StoreError as error:
                 self._fail(f"The log cannot be read: {error}.", error)
             except Exception as error:

@@ -10,7 +10,6 @@ from operator import attrgetter
 from typing import Literal
 
 from tidegate.engine.client.selectors import parse_selector
-from tidegate.engine.model.meta import label_matches
 from tidegate.engine.state.nodes import QueueNode
 from tidegate.engine.state.state import State
 from tidegate.engine.state.topology import top_down
@@ -77,16 +76,27 @@ def _by_place(state: State, found: list[Workload], search: WorkloadSearch) -> li
 
 
 def _in_queues(state: State, found: list[Workload], names: set[str]) -> list[Workload]:
-    leading_in = {key for key, local in state.local_queues.items() if local.queue and local.queue.name in names}
+    leading_in: dict[str, set[str]] = {namespace: set() for namespace, _ in state.local_queues}
+    for (namespace, name), local in state.local_queues.items():
+        if local.queue and local.queue.name in names:
+            leading_in[namespace].add(name)
     return [
         each
         for each in found
-        if (each.admission.cluster_queue in names if each.admission else (each.namespace, each.queue) in leading_in)
+        if (
+            each.admission.cluster_queue in names
+            if each.admission
+            else each.queue in leading_in.get(each.namespace, ())
+        )
     ]
 
 
 def _by_labels(found: list[Workload], selector: str) -> list[Workload]:
     for requirement in parse_selector(selector).match_expressions:
-        key, operator, values = requirement.key, requirement.operator, requirement.values
-        found = [each for each in found if label_matches(each.labels.get(key), operator, values)]
+        key, values, wanted = requirement.key, requirement.values, requirement.operator in ("In", "Exists")
+        # `label_matches` written out, since a call per workload costs more than the test.
+        if requirement.operator in ("In", "NotIn"):
+            found = [each for each in found if (each.labels.get(key) in values) is wanted]
+        else:
+            found = [each for each in found if (key in each.labels) is wanted]
     return found
