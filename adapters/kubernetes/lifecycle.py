@@ -49,8 +49,8 @@ class Lifecycle:
             self._edits.forget(case.key)
             return self._without_job(record) if record and record.executor == "kubernetes" else Plan()
         if record and record.uid != asked.uid:  # The name has been used before.
-            if record.executor == "kubernetes" and record.owner:
-                return Plan([_deletion(record)])
+            if record.executor == "kubernetes" and (record.owner or record.state != "Finished"):
+                return Plan([_displacement(record, job)])
             case.record = record = None
         if job.deleting and not job.active:
             return Plan(write=job.finalize()).sending(_abandonment(record))
@@ -181,6 +181,12 @@ class Lifecycle:
 
 def _deletion(record: Workload) -> Delete:
     return Delete(kind=WORKLOADS.kind, **naming(record))
+
+
+def _displacement(record: Workload, job: Job) -> Command:
+    """The record's name is that of another job in the cluster, so its own is gone or cannot be created."""
+    problem = f"the cluster already has a {job.resource.kind} named {job.metadata.name}"
+    return _deletion(record) if record.owner else failed_to_start(record, problem)
 
 
 def _release(record: Workload) -> Release:

@@ -39,12 +39,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -82,12 +80,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -125,12 +121,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -168,12 +162,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -211,12 +203,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -254,12 +244,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -297,12 +285,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -340,12 +326,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -383,12 +367,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -426,12 +408,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -469,12 +449,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -512,12 +490,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -555,12 +531,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   - name: concerned
     expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
       || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (request.operation ==
@@ -606,12 +580,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: DoesNotExist
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   - name: managed
     expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
       || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue())
@@ -667,12 +639,10 @@ webhooks:
   namespaceSelector: {}
   objectSelector: {}
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: NoneOnDryRun
@@ -816,12 +786,10 @@ webhooks:
     - key: kueue.x-k8s.io/queue-name
       operator: Exists
   matchConditions:
-  - name: not-by-the-adapter
+  - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
-      && request.options.fieldManager == ''tidegate'')'
-  - name: created-or-edited
-    expression: request.operation == 'CREATE' || object.?spec != oldObject.?spec || object.metadata.?labels != oldObject.metadata.?labels
-      || object.metadata.?annotations != oldObject.metadata.?annotations
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None

@@ -465,7 +465,8 @@ def test_a_job_kept_in_redis_is_created_once_when_admitted(new_tenant, cli):
     tenant.wait_counts(pending=0, admitted=0)
     for name in ("first", "second", "third"):
         cli.run("submit", "-f", "-", "--executor", "kubernetes", stdin=json.dumps(tenant.job_manifest(name)))
-    [pod] = tenant.wait_pods("first") if eventually(lambda: tenant.get(JOBS, "first")) else []
+    tenant.wait_running("first")
+    [pod] = tenant.wait_pods("first")
     assert pod["metadata"]["labels"][labels.CLUSTER_QUEUE_NAME] == tenant.name
     tenant.wait_counts(pending=2, admitted=1)
     assert [job["metadata"]["name"] for job in tenant.list(JOBS)] == ["first"]
@@ -476,6 +477,13 @@ def test_a_job_kept_in_redis_is_created_once_when_admitted(new_tenant, cli):
     assert cli.run("wait", "first", "-n", tenant.name).returncode == 0
     assert cli.run("wait", "second", "-n", tenant.name, check=False).returncode != 0
     assert [job["metadata"]["name"] for job in tenant.list(JOBS)] == ["first", "third"]
+
+    cli.run(
+        "submit", "-f", "-", "--executor", "kubernetes", stdin=json.dumps(tenant.job_manifest("first")), check=False
+    )
+    eventually(
+        lambda: "already has a Job named first" in cli.run("inspect", "workload", "first", "-n", tenant.name).stdout
+    )
 
 
 def test_no_job_is_created_in_a_namespace_that_only_the_log_says_is_labelled(tenant):

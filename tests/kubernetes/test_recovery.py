@@ -113,14 +113,15 @@ def test_while_redis_is_down_jobs_run_on_and_new_ones_wait(tenant, installed):
     tenant.wait_running("a", "forgotten")
     installed.redis.kill()
     try:
-        tenant.job("b")
+        tenant.job("b", cpu=2)
         assert tenant.running() == {"a", "forgotten"}
     finally:
         installed.redis.start()
     tenant.wait_state("b", "Pending")
     tenant.wait_state("forgotten", "Admitted")
     tenant.finish("a")
-    tenant.wait_running("forgotten", "b")
+    tenant.finish("forgotten")
+    tenant.wait_running("b")
     assert job_writes(tenant).count("forgotten") == 1
 
 

@@ -114,10 +114,8 @@ class Registration(NamedTuple):
             "rules": rules,
             "namespaceSelector": namespaces or {},
             "objectSelector": _selector(_requirement(QUEUE_NAME, label)) if label else {},
-            "matchConditions": [
-                {"name": "not-by-the-adapter", "expression": f"!({by_adapter})"},
-                {"name": "created-or-edited", "expression": _EDITED},
-            ],
+            # One expression, so that the API server does not compare two whole specs on each of our own writes.
+            "matchConditions": [{"name": "written-by-another", "expression": f"!({by_adapter}) && ({_EDITED})"}],
             "matchPolicy": "Equivalent",
             "failurePolicy": "Fail",
             "sideEffects": "None",
