@@ -9,7 +9,7 @@ import logging
 from collections.abc import Callable, Sequence
 
 from tidegate.engine.commands import AnyCommand, encode_command
-from tidegate.engine.store.inbox import NotSettledError, Receipt
+from tidegate.engine.store.inbox import LostError, NotSettledError, Receipt
 from tidegate.engine.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -18,11 +18,14 @@ _CHUNK = 500
 
 
 class Outbox:
-    def __init__(self, store: Store, on_rejected: Callable[[str, str], None]) -> None:
+    def __init__(self, store: Store, on_rejected: Callable[[str, str], None], on_doubt: Callable[[], None]) -> None:
+        """`on_doubt` is to look at everything again, since Redis may have lost commands."""
         self._store = store
         self._on_rejected = on_rejected
+        self._on_doubt = on_doubt
         self._digests: dict[str, int] = {}
         self._unsettled: list[tuple[Receipt, list[str]]] = []
+        self._redis_failed = False
 
     def is_news(self, key: str, commands: Sequence[AnyCommand], situation: object = None) -> bool:
         """False if these very commands were the last for `key`, in the same situation."""
@@ -51,17 +54,29 @@ class Outbox:
         if not self._unsettled:
             self._digests.clear()
 
+    def doubt(self) -> None:
+        """Redis has failed. It may have lost unsettled commands, and later ones would settle all the same."""
+        self._redis_failed = bool(self._unsettled)
+
     async def collect_rejections(self) -> None:
         sent = list(self._unsettled)
         if not sent:
             return
+        in_doubt = self._redis_failed
         ids = [entry_id for receipt, _ in sent for entry_id in receipt.ids]
         try:
             rejected = await asyncio.to_thread(self._store.inboxes.rejections, sent[0][0]._replace(ids=ids), 0.5)
+        except LostError:
+            log.warning("Redis has lost commands, so they will be sent again")
+            rejected, in_doubt = {}, True
         except NotSettledError:
             return
         if self._unsettled[:1] == sent[:1]:
             del self._unsettled[: len(sent)]
+        if in_doubt:
+            self._redis_failed = False
+            self._digests.clear()
+            self._on_doubt()
         keys = [key for _, its_keys in sent for key in its_keys]
         for position, message in rejected.items():
             log.warning("the engine refused %s: %s", keys[position], message)

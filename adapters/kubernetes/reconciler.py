@@ -65,7 +65,7 @@ class Reconciler:
         self._passed_over: set[str] = set()
         self._alarms = Alarms(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
-        self._outbox = Outbox(store, self._on_rejected)
+        self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
         self._lifecycle = Lifecycle(cluster, scope, Deferred(cluster, store), self._edits)
         self._announcer = Announcer(cluster, self._writes)
@@ -150,6 +150,7 @@ class Reconciler:
             except (RedisError, _LogLostError) as error:
                 log.debug("starting again after %r", error)
                 self._must_resync, self._has_resynced = True, False
+                self._outbox.doubt()
                 await asyncio.sleep(_REDIS_RETRY_S)
             if not (self._dirty or self._sweep or self._must_resync):
                 await self._woken.wait()
@@ -157,10 +158,12 @@ class Reconciler:
     async def _refresh_for_ever(self) -> None:
         while True:
             await asyncio.sleep(_REFRESH_S)
-            with contextlib.suppress(RedisError):
+            try:
                 await self._queues.refresh()
                 await self._mirror.lines.refresh()
                 await self._outbox.collect_rejections()
+            except RedisError:
+                self._outbox.doubt()
 
     def _next_batch(self) -> list[str]:
         keys = list(itertools.islice(self._dirty, _BATCH))
