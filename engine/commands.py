@@ -157,6 +157,13 @@ class Ready(Report, kw_only=True):
     ready: bool = True
 
 
+class Ungate(Report, kw_only=True):
+    op = "ungate"
+    pods: Count
+    """How many Pods have lost their scheduling gate in this attempt, in all."""
+    is_group: bool = False
+
+
 class Reclaim(Report, kw_only=True):
     op = "reclaim"
     pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)]

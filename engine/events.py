@@ -107,6 +107,12 @@ class ReadinessChanged(Record):
     ready: bool
 
 
+class Ungated(Record):
+    pods: int
+    """In this attempt so far."""
+    is_group: bool = False
+
+
 class Reclaimed(Record):
     pods: dict[str, int]
     shape: str

@@ -207,6 +207,8 @@ class Workload(WorkloadSpec, kw_only=True):
     exit_code: int | None = None
     earlier_uids: tuple[str, ...] = ()
     """Recent workloads of this name, so that a late copy of their `submit` creates nothing."""
+    ungated_pods: int = 0
+    """Pods that have lost their scheduling gate in this attempt."""
 
     @property
     def holds_quota(self) -> bool:

@@ -21,7 +21,7 @@ from tidegate.adapters.kubernetes.placement import PlacementError, StartNote
 from tidegate.adapters.kubernetes.plan import Plan
 from tidegate.adapters.kubernetes.request import Request, naming
 from tidegate.adapters.kubernetes.resources import JOBS, WORKLOADS, dig
-from tidegate.engine.commands import Adopt, Command, Delete, Finish, Ready, Reclaim, Release, Submit, Update
+from tidegate.engine.commands import Adopt, Command, Delete, Finish, Ready, Reclaim, Release, Submit, Ungate, Update
 from tidegate.engine.kueue_view import eviction_reason
 from tidegate.engine.model.duration import duration_ms
 from tidegate.engine.model.errors import InvalidError
@@ -261,5 +261,7 @@ def _progress(job: Job, record: Workload) -> Iterator[Command]:
     attempt = record.attempt if record.holds_quota else None
     if record.state == "Admitted" and job.ready != (record.pods_ready in ("Started", "Recovered")):
         yield Ready(**naming(record), attempt=attempt, ready=job.ready)
+    if record.state == "Admitted" and (ungated := job.ungated(record.attempt)) > record.ungated_pods:
+        yield Ungate(**naming(record), attempt=attempt, pods=ungated, is_group=job.is_pod_group)
     if (pods := job.reclaimable()) != (record.reclaimable or {}):
         yield Reclaim(**naming(record), attempt=attempt, pods=pods)

@@ -23,6 +23,7 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Release: reports.release,
     commands.Renew: reports.renew,
     commands.Ready: reports.ready,
+    commands.Ungate: reports.ungate,
     commands.Reclaim: reports.reclaim,
     commands.SetCheck: reports.set_check,
     commands.Cancel: submissions.cancel,

@@ -2,7 +2,7 @@
 
 from tidegate.engine import events as facts
 from tidegate.engine import lifecycle
-from tidegate.engine.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck
+from tidegate.engine.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
 from tidegate.engine.decision import Decision
 from tidegate.engine.model.errors import InvalidError, shown
 from tidegate.engine.model.names import check_annotations, check_labels
@@ -43,6 +43,11 @@ def renew(decision: Decision, workload: Workload, report: Renew) -> None:
 def ready(decision: Decision, workload: Workload, report: Ready) -> None:
     if workload.state == "Admitted" and report.ready != (workload.pods_ready in ("Started", "Recovered")):
         decision.emit(facts.ReadinessChanged(report.ready), workload.key)
+
+
+def ungate(decision: Decision, workload: Workload, report: Ungate) -> None:
+    if workload.state == "Admitted" and report.pods > workload.ungated_pods:
+        decision.emit(facts.Ungated(report.pods, report.is_group), workload.key)
 
 
 def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from tidegate.engine.workload import Record
 
 WAIT_BOUNDS_MS = (1000, *(2500 * 2**step for step in range(15)))
+SHORT_BOUNDS_MS = 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000
 CREATION_BOUNDS_MS = tuple(10 * 2**step for step in range(11))
 
 SEPARATOR = "/"
@@ -34,10 +35,12 @@ def count(series: Series, labels: str) -> None:
         series[labels] = [1.0]
 
 
-def observe(series: Series, labels: str, amount_ms: float, bounds: tuple[int, ...] = WAIT_BOUNDS_MS) -> None:
+def observe(
+    series: Series, labels: str, amount_ms: float, bounds: tuple[int, ...] = WAIT_BOUNDS_MS, times: int = 1
+) -> None:
     buckets = series.get(labels)
     if buckets is None:
         buckets = series[labels] = [0.0] * (len(bounds) + 2)
-    buckets[bisect_left(bounds, amount_ms)] += 1
+    buckets[bisect_left(bounds, amount_ms)] += times
     if amount_ms > 0:  # A cluster's clock may run ahead of Redis's.
-        buckets[-1] += amount_ms
+        buckets[-1] += amount_ms * times

@@ -10,15 +10,17 @@ import msgspec
 
 from tidegate.engine import events as facts
 from tidegate.engine.events import Event
+from tidegate.engine.model.labels import GROUP
 from tidegate.engine.model.manifests import QueueObject, key_of, object_key
 from tidegate.engine.model.queues import ClusterQueue, Cohort
 from tidegate.engine.state.custom_labels import custom_labels, custom_values
 from tidegate.engine.state.state import State
-from tidegate.engine.state.tallies import CREATION_BOUNDS_MS, SEPARATOR, Series, Tally, count, observe
+from tidegate.engine.state.tallies import CREATION_BOUNDS_MS, SEPARATOR, SHORT_BOUNDS_MS, Series, Tally, count, observe
 from tidegate.engine.state.topology import cohort_path
 from tidegate.engine.workload import Admission, Record, Workload
 
 NO_QUEUE = "ClusterQueue/"
+_GATE = f"{GROUP}/admission"
 
 
 def tally(state: State, event: Event) -> None:
@@ -61,6 +63,14 @@ def _readiness_changed(state: State, event: Event, fact: facts.ReadinessChanged)
         for each in _queue_tallies(state, workload, workload.admission):
             observe(_series(each, "ready"), priority_class, event.at - _queued_at(workload))
             observe(_series(each, "ready_since_admitted"), priority_class, event.at - workload.admitted_at)
+
+
+def _ungated(state: State, event: Event, fact: facts.Ungated) -> None:
+    workload = state.workloads[event.workload]
+    if workload.admission:
+        series = _series(_cluster_queue_tally(state, workload.admission.cluster_queue), "ungated")
+        labels, pods = str(fact.is_group).lower() + SEPARATOR + _GATE, fact.pods - workload.ungated_pods
+        observe(series, labels, event.at - workload.admitted_at, SHORT_BOUNDS_MS, pods)
 
 
 def _evicted(state: State, event: Event, fact: facts.Evicted) -> None:
@@ -179,6 +189,7 @@ _RULES: dict[type[Record], Callable[[State, Event, Any], None]] = {
     facts.Reserved: _reserved,
     facts.Admitted: _admitted,
     facts.ReadinessChanged: _readiness_changed,
+    facts.Ungated: _ungated,
     facts.Evicted: _evicted,
     facts.Released: _released,
     facts.Finished: _finished,

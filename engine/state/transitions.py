@@ -49,6 +49,7 @@ def _adopted(workload: Workload, fact: facts.Adopted, event: Event) -> None:
     # Its adapter has had no chance yet to say whether the pods are ready.
     workload.pods_ready_changed_at = event.at
     workload.gates = workload.after = ()
+    workload.ungated_pods = sum(each.count for each in fact.pod_sets)
 
 
 def _checks_changed(workload: Workload, fact: facts.ChecksChanged, event: Event) -> None:
@@ -58,6 +59,10 @@ def _checks_changed(workload: Workload, fact: facts.ChecksChanged, event: Event)
 def _readiness_changed(workload: Workload, fact: facts.ReadinessChanged, event: Event) -> None:
     workload.pods_ready = "WaitForRecovery" if not fact.ready else "Recovered" if workload.pods_ready else "Started"
     workload.pods_ready_changed_at = event.at
+
+
+def _ungated(workload: Workload, fact: facts.Ungated, event: Event) -> None:
+    workload.ungated_pods = fact.pods
 
 
 def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
@@ -90,7 +95,7 @@ def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
         workload.past_execution_ms += event.at - workload.admitted_at
     workload.state = "Pending"
     workload.admission = None
-    workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = 0
+    workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = workload.ungated_pods = 0
     workload.pods_ready = ""
     workload.checks = reset_checks(workload.checks, event.at)
 
@@ -153,6 +158,7 @@ TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.Unreserved: _unreserved,
     facts.ChecksChanged: _checks_changed,
     facts.ReadinessChanged: _readiness_changed,
+    facts.Ungated: _ungated,
     facts.Reclaimed: _reclaimed,
     facts.Renewed: _renewed,
     facts.Evicted: _evicted,

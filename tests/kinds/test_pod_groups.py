@@ -4,7 +4,9 @@ from tests.support.job_kinds import template
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.resources import NAMESPACES, PODS, WORKLOADS, dig
+from tidegate.engine.events import Ungated
 from tidegate.engine.model import labels
+from tidegate.engine.store.store import Store
 from tools import sample_manifests as samples
 
 
@@ -13,6 +15,16 @@ def start_pair(tenant, **options):
     tenant.member("b", total=2, **options)
     tenant.wait_pod_states(started="a b")
     tenant.wait_workload_condition("group", "Admitted")
+
+
+def test_the_removal_of_gates_is_reported(tenant):
+    def reported():
+        log = Store.open(tenant.installed.redis.url).log
+        return [each.fact for each in log.scan() if (each.type, each.workload) == ("Ungated", f"{tenant.name}/group")]
+
+    tenant.queue(cpu=2)
+    start_pair(tenant)
+    eventually_equal(lambda: reported()[-1:], [Ungated(2, is_group=True)])
 
 
 def test_a_group_starts_whole_frees_quota_as_it_goes_and_its_name_can_be_used_again(tenant):

@@ -379,3 +379,23 @@ def test_a_scrape_looks_at_no_workload():
     for index in ("workloads", "finished", "holders", "sidelined"):
         setattr(story.state, index, Unwalkable(getattr(story.state, index)))
     assert scrape_state(story.state).samples == expected
+
+
+def test_each_pod_that_loses_its_gate_is_timed_once_an_attempt():
+    def report(pods):
+        story.send(("ungate", {"name": "group", "pods": pods, "isGroup": True}))
+        scrape, labels = scrape_state(story.state), {"name": "kueue.x-k8s.io/admission", "is_group": "true"}
+        name = "kueue_pod_scheduling_gate_removal_seconds"
+        return [scrape.value(f"{name}_{part}", cluster_queue="a", **labels) for part in ("count", "sum")]
+
+    story = Story(*queue("a", 3))
+    story.submit("group", count=3)
+    story.wait(SECOND)
+    assert report(2) == report(2) == report(1) == [2, 2]
+    story.change_leader()
+    story.wait(SECOND)
+    assert report(3) == [3, 4]
+    story.send(("update", {"name": "group", "active": False}))
+    story.release("group")
+    story.send(("update", {"name": "group", "active": True}))
+    assert report(3) == [6, 4]

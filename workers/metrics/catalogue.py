@@ -1,9 +1,7 @@
 """Kueue's metrics: their names, labels and buckets are what existing panels and alerts rely on."""
 
-from tidegate.engine.state.tallies import CREATION_BOUNDS_MS, WAIT_BOUNDS_MS
+from tidegate.engine.state.tallies import CREATION_BOUNDS_MS, SHORT_BOUNDS_MS, WAIT_BOUNDS_MS
 from tidegate.workers.metrics.exposition import Metric
-
-CYCLE_BOUNDS_MS = 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 10_000
 
 _CLASS = ("priority_class",)
 _WHY = "reason", "underlying_cause"
@@ -35,7 +33,7 @@ def of_local_queue(metric: Metric) -> Metric:
 BUILD_INFO = _gauge("build_info", "Always 1. The labels describe this build of Tidegate.")
 ATTEMPTS = _counter("admission_attempts", "Batches in which a leader tried to admit.", ("result",))
 ATTEMPT_DURATION = _histogram(
-    "admission_attempt_duration", "Time to decide and commit such a batch.", ("result",), CYCLE_BOUNDS_MS
+    "admission_attempt_duration", "Time to decide and commit such a batch.", ("result",), SHORT_BOUNDS_MS
 )
 CREATION_LATENCY = _histogram(
     "workload_creation_latency", "From a job's creation to its workload's.", ("job_kind",), CREATION_BOUNDS_MS
@@ -93,6 +91,14 @@ TALLIED: dict[str, tuple[Metric, ...]] = {
     "first_evicted": (_counter("evicted_workloads_once", "A workload's first eviction of each kind.", _WHY + _CLASS),),
     "evicted_since_ready": (_histogram("pods_ready_to_evicted_time", "From ready pods to their eviction.", _WHY),),
     "released": (_histogram("workload_eviction_latency", "From an eviction until the quota was free.", ("reason",)),),
+    "ungated": (
+        _histogram(
+            "pod_scheduling_gate_removal",
+            "From admission until a Pod lost its gate.",
+            ("is_group", "name"),
+            SHORT_BOUNDS_MS,
+        ),
+    ),
 }
 PREEMPTOR_TALLIED: dict[str, tuple[Metric, ...]] = {"preempted": (PREEMPTED,)}
 LOCAL_TALLIED = {name: tuple(map(of_local_queue, metrics)) for name, metrics in _SHARED_TALLIES.items()}

@@ -45,7 +45,7 @@ class Exporter:
         self._build = _build_labels()
         self._process = CollectorRegistry()
         ProcessCollector(registry=self._process)
-        self._attempts = Timings(store, kueue.CYCLE_BOUNDS_MS)
+        self._attempts = Timings(store, kueue.ATTEMPT_DURATION.bounds_ms)
         self._saved_at = time.monotonic()
         self._commits: Series = {}
         self._pending_resources = PendingResources()

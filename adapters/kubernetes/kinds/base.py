@@ -48,6 +48,7 @@ class Job(ABC):
 
     always_managed = False
     """For kinds that see only what the webhook has already claimed."""
+    is_pod_group = False
     prebuilt_key = ""
     """The hand-made Workload that it asks to run under."""
     invalid_reason = "Invalid"
@@ -112,6 +113,10 @@ class Job(ABC):
     def reclaimable(self) -> dict[str, int]:
         """Per pod set, the pods that are done for good. Pod sets with none are left out."""
         return {}
+
+    def ungated(self, attempt: int) -> int:
+        """How many Pods have lost their scheduling gate under this attempt, for kinds that start that way."""
+        return 0
 
     def exceeds(self, admission: Admission) -> bool:
         """Whether it has been scaled past what was admitted, in a way that `pod_sets` would not show."""

@@ -48,6 +48,8 @@ def _keeping_order(pod: Pod) -> tuple[object, ...]:
 class PodGroup(PodJob):
     """Its labels are those of its oldest Pod. With `conflict`, another Workload has the name that it needs."""
 
+    is_pod_group = True
+
     def __init__(self, cluster: Cluster, key: str, pods: Sequence[Pod], *, conflict: bool = False) -> None:
         first = min(pods, key=lambda pod: (pod.note is None, pod.deleting, pod.age_order))
         super().__init__(cluster, PODS, first.obj, key, pods)

@@ -94,6 +94,9 @@ class PodJob(Job):
     def ready(self) -> bool:
         return all(sum(pod.ready or pod.succeeded for pod in self.pods_of(each)) >= each.count for each in self.roles)
 
+    def ungated(self, attempt: int) -> int:
+        return sum(1 for pod in self.pods if not pod.gated and pod.note and pod.note.admission.attempt == attempt)
+
     def exceeds(self, admission: Admission) -> bool:
         """A Pod can be resized while it runs."""
         return any(pod.running and not pod.fits(role.spec) for role in self.roles for pod in self.pods_of(role))
