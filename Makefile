@@ -26,6 +26,10 @@ demo: .venv-demo/installed
 demo-kubernetes: servers
 	@$(DEV)/python -m tools.demo_kubernetes
 
+.PHONY: chaos
+chaos: servers
+	@$(DEV)/python -m tools.chaos $(CHAOS_ARGS)
+
 .PHONY: dev-monitoring
 dev-monitoring: servers
 	@$(DEV)/python -m tools.dev_monitoring $(if $(PROMETHEUS_PORT),--port $(PROMETHEUS_PORT))

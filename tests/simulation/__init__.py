@@ -1,0 +1,1 @@
+"""The real admitter, store and adapters in virtual time, under seeded faults. See docs/fault-testing.md."""

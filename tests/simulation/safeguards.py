@@ -1,0 +1,21 @@
+"""Safeguards that can be patched out, to show that the auditor would notice if one were lost."""
+
+import re
+from unittest.mock import patch
+
+from tidegate.engine.store import connection
+
+
+def _scripts_without(pattern, replacement):
+    source = connection._source
+    return patch.object(connection, "_source", lambda name: re.sub(pattern, replacement, source(name)))
+
+
+REMOVALS = {
+    # A leader that has been replaced may read and commit as before.
+    "fence": lambda: _scripts_without(r"return \{'(deposed|stale)', .*\}", ""),
+    # A report about one attempt counts for any other.
+    "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
+    # A second work horse may take a run that another has.
+    "run-claim": lambda: _scripts_without(r"return 'refused'", ""),
+}

@@ -1,0 +1,1 @@
+"""Real processes under load, killed and frozen at random, and audited from outside. See docs/fault-testing.md."""
