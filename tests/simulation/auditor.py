@@ -1,4 +1,4 @@
-"""Holds the log against the rules, and against what really runs. It reads plain JSON and imports nothing of the engine."""
+"""Holds the log against the rules, and against what really runs. It reads plain JSON and uses none of the engine."""
 
 import json
 from dataclasses import dataclass, field
@@ -68,7 +68,11 @@ class Auditor:
         for entry_id, values in entries:
             fields = dict(zip(values[::2], values[1::2], strict=True))
             at, number = map(int, entry_id.split(b"-"))
-            kind, key, data = fields[b"type"].decode(), fields.get(b"workload", b"").decode(), json.loads(fields[b"data"])
+            kind, key, data = (
+                fields[b"type"].decode(),
+                fields.get(b"workload", b"").decode(),
+                json.loads(fields[b"data"]),
+            )
             self.history.append((at, kind, key))
             self._scheduler.note(f"event {number} {kind} {key} {fields[b'data'].decode()}")
             self._scheduler.counts[kind] += 1
@@ -115,7 +119,9 @@ class Auditor:
             self.require(admission["attempt"] == life.attempt + 1, f"{life.key} skipped or repeated an attempt")
             self.require(not life.outcome, f"{life.key} was given quota after it had finished")
             self.require(self._tree.nodes[queue]["stopPolicy"] == "None", f"{life.key} got into a stopped queue")
-            if not life.has_claim:  # Its victims have stopped for it, so it starts even if the budget ran out meanwhile.
+            if (
+                not life.has_claim
+            ):  # Its victims have stopped for it, so it starts even if the budget ran out meanwhile.
                 self._check_budget(at, life, queue)
         else:
             is_reserved = kind == "Admitted" and not life.admitted_at and admission["attempt"] == life.attempt

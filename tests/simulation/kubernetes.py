@@ -58,7 +58,9 @@ class Kubernetes:
 
     def _own_job(self, name):
         random, users = self._random, self._world.users
-        job = samples.job(name, "default", random.choice(users.queues), {"cpu": str(random.randint(1, 2))}, suspend=True)
+        job = samples.job(
+            name, "default", random.choice(users.queues), {"cpu": str(random.randint(1, 2))}, suspend=True
+        )
         job["metadata"]["uid"] = name
         job["metadata"]["labels"]["kueue.x-k8s.io/priority-class"] = f"p{random.randrange(4)}"
         self._run_ms[name] = random.choice((10, 500, 2000))

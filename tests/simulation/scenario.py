@@ -50,7 +50,7 @@ class Users:
         for number, at in enumerate(sorted(random.randint(50, storm_ms // 2) for _ in range(count))):
             self.act(partial(self._submit, self._workload(number)), at)
         for _ in range(random.randint(0, 2)):
-            self.act(partial(self._interfere, storm_ms), random.randint(100, storm_ms))
+            self.act(partial(self._interfere), random.randint(100, storm_ms * 2 // 3))
 
     def _queue(self, name):
         random, quota = self._random, {"nominalQuota": self._random.randint(2, 3)}
@@ -86,7 +86,7 @@ class Users:
             "uid": uid,
             "queue": random.choice(self.queues),
             "requests": {"cpu": str(random.randint(1, 2))},
-            "priority": random.randint(0, 3),
+            "priority": random.randint(0, 2) + number // 2,
             "annotations": {"tidegate/retries": str(random.randint(0, 2))},
         }
         if parents and random.random() < 0.2:
@@ -104,30 +104,38 @@ class Users:
     def _submit(self, workload):
         self.acknowledged[workload["uid"]] = self.send("submit", workload)
 
-    def _interfere(self, storm_ms):
+    def _interfere(self):
         random, uid = self._random, self._random.choice(list(self._plans))
         subject = {"name": self._plans[uid][0], "uid": uid}
-        stop = {"kind": "ClusterQueue", "name": random.choice(self.queues)}
         op, change, undoing = random.choice(
             (
                 ("cancel", subject, None),
                 ("update", subject | {"priority": 9}, None),
                 ("update", subject | {"active": False}, subject | {"active": True}),
-                ("stop", stop | {"policy": "HoldAndDrain"}, stop | {"policy": "None"}),
             )
         )
+        self._change(op, change, undoing)
+
+    def _drain(self, name):
+        stop = {"kind": "ClusterQueue", "name": name}
+        self._change("stop", stop | {"policy": "HoldAndDrain"}, stop | {"policy": "None"})
+
+    def _change(self, op, change, undoing):
         self.send(op, change, "control")
         if undoing:
-            self._scheduler.sleep(random.randint(1, 1000))
+            self._scheduler.sleep(self._random.randint(1, 1000))
             self.send(op, undoing, "control")
             # A late copy of the change may yet undo that.
-            self._scheduler.wait(lambda: not self._scheduler.fault_rates, storm_ms)
+            self._scheduler.wait(lambda: not self._scheduler.fault_rates, 60_000)
             self.send(op, undoing, "control")
 
     def _on_event(self, kind, life):
         if life is None:
             return
         subject = {field: life.spec[field] for field in ("name", "namespace", "uid")}
+        if kind == "Admitted" and self._scheduler.fault_rates and self._random.random() < 0.12:
+            # The worst moment for an eviction is while the work is being started.
+            self.act(partial(self._drain, life.holding[0][1]), self._random.choice((0, 5, 300)))
         if kind == "Reserved":
             state = "Retry" if life.attempt == 1 and self._random.random() < 0.3 else "Ready"
             answer = subject | {"attempt": life.attempt, "check": "gate", "state": state}

@@ -22,7 +22,8 @@ from tidegate.workers.adapter_runner import run_adapter
 from tidegate.workers.admitter import Admitter
 
 STORM_MS = 6000
-CALM_MS = 300_000
+CALM_MS = 100_000
+"""Less than the Kubernetes adapter's period of resynchronisation, so that nothing may wait for that."""
 _REPEATABLE = ("submit", "finish", "release", "check", "cancel", "ready")
 
 
@@ -73,7 +74,10 @@ class World:
         kubernetes = {"mirrorWorkloads": self.random.random() < 0.3, "events": False}
         fair = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}}
         self.configuration = parse_configuration(
-            {"tidegate": {"retention": retention, "kubernetes": kubernetes}, **(fair if self.random.random() < 0.25 else {})}
+            {
+                "tidegate": {"retention": retention, "kubernetes": kubernetes},
+                **(fair if self.random.random() < 0.25 else {}),
+            }
         )
         self.users = Users(self)
         self._kubernetes = Kubernetes(self)

@@ -99,7 +99,9 @@ class Audit:
                     version = listed["metadata"]["resourceVersion"]
                     self.see_jobs(listed["items"], version)
                 query = f"watch=true&timeoutSeconds=2&resourceVersion={version}"
-                connection.request("GET", f"{path}?{query}", headers={"Authorization": f"Bearer {plane.tokens['admin']}"})
+                connection.request(
+                    "GET", f"{path}?{query}", headers={"Authorization": f"Bearer {plane.tokens['admin']}"}
+                )
                 for change in map(json.loads, connection.getresponse()):
                     if change.get("type") not in ("ADDED", "MODIFIED"):
                         version = ""

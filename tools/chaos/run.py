@@ -23,7 +23,13 @@ _DRAIN_S = 240
 
 
 def run(
-    plane: ControlPlane, folder: Path, seed: int, count: int, say: Callable[[str], None], *, kill_api_server: bool = True
+    plane: ControlPlane,
+    folder: Path,
+    seed: int,
+    count: int,
+    say: Callable[[str], None],
+    *,
+    kill_api_server: bool = True,
 ) -> Audit:
     name, record = f"chaos-{secrets.token_hex(3)}", folder / "commands.txt"
     with LocalTidegate(plane, folder, _SETTINGS, _DURABLE) as installed, contextlib.ExitStack() as cleanups:
