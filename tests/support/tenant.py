@@ -11,6 +11,7 @@ from tidegate.adapters.kubernetes import resources
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.names import workload_name
 from tidegate.adapters.kubernetes.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, WORKLOADS, dig
+from tidegate.engine.model.labels import PRIORITY_CLASS
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError
 
@@ -61,6 +62,11 @@ class Tenant:
     def set_quota(self, cpu):
         groups = samples.resource_groups({self.name: {"cpu": cpu}})
         self.patch(CLUSTER_QUEUES, self.name, {"spec": {"resourceGroups": groups}})
+
+    def priority_label(self, value):
+        name = f"{self.name}-{value}"
+        self.create(samples.kueue_object("WorkloadPriorityClass", name, value=value))
+        return {PRIORITY_CLASS: name}
 
     def job_manifest(self, name, cpu=1, queue=QUEUE, labels=None, annotations=None, pod=None, **spec):
         template = samples.pod_template({"cpu": str(cpu)}, **(pod or {}))
