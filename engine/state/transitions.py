@@ -89,7 +89,7 @@ def _evicted(workload: Workload, fact: facts.Evicted, event: Event) -> None:
 
 
 def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
-    if workload.deactivation_cause == "MaximumExecutionTimeExceeded":
+    if workload.eviction and workload.eviction.cause == "MaximumExecutionTimeExceeded":
         workload.past_execution_ms = 0
     elif workload.admitted_at:
         workload.past_execution_ms += event.at - workload.admitted_at

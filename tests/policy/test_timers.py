@@ -149,3 +149,13 @@ def test_only_so_many_finished_workloads_are_kept_and_their_payload_goes_with_th
         story.finish(name)
     assert list(story.state.workloads) == ["default/three"]
     assert list(story.state.payload_users) == [story["three"].payload]
+
+
+def test_maximum_execution_time_starts_afresh_even_if_activation_comes_while_the_work_is_stopping():
+    story = Story(*queue("a"))
+    story.submit("job", maxExecutionSeconds=60)
+    story.wait(MINUTE)
+    story.send(("update", {"name": "job", "active": True}))
+    story.release("job")
+    story.wait(MINUTE - 1)
+    assert (story["job"].state, story["job"].attempt) == ("Admitted", 2)
