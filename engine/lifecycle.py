@@ -75,6 +75,14 @@ def deactivate(decision: Decision, workload: Workload, message: str, cause: str 
         evict(decision, workload, "Deactivated", message, cause)
 
 
+def tell_children(decision: Decision, parent: Workload | None) -> None:
+    """Call before a finished workload is removed or replaced, while its children can still see how it ended."""
+    if parent and parent.state == "Finished":
+        dependents = decision.state.dependents
+        for key in (*dependents.get(parent.key, ()), *dependents.get(parent.alias, ())):
+            review(decision, key)
+
+
 def _follow_parents(decision: Decision, workload: Workload) -> None:
     unfinished = []
     for dependency in workload.after:

@@ -9,9 +9,12 @@ from tidegate.engine.model.errors import InvalidError, shown
 from tidegate.engine.model.manifests import KINDS, Manifest, QueueObject, check_update, key_of, object_key
 from tidegate.engine.model.queues import AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor
 from tidegate.engine.model.workloads import Job, WorkloadManifest
+from tidegate.engine.policy.checks import required_checks
+from tidegate.engine.state.nodes import LocalQueueNode
 from tidegate.engine.state.objects import users_of
 from tidegate.engine.state.state import State
 from tidegate.engine.waiting import timestamp
+from tidegate.engine.workload import Check
 
 
 def apply(decision: Decision, new: Manifest) -> None:
@@ -25,6 +28,34 @@ def apply(decision: Decision, new: Manifest) -> None:
     if old and old.metadata.uid == new.metadata.uid:
         check_update(old, new)
     decision.emit(facts.Applied(new))
+    _review_waiting(decision.state, _with_other_checks(decision.state, old, new))
+
+
+def _with_other_checks(state: State, old: QueueObject | None, new: QueueObject) -> list[LocalQueueNode]:
+    """The LocalQueues whose waiting workloads may need other admission checks from now on."""
+    if isinstance(new, LocalQueue) and old is None:
+        return [state.local_queues[new.metadata.namespace, new.metadata.name]]
+    if isinstance(new, ClusterQueue) and _early_checks(old) != _early_checks(new):
+        return list(state.queues[new.metadata.name].local_queues.values())
+    return []
+
+
+def _early_checks(queue: QueueObject | None) -> tuple[Check, ...] | None:
+    return required_checks(queue, None, (), 0) if isinstance(queue, ClusterQueue) else None
+
+
+def _review_waiting(state: State, local_queues: list[LocalQueueNode]) -> None:
+    names = {(local.namespace, local.name) for local in local_queues if local.workload_count}
+    if not names:
+        return
+    for local in local_queues:
+        # Where nothing is checked, those in line are not held back, and a backlog need not be walked.
+        if local.queue and _early_checks(local.queue.object):
+            state.agenda.review.update((key, None) for line in local.lines.values() for key in line.members)
+    for key in state.sidelined:
+        workload = state.workloads[key]
+        if (workload.namespace, workload.queue) in names:
+            state.agenda.review[key] = None
 
 
 def delete(decision: Decision, command: Delete) -> None:

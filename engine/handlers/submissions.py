@@ -15,6 +15,8 @@ from tidegate.engine.state.state import State
 from tidegate.engine.submission import AFTER, check_submit, dependencies, digest, pod_sets_of, retries, shape_of
 from tidegate.engine.workload import Admission, PodSet, Workload, recast, workload_key
 
+_YEAR_10000_MS = 253_402_300_800_000
+
 
 def submit(decision: Decision, command: Submit, source: Submission) -> None:
     state, key = decision.state, workload_key(command.namespace, command.name)
@@ -30,6 +32,8 @@ def submit(decision: Decision, command: Submit, source: Submission) -> None:
     limit = state.configuration.tidegate.limits.pending_per_queue
     if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
         raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+    if state.dependents:
+        lifecycle.tell_children(decision, known or state.find(spec.alias))
     if command.payload is not None:
         payload = msgspec.json.encode(command.payload, order="sorted")
         spec.payload = digest(payload)
@@ -46,6 +50,8 @@ def submit(decision: Decision, command: Submit, source: Submission) -> None:
 
 def _spec_of(decision: Decision, command: Submit, source: Submission, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
     state = decision.state
+    if (command.created_at or 0) >= _YEAR_10000_MS:
+        raise InvalidError("createdAt", "must be before the year 10000, in milliseconds since the epoch")
     spec = facts.Submitted(
         name=command.name,
         namespace=command.namespace,
@@ -165,11 +171,20 @@ def update(decision: Decision, workload: Workload, command: Update) -> None:
                 raise InvalidError(name, "cannot change while the workload holds quota")
     _update_priority(decision.state, workload, changed, command)
 
+    if workload.reclaimable and _counts(changed.pod_sets) != _counts(workload.pod_sets):
+        # They were counted against the old sizes, and could leave pods that do run without quota.
+        decision.emit(facts.Reclaimed({}, shape_of(workload)), workload.key)
+    if changed.queue != workload.queue:
+        decision.state.agenda.review[workload.key] = None  # for the new queue's admission checks
     lifecycle.update(decision, workload, changed)
     if command.active is False and workload.active:
         lifecycle.deactivate(decision, workload, "the workload is deactivated")
     elif command.active and not workload.active:
         decision.emit(facts.Activated(), workload.key)
+
+
+def _counts(pod_sets: tuple[PodSet, ...]) -> dict[str, int]:
+    return {pod_set.name: pod_set.count for pod_set in pod_sets}
 
 
 def _update_priority(state: State, workload: Workload, changed: facts.Updated, command: Update) -> None:
@@ -193,6 +208,7 @@ def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> 
 
 def remove(decision: Decision, workload: Workload, command: Delete, source: Submission) -> None:
     """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
+    lifecycle.tell_children(decision, workload)
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
         cancel(decision, workload, command)
     if not workload.holds_quota or (command.uid and source.inbox == "control"):

@@ -16,13 +16,13 @@ def schedule(decision: Decision) -> None:
     """Returns early if the batch is full, or if a workload must be reviewed first."""
     state, agenda = decision.state, decision.state.agenda
     file_changed_lines(state)
-    if not all(state.base.clusters.values()):
-        return
     for tree, until in list(agenda.paused.items()):
         if not tree.stopping or until <= decision.now:
             del agenda.paused[tree]
             tree.stopping.clear()
             agenda.due[tree] = None
+    if not all(state.base.clusters.values()):
+        return
     if agenda.blocked and not admission_is_blocked(state):
         agenda.woken.update(dict.fromkeys(queue for tree in agenda.blocked for queue in tree.queues))
         agenda.blocked.clear()

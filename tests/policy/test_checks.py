@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.story import SECOND, Story, flavor, manifest, queue
+from tests.support.story import SECOND, Story, flavor, local_queue, manifest, queue
 
 
 def check(name, active="True"):
@@ -97,3 +97,28 @@ def test_a_queue_is_inactive_until_its_checks_are_active():
     assert story.status("ClusterQueue/a").conditions[0].reason == "AdmissionCheckInactive"
     story.apply(check("budget"))
     assert story["job"].state == "Reserved"
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        [("apply", queue("a", cpu=3)[0])],
+        [("update", {"name": "job", "queue": "b"})],
+        [("delete", {"kind": "LocalQueue", "name": "a"}), ("apply", local_queue("a", "b"))],
+    ],
+    ids=["check removed", "workload moved", "LocalQueue moved"],
+)
+def test_a_waiting_workload_is_not_held_back_by_a_check_that_no_longer_applies(story, commands):
+    story.apply(*queue("b"))
+    for name in ("one", "two", "job"):
+        story.submit(name)
+    answer(story, "job", "budget", "Retry")
+    story.send(*commands)
+    assert (story["job"].state, story["job"].checks) == ("Admitted", ())
+
+
+def test_a_waiting_workload_lists_a_check_that_its_queue_gains():
+    story = Story(flavor("spot"), check("budget"), *queue("a"))
+    story.submit("job", cpu=9)
+    story.apply(*checked_queue({"name": "budget"}))
+    assert checks(story["job"]) == {"budget": "Pending"}

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.story import SECOND, Story, local_queue, manifest, queue
+from tidegate.engine.core import next_due_at
 
 PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}
 
@@ -181,3 +182,23 @@ def test_reclaimable_pods_free_their_share_and_are_not_asked_for_again():
     story.send(("update", {"name": "wide", "active": False}), ("update", {"name": "wide", "active": True}))
     story.release("wide")
     assert story["wide"].admission.pod_sets[0].usage == {"cpu": "1"}
+
+
+def test_pods_that_were_done_do_not_count_against_a_pod_set_of_another_size():
+    story = Story(*queue("a", cpu=10))
+    story.submit("job", count=10)
+    story.send(("reclaim", {"name": "job", "pods": {"main": 8}}), ("update", {"name": "job", "active": False}))
+    story.release("job")
+    template = {"spec": {"containers": [{"resources": {"requests": {"cpu": 1}}}]}}
+    story.send(("update", {"name": "job", "active": True, "podSets": [{"count": 3, "template": template}]}))
+    assert story["job"].admission.pod_sets[0].usage == {"cpu": "3"}
+
+
+def test_nothing_is_overdue_while_admission_is_held_for_a_cluster():
+    story = Story(*queue("a", cpu=1, preemption={"withinClusterQueue": "LowerPriority"}))
+    story.submit("low")
+    story.submit("high", priority=1)
+    story.send(("attach", {"cluster": "c", "synced": False}))
+    story.now += 5 * SECOND
+    story.send()
+    assert next_due_at(story.state) is None

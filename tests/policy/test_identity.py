@@ -52,3 +52,8 @@ def test_what_holds_quota_cannot_move_to_another_queue():
         rejection(story, "update", {"name": "job", "queue": "b"})
         == "queue: cannot change while the workload holds quota"
     )
+
+
+def test_a_creation_time_that_no_manifest_could_show_is_refused():
+    submit = {"name": "job", "queue": "a", "createdAt": 2**48}
+    assert rejection(Story(*queue("a")), "submit", submit).startswith("createdAt: ")

@@ -174,3 +174,14 @@ def test_each_retry_passes_through_admission():
     story.finish("urgent")
     story.finish("flaky", "Failed", attempt=2, exitCode=3)
     assert (story["flaky"].outcome, story["flaky"].exit_code) == ("Failed", 3)
+
+
+@pytest.mark.parametrize(("outcome", "state"), [("Succeeded", "Admitted"), ("Failed", "Finished")])
+@pytest.mark.parametrize("then", [("delete", {"kind": "Workload"}), ("submit", {"queue": "a", "uid": "again"})])
+def test_a_child_learns_how_its_parent_ended_even_if_that_is_gone_within_the_batch(outcome, state, then):
+    story = Story(*queue("a"))
+    story.submit("parent")
+    story.submit("child", annotations={"tidegate/after": "parent"})
+    story.send(("finish", {"name": "parent", "outcome": outcome}), (then[0], {"name": "parent", **then[1]}))
+    assert story["child"].state == state
+    assert story["child"].message == ("parent ended as Failed" if outcome == "Failed" else "")
