@@ -110,6 +110,8 @@ class Client:
 
         The quota is on a lease, which a thread renews: if this process dies, it comes back within `lease_seconds`.
         """
+        if options.get("retries"):
+            raise TypeError("reserve takes no retries: a block cannot be run again, so loop around it instead")
         lease_s = options.setdefault("lease_seconds", _DEFAULT_LEASE_S)
         reservation = Reservation(self._session, self.submit(**options), lease_s)
         try:

@@ -87,7 +87,10 @@ class WorkloadHandle:
     def finish(self, outcome: Literal["Succeeded", "Failed"] = "Succeeded", message: str = "") -> None:
         """Report the end of work that you ran yourself, which frees its quota."""
         identity: dict[str, Any] = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
-        self._session.report(Finish(**identity, outcome=outcome, message=message))
+        # With its attempt, a report that is sent twice cannot fail the retry as well.
+        found = self._session.call(lambda: self._session.store.views.workload(self._key))
+        attempt = found.attempt if found and found.holds_quota else None
+        self._session.report(Finish(**identity, attempt=attempt, outcome=outcome, message=message))
 
     def set_active(self, active: bool) -> None:
         """An inactive workload is stopped if it runs, and is not admitted until it is active again."""

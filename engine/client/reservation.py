@@ -60,12 +60,15 @@ class Reservation:
 
     def _close(self, error: BaseException | None) -> None:
         self._closed.set()
-        if self._held_attempt is None or isinstance(error, KeyboardInterrupt):
+        attempt = self._held_attempt
+        if attempt is None or isinstance(error, KeyboardInterrupt):
             self._session.report(Cancel(**self._identity))
         elif error is None or (isinstance(error, SystemExit) and not error.code):
-            self._session.report(Finish(**self._identity, outcome="Succeeded"))
+            self._session.report(Finish(**self._identity, attempt=attempt, outcome="Succeeded"))
         else:
-            self._session.report(Finish(**self._identity, outcome="Failed", message=repr(error)[:1000]))
+            self._session.report(
+                Finish(**self._identity, attempt=attempt, outcome="Failed", message=repr(error)[:1000])
+            )
 
     def _keep(self) -> None:
         while not self._closed.wait(min(_WATCH_S, self._lease_s / _RENEWALS_PER_LEASE / 2)):

@@ -80,6 +80,8 @@ def manifest_submit(document: Document, options: SubmitOptions, executor: Execut
         elif "queue" in options:
             data["spec"] = {**data["spec"], "queueName": options["queue"]}
         submit = submit_from_manifest({**data, "uid": str(uuid.uuid4()), "executor": executor})
+        if "priority_class" in options:
+            submit.priority = None  # a Workload's own number would outrank the class
         return _with_options(submit, options)
     except InvalidError as error:
         raise FileError(document.source, error.field, error.problem) from None

@@ -8,8 +8,10 @@ import textwrap
 import pytest
 
 from tests.support.stack import Team, running_stack
+from tests.support.story import manifest
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import NotFoundError, RejectedError, TidegateError, WaitTimeoutError, WorkloadEndedError
+from tidegate.engine.client.session import Session
 
 TASKS = """
 from os import system
@@ -139,3 +141,24 @@ def test_the_lease_is_renewed_until_the_client_dies(team):
         eventually(lambda: len(team.json("events", "--type", "Renewed")["items"]) >= 2)
         holder.kill()
     eventually_equal(team.states, {"a": "Failed"})
+
+
+def test_a_report_of_failure_that_is_sent_twice_costs_one_retry(team, monkeypatch):
+    work = team.client.submit(queue=team.name, retries=1)
+    send = Session.report
+    monkeypatch.setattr(Session, "report", lambda session, command: [send(session, command) for _ in range(2)])
+    work.finish("Failed")
+    assert (work.status().state, work.status().attempt) == ("Admitted", 2)
+
+
+def test_a_reservation_takes_no_retries_as_nobody_would_run_them(team):
+    with pytest.raises(TypeError, match="retries"), team.client.reserve(queue=team.name, retries=1):
+        pytest.fail("it is refused before it is submitted")
+    assert team.states() == {}
+
+
+def test_a_priority_class_given_with_a_workload_manifest_sets_its_priority(team):
+    team.client.apply(manifest("WorkloadPriorityClass", "urgent", value=7))
+    spec = {"queueName": team.name, "podSets": [{"template": {"spec": {"containers": [{"name": "main"}]}}}]}
+    work = team.client.submit_manifest(manifest("Workload", "a", spec=spec), priority_class="urgent")
+    assert work.status().priority == 7
