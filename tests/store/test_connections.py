@@ -10,6 +10,7 @@ from redis.crc import key_slot
 
 from tests.support.dashboard import Dashboard
 from tests.support.instance import Instance
+from tests.support.sentinel import watched_by_sentinel
 from tests.support.stack import run_cli
 from tests.support.story import flavor, manifest, queue
 from tests.support.tidegate import Tidegate
@@ -19,9 +20,8 @@ from tidegate.engine import Client
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.store.store import Store
 from tidegate.engine.store.verify import verify
-from tools.processes import Process, free_port, is_listening
+from tools.processes import free_port
 from tools.redis_server import RedisServer
-from tools.servers import binary
 
 SECRET = "hunter2"
 
@@ -113,20 +113,8 @@ def test_every_process_rides_out_a_redis_in_trouble(tmp_path):
 def test_every_process_rides_out_a_sentinel_failover(tmp_path):
     with contextlib.ExitStack() as stack:
         login = "--user", "tidegate", "on", f">{SECRET}", "~*", "&*", "+@all"
-        master = stack.enter_context(RedisServer(tmp_path / "master", *login, "--repl-diskless-sync-delay", "0"))
-        replica = stack.enter_context(
-            RedisServer(tmp_path / "replica", *login, "--replicaof", "127.0.0.1", master.port)
-        )
-        eventually_equal(lambda: replica.client.info("replication")["master_link_status"], "up")
-        port, config = free_port(), tmp_path / "sentinel.conf"
-        config.write_text(
-            f"bind 127.0.0.1\nport {port}\ndir {tmp_path}\nrequirepass other\n"
-            f"sentinel monitor main 127.0.0.1 {master.port} 1\n"
-            "sentinel down-after-milliseconds main 2000\nsentinel failover-timeout main 5000\n"
-        )
-        sentinel = stack.enter_context(Process([binary("redis-sentinel"), config], tmp_path / "sentinel.log"))
-        sentinel.wait_until(lambda: is_listening(port) and "+slave" in sentinel.log(), "Sentinel to find the replica")
-
+        master = stack.enter_context(RedisServer(tmp_path / "master", *login))
+        replica, port = stack.enter_context(watched_by_sentinel(master, tmp_path, *login))
         sentinels = f"127.0.0.1:{free_port()},127.0.0.1:{port}"  # the first is down
         with running(f"redis+sentinel://tidegate:{SECRET}@{sentinels}/main?sentinel_password=other", tmp_path) as run:
             run("before")
