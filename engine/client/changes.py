@@ -12,7 +12,7 @@ from tidegate.engine.commands import AnyCommand, ManifestCommand
 from tidegate.engine.model.errors import InvalidError
 from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.model.labels import API_VERSION
-from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of
+from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of, with_status_kept
 
 
 class Change(NamedTuple):
@@ -74,7 +74,7 @@ def _plan_object(document: Document, manifest: Manifest, old: Manifest | None) -
         check_update(old, manifest)
     except InvalidError as error:
         raise FileError(document.source, error.field, error.problem) from None
-    return change._replace(result="unchanged" if old == manifest else "configured")
+    return change._replace(result="unchanged" if old == with_status_kept(old, manifest) else "configured")
 
 
 def _plan_work(session: Session, document: Document, namespace: str | None) -> Change:

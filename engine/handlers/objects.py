@@ -6,7 +6,15 @@ from tidegate.engine import events as facts
 from tidegate.engine.commands import Attach, Delete, Stop
 from tidegate.engine.decision import Decision
 from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.manifests import KINDS, Manifest, QueueObject, check_update, key_of, object_key
+from tidegate.engine.model.manifests import (
+    KINDS,
+    Manifest,
+    QueueObject,
+    check_update,
+    key_of,
+    object_key,
+    with_status_kept,
+)
 from tidegate.engine.model.queues import AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor
 from tidegate.engine.model.workloads import Job, WorkloadManifest
 from tidegate.engine.policy.checks import required_checks
@@ -21,6 +29,7 @@ def apply(decision: Decision, new: Manifest) -> None:
     if isinstance(new, Job | WorkloadManifest):
         raise InvalidError("kind", f"a {new.kind} is submitted, not applied")
     old = decision.state.objects.get(key_of(new))
+    new = with_status_kept(old, new)
     if old == new or (old and _is_older(new, old)):
         return
     if old and not new.metadata.uid:

@@ -1,6 +1,6 @@
 """The one door through which a manifest becomes a typed object, whether it came from a file, Redis or a cluster."""
 
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec.structs import replace
 
@@ -34,6 +34,14 @@ QueueObject = (
     | RuntimeClass
 )
 Manifest = QueueObject | Job | WorkloadManifest
+M = TypeVar("M", bound=Manifest)
+
+_FEATURE_OF_KIND = {
+    "Topology": "topology-aware scheduling",
+    "ProvisioningRequestConfig": "ProvisioningRequest",
+    "MultiKueueConfig": "MultiKueue",
+    "MultiKueueCluster": "MultiKueue",
+}
 
 
 class Kind(NamedTuple):
@@ -97,6 +105,8 @@ def _kind_of(data: dict[str, Any]) -> Kind:
     name, version = data.get("kind"), data.get("apiVersion")
     if name is None:
         raise InvalidError("kind", "required")
+    if isinstance(name, str) and name in _FEATURE_OF_KIND:
+        raise InvalidError("kind", f"a {name} is for {_FEATURE_OF_KIND[name]}, which is not supported")
     if not isinstance(name, str) or name not in KINDS:
         raise InvalidError("kind", f"{shown(name)} is not one of {', '.join(KINDS)}")
     kind = KINDS[name]
@@ -136,6 +146,13 @@ def _checked_metadata(metadata: ObjectMeta, kind: Kind) -> ObjectMeta:
     check_labels(metadata.labels, "metadata.labels")
     check_annotations(metadata.annotations, "metadata.annotations")
     return metadata
+
+
+def with_status_kept(old: Manifest | None, new: M) -> M:
+    """As with kubectl, applying a check's manifest again leaves alone what its controller has said."""
+    if not isinstance(new, AdmissionCheck) or new.status.conditions or new.metadata.uid:
+        return new
+    return replace(new, status=old.status) if isinstance(old, AdmissionCheck) else new
 
 
 def check_update(old: Manifest, new: Manifest) -> None:

@@ -122,3 +122,8 @@ def test_a_waiting_workload_lists_a_check_that_its_queue_gains():
     story.submit("job", cpu=9)
     story.apply(*checked_queue({"name": "budget"}))
     assert checks(story["job"]) == {"budget": "Pending"}
+
+
+def test_applying_a_check_without_a_status_keeps_what_its_controller_said(story):
+    story.apply(manifest("AdmissionCheck", "budget", spec={"controllerName": "example.com/checker"}))
+    assert story.status("ClusterQueue/a").conditions[0].reason == "Ready"
