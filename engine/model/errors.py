@@ -1,5 +1,6 @@
 """One error for all bad input. It always names the field, because that is what its reader has to go and change."""
 
+import contextlib
 import difflib
 import re
 from collections.abc import Hashable, Iterable
@@ -66,7 +67,11 @@ def decode(data: bytes | str, type: type[T]) -> T:
     try:
         return msgspec.json.decode(data, type=type)
     except (ValueError, RecursionError) as error:
-        raise _explained(error, type) from None
+        explained = _explained(error, type)
+    if "[...]" in explained.field:
+        with contextlib.suppress(ValueError, RecursionError):  # the rest may be malformed
+            explained = _with_key_named(explained, msgspec.json.decode(data), type)
+    raise explained
 
 
 def convert_without_nulls(data: object, type: type[T]) -> T:

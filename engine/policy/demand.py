@@ -51,10 +51,14 @@ class Demand(NamedTuple):
 def barrier(state: State, line: Line) -> Waiting | None:
     """What keeps the line from even being tried. Such a line blocks no other."""
     workload, local, queue = line.sample, line.local_queue, line.local_queue.queue
+    if not local.name:
+        return Waiting("Inadmissible", "the workload names no LocalQueue")
     if local.object is None or queue is None:
         return Waiting("Inadmissible", f"LocalQueue {local.name} does not exist in namespace {local.namespace}")
     if local.stopped:
         return Waiting("Inadmissible", f"LocalQueue {local.name} is stopped")
+    if not queue.name:
+        return Waiting("Inadmissible", f"LocalQueue {local.name} names no ClusterQueue")
     if queue.inactive:
         detail = f"ClusterQueue {queue.name} is inactive: " if queue.object else ""
         return Waiting("Inadmissible", detail + queue.inactive.message)

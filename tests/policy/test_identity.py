@@ -1,6 +1,6 @@
 """Names, uids, and who owns a queue object."""
 
-from tests.support.story import Story, queue
+from tests.support.story import Story, manifest, queue
 
 
 def rejection(story, op, data):
@@ -57,3 +57,21 @@ def test_what_holds_quota_cannot_move_to_another_queue():
 def test_a_creation_time_that_no_manifest_could_show_is_refused():
     submit = {"name": "job", "queue": "a", "createdAt": 2**48}
     assert rejection(Story(*queue("a")), "submit", submit).startswith("createdAt: ")
+
+
+def test_a_refusal_names_the_key_of_a_map():
+    submit = {"name": "job", "queue": "a", "requests": {"cpu": 1, "memory": None}}
+    assert rejection(Story(*queue("a")), "submit", submit).startswith("requests[memory]: ")
+
+
+def test_a_kueue_kind_that_is_not_supported_is_called_so():
+    message = rejection(Story(), "apply", manifest("Topology", "racks"))
+    assert message == "kind: a Topology is for topology-aware scheduling, which is not supported"
+
+
+def test_a_queue_name_that_was_left_out_is_called_so():
+    story = Story(manifest("LocalQueue", "a"))
+    story.submit("job")
+    assert story.reason("job") == "LocalQueue a names no ClusterQueue"
+    story.send(("update", {"name": "job", "queue": ""}))
+    assert story.reason("job") == "the workload names no LocalQueue"
