@@ -34,6 +34,10 @@ chaos: servers
 dev-monitoring: servers
 	@$(DEV)/python -m tools.dev_monitoring $(if $(PROMETHEUS_PORT),--port $(PROMETHEUS_PORT))
 
+.PHONY: bench
+bench: servers
+	@$(DEV)/python -m benchmarks $(BENCH)
+
 clean:
 	rm -rf .venv .venv-demo .servers build dist
 
