@@ -1,6 +1,6 @@
 """Applying manifests: every one is checked, alone and against what is stored, before the first is sent."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
@@ -8,11 +8,11 @@ import msgspec
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.submissions import WORK_KINDS, SubmitOptions, in_namespace, manifest_submit
-from tidegate.engine.commands import AnyCommand, ManifestCommand
+from tidegate.engine.commands import AnyCommand, ManifestCommand, Submit
 from tidegate.engine.model.errors import InvalidError
 from tidegate.engine.model.files import Document, FileError
-from tidegate.engine.model.labels import API_VERSION
-from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of, with_status_kept
+from tidegate.engine.model.labels import API_VERSION, QUEUE_NAME
+from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of, object_key, with_status_kept
 
 
 class Change(NamedTuple):
@@ -45,7 +45,22 @@ def plan_changes(session: Session, documents: Sequence[Document], namespace: str
         else:
             changes.append(_plan_object(document, manifest, stored.get(key_of(manifest))))
             stored[key_of(manifest)] = manifest
+    _check_new_work(changes, stored)
     return changes
+
+
+def _check_new_work(changes: Sequence[Change], objects: Container[str]) -> None:
+    """The admitter would refuse these too, but only once the queue objects beside them had been applied."""
+    seen = set()
+    for change in changes:
+        if isinstance(change.command, Submit) and change.result == "created":
+            if (change.namespace, change.name) in seen:
+                raise FileError(change.source, "metadata.name", f"another workload here is called {change.name}")
+            seen.add((change.namespace, change.name))
+            if not change.command.queue and object_key("LocalQueue", change.namespace, "default") not in objects:
+                field = f"metadata.labels[{QUEUE_NAME}]" if change.kind == "Job" else "spec.queueName"
+                problem = f"required, as namespace {change.namespace} has no LocalQueue named default"
+                raise FileError(change.source, field, problem)
 
 
 def send_changes(session: Session, changes: Sequence[Change]) -> None:

@@ -60,6 +60,15 @@ def test_an_invalid_file_changes_nothing(team, tmp_path, spec, named):
     assert team.cli("get", "lq", "-o", "name").stdout == f"localqueue/{team.name}\n"
 
 
+@pytest.mark.parametrize(("queues", "named"), [([""], "spec.queueName: required"), (["fine"] * 2, "metadata.name: ")])
+def test_work_that_would_be_refused_keeps_the_queues_beside_it_from_being_applied(team, queues, named):
+    pod_sets = [{"template": {"spec": {"containers": [{"name": "main"}]}}}]
+    work = [manifest("Workload", "w", spec={"queueName": queue, "podSets": pod_sets}) for queue in queues]
+    content = FORMS["json"]([local_queue("fine", team.name), *work])
+    assert named in team.cli("apply", "-f", "-", stdin=content, code=1).stderr
+    assert team.cli("get", "lq", "-o", "name").stdout == f"localqueue/{team.name}\n"
+
+
 def test_a_clusters_object_is_not_ours_to_change(team):
     owned = local_queue("owned", team.name)
     owned["metadata"] |= {"namespace": team.name, "uid": "u-1", "generation": 1}
