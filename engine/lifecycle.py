@@ -89,6 +89,8 @@ def _follow_parents(decision: Decision, workload: Workload) -> None:
         parent = decision.state.find(workload_key(workload.namespace, dependency.name))
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
         if parent is None and workload.owner is None:
+            if dependency.any_outcome:
+                continue
             finish(
                 decision, workload, "Failed", "DependencyFailed", f"{dependency.name} was deleted before it finished"
             )

@@ -185,3 +185,12 @@ def test_a_child_learns_how_its_parent_ended_even_if_that_is_gone_within_the_bat
     story.send(("finish", {"name": "parent", "outcome": outcome}), (then[0], {"name": "parent", **then[1]}))
     assert story["child"].state == state
     assert story["child"].message == ("parent ended as Failed" if outcome == "Failed" else "")
+
+
+@pytest.mark.parametrize(("annotation", "state"), [("tidegate/after", "Finished"), ("tidegate/after-any", "Admitted")])
+def test_deleting_a_parent_ends_it_as_cancelling_would(annotation, state):
+    story = Story(*queue("a"))
+    story.submit("parent")
+    story.submit("child", annotations={annotation: "parent"})
+    story.send(("delete", {"kind": "Workload", "name": "parent"}))
+    assert story["child"].state == state
