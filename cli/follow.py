@@ -1,4 +1,4 @@
-"""`tidegate wait`, `logs`, `cancel` and `finish`: following submitted work to its end."""
+"""`tidegate wait`, `logs`, `cancel`, `finish` and `release`: following submitted work to its end."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from tidegate.cli.output import echo, safe_text
 from tidegate.cli.targets import all_option, chosen_workloads, handle_of, one_workload, open_session, workloads_argument
 
 if TYPE_CHECKING:
+    from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.session import Session
     from tidegate.engine.status import Waiting
     from tidegate.engine.workload import Workload
@@ -202,12 +203,33 @@ def finish(names: tuple[str, ...], namespace: str, outcome: Literal["Succeeded",
       tidegate finish sample-job
       tidegate finish sample-job --outcome failed --message 'out of disk'
     """
+    for handle in _run_by_hand(names, namespace):
+        handle.finish(outcome, message)
+        echo(status_line(handle.status()))
+
+
+@click.command()
+@workloads_argument
+@namespace_option
+def release(names: tuple[str, ...], namespace: str) -> None:
+    """Report that you have stopped evicted work, so that it waits again.
+
+    \b
+    Example:
+      tidegate release sample-job
+    """
+    handles = _run_by_hand(names, namespace)
+    if other := next((handle for handle in handles if handle.status().state != "Evicting"), None):
+        raise click.ClickException(f"{other.name} has not been evicted; `tidegate finish` ends work that is done")
+    for handle in handles:
+        handle.release()
+        echo(f"workload/{handle.name} released")
+
+
+def _run_by_hand(names: tuple[str, ...], namespace: str) -> list[WorkloadHandle]:
     session = open_session()
     workloads = chosen_workloads(session, names, namespace, None, False)
     if other := next((workload for workload in workloads if workload.executor != "external"), None):
         raise click.ClickException(f"{other.executor} runs {other.name}, and reports its end; use `tidegate cancel`")
     session.require_admitter()
-    for workload in workloads:
-        handle = handle_of(session, workload)
-        handle.finish(outcome, message)
-        echo(status_line(handle.status()))
+    return [handle_of(session, workload) for workload in workloads]

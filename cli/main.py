@@ -20,6 +20,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "wait": "follow:wait",
         "cancel": "follow:cancel",
         "finish": "follow:finish",
+        "release": "follow:release",
     },
     "Commands for administrators": {
         "apply": "apply:apply",

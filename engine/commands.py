@@ -79,7 +79,7 @@ class Submit(WorkloadCommand, kw_only=True):
     """The short form gives `requests` and `count`; the long form gives `podSets`."""
 
     op = "submit"
-    queue: Name
+    queue: Name = ""
     requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
     count: Count = 1
     min_count: Positive | None = None

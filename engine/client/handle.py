@@ -7,7 +7,7 @@ import msgspec
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
-from tidegate.engine.commands import Cancel, Finish, Update
+from tidegate.engine.commands import Cancel, Finish, Release, Update
 from tidegate.engine.store.output import Outputs
 from tidegate.engine.task import run_id
 from tidegate.engine.workload import Workload, workload_key
@@ -91,6 +91,11 @@ class WorkloadHandle:
         found = self._session.call(lambda: self._session.store.views.workload(self._key))
         attempt = found.attempt if found and found.holds_quota else None
         self._session.report(Finish(**identity, attempt=attempt, outcome=outcome, message=message))
+
+    def release(self) -> None:
+        """Report that you have stopped evicted work. Its quota is freed, and it waits again."""
+        workload = self.status()
+        self._session.report(Release(name=self.name, namespace=self.namespace, uid=self.uid, attempt=workload.attempt))
 
     def set_active(self, active: bool) -> None:
         """An inactive workload is stopped if it runs, and is not admitted until it is active again."""

@@ -5,18 +5,12 @@ import shlex
 from pathlib import Path
 
 from tests.support.stack import run_cli, running_stack
-from tests.support.waiting import eventually
 
 PAGE = (Path(__file__).parents[2] / "docs" / "admission.md").read_text()
 
 
 def run(stack, command, expected):
-    program, *arguments = shlex.split(command)
-    if program == "redis-cli":
-        entry_id = stack.redis.client.execute_command(*arguments).decode()
-        eventually(lambda: stack.store.inboxes.settled() == entry_id)
-        return
-    printed = run_cli(stack.redis_url, *arguments).output.strip()
+    printed = run_cli(stack.redis_url, *shlex.split(command)[1:]).output.strip()
     pattern = ".*".join(map(re.escape, expected.strip().split("...")))
     assert re.fullmatch(pattern, printed, re.DOTALL), f"{command} printed:\n{printed}"
 
