@@ -133,9 +133,10 @@ class Users:
         if life is None:
             return
         subject = {field: life.spec[field] for field in ("name", "namespace", "uid")}
-        if kind == "Admitted" and self._scheduler.fault_rates and self._random.random() < 0.12:
+        drain_chance = 0.3 if life.spec["executor"] == "kubernetes" else 0.08
+        if kind == "Admitted" and self._scheduler.fault_rates and self._random.random() < drain_chance:
             # The worst moment for an eviction is while the work is being started.
-            self.act(partial(self._drain, life.holding[0][1]), self._random.choice((0, 5, 300)))
+            self.act(partial(self._drain, life.holding[0][1]), self._random.choice((2, 8, 300)))
         if kind == "Reserved":
             state = "Retry" if life.attempt == 1 and self._random.random() < 0.3 else "Ready"
             answer = subject | {"attempt": life.attempt, "check": "gate", "state": state}

@@ -113,7 +113,7 @@ class Scheduler:
         if fault == "lost reply":
             request()
         elif fault == "late request":
-            self.after(self.random.randint(1, 5000), lambda: self.fault_rates and request())
+            self.after(round(5000 ** self.random.uniform(0.4, 1)), lambda: self.fault_rates and request())
         raise error
 
     def _draw_fault(self, what, weight):
