@@ -14,7 +14,7 @@ from tidegate.adapters.kubernetes.cases import Case
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.deferred import Deferred, bind, failed_to_start
 from tidegate.adapters.kubernetes.edits import Edits
-from tidegate.adapters.kubernetes.kinds.base import Job, Kind, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import Job, Kind, Write, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.placement import PlacementError, StartNote
@@ -207,7 +207,10 @@ def _abandonment(record: Workload | None) -> Command | None:
 
 
 def _stop(job: Job, reason: str, message: str) -> Plan:
-    write = job.stop(reason, message)
+    return _stopping(job, job.stop(reason, message), message)
+
+
+def _stopping(job: Job, write: Write | None, message: str) -> Plan:
     return Plan(write=write, notice=Notice("Stopped", message) if write and job.running else None)
 
 
@@ -220,7 +223,8 @@ def _requeue(job: Job, record: Workload | None, reason: str, message: str) -> Pl
 
 def _evict(job: Job, record: Workload, writes_are_refused: bool) -> Plan:
     reason = eviction_reason(record.eviction) if record.eviction else "NotAdmitted"
-    plan = _stop(job, reason, (record.eviction and record.eviction.message) or reason)
+    message = (record.eviction and record.eviction.message) or reason
+    plan = _stopping(job, job.evict(record, reason, message), message)
     # Restoring comes first, but a policy that forbids it must not keep the quota from others.
     has_stopped = not job.running and not job.active and (plan.write is None or writes_are_refused)
     return plan.sending(_release(record) if has_stopped else None)

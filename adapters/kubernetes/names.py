@@ -9,6 +9,7 @@ ADMISSION = "tidegate/admission"  # The admission under which it runs, and how t
 CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the adapter created it.
 
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
+EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 

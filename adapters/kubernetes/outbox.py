@@ -27,6 +27,10 @@ class Outbox:
         self._unsettled: list[tuple[Receipt, list[str]]] = []
         self._redis_failed = False
 
+    @property
+    def is_settled(self) -> bool:
+        return not self._unsettled
+
     def is_news(self, key: str, commands: Sequence[AnyCommand], situation: object = None) -> bool:
         """False if these very commands were the last for `key`, in the same situation."""
         if not commands:

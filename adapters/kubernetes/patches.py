@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from tidegate.adapters.kubernetes.names import EVICTED
 from tidegate.adapters.kubernetes.resources import Json
 
 Changes = dict[str, Any]
@@ -54,7 +55,7 @@ def with_changes(obj: Json, changes: Changes) -> Json:
 
 
 def guarded_patch(old: Json, new: Json) -> list[Json]:
-    """A JSON patch that fails if the object's spec or labels have changed since `old`.
+    """A JSON patch that fails if the object's spec or labels have changed since `old`, or it has been evicted.
 
     A resourceVersion would guard more, but a job's own controller writes its status just as we start it.
     """
@@ -63,6 +64,9 @@ def guarded_patch(old: Json, new: Json) -> list[Json]:
     if "annotations" not in metadata:
         guarded.append("annotations")
     tests = [{"op": "test", "path": f"/metadata/{field}", "value": metadata.get(field)} for field in guarded]
+    if "annotations" in metadata:
+        path = f"/metadata/annotations/{EVICTED.replace('/', '~1')}"
+        tests.append({"op": "test", "path": path, "value": metadata["annotations"].get(EVICTED)})
     return tests + [
         {"op": "remove", "path": pointer} if value is None else {"op": "add", "path": pointer, "value": value}
         for pointer, value in changes_between(old, new).items()

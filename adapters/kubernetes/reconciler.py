@@ -36,6 +36,7 @@ log = logging.getLogger(__name__)
 _BATCH = 200
 _CONCURRENT_WRITES = 16
 _REFRESH_S = 0.5
+_ATTACHMENT_CHECK_S = 2
 _REDIS_RETRY_S = 0.5
 
 
@@ -82,7 +83,8 @@ class Reconciler:
         queues = (self._writes, self._mirror.prompt, self._mirror.behind, self._queues.queue, self._announcer.queue)
         with self._listening():
             async with asyncio.TaskGroup() as tasks:
-                for job in (self._look_for_ever(), self._refresh_for_ever(), *(queue.run() for queue in queues)):
+                loops = self._look_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
+                for job in (*loops, *(queue.run() for queue in queues)):
                     tasks.create_task(job)
 
     @contextlib.contextmanager
@@ -165,6 +167,20 @@ class Reconciler:
             except RedisError:
                 self._outbox.doubt()
 
+    async def _stay_attached_for_ever(self) -> None:
+        """A late `attach` from a timed-out write, or from a former leader, would hold all admission."""
+        while True:
+            await asyncio.sleep(_ATTACHMENT_CHECK_S)
+            with contextlib.suppress(RedisError):
+                if self._is_at_rest():
+                    clusters = await asyncio.to_thread(self._store.views.clusters)
+                    if not clusters.get(self._cluster_uid) and self._is_at_rest():
+                        self._ask_for_resync()
+
+    def _is_at_rest(self) -> bool:
+        """Until then, it may be our own `attach` that holds admission."""
+        return self._has_resynced and self._outbox.is_settled
+
     def _next_batch(self) -> list[str]:
         keys = list(itertools.islice(self._dirty, _BATCH))
         for key in keys:
@@ -183,6 +199,7 @@ class Reconciler:
         self._is_known = is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
         self._outbox.allow_repeats(log_is_new=not is_attached)
         if not is_attached:
+            self._has_resynced = False
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=False))])
         self._object_commands = []

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import os
 import sys
 import tempfile
@@ -40,6 +41,7 @@ def main():
 
 def run(seeds, link, options):
     done = 0
+    gc.freeze()
     counts, failed, began = Counter(), [], time.process_time()
     for done, seed in enumerate(seeds, start=1):
         world = World(seed, link, print if options.trace else None)

@@ -3,6 +3,8 @@
 import re
 from unittest.mock import patch
 
+from tidegate.adapters.kubernetes.kinds.base import Job
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.engine.store import connection
 
 
@@ -16,6 +18,6 @@ REMOVALS = {
     "fence": lambda: _scripts_without(r"return \{'(deposed|stale)', .*\}", ""),
     # A report about one attempt counts for any other.
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
-    # A second work horse may take a run that another has.
-    "run-claim": lambda: _scripts_without(r"return 'refused'", ""),
+    # A Job's quota is given back although a patch that starts it may be on its way.
+    "eviction-mark": lambda: patch.object(SuspendableJob, "evict", Job.evict),
 }

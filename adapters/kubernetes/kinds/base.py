@@ -98,6 +98,10 @@ class Job(ABC):
         `reason` is an eviction's, or else NotAdmitted, NoMatchingWorkload or WorkloadDeleted.
         """
 
+    def evict(self, workload: Workload, reason: str, message: str) -> Write | None:
+        """Like `stop`, for an admission whose quota is given back once no write is left."""
+        return self.stop(reason, message)
+
     def finalize(self) -> Write | None:
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
         return None

@@ -51,6 +51,8 @@ class SuspendableJob(Job):
     def start(self, workload: Workload) -> Write | None:
         if self.running or workload.admission is None:
             return None
+        if self.metadata.annotations.get(names.EVICTED) == _admission_mark(workload):  # The record is out of date.
+            return None
         started = copy_of(self.original)
         counts = {each.name: each.count for each in workload.admission.pod_sets}
         for pod_set in self.pod_sets_in(started):
@@ -68,6 +70,14 @@ class SuspendableJob(Job):
         if self.note and not self.active:
             return self.rewrite(self._switched(copy_of(self.original), suspend=True, note=None))
         return None
+
+    def evict(self, workload: Workload, reason: str, message: str) -> Write | None:
+        """Even a job that has not started is marked: the patch that starts it may still be on its way."""
+        if not self.running:
+            return self.stop(reason, message) or self.annotate(names.EVICTED, _admission_mark(workload))
+        stopped = self._switched(copy_of(self.obj), suspend=True, note=self.note)
+        child(stopped, "metadata", "annotations")[names.EVICTED] = _admission_mark(workload)
+        return self.rewrite(stopped)
 
     def rewrite(self, new: Json) -> Write | None:
         return partial(self.cluster.change, self.resource, self.obj, new)
@@ -189,6 +199,11 @@ class ObjectKind(Kind):
     def _on_workload(self, old: Json | None, new: Json | None) -> None:
         for key in self._claimants.get(key_of(new or old or {}), ()):
             self.changed(key)
+
+
+def _admission_mark(workload: Workload) -> str:
+    """With the time, as attempts are counted afresh in an emptied Redis."""
+    return f"{workload.attempt}@{workload.admitted_at}"
 
 
 def _prebuilt_key(obj: Json) -> str:
