@@ -45,6 +45,7 @@ def plan(seed: int, count: int, replicas: Mapping[str, int], *, kill_api_server:
             duration_s = chance.uniform(0, 2) if is_kill else chance.choice(_FREEZES_S)
             faults.append(fault := Fault(at_s, role, chance.choice(free), is_kill, duration_s))
             free_at[role, fault.replica] = at_s + duration_s + _API_SERVER_START_S * (role == API_SERVER and is_kill)
+        at_s += _MEAN_GAP_S  # Or a deck that finds every process busy would be dealt for ever.
     return faults
 
 

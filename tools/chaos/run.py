@@ -38,6 +38,7 @@ def run(
         audit = Audit(name, load.requests)
         audit.last_event = installed.redis.client.xrevrange("{tidegate}:admissions", count=1)[0][0].decode()
         cleanups.callback(load.remove)
+        installed.wait_until_attached()
         load.create_queues()
         record.touch()
 
