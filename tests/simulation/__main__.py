@@ -55,7 +55,7 @@ def run(seeds, link, options):
         counts += world.scheduler.counts
         if failed and options.fail_fast:
             break
-        if done % 500 == 0:
+        if done % 100 == 0:
             print(f"{done} seeds, {len(failed)} failed", flush=True)
     print(", ".join(f"{count} {what}" for what, count in sorted(counts.items())))
     print(f"{done} seeds, {len(failed)} failed, {time.process_time() - began:.1f} s of CPU apart from Redis's")

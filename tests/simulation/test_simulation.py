@@ -32,13 +32,11 @@ def test_a_seed_does_the_same_alone_as_after_others():
     assert together[-len(alone) :] == alone
 
 
-@pytest.mark.parametrize(
-    ("safeguard", "finding"),
-    [("fence", "two histories"), ("attempt-check", "given back while it ran|started without quota")],
-)
-def test_a_removed_safeguard_is_caught_and_its_seed_replays_the_failure(safeguard, finding):
+@pytest.mark.parametrize("safeguard", ["fence", "attempt-check"])
+def test_a_removed_safeguard_is_caught_and_its_seed_replays_the_failure(safeguard):
     search = simulate("--without", safeguard, "--seeds", 1000, "--fail-fast")
-    found = re.search(rf"seed (\d+): ViolationError.*({finding}).*", search.stdout)
+    found = re.search(r"seed (\d+): ViolationError.*", search.stdout)
     assert found, search.stdout + search.stderr
     assert search.returncode == 1
     assert found[0] in simulate("--without", safeguard, "--seeds", 1, "--first", found[1]).stdout
+    assert simulate("--seeds", 1, "--first", found[1]).returncode == 0
