@@ -68,7 +68,12 @@ def _read_job(submit: Submit, job: Job) -> None:
     submit.queue = job.metadata.labels.get(labels.QUEUE_NAME, "")
     submit.priority_class = job.metadata.labels.get(labels.PRIORITY_CLASS, "")
     submit.max_execution_seconds = max_execution_seconds(job.metadata)
-    submit.pod_sets = (PodSetRequest(count=job.pod_count, min_count=job.min_count, template=job.spec.template),)
+    unsupported = "MultiKueue" if job.spec.managed_by == labels.MULTIKUEUE else ""
+    submit.pod_sets = (
+        PodSetRequest(
+            count=job.pod_count, min_count=job.min_count, template=job.spec.template, unsupported=unsupported
+        ),
+    )
 
 
 def _read_workload(submit: Submit, workload: WorkloadManifest) -> None:
@@ -95,9 +100,11 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
     """Refuses what is wrong whatever the state. Returns the pod sets as the engine keeps them."""
     check_subdomain(submit.name, "name")
     check_label(submit.namespace, "namespace")
-    for field, name in (("queue", submit.queue), ("priorityClass", submit.priority_class)):
-        if name:
-            check_subdomain(name, field)
+    if submit.queue:
+        check_subdomain(submit.queue, "queue")
+    # A job in a cluster has no caller left to refuse, so it waits and says that there is no such class.
+    if submit.priority_class and not submit.owner:
+        check_subdomain(submit.priority_class, "priorityClass")
     if submit.labels:
         check_labels(submit.labels, "labels")
     if submit.annotations:

@@ -156,6 +156,6 @@ def _unsupported(job: Job, pod_set: Json) -> str:
     topology = convert(pod_set.get("topologyRequest", {}), TopologyRequest)
     if topology.asks_for_placement or any(key in annotations for key in labels.TOPOLOGY_ANNOTATIONS):
         return "topology-aware scheduling"
-    if dig(job.obj, "spec", "managedBy") == "kueue.x-k8s.io/multikueue":
+    if dig(job.obj, "spec", "managedBy") == labels.MULTIKUEUE:
         return "MultiKueue"
     return ""

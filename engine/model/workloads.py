@@ -112,6 +112,7 @@ class JobSpec(Lenient, frozen=True, kw_only=True):
     completions: Count | None = None
     completion_mode: Literal["NonIndexed", "Indexed"] = "NonIndexed"
     suspend: bool = False
+    managed_by: str = ""
     template: PodTemplate = PodTemplate()
 
 

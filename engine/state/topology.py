@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from copy import copy
 
+from tidegate.engine.model import labels
 from tidegate.engine.model.manifests import QueueObject
 from tidegate.engine.model.quantity import CEILING, Quantity, amount_of, parse_quantity
 from tidegate.engine.model.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor
@@ -12,7 +13,7 @@ from tidegate.engine.state.nodes import CohortNode, Inactive, Node, QueueNode, R
 Objects = Mapping[str, QueueObject]
 
 _UNSUPPORTED_CONTROLLERS = {
-    "kueue.x-k8s.io/multikueue": "MultiKueue",
+    labels.MULTIKUEUE: "MultiKueue",
     "kueue.x-k8s.io/provisioning-request": "ProvisioningRequest",
 }
 

@@ -1,0 +1,29 @@
+"""Jobs and Workloads that the API server accepts, and that must not be lost, misjudged or left without a reason."""
+
+import json
+
+from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.resources import JOBS
+from tidegate.engine.model import labels
+
+ALLOWED = {"tidegate/allow-submit": "true"}
+
+
+def submit(cli, manifest):
+    return cli.run("submit", "-f", "-", "--executor", "kubernetes", stdin=json.dumps(manifest))
+
+
+def test_a_multikueue_job_kept_in_redis_waits_and_says_so(new_tenant, cli):
+    tenant = new_tenant(ALLOWED).queue()
+    tenant.wait_counts(pending=0, admitted=0)
+    assert "needs MultiKueue" in submit(cli, tenant.job_manifest("a", managedBy=labels.MULTIKUEUE)).stdout
+    assert tenant.list(JOBS) == []
+
+
+def test_a_priority_class_that_could_never_exist_is_named_on_the_workload(tenant):
+    tenant.queue().job("a", labels={labels.PRIORITY_CLASS: "High_Priority"})
+    eventually(
+        lambda: "High_Priority does not exist" in tenant.wait_condition("a", "QuotaReserved", "False")["message"]
+    )
+    tenant.patch(JOBS, "a", {"metadata": {"labels": tenant.priority_label(1)}})
+    tenant.wait_running("a")
