@@ -115,14 +115,15 @@ class Finder:
             if stored is None or mirrored_in(stored):
                 stored = self._cluster.workloads.get(self._left_by_kueue.get(job.metadata.uid, ""))
         admitted = true_condition(stored, "Admitted")
-        if not stored or not admitted or not dig(stored, "status", "admission") or true_condition(stored, "Finished"):
+        shown = dig(stored, "status", "admission", default={})
+        if not stored or not admitted or not shown.get("clusterQueue") or true_condition(stored, "Finished"):
             return False
-        counts = {each["name"]: each.get("count", 1) for each in stored["spec"]["podSets"]}
-        shown = stored["status"]["admission"]
+        pod_sets = dig(stored, "spec", "podSets", default=[])
+        counts = {each["name"]: each.get("count", 1) for each in pod_sets}
         assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
         admission = Admission(0, shown["clusterQueue"], assignments)
         note = StartNote(job.metadata.uid, admission, time_ms(admitted["lastTransitionTime"]))
-        job.inherit(note, stored["spec"]["podSets"])
+        job.inherit(note, pod_sets)
         return not is_own_status
 
     def _assignment(self, shown: Json, counts: dict[str, int]) -> PodSetAssignment:

@@ -223,7 +223,12 @@ class Reconciler:
         return {each.key for each in records if each.owner or (each.attempt and each.state != "Finished")}
 
     def _in_order(self, keys: Iterable[str]) -> list[str]:
-        return sorted(keys, key=lambda key: self._finder.find(key).place)
+        return sorted(keys, key=self._place_of)
+
+    def _place_of(self, key: str) -> tuple[int, int]:
+        with contextlib.suppress(Exception):  # One odd job must not hold up the others. `_look` reports it.
+            return self._finder.find(key).place
+        return 0, 0
 
     def _read(self, keys: list[str]) -> dict[str, Workload]:
         records = self._store.views.workloads(keys)

@@ -2,9 +2,12 @@
 
 import json
 
+from tests.support.tenant import QUEUE
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.resources import JOBS
+from tidegate.adapters.kubernetes.resources import JOBS, WORKLOADS
+from tidegate.engine.kueue_view import condition
 from tidegate.engine.model import labels
+from tools import sample_manifests as samples
 
 ALLOWED = {"tidegate/allow-submit": "true"}
 
@@ -27,3 +30,20 @@ def test_a_priority_class_that_could_never_exist_is_named_on_the_workload(tenant
     )
     tenant.patch(JOBS, "a", {"metadata": {"labels": tenant.priority_label(1)}})
     tenant.wait_running("a")
+
+
+def test_a_workload_admitted_by_no_queue_does_not_keep_the_adapter_from_starting(tenant, installed):
+    tenant.queue()
+    spec = {"queueName": QUEUE, "podSets": [{"template": samples.pod_template({"cpu": "2"})}]}
+    tenant.create(samples.kueue_object("Workload", "odd", tenant.name, spec=spec))
+    assert installed.adapter.stop() == 0
+    try:
+        admission = {"podSetAssignments": [{"name": "main"}]}
+        status = {"admission": admission, "conditions": [condition("Admitted", True, "Admitted", "", 0)]}
+        tenant.patch(WORKLOADS, "odd", {"status": status}, "status")
+    finally:
+        installed.adapter.start()
+        installed.wait_until_attached()
+    tenant.job("a")
+    tenant.wait_running("a")
+    tenant.wait_workload_condition("odd", "QuotaReserved", "False")
