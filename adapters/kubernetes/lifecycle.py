@@ -109,8 +109,11 @@ class Lifecycle:
         if dig(controller_of(stored), "uid") == job.metadata.uid and own_record is None:
             return Plan()
         plan = _requeue(job, own_record, "NoMatchingWorkload", "Waiting for its prebuilt Workload")
-        if plan.write or own_record or not stored or controller_of(stored) or true_condition(stored, "Finished"):
+        if plan.write or own_record:
             return plan
+        if not stored or controller_of(stored) or true_condition(stored, "Finished"):
+            problem = "belongs to another job or has finished" if stored else "does not exist"
+            return Plan(notice=Notice("Suspended", f"Its prebuilt Workload {job.prebuilt_key} {problem}", "Warning"))
         ties = job.mirror_metadata()
         ties["ownerReferences"] += stored["metadata"].get("ownerReferences", [])
         return Plan(write=partial(self._cluster.merge, WORKLOADS, stored, {"metadata": ties}))

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.tenant import QUEUE
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.resources import JOBS, WORKLOADS
 from tidegate.engine.kueue_view import condition
 from tidegate.engine.model import labels
@@ -30,6 +30,12 @@ def test_a_priority_class_that_could_never_exist_is_named_on_the_workload(tenant
     )
     tenant.patch(JOBS, "a", {"metadata": {"labels": tenant.priority_label(1)}})
     tenant.wait_running("a")
+
+
+def test_a_job_says_that_its_prebuilt_workload_is_missing(tenant):
+    tenant.queue().job("a", labels={labels.PREBUILT_WORKLOAD_NAME: "absent"})
+    message = f"Its prebuilt Workload {tenant.name}/absent does not exist"
+    eventually_equal(lambda: tenant.events("a").get("Suspended"), message)
 
 
 def test_a_workload_admitted_by_no_queue_does_not_keep_the_adapter_from_starting(tenant, installed):
