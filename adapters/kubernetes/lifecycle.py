@@ -78,6 +78,8 @@ class Lifecycle:
         kind = self._scope.kind_of(owner.api_version, owner.kind)
         if kind is None and owner.kind != WORKLOADS.kind:  # Its kind was switched off, so only a cancel can end it.
             return Plan().sending(_release(record) if _is_cancelled(record) else None)
+        if kind and (ending := kind.ending_of_deleted(owner.uid)):
+            return Plan([Finish(**naming(record), **ending._asdict())])
         return Plan(write=partial(self._abandon_if_gone, record, owner, kind))
 
     async def _abandon_if_gone(self, record: Workload, owner: Owner, kind: Kind | None) -> Command | None:

@@ -4,6 +4,7 @@ import json
 
 from tests.support.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.resources import JOBS, WORKLOADS
 from tidegate.engine.kueue_view import condition
 from tidegate.engine.model import labels
@@ -14,6 +15,23 @@ ALLOWED = {"tidegate/allow-submit": "true"}
 
 def submit(cli, manifest):
     return cli.run("submit", "-f", "-", "--executor", "kubernetes", stdin=json.dumps(manifest))
+
+
+def test_a_job_that_is_deleted_as_it_completes_has_succeeded(new_tenant, installed, cli):
+    tenant = new_tenant(ALLOWED).queue()
+    tenant.wait_counts(pending=0, admitted=0)
+    submit(cli, tenant.job_manifest("brief"))
+    tenant.wait_pods("brief")
+    installed.redis.client.save()
+    installed.redis.kill()  # So that the adapter cannot look in between, as it may not with a TTL of 0.
+    try:
+        tenant.finish("brief")
+        eventually(lambda: true_condition(tenant.get(JOBS, "brief"), "Complete"))
+        tenant.delete(JOBS, "brief")
+    finally:
+        installed.redis.start()
+    tenant.wait_counts(pending=0, admitted=0)
+    assert cli.run("wait", "brief", "-n", tenant.name, check=False).returncode == 0
 
 
 def test_a_multikueue_job_kept_in_redis_waits_and_says_so(new_tenant, cli):

@@ -198,7 +198,7 @@ class Kind(ABC):
         self.resource = resource
         self.changed: Callable[[str], None] = lambda key: None
         """To be called with the key of each workload whose objects change."""
-        self._deleted_uids: dict[str, None] = {}
+        self._deleted_uids: dict[str, Ending | None] = {}
 
     @abstractmethod
     def keys(self) -> Iterable[str]:
@@ -214,11 +214,14 @@ class Kind(ABC):
     def describes(self, api_version: str, kind: str) -> bool:
         return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
 
-    def saw_deleted(self, uid: str) -> None:
-        """Saves `is_gone` a request."""
-        self._deleted_uids[uid] = None
+    def saw_deleted(self, uid: str, ending: Ending | None) -> None:
+        """Saves `is_gone` a request, and keeps the ending of a job that went as it ended, as with a TTL of 0."""
+        self._deleted_uids[uid] = ending
         if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
             del self._deleted_uids[next(iter(self._deleted_uids))]
+
+    def ending_of_deleted(self, uid: str) -> Ending | None:
+        return self._deleted_uids.get(uid)
 
     async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
         """Asked before a workload with no job is dropped, as the informer may only be behind."""

@@ -44,6 +44,9 @@ class PodKind(ObjectKind):
             return super().job_named(namespace, name)
         return SinglePod(self.cluster, PODS, obj, "") if self._group(_group_key(obj)) else None
 
+    def ending_of_deleted(self, uid: str) -> None:
+        """One Pod's end is not its group's, and the finalizer keeps a Pod until its end has been seen."""
+
     async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
         """A group can be over although the Pod that stood for it is still there."""
         is_seen = dig(self._informer.get(f"{namespace}/{name}"), "metadata", "uid") == uid

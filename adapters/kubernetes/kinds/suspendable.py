@@ -178,7 +178,8 @@ class ObjectKind(Kind):
         if new:
             self._index(new, present=True)
         elif old:
-            self.saw_deleted(old["metadata"]["uid"])
+            job = self._make_job(self.cluster, self.resource, old, self._own_key(old))
+            self.saw_deleted(job.metadata.uid, job.ending() if self._may_be_managed(old) else None)
 
     def _index(self, obj: Json, *, present: bool) -> None:
         key, prebuilt_key = self._own_key(obj), _prebuilt_key(obj)
