@@ -38,6 +38,7 @@ _CONCURRENT_WRITES = 16
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
 _REDIS_RETRY_S = 0.5
+_REFUSALS = (400, 403, 422)
 
 
 class _LogLostError(Exception):
@@ -62,7 +63,8 @@ class Reconciler:
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
         self._cluster_uid, self._is_known = cluster.uid, False
-        self._planned: dict[str, tuple[Job | None, Plan]] = {}
+        self._planned: dict[str, tuple[Job | None, Plan, bool]] = {}
+        self._refused_evictions: set[str] = set()
         self._passed_over: set[str] = set()
         self._alarms = Alarms(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
@@ -255,13 +257,15 @@ class Reconciler:
 
     def _step(self, case: Case) -> list[AnyCommand]:
         key = case.key
-        plan = self._lifecycle.plan(case, writes_are_refused=self._writes.failures[key] >= PERSISTENT)
+        is_refused = key in self._refused_evictions and self._writes.failures[key] >= PERSISTENT
+        plan = self._lifecycle.plan(case, writes_are_refused=is_refused)
         record, job = case.record, case.job
         if plan.write:
-            self._planned[key] = job, plan
+            self._planned[key] = job, plan, record is not None and record.state == "Evicting"
             self._writes.add(key)
         else:
             self._planned.pop(key, None)
+            self._refused_evictions.discard(key)
             self._writes.discard(key)
         if plan.again_in_s is not None:
             self._alarms.set(key, plan.again_in_s)
@@ -277,12 +281,16 @@ class Reconciler:
         return plan.commands if is_news else []
 
     async def _carry_out(self, key: str) -> None:
-        job, plan = self._planned.pop(key)
+        job, plan, is_eviction = self._planned.pop(key)
+        self._refused_evictions.discard(key)
         try:
             result = await plan.write() if plan.write else None
             if isinstance(result, Command):
                 await self._outbox.send([(key, result)])
         except ApiError as error:
+            # After no answer, or a conflict, the job may be running although our copy of it is not.
+            if is_eviction and error.status in _REFUSALS:
+                self._refused_evictions.add(key)
             if job and error.status and self._writes.failures[key] + 1 == PERSISTENT:
                 self._announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))
             raise

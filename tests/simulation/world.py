@@ -87,12 +87,17 @@ class World:
 
     def run(self):
         """Raises if the auditor finds a fault, or if any process meets an error that it does not expect."""
-        with self._virtual_surroundings(), contextlib.closing(self._kubernetes), contextlib.closing(self.scheduler):
-            self._start()
+        with self.started():
             self._storm()
             self._calm()
             self._final_audit()
         return self
+
+    @contextlib.contextmanager
+    def started(self):
+        with self._virtual_surroundings(), contextlib.closing(self._kubernetes), contextlib.closing(self.scheduler):
+            self._start()
+            yield
 
     @contextlib.contextmanager
     def _virtual_surroundings(self):
