@@ -14,13 +14,13 @@ _RETRY_S = 0.5
 log = logging.getLogger(__name__)
 
 
-def run_adapter(store: Store, adapter: Adapter, stop: threading.Event) -> None:
-    """Workers of one executor share a consumer group, so each event goes to one of them."""
+def run_adapter(store: Store, adapter: Adapter, stop: threading.Event, *, is_alone: bool = False) -> None:
+    """Workers of one executor share a consumer group, so each event goes to one of them. A leader `is_alone`."""
     resync_at = 0.0
     failing = False
     while not stop.is_set():
         try:
-            changed = store.log.changed_workloads(adapter.executor, _BLOCK_MS)
+            changed = store.log.changed_workloads(adapter.executor, _BLOCK_MS, is_alone=is_alone)
             if changed is None or time.monotonic() >= resync_at:
                 store.check_format()
                 adapter.resync()

@@ -115,7 +115,8 @@ class _Replica:
         await self.cluster.wait_until_synced()
         reconciler, stop = Reconciler(self.cluster, self._scope, self._finder, self._store), threading.Event()
         try:
-            await _until_one_ends(reconciler.run(), asyncio.to_thread(run_adapter, self._store, reconciler, stop))
+            feed = asyncio.to_thread(run_adapter, self._store, reconciler, stop, is_alone=True)
+            await _until_one_ends(reconciler.run(), feed)
         finally:
             stop.set()
 

@@ -82,11 +82,12 @@ class Log:
             yield from events
             after = events[-1].id
 
-    def changed_workloads(self, group: str, block_ms: int) -> set[str] | None:
+    def changed_workloads(self, group: str, block_ms: int, *, is_alone: bool = False) -> set[str] | None:
         """The workloads of the next events that no other worker of the group has been given.
 
         None means that anything may have changed: this is the first call, or the log was trimmed past this worker,
         went backwards or was replaced. Nothing is acknowledged, so a dead worker leaves nothing behind.
+        A worker that `is_alone` also gets None if another, such as a former leader, was given any event.
         """
         last = self._last_given.pop(group, None)
         if last is None:
@@ -96,8 +97,9 @@ class Log:
         pipe = self._redis.pipeline(transaction=False)
         pipe.xreadgroup(group, group, {self._key: ">"}, count=PAGE, block=block_ms, noack=True)
         pipe.xrange(self._key, last, last)
+        pipe.hget(self._head, "tail")
         try:
-            reply, found = pipe.execute()
+            reply, found, tail = pipe.execute()
         except redis.ResponseError as error:
             if not re.search("NOGROUP|UNBLOCKED|requires the key to exist", str(error)):
                 raise
@@ -105,6 +107,10 @@ class Log:
         entries = reply[0][1] if reply else []
         if not (found or (last == START and self.first_seq() == 1)):
             return self.changed_workloads(group, block_ms)
+        if is_alone and tail:
+            last_skipped = seq_of(entries[0][0].decode()) - 1 if entries else seq_of(tail.decode())
+            if last_skipped > seq_of(last):
+                return self.changed_workloads(group, block_ms)
         self._last_given[group] = entries[-1][0].decode() if entries else last
         return {fields[b"workload"].decode() for _, fields in entries if b"workload" in fields}
 
