@@ -45,7 +45,9 @@ class Gauge:
 
     def update(self, submissions: list[Submission], now: int) -> None:
         self._added_bytes += sum(len(each.data) for each in submissions) + _BYTES_PER_COMMAND * len(submissions)
-        if self._added_bytes >= _CHECK_EVERY_BYTES or abs(now - self._checked_at) >= _CHECK_EVERY_MS:
+        is_stale = self._added_bytes >= _CHECK_EVERY_BYTES or abs(now - self._checked_at) >= _CHECK_EVERY_MS
+        # Nothing is refused on an old reading.
+        if is_stale or (self.is_crowded and submissions):
             memory = memory_of(self._store)
             self.is_crowded = memory is not None and memory.is_crowded
             self._checked_at, self._added_bytes = now, 0

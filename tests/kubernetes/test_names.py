@@ -3,6 +3,7 @@
 import re
 
 import pytest
+import yaml
 
 from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.options import choose
@@ -24,9 +25,9 @@ def test_the_names_in_the_switching_guide_are_those_installed(pytestconfig):
     guide = (pytestconfig.rootpath / "docs/from-kueue.md").read_text()
     table = guide.partition("## Names")[2].partition("\n## ")[0]
     rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in table.splitlines() if "| `" in line]
-    # Prometheus Operator names a scrape job after its Service.
-    named = {
-        (kind.replace("Scrape job", "Service"), name) for kind, _, ours in rows for name in re.findall("`(.+?)`", ours)
-    }
-    assert {"Namespace", "ConfigMap", "Deployment", "Service"} <= {kind for kind, _ in named}
-    assert named <= {(obj["kind"], obj["metadata"]["name"]) for obj in installation(choose())}
+    named = {(kind, name) for kind, _, ours in rows for name in re.findall("`(.+?)`", ours)}
+    assert {"Namespace", "ConfigMap", "Deployment", "Service", "Scrape job"} <= {kind for kind, _ in named}
+    monitor = yaml.safe_load((pytestconfig.rootpath / "deploy/monitoring/service-monitor.yaml").read_text())
+    relabelings = [rule for endpoint in monitor["spec"]["endpoints"] for rule in endpoint["relabelings"]]
+    installed = {("Scrape job", rule["replacement"]) for rule in relabelings if rule.get("targetLabel") == "job"}
+    assert named <= installed | {(obj["kind"], obj["metadata"]["name"]) for obj in installation(choose())}
