@@ -3,12 +3,13 @@
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from itertools import count
 
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from benchmarks.rig import Command, durable_redis, finish, median_ms, name_of, queue, report, running
+from benchmarks.rig import Command, Rig, durable_redis, finish, median_ms, name_of, queue, report, running
 
 IN_FLIGHT = 4000
 _RQ_WORKER = """
@@ -36,19 +37,24 @@ def submit(number: int) -> Command:
     return "submit", {"name": f"w{number}", "queue": "q", "requests": {"cpu": "1", "memory": "1Gi"}}
 
 
+def run_life_cycles(rig: Rig, total: int) -> Iterator[int]:
+    """Submits and finishes workloads as fast as they are admitted, yielding the number finished so far."""
+    sent = finished = 0
+    finishes: list[Command] = []
+    while finished < total:
+        upto = min(total, finished + IN_FLIGHT)
+        rig.send([*finishes, *map(submit, range(sent, upto))])
+        sent, events = upto, rig.events()
+        finishes = [finish(name_of(event)) for event in events if event[b"type"] == b"Admitted"]
+        finished += sum(event[b"type"] == b"Finished" for event in events)
+        yield finished
+
+
 def life_cycle_rate(total: int = 100_000) -> float:
     """The quota is half of what is in flight, so there is always a queue."""
     with running(queue("q", {"cpu": IN_FLIGHT // 2, "memory": "100Ti"})) as rig:
-        sent = finished = 0
-        finishes: list[Command] = []
         began = time.perf_counter()
-        while finished < total:
-            upto = min(total, finished + IN_FLIGHT)
-            rig.send([*finishes, *map(submit, range(sent, upto))])
-            sent, events = upto, rig.events()
-            finishes = [finish(name_of(event)) for event in events if event[b"type"] == b"Admitted"]
-            finished += sum(event[b"type"] == b"Finished" for event in events)
-        return total / (time.perf_counter() - began)
+        return max(run_life_cycles(rig, total)) / (time.perf_counter() - began)
 
 
 def idle_latency() -> None:

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import psutil
 
 from benchmarks.depth import QUOTA, mixed
-from benchmarks.life_cycles import IN_FLIGHT, submit
-from benchmarks.rig import ADMISSIONS, EVERY_FEATURE, Command, Rig, finish, name_of, queue, report, running
+from benchmarks.life_cycles import IN_FLIGHT, run_life_cycles, submit
+from benchmarks.rig import ADMISSIONS, EVERY_FEATURE, Rig, queue, report, running
 from tidegate.engine.store.store import Store
 from tools.processes import Process
 
@@ -31,14 +31,7 @@ class Sample(NamedTuple):
 
 def _samples(rig: Rig, total: int) -> Iterator[Sample]:
     admitter, taken = psutil.Process(rig.admitter.pid), 0
-    sent = finished = 0
-    finishes: list[Command] = []
-    while finished < total:
-        upto = min(total, finished + IN_FLIGHT)
-        rig.send([*finishes, *map(submit, range(sent, upto))])
-        sent, events = upto, rig.events()
-        finishes = [finish(name_of(event)) for event in events if event[b"type"] == b"Admitted"]
-        finished += sum(event[b"type"] == b"Finished" for event in events)
+    for finished in run_life_cycles(rig, total):
         while taken < _SAMPLES * finished // total:
             taken += 1
             yield Sample(rig.db.info("memory")["used_memory"], admitter.memory_info().rss, rig.db.xlen(ADMISSIONS))
