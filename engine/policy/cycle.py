@@ -14,6 +14,7 @@ from tidegate.engine.policy.lines import park, set_verdict, unshelve
 from tidegate.engine.policy.ordering import head_of
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.policy.reservation import admission_is_blocked, reserve
+from tidegate.engine.policy.shelves import is_still_short, note_shortfall
 from tidegate.engine.policy.victims import Victim, remove, restore
 from tidegate.engine.state.nodes import Line, QueueNode, Tree
 from tidegate.engine.state.state import State
@@ -59,6 +60,7 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
         set_verdict(state, head.line, reason)
         # Under StrictFIFO the head stays, and blocks its queue.
         if head.queue.definition.spec.queueing_strategy != "StrictFIFO":
+            note_shortfall(state, head.queue, head.line)
             park(state, head.queue, head.line)
             changed = True
     return changed
@@ -73,6 +75,10 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
             continue
         line, workload = found
         if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
+            continue
+        if _would_fail_unnoticed(state, queue, line):
+            park(state, queue, line)
+            state.agenda.due[tree] = None
             continue
         assert line.demand is not None
         heads.append(Head(queue, line, workload, line.demand, attempt(state, queue, workload, line.demand)))
@@ -90,8 +96,19 @@ def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload]
         if balance is None:
             return line, workload
         set_verdict(state, line, balance.waiting)
+        line.shortfall = None
         park(state, queue, line)
         state.agenda.wake_at(queue, balance.renews_at)
+
+
+def _would_fail_unnoticed(state: State, queue: QueueNode, line: Line) -> bool:
+    """Such a head uses up its queue's turn but need not be tried: it neither keeps capacity nor joins a tournament."""
+    return (
+        line.shortfall is not None
+        and queue.definition.spec.preemption.reclaim_within_cohort == "Any"
+        and state.configuration.fair_sharing is None
+        and is_still_short(state, queue, line)
+    )
 
 
 def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:

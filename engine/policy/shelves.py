@@ -18,15 +18,27 @@ Up to this many lines therefore take their turns, as in Kueue."""
 _SIGNIFICANT_BITS = 3
 
 
+def note_shortfall(state: State, queue: QueueNode, line: Line) -> None:
+    """For a line that has just failed."""
+    assert line.demand is not None
+    line.shortfall = _shortfall(state, queue, _first(state, line), line.demand)
+
+
+def is_still_short(state: State, queue: QueueNode, line: Line) -> bool:
+    """Whether an attempt is sure to fail as the last one did."""
+    if line.shortfall is None:
+        return False
+    workload = _first(state, line)
+    return not any(_is_within_reach(state, queue, workload, pair, amount) for pair, amount in line.shortfall)
+
+
 def shelve(state: State, queue: QueueNode, line: Line) -> bool:
     """Takes a ready line that has failed. Returns False, and leaves it, unless it is sure to fail again."""
-    assert line.filed is not None and line.demand is not None
-    if (queue.parent and len(queue.parked) < _PARKED_IN_A_COHORT) or queue.last_preemptor in line.members:
+    assert line.filed is not None
+    takes_turns = queue.parent is not None and len(queue.parked) < _PARKED_IN_A_COHORT
+    if line.shortfall is None or takes_turns or queue.last_preemptor in line.members:
         return False
-    shortfall = _shortfall(state, queue, _first(state, line), line.demand)
-    if shortfall is None:
-        return False
-    key = line.filed[1], line.sample.priority, shortfall
+    key = line.filed[1], line.sample.priority, line.shortfall
     line.take_out()
     shelf = line.shelf = queue.shelves.get(key) or queue.shelves.setdefault(key, Shelf(key))
     shelf.lines.push(line_rank(line))
@@ -38,10 +50,10 @@ def lines_with_a_chance(state: State, queue: QueueNode) -> list[Line]:
     firsts = []
     for key, shelf in list(queue.open_shelves.items()):
         line = state.lines[shelf.lines.first()[-1]]
-        if any(_is_within_reach(state, queue, _first(state, line), *short) for short in key[2]):
-            firsts.append(line)
-        else:
+        if is_still_short(state, queue, line):
             del queue.open_shelves[key]
+        else:
+            firsts.append(line)
     return sorted(firsts, key=line_rank)
 
 

@@ -173,7 +173,7 @@ class Shelf:
 class Line:
     """The waiting workloads of one shape, oldest first. If the first cannot start, none can."""
 
-    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "shelf", "verdict")
+    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "shelf", "shortfall", "verdict")
 
     def __init__(self, sample: Workload, local_queue: LocalQueueNode) -> None:
         self.shape = sample.shape
@@ -186,12 +186,14 @@ class Line:
         """None until it is worked out, and while something other than quota bars the line."""
         self.filed: tuple[QueueNode, LocalQueueNode | None] | None = None
         """The queue in which it is ready, parked or shelved, and its key in `ready`."""
+        self.shortfall: Shortfall | None = None
+        """What it lacked when it last failed, if that is known."""
         self.shelf: Shelf | None = None
         self.verdict: Waiting | None = None
 
     def unfile(self) -> None:
         self.take_out()
-        self.filed = None
+        self.filed = self.shortfall = None
 
     def take_out(self) -> None:
         """From among the ready, parked or shelved lines, to be put among others."""

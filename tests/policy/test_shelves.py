@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.support.story import Story, flavor, queue
-from tidegate.engine.policy import cycle, lines, shelves
+from tidegate.engine.policy import cycle, shelves
 
 QUOTAS = {"default": {"cpu": 12, "memory": 900}, "spot": {"cpu": 7, "memory": 2000}}
 
@@ -42,7 +42,7 @@ def play(seed, spec):
 def test_the_log_is_the_same_without_them(spec, monkeypatch):
     monkeypatch.setattr(shelves, "_PARKED_IN_A_COHORT", 0)
     with_shelves = play(1, spec)
-    monkeypatch.setattr(lines, "shelve", lambda *_: False)
+    monkeypatch.setattr(cycle, "note_shortfall", lambda *_: None)
     assert with_shelves == play(1, spec)
 
 
