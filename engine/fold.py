@@ -8,6 +8,7 @@ from msgspec.structs import astuple
 from tidegate.engine import events as facts
 from tidegate.engine.answers.accounting import account
 from tidegate.engine.events import Event
+from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.manifests import QueueObject, key_of, object_key
 from tidegate.engine.policy import budgets, usage_fairness
 from tidegate.engine.state.index import add_workload, file, remove_workload, unfile
@@ -147,10 +148,7 @@ def _evolve_base(state: State, event: Event) -> None:
             _refile(state, [key for key, holder in state.holders.items() if holder.workload.lease_seconds])
             reconsider_everything(state)
         case facts.Configured(configuration=configuration):
-            state.base.configuration = configuration
-            evicted = (key for line in state.lines.values() for key in line.members if state.workloads[key].eviction)
-            _refile(state, [*state.holders, *state.sidelined, *evicted])
-            reconsider_everything(state)
+            _configure(state, configuration)
         case facts.ClusterAttached(cluster=cluster, synced=synced):
             state.base.clusters[cluster] = synced
             state.touched.clusters.add(cluster)
@@ -160,6 +158,17 @@ def _evolve_base(state: State, event: Event) -> None:
                 if local.object:
                     usage_fairness.sample(state, local, event.at)
                     state.touched.queues.add(local)
+
+
+def _configure(state: State, configuration: Configuration) -> None:
+    affected = [*state.holders, *state.sidelined]
+    # A new configuration comes with a new leader, whose start must not wait for a walk over the whole backlog.
+    before, after = (each.wait_for_pods_ready.requeuing_strategy for each in (state.configuration, configuration))
+    if before.timestamp != after.timestamp:
+        affected += (key for line in state.lines.values() for key in line.members if state.workloads[key].eviction)
+    state.base.configuration = configuration
+    _refile(state, affected)
+    reconsider_everything(state)
 
 
 def _refile(state: State, keys: list[str]) -> None:

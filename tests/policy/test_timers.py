@@ -44,6 +44,18 @@ def test_a_timed_out_workload_queues_by_the_configured_timestamp(timestamp, firs
     assert story[first].state == "Admitted"
 
 
+def test_a_new_leaders_timestamp_setting_reorders_those_that_wait():
+    story = Story(*queue("a", cpu=1), configuration=pods_ready(requeuingStrategy={"backoffBaseSeconds": 0}))
+    story.submit("slow", executor="kubernetes")
+    story.submit("younger")
+    story.submit("youngest")
+    story.wait(MINUTE)
+    story.release("slow")
+    story.change_leader(pods_ready(requeuingStrategy={"timestamp": "Creation"}))
+    story.finish("younger")
+    assert story["slow"].state == "Admitted"
+
+
 @pytest.mark.parametrize(("recovery", "state"), [("10s", "Evicting"), ("0s", "Admitted")])
 def test_a_lapse_has_its_own_timeout(recovery, state):
     story = Story(*queue("a"), configuration=pods_ready(recoveryTimeout=recovery))

@@ -87,10 +87,11 @@ class Story:
             self.send()
         self.now = until
 
-    def change_leader(self):
+    def change_leader(self, configuration=None):
         """Goes on from the log alone."""
         self.state = fold(self.events)
-        self.events += take_office(self.state, "next", self.state.configuration, self.now).events
+        settings = self.state.configuration if configuration is None else parse_configuration(configuration)
+        self.events += take_office(self.state, "next", settings, self.now).events
         self.send()
 
     def status(self, key):
