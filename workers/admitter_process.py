@@ -1,6 +1,7 @@
 """The `tidegate admitter` process: its configuration, its signals, its ports and the admitter itself."""
 
 import contextlib
+import gc
 import logging
 import signal
 import threading
@@ -23,6 +24,8 @@ def run_admitter(redis_url: str, instance: str, config_path: Path | None) -> Non
     configuration = load_configuration(config_path)
     for warning in unsupported_settings(configuration):
         log.warning("%s: %s", config_path, warning)
+    # A full collection walks the whole backlog. At the default threshold, merely taking office sets one off.
+    gc.set_threshold(50_000)
     stop = threading.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda *_: stop.set())

@@ -1,5 +1,6 @@
 """The folded state, kept up with the log. Standbys, the dashboard and `explain` read through one."""
 
+import gc
 import logging
 import threading
 from collections.abc import Callable
@@ -20,6 +21,7 @@ NO_START = (
     "or evicted its keys. Restore a backup into an empty instance"
 )
 _LOADS = 3
+_WORTH_COLLECTING = 10_000
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +45,11 @@ class Replica:
 
     def reset(self) -> None:
         """Forgets the state, which no longer agrees with the log."""
+        is_large = len(self.state.workloads) >= _WORTH_COLLECTING
         with self.lock:
             self.state, self.is_loaded, self._has_start = State(), False, False
+        if is_large:
+            gc.collect()  # its queues refer to each other, and would otherwise stay while their successors load
 
     def follow(self, block_ms: int | None = None) -> list[Event]:
         """Folds the next page of events, waiting up to `block_ms` for one, and returns them."""
