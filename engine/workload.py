@@ -213,3 +213,8 @@ class Workload(WorkloadSpec, kw_only=True):
     @property
     def holds_quota(self) -> bool:
         return self.state in HOLDING
+
+    @property
+    def queued_at(self) -> int:
+        """When its present wait began."""
+        return self.requeued_at or self.created_at

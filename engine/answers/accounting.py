@@ -29,11 +29,6 @@ def account(state: State, event: Event, workload: Workload) -> None:
         entry(state, event, workload, event.fact)
 
 
-def queued_at(workload: Workload) -> int:
-    """When its present wait began."""
-    return workload.requeued_at or workload.created_at
-
-
 def first_shape(workload: Workload) -> str:
     """Its shape before any pod was done."""
     return shape_of(workload) if workload.reclaimable else workload.shape
@@ -69,7 +64,7 @@ def _totals_for(period: Period, workload: Workload, admission: Admission) -> lis
 
 
 def _admitted(state: State, event: Event, workload: Workload, fact: Admission) -> None:
-    wait_ms = max(0, event.at - queued_at(workload))
+    wait_ms = max(0, event.at - workload.queued_at)
     number = wait_bin(wait_ms)
     for totals in _totals_for(state.base.ledger.current(event.at), workload, fact):
         totals.waits[number] = totals.waits.get(number, 0) + 1

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 from tidegate.engine import events as facts
 from tidegate.engine.answers import words
-from tidegate.engine.answers.accounting import queued_at
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.events import Event
 from tidegate.engine.waiting import timestamp
@@ -86,7 +85,7 @@ class _Writer:
         """Tells what the record still says of the events that are gone."""
         writer = cls(known, is_complete=False)
         told: list[tuple[int, Record]] = [(known.created_at, recast(known, facts.Submitted))]
-        writer._queued_at = queued_at(known)
+        writer._queued_at = known.queued_at
         if known.admission and known.reserved_at != known.admitted_at:
             told.append((known.reserved_at, recast(known.admission, facts.Reserved)))
         if known.admission and known.admitted_at:

@@ -38,12 +38,12 @@ def _submitted(state: State, event: Event, fact: facts.Submitted) -> None:
 def _reserved(state: State, event: Event, fact: facts.Reserved) -> None:
     workload = state.workloads[event.workload]
     for each in _queue_tallies(state, workload, fact):
-        observe(_series(each, "reserved"), _priority_class(state, workload), event.at - _queued_at(workload))
+        observe(_series(each, "reserved"), _priority_class(state, workload), event.at - workload.queued_at)
 
 
 def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
     workload = state.workloads[event.workload]
-    priority_class, waited_ms = _priority_class(state, workload), event.at - _queued_at(workload)
+    priority_class, waited_ms = _priority_class(state, workload), event.at - workload.queued_at
     for each in _queue_tallies(state, workload, fact):
         observe(_series(each, "admitted"), priority_class, waited_ms)
         if workload.admission:
@@ -61,7 +61,7 @@ def _readiness_changed(state: State, event: Event, fact: facts.ReadinessChanged)
     if fact.ready and not workload.pods_ready and workload.admission and workload.admitted_at:
         priority_class = _priority_class(state, workload)
         for each in _queue_tallies(state, workload, workload.admission):
-            observe(_series(each, "ready"), priority_class, event.at - _queued_at(workload))
+            observe(_series(each, "ready"), priority_class, event.at - workload.queued_at)
             observe(_series(each, "ready_since_admitted"), priority_class, event.at - workload.admitted_at)
 
 
@@ -152,10 +152,6 @@ def _parent(child: QueueObject | None) -> str:
 
 def _values(state: State, kind: str, source: QueueObject | None) -> tuple[str, ...]:
     return custom_values(custom_labels(state.configuration, kind), source.metadata if source else None)
-
-
-def _queued_at(workload: Workload) -> int:
-    return workload.requeued_at or workload.created_at
 
 
 def _priority_class(state: State, workload: Workload) -> str:

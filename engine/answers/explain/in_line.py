@@ -3,7 +3,6 @@
 from typing import Any
 
 from tidegate.engine.answers import words
-from tidegate.engine.answers.accounting import queued_at
 from tidegate.engine.answers.explain import remedies
 from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation, Place
@@ -37,7 +36,7 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
 
     answer.place = place = _place(real, real.queues[queue.name], workload)
     behind = f", which starts with {words.seen_from(workload.namespace, place.behind)}" if place.behind else ""
-    waited = words.span(state.now - queued_at(workload))
+    waited = words.span(state.now - workload.queued_at)
     stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
     answer.add("Place", f"{stands}; waiting for {waited}")
     report_flavors(answer, case.fit)
@@ -89,7 +88,7 @@ def _held_back(answer: Explanation, case: Case, line: Line, assignment: Assignme
     elif assignment.mode is FIT and (hold := hold_against(state, queue, case.workload, assignment)):
         older = case.name_of(hold.workload.key)
         answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
-        waited = f"{older} has waited {words.span(state.now - queued_at(hold.workload))}"
+        waited = f"{older} has waited {words.span(state.now - hold.workload.queued_at)}"
         if hold.starts_by is None:
             answer.add("Backfill", f"{waited}, for work that has no maximum execution time, so nothing can slip in")
         else:

@@ -1,7 +1,6 @@
 """Finds out at which stage a workload is, and explains those that come before and after the wait for quota."""
 
 from tidegate.engine.answers import words
-from tidegate.engine.answers.accounting import queued_at
 from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
@@ -117,7 +116,7 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
             said = f": {check.message}" if check.message else ""
             answer.add("Check", f"{check.name} has been {check.state} for {words.span(now - check.changed_at)}{said}")
     else:
-        waited = words.span(workload.admitted_at - queued_at(workload))
+        waited = words.span(workload.admitted_at - workload.queued_at)
         answer.conclude("Running", f"was admitted {words.ago(now - workload.admitted_at)}, after waiting {waited}")
         _running(answer, state, workload, now)
     answer.add("Quota", quota)

@@ -7,7 +7,6 @@ from itertools import pairwise
 import msgspec
 
 from tidegate.engine import events as facts
-from tidegate.engine.answers.accounting import queued_at
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.events import Event
 from tidegate.engine.model.quantity import amount_of
@@ -71,7 +70,7 @@ class Tally:
         for key, workload in start.workloads.items():
             if not workload.outcome:
                 is_waiting = workload.active and not workload.admitted_at
-                seen = self._seen[key] = _Seen(_bare(workload), queued_at(workload) if is_waiting else None)
+                seen = self._seen[key] = _Seen(_bare(workload), workload.queued_at if is_waiting else None)
                 seen.workload.reclaimable = workload.reclaimable
                 self._hold(seen, workload.admission, now)
         self._first_at = now if self._seen else 0
