@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from tidegate.cli.dry_run import dry_run_option, preview_changes
+from tidegate.cli.dry_run import kubectl_dry_run_option, preview_changes
 from tidegate.cli.options import (
     files_option,
     namespace_option,
@@ -35,7 +35,7 @@ def print_changes(changes: Sequence[Change]) -> None:
 @files_option()
 @recursive_option
 @optional_namespace_option
-@dry_run_option
+@kubectl_dry_run_option
 @output_option("json", "yaml")
 def apply(files: tuple[str, ...], recursive: bool, namespace: str | None, dry_run: bool, output: str | None) -> None:
     """Create or change queues and other objects from manifests.

@@ -18,7 +18,18 @@ if TYPE_CHECKING:
 
 _LINES = 20
 
-dry_run_option = click.option("--dry-run", is_flag=True, help="Change nothing; say what would start or be evicted now.")
+_HELP = "Change nothing; say what would start or be evicted now."
+
+dry_run_option = click.option("--dry-run", is_flag=True, help=_HELP)
+kubectl_dry_run_option = click.option(
+    "--dry-run",
+    is_flag=False,
+    flag_value="server",
+    type=click.Choice(["server", "client", "none"]),
+    callback=lambda context, parameter, value: value in ("server", "client"),
+    help=f"{_HELP} The value may be left out.",
+)
+"""Also takes kubectl's values, and so is only for a command with no arguments."""
 
 
 def preview_submits(session: Session, submits: Sequence[Submit], output: str | None) -> None:

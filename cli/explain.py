@@ -82,6 +82,8 @@ def explain(names: tuple[str, ...], namespace: str, output: str | None) -> None:
 def history(names: tuple[str, ...], namespace: str, archive: Path | None, output: str | None) -> None:
     """List every attempt of a workload, even a deleted one.
 
+    NAME may also be a Job or an array.
+
     \b
     Examples:
       tidegate history train-1 -n vision

@@ -68,7 +68,6 @@ def simulate(
       tidegate simulate --trace work.jsonl --baseline queues.yaml -f backfill.yaml
     """
     from tidegate.engine.answers.simulation.trace import read_trace
-    from tidegate.engine.answers.simulation.what_if import run_trace
     from tidegate.engine.client import answers
 
     check_period(since, until)
@@ -80,7 +79,8 @@ def simulate(
     if trace:
         arrivals = read_trace(trace)
         given = answers.read_change(baseline, None, namespace, recursive=recursive)
-        comparison = run_trace(given if baseline else answers.present_queues(open_session()), arrivals, change)
+        queues = given if baseline else answers.present_queues(open_session())
+        comparison = answers.simulate_trace(queues, arrivals, change)
     else:
         comparison = answers.simulate_log(open_session(), change, since, until, archive)
     if output:

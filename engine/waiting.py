@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
 
+_PARENTS_NAMED = 5
+
 
 def timestamp(at_ms: int) -> str:
     """A time as Kubernetes writes it."""
@@ -18,7 +20,9 @@ def own_reason(workload: Workload) -> Waiting | None:
     if workload.gates:
         return Waiting("AdmissionGated", f"admission is gated by {', '.join(workload.gates)}")
     if workload.after:
-        return Waiting("AdmissionGated", f"waiting for {', '.join(parent.name for parent in workload.after)} to finish")
+        names = ", ".join(parent.name for parent in workload.after[:_PARENTS_NAMED])
+        more = f" and {len(workload.after) - _PARENTS_NAMED} more" if len(workload.after) > _PARENTS_NAMED else ""
+        return Waiting("AdmissionGated", f"waiting for {names}{more} to finish")
     if workload.requeue_at:
         return Waiting("Pending", f"backing off until {timestamp(workload.requeue_at)}")
     for check in workload.checks:

@@ -6,6 +6,7 @@ from tidegate.engine import events as facts
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.events import Event
+from tidegate.engine.task import ARRAY_LABEL
 from tidegate.engine.waiting import timestamp
 from tidegate.engine.workload import (
     Admission,
@@ -58,14 +59,24 @@ class Life(Answer):
     entries: list[Entry] = []
 
 
-def history(key: str, events: Iterable[Event], known: Workload | None = None) -> list[Life]:
-    """`key` is the workload's or its Job's. `known` is its record, if it had one before the first of the events."""
-    writers = [_Writer.resuming(known)] if known else []
-    current = {known.key: writers[0]} if known else {}
+def array_key(spec: WorkloadSpec) -> str:
+    """The namespace and name of its array, if it is in one."""
+    return f"{spec.namespace}/{spec.labels[ARRAY_LABEL]}" if ARRAY_LABEL in spec.labels else ""
+
+
+def history(
+    key: str, events: Iterable[Event], known: Workload | None = None, members: Iterable[Workload] = ()
+) -> list[Life]:
+    """`key` is the workload's, its Job's or its array's.
+
+    `known` is its record, and `members` are those of the array, from before the first of the events.
+    """
+    current = {each.key: _Writer.resuming(each) for each in (known, *members) if each}
+    writers = list(current.values())
     for event in events:
         if isinstance(event.fact, facts.Submitted):
             current.pop(event.workload, None)
-            if key in (event.workload, event.fact.alias):
+            if key in (event.workload, event.fact.alias, array_key(event.fact)):
                 writers.append(_Writer(event.fact, is_complete=True))
                 current[event.workload] = writers[-1]
         if writer := current.get(event.workload):
@@ -182,6 +193,7 @@ _PLAIN = {
 
 
 def _ending(exit_code: int | None, message: str) -> str:
+    message = words.besides_exit_code(message, exit_code)
     return (f" with exit code {exit_code}" if exit_code else "") + (f": {message}" if message else "")
 
 

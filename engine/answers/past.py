@@ -6,7 +6,7 @@ from itertools import chain
 from tidegate.engine.events import Event
 from tidegate.engine.fold import evolve
 from tidegate.engine.policy.attempt import attempt, verdict
-from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.backfill import clear_of_holds, hold_against
 from tidegate.engine.policy.budgets import spent_budget
 from tidegate.engine.policy.flavors import FIT
 from tidegate.engine.policy.lines import file_changed_lines
@@ -40,6 +40,8 @@ def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
                 line.verdict = balance.waiting
             elif not (assignment := attempt(state, queue, first, line.demand)).feasible:
                 line.verdict = verdict(line.demand, assignment)
-            elif assignment.mode is FIT and (hold := hold_against(state, queue, first, assignment)):
-                line.verdict = hold.waiting
+            elif assignment.mode is FIT:
+                assignment = clear_of_holds(state, queue, first, line.demand, assignment)
+                if hold := hold_against(state, queue, first, assignment):
+                    line.verdict = hold.waiting
     return {shape: line.verdict for shape, line in state.lines.items() if line.verdict}

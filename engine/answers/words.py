@@ -75,6 +75,11 @@ def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
     return next(iter(difflib.get_close_matches(name, list(known), n=1, cutoff=likeness)), None)
 
 
+def besides_exit_code(message: str, exit_code: int | None) -> str:
+    """A worker's message may only repeat the exit code."""
+    return "" if exit_code and message == f"exit code {exit_code}" else message
+
+
 def granted(admission: Admission) -> str:
     """Such as `ClusterQueue gpu, flavor spot`."""
     flavors = sorted({flavor for pod_set in admission.pod_sets for flavor in pod_set.flavors.values()})

@@ -1,5 +1,6 @@
 """Fetches from Redis what the pure answers need. Nothing here writes."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
@@ -11,9 +12,10 @@ from tidegate.engine.answers import words
 from tidegate.engine.answers.base import QUEUE_KEYS
 from tidegate.engine.answers.dry_run import DryRun, dry_run
 from tidegate.engine.answers.explain import Explanation, explain
-from tidegate.engine.answers.history import Life, history
+from tidegate.engine.answers.history import Life, array_key, history
 from tidegate.engine.answers.past import fold_until, waiting_by_shape
-from tidegate.engine.answers.simulation.what_if import Change, Comparison, replay
+from tidegate.engine.answers.simulation.trace import Arrival
+from tidegate.engine.answers.simulation.what_if import Change, Comparison, replay, run_trace
 from tidegate.engine.client.changes import Change as PlannedChange
 from tidegate.engine.client.changes import parse_in_namespace
 from tidegate.engine.client.errors import NotFoundError
@@ -23,6 +25,7 @@ from tidegate.engine.client.submissions import WORK_KINDS
 from tidegate.engine.commands import AnyCommand, Submit
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
+from tidegate.engine.model.manifests import key_of, object_key
 from tidegate.engine.model.workloads import Job, WorkloadManifest
 from tidegate.engine.state.state import State
 from tidegate.engine.state.statuses import status_of
@@ -30,11 +33,11 @@ from tidegate.engine.store.history import History
 from tidegate.engine.store.replica import Replica
 from tidegate.engine.store.store import Store
 from tidegate.engine.store.views import Views
-from tidegate.engine.task import ARRAY_LABEL
 from tidegate.engine.waiting import timestamp
 from tidegate.engine.workload import Executor, Inbox, Workload, workload_key
 
 _NAMES_COMPARED = 5000
+_QUEUES_NAMED = 5
 _CLOCK_SKEW_MS = 60_000
 
 
@@ -52,12 +55,15 @@ def explain_named(session: Session, namespace: str, name: str) -> Explanation:
     state, now = load_present(session)
     workload = state.find(workload_key(namespace, name))
     if workload is None:
-        members = (each for each in state.workloads.values() if each.labels.get(ARRAY_LABEL) == name)
-        here = [member for member in members if member.namespace == namespace]
+        here = _members(state, workload_key(namespace, name))
         workload = min(here, key=lambda each: (each.state != "Pending", bool(each.outcome), each.seq), default=None)
     if workload is None:
         raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}; {_hint(state, namespace, name)}")
     return explain(state, workload.key, now)
+
+
+def _members(state: State, key: str) -> list[Workload]:
+    return [each for each in state.workloads.values() if array_key(each) == key]
 
 
 def _hint(state: State, namespace: str, name: str) -> str:
@@ -76,7 +82,7 @@ def history_of(session: Session, namespace: str, name: str, archive: Path | None
     def read() -> list[Life]:
         record = History(session.store, archive)
         state, events = record.replay()
-        if lives := history(key, events, state.find(key)):
+        if lives := history(key, events, state.find(key), _members(state, key)):
             return lives
         raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}, now or since {timestamp(record.oldest_ms())}")
 
@@ -110,6 +116,27 @@ def simulate_log(
         return replay(state, events, change, min(now, until or now))
 
     return session.call(run)
+
+
+def simulate_trace(queues: Change, arrivals: Sequence[Arrival], change: Change) -> Comparison:
+    """With notes on work that never started, which would otherwise show only as a count."""
+    comparison = run_trace(queues, arrivals, change)
+    real = [key_of(each) for each in (*queues.objects, *change.objects) if each.kind == "LocalQueue"]
+    named = Counter((each.namespace, each.queue) for each in arrivals)
+    missing = [(*each, count) for each, count in named.items() if object_key("LocalQueue", *each) not in real]
+    for namespace, name, count in missing[:_QUEUES_NAMED]:
+        prefix = object_key("LocalQueue", namespace, "")
+        close = words.nearest(name, (key.removeprefix(prefix) for key in real if key.startswith(prefix)))
+        comparison.notes.append(
+            f"LocalQueue {name}, which the trace names for {words.counted(count, 'workload')}, does not exist in "
+            f"namespace {namespace}{f'; did you mean {close}?' if close else '.'}"
+        )
+    if left := max(comparison.before.total.still_waiting, comparison.after.total.still_waiting):
+        comparison.notes.append(
+            f"{words.counted(left, 'workload')} still waited when nothing was left to run, so the waits are too low. "
+            "`submit --dry-run` says why such a workload cannot start."
+        )
+    return comparison
 
 
 def try_submits(session: Session, submits: Sequence[Submit]) -> DryRun:

@@ -121,6 +121,22 @@ def test_a_trace_runs_on_the_queues_in_redis(stack, tmp_path):
     assert stack.data("simulate", "--trace", trace)["after"]["total"]["maxWaitMs"] == 60_000
 
 
+def test_a_trace_says_why_work_never_started(tmp_path):
+    (trace := tmp_path / "trace").write_text('{"queue":"smal","requests":{"cpu":1},"atSeconds":0,"runSeconds":1}\n' * 2)
+    told = run_cli(f"unix://{tmp_path}/absent", "simulate", "--trace", trace, "--baseline", BACKFILL / "queues.yaml")
+    missing, left = told.stdout.splitlines()[-2:]
+    assert missing == (
+        "LocalQueue smal, which the trace names for 2 workloads, does not exist in namespace default; "
+        "did you mean small?"
+    )
+    assert left.startswith("2 workloads still waited when nothing was left to run")
+
+
+@pytest.mark.parametrize("spelling", ["--dry-run=server", "--dry-run=client"])
+def test_a_dry_apply_takes_kubectls_spelling(stack, spelling):
+    assert "configured (dry run)" in stack.cli("apply", "-f", "-", spelling, stdin=as_file(queue("a", 7)[0])).stdout
+
+
 def test_a_dry_submit_says_what_would_happen(stack):
     def preview(*args, **options):
         return stack.cli("submit", "--dry-run", "-q", "a", "--name", "new", *args, **options)

@@ -9,6 +9,7 @@ from tests.support.random_story import ACTIVE, random_steps
 from tests.support.story import HOUR, MINUTE, START, Story, flavor, local_queue, manifest, queue
 from tidegate.engine.answers.dry_run import dry_run
 from tidegate.engine.answers.explain import explain, forecast
+from tidegate.engine.answers.history import history
 from tidegate.engine.commands import Update
 from tidegate.engine.fold import fold
 
@@ -47,9 +48,10 @@ def test_a_shortage_is_told_in_full():
         "Held by: notebook: 1.5 cpu (priority 0, for 5m)",
         "Borrowing: none: ClusterQueue a is in no cohort",
         "Preemption: cannot take etl (priority 100): withinClusterQueue takes only priorities below 100",
-        "Preemption: evicting all that it may (notebook) would free only 1.5 cpu, so it evicts nobody",
+        "Preemption: evicting all that it may (notebook) would leave it short of 2 cpu, so it evicts nobody",
         "To start: wait for running work to end: etl would be enough",
         "To start: or raise its priority to 101 or more (class urgent has 1000), which preempts etl",
+        "To start: or change its tolerations or node selector to suit spot, which has room",
         "To start: or ask for at most 2500m cpu in all",
         "To start: or raise the nominalQuota of ClusterQueue a: cpu in default from 8 to 11500m",
         "Estimate: in about 1h5m (2024-01-01T01:10:00Z), going by the maximum execution time of 2 workloads, "
@@ -202,6 +204,7 @@ def test_a_spent_budget_and_its_renewal():
     assert told.summary == "x is held: ClusterQueue a has spent its cpu budget."
     assert told["Budget"] == ["3 of 2 cpu-hours are spent; it renews in 22h30m (2024-01-02T00:00:00Z)"]
     assert told.answer.estimate.starts_at == START + 24 * HOUR
+    assert told.answer.estimate.basis == "going by the renewal of its budget, and if nothing new gets ahead of it"
 
 
 def test_quota_that_backfill_holds_and_how_to_slip_in():
@@ -213,8 +216,16 @@ def test_quota_that_backfill_holds_and_how_to_slip_in():
     told = Told(story, "x")
     assert told.summary == "x fits now, but backfill holds that quota for large, which it could delay."
     assert told["To start"] == ["wait for large to start, or give a maximum execution time under 40m"]
+    assert told["Estimate"] == ["none: there is no maximum execution time, and no history to go by, for large"]
+    assert Told(story, "large")["Backfill"] == ["quota is held for it, to start within 40m (2024-01-01T01:00:00Z)"]
     story.send(("update", {"name": "x", "maxExecutionSeconds": 39 * 60}))
     assert story["x"].state == "Admitted"
+    story.finish("x")
+    story.submit("y")
+    story.wait(40 * MINUTE)
+    told = Told(story, "y")
+    assert told["Backfill"] == ["large has waited 1h, and starts as soon as the work that is being stopped has gone"]
+    assert told["To start"] == ["wait for large to start"]
 
 
 def test_a_victim_that_its_minimum_run_time_protects():
@@ -225,6 +236,7 @@ def test_a_victim_that_its_minimum_run_time_protects():
     told = Told(story, "x")
     assert told["Preemption"] == ["the minimum run time of ClusterQueue a (30m) protects young for another 20m"]
     assert told.answer.estimate.starts_at == START + 30 * MINUTE
+    assert told.answer.estimate.basis.startswith("going by the end of a minimum run time")
     assert "another 20m" in Told(story, "young")["Protected"][0]
 
 
@@ -251,6 +263,25 @@ def test_a_long_line_is_explained_without_being_played_through(monkeypatch):
     assert Told(story, "w3").answer.estimate.starts_at == START + 3 * MINUTE
     last = Told(story, "w9").answer
     assert (last.place.position, last.place.of, last.estimate) == (9, 9, None)
+
+
+def test_a_child_of_many_is_told_of_a_few_and_of_no_stranger():
+    story = Story(*queue("a", 1), *queue("b"))
+    story.submit("stranger", "b")
+    for number in range(7):
+        story.submit(f"p{number}")
+    story.submit("child", "b", annotations={"tidegate/after": ",".join(f"p{number}" for number in range(7))})
+    assert story.reason("child") == "waiting for p0, p1, p2, p3, p4 and 2 more to finish"
+    assert Told(story, "child")["Estimate"][0].endswith("no history to go by, for p0")
+
+
+@pytest.mark.parametrize(("message", "because"), [("exit code 3", "exit code 3"), ("no disk", "exit code 3: no disk")])
+def test_an_exit_code_is_said_once(message, because):
+    story = Story(*queue("a"))
+    story.submit("x")
+    story.finish("x", "Failed", exitCode=3, message=message)
+    assert Told(story, "x")["Because"] == [because]
+    assert history("default/x", story.events)[0].entries[-1].text == f"Failed with {because}"
 
 
 def test_parents_checks_and_endings():

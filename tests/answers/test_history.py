@@ -3,6 +3,7 @@
 from tests.support.story import MINUTE, START, Story, queue
 from tidegate.engine.answers.history import history
 from tidegate.engine.fold import fold
+from tidegate.engine.task import ARRAY_LABEL
 
 OWNER = {"apiVersion": "batch/v1", "kind": "Job", "name": "nightly", "uid": "j1"}
 
@@ -55,3 +56,15 @@ def test_the_record_stands_in_for_trimmed_events():
     (life,) = history("default/x", events[cut:], fold(events[:cut]).workloads["default/x"])
     assert not life.is_complete
     assert [(each.number, minutes(each)) for each in life.attempts] == [(2, [2, 3, None, 4]), (3, [4, 4, None, 5])]
+
+
+def test_an_array_is_told_member_by_member():
+    story = Story(*queue("a"))
+    story.submit("sweep-0", labels={ARRAY_LABEL: "sweep"})
+    trimmed = len(story.events)
+    story.submit("sweep-1", labels={ARRAY_LABEL: "sweep"})
+    story.submit("sweep-stakes")
+    assert [life.name for life in history("default/sweep", story.events)] == ["sweep-0", "sweep-1"]
+    assert history("other/sweep", story.events) == []
+    lives = history("default/sweep", story.events[trimmed:], members=fold(story.events[:trimmed]).workloads.values())
+    assert [(life.name, life.is_complete) for life in lives] == [("sweep-0", False), ("sweep-1", True)]

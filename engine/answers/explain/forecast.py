@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 
 from tidegate.engine import events as facts
 from tidegate.engine.answers import words
@@ -11,10 +12,12 @@ from tidegate.engine.answers.explain.explanation import Estimate, Explanation
 from tidegate.engine.answers.run_times import RunTime, expected_run_time
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.answers.simulation.world import World
+from tidegate.engine.policy.budgets import period_around
+from tidegate.engine.policy.victims import protected_until
 from tidegate.engine.state.nodes import Line
 from tidegate.engine.state.state import State
 from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Workload
+from tidegate.engine.workload import Workload, workload_key
 
 MAX_WAITING = 5000
 """With more than this many workloads to play through, no estimate is made."""
@@ -38,7 +41,7 @@ class Forecast:
         queues = set(state.queues.values() if is_global else queue.tree.queues)
         lines = [line for line in state.lines.values() if line.local_queue.queue in queues]
         keys = [key for key, holder in state.holders.items() if holder.queue in queues]
-        waiting = [key for line in lines for key in _rivals(line, workload)]
+        waiting = list(islice((key for line in lines for key in _rivals(line, workload)), MAX_WAITING + 1))
         waiting += [key for key in state.sidelined if state.queue_of(state.workloads[key]) in queues]
         self._is_whole = len(waiting) <= MAX_WAITING
         if not self._is_whole:
@@ -66,7 +69,7 @@ class Forecast:
         for event in world.play():
             if event.workload == self.workload.key and isinstance(event.fact, facts.Admitted | facts.Reserved):
                 unknown = sum(times[key] is None for key in state.holders if key != event.workload)
-                answer.estimate = Estimate(event.at, _basis(bases, unknown))
+                answer.estimate = Estimate(event.at, _basis(bases, self._timers_at(event.at), unknown))
                 when = (
                     f"in about {words.span(event.at - now)} ({timestamp(event.at)})" if event.at > now else "any moment"
                 )
@@ -74,8 +77,30 @@ class Forecast:
                 return
             if isinstance(event.fact, facts.Finished) and (expected := times[event.workload]):
                 bases[expected.basis] += 1
-        if any(times[key] is None for key in state.holders):
-            answer.add("Estimate", "none: the work in its way has no maximum execution time, and no history to go by")
+        if endless := [key for key in state.holders if times[key] is None]:
+            names = words.listed([words.seen_from(self.workload.namespace, key) for key in self._nearest(endless)])
+            answer.add("Estimate", f"none: there is no maximum execution time, and no history to go by, for {names}")
+
+    def _nearest(self, keys: list[str]) -> list[str]:
+        """Of these holders, those in the trees of the parents that it still waits for, or else in its own."""
+        state, own = self.state, self.workload
+        awaited = [state.find(workload_key(own.namespace, parent.name)) for parent in own.after] or [own]
+        trees = {queue.tree for each in awaited if each and (queue := state.queue_of(each))}
+        return [key for key in keys if state.holders[key].queue.tree in trees] or keys
+
+    def _timers_at(self, at: int) -> list[str]:
+        """What was known beforehand to end at that time."""
+        real, workload = self._real, self._real.workloads[self.workload.key]
+        local, queue = real.local_queues[workload.namespace, workload.queue], real.queue_of(workload)
+        assert queue is not None
+        budgets = (each.options.budget for each in (local, queue))
+        protected = (holder for each in queue.tree.queues if each.options.min_run_ms for holder in each.staying)
+        ends = {
+            "the renewal of its budget": [period_around(each.period, at)[0] for each in budgets if each],
+            "the end of a minimum run time": [protected_until(holder) for holder in protected],
+            "the end of its backoff": [workload.requeue_at],
+        }
+        return [what for what, times in ends.items() if at in times]
 
 
 def _rivals(line: Line, workload: Workload) -> Iterator[str]:
@@ -84,8 +109,8 @@ def _rivals(line: Line, workload: Workload) -> Iterator[str]:
     return (key for key, entry in line.members.items() if own is None or entry <= own)
 
 
-def _basis(bases: Counter[str], unknown: int) -> str:
+def _basis(bases: Counter[str], timers: list[str], unknown: int) -> str:
     known = [text.format(words.counted(bases[basis], "workload")) for basis, text in _BASES.items() if bases[basis]]
-    going_by = f"going by {words.listed(known)}, and " if known else ""
+    going_by = f"going by {words.listed([*known, *timers], 5)}, and " if known or timers else ""
     assumed = f"; work with no known run time ({unknown:,}) is taken to keep running" if unknown else ""
     return f"{going_by}if nothing new gets ahead of it{assumed}"

@@ -8,7 +8,7 @@ from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation, Place
 from tidegate.engine.answers.explain.fit import measure, report_flavors, vacated
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
-from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.backfill import Hold, clear_of_holds, hold_against, hold_for
 from tidegate.engine.policy.budgets import Balance, spent_budget
 from tidegate.engine.policy.demand import barrier, per_pod_amounts
 from tidegate.engine.policy.flavors import FIT, Assignment
@@ -40,13 +40,14 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
     answer.add("Place", f"{stands}; waiting for {waited}")
     report_flavors(answer, case.fit)
-    assignment = case.attempt()
+    assignment = clear_of_holds(state, queue, workload, line.demand, case.attempt())
     if not assignment.feasible:
         lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in case.fit.gaps))) or "quota"
         answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free")
         report_holders(answer, case)
         report_borrowing(answer, case)
         report_preemption(answer, case)
+        _report_own_hold(answer, case)
     if _held_back(answer, case, line, assignment, place):
         return
     if assignment.feasible:
@@ -86,21 +87,40 @@ def _held_back(answer: Explanation, case: Case, line: Line, assignment: Assignme
     elif _is_strict(queue) and place.behind:
         _explain_strict_order(answer, case, assignment, place.behind)
     elif assignment.mode is FIT and (hold := hold_against(state, queue, case.workload, assignment)):
-        older = case.name_of(hold.workload.key)
-        answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
-        waited = f"{older} has waited {words.span(state.now - hold.workload.queued_at)}"
-        if hold.starts_by is None:
-            answer.add("Backfill", f"{waited}, for work that has no maximum execution time, so nothing can slip in")
-        else:
-            left = words.span(hold.starts_by - state.now)
-            answer.add("Backfill", f"{waited}, and is due to start within {left} ({timestamp(hold.starts_by)})")
-            answer.add("To start", f"wait for {older} to start, or give a maximum execution time under {left}")
+        _explain_hold(answer, case, hold)
     elif assignment.mode is FIT and admission_is_blocked(state):
         unready = words.listed([case.name_of(key) for key in sorted(state.unready)])
         answer.conclude("NotYet", f"fits now, but blockAdmission holds it until the pods of {unready} are ready")
     else:
         return False
     return True
+
+
+def _explain_hold(answer: Explanation, case: Case, hold: Hold) -> None:
+    now, older = case.state.now, case.name_of(hold.workload.key)
+    answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
+    waited = f"{older} has waited {words.span(now - hold.workload.queued_at)}"
+    if hold.starts_by is None:
+        answer.add("Backfill", f"{waited}, for work that has no maximum execution time, so nothing can slip in")
+    elif hold.starts_by <= now:
+        answer.add("Backfill", f"{waited}, and starts as soon as the work that is being stopped has gone")
+    else:
+        answer.add("Backfill", f"{waited}, and is due to start {_within(hold.starts_by, now)}")
+    can_slip_in = hold.starts_by is not None and hold.starts_by > now
+    sooner = f", or give a maximum execution time under {words.span((hold.starts_by or now) - now)}"
+    answer.add("To start", f"wait for {older} to start{sooner if can_slip_in else ''}")
+
+
+def _report_own_hold(answer: Explanation, case: Case) -> None:
+    if hold := hold_for(case.state, case.queue, case.workload):
+        if hold.starts_by is None:
+            answer.add("Backfill", "quota is held for it as it comes free")
+        else:
+            answer.add("Backfill", f"quota is held for it, to start {_within(hold.starts_by, case.state.now)}")
+
+
+def _within(at: int, now: int) -> str:
+    return f"within {words.span(at - now)} ({timestamp(at)})"
 
 
 def _explain_budget(answer: Explanation, balance: Balance, now: int) -> None:
@@ -167,11 +187,12 @@ def _place(state: State, queue: QueueNode, workload: Workload) -> Place:
     own_line = state.lines[workload.shape]
     own_standing, own_entry = standing(own_line), own_line.members[workload.key]
     lines = [line for local in queue.local_queues.values() for line in local.lines.values() if not barrier(state, line)]
+    standings = {line: standing(line) for line in lines}
     ahead = 0
-    for line in lines:
-        if standing(line) == own_standing:
-            ahead += sum(entry < own_entry for entry in line.members.values())
-        elif standing(line) < own_standing:
+    for line, its_standing in standings.items():
+        if its_standing == own_standing:
+            ahead += sum(map(own_entry.__gt__, line.members.values()))
+        elif its_standing < own_standing:
             ahead += len(line.members)
-    first = min((standing(line), line.members.first()) for line in lines)[1][-1]
+    first = min((standings[line], line.members.first()) for line in lines)[1][-1]
     return Place(ahead + 1, sum(len(line.members) for line in lines), first if ahead else None)

@@ -25,7 +25,7 @@ _QUEUES_TRIED = 100
 
 
 def for_a_shortage(answer: Explanation, case: Case) -> None:
-    _offer(answer, [*_wait(case), *_priority(case), *_less(case), *_more_quota(case)])
+    _offer(answer, [*_wait(case), *_priority(case), *_other_flavors(case), *_less(case), *_more_quota(case)])
 
 
 def for_a_misfit(answer: Explanation, real: State, case: Case) -> None:
@@ -34,7 +34,7 @@ def for_a_misfit(answer: Explanation, real: State, case: Case) -> None:
     if case.fit.unplaceable:
         remedies.append("change its tolerations or node selector to suit one of these flavors")
     elif not case.demand.objection:
-        remedies += [*_less(case), *_more_quota(case)]
+        remedies += [*_other_flavors(case), *_less(case), *_more_quota(case)]
     _offer(answer, [*remedies, *_other_queues(real, case.workload, case.state.now)])
 
 
@@ -70,6 +70,14 @@ def _priority(case: Case) -> Iterator[str]:
             names = words.listed([case.name_of(victim.holder.key) for victim in victims])
             yield f"raise its priority to {priority} or more{such_as}, which preempts {names}"
             return
+
+
+def _other_flavors(case: Case) -> Iterator[str]:
+    obstacles = [options for options in case.fit.groups if all(each.objection or each.gaps for each in options)]
+    if len(obstacles) == 1:
+        ruled_out = (each for each in obstacles[0] if each.objection)
+        if roomy := [each.flavor for each in ruled_out if case.queue.planned.have_room(each.usage)]:
+            yield f"change its tolerations or node selector to suit {words.listed(roomy, last='or')}, which has room"
 
 
 def _less(case: Case) -> Iterator[str]:

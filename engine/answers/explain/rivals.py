@@ -7,7 +7,7 @@ from functools import partial
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation, Holding
-from tidegate.engine.answers.explain.fit import Gap
+from tidegate.engine.answers.explain.fit import Gap, measure
 from tidegate.engine.model.quantity import format_amount
 from tidegate.engine.policy.fair_share import share_of
 from tidegate.engine.policy.victims import Need, candidates, protected_until
@@ -143,12 +143,13 @@ def _why_not_enough(case: Case, allowed: list[Holder]) -> str:
     for holder in allowed:
         holder.queue.planned.give_back(holder.usage)
     would_fit = queue.planned.have_room(usage)
+    gaps = measure(queue, case.demand).gaps
     would_borrow = any(queue.planned[pair].used + x > queue.planned[pair].nominal for pair, x in usage.items())
     for holder in allowed:
         holder.queue.planned.take(holder.usage)
     if not would_fit:
-        freed = words.amounts(_share(case, allowed))
-        return f"evicting all that it may ({names}) would free only {freed}, so it evicts nobody"
+        short = words.amounts({gap.pair[1]: gap.needs - gap.free for gap in gaps or case.fit.gaps})
+        return f"evicting all that it may ({names}) would leave it short of {short}, so it evicts nobody"
     if case.state.configuration.fair_sharing and (others := {holder.queue for holder in allowed} - {queue}):
         queue.planned.take(usage)
         ours = share_of(queue).per_mille

@@ -140,7 +140,8 @@ def _running(answer: Explanation, state: State, workload: Workload, now: int) ->
 def _finished(answer: Explanation, workload: Workload, now: int) -> None:
     answer.conclude("Finished", f"finished {words.ago(now - workload.finished_at)}: {workload.outcome}")
     code = f"exit code {workload.exit_code}" if workload.exit_code else ""
-    answer.add("Because", ": ".join(filter(None, (code, workload.message or workload.reason))))
+    message = words.besides_exit_code(workload.message or workload.reason, workload.exit_code)
+    answer.add("Because", ": ".join(filter(None, (code, message))))
     if workload.admission and workload.admitted_at:
         ran = words.span(workload.finished_at - workload.admitted_at)
         answer.add("Ran", f"for {ran} in {words.granted(workload.admission)} (attempt {workload.attempt})")
