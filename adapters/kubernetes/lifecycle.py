@@ -153,7 +153,7 @@ class Lifecycle:
         if record.state == "Finished":
             ended = record.reason or str(record.outcome)
             plan = _stop(job, "NotAdmitted", f"Its workload has ended: {ended}")
-            return plan if plan.write else Plan(write=job.annotate(names.ENDED, ended))
+            return plan if plan.write else _mark_ended(job, record, ended)
         if request and record.owner is None and record.annotations.get(names.JOB_UID) != job.metadata.uid:
             return _stop(job, "NotAdmitted", "Not admitted yet").sending(bind(record, request))
         if request and _has_lost_admission(job, record):
@@ -217,6 +217,14 @@ def _stop(job: Job, reason: str, message: str) -> Plan:
 
 def _stopping(job: Job, write: Write | None, message: str) -> Plan:
     return Plan(write=write, notice=Notice("Stopped", message) if write and job.running else None)
+
+
+def _mark_ended(job: Job, record: Workload, ended: str) -> Plan:
+    """Nothing else on a job tells its owner that it will stay suspended because of a parent."""
+    write = job.annotate(names.ENDED, ended)
+    is_news = write and ended in ("DependencyFailed", "DependencyCycle")
+    notice = Notice(ended, f"It will never start: {record.message}", "Warning") if is_news else None
+    return Plan(write=write, notice=notice)
 
 
 def _requeue(job: Job, record: Workload | None, reason: str, message: str) -> Plan:
