@@ -57,6 +57,8 @@ def measure(rig: Rig, workloads: int) -> None:
         "Workloads, last page": f"workloads?page={workloads}",
         "Workloads, by name": "workloads?q=work-999",
         "Workloads, by label": "workloads?labels=team%3Dt3",
+        "Workloads, by three words": "workloads?q=work+9+-",
+        "Workloads, by LocalQueue": "workloads?namespace=default&queue=q0",
         "Workloads, pending in one ClusterQueue by priority": "workloads?clusterQueue=q0&state=Pending&sort=priority",
         "The last workload, with its explanation": f"workload?key=default/work-{workloads - 1}",
         "Usage": "usage",

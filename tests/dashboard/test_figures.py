@@ -103,6 +103,7 @@ def mixed():
         ({"sort": "priority", "state": "Pending"}, "elsewhere train-3 hand-made"),
         ({"q": "2 default/tr"}, "train-2"),
         ({"q": "nightly"}, "hand-made"),
+        ({"q": "night made"}, "hand-made"),
         ({"q": ".*"}, ""),
         ({"state": "Finished"}, "done"),
         ({"state": "Failed"}, "done"),
@@ -114,13 +115,16 @@ def mixed():
         ({"labels": "team,team!=blue"}, "train-1 done"),
     ],
 )
-def test_workloads_are_found_and_ordered(mixed, search, names):
+@pytest.mark.parametrize("batch", [2, 100])
+def test_workloads_are_found_and_ordered(mixed, monkeypatch, search, names, batch):
+    monkeypatch.setattr(listing, "_BATCH", batch)
     found, _ = listing.find(mixed, listing.WorkloadSearch(**search))
     assert [workload.name for workload in found] == names.split()
 
 
-def test_the_counts_by_state_follow_every_filter_but_the_state(mixed):
-    _, counts = listing.find(mixed, listing.WorkloadSearch(cohort="c", state="Pending"))
+@pytest.mark.parametrize("state", ["", "Pending", "Admitted"])
+def test_the_counts_by_state_follow_every_filter_but_the_state(mixed, state):
+    _, counts = listing.find(mixed, listing.WorkloadSearch(cohort="c", state=state))
     assert counts == {"Failed": 1, "Admitted": 2, "Pending": 1}
 
 

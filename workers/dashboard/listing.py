@@ -4,12 +4,15 @@ Each filter is one pass over what the one before has left, with as little as pos
 less than keeping indexes up to date with every event would, and only while somebody is looking.
 """
 
-from collections import Counter
-from itertools import chain
-from operator import attrgetter
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import chain, islice
+from operator import attrgetter, itemgetter
 from typing import Literal
 
 from tidegate.engine.client.selectors import parse_selector
+from tidegate.engine.model.meta import LabelRequirement
 from tidegate.engine.state.nodes import QueueNode
 from tidegate.engine.state.state import State
 from tidegate.engine.state.topology import top_down
@@ -17,6 +20,10 @@ from tidegate.engine.workload import Workload
 from tidegate.workers.dashboard.paging import Search, Text
 
 Status = Literal["Pending", "Reserved", "Admitted", "Evicting", "Succeeded", "Failed", "Cancelled"]
+_Filter = Callable[[list[Workload]], list[Workload]]
+
+_BATCH = 256
+"""Few enough workloads to stay in the processor's cache from one filter to the next."""
 
 
 class WorkloadSearch(Search, frozen=True):
@@ -31,15 +38,21 @@ class WorkloadSearch(Search, frozen=True):
 
 def find(state: State, search: WorkloadSearch) -> tuple[list[Workload], dict[str, int]]:
     """The matches in order, and how many there would be of each status if none were asked for."""
-    found = _matching(state, state.workloads, search)  # in the order of submission, which snapshots keep too
+    filters = list(_filters(state, search))
     # Only the pending have no bound, so they are counted by subtraction.
-    others = _matching(state, {key: state.workloads[key] for key in chain(state.holders, state.finished)}, search)
+    not_pending = {key: state.workloads[key] for key in chain(state.holders, state.finished)}
+    others = _passing(_named(not_pending, search.words), filters)
     counts: Counter[str] = Counter(each.outcome or each.state for each in others)
-    counts["Pending"] = len(found) - len(others)
+    everything = _named(state.workloads, search.words)  # in the order of submission, which snapshots keep too
     if search.state == "Pending":
-        found = [each for each in found if each.state == "Pending"]
-    elif search.state:
-        found = sorted((each for each in others if search.state in (each.state, each.outcome)), key=attrgetter("seq"))
+        found = _passing(everything, [*filters, _pending])
+        counts["Pending"] = len(found)
+    else:
+        found = _passing(everything, filters)
+        counts["Pending"] = len(found) - len(others)
+        if search.state:
+            in_state = (each for each in others if search.state in (each.state, each.outcome))
+            found = sorted(in_state, key=attrgetter("seq"))
     if search.sort == "newest":
         found.reverse()
     elif search.sort == "priority":
@@ -47,56 +60,63 @@ def find(state: State, search: WorkloadSearch) -> tuple[list[Workload], dict[str
     return found, counts
 
 
-def _matching(state: State, workloads: dict[str, Workload], search: WorkloadSearch) -> list[Workload]:
-    return _by_labels(_by_place(state, _by_name(workloads, search.words), search), search.labels)
-
-
-def _by_name(workloads: dict[str, Workload], words: list[str]) -> list[Workload]:
-    """A word may be in its own `namespace/name` or in its Job's name, which a long one's own lacks."""
-    if not words:
-        return list(workloads.values())
-    first, *others = sorted(words, key=len, reverse=True)
-    found = [each for key, each in workloads.items() if first in key or (each.owner and first in each.alias)]
-    for word in others:
-        found = [each for each in found if word in each.key or word in each.alias]
+def _passing(workloads: Iterable[Workload], filters: list[_Filter]) -> list[Workload]:
+    found: list[Workload] = []
+    remaining = iter(workloads)
+    while batch := list(islice(remaining, _BATCH)):
+        for keep in filters:
+            batch = keep(batch)
+        found += batch
     return found
 
 
-def _by_place(state: State, found: list[Workload], search: WorkloadSearch) -> list[Workload]:
+def _filters(state: State, search: WorkloadSearch) -> Iterator[_Filter]:
     if namespace := search.namespace:
-        found = [each for each in found if each.namespace == namespace]
+        yield lambda found: [each for each in found if each.namespace == namespace]
     if queue := search.queue:
-        found = [each for each in found if each.queue == queue]
+        yield lambda found: [each for each in found if each.queue == queue]
     if search.cluster_queue:
-        found = _in_queues(state, found, {search.cluster_queue})
+        yield _in_queues(state, {search.cluster_queue})
     if search.cohort:
         nodes = top_down(state.cohorts[search.cohort]) if search.cohort in state.cohorts else iter(())
-        found = _in_queues(state, found, {node.name for node in nodes if isinstance(node, QueueNode)})
-    return found
+        yield _in_queues(state, {node.name for node in nodes if isinstance(node, QueueNode)})
+    for requirement in parse_selector(search.labels).match_expressions:
+        yield partial(_by_label, requirement)
 
 
-def _in_queues(state: State, found: list[Workload], names: set[str]) -> list[Workload]:
-    leading_in: dict[str, set[str]] = {namespace: set() for namespace, _ in state.local_queues}
+def _pending(found: list[Workload]) -> list[Workload]:
+    return [each for each in found if each.state == "Pending"]
+
+
+def _named(workloads: dict[str, Workload], words: list[str]) -> Iterable[Workload]:
+    if not words:
+        return workloads.values()
+    entries: Iterable[tuple[str, Workload]] = workloads.items()
+    for word in sorted(words, key=len, reverse=True):
+        entries = _with_word(word, entries)
+    return map(itemgetter(1), entries)
+
+
+def _with_word(word: str, entries: Iterable[tuple[str, Workload]]) -> Iterator[tuple[str, Workload]]:
+    """It may be in its own `namespace/name` or in its Job's name, which a long one's own lacks."""
+    return ((key, each) for key, each in entries if word in key or (each.owner and word in each.alias))
+
+
+def _in_queues(state: State, names: set[str]) -> _Filter:
+    leading_in: defaultdict[str, set[str]] = defaultdict(set)
     for (namespace, name), local in state.local_queues.items():
         if local.queue and local.queue.name in names:
             leading_in[namespace].add(name)
-    return [
+    return lambda found: [
         each
         for each in found
-        if (
-            each.admission.cluster_queue in names
-            if each.admission
-            else each.queue in leading_in.get(each.namespace, ())
-        )
+        if (each.admission.cluster_queue in names if each.admission else each.queue in leading_in[each.namespace])
     ]
 
 
-def _by_labels(found: list[Workload], selector: str) -> list[Workload]:
-    for requirement in parse_selector(selector).match_expressions:
-        key, values, wanted = requirement.key, requirement.values, requirement.operator in ("In", "Exists")
-        # `label_matches` written out, since a call per workload costs more than the test.
-        if requirement.operator in ("In", "NotIn"):
-            found = [each for each in found if (each.labels.get(key) in values) is wanted]
-        else:
-            found = [each for each in found if (key in each.labels) is wanted]
-    return found
+def _by_label(requirement: LabelRequirement, found: list[Workload]) -> list[Workload]:
+    """`label_matches` written out, since a call per workload costs more than the test."""
+    key, values, wanted = requirement.key, set(requirement.values), requirement.operator in ("In", "Exists")
+    if requirement.operator in ("In", "NotIn"):
+        return [each for each in found if (each.labels.get(key) in values) is wanted]
+    return [each for each in found if (key in each.labels) is wanted]

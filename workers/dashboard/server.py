@@ -1,6 +1,7 @@
 """The HTTP server: the page's files, its JSON, and the checks in front of both. It has no route that writes."""
 
 import asyncio
+import gc
 import mimetypes
 import signal
 import threading
@@ -25,6 +26,8 @@ _SHUTDOWN_S = 1.0
 def run_dashboard(store: Store, host: str, port: int, access: Access, announce: Callable[[str], None]) -> None:
     """Serves until SIGTERM or SIGINT. `announce` is given the URL once it answers."""
     access.check(host)
+    # A full collection walks the whole backlog. At the default threshold, every other explanation sets one off.
+    gc.set_threshold(50_000)
     asyncio.run(_serve(Follower(store), host, port, access, announce))
 
 
