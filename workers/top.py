@@ -4,11 +4,10 @@ import asyncio
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import msgspec
 
-from tidegate.adapters.kubernetes.api import Api
 from tidegate.adapters.kubernetes.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
 from tidegate.engine.client.lookup import not_found
 from tidegate.engine.client.session import Session
@@ -20,6 +19,9 @@ from tidegate.engine.state.index import usage_of
 from tidegate.engine.store.runs import Runs
 from tidegate.engine.task import run_id
 from tidegate.engine.workload import Workload
+
+if TYPE_CHECKING:
+    from tidegate.adapters.kubernetes.api import Api
 
 IDLE_BELOW = 0.25
 """The part of its reservation under which a workload is pointed out, if it leaves this much unused:"""
@@ -82,8 +84,8 @@ class Top:
 
     def __init__(self, session: Session, scope: Scope, kubeconfig: str | None, context: str | None) -> None:
         self._session, self._scope = session, scope
-        self._api = Api.from_kubeconfig(kubeconfig, context)
-        self._is_open = False
+        self._kubeconfig, self._context = kubeconfig, context
+        self._api: Api | None = None
         self._connections = contextlib.AsyncExitStack()
         self._runner = asyncio.Runner()
 
@@ -97,7 +99,9 @@ class Top:
     def report(self) -> Report:
         session, views = self._session, self._session.store.views
         cluster_queues = session.call(lambda: views.objects("ClusterQueue"))
-        queues = self._queues_in_scope(session.call(lambda: views.objects(self._scope.kind)))
+        kind = self._scope.kind
+        of_kind = cluster_queues if kind == "ClusterQueue" else session.call(lambda: views.objects(kind))
+        queues = self._queues_in_scope(of_kind)
         holders = session.call(lambda: views.workloads(views.holders()))
         workloads = [each for each in holders.values() if each.holds_quota and self._queue_key(each) in queues]
         notes: list[str] = []
@@ -155,9 +159,11 @@ class Top:
         return measured
 
     async def _pods(self) -> dict[str, Measurement]:
-        if not self._is_open:
-            await self._connections.enter_async_context(self._api)
-            self._is_open = True
+        from tidegate.adapters.kubernetes.api import Api
+
+        if self._api is None:
+            api = Api.from_kubeconfig(self._kubeconfig, self._context)
+            self._api = await self._connections.enter_async_context(api)
         return await pod_usage(self._api, self._scope.namespace)
 
 

@@ -1,14 +1,19 @@
 """What the pods of each workload really use, from the resource metrics API that metrics-server provides."""
 
-import asyncio
-from typing import NamedTuple
+from __future__ import annotations
 
-from tidegate.adapters.kubernetes.api import Api, ApiError
+import asyncio
+from typing import TYPE_CHECKING, NamedTuple
+
 from tidegate.adapters.kubernetes.resources import PODS, Json, Resource, dig, key_of
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model import labels
 from tidegate.engine.model.quantity import parse_quantity, to_amount
 from tidegate.engine.workload import workload_key
+
+# The API client takes a quarter of a second to import, which `top` is spared where no workload runs in a cluster.
+if TYPE_CHECKING:
+    from tidegate.adapters.kubernetes.api import Api
 
 POD_METRICS = Resource("metrics.k8s.io/v1beta1", "PodMetrics", "pods")
 MEASURED_RESOURCES = "cpu", "memory"
@@ -49,6 +54,8 @@ async def pod_usage(api: Api, namespace: str = "") -> dict[str, Measurement]:
 
 
 async def _list_metrics(api: Api, namespace: str, query: dict[str, str]) -> Json:
+    from tidegate.adapters.kubernetes.api import ApiError
+
     try:
         return await api.request("GET", POD_METRICS.path(namespace), params=query)
     except ApiError as error:
