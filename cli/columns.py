@@ -18,8 +18,10 @@ class Column(NamedTuple):
 
 
 def _at(path: str, default: object = None) -> Callable[[Json], Any]:
+    steps = path.split(".")
+
     def read(found: Any) -> object:
-        for step in path.split("."):
+        for step in steps:
             found = found.get(step) if isinstance(found, dict) else None
         return default if found is None else found
 
@@ -28,11 +30,18 @@ def _at(path: str, default: object = None) -> Callable[[Json], Any]:
 
 def _condition(type_: str, field: str = "status") -> Callable[[Json], Any]:
     conditions = _at("status.conditions", ())
-    return lambda found: next((each[field] for each in conditions(found) if each["type"] == type_), None)
+
+    def read(found: Json) -> object:
+        for each in conditions(found):
+            if each["type"] == type_:
+                return each[field]
+        return None
+
+    return read
 
 
 def _age(found: Json, now_s: float | None = None) -> str:
-    created = _at("metadata.creationTimestamp")(found)
+    created = found["metadata"].get("creationTimestamp")
     return format_age((now_s or time.time()) - datetime.fromisoformat(created).timestamp()) if created else "<unknown>"
 
 
@@ -42,10 +51,17 @@ def state(workload: Json) -> str:
     return str(status.get("outcome") or status["state"])
 
 
+_MESSAGES = {
+    "Pending": _condition("QuotaReserved", "message"),
+    "Evicting": _condition("Evicted", "message"),
+    "Finished": _condition("Finished", "message"),
+}
+
+
 def message(workload: Json) -> str:
     """Why it waits, is being stopped, or failed."""
-    about = {"Pending": "QuotaReserved", "Evicting": "Evicted", "Finished": "Finished"}.get(workload["status"]["state"])
-    return str(_condition(about, "message")(workload) or "") if about else ""
+    read = _MESSAGES.get(workload["status"]["state"])
+    return str(read(workload) or "") if read else ""
 
 
 def _requests(workload: Json) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from tidegate.cli.targets import completer, kinds_and_names, open_session
 from tidegate.cli.times import archive_option, time_option
 
 if TYPE_CHECKING:
-    from tidegate.engine.client.query import Query
+    from tidegate.engine.client.query import Listing, Query
     from tidegate.engine.client.session import Session
 
 resources_argument = click.argument("resources", nargs=-1, metavar="KIND [NAME...]", shell_complete=completer())
@@ -34,6 +35,15 @@ def queries_of(
         raise click.UsageError("names cannot be given together with -l")
     scope = None if all_namespaces else namespace
     return [Query(kind, names, scope, parse_selector(selector), limit) for kind, names in asked]
+
+
+def fetch_all(session: Session, queries: Sequence[Query]) -> list[Listing]:
+    @cache  # so that it is said once
+    def say_why_slow() -> None:
+        total = session.store.views.workload_count()
+        echo(f"Note: looking through up to {total:,} workloads, as only an exact name can be looked up.", err=True)
+
+    return [query.fetch(session, say_why_slow) for query in queries]
 
 
 def print_objects(objects: Sequence[Json], queries: Sequence[Query], output: str) -> None:
@@ -101,11 +111,12 @@ def get(
       tidegate get wl -o wide --at 10m        # as they were ten minutes ago
     """
     queries = queries_of(resources, namespace, all_namespaces, selector, limit)
+    queries = [query._replace(in_outline=output in (None, "name")) for query in queries]
     if watch and len(queries) > 1:
         raise click.UsageError("--watch follows one kind")
     session = _session(at, archive, watch=watch)
     since = session.call(session.store.log.tail) if watch else ""
-    listings = [query.fetch(session) for query in queries]
+    listings = fetch_all(session, queries)
     printers = [_Printer(query, output, show_headers=not no_headers, watch=watch, at_ms=at) for query in queries]
     if output in ("json", "yaml") and not watch:
         print_objects([found for listing in listings for found in listing.objects], queries, output)
@@ -152,13 +163,11 @@ class _Printer:
         if self._output in (None, "wide"):
             if rows := [[column.read(found) for column in self._columns] for found in objects if self._is_news(found)]:
                 self._table.print(rows)
-            return
-        for found in objects:
-            if not self._is_news(found):
-                continue
-            if self._output == "name":
-                echo(f"{found['kind'].lower()}/{found['metadata']['name']}")
-            else:
+        elif self._output == "name":
+            if news := list(filter(self._is_news, objects)):
+                echo("\n".join(f"{found['kind'].lower()}/{found['metadata']['name']}" for found in news))
+        else:
+            for found in filter(self._is_news, objects):
                 click.echo("---\n" if self._output == "yaml" else "", nl=False)
                 print_data(found, self._output)
 

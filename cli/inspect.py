@@ -5,12 +5,20 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Iterator
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from tidegate.cli.columns import Json, message, state
-from tidegate.cli.get import print_objects, queries_of, resources_argument, say_none_found, warn_if_leaderless
+from tidegate.cli.get import (
+    fetch_all,
+    print_objects,
+    queries_of,
+    resources_argument,
+    say_none_found,
+    warn_if_leaderless,
+)
 from tidegate.cli.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.output import safe_text
 from tidegate.cli.targets import open_session
@@ -47,7 +55,7 @@ def inspect(
     queries = queries_of(resources, namespace, all_namespaces, selector, _MOST_WORKLOADS)
     session = open_session()
     warn_if_leaderless(session)
-    listings = [query.fetch(session) for query in queries]
+    listings = fetch_all(session, queries)
     objects = [found for listing in listings for found in listing.objects]
     if output:
         print_objects(objects, queries, output)
@@ -80,6 +88,8 @@ def _task(session: Session, found: Json) -> Json:
     """What a worker is to run, and which one has it."""
     from tidegate.engine.client.lookup import task_and_run
 
+    if found["status"]["executor"] != "rq":
+        return {}
     task, run = task_and_run(session, found["metadata"]["namespace"], found["metadata"]["name"])
     if not task:
         return {}
@@ -87,6 +97,7 @@ def _task(session: Session, found: Json) -> Json:
     return {"Command": shlex.join(task.command) or None, "Function": task.function, "Worker": worker}
 
 
+@cache
 def _title(field: str) -> str:
     spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", field)
     return spaced[0].upper() + spaced[1:]

@@ -13,6 +13,8 @@ _COLUMN_GAP = "   "
 
 def safe_text(text: str, *, keep_lines: bool = False) -> str:
     """`text` with every control character written as its escape."""
+    if text.isprintable():
+        return text
     kept = "\n\t" if keep_lines else ""
     return _UNSAFE.sub(lambda found: found[0] if found[0] in kept else ascii(found[0])[1:-1], text)
 
@@ -50,15 +52,17 @@ def print_data(data: object, output: str) -> None:
     """Print plain data or msgspec structs as `json` or `yaml`."""
     import msgspec
 
-    plain = msgspec.to_builtins(data, str_keys=True)
     if output == "json":
         import json
 
-        click.echo(json.dumps(plain, indent=4))
+        # `json.dumps` with an indent gives the same, in ten times as long.
+        text = re.sub("[^ -~]+", lambda found: json.dumps(found[0])[1:-1], msgspec.json.encode(data).decode())
+        click.echo(msgspec.json.format(text, indent=4))
     else:
         import yaml
 
-        click.echo(yaml.safe_dump(plain, sort_keys=False), nl=False)
+        plain = msgspec.to_builtins(data, str_keys=True)
+        click.echo(yaml.dump(plain, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False), nl=False)
 
 
 def format_age(seconds: float) -> str:

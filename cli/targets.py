@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -20,14 +22,22 @@ if TYPE_CHECKING:
     from tidegate.engine.workload import Workload
 
 _COMPLETIONS = 500
+_OBJECTS_PER_COLLECTION = 200_000
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 def open_session() -> Session:
+    _collect_less_garbage()
     from tidegate.engine.client.session import Session
 
     return Session(*target())
+
+
+def _collect_less_garbage() -> None:
+    """Looking for cycles among modules and rows, and once more on the way out, would be a quarter of a long listing."""
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
+    atexit.register(gc.freeze)
 
 
 def handle_of(session: Session, workload: Workload) -> WorkloadHandle:

@@ -1,7 +1,7 @@
 """Fetches from Redis what the pure answers need. Nothing here writes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import NamedTuple
@@ -199,5 +199,5 @@ class _PastViews(Views):
         entries = self._hashes[view]
         return ((field, msgspec.json.encode(entries[field])) for field in fields if field in entries)
 
-    def _scan(self, view: str, prefix: str) -> Iterator[tuple[str, bytes]]:
-        return self._get(view, [field for field in self._hashes[view] if field.startswith(prefix)])
+    def _pages(self, view: str, prefix: str) -> Iterator[Iterable[tuple[str, bytes]]]:
+        yield self._get(view, [field for field in self._hashes[view] if field.startswith(prefix)])

@@ -1,7 +1,8 @@
 """Finding objects and workloads by the names that people type, and showing them as Kueue's objects."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -11,13 +12,19 @@ from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.session import Session
 from tidegate.engine.kueue_view import workload_manifest
 from tidegate.engine.model.errors import shown
-from tidegate.engine.model.manifests import KINDS, Kind
+from tidegate.engine.model.manifests import KINDS, Kind, QueueObject, object_key
 from tidegate.engine.model.meta import LabelSelector
+from tidegate.engine.status import QueueStatus
 from tidegate.engine.store.runs import Run, Runs
 from tidegate.engine.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
+from tidegate.engine.waiting import timestamp
 from tidegate.engine.workload import Workload, workload_key
 
 Json = dict[str, Any]
+Notice = Callable[[], None]
+"""Called when a search has been through some 100,000 workloads, and goes on."""
+
+_QUICK_PAGES = 50
 
 WORKLOAD = KINDS["Workload"]
 # A Job is found as its workload.
@@ -45,35 +52,47 @@ def not_found(kind: Kind, namespace: str | None, name: str) -> NotFoundError:
     return NotFoundError(f"{kind.kind.lower()} {shown(name)} not found{place}")
 
 
-def workloads_called(session: Session, namespace: str, name: str) -> list[Workload]:
+def _search(pages: Iterable[Iterator[Workload]], if_long: Notice | None) -> Iterator[Workload]:
+    for number, page in enumerate(pages):
+        if number == _QUICK_PAGES and if_long:
+            if_long()
+        yield from page
+
+
+def workloads_called(session: Session, namespace: str, name: str, if_long: Notice | None = None) -> list[Workload]:
     """The workload of this name, or that of the Job of this name, or else the members of this array."""
     views = session.store.views
     if found := session.call(lambda: views.find_workload(workload_key(namespace, name))):
         return [found]
-    candidates = session.call(lambda: {each.key: each for each in views.scan_workloads(namespace, f"{name}-")})
-    members = [each for each in candidates.values() if each.labels.get(ARRAY_LABEL) == name]
-    return sorted(members, key=lambda member: member.seq)
+    pages = partial(views.workload_pages, namespace, f"{name}-", LabelSelector(match_labels={ARRAY_LABEL: name}))
+    members = session.call(lambda: {each.key: each for each in _search(pages(), if_long)})
+    return sorted(members.values(), key=lambda member: member.seq)
 
 
-def named_workloads(session: Session, namespace: str, name: str) -> list[Workload]:
+def named_workloads(session: Session, namespace: str, name: str, if_long: Notice | None = None) -> list[Workload]:
     """Like `workloads_called`, but finding none is an error."""
-    if found := workloads_called(session, namespace, name):
+    if found := workloads_called(session, namespace, name, if_long):
         return found
     raise not_found(WORKLOAD, namespace, name)
 
 
 def list_workloads(
-    session: Session, namespace: str | None, selector: LabelSelector, limit: int | None = None
+    session: Session,
+    namespace: str | None,
+    selector: LabelSelector,
+    limit: int | None = None,
+    if_long: Notice | None = None,
 ) -> list[Workload]:
     """Sorted by name. If there are more than `limit`, those that hold quota are the ones kept."""
     views = session.store.views
 
     def candidates() -> Iterator[Workload]:
         holders = [key for key in views.holders() if not namespace or key.startswith(f"{namespace}/")] if limit else []
+        holding = (each for each in views.workloads(holders[:limit]).values() if selector.matches(each.labels))
         seen = set()
-        for workload in chain(views.workloads(holders[:limit]).values(), views.scan_workloads(namespace)):
-            if workload.key not in seen and selector.matches(workload.labels):
-                seen.add(workload.key)
+        for workload in chain(holding, _search(views.workload_pages(namespace, selector=selector), if_long)):
+            if (key := workload.key) not in seen:
+                seen.add(key)
                 yield workload
 
     return sorted(session.call(lambda: list(islice(candidates(), limit))), key=lambda w: (w.namespace, w.name))
@@ -85,11 +104,29 @@ def workload_objects(session: Session, workloads: Sequence[Workload]) -> list[Js
     objects = []
     for workload in workloads:
         shown_as = workload_manifest(workload, waiting.get(workload.key))
-        ours = {name: getattr(workload, name) for name in ("state", "executor", "attempt", "outcome")}
-        ours["exitCode"] = workload.exit_code
-        shown_as["status"] = {name: value for name, value in ours.items() if value is not None} | shown_as["status"]
+        ours: Json = {"state": workload.state, "executor": workload.executor, "attempt": workload.attempt}
+        if workload.outcome:
+            ours["outcome"] = workload.outcome
+        if workload.exit_code is not None:
+            ours["exitCode"] = workload.exit_code
+        shown_as["status"] = ours | shown_as["status"]
         objects.append(shown_as)
     return objects
+
+
+def workload_outline(workload: Workload) -> Json:
+    """As much of its object as Kueue's printer columns read, for a tenth of the work."""
+    conditions = []
+    if workload.admitted_at if workload.admission else workload.attempt:
+        conditions.append({"type": "Admitted", "status": str(workload.admission is not None)})
+    if workload.outcome:
+        conditions.append({"type": "Finished", "status": "True"})
+    status: Json = {"conditions": conditions}
+    if workload.admission:
+        status["admission"] = {"clusterQueue": workload.admission.cluster_queue}
+    created = timestamp(workload.created_at)
+    metadata = {"name": workload.name, "namespace": workload.namespace, "creationTimestamp": created}
+    return {"kind": "Workload", "metadata": metadata, "spec": {"queueName": workload.queue}, "status": status}
 
 
 def list_objects(session: Session, kind: Kind, namespace: str | None, selector: LabelSelector) -> list[Json]:
@@ -101,9 +138,22 @@ def list_objects(session: Session, kind: Kind, namespace: str | None, selector: 
         if found.metadata.namespace in ("", namespace or found.metadata.namespace) and selector.matches(
             found.metadata.labels
         ):
-            status = {"status": msgspec.to_builtins(statuses[key])} if key in statuses else {}
-            listed.append({"apiVersion": found.api_version, **msgspec.to_builtins(found), **status})
+            listed.append(_with_status(found, statuses.get(key)))
     return listed
+
+
+def named_object(session: Session, kind: Kind, namespace: str, name: str) -> Json:
+    """One of those that `list_objects` gives, read without the others."""
+    views, key = session.store.views, object_key(kind.kind, namespace, name)
+    found, status = session.call(lambda: (views.object(key), views.status(key)))
+    if found is None:
+        raise not_found(kind, namespace, name)
+    return _with_status(found, status)
+
+
+def _with_status(found: QueueObject, status: QueueStatus | None) -> Json:
+    shown_as = {"apiVersion": found.api_version, **msgspec.to_builtins(found)}
+    return shown_as if status is None else shown_as | {"status": msgspec.to_builtins(status)}
 
 
 def task_and_run(session: Session, namespace: str, name: str) -> tuple[Task | None, Run | None]:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tidegate.engine.client import lookup
-from tidegate.engine.client.lookup import WORKLOAD, Json
+from tidegate.engine.client.lookup import WORKLOAD, Json, Notice
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.manifests import Kind
 from tidegate.engine.model.meta import LabelSelector
@@ -27,21 +27,26 @@ class Query(NamedTuple):
     """None for every namespace."""
     selector: LabelSelector
     limit: int = 0
+    in_outline: bool = False
+    """Whether `workload_outline` says enough."""
 
-    def fetch(self, session: Session) -> Listing:
+    def fetch(self, session: Session, if_long: Notice | None = None) -> Listing:
         """Raises if a name that was given is missing."""
+        namespace = self.namespace or ""
         if self.kind != WORKLOAD:
+            if self.names and (namespace or not self.kind.namespaced) and self.selector == LabelSelector():
+                return Listing([lookup.named_object(session, self.kind, namespace, name) for name in self.names])
             objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
             by_name = {found["metadata"]["name"]: found for found in objects}
             if missing := next((name for name in self.names if name not in by_name), None):
                 raise lookup.not_found(self.kind, self.namespace, missing)
             return Listing([by_name[name] for name in self.names] if self.names else objects)
-        if self.names and self.namespace:
-            named = [each for name in self.names for each in lookup.named_workloads(session, self.namespace, name)]
-            return Listing(lookup.workload_objects(session, named))
-        found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None)
+        if self.names and namespace:
+            named = [each for name in self.names for each in lookup.named_workloads(session, namespace, name, if_long)]
+            return Listing(self._objects(session, named))
+        found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None, if_long)
         is_cut = len(found) == self.limit > 0 and session.call(session.store.views.workload_count) > self.limit
-        return Listing(lookup.workload_objects(session, found), is_cut)
+        return Listing(self._objects(session, found), is_cut)
 
     def changes(self, session: Session, after: str) -> Iterator[list[Json]]:
         """For ever: the objects that the events after the given one may have changed."""
@@ -53,10 +58,15 @@ class Query(NamedTuple):
             if self.kind == WORKLOAD:
                 keys = list(dict.fromkeys(event.workload for event in events if event.workload))
                 changed = session.call(partial(store.views.workloads, keys)).values()
-                yield lookup.workload_objects(session, list(filter(self._wants, changed)))
+                yield self._objects(session, list(filter(self._wants, changed)))
             else:
                 objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
                 yield [found for found in objects if not self.names or found["metadata"]["name"] in self.names]
+
+    def _objects(self, session: Session, workloads: Sequence[Workload]) -> list[Json]:
+        if self.in_outline:
+            return [lookup.workload_outline(workload) for workload in workloads]
+        return lookup.workload_objects(session, workloads)
 
     def _wants(self, workload: Workload) -> bool:
         known_as = {workload.name, workload.owner and workload.owner.name, workload.labels.get(ARRAY_LABEL)}

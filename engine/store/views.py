@@ -1,12 +1,16 @@
 """Reading the current state without folding the log. Every view is written by the commit that changes it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from tidegate.engine.model.manifests import QueueObject
+from tidegate.engine.model.meta import LabelSelector
 from tidegate.engine.status import QueueStatus, Waiting
 from tidegate.engine.store.connection import Connection
 from tidegate.engine.store.keys import Keys
@@ -14,14 +18,35 @@ from tidegate.engine.waiting import own_reason
 from tidegate.engine.workload import Executor, Workload
 
 _SCAN_PAGE = 2000
+
+
+class _Labelled(msgspec.Struct, gc=False):
+    """All of a workload that a selector needs, and much quicker to decode."""
+
+    labels: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+_labelled = msgspec.json.Decoder(_Labelled).decode
+_labels = msgspec.json.Decoder(dict[str, str]).decode
 _workload = msgspec.json.Decoder(Workload).decode
 _status = msgspec.json.Decoder(QueueStatus).decode
 _waiting = msgspec.json.Decoder(Waiting).decode
 
 
-def _object(data: bytes) -> QueueObject:
-    found: QueueObject = msgspec.json.decode(data, type=QueueObject)
-    return found
+@cache
+def _object_decoder() -> Callable[[bytes], QueueObject]:
+    """Made on first use, which a command that reads only workloads is spared."""
+    return msgspec.json.Decoder(QueueObject).decode
+
+
+def _label_test(selector: LabelSelector) -> Callable[[bytes], bool]:
+    """Of a stored workload. Most share their labels with many others, so the verdicts are remembered."""
+
+    @lru_cache(maxsize=4096)
+    def selects(labels: bytes) -> bool:
+        return selector.matches(_labels(labels))
+
+    return lambda data: selects(bytes(_labelled(data).labels))
 
 
 class Views:
@@ -47,8 +72,15 @@ class Views:
 
     def scan_workloads(self, namespace: str | None = None, name_prefix: str = "") -> Iterator[Workload]:
         """In no order, and lazily. One that is there throughout comes at least once."""
-        for _, data in self._scan(self._keys.workloads, f"{namespace}/{name_prefix}" if namespace else ""):
-            yield _workload(data)
+        return chain.from_iterable(self.workload_pages(namespace, name_prefix))
+
+    def workload_pages(
+        self, namespace: str | None = None, name_prefix: str = "", selector: LabelSelector | None = None
+    ) -> Iterator[Iterator[Workload]]:
+        """As `scan_workloads`, but one page, which may be empty, for every 2,000 or so that Redis looks at."""
+        matches = _label_test(selector) if selector and selector != LabelSelector() else None
+        for page in self._pages(self._keys.workloads, f"{namespace}/{name_prefix}" if namespace else ""):
+            yield map(_workload, filter(matches, map(itemgetter(1), page)))
 
     def workload_count(self) -> int:
         return int(self._redis.hlen(self._keys.workloads))
@@ -72,15 +104,16 @@ class Views:
         return msgspec.json.decode(data, type=dict[str, Any]) if data else None
 
     def object(self, key: str) -> QueueObject | None:
-        data = self._redis.hget(self._keys.objects, key)
-        return _object(data) if data else None
+        data = dict(self._get(self._keys.objects, [key])).get(key)
+        return _object_decoder()(data) if data else None
 
     def objects(self, kind: str | None = None) -> dict[str, QueueObject]:
         """One that came from a cluster has a `metadata.uid`."""
-        return {key: _object(data) for key, data in self._scan(self._keys.objects, f"{kind}/" if kind else "")}
+        decode = _object_decoder()
+        return {key: decode(data) for key, data in self._scan(self._keys.objects, f"{kind}/" if kind else "")}
 
     def status(self, key: str) -> QueueStatus | None:
-        data = self._redis.hget(self._keys.statuses, key)
+        data = dict(self._get(self._keys.statuses, [key])).get(key)
         return _status(data) if data else None
 
     def statuses(self, kind: str | None = None) -> dict[str, QueueStatus]:
@@ -96,6 +129,11 @@ class Views:
             yield from ((field, data) for field, data in zip(page, self._redis.hmget(view, page), strict=True) if data)
 
     def _scan(self, view: str, prefix: str) -> Iterator[tuple[str, bytes]]:
+        return chain.from_iterable(self._pages(view, prefix))
+
+    def _pages(self, view: str, prefix: str) -> Iterator[Iterable[tuple[str, bytes]]]:
         pattern = re.sub(r"([*?\[\]\\])", r"\\\1", prefix) + "*"
-        for field, data in self._redis.hscan_iter(view, match=pattern, count=_SCAN_PAGE):
-            yield field.decode(), data
+        cursor = None
+        while cursor != 0:
+            cursor, page = self._redis.hscan(view, cursor or 0, match=pattern, count=_SCAN_PAGE)
+            yield zip(map(bytes.decode, page), page.values(), strict=True)

@@ -1,15 +1,17 @@
 """What every command has in common: help, completion, quick start-up, safe output and errors without tracebacks."""
 
+import json
 import socket
 import subprocess
 import sys
 
 import click
 import pytest
+import yaml
 
 from tests.support.stack import run_cli
 from tidegate.cli.main import main
-from tidegate.cli.output import Table, format_age, safe_text
+from tidegate.cli.output import Table, format_age, print_data, safe_text
 from tidegate.engine.client import session
 from tools.processes import free_port
 from tools.redis_server import RedisServer
@@ -62,14 +64,30 @@ def test_global_options_go_before_or_after_the_command(team):
     assert run_cli(url, "get", "lq", "-A", "--instance", "other").stdout == ""
 
 
-def test_get_loads_nothing_heavy(team):
+@pytest.mark.parametrize(
+    ("verb", "unwanted"),
+    [("get", {"aiohttp", "tidegate.engine.policy"}), ("top", {"aiohttp", "kubernetes_asyncio"})],
+)
+def test_a_listing_loads_nothing_heavy(team, verb, unwanted):
     script = (
         "import sys; from tidegate.cli.main import main; main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
     )
-    command = [sys.executable, "-c", script, "--redis-url", team.stack.redis_url, "get", "localqueues", "-A"]
+    command = [sys.executable, "-c", script, "--redis-url", team.stack.redis_url, verb, "localqueues", "-A"]
     loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
     assert team.name in loaded
-    assert not loaded & {"rich", "yaml", "aiohttp", "rq", "psutil", "fakeredis", "tidegate.engine.policy"}
+    assert not loaded & {"rich", "yaml", "rq", "psutil", "fakeredis", *unwanted}
+
+
+def test_json_and_yaml_are_plain_ascii_that_reads_back(capsys):
+    data = {
+        "é": ["\x1b[2J\x7f\x9b\u202e😀", 'a "b" \\', "no", "1"],
+        "empty": [{}, [], ""],
+        "n": [None, True, 1.5, 2**70],
+    }
+    print_data(data, "json")
+    assert capsys.readouterr().out == json.dumps(data, indent=4) + "\n"
+    print_data(data, "yaml")
+    assert capsys.readouterr().out == yaml.safe_dump(data, sort_keys=False)
 
 
 @pytest.mark.parametrize(

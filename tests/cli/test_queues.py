@@ -6,8 +6,13 @@ import re
 import pytest
 import yaml
 
+from tests.support.story import Story, queue
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.cli.columns import columns_of
+from tidegate.engine.client import lookup
 from tidegate.engine.commands import ManifestCommand
+from tidegate.engine.kueue_view import workload_manifest
+from tidegate.engine.store import views
 
 
 def manifest(kind, name, **fields):
@@ -120,6 +125,56 @@ def test_a_long_list_is_cut_with_a_warning_and_keeps_what_runs(team):
     result = team.cli("get", "wl", "--limit", 2, "-o", "name")
     assert result.stdout.split() == ["workload/many-0", "workload/many-1"]
     assert "--limit 0" in result.stderr
+
+
+@pytest.mark.parametrize("command", ["get wl -l x=none", "get wl,wl -l x=none", "inspect wl -l x=none", "get wl many"])
+def test_a_long_search_says_why_once(team, monkeypatch, command):
+    team.submit("--name", "many", "--array", "0-1")
+    usual = team.cli(*command.split())
+    assert "Note:" not in usual.stderr
+    monkeypatch.setattr(lookup, "_QUICK_PAGES", 0)
+    long = team.cli(*command.split())
+    assert len(re.findall(r"Note: looking through up to \d+ workloads", long.stderr)) == 1
+    assert len(rows(long)) == len(rows(usual))
+
+
+def test_a_search_goes_on_past_pages_with_no_match(team, monkeypatch):
+    team.submit("--name", "many", "--array", "0-599")  # more than Redis keeps in one block, which it returns whole
+    team.client.submit(queue=team.name, name="rare", labels={"x": "1"})
+    monkeypatch.setattr(views, "_SCAN_PAGE", 10)
+    assert team.cli("get", "wl", "-l", "x=1", "-o", "name").stdout == "workload/rare\n"
+    assert len(team.cli("get", "wl", "many", "-o", "name").stdout.split()) == 600
+    team.cli("cancel", "--all")
+
+
+def test_a_queue_by_name_is_as_it_is_in_the_list(team):
+    for kind in ("cq", "lq"):
+        assert team.json("get", kind, team.name) in team.json("get", kind)["items"]
+    assert "not found in namespace other" in team.cli("get", "lq", team.name, "-n", "other", code=1).stderr
+
+
+def test_the_plain_table_is_the_same_from_an_outline_as_from_the_whole_object():
+    checked = queue("checked", 1, admissionChecksStrategy={"admissionChecks": [{"name": "check"}]})
+    active = {"conditions": [{"type": "Active", "status": "True"}]}
+    check = manifest("AdmissionCheck", "check", spec={"controllerName": "example.com/check"}, status=active)
+    story = Story(*queue("a", 1, preemption={"withinClusterQueue": "LowerPriority"}), check, *checked)
+    columns, seen = columns_of("Workload", wide=False, with_namespace=True, at_ms=story.now), set()
+    for step in (
+        lambda: story.submit("low"),
+        lambda: story.submit("reserved", "checked"),
+        lambda: story.submit("high", priority=9),
+        lambda: story.release("low"),
+        lambda: story.finish("high"),
+        lambda: story.submit("never", cpu=2),
+        lambda: story.send(("cancel", {"name": "never"})),
+    ):
+        step()
+        for workload in story.state.workloads.values():
+            outline, whole = lookup.workload_outline(workload), workload_manifest(workload)
+            assert [column.read(outline) for column in columns] == [column.read(whole) for column in columns]
+            seen.add((workload.state, workload.attempt > 0))
+    held = {(state, True) for state in ("Reserved", "Admitted", "Evicting")}
+    assert seen == held | {(state, has_run) for state in ("Pending", "Finished") for has_run in (True, False)}
 
 
 def test_mistakes_are_named(team):
