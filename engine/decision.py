@@ -42,6 +42,6 @@ class Decision:
                 if change := (after.usage.get(pair, 0) if after else 0) - amount:
                     self.quota_changes.append(("add", before.queue.key, pair, change))
         elif after is not None:
-            how: Literal["reserve", "add"] = "add" if isinstance(fact, Adopted) else "reserve"
+            how: Literal["reserve", "add"] = "add" if type(fact) is Adopted else "reserve"
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))

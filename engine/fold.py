@@ -40,17 +40,13 @@ _WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaime
 
 def evolve(state: State, event: Event) -> None:
     """Call `refresh_trees` before reading queues' quota or activity."""
-    base, kind = state.base, type(event.fact)
+    base, fact = state.base, event.fact
     base.at, base.seq = event.at, event.seq
     tally(state, event)
-    if isinstance(event.fact, facts.Submitted):
-        _submit(state, event, event.fact)
+    if type(fact) is facts.Submitted:
+        _submit(state, event, fact)
     elif event.workload:
-        workload = state.workloads[event.workload]
-        account(state, event, workload)
-        if kind in _WAKE_UPS:
-            _wake(state, event, workload)
-        _change(state, event, workload)
+        _change(state, event, state.workloads[event.workload])
     else:
         _evolve_base(state, event)
 
@@ -97,24 +93,27 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
 
 
 def _change(state: State, event: Event, workload: Workload) -> None:
-    key, fact = event.workload, event.fact
+    key, kind = event.workload, type(event.fact)
+    account(state, event, workload)
+    if kind in _WAKE_UPS:
+        _wake(state, event, workload)
     if state.base.spending and workload.state != "Finished":
         _accrue_for(state, event, workload)
-    if isinstance(fact, facts.Removed):
+    if kind is facts.Removed:
         remove_workload(state, key)
     else:
         if state.frozen and state.frozen.get(key) is workload:
             state.frozen[key] = copy(workload)
         unfile(state, key, workload)
-        TRANSITIONS[type(fact)](workload, fact, event)
+        TRANSITIONS[kind](workload, event.fact, event)
         file(state, key, workload)
-    if state.dependents and isinstance(fact, facts.Finished | facts.Removed):
+    if state.dependents and kind in (facts.Finished, facts.Removed):
         for name in (key, workload.alias):
             state.agenda.review.update(state.dependents.get(name, {}))
-    elif state.base.configuration.admission_fair_sharing and isinstance(fact, facts.Admitted):
+    elif kind is facts.Admitted and state.base.configuration.admission_fair_sharing:
         holder = state.holders[key]
         if holder.local_queue.object:
-            usage_fairness.sample(state, holder.local_queue, event.at, entering=holder.usage)
+            usage_fairness.sample(state, holder.local_queue, event.at, holder.usage)
 
 
 def _accrue_for(state: State, event: Event, workload: Workload) -> None:

@@ -99,9 +99,7 @@ def _read_workload(submit: Submit, workload: WorkloadManifest) -> None:
 def check_submit(submit: Submit) -> tuple[PodSet, ...]:
     """Refuses what is wrong whatever the state. Returns the pod sets as the engine keeps them."""
     check_subdomain(submit.name, "name")
-    check_label(submit.namespace, "namespace")
-    if submit.queue:
-        check_subdomain(submit.queue, "queue")
+    _check_destination(submit.namespace, submit.queue)
     # A job in a cluster has no caller left to refuse, so it waits and says that there is no such class.
     if submit.priority_class and not submit.owner:
         check_subdomain(submit.priority_class, "priorityClass")
@@ -118,6 +116,13 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
     if submit.requests or submit.count != 1 or submit.min_count or submit.node_selector or submit.tolerations:
         raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
     return pod_sets_of(submit.pod_sets)
+
+
+@lru_cache(maxsize=4096)
+def _check_destination(namespace: str, queue: str) -> None:
+    check_label(namespace, "namespace")
+    if queue:
+        check_subdomain(queue, "queue")
 
 
 def _short_form(submit: Submit) -> tuple[PodSet, ...]:

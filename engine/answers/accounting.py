@@ -12,7 +12,8 @@ from tidegate.engine import events as facts
 from tidegate.engine.answers.ledger import Ledger, Period, RunTimes, Totals, add_amount, wait_bin
 from tidegate.engine.events import Event
 from tidegate.engine.policy.quota import Usage
-from tidegate.engine.state.index import usage_of
+from tidegate.engine.state.grants import account_of, grant_of, usage_of
+from tidegate.engine.state.nodes import Holder
 from tidegate.engine.submission import shape_of
 from tidegate.engine.workload import Admission, Record, Workload
 
@@ -45,19 +46,20 @@ def is_counted(label: str) -> bool:
 def charge(period: Period, workload: Workload, usage: Usage, length_ms: int, *, lost: bool = False) -> None:
     """For a workload that holds quota."""
     assert workload.admission is not None
-    for totals in _totals_for(period, workload, workload.admission):
-        for (flavor, resource), amount in usage.items():
-            add_amount(totals.held, f"{flavor} {resource}", amount * length_ms)
+    _charge(_totals_for(period, workload, account_of(workload, workload.admission)), usage, length_ms, lost)
+
+
+def _charge(accounts: list[Totals], usage: Usage, length_ms: int, lost: bool) -> None:
+    for (flavor, resource), amount in usage.items():
+        pair = f"{flavor} {resource}"
+        for totals in accounts:
+            add_amount(totals.held, pair, amount * length_ms)
             if lost:
-                add_amount(totals.lost, f"{flavor} {resource}", amount * length_ms)
+                add_amount(totals.lost, pair, amount * length_ms)
 
 
-def _totals_for(period: Period, workload: Workload, admission: Admission) -> list[Totals]:
-    flavors: set[str] = set()
-    for pod_set in admission.pod_sets:
-        flavors.update(pod_set.flavors.values())
-    name = f"{admission.cluster_queue} {workload.namespace} {workload.queue} {'+'.join(sorted(flavors))}"
-    found = [period.account(name)]
+def _totals_for(period: Period, workload: Workload, account: str) -> list[Totals]:
+    found = [period.account(account)]
     if workload.labels:
         found += [period.labelled(*label) for label in sorted(workload.labels.items()) if is_counted(label[0])]
     return found
@@ -66,7 +68,8 @@ def _totals_for(period: Period, workload: Workload, admission: Admission) -> lis
 def _admitted(state: State, event: Event, workload: Workload, fact: Admission) -> None:
     wait_ms = max(0, event.at - workload.queued_at)
     number = wait_bin(wait_ms)
-    for totals in _totals_for(state.base.ledger.current(event.at), workload, fact):
+    grant = grant_of(state.local_queues[workload.namespace, workload.queue], workload, fact)
+    for totals in _totals_for(state.base.ledger.current(event.at), workload, grant.account):
         totals.waits[number] = totals.waits.get(number, 0) + 1
         if wait_ms > totals.longest_wait_ms:
             totals.longest_wait_ms = wait_ms
@@ -79,7 +82,8 @@ def _took_quota(state: State, event: Event, workload: Workload, fact: Admission)
 
 def _evicted(state: State, event: Event, workload: Workload, fact: facts.Evicted) -> None:
     if fact.reason == "Preempted" and workload.admission:
-        for totals in _totals_for(state.base.ledger.current(event.at), workload, workload.admission):
+        period = state.base.ledger.current(event.at)
+        for totals in _totals_for(period, workload, account_of(workload, workload.admission)):
             totals.preemptions += 1
 
 
@@ -87,15 +91,16 @@ def _reclaimed(state: State, event: Event, workload: Workload, fact: facts.Recla
     """The pods that are done are charged now, and the rest when they end."""
     if workload.admission:
         left = usage_of(replace(workload, reclaimable=fact.pods), workload.admission)
-        done = {pair: amount - left.get(pair, 0) for pair, amount in state.holders[event.workload].usage.items()}
-        _charge_since_reservation(state.base.ledger, workload, done, event.at, lost=False)
+        holder = state.holders[event.workload]
+        done = {pair: amount - left.get(pair, 0) for pair, amount in holder.usage.items()}
+        _charge_since_reservation(state.base.ledger, holder, done, event.at, lost=False)
 
 
 def _let_go(state: State, event: Event, workload: Workload, fact: Record) -> None:
     if holder := state.holders.get(event.workload):
         was_preempted = workload.eviction is not None and workload.eviction.reason == "Preempted"
         lost = was_preempted and isinstance(fact, facts.Released) and bool(workload.admitted_at)
-        _charge_since_reservation(state.base.ledger, workload, holder.usage, event.at, lost=lost)
+        _charge_since_reservation(state.base.ledger, holder, holder.usage, event.at, lost=lost)
 
 
 def _finished(state: State, event: Event, workload: Workload, fact: facts.Finished) -> None:
@@ -113,11 +118,15 @@ def _finished(state: State, event: Event, workload: Workload, fact: facts.Finish
     del known.latest_ms[:-RUNS_KEPT]
 
 
-def _charge_since_reservation(ledger: Ledger, workload: Workload, usage: Usage, now: int, *, lost: bool) -> None:
-    since = workload.reserved_at
-    ledger.current(now)
+def _charge_since_reservation(ledger: Ledger, holder: Holder, usage: Usage, now: int, *, lost: bool) -> None:
+    workload, since = holder.workload, holder.workload.reserved_at
+    assert workload.admission is not None
+    account, current = grant_of(holder.local_queue, workload, workload.admission).account, ledger.current(now)
+    if current.start <= since:
+        _charge(_totals_for(current, workload, account), usage, now - since, lost)
+        return
     for period in reversed(ledger.periods):
-        charge(period, workload, usage, min(now, period.end) - max(since, period.start), lost=lost)
+        _charge(_totals_for(period, workload, account), usage, min(now, period.end) - max(since, period.start), lost)
         if period.start <= since:
             break
 

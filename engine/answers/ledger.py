@@ -6,6 +6,7 @@ counted together.
 
 import math
 from datetime import UTC, datetime
+from functools import lru_cache
 from itertools import pairwise
 
 from tidegate.engine.workload import Record
@@ -112,11 +113,15 @@ class Ledger(Record):
 
 
 def add_amount(amounts: dict[str, float], pair: str, amount: float) -> None:
-    if pair not in amounts and len(amounts) >= MAX_PAIRS:
+    if pair in amounts:
+        amounts[pair] += amount
+        return
+    if len(amounts) >= MAX_PAIRS:
         pair = f"{OTHER} {OTHER}"
     amounts[pair] = amounts.get(pair, 0.0) + amount
 
 
+@lru_cache(maxsize=256)  # a batch admits many that came together
 def wait_bin(wait_ms: int) -> str:
     return str(round(_BINS_PER_DOUBLING * math.log2(wait_ms + 1)))
 

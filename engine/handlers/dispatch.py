@@ -16,7 +16,7 @@ from tidegate.engine.handlers.confinement import check_confined
 from tidegate.engine.model.errors import InvalidError, decode, shown
 from tidegate.engine.model.manifests import parse_manifest
 from tidegate.engine.submission import submit_from_manifest
-from tidegate.engine.workload import Workload, workload_key
+from tidegate.engine.workload import Workload
 
 _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Finish: reports.finish,
@@ -31,13 +31,17 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
 }
 _OTHERS: tuple[type[Command], ...] = Submit, commands.Adopt, commands.Delete, commands.Stop, commands.Attach
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
+_ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
+_REPORTS = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.Report))
 _WORK_KINDS = ("Workload", "Job")
 _MAX_MESSAGE = 2000
 _NO_ROOM = "Redis is near its maxmemory, so no new workload is taken; see `tidegate doctor`"
 _STEP_OF_BRACKET = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
-_decode_submit = msgspec.json.Decoder(Submit).decode
+_DECODERS: dict[str, msgspec.json.Decoder[Command | dict[str, Any]]] = {
+    op: msgspec.json.Decoder(kind) for op, kind in {"apply": dict[str, Any], **_TYPES}.items()
+}
 
 
 def handle(decision: Decision, submission: Submission) -> None:
@@ -51,28 +55,36 @@ def handle(decision: Decision, submission: Submission) -> None:
 
 
 def reject(decision: Decision, submission: Submission, message: str) -> None:
-    op = submission.op if submission.op in _TYPES or submission.op == "apply" else ""
+    op = submission.op if submission.op in _DECODERS else ""
     decision.emit(Rejected(submission.id, submission.inbox, op, message[:_MAX_MESSAGE]))
 
 
 def _handle(decision: Decision, submission: Submission) -> None:
-    confined = submission.inbox == "submissions" and decision.state.configuration.tidegate.confine_submissions
-    command = _decode(submission)
-    workload = _subject(decision, command)
-    if confined:
-        check_confined(submission.op, command, workload)
+    state, op = decision.state, submission.op
+    command: Any = _decode(submission)
+    workload = None
+    if op in _ABOUT_A_WORKLOAD or (op == "delete" and command.kind in _WORK_KINDS):
+        workload = state.workloads.get(f"{command.namespace}/{command.name}")
+        if workload and command.uid and command.uid != workload.uid:
+            workload = None
+    if state.base.configuration.tidegate.confine_submissions and submission.inbox == "submissions":
+        check_confined(op, command, workload)
 
-    if isinstance(command, commands.Adopt):
-        submissions.adopt(decision, command, submission)
-    elif isinstance(command, Submit):
+    if op == "submit":
         # A repeat of one that was accepted must not be told otherwise.
-        if not (submission.has_room or workload or command.uid in decision.state.uids):
+        if not (submission.has_room or workload or command.uid in state.uids):
             raise InvalidError("", _NO_ROOM)
         submissions.submit(decision, command, submission)
-    elif isinstance(command, commands.WorkloadCommand):
-        live = workload is not None and workload.state != "Finished"
-        if workload and live and (not isinstance(command, commands.Report) or reports.is_current(workload, command)):
-            _ON_A_WORKLOAD[type(command)](decision, workload, command)
+    elif handler := _ON_A_WORKLOAD.get(type(command)):
+        if workload and workload.state != "Finished" and (op not in _REPORTS or reports.is_current(workload, command)):
+            handler(decision, workload, command)
+    else:
+        _handle_other(decision, submission, command, workload)
+
+
+def _handle_other(decision: Decision, submission: Submission, command: Any, workload: Workload | None) -> None:
+    if isinstance(command, commands.Adopt):
+        submissions.adopt(decision, command, submission)
     elif isinstance(command, commands.Delete):
         if command.kind not in _WORK_KINDS:
             objects.delete(decision, command)
@@ -88,16 +100,19 @@ def _handle(decision: Decision, submission: Submission) -> None:
 
 def _decode(submission: Submission) -> Command | dict[str, Any]:
     op, data = submission.op, submission.data
-    if op != "apply" and op not in _TYPES:
-        raise InvalidError("op", f"{shown(op)} is not one of apply, {', '.join(_TYPES)}" if op else "required")
+    decoder = _DECODERS.get(op)
+    if decoder is None:
+        raise InvalidError("op", f"{shown(op)} is not one of {', '.join(_DECODERS)}" if op else "required")
     if not data:
         raise InvalidError("data", "required")
     if len(data) > MAX_COMMAND_DEPTH and _is_too_deep(data):
         raise InvalidError("data", f"nested more than {MAX_COMMAND_DEPTH} levels deep")
     try:
-        if op == "apply":
-            return decode(data, dict[str, Any])
-        return _decode_any_submit(submission) if op == "submit" else decode(data, _TYPES[op])
+        return decoder.decode(data)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        return _manifest_or_error(submission, decoder.type)
     except InvalidError as error:
         raise (error if error.field else error.under("data")) from None
 
@@ -111,22 +126,10 @@ def _is_too_deep(data: bytes) -> bool:
     return max(accumulate(steps), default=0) > MAX_COMMAND_DEPTH
 
 
-def _decode_any_submit(submission: Submission) -> Submit:
-    try:
-        return _decode_submit(submission.data)
-    except (ValueError, RecursionError):
+def _manifest_or_error(submission: Submission, kind: type[Command]) -> Command:
+    """For data that is not the command which its op names."""
+    if kind is Submit:
         document = decode(submission.data, dict[str, Any])
-    if "kind" in document or "apiVersion" in document:
-        return submit_from_manifest(document, submission.id)
-    return decode(submission.data, Submit)  # only for its error, which names the field
-
-
-def _subject(decision: Decision, command: object) -> Workload | None:
-    """The workload that the command is about, if there is one of that name and uid."""
-    if isinstance(command, commands.WorkloadCommand) or (
-        isinstance(command, commands.Delete) and command.kind in _WORK_KINDS
-    ):
-        workload = decision.state.workloads.get(workload_key(command.namespace, command.name))
-        if workload and command.uid in ("", workload.uid):
-            return workload
-    return None
+        if "kind" in document or "apiVersion" in document:
+            return submit_from_manifest(document, submission.id)
+    return decode(submission.data, kind)  # only for its error, which names the field

@@ -29,7 +29,7 @@ def submit(decision: Decision, command: Submit, source: Submission) -> None:
 
     spec = _spec_of(decision, command, source, pod_sets)
     local = state.local_queues.get((spec.namespace, spec.queue))
-    limit = state.configuration.tidegate.limits.pending_per_queue
+    limit = state.base.configuration.tidegate.limits.pending_per_queue
     if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
         raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
     if state.dependents:

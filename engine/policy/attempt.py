@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.policy.demand import Demand
-from tidegate.engine.policy.flavors import NO_FIT, Assignment, FlavorScan, Refusal, Slot
+from tidegate.engine.policy.demand import Demand, FirstChoice
+from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment, FlavorScan, Refusal, Slot
 from tidegate.engine.state.nodes import QueueNode
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import PodSetAssignment, Workload
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> Assignment:
     """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it."""
+    if demand.first_choice and (assignment := _without_a_scan(queue, demand.first_choice)):
+        return assignment
     counts = [pod_set.count for pod_set in demand.pod_sets]
     if demand.objection:
         return Assignment(counts, NO_FIT)
@@ -35,6 +37,20 @@ def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) 
             full.refusals = refusals
             return full
         starts.append(full.untried)
+
+
+def _without_a_scan(queue: QueueNode, first: FirstChoice) -> Assignment | None:
+    """The usual case: the first flavors have room, so a scan would stop at them."""
+    counts, chosen, usage = first
+    if not (queue.planned.have_room(usage) and queue.held.have_room(usage)):
+        return None
+    borrow_level = 0
+    if queue.parent:
+        for pair, amount in usage.items():
+            borrow_level = max(borrow_level, queue.planned[pair].lender(amount).height)
+        if borrow_level and queue.definition.spec.flavor_fungibility.when_can_borrow != "MayStopSearch":
+            return None
+    return Assignment(counts, FIT, borrow_level, usage, (), chosen)
 
 
 def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict[Slot, int]) -> Assignment | None:
@@ -56,7 +72,9 @@ def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict
 
 def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     """The assignment as the log records it, with all that an executor needs to know about the flavors."""
-    choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
+    choice: tuple[object, ...] = ()
+    if demand.first_choice is None or assignment.chosen is not demand.first_choice.chosen:
+        choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
     if choice not in demand.recorded:
         demand.recorded[choice] = _record(demand, assignment)
     return demand.recorded[choice]

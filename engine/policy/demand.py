@@ -10,6 +10,7 @@ from tidegate.engine.model.quantity import to_amount
 from tidegate.engine.model.queues import ResourceFlavor
 from tidegate.engine.model.requests import adjust_requests, limit_violation, pod_requests
 from tidegate.engine.policy.placement import objection
+from tidegate.engine.policy.quota import Usage
 from tidegate.engine.state.nodes import Line, QueueNode
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import PodSet, PodSetAssignment, Workload
@@ -40,12 +41,22 @@ class PodSetDemand(NamedTuple):
     groups: tuple[GroupDemand, ...]
 
 
+class FirstChoice(NamedTuple):
+    """All the pods, on the first flavors that they may use."""
+
+    counts: tuple[int, ...]
+    chosen: dict[tuple[int, int], FlavorOption]
+    """By the positions of the pod set and of its resource group."""
+    usage: Usage
+
+
 class Demand(NamedTuple):
     pod_sets: tuple[PodSetDemand, ...]
     objection: str
     """Why no amount of free quota would do."""
     recorded: dict[tuple[object, ...], tuple[PodSetAssignment, ...]]
     """The assignments made so far, as the log records them, by counts and flavors. Admissions share them."""
+    first_choice: FirstChoice | None = None
 
 
 def barrier(state: State, line: Line) -> Waiting | None:
@@ -112,7 +123,21 @@ def _work_out(state: State, workload: Workload, queue: QueueNode) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
-    return Demand(tuple(pod_sets), "; ".join(objections), {})
+    return Demand(tuple(pod_sets), "; ".join(objections), {}, None if objections else _first_choice(pod_sets))
+
+
+def _first_choice(pod_sets: list[PodSetDemand]) -> FirstChoice | None:
+    first = FirstChoice(tuple(pod_set.count for pod_set in pod_sets), {}, {})
+    for index, pod_set in enumerate(pod_sets):
+        for group_index, group in enumerate(pod_set.groups):
+            option = next((option for option in group.options if not option.objection), None)
+            if option is None:
+                return None
+            first.chosen[index, group_index] = option
+            for resource, per_pod in group.per_pod.items():
+                pair = option.name, resource
+                first.usage[pair] = first.usage.get(pair, 0) + per_pod * pod_set.count
+    return first
 
 
 def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:

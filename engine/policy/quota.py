@@ -91,15 +91,24 @@ class Cells(dict[Pair, Cell]):
 
     def take(self, usage: Usage) -> None:
         for pair, amount in usage.items():
-            self[pair].add(amount)
+            cell = self[pair]
+            if cell.parent is None:
+                cell.used += amount
+            else:
+                cell.add(amount)
 
     def give_back(self, usage: Usage) -> None:
         for pair, amount in usage.items():
-            self[pair].add(-amount)
+            cell = self[pair]
+            if cell.parent is None:
+                cell.used -= amount
+            else:
+                cell.add(-amount)
 
     def have_room(self, usage: Usage) -> bool:
-        for pair, amount in usage.items():  # noqa: SIM110 (a generator costs more than the test)
-            if not self[pair].has_room(amount):
+        for pair, amount in usage.items():
+            cell = self[pair]
+            if amount and (amount > cell.available() or amount > cell.capacity):
                 return False
         return True
 

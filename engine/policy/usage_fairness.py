@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tidegate.engine.model.duration import duration_ms
@@ -23,7 +24,7 @@ class Consumption(Record):
 
 
 def ranks_by_usage(state: State, queue: QueueNode) -> bool:
-    if state.configuration.admission_fair_sharing is None:
+    if state.base.configuration.admission_fair_sharing is None:
         return False
     scope = queue.definition.spec.admission_scope
     return scope is not None and scope.admission_mode == "UsageBasedAdmissionFairSharing"
@@ -47,28 +48,43 @@ def local_queue_usage(state: State, local: LocalQueueNode) -> float:
 
 def sample(state: State, local: LocalQueueNode, now: int, entering: Usage | None = None) -> None:
     """Moves the consumption towards what is admitted now, and adds the penalty of a workload that enters."""
-    before = state.base.consumption.get(local.key) or Consumption({}, now)
-    alpha = _alpha(state, now - before.updated_at)
-    resources = {resource: (1 - alpha) * amount for resource, amount in before.resources.items()}
-    _add(resources, local.admitted_usage, alpha)
+    consumption = state.base.consumption.get(local.key)
+    if consumption is None or consumption.updated_at != now:
+        before = consumption or Consumption({}, now)
+        alpha = _alpha(state, now - before.updated_at)
+        decayed = {resource: (1 - alpha) * amount for resource, amount in before.resources.items()}
+        consumption = state.base.consumption[local.key] = Consumption(decayed, now)
+        _add(decayed, local.admitted_usage, alpha)
+    else:
+        # No time has passed, as between the admissions of one batch, so a resource can only be new.
+        for (_, resource), amount in local.admitted_usage.items():
+            if amount and resource not in consumption.resources:
+                consumption.resources[resource] = 0.0
     if entering:
-        _add(resources, entering, _entry_penalty(state))
-    state.base.consumption[local.key] = Consumption(resources, now)
+        _add(consumption.resources, entering, _entry_penalty(state))
 
 
 def next_sample_at(state: State) -> int | None:
-    settings = state.configuration.admission_fair_sharing
+    settings = state.base.configuration.admission_fair_sharing
     return state.base.sampled_at + max(1, duration_ms(settings.usage_sampling_interval)) if settings else None
 
 
 def _entry_penalty(state: State) -> float:
-    settings = state.configuration.admission_fair_sharing
-    return _alpha(state, duration_ms(settings.usage_sampling_interval)) if settings else 0
+    settings = state.base.configuration.admission_fair_sharing
+    return _penalty(settings.usage_sampling_interval, settings.usage_half_life_time) if settings else 0
+
+
+@lru_cache(maxsize=8)
+def _penalty(sampling_interval: str, half_life: str) -> float:
+    return _decay(duration_ms(sampling_interval), duration_ms(half_life))
 
 
 def _alpha(state: State, elapsed_ms: int) -> float:
     settings = state.configuration.admission_fair_sharing
-    half_life_ms = duration_ms(settings.usage_half_life_time) if settings else 0
+    return _decay(elapsed_ms, duration_ms(settings.usage_half_life_time)) if settings else 0
+
+
+def _decay(elapsed_ms: int, half_life_ms: int) -> float:
     return 1 - math.pow(0.5, elapsed_ms / half_life_ms) if half_life_ms else 0
 
 

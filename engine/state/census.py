@@ -4,6 +4,8 @@ from copy import copy
 from typing import TypeVar
 
 from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.meta import ObjectMeta
+from tidegate.engine.model.metric_settings import CustomLabel
 from tidegate.engine.state.custom_labels import custom_labels, custom_values
 from tidegate.engine.state.nodes import Holder
 from tidegate.engine.workload import Workload
@@ -19,6 +21,9 @@ class Census:
         self.admitted: dict[LabelledQueue, int] = {}
         """By ClusterQueue and the workloads' custom label values, if there are such labels."""
         self._admitted_as: dict[str, LabelledQueue] = {}
+        self._configuration: Configuration | None = None
+        self._custom_labels: list[CustomLabel] = []
+        self._unlabelled: tuple[str, ...] = ()
         self.set_aside: dict[str, int] = {}
         """By shape, the workloads that count as pending but are in no line, as during a backoff."""
         self.samples: dict[str, Workload] = {}
@@ -32,8 +37,15 @@ class Census:
             # Remembered, not worked out again: the configuration may have changed since.
             if series := self._admitted_as.pop(holder.key, None):
                 _add(self.admitted, series, -1)
-        elif holder.workload.admitted_at and (entries := custom_labels(configuration, "Workload")):
-            series = self._admitted_as[holder.key] = holder.queue.name, custom_values(entries, holder.workload)
+            return
+        if configuration is not self._configuration:
+            self._configuration, self._custom_labels = configuration, custom_labels(configuration, "Workload")
+            self._unlabelled = custom_values(self._custom_labels, ObjectMeta())
+        workload = holder.workload
+        if workload.admitted_at and self._custom_labels:
+            is_labelled = workload.labels or workload.annotations
+            values = custom_values(self._custom_labels, workload) if is_labelled else self._unlabelled
+            series = self._admitted_as[holder.key] = holder.queue.name, values
             _add(self.admitted, series, 1)
 
     def count_set_aside(self, workload: Workload, sign: int) -> None:

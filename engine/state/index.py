@@ -8,10 +8,11 @@ from bisect import bisect_left, insort
 from copy import copy
 from operator import attrgetter
 
-from tidegate.engine.model.quantity import amount_of
 from tidegate.engine.policy.ordering import age
 from tidegate.engine.policy.quota import Cell, Usage
 from tidegate.engine.policy.timers import awaits_pods, next_timer
+from tidegate.engine.state.grants import grant_of
+from tidegate.engine.state.grants import usage_of as usage_of
 from tidegate.engine.state.nodes import Holder, Line, LocalQueueNode, QueueNode
 from tidegate.engine.state.state import State
 from tidegate.engine.waiting import own_reason
@@ -23,7 +24,8 @@ _rank = attrgetter("rank")
 def add_workload(state: State, key: str, workload: Workload) -> None:
     state.workloads[key] = workload
     state.uids.add(workload.uid)
-    state.uids.update(workload.earlier_uids)
+    if workload.earlier_uids:
+        state.uids.update(workload.earlier_uids)
     if workload.owner:
         state.aliases[workload.alias] = key
         state.touched.aliases.add(workload.alias)
@@ -36,7 +38,8 @@ def remove_workload(state: State, key: str) -> Workload:
     workload = state.workloads.pop(key)
     unfile(state, key, workload)
     state.uids.discard(workload.uid)
-    state.uids.difference_update(workload.earlier_uids)
+    if workload.earlier_uids:
+        state.uids.difference_update(workload.earlier_uids)
     if workload.owner and state.aliases.get(workload.alias) == key:
         del state.aliases[workload.alias]
         state.touched.aliases.add(workload.alias)
@@ -55,7 +58,8 @@ def file(state: State, key: str, workload: Workload) -> None:
         state.finished[key] = None
         state.census.count_finished(workload, 1)
         return
-    local = state.local_queue_node(workload.namespace, workload.queue)
+    name = workload.namespace, workload.queue
+    local = state.local_queues.get(name) or state.local_queue_node(*name)
     local.workload_count += 1
     if workload.admission:
         _hold(state, key, workload, workload.admission, local)
@@ -91,24 +95,6 @@ def unfile(state: State, key: str, workload: Workload) -> None:
         del state.local_queues[workload.namespace, workload.queue]
 
 
-def usage_of(workload: Workload, admission: Admission) -> Usage:
-    """What an admission takes from its queue, less the pods that are done."""
-    usage: Usage = {}
-    for assigned in admission.pod_sets:
-        count = assigned.count
-        if workload.reclaimable and assigned.name in workload.reclaimable:
-            asked = next((pod_set.count for pod_set in workload.pod_sets if pod_set.name == assigned.name), count)
-            count = max(0, min(count, asked - workload.reclaimable[assigned.name]))
-        for resource, quantity in assigned.usage.items():
-            amount = amount_of(resource, quantity)
-            if count != assigned.count:
-                amount = -(-amount * count // assigned.count)
-            if amount:
-                pair = assigned.flavors[resource], resource
-                usage[pair] = usage.get(pair, 0) + amount
-    return usage
-
-
 def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) -> None:
     line = state.lines.get(workload.shape)
     if line is None:
@@ -118,7 +104,8 @@ def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) 
         sample = line.sample
         workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
         workload.namespace, workload.queue = sample.namespace, sample.queue
-    line.members.push((*age(state, workload), key))
+    queue_time, seq = age(state, workload)
+    line.members.push((queue_time, seq, key))
     state.agenda.lines[line.shape] = line
 
 
@@ -166,14 +153,18 @@ def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode
 
 
 def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueNode) -> None:
-    queue = state.queue_node(admission.cluster_queue)
-    holder = Holder(key, workload, queue, local, usage_of(workload, admission))
-    state.holders[key] = queue.holders[key] = local.holders[key] = holder
-    _provide_cells(state, queue, holder.usage)
-    queue.held.take(holder.usage)
+    queue = state.queues.get(admission.cluster_queue) or state.queue_node(admission.cluster_queue)
+    usage = grant_of(local, workload, admission).usage
+    holder = state.holders[key] = queue.holders[key] = local.holders[key] = Holder(key, workload, queue, local, usage)
+    _provide_cells(state, queue, usage)
+    queue.held.take(usage)
     if workload.state != "Evicting":
-        queue.planned.take(holder.usage)
-        insort(queue.staying, holder, key=_rank)
+        queue.planned.take(usage)
+        staying = queue.staying
+        if staying and holder.rank < staying[-1].rank:
+            insort(staying, holder, key=_rank)
+        else:
+            staying.append(holder)
     if awaits_pods(state, workload):
         state.unready.add(key)
     _count_holder(state, holder, 1)
@@ -191,18 +182,21 @@ def _let_go(state: State, holder: Holder) -> None:
 
 
 def _count_holder(state: State, holder: Holder, sign: int) -> None:
-    queue, local = holder.queue, holder.local_queue
-    totals = [local.reserved_usage]
-    if holder.workload.admitted_at:
+    queue, local, touched = holder.queue, holder.local_queue, state.touched
+    is_admitted = holder.workload.admitted_at
+    for pair, amount in holder.usage.items():
+        change = sign * amount
+        local.reserved_usage[pair] += change
+        if is_admitted:
+            local.admitted_usage[pair] += change
+            queue.admitted_usage[pair] += change
+    if is_admitted:
         queue.admitted_count += sign
         local.admitted_count += sign
-        totals += queue.admitted_usage, local.admitted_usage
-    for total in totals:
-        for pair, amount in holder.usage.items():
-            total[pair] = total.get(pair, 0) + sign * amount
-    state.census.count_holder(state.configuration, holder, sign)
-    state.touched.holders.add(holder.key)
-    state.touched.queues.update((queue, local))
+        state.census.count_holder(state.base.configuration, holder, sign)
+    touched.holders.add(holder.key)
+    touched.queues.add(queue)
+    touched.queues.add(local)
 
 
 def _provide_cells(state: State, queue: QueueNode, usage: Usage) -> None:

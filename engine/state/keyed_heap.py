@@ -3,9 +3,11 @@
 from heapq import heapify, heappop, heappush
 from typing import Any
 
+_SLACK = 64
+
 
 class KeyedHeap(dict[str, tuple[Any, ...]]):
-    """Maps each key to its entry: a rank, followed by the key. Change it only through `push` and `discard`.
+    """Maps each key to its entry: a rank, followed by the key. Change it only through the methods here.
 
     A removed entry stays in the heap until it surfaces, or until such entries are the majority.
     """
@@ -16,24 +18,35 @@ class KeyedHeap(dict[str, tuple[Any, ...]]):
         self._heap: list[tuple[Any, ...]] = []
 
     def push(self, entry: tuple[Any, ...]) -> None:
-        key = entry[-1]
+        key, heap = entry[-1], self._heap
         if self.get(key) != entry:
             self[key] = entry
-            heappush(self._heap, entry)
-            self._compact()
+            heappush(heap, entry)
+            if len(heap) > 2 * len(self) + _SLACK:
+                self._rebuild()
+
+    def push_all(self, entries: list[tuple[Any, ...]]) -> None:
+        """In time that grows with the whole heap, so for many entries at once."""
+        self.update((entry[-1], entry) for entry in entries)
+        self._rebuild()
 
     def discard(self, key: str) -> None:
-        if self.pop(key, None) is not None:
-            self._compact()
+        heap = self._heap
+        if (entry := self.pop(key, None)) is None:
+            return
+        if entry is heap[0]:
+            heappop(heap)
+        elif len(heap) > 2 * len(self) + _SLACK:
+            self._rebuild()
 
     def first(self) -> tuple[Any, ...]:
         """The lowest entry. There must be one."""
-        heap = self._heap
-        while self.get(heap[0][-1]) is not heap[0]:
-            heappop(heap)
-        return heap[0]
+        entry = self._heap[0]
+        while self.get(entry[-1]) is not entry:
+            heappop(self._heap)
+            entry = self._heap[0]
+        return entry
 
-    def _compact(self) -> None:
-        if len(self._heap) > 2 * len(self) + 64:
-            self._heap = list(self.values())
-            heapify(self._heap)
+    def _rebuild(self) -> None:
+        self._heap = list(self.values())
+        heapify(self._heap)

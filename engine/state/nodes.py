@@ -5,12 +5,14 @@ Dicts with `None` values stand in for sets throughout, so that every run visits 
 
 from __future__ import annotations
 
+from collections import defaultdict
 from fractions import Fraction
 from typing import TYPE_CHECKING, NamedTuple
 
 from tidegate.engine.model.queue_options import QueueOptions
 from tidegate.engine.model.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from tidegate.engine.policy.quota import Cells, Pair, Usage
+from tidegate.engine.state.grants import Grant
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
@@ -105,7 +107,7 @@ class QueueNode(Node):
         self.staying: list[Holder] = []
         """The holders that are not being evicted, by `rank`: the first to be preempted is last."""
         self.admitted_count = 0
-        self.admitted_usage: Usage = {}
+        self.admitted_usage: Usage = defaultdict(int)
         self.claims: dict[str, Usage] = {}
 
         self.ready: dict[LocalQueueNode | None, KeyedHeap] = {}
@@ -142,13 +144,14 @@ class LocalQueueNode:
         self.queue: QueueNode | None = None
         self.lines: dict[str, Line] = {}
         self.demands: dict[str, Demand] = {}
+        self.grants: dict[str, Grant] = {}
         self.holders: dict[str, Holder] = {}
         self.workload_count = 0
         """All that are not finished."""
         self.pending_count = 0
         self.admitted_count = 0
-        self.reserved_usage: Usage = {}
-        self.admitted_usage: Usage = {}
+        self.reserved_usage: Usage = defaultdict(int)
+        self.admitted_usage: Usage = defaultdict(int)
 
     @property
     def stopped(self) -> bool:

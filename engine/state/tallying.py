@@ -45,11 +45,11 @@ def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
     workload = state.workloads[event.workload]
     priority_class, waited_ms = _priority_class(state, workload), event.at - workload.queued_at
     for each in _queue_tallies(state, workload, fact):
-        observe(_series(each, "admitted"), priority_class, waited_ms)
+        observe(each.get("admitted") or _series(each, "admitted"), priority_class, waited_ms)
         if workload.admission:
             observe(_series(each, "checked"), priority_class, event.at - workload.reserved_at)
         else:
-            observe(_series(each, "reserved"), priority_class, waited_ms)
+            observe(each.get("reserved") or _series(each, "reserved"), priority_class, waited_ms)
     queue = state.queues.get(fact.cluster_queue)
     if queue and queue.object and (cohort := queue.object.spec.cohort_name):
         for name in cohort_path(state.objects, cohort) or ():
@@ -101,7 +101,7 @@ def _released(state: State, event: Event, fact: facts.Released) -> None:
 def _finished(state: State, event: Event, fact: facts.Finished) -> None:
     workload = state.workloads[event.workload]
     admission, priority_class = workload.admission, _priority_class(state, workload)
-    for each in _queue_tallies(state, workload, admission) if admission else [_tally(state, NO_QUEUE)]:
+    for each in _queue_tallies(state, workload, admission) if admission else (_tally(state, NO_QUEUE),):
         count(_series(each, "finished"), priority_class)
 
 
@@ -160,10 +160,11 @@ def _priority_class(state: State, workload: Workload) -> str:
     return name if name and f"{workload.priority_kind}/{name}" in state.objects else ""
 
 
-def _queue_tallies(state: State, workload: Workload, admission: Admission) -> list[Tally]:
-    local = state.local_queues[workload.namespace, workload.queue]
-    own = _cluster_queue_tally(state, admission.cluster_queue)
-    return [own, _tally(state, local.key)] if local.object else [own]
+def _queue_tallies(state: State, workload: Workload, admission: Admission) -> tuple[Tally, ...]:
+    local, queue = state.local_queues[workload.namespace, workload.queue], state.queues.get(admission.cluster_queue)
+    nodes, key = state.base.tallies.nodes, queue.key if queue and queue.object else NO_QUEUE
+    own = nodes.get(key) or _tally(state, key)
+    return (own, nodes.get(local.key) or _tally(state, local.key)) if local.object else (own,)
 
 
 def _cluster_queue_tally(state: State, name: str) -> Tally:
