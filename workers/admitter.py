@@ -24,6 +24,10 @@ from tidegate.workers.quarantine import Quarantine
 T = TypeVar("T")
 
 _BLOCK_MS = 150
+_BUSY_EVENTS = 100
+"""A batch of this many takes long enough to write that it pays to look for the next meanwhile."""
+_BATCHES_IN_A_ROW = 8
+_LONGEST_ROW_MS = 250
 _RETRY_S = 0.2
 _FIRST_PAUSE_S = 1
 _LONGEST_PAUSE_S = 30
@@ -43,6 +47,8 @@ class Term:
         self.gauge = Gauge(store)
         self.uncommitted: Batch | None = None
         """Decided and folded, but not known to be in Redis."""
+        self.following: Batch | None = None
+        """Decided and folded after that one, and not sent yet."""
         self.decide_s = 0.0
         self.at_rest = False
         self.is_idle = False
@@ -183,40 +189,67 @@ class Admitter:
             with self.lock:
                 self._commit(term, term.uncommitted)
             return
-        submissions = self._read(term, block_ms)
+        submissions = self._read(term, self._patience_ms(term, block_ms))
         with self.lock:
-            self._is_ahead, began = True, time.perf_counter()
-            batch = term.batches.batch(decide(self.replica.state, self._quarantine.watch(submissions), term.now))
-            batch.cursors = {submission.inbox: submission.id for submission in submissions}
-            term.decide_s = time.perf_counter() - began
+            batch = self._decide(term, submissions)
             term.is_idle = term.at_rest and not submissions and batch.is_empty
             if term.is_idle:
                 self._is_ahead, term.at_rest = False, batch.at_rest
-            else:
+            elif len(batch.events) < _BUSY_EVENTS or self._quarantine.is_searching(term.writer.cursors):
                 self._commit(term, batch)
+            else:
+                self._commit_in_a_row(term, batch)
         self._with_lease(lambda: term.upkeep.advance(term.now, term.is_idle, term.gauge.is_crowded))
         if term.is_idle:
             self._last_pause_s = 0
 
-    def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
+    def _patience_ms(self, term: Term, block_ms: int | None) -> int | None:
         if not term.at_rest or (term.is_idle and term.upkeep.is_busy):
-            block_ms = None
-        elif block_ms and (due_at := next_due_at(self.replica.state)) is not None:
-            block_ms = max(1, min(block_ms, due_at - term.now))
+            return None
+        if block_ms and (due_at := next_due_at(self.replica.state)) is not None:
+            return max(1, min(block_ms, due_at - term.now))
+        return block_ms
+
+    def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
         count = 1 if self._quarantine.is_searching(term.writer.cursors) else COMMANDS_PER_READ
-        submissions, term.now = self._with_lease(lambda: term.writer.read(block_ms, count))
+        past = term.uncommitted.cursors if term.uncommitted else {}
+        submissions, term.now = self._with_lease(lambda: term.writer.read(block_ms, count, past))
         term.gauge.update(submissions, term.now)
         if term.gauge.is_crowded:
             return [submission._replace(has_room=False) for submission in submissions]
         return submissions
 
-    def _commit(self, term: Term, batch: Batch) -> None:
-        term.uncommitted, began = batch, time.perf_counter()
-        self._with_lease(lambda: term.writer.commit(batch))
-        term.uncommitted, term.at_rest, self._is_ahead = None, batch.at_rest, False
-        self._quarantine.acquit()
+    def _decide(self, term: Term, submissions: list[Submission]) -> Batch:
+        self._is_ahead, began = True, time.perf_counter()
+        watched = self._quarantine.watch(submissions, overlaps=term.uncommitted is not None)
+        batch = term.batches.batch(decide(self.replica.state, watched, term.now))
+        batch.cursors = {submission.inbox: submission.id for submission in submissions}
+        term.decide_s = time.perf_counter() - began
+        return batch
+
+    def _commit_in_a_row(self, term: Term, first: Batch) -> None:
+        """Decides each next batch while Redis writes the last. Scrapes and snapshots wait for the end of the row."""
+
+        def decide_next() -> None:
+            if submissions and term.following is None:
+                term.following = self._decide(term, submissions)
+
+        term.uncommitted, until, left = first, term.now + _LONGEST_ROW_MS, _BATCHES_IN_A_ROW
+        while term.uncommitted:
+            left -= 1
+            submissions = self._read(term, None) if left and term.now < until else []
+            self._commit(term, term.uncommitted, decide_next)
+
+    def _commit(self, term: Term, batch: Batch, meanwhile: Callable[[], None] | None = None) -> None:
+        term.uncommitted, decide_s, began = batch, term.decide_s, time.perf_counter()
+        self._with_lease(lambda: term.writer.commit(batch, meanwhile) if meanwhile else term.writer.commit(batch))
+        commit_s = time.perf_counter() - began - (term.decide_s if meanwhile and term.following else 0)
+        term.uncommitted, term.following, term.at_rest = term.following, None, batch.at_rest
+        if term.uncommitted is None:
+            self._is_ahead = False
+            self._quarantine.acquit()
         if self.on_commit:
-            self.on_commit(batch, term.decide_s, time.perf_counter() - began)
+            self.on_commit(batch, decide_s, commit_s)
 
     def _with_lease(self, call: Callable[[], T]) -> T:
         """A lease that merely ran out is taken again. The scripts still refuse if anyone has led meanwhile."""

@@ -17,15 +17,15 @@ class Quarantine:
         self._convicted: set[tuple[Inbox, str]] = set()
         self._search_until: dict[Inbox, str] = {}
 
-    def watch(self, submissions: list[Submission]) -> list[Submission]:
-        """The commands of the next batch, as the core is to see them."""
+    def watch(self, submissions: list[Submission], *, overlaps: bool = False) -> list[Submission]:
+        """The commands of the next batch, as the core is to see them. It `overlaps` one that is not committed yet."""
         if self._convicted:
             submissions = [each._replace(fault=FAULT) if each[:2] in self._convicted else each for each in submissions]
-        self._suspects = submissions
+        self._suspects = self._suspects + submissions if overlaps else submissions
         return submissions
 
     def acquit(self) -> None:
-        """The batch is committed."""
+        """Every batch is committed."""
         if self._convicted:
             self._convicted.difference_update(each[:2] for each in self._suspects)
         self._suspects = []

@@ -1,12 +1,14 @@
 """Turns a decision into what `commit.lua` writes: quota operations, events, and the views that they changed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
 from typing import TypeVar
 
 import msgspec
 
-from tidegate.engine.decision import Decision
+from tidegate.engine.decision import Decision, QuotaChange
 from tidegate.engine.events import Event
 from tidegate.engine.policy.quota import Pair
 from tidegate.engine.state.agenda import Touched
@@ -76,9 +78,19 @@ class BatchWriter:
             batch.quota += (("limits", name, text) for name, text in limits.items() if self._limits.get(name) != text)
             batch.quota += (("limits", name, "") for name in self._limits if name not in limits)
             self._limits = limits
-        batch.quota += ((how, cell_name(queue, pair), amount) for how, queue, pair, amount in decision.quota_changes)
+        batch.quota += _quota_operations(decision.quota_changes)
         self._tail = state.tail
         return batch
+
+
+def _quota_operations(changes: list[QuotaChange]) -> Iterator[tuple[str, str, int]]:
+    """A queue's reservations in a row all fit if their sum does, so the script is given that."""
+    for (how, queue), run in groupby(changes, key=itemgetter(0, 1)):
+        sums: dict[Pair, int] = {}
+        for _, _, pair, amount in run:
+            sums[pair] = sums.get(pair, 0) + amount
+        for pair, amount in sums.items():
+            yield how, cell_name(queue, pair), amount
 
 
 def view_changes(state: State, touched: Touched) -> dict[str, ViewChanges]:

@@ -1,7 +1,7 @@
 """The leader's side of the store: reading the inboxes, and committing batches through `commit.lua`."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from heapq import merge
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -10,11 +10,13 @@ import msgspec
 import redis
 
 from tidegate.engine.commands import MAX_COMMAND_BYTES, Submission, too_large
+from tidegate.engine.events import Event
 from tidegate.engine.store.batch import VIEWS, Batch
 from tidegate.engine.store.connection import StoreError, load_script
 from tidegate.engine.store.keys import FORMAT
 from tidegate.engine.store.lease import Lease
 from tidegate.engine.store.log import START
+from tidegate.engine.store.script_call import call_script
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
@@ -57,10 +59,13 @@ class Writer:
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
 
-    def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ) -> Intake:
-        """The next commands of both inboxes, in the order of their arrival. Renews the lease."""
+    def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ, past: Mapping[Inbox, str] = {}) -> Intake:
+        """The next commands of both inboxes, in the order of their arrival. Renews the lease.
+
+        `past` has the cursors of a batch that is still to be committed.
+        """
         inboxes = [self._keys.inboxes[inbox] for inbox in INBOXES]
-        cursors = [self.cursors[inbox] for inbox in INBOXES]
+        cursors = [past.get(inbox) or self.cursors[inbox] for inbox in INBOXES]
         keys = [self._lease.key, self._keys.head, *inboxes]
         arguments = [*self._credentials(), count, _BYTES_PER_READ, MAX_COMMAND_BYTES, *cursors]
         if block_ms:
@@ -89,8 +94,11 @@ class Writer:
     def _credentials(self) -> tuple[str, int, str]:
         return self._lease.token, self._lease.term_ms, self._last_batch_id
 
-    def commit(self, batch: Batch) -> None:
-        """If this raises `RedisError`, the outcome is unknown: call it again with the same batch."""
+    def commit(self, batch: Batch, meanwhile: Callable[[], None] | None = None) -> None:
+        """If this raises `RedisError`, the outcome is unknown: call it again with the same batch.
+
+        `meanwhile` runs while Redis works, if the batch could be sent.
+        """
         keys, batch_id = self._keys, f"{self._term}:{self._commits}"
         cursors = self.cursors | batch.cursors
         settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
@@ -103,18 +111,28 @@ class Writer:
             arguments.extend(listed)
 
         section(chain.from_iterable(batch.quota))
-        section(chain.from_iterable((e.id, e.type, e.workload, _encode(e.fact)) for e in batch.events))
+        section(_event_fields(batch.events))
         section(chain.from_iterable(cursors.items()))
         for view in VIEWS:
             changes = batch.views.get(view, {})
-            section(chain.from_iterable((field, value) for field, value in changes.items() if value is not None))
-            section(field for field, value in changes.items() if value is None)
+            section(chain.from_iterable([(field, value) for field, value in changes.items() if value is not None]))
+            section([field for field, value in changes.items() if value is None])
 
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
         names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
-        _accepted(self._commit(keys=names, args=arguments))
+        if meanwhile:
+            _accepted(call_script(self._redis, self._commit, names, arguments, meanwhile))
+        else:
+            _accepted(self._commit(keys=names, args=arguments))
         self.cursors, self._last_batch_id = cursors, batch_id
         self._commits += 1
+
+
+def _event_fields(events: list[Event]) -> list[str | bytes]:
+    fields: list[str | bytes] = []
+    for event in events:
+        fields += f"{event.at}-{event.seq}", type(event.fact).__name__, event.workload, _encode(event.fact)
+    return fields
 
 
 def _accepted(reply: list[Any]) -> list[Any]:

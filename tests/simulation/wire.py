@@ -170,6 +170,28 @@ class Script:
         return self._client.evalsha(self.sha, len(keys), *keys, *args)
 
 
+class Connection:
+    """For a call whose reply is read later. Its process does nothing that others can see in between."""
+
+    def __init__(self, wire):
+        self._wire = wire
+        self._reply = None
+
+    def send_packed_command(self, packed):
+        reader = hiredis.Reader(encoding="utf-8")
+        reader.feed(b"".join(packed))
+        name, digest, key_count, *rest = reader.gets()
+        try:
+            (self._reply,) = self._wire.call([(name, digest, int(key_count), *rest)])
+        except redis.RedisError as error:
+            if self._wire.scheduler.random.random() < 0.3:
+                raise
+            self._reply = error
+
+    def read_response(self):
+        return _parsed("EVALSHA", {}, self._reply)
+
+
 class Client(CoreCommands):
     """As much of redis-py's client as the store and RQ use."""
 
@@ -179,6 +201,12 @@ class Client(CoreCommands):
 
     def disconnect(self, **_):
         """No connection is kept for a process."""
+
+    def get_connection(self):
+        return Connection(self.wire)
+
+    def release(self, connection):
+        """Nor is one pooled."""
 
     def execute_command(self, *arguments, **options):
         return _parsed(arguments[0], options, self.wire.call([_words(arguments)])[0])

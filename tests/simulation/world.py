@@ -113,6 +113,10 @@ class World:
             "tidegate.workers.kubernetes.Webhook": NoWebhook,
             "tidegate.workers.kubernetes.threading": SimpleNamespace(Event=partial(Running, scheduler)),
         }
+        if self.random.random() < 0.3:
+            # Batches so small that these few users keep the leader busy, and it decides while it commits.
+            replacements["tidegate.workers.admitter.COMMANDS_PER_READ"] = 2
+            replacements["tidegate.workers.admitter._BUSY_EVENTS"] = 1
         with contextlib.ExitStack() as stack:
             for target, replacement in replacements.items():
                 stack.enter_context(patch(target, replacement))
