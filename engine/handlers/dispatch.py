@@ -112,7 +112,7 @@ def _decode(submission: Submission) -> Command | dict[str, Any]:
     except (ValueError, RecursionError):
         pass
     try:
-        return _manifest_or_error(submission, decoder.type)
+        return _manifest_or_error(submission)
     except InvalidError as error:
         raise (error if error.field else error.under("data")) from None
 
@@ -126,10 +126,13 @@ def _is_too_deep(data: bytes) -> bool:
     return max(accumulate(steps), default=0) > MAX_COMMAND_DEPTH
 
 
-def _manifest_or_error(submission: Submission, kind: type[Command]) -> Command:
-    """For data that is not the command which its op names."""
-    if kind is Submit:
-        document = decode(submission.data, dict[str, Any])
+def _manifest_or_error(submission: Submission) -> Command | dict[str, Any]:
+    """For data that is not the command which its op names. `decode` then fails too, but names the field."""
+    op, data = submission.op, submission.data
+    if op == "apply":
+        return decode(data, dict[str, Any])
+    if op == "submit":
+        document = decode(data, dict[str, Any])
         if "kind" in document or "apiVersion" in document:
             return submit_from_manifest(document, submission.id)
-    return decode(submission.data, kind)  # only for its error, which names the field
+    return decode(data, _TYPES[op])

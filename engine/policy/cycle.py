@@ -12,6 +12,7 @@ from tidegate.engine.policy.contest import Head, serving_order
 from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment
 from tidegate.engine.policy.lines import park, set_verdict, unshelve
 from tidegate.engine.policy.ordering import head_of
+from tidegate.engine.policy.prospects import fails_unnoticed
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.policy.reservation import admission_is_blocked, reserve
 from tidegate.engine.policy.shelves import is_still_short, note_shortfall
@@ -76,7 +77,8 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
         line, workload = found
         if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
             continue
-        if _would_fail_unnoticed(state, queue, line):
+        # Such a head uses up its queue's turn, but need not be tried.
+        if line.shortfall is not None and fails_unnoticed(state, queue) and is_still_short(state, queue, line):
             park(state, queue, line)
             state.agenda.due[tree] = None
             continue
@@ -99,16 +101,6 @@ def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload]
         line.shortfall = None
         park(state, queue, line)
         state.agenda.wake_at(queue, balance.renews_at)
-
-
-def _would_fail_unnoticed(state: State, queue: QueueNode, line: Line) -> bool:
-    """Such a head uses up its queue's turn but need not be tried: it neither keeps capacity nor joins a tournament."""
-    return (
-        line.shortfall is not None
-        and queue.definition.spec.preemption.reclaim_within_cohort == "Any"
-        and state.configuration.fair_sharing is None
-        and is_still_short(state, queue, line)
-    )
 
 
 def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:

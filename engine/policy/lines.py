@@ -2,6 +2,7 @@
 
 from tidegate.engine.policy.demand import barrier, demand_of
 from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.prospects import worth_waking
 from tidegate.engine.policy.shelves import lines_with_a_chance, shelve
 from tidegate.engine.policy.usage_fairness import ranks_by_usage
 from tidegate.engine.state.keyed_heap import KeyedHeap
@@ -27,7 +28,7 @@ def file_changed_lines(state: State) -> None:
 
 
 def wake(state: State, tree: Tree) -> None:
-    for queue in list(tree.with_parked):
+    for queue in worth_waking(state, tree):
         for line in queue.parked.values():
             _make_ready(state, line)
         queue.parked.clear()
@@ -44,6 +45,7 @@ def park(state: State, queue: QueueNode, line: Line) -> None:
     if not shelve(state, queue, line):
         line.take_out()
         queue.parked[line.shape] = line
+        queue.least_needed = None
     queue.tree.with_parked[queue] = None
 
 

@@ -5,6 +5,7 @@ Without shelves, a backlog of ten thousand different sizes would cost ten thousa
 
 from tidegate.engine.policy.demand import Demand
 from tidegate.engine.policy.ordering import line_rank
+from tidegate.engine.policy.prospects import room_without_own_victims
 from tidegate.engine.policy.quota import Pair
 from tidegate.engine.policy.victims import Need, candidates
 from tidegate.engine.state.nodes import Line, QueueNode, Shelf, Shortfall
@@ -29,7 +30,10 @@ def is_still_short(state: State, queue: QueueNode, line: Line) -> bool:
     if line.shortfall is None:
         return False
     workload = _first(state, line)
-    return not any(_is_within_reach(state, queue, workload, pair, amount) for pair, amount in line.shortfall)
+    for pair, amount in line.shortfall:  # noqa: SIM110 (a generator costs more than the test)
+        if _is_within_reach(state, queue, workload, pair, amount):
+            return False
+    return True
 
 
 def shelve(state: State, queue: QueueNode, line: Line) -> bool:
@@ -92,16 +96,10 @@ def _rounded_down(amount: int) -> int:
 
 def _is_within_reach(state: State, queue: QueueNode, workload: Workload, pair: Pair, amount: int) -> bool:
     """False only if neither free quota nor any preemption could give the workload this amount."""
-    cell = queue.planned[pair]
-    if amount > cell.capacity:
+    if amount > queue.planned[pair].capacity:
         return False
-    room = max(0, cell.available())
-    preemption = queue.definition.spec.preemption
-    if queue.parent and preemption.reclaim_within_cohort != "Never":
-        if queue.parent.parent or state.configuration.fair_sharing or preemption.borrow_within_cohort.policy != "Never":
-            return True
-        room = max(room, cell.nominal - cell.used)
-    if amount > room and preemption.within_cluster_queue != "Never":
+    room = room_without_own_victims(state, queue, pair)
+    if amount > room and queue.definition.spec.preemption.within_cluster_queue != "Never":
         for holder in candidates(Need(state, workload, queue, {}, (pair,)), queue):
             if (room := room + holder.usage.get(pair, 0)) >= amount:
                 break

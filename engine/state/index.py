@@ -184,6 +184,7 @@ def _let_go(state: State, holder: Holder) -> None:
 def _count_holder(state: State, holder: Holder, sign: int) -> None:
     queue, local, touched = holder.queue, holder.local_queue, state.touched
     is_admitted = holder.workload.admitted_at
+    queue.least_needed = None
     for pair, amount in holder.usage.items():
         change = sign * amount
         local.reserved_usage[pair] += change

@@ -114,6 +114,8 @@ class QueueNode(Node):
         """Lines worth trying, by their first workload. They are kept apart by LocalQueue where its usage ranks them."""
         self.parked: dict[str, Line] = {}
         """Lines that failed, until something happens that could help them."""
+        self.least_needed: Usage | None = None
+        """The room of which a parked line needs at least one amount. Forgotten when they, or the holders, change."""
         self.shelves: dict[ShelfKey, Shelf] = {}
         self.open_shelves: dict[ShelfKey, Shelf] = {}
         """Those that were woken, and may have a line that can start."""

@@ -19,7 +19,8 @@ def call_script(
 ) -> Any:
     """`meanwhile` runs once the call has been sent. If it fails, that is the error, whatever became of the call."""
     # Packed here, because redis-py would take longer over the arguments than Redis does.
-    request = hiredis.pack_command(("EVALSHA", script.sha, len(keys), *keys, *arguments))
+    command: Any = ("EVALSHA", script.sha, len(keys), *keys, *arguments)
+    request = hiredis.pack_command(command)
     link = connection.connection_pool.get_connection()
     try:
         link.send_packed_command([request])
