@@ -42,7 +42,8 @@ def evolve(state: State, event: Event) -> None:
     """Call `refresh_trees` before reading queues' quota or activity."""
     base, fact = state.base, event.fact
     base.at, base.seq = event.at, event.seq
-    tally(state, event)
+    if state.keeps_totals:
+        tally(state, event)
     if type(fact) is facts.Submitted:
         _submit(state, event, fact)
     elif event.workload:
@@ -94,7 +95,8 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
 
 def _change(state: State, event: Event, workload: Workload) -> None:
     key, kind = event.workload, type(event.fact)
-    account(state, event, workload)
+    if state.keeps_totals:
+        account(state, event, workload)
     if kind in _WAKE_UPS:
         _wake(state, event, workload)
     if state.base.spending and workload.state != "Finished":

@@ -44,6 +44,8 @@ class State:
         self.workloads: dict[str, Workload] = {}
         self.now = 0
         """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
+        self.keeps_totals = True
+        """Whether the fold counts metrics and the ledger, on which no decision depends."""
         self.frozen: dict[str, Workload] = {}
         """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
 

@@ -127,7 +127,7 @@ def trace_world(setup: list[Record], arrivals: Iterable[Arrival]) -> World:
 
 
 def _play(world: World, until: int | None) -> Tally:
-    tally = Tally(world.state, world.now)
+    tally, world.state.keeps_totals = Tally(world.state, world.now), False
     for event in world.play(until):
         tally.note(event)
     return tally
