@@ -93,7 +93,7 @@ def _without_flavor(demand: Demand, slot: Slot, barred: FlavorOption) -> Demand:
     options = (each._replace(objection="held") if each is barred else each for each in groups[group_index].options)
     groups[group_index] = groups[group_index]._replace(options=tuple(options))
     pod_sets[index] = pod_sets[index]._replace(groups=tuple(groups))
-    return demand._replace(pod_sets=tuple(pod_sets))
+    return demand._replace(pod_sets=tuple(pod_sets), first_choice=None)
 
 
 def _holds_broken(

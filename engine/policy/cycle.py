@@ -5,7 +5,7 @@ from collections.abc import Container
 from tidegate.engine import events as facts
 from tidegate.engine.decision import Decision
 from tidegate.engine.policy.attempt import attempt, pod_set_assignments, verdict
-from tidegate.engine.policy.backfill import hold_against
+from tidegate.engine.policy.backfill import clear_of_holds, hold_against
 from tidegate.engine.policy.budgets import spent_budget
 from tidegate.engine.policy.claims import ripe_claims_lifted, settle_claims
 from tidegate.engine.policy.contest import Head, serving_order
@@ -43,7 +43,7 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
         queue.preemption_skips = 0
-        if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment)):
+        if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment, set_aside)):
             failed.append((head, hold.waiting))
         elif assignment.mode is FIT:
             changed |= _try_to_reserve(decision, head, contested)
@@ -83,7 +83,10 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
             state.agenda.due[tree] = None
             continue
         assert line.demand is not None
-        heads.append(Head(queue, line, workload, line.demand, attempt(state, queue, workload, line.demand)))
+        assignment = attempt(state, queue, workload, line.demand)
+        if tree.with_backfill:
+            assignment = clear_of_holds(state, queue, workload, line.demand, assignment)
+        heads.append(Head(queue, line, workload, line.demand, assignment))
     return heads
 
 
