@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
 from tests.policy.auditor import Auditor
+from tests.policy.backfill_auditor import BackfillAuditor
 from tests.support.story import START, flavor, local_queue, manifest
 from tidegate.engine.commands import Submission
 from tidegate.engine.core import decide, next_due_at, take_office
@@ -100,6 +101,7 @@ class Engine(RuleBasedStateMachine):
         self.store, self.with_policies = store, with_policies
         self.lease = store.lease(ADMITTER, 600_000)
         self.auditor, self.now, self.numbers = Auditor(), START, count(1)
+        self.backfill_auditor = BackfillAuditor()
 
     @initialize(data=st.data(), strategies=st.sampled_from([None, STRATEGIES, STRATEGIES[:1], STRATEGIES[1:]]))
     def set_up(self, data, strategies):
@@ -121,6 +123,8 @@ class Engine(RuleBasedStateMachine):
         assert "Rejected" not in [event.type for event in decision.events]
         plain = [(event.type, event.workload, json.loads(msgspec.json.encode(event.fact))) for event in decision.events]
         self.auditor.see_batch(plain)
+        for event, fields in zip(decision.events, plain, strict=True):
+            assert self.backfill_auditor.see(event.at, *fields) is None
 
     def send(self, *commands):
         batch = [

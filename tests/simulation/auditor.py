@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from tests.policy.auditor import Auditor as QuotaTree
+from tests.policy.backfill_auditor import BackfillAuditor
 
 HOUR_MS = 3_600_000
 _GIVING_BACK = ("Released", "Retried", "Finished", "Unreserved", "Removed")
@@ -31,6 +32,7 @@ class Auditor:
     def __init__(self, scheduler):
         self._scheduler = scheduler
         self._tree = QuotaTree()
+        self._backfill = BackfillAuditor(scheduler.counts)
         self._options = {}
         self._spent = []
         self._by_key = {}
@@ -83,6 +85,8 @@ class Auditor:
 
     def _follow(self, at, kind, key, data):
         life = self._by_key.get(key)
+        breach = self._backfill.see(at, kind, key, data)
+        self.require(not breach, breach)
         if kind == "Applied" and data["object"]["kind"] in ("ClusterQueue", "Cohort"):
             node = data["object"]["kind"], data["object"]["metadata"]["name"]
             self._tree.nodes[node] = data["object"]["spec"]

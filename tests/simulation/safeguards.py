@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from tidegate.adapters.kubernetes.kinds.base import Job
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.engine.policy import backfill
 from tidegate.engine.store import connection
 
 
@@ -20,4 +21,10 @@ REMOVALS = {
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
     # A Job's quota is given back although a patch that starts it may be on its way.
     "eviction-mark": lambda: patch.object(SuspendableJob, "evict", Job.evict),
+    # Any workload passes a blocked one, however long it may run.
+    "backfill-end": lambda: patch.object(backfill, "_ends_in_time", lambda state, workload, starts_by: True),
+    # Any workload passes a blocked one, however much of its share it takes.
+    "backfill-share": lambda: patch.object(backfill, "_leaves_room", lambda *_: True),
+    # A hold ends when its quota comes free, so that another may be served first.
+    "backfill-due": lambda: patch.object(backfill, "_can_start", lambda *_: False),
 }

@@ -19,6 +19,8 @@ class Users:
         self._store = world.store()
         self._plans = {}
         self.queues = ["a", "b", "c"][: self._random.choice((1, 1, 2, 2, 3))]
+        if world.is_crowded:
+            del self.queues[2:]
         self.acknowledged = {}
         self.busy = 0
         world.auditor.listeners.append(self._on_event)
@@ -47,6 +49,7 @@ class Users:
             manifests.insert(0, manifest("AdmissionCheck", "gate", spec={"controllerName": "test"}, status=status))
         self.act(lambda: [self.send("apply", each, "control") for each in manifests], faults=())
         count = random.randint(2, 4) if self._world.has_kubernetes else random.randint(4, 8)
+        count += 4 * self._world.is_crowded
         for number, at in enumerate(sorted(random.randint(50, storm_ms // 2) for _ in range(count))):
             self.act(partial(self._submit, self._workload(number)), at)
         for _ in range(random.randint(0, 2)):
@@ -72,6 +75,10 @@ class Users:
             {"tidegate/budget": "cpu=0.001", "tidegate/budget-period": "4s"},
         )
         annotations = {key: value for policy in policies for key, value in policy.items()}
+        if self._world.is_crowded:
+            quota = {"nominalQuota": 4 // len(self.queues)}
+            spec |= {"queueingStrategy": "BestEffortFIFO", "cohortName": "all"}
+            annotations = {"tidegate/backfill-after": random.choice(("0s", "0s", "1s"))}
         return queue(name, flavors={"default": {"cpu": quota}}, annotations=annotations, **spec)
 
     def _some(self, chance, *choices):
@@ -93,6 +100,9 @@ class Users:
             workload["annotations"][random.choice(("tidegate/after", "tidegate/after-any"))] = random.choice(parents)
         if random.random() < 0.3:
             workload["maxExecutionSeconds"] = random.choice((2, 4, 60))
+        if self._world.is_crowded:
+            run_ms = max(run_ms, 1000)
+            workload |= self._for_backfill()
         if self._world.has_rq and random.random() < 0.7:
             payload = {"command": [uid, str(run_ms), str(failures)], "graceSeconds": 1}
             workload |= {"executor": "rq", "payload": payload}
@@ -100,6 +110,11 @@ class Users:
             workload["leaseSeconds"] = 1  # Its client vanishes.
         self._plans[uid] = workload["name"], run_ms, failures
         return workload
+
+    def _for_backfill(self):
+        random = self._random
+        fields = {"requests": {"cpu": str(random.choice((1, 1, 1, 2, 3, 4)))}, "priority": random.choice((0, 0, 0, 1))}
+        return fields | ({"maxExecutionSeconds": random.choice((3, 3, 10, 60))} if random.random() < 0.8 else {})
 
     def _submit(self, workload):
         self.acknowledged[workload["uid"]] = self.send("submit", workload)

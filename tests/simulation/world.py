@@ -70,6 +70,8 @@ class World:
         self.auditor = Auditor(self.scheduler)
         self.wire = Wire(self.scheduler, link, Keys(), self.auditor.see)
         self.has_rq, self.has_kubernetes = seed % 4 != 3 or seed % 8 == 7, seed % 4 == 3
+        self.is_crowded = seed % 8 == 5
+        """Every queue backfills, and work of all sizes competes for four CPUs."""
         retention = {"events": self.random.choice(("0s", "2s"))} if self.random.random() < 0.6 else {}
         kubernetes = {"mirrorWorkloads": self.random.random() < 0.3, "events": False}
         fair = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}}
