@@ -97,7 +97,8 @@ def condition(type_: str, holds: bool, reason: str, message: str, at_ms: int) ->
 
 
 def _present(fields: Json) -> Json:
-    return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+    """Without what is None or empty. Zero and False stay."""
+    return {name: value for name, value in fields.items() if value or value == 0}
 
 
 def _time(at_ms: int) -> str | None:

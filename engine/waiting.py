@@ -1,6 +1,7 @@
 """Reasons for waiting that a workload's own record gives, before any queue is asked."""
 
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
@@ -10,7 +11,12 @@ _PARENTS_NAMED = 5
 
 def timestamp(at_ms: int) -> str:
     """A time as Kubernetes writes it."""
-    return datetime.fromtimestamp(at_ms // 1000, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    return _timestamp(at_ms // 1000)
+
+
+@lru_cache(maxsize=4096)
+def _timestamp(at_s: int) -> str:
+    return datetime.fromtimestamp(at_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def own_reason(workload: Workload) -> Waiting | None:
