@@ -15,7 +15,7 @@ from tidegate.cli.options import (
     output_option,
     selector_option,
 )
-from tidegate.cli.output import echo
+from tidegate.cli.output import echo, safe_text
 from tidegate.cli.targets import all_option, completer, kinds_and_names, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
@@ -49,13 +49,17 @@ def apply(files: tuple[str, ...], recursive: bool, namespace: str | None, dry_ru
       tidegate apply -f queues.yaml --dry-run     # what would start or be evicted
       kubectl get rf,cq,lq -A -o yaml | tidegate apply -f -
     """
+    from tidegate.engine.client.budget_warnings import budget_warnings
     from tidegate.engine.client.changes import plan_changes, send_changes
     from tidegate.engine.model.files import read_documents
 
     if output and not dry_run:
         raise click.UsageError("-o goes with --dry-run")
     session = open_session()
-    changes = plan_changes(session, read_documents(files, recursive=recursive), namespace)
+    documents = read_documents(files, recursive=recursive)
+    changes = plan_changes(session, documents, namespace)
+    for warning in budget_warnings(session, documents, namespace):
+        echo(f"Warning: {safe_text(warning)}", err=True)
     if dry_run:
         preview_changes(session, changes, namespace or DEFAULT_NAMESPACE, output)
         return

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.stack import run_cli, running_stack
-from tests.support.story import flavor, queue
+from tests.support.story import flavor, local_queue, queue
 from tests.support.waiting import eventually
 from tidegate.cli.usage import _as_text
 from tidegate.engine.commands import Finish, Release
@@ -135,6 +135,13 @@ def test_a_trace_says_why_work_never_started(tmp_path):
 @pytest.mark.parametrize("spelling", ["--dry-run=server", "--dry-run=client"])
 def test_a_dry_apply_takes_kubectls_spelling(stack, spelling):
     assert "configured (dry run)" in stack.cli("apply", "-f", "-", spelling, stdin=as_file(queue("a", 7)[0])).stdout
+
+
+@pytest.mark.parametrize(("resource", "warns"), [("gpu", True), ("cpu", False)])
+def test_apply_warns_of_a_budget_that_could_never_be_spent(stack, resource, warns):
+    budget = {"tidegate/budget": f"{resource}=5", "tidegate/budget-period": "day"}
+    told = stack.cli("apply", "--dry-run", "-f", "-", stdin=as_file(local_queue("b", "a", annotations=budget))).stderr
+    assert ("the budget for gpu limits nothing, as the queue has quota only for cpu" in told) == warns == bool(told)
 
 
 def test_a_dry_submit_says_what_would_happen(stack):
