@@ -53,9 +53,10 @@ def conclude(decision: Decision) -> Decision:
             agenda.woken[queue] = None
             queue.tree.disturb()
     while True:
-        while not decision.full and (key := _next_to_review(decision)):
+        while (agenda.review or state.timers) and not decision.full and (key := _next_to_review(decision)):
             review(decision, key)
-        finish_deletions(decision)
+        if state.terminating:
+            finish_deletions(decision)
         refresh_trees(state)
         if decision.full:
             break
@@ -69,14 +70,16 @@ def conclude(decision: Decision) -> Decision:
 
 def next_due_at(state: State) -> int | None:
     """When `decide` has something to do even if no command comes."""
-    times = [
-        state.timers.first()[0] if state.timers else None,
-        state.agenda.alarms.first()[0] if state.agenda.alarms else None,
-        next_sample_at(state),
-        _oldest_expires_at(state),
-        *state.agenda.paused.values(),
-    ]
-    return min((time for time in times if time is not None), default=None)
+    times = list(state.agenda.paused.values())
+    if state.timers:
+        times.append(state.timers.first()[0])
+    if state.agenda.alarms:
+        times.append(state.agenda.alarms.first()[0])
+    if (sample_at := next_sample_at(state)) is not None:
+        times.append(sample_at)
+    if state.finished:
+        times.append(_oldest_expires_at(state))
+    return min(times) if times else None
 
 
 def _next_to_review(decision: Decision) -> str | None:
@@ -95,7 +98,9 @@ def _expire_finished(decision: Decision) -> None:
     state = decision.state
     if not state.finished:
         return
-    surplus = len(state.finished) - state.configuration.tidegate.retention.max_finished_workloads
+    surplus = len(state.finished) - state.base.configuration.tidegate.retention.max_finished_workloads
+    if surplus <= 0 and decision.now < _oldest_expires_at(state):
+        return
     finished_before = decision.now - _retention_ms(state)
     expired: list[str] = []
     for key in islice(state.finished, _EXPIRIES_PER_EVENT):
@@ -107,13 +112,12 @@ def _expire_finished(decision: Decision) -> None:
         decision.emit(facts.Expired(tuple(expired)))
 
 
-def _oldest_expires_at(state: State) -> int | None:
-    oldest = next(iter(state.finished), None)
-    return state.workloads[oldest].finished_at + _retention_ms(state) if oldest else None
+def _oldest_expires_at(state: State) -> int:
+    return state.workloads[next(iter(state.finished))].finished_at + _retention_ms(state)
 
 
 def _retention_ms(state: State) -> int:
-    configuration = state.configuration
+    configuration = state.base.configuration
     after_finished = configuration.object_retention_policies.workloads.after_finished
     return duration_ms(
         configuration.tidegate.retention.finished_workloads if after_finished is None else after_finished

@@ -40,7 +40,7 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     contested = changed or len(heads) > 1
     set_aside: list[tuple[QueueNode, Usage]] = []
     failed: list[tuple[Head, Waiting]] = []
-    for head in serving_order(state, heads):
+    for head in serving_order(state, heads) if len(heads) > 1 else heads:
         queue, assignment = head.queue, head.assignment
         queue.preemption_skips = 0
         if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment, set_aside)):

@@ -32,17 +32,14 @@ def fails_unnoticed(state: State, queue: QueueNode) -> bool:
 def room_without_own_victims(state: State, queue: QueueNode, pair: Pair) -> float:
     """At most this much is free, or can be reclaimed from other queues."""
     cell = queue.planned[pair]
-    room = max(0, cell.available())
-    preemption = queue.definition.spec.preemption
-    if queue.parent is None or preemption.reclaim_within_cohort == "Never":
-        return room
-    if (
-        queue.parent.parent
-        or state.base.configuration.fair_sharing
-        or preemption.borrow_within_cohort.policy != "Never"
-    ):
-        return math.inf
-    return max(room, cell.nominal - cell.used)
+    room = cell.available()
+    if queue.parent and (preemption := queue.definition.spec.preemption).reclaim_within_cohort != "Never":
+        is_fair = state.base.configuration.fair_sharing
+        if queue.parent.parent or is_fair or preemption.borrow_within_cohort.policy != "Never":
+            return math.inf
+        if room < cell.nominal - cell.used:
+            room = cell.nominal - cell.used
+    return room if room > 0 else 0
 
 
 def _has_a_chance(state: State, queue: QueueNode) -> bool:

@@ -61,9 +61,10 @@ class Cell:
 
     def available(self) -> int:
         """What can be reserved now. It is negative where quota was lowered below usage."""
-        if self.parent is None:
+        parent = self.parent
+        if parent is None:
             return self.subtree - self.used
-        from_parent = self.parent.available()
+        from_parent = parent.subtree - parent.used if parent.parent is None else parent.available()
         if self.borrowing_limit is not None:
             from_parent = min(from_parent, self.subtree + self.borrowing_limit - max(self.used, self.guaranteed))
         return self.guaranteed - self.used + from_parent if self.guaranteed > self.used else from_parent

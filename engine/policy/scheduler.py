@@ -4,6 +4,7 @@ from tidegate.engine.decision import Decision
 from tidegate.engine.policy.cycle import run_cycle
 from tidegate.engine.policy.lines import file_changed_lines, wake
 from tidegate.engine.policy.reservation import admission_is_blocked
+from tidegate.engine.state.agenda import Agenda
 from tidegate.engine.state.nodes import Tree
 from tidegate.engine.state.state import State
 
@@ -16,37 +17,44 @@ def schedule(decision: Decision) -> None:
     """Returns early if the batch is full, or if a workload must be reviewed first."""
     state, agenda = decision.state, decision.state.agenda
     file_changed_lines(state)
-    for tree, until in list(agenda.paused.items()):
-        if not tree.stopping or until <= decision.now:
-            del agenda.paused[tree]
-            tree.stopping.clear()
-            agenda.due[tree] = None
+    if agenda.paused:
+        _end_pauses(agenda, decision.now)
     if not all(state.base.clusters.values()):
         return
     if agenda.blocked and not admission_is_blocked(state):
         agenda.woken.update(dict.fromkeys(queue for tree in agenda.blocked for queue in tree.queues))
         agenda.blocked.clear()
 
-    while has_work(state) and not decision.full and not agenda.review:
-        for tree in dict.fromkeys(queue.tree for queue in agenda.woken):
-            wake(state, tree)
-        agenda.woken.clear()
+    while (agenda.due or agenda.woken) and not agenda.review and not decision.full:
+        if agenda.woken:
+            for tree in {queue.tree: None for queue in agenda.woken}:
+                wake(state, tree)
+            agenda.woken.clear()
         # One cycle each in turn, so that a busy tree cannot starve the rest.
         for tree in list(agenda.due):
-            if decision.full:
-                break
             _advance(decision, tree)
-        file_changed_lines(state)
+            if agenda.due and decision.full:
+                break
+        if agenda.lines:
+            file_changed_lines(state)
 
 
 def has_work(state: State) -> bool:
     return bool(state.agenda.due or state.agenda.woken) and all(state.base.clusters.values())
 
 
+def _end_pauses(agenda: Agenda, now: int) -> None:
+    for tree, until in list(agenda.paused.items()):
+        if not tree.stopping or until <= now:
+            del agenda.paused[tree]
+            tree.stopping.clear()
+            agenda.due[tree] = None
+
+
 def _advance(decision: Decision, tree: Tree) -> None:
     agenda = decision.state.agenda
     del agenda.due[tree]
-    if not tree.stopping and run_cycle(decision, tree):
+    if not tree.stopping and (tree.with_ready or tree.claims_are_due) and run_cycle(decision, tree):
         agenda.due[tree] = None
     elif tree.stopping:
         agenda.paused.setdefault(tree, decision.now + VICTIM_GRACE_MS)

@@ -14,7 +14,7 @@ from tidegate.engine.model.queues import ClusterQueue, LocalQueue
 from tidegate.engine.policy.quota import Usage
 from tidegate.engine.state.index import usage_of
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Admission, Workload, WorkloadSpec
+from tidegate.engine.workload import Admission, PodSetAssignment, Workload, WorkloadSpec
 
 NO_QUEUE = "(none)"
 
@@ -63,6 +63,7 @@ class Tally:
         """The time, uid and attempt of each, in order."""
         self._seen: dict[str, _Seen] = {}
         self._sums: dict[tuple[str, str], _Sums] = defaultdict(_Sums)
+        self._usages: dict[str, tuple[tuple[PodSetAssignment, ...], Usage]] = {}
         self._cluster_queue_of: dict[str, str] = {}
         self._quotas: dict[str, list[tuple[int, Counter[str]]]] = defaultdict(list)
         for found in start.objects.values():
@@ -78,7 +79,7 @@ class Tally:
 
     def note(self, event: Event) -> None:
         fact = event.fact
-        if isinstance(fact, facts.Submitted):
+        if type(fact) is facts.Submitted:
             self._first_at, self._last_at = self._first_at or event.at, event.at
             self._seen[event.workload] = _Seen(_bare(fact), fact.created_at if fact.active else None)
         elif seen := self._seen.get(event.workload):
@@ -150,7 +151,16 @@ class Tally:
             for (_, resource), amount in seen.usage.items():
                 held[resource] += amount * (at - seen.since)
         seen.admission, seen.since = admission, at
-        seen.usage = usage_of(seen.workload, admission) if admission else {}
+        if admission:
+            seen.usage = self._usage_of(seen.workload, admission)
+
+    def _usage_of(self, workload: Workload, admission: Admission) -> Usage:
+        if workload.reclaimable:
+            return usage_of(workload, admission)
+        known = self._usages.get(workload.shape)
+        if known is None or known[0] != admission.pod_sets:
+            known = self._usages[workload.shape] = admission.pod_sets, usage_of(workload, admission)
+        return known[1]
 
     def _sums_of(self, seen: _Seen) -> _Sums:
         local = f"{seen.workload.namespace}/{seen.workload.queue}"

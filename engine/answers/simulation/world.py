@@ -24,6 +24,8 @@ from tidegate.engine.workload import Record, Workload
 _READY = facts.ReadinessChanged(True)
 _STOPPED = facts.Released(0)
 _TAKING_OFFICE = facts.LeaderElected, facts.Configured
+_NEED_NO_ANSWER = frozenset({facts.Submitted, facts.Finished, facts.Claimed})
+_TOUCHED_KEPT = 1000
 _PATIENCE = 10_000
 """Decisions in a row that touch no workload, with no report to come, after which nothing is taken to be left."""
 
@@ -86,21 +88,22 @@ class World:
         decision, cues = Decision(self.state, self.now), self._cues
         takes_office = False
         while cues and cues[0][:2] <= when:
-            *_, fact, script, attempt = heappop(cues)
-            takes_office |= isinstance(fact, _TAKING_OFFICE)
+            fact, script, attempt = heappop(cues)[4:]
             if script is None:
+                takes_office |= isinstance(fact, _TAKING_OFFICE)
                 enact_change(decision, fact)
-            elif isinstance(fact, facts.Submitted):
+            elif type(fact) is facts.Submitted:
                 script.key = enact_submission(decision, fact, self._renamed)
                 self._scripts[script.key] = script
-            elif isinstance(fact, Arriving):
+            elif type(fact) is Arriving:
                 enact_arrival(decision, fact)
                 self._scripts[script.key] = script
             elif workload := self._subject(script, attempt):
                 enact(decision, workload, fact, script)
         # A leader's first batch admits nothing.
         self._at_rest = not takes_office and conclude(decision).at_rest
-        self.state.touched = Touched()
+        if len(self.state.touched.workloads) > _TOUCHED_KEPT:
+            self.state.touched = Touched()
         return decision.events
 
     def _subject(self, script: Script, attempt: int | None) -> Workload | None:
@@ -111,6 +114,8 @@ class World:
 
     def _follow(self, event: Event) -> None:
         key, fact = event.workload, event.fact
+        if type(fact) in _NEED_NO_ANSWER:
+            return
         script, workload = self._scripts.get(key), self.state.workloads.get(key)
         if script is None or workload is None:
             return
