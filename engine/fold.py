@@ -11,7 +11,7 @@ from tidegate.engine.events import Event
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.manifests import QueueObject, key_of, object_key
 from tidegate.engine.policy import budgets, usage_fairness
-from tidegate.engine.state.index import add_workload, file, remove_workload, unfile
+from tidegate.engine.state.index import add_workload, add_workloads, file, remove_workload, unfile
 from tidegate.engine.state.objects import reconsider_everything, refresh_trees, set_object
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.state.tallying import tally
@@ -67,8 +67,7 @@ def restore(base: Base, workloads: Iterable[Workload]) -> State:
     for key, stored in list(base.objects.items()):
         set_object(state, key, stored)
     refresh_trees(state)
-    for workload in workloads:
-        add_workload(state, workload.key, workload)
+    add_workloads(state, workloads)
     for key in sorted(state.finished, key=lambda key: state.workloads[key].finished_at):
         state.finished.move_to_end(key)
     refresh_trees(state)

@@ -5,6 +5,7 @@ records alone restore the state.
 """
 
 from bisect import bisect_left, insort
+from collections.abc import Iterable
 from copy import copy
 from operator import attrgetter
 
@@ -22,6 +23,33 @@ _rank = attrgetter("rank")
 
 
 def add_workload(state: State, key: str, workload: Workload) -> None:
+    _register(state, key, workload)
+    file(state, key, workload)
+
+
+def add_workloads(state: State, workloads: Iterable[Workload]) -> None:
+    """For a backlog: those that join a line do so all at once. Their entries in the views are taken to be there."""
+    joining: dict[str, tuple[Workload, list[tuple[int, int, str]]]] = {}
+    for workload in workloads:
+        key = f"{workload.namespace}/{workload.name}"
+        _register(state, key, workload)
+        if workload.state != "Pending" or own_reason(workload):
+            file(state, key, workload)
+        elif found := joining.get(workload.shape):
+            _share(workload, found[0])
+            queue_time, seq = age(state, workload)
+            found[1].append((queue_time, seq, key))
+        else:
+            file(state, key, workload)
+            joining[workload.shape] = state.lines[workload.shape].sample, []
+    for shape, (_, entries) in joining.items():
+        line = state.lines[shape]
+        line.members.push_all(entries)
+        line.local_queue.workload_count += len(entries)
+        _count_pending(state, line.local_queue, len(entries))
+
+
+def _register(state: State, key: str, workload: Workload) -> None:
     state.workloads[key] = workload
     state.uids.add(workload.uid)
     if workload.earlier_uids:
@@ -31,7 +59,6 @@ def add_workload(state: State, key: str, workload: Workload) -> None:
         state.touched.aliases.add(workload.alias)
     if workload.payload:
         state.payload_users[workload.payload] += 1
-    file(state, key, workload)
 
 
 def remove_workload(state: State, key: str) -> Workload:
@@ -100,13 +127,16 @@ def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) 
     if line is None:
         line = state.lines[workload.shape] = local.lines[workload.shape] = Line(copy(workload), local)
     else:
-        # A million workloads in a few lines should share what they have in common.
-        sample = line.sample
-        workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
-        workload.namespace, workload.queue = sample.namespace, sample.queue
+        _share(workload, line.sample)
     queue_time, seq = age(state, workload)
     line.members.push((queue_time, seq, key))
     state.agenda.lines[line.shape] = line
+
+
+def _share(workload: Workload, sample: Workload) -> None:
+    """A million workloads in a few lines should share what they have in common."""
+    workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
+    workload.namespace, workload.queue = sample.namespace, sample.queue
 
 
 def _step_out(state: State, key: str, line: Line) -> None:
@@ -120,8 +150,8 @@ def _step_out(state: State, key: str, line: Line) -> None:
     state.touched.shapes.add(line.shape)
 
 
-def _count_pending(state: State, local: LocalQueueNode, sign: int) -> None:
-    local.pending_count += sign
+def _count_pending(state: State, local: LocalQueueNode, change: int) -> None:
+    local.pending_count += change
     state.touched.queues.add(local)
     if local.queue:
         state.touched.queues.add(local.queue)

@@ -1,6 +1,7 @@
 """A priority queue whose entries can be moved or removed by key."""
 
 from heapq import heapify, heappop, heappush
+from operator import itemgetter
 from typing import Any
 
 _SLACK = 64
@@ -27,7 +28,7 @@ class KeyedHeap(dict[str, tuple[Any, ...]]):
 
     def push_all(self, entries: list[tuple[Any, ...]]) -> None:
         """In time that grows with the whole heap, so for many entries at once."""
-        self.update((entry[-1], entry) for entry in entries)
+        self.update(zip(map(itemgetter(-1), entries), entries, strict=True))
         self._rebuild()
 
     def discard(self, key: str) -> None:

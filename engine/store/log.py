@@ -29,8 +29,8 @@ def decode_event(entry: Entry) -> Event:
         fact = _decoder(fields[b"type"]).decode(fields[b"data"])
     except (KeyError, msgspec.DecodeError) as error:
         raise StoreError(f"event {entry_id.decode()} is not one that this release can read: {error}") from None
-    at, seq = id_order(entry_id.decode())
-    return Event(at, seq, fields.get(b"workload", b"").decode(), fact)
+    at, seq = entry_id.split(b"-")
+    return Event(int(at), int(seq), fields.get(b"workload", b"").decode(), fact)
 
 
 def seq_of(event_id: str) -> int:
