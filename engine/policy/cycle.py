@@ -68,7 +68,8 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
 
 
 def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> list[Head]:
-    heads = []
+    heads: list[Head] = []
+    hopeless: list[tuple[QueueNode, Line, Workload]] = []
     for queue in list(tree.with_ready):
         found = _head_within_budget(state, queue)
         if found is None:
@@ -77,17 +78,28 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
         line, workload = found
         if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
             continue
-        # Such a head uses up its queue's turn, but need not be tried.
-        if line.shortfall is not None and fails_unnoticed(state, queue) and is_still_short(state, queue, line):
+        if line.shortfall is not None and is_still_short(state, queue, line):
+            hopeless.append((queue, line, workload))
+        else:
+            heads.append(_judged(state, queue, line, workload))
+    # A hopeless head uses up its queue's turn. It is tried only if its failure can affect another head.
+    has_rivals = bool(heads)
+    for queue, line, workload in hopeless:
+        if has_rivals and not fails_unnoticed(state, queue):
+            heads.append(_judged(state, queue, line, workload))
+        else:
+            queue.preemption_skips = 0
             park(state, queue, line)
             state.agenda.due[tree] = None
-            continue
-        assert line.demand is not None
-        assignment = attempt(state, queue, workload, line.demand)
-        if tree.with_backfill:
-            assignment = clear_of_holds(state, queue, workload, line.demand, assignment)
-        heads.append(Head(queue, line, workload, line.demand, assignment))
     return heads
+
+
+def _judged(state: State, queue: QueueNode, line: Line, workload: Workload) -> Head:
+    assert line.demand is not None
+    assignment = attempt(state, queue, workload, line.demand)
+    if queue.tree.with_backfill:
+        assignment = clear_of_holds(state, queue, workload, line.demand, assignment)
+    return Head(queue, line, workload, line.demand, assignment)
 
 
 def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
