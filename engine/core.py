@@ -8,7 +8,7 @@ from tidegate.engine.commands import Submission
 from tidegate.engine.decision import Decision
 from tidegate.engine.handlers.dispatch import handle
 from tidegate.engine.handlers.objects import finish_deletions
-from tidegate.engine.lifecycle import review
+from tidegate.engine.lifecycle import review, tell_children
 from tidegate.engine.model.configuration import Configuration
 from tidegate.engine.model.duration import duration_ms
 from tidegate.engine.policy.scheduler import has_work, schedule
@@ -109,6 +109,8 @@ def _expire_finished(decision: Decision) -> None:
         expired.append(key)
     # A child that has not been reviewed yet must still find out how its parent ended.
     if expired and not state.agenda.review:
+        for key in expired if state.dependents else ():
+            tell_children(decision, state.workloads[key])
         decision.emit(facts.Expired(tuple(expired)))
 
 

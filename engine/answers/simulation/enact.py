@@ -69,6 +69,8 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
     renamed.pop(spec.key, None)
     if (earlier := state.workloads.get(spec.key)) and not earlier.outcome:
         spec.name = renamed[recorded.key] = f"{spec.name}~{state.base.seq}"
+    if state.dependents:
+        lifecycle.tell_children(decision, state.workloads.get(spec.key) or state.find(spec.alias))
     if spec.after:
         keys = {parent.name: workload_key(spec.namespace, parent.name) for parent in spec.after}
         known = (parent for parent in spec.after if spec.owner or state.find(keys[parent.name]))
@@ -91,6 +93,7 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
     if isinstance(fact, facts.Removed):
         # Tidying up after work that had finished is no reason to stop it here.
         if workload.outcome or not script.ended_by_itself:
+            lifecycle.tell_children(decision, workload)
             decision.emit(facts.Removed(workload.uid), workload.key)
     elif not workload.outcome:
         # A report may no longer make sense, such as that of a check which the changed queue does not have.
