@@ -12,6 +12,10 @@ from tidegate.engine.state.nodes import Holder
 from tidegate.engine.submission import shape_of
 from tidegate.engine.workload import Outcome, Workload, recast, workload_key
 
+_PARENTS_KEPT_EXACT = 64
+"""`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
+is written only when an eighth of it has finished, or when a finished parent is about to be forgotten."""
+
 
 def review(decision: Decision, key: str) -> None:
     state = decision.state
@@ -80,10 +84,13 @@ def tell_children(decision: Decision, parent: Workload | None) -> None:
     if parent and parent.state == "Finished":
         dependents = decision.state.dependents
         for key in (*dependents.get(parent.key, ()), *dependents.get(parent.alias, ())):
+            child = decision.state.workloads[key]
+            if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
+                _follow_parents(decision, child, exactly=True)
             review(decision, key)
 
 
-def _follow_parents(decision: Decision, workload: Workload) -> None:
+def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:
     unfinished = []
     for dependency in workload.after:
         parent = decision.state.find(workload_key(workload.namespace, dependency.name))
@@ -100,9 +107,10 @@ def _follow_parents(decision: Decision, workload: Workload) -> None:
         elif parent.outcome != "Succeeded" and not dependency.any_outcome:
             finish(decision, workload, "Failed", "DependencyFailed", f"{dependency.name} ended as {parent.outcome}")
             return
-    changed = recast(workload, facts.Updated)
-    changed.after = tuple(unfinished)
-    update(decision, workload, changed)
+    if exactly or len(unfinished) <= max(_PARENTS_KEPT_EXACT, len(workload.after) * 7 // 8):
+        changed = recast(workload, facts.Updated)
+        changed.after = tuple(unfinished)
+        update(decision, workload, changed)
 
 
 def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) -> None:

@@ -47,9 +47,10 @@ class Forecast:
         if not self._is_whole:
             waiting = [*(line.members.first()[-1] for line in lines), *(key for each in queues for key in each.claims)]
         self._real = state
+        copied = {*keys, *waiting, workload.key}
         self.state = fork(
             state,
-            (state.workloads[key] for key in {*keys, *waiting, workload.key}),
+            (state.workloads[key] for key in {*copied, *_finished_parents(state, copied)}),
             now,
             None if is_global else [queue.tree],
         )
@@ -101,6 +102,13 @@ class Forecast:
             "the end of its backoff": [workload.requeue_at],
         }
         return [what for what, times in ends.items() if at in times]
+
+
+def _finished_parents(state: State, keys: set[str]) -> Iterator[str]:
+    """A long list of parents may still name some that have finished. Left out, they would count as deleted."""
+    for child in (state.workloads[key] for key in keys):
+        parents = (state.find(workload_key(child.namespace, each.name)) for each in child.after)
+        yield from (parent.key for parent in parents if parent and parent.outcome)
 
 
 def _rivals(line: Line, workload: Workload) -> Iterator[str]:

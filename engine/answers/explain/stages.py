@@ -87,8 +87,9 @@ def _set_aside(answer: Explanation, state: State, workload: Workload, now: int) 
 
 
 def _after_parents(answer: Explanation, state: State, workload: Workload) -> None:
-    answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([p.name for p in workload.after])}")
-    parents = [(each, state.find(workload_key(workload.namespace, each.name))) for each in workload.after]
+    listed = [(each, state.find(workload_key(workload.namespace, each.name))) for each in workload.after]
+    parents = [(each, parent) for each, parent in listed if not (parent and parent.outcome)] or listed
+    answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([each.name for each, _ in parents])}")
     for dependency, parent in parents[:3]:
         stands = (
             {"Admitted": "is running", "Pending": "is waiting too"}.get(parent.state, "holds quota") if parent else ""

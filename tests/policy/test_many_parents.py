@@ -1,0 +1,64 @@
+"""A workload that comes after a large array: its log stays small, and it still learns how every parent ended."""
+
+import msgspec
+import pytest
+
+from tests.support.story import SECOND, START, Story, queue
+from tidegate.engine.answers.explain import explain
+from tidegate.engine.answers.simulation.what_if import Change, replay
+from tidegate.engine.state.state import State
+
+
+def after_many(count, configuration=None):
+    story, names = Story(*queue("a", 1), configuration=configuration), [f"p{number}" for number in range(count)]
+    parent = {"queue": "a", "requests": {"cpu": "1"}, "maxExecutionSeconds": 60}
+    story.send(*(("submit", {"name": name, **parent}) for name in names))
+    story.submit("child", annotations={"tidegate/after": ",".join(names)})
+    return story
+
+
+def finish(story, numbers):
+    for number in numbers:
+        assert story["child"].state == "Pending"
+        story.wait(1000)
+        story.finish(f"p{number}")
+
+
+def test_the_log_does_not_repeat_the_list_for_every_parent():
+    story = after_many(600)
+    finish(story, range(600))
+    assert story["child"].state == "Admitted"
+    assert sum(len(msgspec.json.encode(event.fact)) for event in story.events if event.type == "Updated") < 500_000
+
+
+def test_one_failure_among_many_fails_the_child_at_once():
+    story = after_many(100)
+    story.finish("p0", "Failed")
+    assert story["child"].message == "p0 ended as Failed"
+
+
+@pytest.mark.parametrize(
+    "forget",
+    [
+        lambda story: story.send(("delete", {"kind": "Workload", "name": "p0"})),
+        lambda story: story.submit("p0", "nowhere", uid="again"),
+        lambda story: story.wait(30_000),
+    ],
+    ids=["deleted", "replaced", "expired"],
+)
+def test_a_parent_that_succeeded_and_is_then_forgotten_has_still_succeeded(forget):
+    story = after_many(100, {"tidegate": {"retention": {"finishedWorkloads": "20s"}}})
+    finish(story, [0])
+    story.change_leader()
+    forget(story)
+    finish(story, range(1, 100))
+    assert story["child"].state == "Admitted"
+    assert replay(State(), story.events, Change(), story.now).same_order
+
+
+def test_explain_leaves_out_the_parents_that_have_finished():
+    story = after_many(100)
+    finish(story, [0, 1])
+    told = explain(story.state, "default/child", story.now)
+    assert told.summary == "child is not in line yet: it comes after p2, p3, p4 and 95 more."
+    assert told.estimate.starts_at == START + 100 * SECOND
