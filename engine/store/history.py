@@ -49,7 +49,7 @@ class History:
             first = min(starts)
             if at_ms < first.at and first.seq:
                 raise TooEarlyError(
-                    f"the record goes back only to {timestamp(first.at)}. To keep more, raise "
+                    f"the record goes back only to {timestamp(first.at + 999)}. To keep more, raise "
                     "tidegate.retention.events or set tidegate.retention.archive"
                 )
             start = max((each for each in starts if each.at <= at_ms), default=first)
