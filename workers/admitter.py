@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from tidegate.engine.commands import Submission
@@ -18,7 +19,7 @@ from tidegate.engine.store.memory import Gauge
 from tidegate.engine.store.replica import Replica
 from tidegate.engine.store.store import ADMITTER, Store
 from tidegate.engine.store.upkeep import Upkeep
-from tidegate.engine.store.writer import COMMANDS_PER_READ, RefusedError, Writer
+from tidegate.engine.store.writer import COMMANDS_PER_READ, Intake, RefusedError, Writer
 from tidegate.workers.quarantine import Quarantine
 
 T = TypeVar("T")
@@ -26,8 +27,8 @@ T = TypeVar("T")
 _BLOCK_MS = 150
 _BUSY_EVENTS = 100
 """A batch of this many takes long enough to write that it pays to look for the next meanwhile."""
-_BATCHES_IN_A_ROW = 8
-_LONGEST_ROW_MS = 250
+_BATCHES_IN_A_ROW = 12
+_LONGEST_ROW_MS = 500
 _RETRY_S = 0.2
 _FIRST_PAUSE_S = 1
 _LONGEST_PAUSE_S = 30
@@ -64,6 +65,7 @@ class Admitter:
         self._quarantine = Quarantine()
         self._is_ahead = self._is_standing_by = False
         self._step_began = time.monotonic()
+        self._stop = threading.Event()
         self._last_pause_s = self._pause_due_s = 0
         self.replica = Replica(store)
         self.lock = self.replica.lock
@@ -81,7 +83,7 @@ class Admitter:
         return self._is_ahead or not self.replica.is_loaded
 
     def run(self, stop: threading.Event) -> None:
-        ended = threading.Event()
+        self._stop, ended = stop, threading.Event()
         threading.Thread(target=self._keep_lease, args=(ended,), name="lease", daemon=True).start()
         try:
             self._run(stop)
@@ -212,8 +214,10 @@ class Admitter:
 
     def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
         count = 1 if self._quarantine.is_searching(term.writer.cursors) else COMMANDS_PER_READ
-        past = term.uncommitted.cursors if term.uncommitted else {}
-        submissions, term.now = self._with_lease(lambda: term.writer.read(block_ms, count, past))
+        return self._take_in(term, lambda: term.writer.read(block_ms, count))
+
+    def _take_in(self, term: Term, read: Callable[[], Intake]) -> list[Submission]:
+        submissions, term.now = self._with_lease(read)
         term.gauge.update(submissions, term.now)
         if term.gauge.is_crowded:
             return [submission._replace(has_room=False) for submission in submissions]
@@ -237,7 +241,9 @@ class Admitter:
         term.uncommitted, until, left = first, term.now + _LONGEST_ROW_MS, _BATCHES_IN_A_ROW
         while term.uncommitted:
             left -= 1
-            submissions = self._read(term, None) if left and term.now < until else []
+            goes_on = left and term.now < until and not self._stop.is_set()
+            read = partial(term.writer.read_past, term.uncommitted, COMMANDS_PER_READ)
+            submissions = self._take_in(term, read) if goes_on else []
             self._commit(term, term.uncommitted, decide_next)
 
     def _commit(self, term: Term, batch: Batch, meanwhile: Callable[[], None] | None = None) -> None:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.policy.demand import Demand, FirstChoice
+from tidegate.engine.policy.demand import Demand
 from tidegate.engine.policy.flavors import FIT, NO_FIT, Assignment, FlavorScan, Refusal, Slot
 from tidegate.engine.state.nodes import QueueNode
 from tidegate.engine.status import Waiting
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> Assignment:
     """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it."""
-    if demand.first_choice and (assignment := _without_a_scan(queue, demand.first_choice)):
+    if assignment := first_choice_if_free(queue, demand):
         return assignment
     counts = [pod_set.count for pod_set in demand.pod_sets]
     if demand.objection:
@@ -39,9 +39,11 @@ def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) 
         starts.append(full.untried)
 
 
-def _without_a_scan(queue: QueueNode, first: FirstChoice) -> Assignment | None:
+def first_choice_if_free(queue: QueueNode, demand: Demand) -> Assignment | None:
     """The usual case: the first flavors have room, so a scan would stop at them."""
-    counts, chosen, usage = first
+    if demand.first_choice is None:
+        return None
+    counts, chosen, usage = demand.first_choice
     if not (queue.planned.have_room(usage) and queue.held.have_room(usage)):
         return None
     borrow_level = 0

@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from tidegate.engine import events as facts
 from tidegate.engine.decision import Decision
-from tidegate.engine.policy.attempt import attempt, pod_set_assignments, verdict
+from tidegate.engine.policy.attempt import attempt, first_choice_if_free, pod_set_assignments, verdict
 from tidegate.engine.policy.backfill import clear_of_holds, hold_against
 from tidegate.engine.policy.budgets import spent_budget
 from tidegate.engine.policy.claims import ripe_claims_lifted, settle_claims
@@ -137,7 +137,28 @@ def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
         decision.state.agenda.blocked[queue.tree] = None
         return False
     reserve(decision, queue, head.workload, head.demand, head.assignment)
+    if not contested and _is_unopposed(decision.state, queue, head.line):
+        _reserve_for_those_behind(decision, head)
     return True
+
+
+def _is_unopposed(state: State, queue: QueueNode, line: Line) -> bool:
+    """Whether the next cycles, in whichever tree, would look at nothing but this line and the free quota."""
+    tree = queue.tree
+    if state.agenda.due or state.agenda.woken or len(tree.with_ready) > 1 or tree.with_claims or tree.with_backfill:
+        return False
+    has_budget = queue.options.budget or line.local_queue.options.budget
+    return not (has_budget or queue.last_preemptor or queue.open_shelves) and sum(map(len, queue.ready.values())) == 1
+
+
+def _reserve_for_those_behind(decision: Decision, head: Head) -> None:
+    """What those cycles would do, for as long as the line's workloads fit. An array of jobs is admitted here."""
+    state, (queue, line, _, demand, _) = decision.state, head
+    while line.members and not (decision.full or state.agenda.review or admission_is_blocked(state)):
+        assignment = first_choice_if_free(queue, demand)
+        if assignment is None:
+            return
+        reserve(decision, queue, state.workloads[line.members.first()[-1]], demand, assignment)
 
 
 def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bool:

@@ -26,7 +26,7 @@ _CHUNKS_PER_DELETE = 200
 # While there are commands, steps are rationed to about a fifth of the time, which outpaces the log's growth.
 _EVENTS_PER_STEP = 150
 _MS_PER_STEP = 25
-_MOST_STEPS = 80
+_MOST_STEPS = 120
 
 log = logging.getLogger(__name__)
 

@@ -1,7 +1,7 @@
 """The leader's side of the store: reading the inboxes, and committing batches through `commit.lua`."""
 
 import secrets
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from heapq import merge
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ from tidegate.engine.store.connection import StoreError, load_script
 from tidegate.engine.store.keys import FORMAT
 from tidegate.engine.store.lease import Lease
 from tidegate.engine.store.log import START
-from tidegate.engine.store.script_call import call_script
+from tidegate.engine.store.script_call import ScriptCall
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
@@ -25,6 +25,8 @@ INBOXES: tuple[Inbox, ...] = ("submissions", "control")
 LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
 
 _BYTES_PER_READ = 2 * 1024 * 1024
+_Call = tuple[list[str], list[str | bytes | int]]
+"""A script's keys and arguments."""
 _encode = msgspec.json.Encoder().encode
 
 
@@ -55,29 +57,38 @@ class Writer:
         self._last_batch_id: str = head.get("commit", "")
         self._term = secrets.token_hex(8)
         self._commits = 0
+        self._packed: tuple[Batch, ScriptCall] | None = None
 
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
 
-    def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ, past: Mapping[Inbox, str] = {}) -> Intake:
-        """The next commands of both inboxes, in the order of their arrival. Renews the lease.
-
-        `past` has the cursors of a batch that is still to be committed.
-        """
-        inboxes = [self._keys.inboxes[inbox] for inbox in INBOXES]
-        cursors = [past.get(inbox) or self.cursors[inbox] for inbox in INBOXES]
-        keys = [self._lease.key, self._keys.head, *inboxes]
-        arguments = [*self._credentials(), count, _BYTES_PER_READ, MAX_COMMAND_BYTES, *cursors]
+    def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ) -> Intake:
+        """The next commands of both inboxes, in the order of their arrival. Renews the lease."""
+        keys, arguments = self._reading(self.cursors, count)
         if block_ms:
             # One round trip. XREAD only waits: it cannot limit the size of its reply, as the script does.
             pipe = self._redis.pipeline(transaction=False)
-            pipe.xread(dict(zip(inboxes, cursors, strict=True)), count=1, block=block_ms)
+            pipe.xread({self._keys.inboxes[inbox]: self.cursors[inbox] for inbox in INBOXES}, count=1, block=block_ms)
             pipe.evalsha(self._read.sha, len(keys), *keys, *arguments)
             try:
                 return _intake(pipe.execute()[-1], count)
             except redis.exceptions.NoScriptError:
                 pass
         return _intake(self._read(keys=keys, args=arguments), count)
+
+    def read_past(self, batch: Batch, count: int = COMMANDS_PER_READ) -> Intake:
+        """The commands after those of the batch that is to be committed next. That is packed while Redis reads."""
+
+        def pack() -> None:
+            self._packed = batch, ScriptCall(self._commit, *self._committing(batch))
+
+        call = ScriptCall(self._read, *self._reading(self.cursors | batch.cursors, count))
+        return _intake(call.make(self._redis, pack), count)
+
+    def _reading(self, cursors: dict[Inbox, str], count: int) -> _Call:
+        keys = [self._lease.key, self._keys.head, *(self._keys.inboxes[inbox] for inbox in INBOXES)]
+        limits = count, _BYTES_PER_READ, MAX_COMMAND_BYTES
+        return keys, [*self._credentials(), *limits, *(cursors[inbox] for inbox in INBOXES)]
 
     def run_fenced(self, command: str, key: str, *arguments: str | bytes | int) -> Any:
         """Runs one command, even on a full Redis, unless another has led or the log has gone backwards."""
@@ -99,7 +110,20 @@ class Writer:
 
         `meanwhile` runs while Redis works, if the batch could be sent.
         """
-        keys, batch_id = self._keys, f"{self._term}:{self._commits}"
+        packed, self._packed = self._packed, None
+        if meanwhile is None:
+            _accepted(self._commit(*self._committing(batch)))
+        else:
+            call = packed[1] if packed and packed[0] is batch else ScriptCall(self._commit, *self._committing(batch))
+            _accepted(call.make(self._redis, meanwhile))
+        self.cursors, self._last_batch_id = self.cursors | batch.cursors, self._next_batch_id()
+        self._commits += 1
+
+    def _next_batch_id(self) -> str:
+        return f"{self._term}:{self._commits}"
+
+    def _committing(self, batch: Batch) -> _Call:
+        keys, batch_id = self._keys, self._next_batch_id()
         cursors = self.cursors | batch.cursors
         settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
         arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
@@ -120,12 +144,7 @@ class Writer:
 
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
         names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
-        if meanwhile:
-            _accepted(call_script(self._redis, self._commit, names, arguments, meanwhile))
-        else:
-            _accepted(self._commit(keys=names, args=arguments))
-        self.cursors, self._last_batch_id = cursors, batch_id
-        self._commits += 1
+        return names, arguments
 
 
 def _event_fields(events: list[Event]) -> list[str | bytes]:
