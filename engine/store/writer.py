@@ -1,7 +1,7 @@
 """The leader's side of the store: reading the inboxes, and committing batches through `commit.lua`."""
 
 import secrets
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from heapq import merge
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -10,13 +10,12 @@ import msgspec
 import redis
 
 from tidegate.engine.commands import MAX_COMMAND_BYTES, Submission, too_large
-from tidegate.engine.events import Event
-from tidegate.engine.store.batch import VIEWS, Batch
+from tidegate.engine.store.batch import VIEWS, Batch, ViewChanges
 from tidegate.engine.store.connection import StoreError, load_script
 from tidegate.engine.store.keys import FORMAT
 from tidegate.engine.store.lease import Lease
 from tidegate.engine.store.log import START
-from tidegate.engine.store.script_call import ScriptCall
+from tidegate.engine.store.script_call import call_script
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
@@ -57,7 +56,7 @@ class Writer:
         self._last_batch_id: str = head.get("commit", "")
         self._term = secrets.token_hex(8)
         self._commits = 0
-        self._packed: tuple[Batch, ScriptCall] | None = None
+        self._encoded: tuple[Batch, _Call] | None = None
 
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
@@ -77,13 +76,13 @@ class Writer:
         return _intake(self._read(keys=keys, args=arguments), count)
 
     def read_past(self, batch: Batch, count: int = COMMANDS_PER_READ) -> Intake:
-        """The commands after those of the batch that is to be committed next. That is packed while Redis reads."""
+        """The commands after those of the batch that is to be committed next. That is encoded while Redis reads."""
 
-        def pack() -> None:
-            self._packed = batch, ScriptCall(self._commit, *self._committing(batch))
+        def encode() -> None:
+            self._encoded = batch, self._committing(batch)
 
-        call = ScriptCall(self._read, *self._reading(self.cursors | batch.cursors, count))
-        return _intake(call.make(self._redis, pack), count)
+        keys, arguments = self._reading(self.cursors | batch.cursors, count)
+        return _intake(call_script(self._redis, self._read, keys, arguments, encode), count)
 
     def _reading(self, cursors: dict[Inbox, str], count: int) -> _Call:
         keys = [self._lease.key, self._keys.head, *(self._keys.inboxes[inbox] for inbox in INBOXES)]
@@ -110,12 +109,9 @@ class Writer:
 
         `meanwhile` runs while Redis works, if the batch could be sent.
         """
-        packed, self._packed = self._packed, None
-        if meanwhile is None:
-            _accepted(self._commit(*self._committing(batch)))
-        else:
-            call = packed[1] if packed and packed[0] is batch else ScriptCall(self._commit, *self._committing(batch))
-            _accepted(call.make(self._redis, meanwhile))
+        encoded, self._encoded = self._encoded, None
+        keys, arguments = encoded[1] if encoded and encoded[0] is batch else self._committing(batch)
+        _accepted(call_script(self._redis, self._commit, keys, arguments, meanwhile))
         self.cursors, self._last_batch_id = self.cursors | batch.cursors, self._next_batch_id()
         self._commits += 1
 
@@ -128,30 +124,36 @@ class Writer:
         settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
         arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
         arguments += self._last_batch_id, batch.expected_tail, *settled
-
-        def section(values: Iterable[str | bytes | int]) -> None:
-            listed = list(values)
-            arguments.append(len(listed))
-            arguments.extend(listed)
-
-        section(chain.from_iterable(batch.quota))
-        section(_event_fields(batch.events))
-        section(chain.from_iterable(cursors.items()))
-        for view in VIEWS:
-            changes = batch.views.get(view, {})
-            section(chain.from_iterable([(field, value) for field, value in changes.items() if value is not None]))
-            section([field for field, value in changes.items() if value is None])
-
+        arguments.append(_contents(batch, cursors))
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
         names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
         return names, arguments
 
 
-def _event_fields(events: list[Event]) -> list[str | bytes]:
-    fields: list[str | bytes] = []
-    for event in events:
-        fields += f"{event.at}-{event.seq}", type(event.fact).__name__, event.workload, _encode(event.fact)
-    return fields
+def _contents(batch: Batch, cursors: dict[Inbox, str]) -> bytes:
+    """One JSON argument, because each of ten thousand separate ones costs more to pack than to decide on."""
+    events: list[str] = []
+    for event in batch.events:
+        events += f"{event.at}-{event.seq}", type(event.fact).__name__, event.workload, _encode(event.fact).decode()
+    return _encode(
+        {
+            "quota": [str(value) for operation in batch.quota for value in operation],
+            "events": events,
+            "head": list(chain.from_iterable(cursors.items())),
+            "views": [_view_contents(batch.views.get(view, {})) for view in VIEWS],
+        }
+    )
+
+
+def _view_contents(changes: ViewChanges) -> dict[str, list[str]]:
+    to_set: list[str] = []
+    to_delete: list[str] = []
+    for field, value in changes.items():
+        if value is None:
+            to_delete.append(field)
+        else:
+            to_set += field, value.decode()
+    return {"set": to_set, "delete": to_delete}
 
 
 def _accepted(reply: list[Any]) -> list[Any]:

@@ -177,12 +177,9 @@ class Connection:
         self._wire = wire
         self._reply = None
 
-    def send_packed_command(self, packed):
-        reader = hiredis.Reader(encoding="utf-8")
-        reader.feed(b"".join(packed))
-        name, digest, key_count, *rest = reader.gets()
+    def send_command(self, *command):
         try:
-            (self._reply,) = self._wire.call([(name, digest, int(key_count), *rest)])
+            (self._reply,) = self._wire.call([command])
         except redis.RedisError as error:
             if self._wire.scheduler.random.random() < 0.3:
                 raise
