@@ -12,6 +12,7 @@ from rq.serializers import JSONSerializer
 from benchmarks.rig import Command, Rig, durable_redis, finish, median_ms, name_of, queue, report, running
 
 IN_FLIGHT = 4000
+ROUNDS = 5
 _RQ_WORKER = """
 import sys, time, redis
 from rq import SimpleWorker
@@ -71,9 +72,12 @@ def idle_latency() -> None:
 
 
 def main() -> float:
-    baseline, rate = rq_rate(), life_cycle_rate()
+    """A machine's speed drifts, so the two rates take turns, and the round with the median ratio counts."""
+    rounds = sorted(((rq_rate(), life_cycle_rate()) for _ in range(ROUNDS)), key=lambda rates: rates[1] / rates[0])
+    baseline, rate = rounds[ROUNDS // 2]
     figure = f"{rate:,.0f}/s = {rate / baseline:.1f} x RQ's SimpleWorker at {baseline:.0f}/s"
     report("Life cycles", figure, "at least 30 x", rate >= 30 * baseline)
+    report("  Every round", ", ".join(f"{ours:,.0f} / {theirs:.0f} = {ours / theirs:.1f}" for theirs, ours in rounds))
     idle_latency()
     return rate
 
