@@ -3,19 +3,19 @@
 import secrets
 from collections.abc import Callable
 from heapq import merge
-from itertools import chain, islice
+from itertools import islice
 from typing import Any, NamedTuple
 
-import msgspec
 import redis
 
 from tidegate.engine.commands import MAX_COMMAND_BYTES, Submission, too_large
-from tidegate.engine.store.batch import VIEWS, Batch, ViewChanges
+from tidegate.engine.store.batch import VIEWS, Batch
 from tidegate.engine.store.connection import StoreError, load_script
 from tidegate.engine.store.keys import FORMAT
 from tidegate.engine.store.lease import Lease
 from tidegate.engine.store.log import START
 from tidegate.engine.store.script_call import call_script
+from tidegate.engine.store.sections import batch_sections
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
@@ -26,7 +26,6 @@ LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
 _BYTES_PER_READ = 2 * 1024 * 1024
 _Call = tuple[list[str], list[str | bytes | int]]
 """A script's keys and arguments."""
-_encode = msgspec.json.Encoder().encode
 
 
 class RefusedError(StoreError):
@@ -124,36 +123,10 @@ class Writer:
         settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
         arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
         arguments += self._last_batch_id, batch.expected_tail, *settled
-        arguments.append(_contents(batch, cursors))
+        arguments += batch_sections(batch, cursors)
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
         names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
         return names, arguments
-
-
-def _contents(batch: Batch, cursors: dict[Inbox, str]) -> bytes:
-    """One JSON argument, because each of ten thousand separate ones costs more to pack than to decide on."""
-    events: list[str] = []
-    for event in batch.events:
-        events += f"{event.at}-{event.seq}", type(event.fact).__name__, event.workload, _encode(event.fact).decode()
-    return _encode(
-        {
-            "quota": [str(value) for operation in batch.quota for value in operation],
-            "events": events,
-            "head": list(chain.from_iterable(cursors.items())),
-            "views": [_view_contents(batch.views.get(view, {})) for view in VIEWS],
-        }
-    )
-
-
-def _view_contents(changes: ViewChanges) -> dict[str, list[str]]:
-    to_set: list[str] = []
-    to_delete: list[str] = []
-    for field, value in changes.items():
-        if value is None:
-            to_delete.append(field)
-        else:
-            to_set += field, value.decode()
-    return {"set": to_set, "delete": to_delete}
 
 
 def _accepted(reply: list[Any]) -> list[Any]:

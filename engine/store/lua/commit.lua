@@ -2,12 +2,12 @@
 --
 -- KEYS: lease, head, log, quota, usage, the two `settled` keys, then the view hashes.
 -- ARGV: the leader's token, the lease's term in ms, the stored format, the batch's ID, the ID of the batch before it,
---   the expected ID of the log's last event, the two `settled` values ('' leaves one as it is), and a JSON object of
---   flat lists of strings:
---     quota   (operation, cell, value)...
---     events  (ID, type, workload, data)...
---     head    (field, value)...
---     views   for each view, `set`: (field, value)..., and `delete`: field...
+--   the expected ID of the log's last event, the two `settled` values ('' leaves one as it is), and then sections,
+--   each a list of values that end with the byte 255:
+--     quota operations  (operation, cell, value)...
+--     events            (ID, type, workload, data)...
+--     head              (field, value)...
+--     for each view     (field, value)... to set, then a section of fields to delete
 -- Returns {'ok'}, or {reason, detail} with nothing written: 'deposed', 'format', 'stale' or 'quota'.
 --
 -- Redis keeps the writes of a script that fails, so every check comes before the first write.
@@ -15,6 +15,19 @@
 local lease, head, log, quota_key, usage_key = unpack(KEYS, 1, 5)
 local token, term_ms, format, batch_id, previous_batch_id, expected_tail = unpack(ARGV, 1, 6)
 local FIRST_VIEW, CHUNK = 8, 2000
+
+local last_section = 8
+local function next_section()
+  last_section = last_section + 1
+  local text, values, count, from = ARGV[last_section], {}, 0, 1
+  local find, sub = string.find, string.sub
+  while from <= #text do
+    local to = find(text, '\255', from, true)
+    count = count + 1
+    values[count], from = sub(text, from, to - 1), to + 1
+  end
+  return values
+end
 
 local stored = redis.call('HMGET', head, 'commit', 'format')
 if stored[1] == batch_id then
@@ -76,9 +89,9 @@ local function available(name)
   return math.max(0, cell.guaranteed - cell.used) + from_parent
 end
 
-local batch = cjson.decode(ARGV[9])
-for index = 1, #batch.quota, 3 do
-  local operation, name, value = unpack(batch.quota, index, index + 2)
+local operations = next_section()
+for index = 1, #operations, 3 do
+  local operation, name, value = unpack(operations, index, index + 2)
   local cell = cell_of(name)
   if operation == 'limits' then
     -- The cell takes what it uses out of its old parent and into its new one.
@@ -98,8 +111,9 @@ end
 -- The first write is one that a full Redis allows, after which it allows the rest.
 redis.call('PEXPIRE', lease, term_ms)
 
-for index = 1, #batch.events, 4 do
-  local id, kind, workload, data = unpack(batch.events, index, index + 3)
+local events = next_section()
+for index = 1, #events, 4 do
+  local id, kind, workload, data = unpack(events, index, index + 3)
   if workload == '' then
     redis.call('XADD', log, id, 'type', kind, 'data', data)
   else
@@ -122,16 +136,18 @@ for name, cell in pairs(cells) do
 end
 
 -- In chunks, because `unpack` fails at 8,000 values.
-local function write(command, key, values)
+local function write_section(command, key)
+  local values = next_section()
   for index = 1, #values, CHUNK do
     redis.call(command, key, unpack(values, index, math.min(index + CHUNK - 1, #values)))
   end
 end
 
-redis.call('HSET', head, 'format', format, 'commit', batch_id, 'tail', tail, unpack(batch.head))
-for index, view in ipairs(batch.views) do
-  write('HSET', KEYS[FIRST_VIEW + index - 1], view.set)
-  write('HDEL', KEYS[FIRST_VIEW + index - 1], view.delete)
+write_section('HSET', head)
+redis.call('HSET', head, 'format', format, 'commit', batch_id, 'tail', tail)
+for index = FIRST_VIEW, #KEYS do
+  write_section('HSET', KEYS[index])
+  write_section('HDEL', KEYS[index])
 end
 for index = 0, 1 do
   if ARGV[7 + index] ~= '' then
