@@ -30,6 +30,10 @@ _PATIENCE = 10_000
 """Decisions in a row that touch no workload, with no report to come, after which nothing is taken to be left."""
 
 
+_Planned = tuple[int, int, int, int, Record, Script | None, int | None]
+"""A time, a batch, a number in the log and one in the order of planning; then the fact, its script and its attempt."""
+
+
 class World:
     def __init__(self, state: State, now: int, *, stop_ms: int = 0, timer_slack_ms: int = 0) -> None:
         """`stop_ms` is how long evicted work takes to stop if its script does not say.
@@ -41,7 +45,10 @@ class World:
         self._batch = -1
         self._stop_ms = stop_ms
         self._timer_slack_ms = timer_slack_ms
-        self._cues: list[tuple[int, int, int, int, Record, Script | None, int | None]] = []
+        self._cues: list[_Planned] = []
+        """A heap, which always has the soonest."""
+        self._later: list[_Planned] = []
+        """Those that were planned before playing, the soonest last. In the heap they would slow every step."""
         self._order = count()
         self._scripts: dict[str, Script] = {}
         self._renamed: dict[str, str] = {}
@@ -64,6 +71,8 @@ class World:
 
     def play(self, until: int | None = None) -> Iterator[Event]:
         """Up to the given time, or else for as long as anything happens."""
+        self._later, self._cues = sorted([*self._later, *self._cues], reverse=True), []
+        self._top_up()
         idle = 0
         while idle < _PATIENCE and (when := self._next()) and (until is None or when[0] <= until):
             self.now, self._batch = when
@@ -73,6 +82,10 @@ class World:
                     idle = 0
                     self._follow(event)
                 yield event
+
+    def _top_up(self) -> None:
+        if self._later and (not self._cues or self._later[-1] < self._cues[0]):
+            heappush(self._cues, self._later.pop())
 
     def _next(self) -> tuple[int, int] | None:
         state, soonest = self.state, (self.now, self._batch + 1)
@@ -89,6 +102,7 @@ class World:
         takes_office = False
         while cues and cues[0][:2] <= when:
             fact, script, attempt = heappop(cues)[4:]
+            self._top_up()
             if script is None:
                 takes_office |= isinstance(fact, _TAKING_OFFICE)
                 enact_change(decision, fact)
