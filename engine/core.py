@@ -68,8 +68,8 @@ def conclude(decision: Decision) -> Decision:
     return decision
 
 
-def next_due_at(state: State) -> int | None:
-    """When `decide` has something to do even if no command comes."""
+def next_due_at(state: State, *, with_expiry: bool = True) -> int | None:
+    """When `decide` has something to do even if no command comes. Forgetting finished workloads admits nothing."""
     times = list(state.agenda.paused.values())
     if state.timers:
         times.append(state.timers.first()[0])
@@ -77,7 +77,7 @@ def next_due_at(state: State) -> int | None:
         times.append(state.agenda.alarms.first()[0])
     if (sample_at := next_sample_at(state)) is not None:
         times.append(sample_at)
-    if state.finished:
+    if with_expiry and state.finished:
         times.append(_oldest_expires_at(state))
     return min(times) if times else None
 

@@ -44,14 +44,15 @@ def first_choice_if_free(queue: QueueNode, demand: Demand) -> Assignment | None:
     if demand.first_choice is None:
         return None
     counts, chosen, usage = demand.first_choice
-    if not (queue.planned.have_room(usage) and queue.held.have_room(usage)):
-        return None
     borrow_level = 0
-    if queue.parent:
-        for pair, amount in usage.items():
-            borrow_level = max(borrow_level, queue.planned[pair].lender(amount).height)
-        if borrow_level and queue.definition.spec.flavor_fungibility.when_can_borrow != "MayStopSearch":
+    for pair, amount in usage.items():
+        cell = queue.planned[pair]
+        if amount and (amount > cell.available() or amount > cell.capacity or amount > queue.held[pair].available()):
             return None
+        if cell.parent and (height := cell.lender(amount).height) > borrow_level:
+            borrow_level = height
+    if borrow_level and queue.definition.spec.flavor_fungibility.when_can_borrow != "MayStopSearch":
+        return None
     return Assignment(counts, FIT, borrow_level, usage, (), chosen)
 
 

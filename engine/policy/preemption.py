@@ -126,6 +126,8 @@ def _offers(need: Need, borrower: _Borrower, borrowing: bool) -> Iterator[tuple[
 
 
 def _still_borrowing(need: Need, borrower: _Borrower) -> bool:
+    if len(borrower.path) == 1:
+        return borrower.queue.planned.borrowing(need.contested)
     return all(node.planned.borrowing(need.contested) for node in borrower.path)
 
 

@@ -1,7 +1,7 @@
 """Which queues of a cohort a wake-up can leave asleep.
 
-In a full cohort most finishes free too little for any parked line. Each queue remembers the least room that one of its
-lines needs, so finding that out costs a comparison for each queue instead of a turn for each line.
+In a full cohort most finishes free too little for any parked line. Each queue remembers the least free quota that one
+of its lines needs, so finding that out costs a comparison for each queue instead of a turn for each line.
 """
 
 import math
@@ -29,46 +29,24 @@ def fails_unnoticed(state: State, queue: QueueNode) -> bool:
     )
 
 
-def room_without_own_victims(state: State, queue: QueueNode, pair: Pair) -> float:
-    """At most this much is free, or can be reclaimed from other queues."""
+def reclaimable(state: State, queue: QueueNode, pair: Pair) -> float:
+    """The most room that preemption in other queues could make, however little is free. It may be negative."""
+    if queue.parent is None:
+        return 0
+    preemption = queue.definition.spec.preemption
+    if preemption.reclaim_within_cohort == "Never":
+        return 0
+    if (
+        queue.parent.parent
+        or state.base.configuration.fair_sharing
+        or preemption.borrow_within_cohort.policy != "Never"
+    ):
+        return math.inf
     cell = queue.planned[pair]
-    room = cell.available()
-    if queue.parent and (preemption := queue.definition.spec.preemption).reclaim_within_cohort != "Never":
-        is_fair = state.base.configuration.fair_sharing
-        if queue.parent.parent or is_fair or preemption.borrow_within_cohort.policy != "Never":
-            return math.inf
-        if room < cell.nominal - cell.used:
-            room = cell.nominal - cell.used
-    return room if room > 0 else 0
+    return cell.nominal - cell.used
 
 
-def _has_a_chance(state: State, queue: QueueNode) -> bool:
-    """False only if every line of the queue is sure to fail as it did before."""
-    if queue.ready or queue.claims or queue.shelves:
-        return True
-    if queue.least_needed is None:
-        queue.least_needed = _least_needed(queue)
-    if queue.least_needed is None:
-        return True
-    for pair, amount in queue.least_needed.items():  # noqa: SIM110 (a generator costs more than the test)
-        if amount <= room_without_own_victims(state, queue, pair):
-            return True
-    return False
-
-
-def _least_needed(queue: QueueNode) -> Usage | None:
-    """None if some line may wait for something other than room."""
-    least: Usage = {}
-    for line in queue.parked.values():
-        if line.shortfall is None or queue.options.budget or line.local_queue.options.budget:
-            return None
-        for pair, amount in line.shortfall:
-            needed = _beyond_own_victims(queue, line.sample.priority or 0, pair, amount)
-            least[pair] = min(needed, least.get(pair, needed))
-    return least
-
-
-def _beyond_own_victims(queue: QueueNode, priority: int, pair: Pair, amount: int) -> int:
+def beyond_own_victims(queue: QueueNode, priority: int, pair: Pair, amount: int) -> int:
     """It counts holders that are spared for now, so that the result holds until the queue's holders change."""
     policy = queue.definition.spec.preemption.within_cluster_queue
     if policy != "Never":
@@ -78,3 +56,33 @@ def _beyond_own_victims(queue: QueueNode, priority: int, pair: Pair, amount: int
                 break
             amount -= holder.usage.get(pair, 0)
     return amount
+
+
+def _has_a_chance(state: State, queue: QueueNode) -> bool:
+    """False only if every line of the queue is sure to fail as it did before."""
+    if queue.ready or queue.claims or queue.shelves:
+        return True
+    if queue.least_needed is None:
+        queue.least_needed = _least_needed(state, queue)
+        if queue.least_needed is None:
+            return True
+    for pair, amount in queue.least_needed.items():  # noqa: SIM110 (a generator costs more than the test)
+        if amount <= queue.planned[pair].available():
+            return True
+    return False
+
+
+def _least_needed(state: State, queue: QueueNode) -> Usage | None:
+    """None if some line may start without any free quota, or waits for something else."""
+    least: Usage = {}
+    for line in queue.parked.values():
+        if line.shortfall is None or queue.options.budget or line.local_queue.options.budget:
+            return None
+        for pair, amount in line.shortfall:
+            needed = beyond_own_victims(queue, line.sample.priority or 0, pair, amount)
+            if pair not in least or needed < least[pair]:
+                least[pair] = needed
+    for pair, needed in least.items():
+        if needed <= 0 or needed <= reclaimable(state, queue, pair):
+            return None
+    return least

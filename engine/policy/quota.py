@@ -74,7 +74,7 @@ class Cell:
 
     def beyond_guarantee(self, amount: int) -> int:
         """The part of a new amount that would count against the parent."""
-        return max(0, amount - max(0, self.guaranteed - self.used))
+        return max(0, amount - self.guaranteed + self.used) if self.guaranteed > self.used else amount
 
     def lender(self, amount: int) -> "Cell":
         """The lowest cell, from this one up, whose subtree's quota covers the amount. Failing that, the root."""

@@ -5,7 +5,7 @@ Without shelves, a backlog of ten thousand different sizes would cost ten thousa
 
 from tidegate.engine.policy.demand import Demand
 from tidegate.engine.policy.ordering import line_rank
-from tidegate.engine.policy.prospects import room_without_own_victims
+from tidegate.engine.policy.prospects import beyond_own_victims, reclaimable
 from tidegate.engine.policy.quota import Pair
 from tidegate.engine.policy.victims import Need, candidates
 from tidegate.engine.state.nodes import Line, QueueNode, Shelf, Shortfall
@@ -96,11 +96,15 @@ def _rounded_down(amount: int) -> int:
 
 def _is_within_reach(state: State, queue: QueueNode, workload: Workload, pair: Pair, amount: int) -> bool:
     """False only if neither free quota nor any preemption could give the workload this amount."""
-    if amount > queue.planned[pair].capacity:
+    cell = queue.planned[pair]
+    if amount > cell.capacity:
         return False
-    room = room_without_own_victims(state, queue, pair)
-    if amount > room and queue.definition.spec.preemption.within_cluster_queue != "Never":
-        for holder in candidates(Need(state, workload, queue, {}, (pair,)), queue):
-            if (room := room + holder.usage.get(pair, 0)) >= amount:
-                break
-    return amount <= room
+    room: float = cell.available()
+    if amount <= room or amount <= (room := max(0, room, reclaimable(state, queue, pair))):
+        return True
+    if beyond_own_victims(queue, workload.priority or 0, pair, amount) > room:
+        return False
+    for holder in candidates(Need(state, workload, queue, {}, (pair,)), queue):
+        if (room := room + holder.usage.get(pair, 0)) >= amount:
+            return True
+    return False

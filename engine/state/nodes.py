@@ -115,7 +115,7 @@ class QueueNode(Node):
         self.parked: dict[str, Line] = {}
         """Lines that failed, until something happens that could help them."""
         self.least_needed: Usage | None = None
-        """The room of which a parked line needs at least one amount. Forgotten when they, or the holders, change."""
+        """No parked line can start unless one of these is free. Forgotten when they, or the holders, change."""
         self.shelves: dict[ShelfKey, Shelf] = {}
         self.open_shelves: dict[ShelfKey, Shelf] = {}
         """Those that were woken, and may have a line that can start."""

@@ -90,7 +90,7 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
 
 
 def enact(decision: Decision, workload: Workload, fact: Record, script: Script) -> None:
-    if isinstance(fact, facts.Removed):
+    if type(fact) is facts.Removed:
         # Tidying up after work that had finished is no reason to stop it here.
         if workload.outcome or not script.ended_by_itself:
             lifecycle.tell_children(decision, workload)

@@ -63,7 +63,7 @@ class Recording:
         if event.at != self._at:
             self._at, self._batch, self._has_decided, self._is_new_batch = event.at, 0, False, True
         fact = event.fact
-        if isinstance(fact, facts.Submitted):
+        if type(fact) is facts.Submitted:
             self._retire(event.workload)
             track = self._tracks[event.workload] = _Track(fact, Script(event.workload, []))
             self.cues.append((self._cue(event, fact), track.script))

@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
+from copy import copy
 from itertools import pairwise
 
 import msgspec
@@ -49,11 +50,13 @@ class _Sums(msgspec.Struct):
 
 
 class _Seen(msgspec.Struct, gc=False):
-    workload: Workload
-    """Only its spec and reclaimable pods are kept up."""
+    spec: WorkloadSpec
+    local_queue: str
+    active: bool
     queued_at: int | None
+    reclaimable: dict[str, int] | None = None
     admission: Admission | None = None
-    usage: Usage = {}
+    usage: Usage | None = None
     since: int = 0
 
 
@@ -71,8 +74,8 @@ class Tally:
         for key, workload in start.workloads.items():
             if not workload.outcome:
                 is_waiting = workload.active and not workload.admitted_at
-                seen = self._seen[key] = _Seen(_bare(workload), workload.queued_at if is_waiting else None)
-                seen.workload.reclaimable = workload.reclaimable
+                seen = self._seen[key] = _first_seen(copy(workload), workload.queued_at if is_waiting else None)
+                seen.reclaimable = workload.reclaimable
                 self._hold(seen, workload.admission, now)
         self._first_at = now if self._seen else 0
         self._last_at = now
@@ -81,7 +84,7 @@ class Tally:
         fact = event.fact
         if type(fact) is facts.Submitted:
             self._first_at, self._last_at = self._first_at or event.at, event.at
-            self._seen[event.workload] = _Seen(_bare(fact), fact.created_at if fact.active else None)
+            self._seen[event.workload] = _first_seen(fact, fact.created_at if fact.active else None)
         elif seen := self._seen.get(event.workload):
             self._last_at = event.at
             self._follow(seen, event)
@@ -120,50 +123,52 @@ class Tally:
         match fact:
             case facts.Admitted():
                 self._hold(seen, fact, at)
-                sums = self._sums_of(seen)
+                sums = self._sums[fact.cluster_queue, seen.local_queue]
                 sums.admissions += 1
                 sums.waits_ms.append(max(0, at - (seen.queued_at or at)))
                 seen.queued_at = None
-                self.admissions.append((at, seen.workload.uid, fact.attempt))
+                self.admissions.append((at, seen.spec.uid, fact.attempt))
             case facts.Finished() | facts.Removed():
                 self._hold(seen, None, at)
                 del self._seen[event.workload]
-            case facts.Reserved() | facts.Adopted():
-                self._hold(seen, fact, at)
-                seen.queued_at = None if isinstance(fact, facts.Adopted) else seen.queued_at
             case facts.Evicted(reason="Preempted"):
                 self._sums_of(seen).preemptions += 1
             case facts.Released() | facts.Retried() | facts.Unreserved():
                 self._hold(seen, None, at)
-                seen.queued_at = (seen.queued_at or at) if seen.workload.active else None
+                seen.queued_at = (seen.queued_at or at) if seen.active else None
+            case facts.Reserved() | facts.Adopted():
+                self._hold(seen, fact, at)
+                seen.queued_at = None if isinstance(fact, facts.Adopted) else seen.queued_at
             case facts.Reclaimed():
-                seen.workload.reclaimable = fact.pods
+                seen.reclaimable = fact.pods
                 self._hold(seen, seen.admission, at)
             case facts.Deactivated() | facts.Activated():
-                seen.workload.active = isinstance(fact, facts.Activated)
-                seen.queued_at = at if seen.workload.active and not seen.admission else None
+                seen.active = isinstance(fact, facts.Activated)
+                seen.queued_at = at if seen.active and not seen.admission else None
             case facts.Updated():
-                seen.workload.queue, seen.workload.pod_sets = fact.queue, fact.pod_sets
+                seen.spec, seen.local_queue = fact, f"{fact.namespace}/{fact.queue}"
 
     def _hold(self, seen: _Seen, admission: Admission | None, at: int) -> None:
         if seen.admission:
-            held = self._sums_of(seen).held
-            for (_, resource), amount in seen.usage.items():
+            held = self._sums[seen.admission.cluster_queue, seen.local_queue].held
+            for (_, resource), amount in (seen.usage or {}).items():
                 held[resource] += amount * (at - seen.since)
         seen.admission, seen.since = admission, at
         if admission:
-            seen.usage = self._usage_of(seen.workload, admission)
+            seen.usage = self._usage_of(seen, admission)
 
-    def _usage_of(self, workload: Workload, admission: Admission) -> Usage:
-        if workload.reclaimable:
-            return usage_of(workload, admission)
-        known = self._usages.get(workload.shape)
-        if known is None or known[0] != admission.pod_sets:
-            known = self._usages[workload.shape] = admission.pod_sets, usage_of(workload, admission)
-        return known[1]
+    def _usage_of(self, seen: _Seen, admission: Admission) -> Usage:
+        known = self._usages.get(seen.spec.shape)
+        if known and known[0] == admission.pod_sets and not seen.reclaimable:
+            return known[1]
+        spec = msgspec.structs.astuple(seen.spec)[: len(WorkloadSpec.__struct_fields__)]
+        usage = usage_of(Workload(*spec, state="Admitted", attempt=0, seq=0, reclaimable=seen.reclaimable), admission)
+        if not seen.reclaimable:
+            self._usages[seen.spec.shape] = admission.pod_sets, usage
+        return usage
 
     def _sums_of(self, seen: _Seen) -> _Sums:
-        local = f"{seen.workload.namespace}/{seen.workload.queue}"
+        local = seen.local_queue
         queue = seen.admission.cluster_queue if seen.admission else self._cluster_queue_of.get(local, NO_QUEUE)
         return self._sums[queue, local]
 
@@ -177,9 +182,8 @@ class Tally:
             self._quotas[found.metadata.name].append((at, nominal))
 
 
-def _bare(spec: WorkloadSpec) -> Workload:
-    fields = msgspec.structs.astuple(spec)[: len(WorkloadSpec.__struct_fields__)]
-    return Workload(*fields, state="Pending", attempt=0, seq=0)
+def _first_seen(spec: WorkloadSpec, queued_at: int | None) -> _Seen:
+    return _Seen(spec, f"{spec.namespace}/{spec.queue}", spec.active, queued_at)
 
 
 def _integral(steps: list[tuple[int, Counter[str]]], start: int, end: int) -> Counter[str]:

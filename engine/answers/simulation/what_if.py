@@ -72,6 +72,8 @@ def replay(start: State, events: Iterable[Event], change: Change, until: int) ->
             break
         recording.note(event)
         happened.note(event)
+        if event.workload:
+            continue
         if isinstance(event.fact, facts.Applied):
             objects[key_of(event.fact.object)] = event.fact.object
         elif isinstance(event.fact, facts.Deleted):

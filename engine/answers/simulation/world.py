@@ -90,7 +90,7 @@ class World:
     def _next(self) -> tuple[int, int] | None:
         state, soonest = self.state, (self.now, self._batch + 1)
         cued = self._cues[0][:2] if self._cues else None
-        due_at = next_due_at(state) if self._at_rest else self.now
+        due_at = next_due_at(state, with_expiry=False) if self._at_rest else self.now
         if due_at is None or (cued and cued[0] <= due_at + self._timer_slack_ms):
             return cued
         if self._at_rest and not (cued or state.timers or state.agenda.paused or state.agenda.alarms):
