@@ -1,22 +1,28 @@
-"""CPU time for `simulate` to replay a recorded log: python -m benchmarks.simulate [WORKLOADS]
+"""How long `tidegate simulate` takes: python -m benchmarks.simulate [WORKLOADS]
 
-Ten ClusterQueues at about 95% load, with 12 shapes of workload each: on their own, and in one cohort with preemption,
-where every finish makes the policy try the whole cohort again. Each log is made by playing a seeded trace, stored as
-JSON as Redis holds it, and decoded within the measured time.
+Ten ClusterQueues at about 95% load, with 12 shapes of workload each: on their own, and in one cohort with preemption.
+Each log is made by playing a seeded trace and is stored in a real Redis. The time is the whole command's.
 """
 
+import json
+import os
 import random
+import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
 import msgspec
 
+from benchmarks.rig import ADMISSIONS, TIDEGATE, durable_redis, queue, report
 from tidegate.engine.answers.simulation.trace import Arrival
-from tidegate.engine.answers.simulation.what_if import Change, replay, trace_world
-from tidegate.engine.events import Event
-from tidegate.engine.model.labels import API_VERSION
+from tidegate.engine.answers.simulation.what_if import Change, trace_world
 from tidegate.engine.model.manifests import parse_manifest
-from tidegate.engine.state.state import State
+from tools.redis_server import RedisServer
+from tools.sample_manifests import kueue_object
 
 QUEUES = 10
 CPUS_PER_QUEUE = 64
@@ -24,34 +30,21 @@ SIZES = 1, 2, 4, 16
 LOAD = 0.95
 MEAN_RUN_S = 600
 LIMIT_S = 60
-SCENARIOS = {
-    "separate queues": {},
-    "one cohort with preemption": {
+SCENARIOS: dict[str, dict[str, Any]] = {
+    "Separate queues": {},
+    "One cohort with preemption": {
         "cohortName": "all",
         "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"},
     },
 }
 
 
-def queue_objects(cpus, sharing):
-    def make(kind, name, spec):
-        return parse_manifest({"apiVersion": API_VERSION, "kind": kind, "metadata": {"name": name}, "spec": spec})
-
-    quota = {"name": "default", "resources": [{"name": "cpu", "nominalQuota": cpus}]}
-    spec = {
-        "namespaceSelector": {},
-        **sharing,
-        "resourceGroups": [{"coveredResources": ["cpu"], "flavors": [quota]}],
-    }
-    names = [f"q{number}" for number in range(QUEUES)]
-    return [
-        make("ResourceFlavor", "default", {}),
-        *(make("ClusterQueue", name, spec) for name in names),
-        *(make("LocalQueue", name, {"clusterQueue": name}) for name in names),
-    ]
+def manifests(cpus: int, sharing: dict[str, Any]) -> list[dict[str, Any]]:
+    queues = (each for number in range(QUEUES) for each in queue(f"q{number}", {"cpu": cpus}, **sharing))
+    return [kueue_object("ResourceFlavor", "default"), *queues]
 
 
-def arrivals(count):
+def arrivals(count: int) -> Iterator[Arrival]:
     chance, at_s = random.Random(1), 0.0
     per_second = LOAD * QUEUES * CPUS_PER_QUEUE / (sum(SIZES) / len(SIZES) * MEAN_RUN_S)
     for number in range(count):
@@ -66,29 +59,52 @@ def arrivals(count):
         )
 
 
-def measure(title, log, change):
-    started = time.process_time()
-    events = (Event(at, seq, key, msgspec.json.decode(data, type=kind)) for at, seq, key, kind, data in log)
-    comparison = replay(State(), events, change, log[-1][0])
-    cpu_s, total = time.process_time() - started, comparison.after.total
-    print(
-        f"{title}: {comparison.workloads:,} workloads in {cpu_s:.1f} s of CPU; {total.admissions:,} admissions, "
-        f"{total.preemptions:,} preemptions, mean wait {total.mean_wait_ms / 1000:.0f} s, "
-        f"same order: {comparison.same_order}"
+def record(redis: RedisServer, queues: list[dict[str, Any]], count: int) -> None:
+    world = trace_world(Change([parse_manifest(each) for each in queues]).as_facts(), arrivals(count))
+    events = world.play()
+    while page := list(islice(events, 5000)):
+        pipe = redis.client.pipeline(transaction=False)
+        for event in page:
+            about = {"workload": event.workload} if event.workload else {}
+            pipe.xadd(ADMISSIONS, {"type": event.type, **about, "data": msgspec.json.encode(event.fact)}, id=event.id)
+        pipe.execute()
+
+
+def measure(title: str, redis: RedisServer, *options: object) -> dict[str, Any]:
+    argv, began = [TIDEGATE, "simulate", "-o", "json", *map(str, options)], time.perf_counter()
+    done = subprocess.run(argv, env=os.environ | {"TIDEGATE_REDIS_URL": redis.url}, check=True, stdout=subprocess.PIPE)
+    seconds, answer = time.perf_counter() - began, json.loads(done.stdout)
+    total = answer["after"]["total"]
+    figure = (
+        f"{seconds:.1f} s for {answer['workloads']:,} workloads, {total['admissions']:,} admissions, "
+        f"{total['preemptions']:,} preemptions and a mean wait of {total['meanWaitMs'] / 1000:,.0f} s"
     )
-    return comparison, cpu_s
+    report(title, figure, f"under {LIMIT_S} s", seconds < LIMIT_S)
+    return dict(answer, met=seconds < LIMIT_S)
 
 
-def passes(name, sharing, count):
-    world = trace_world(Change(queue_objects(CPUS_PER_QUEUE, sharing)).as_facts(), arrivals(count))
-    log = [(each.at, each.seq, each.workload, type(each.fact), msgspec.json.encode(each.fact)) for each in world.play()]
-    unchanged, unchanged_s = measure(f"{name}, no change", log, Change())
-    smaller = Change(queue_objects(CPUS_PER_QUEUE * 7 // 8, sharing))
-    _, changed_s = measure(f"{name}, an eighth less quota", log, smaller)
-    return unchanged.same_order and max(unchanged_s, changed_s) <= LIMIT_S
+def saved(path: Path, queues: list[dict[str, Any]]) -> Path:
+    path.write_text("\n---\n".join(map(json.dumps, queues)))
+    return path
 
 
-def main(count=100_000):
+def passes(name: str, sharing: dict[str, Any], count: int) -> bool:
+    with durable_redis() as (folder, redis):
+        queues = manifests(CPUS_PER_QUEUE, sharing)
+        record(redis, queues, count)
+        baseline = saved(folder / "queues.yaml", queues)
+        smaller = saved(folder / "smaller.yaml", manifests(CPUS_PER_QUEUE * 7 // 8, sharing))
+        trace = folder / "trace.jsonl"
+        trace.write_bytes(msgspec.json.Encoder().encode_lines(arrivals(count)))
+
+        unchanged = measure(f"{name}, the log with no change", redis)
+        report("  The recorded order", str(unchanged["sameOrder"]), "True", unchanged["sameOrder"])
+        changed = measure(f"{name}, the log with an eighth less quota", redis, "-f", smaller)
+        traced = measure(f"{name}, a trace with both", redis, "--trace", trace, "--baseline", baseline, "-f", smaller)
+    return all(each["met"] for each in (unchanged, changed, traced)) and unchanged["sameOrder"]
+
+
+def main(count: int = 100_000) -> int:
     results = [passes(name, sharing, count) for name, sharing in SCENARIOS.items()]
     return int(not all(results))
 

@@ -11,7 +11,7 @@ import click
 from tidegate.cli.apply import recursive_option
 from tidegate.cli.options import files_option, optional_namespace_option, output_option
 from tidegate.cli.output import echo, format_time, print_data, print_table
-from tidegate.cli.targets import open_session
+from tidegate.cli.targets import collect_less_garbage, open_session
 from tidegate.cli.times import archive_option, check_period, time_option
 
 if TYPE_CHECKING:
@@ -77,10 +77,11 @@ def simulate(
         raise click.UsageError("--since, --until and --archive are for the log, not for --trace")
     change = answers.read_change(files, config_path, namespace, recursive=recursive)
     if trace:
+        collect_less_garbage()
         arrivals = read_trace(trace)
         given = answers.read_change(baseline, None, namespace, recursive=recursive)
         queues = given if baseline else answers.present_queues(open_session())
-        comparison = answers.simulate_trace(queues, arrivals, change)
+        comparison = answers.simulate_trace(queues, arrivals, change, in_parallel=True)
     else:
         comparison = answers.simulate_log(open_session(), change, since, until, archive)
     if output:

@@ -28,13 +28,13 @@ Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 def open_session() -> Session:
-    _collect_less_garbage()
+    collect_less_garbage()
     from tidegate.engine.client.session import Session
 
     return Session(*target())
 
 
-def _collect_less_garbage() -> None:
+def collect_less_garbage() -> None:
     """Looking for cycles among modules and rows, and once more on the way out, would be a quarter of a long listing."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)

@@ -118,9 +118,11 @@ def simulate_log(
     return session.call(run)
 
 
-def simulate_trace(queues: Change, arrivals: Sequence[Arrival], change: Change) -> Comparison:
+def simulate_trace(
+    queues: Change, arrivals: Sequence[Arrival], change: Change, *, in_parallel: bool = False
+) -> Comparison:
     """With notes on work that never started, which would otherwise show only as a count."""
-    comparison = run_trace(queues, arrivals, change)
+    comparison = run_trace(queues, arrivals, change, in_parallel=in_parallel)
     real = [key_of(each) for each in (*queues.objects, *change.objects) if each.kind == "LocalQueue"]
     named = Counter((each.namespace, each.queue) for each in arrivals)
     missing = [(*each, count) for each, count in named.items() if object_key("LocalQueue", *each) not in real]

@@ -1,6 +1,8 @@
 """`simulate`: the same work under changed queues, beside what happened or would happen without the change."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import partial
 from itertools import chain
 from typing import Literal, NamedTuple
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from tidegate.engine import events as facts
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer, fork
+from tidegate.engine.answers.simulation.aside import in_another_process
 from tidegate.engine.answers.simulation.enact import Arriving
 from tidegate.engine.answers.simulation.recording import Recording
 from tidegate.engine.answers.simulation.script import Cue, Script
@@ -26,6 +29,7 @@ TRACE_START_MS = 1_704_067_200_000
 """1 January 2024, when a day, a week and a month all began, so every budget starts with the trace."""
 
 _TIMER_SLACK_MS = 250
+_LONG_TRACE = 5000
 
 
 class Change(NamedTuple):
@@ -89,19 +93,28 @@ def replay(start: State, events: Iterable[Event], change: Change, until: int) ->
     count += sum(isinstance(cue.fact, facts.Submitted) for cue, _ in recording.cues)
     guessed = f"{words.counted(unfinished, 'workload')} had not ended, so run times were assumed."
     outcomes = happened.close(until), simulated.close(until)
-    same = _same_order(happened, simulated)
+    same = _order(happened) == _order(simulated)
     return Comparison("log", since, until, count, change.names(), *outcomes, same, [guessed] if unfinished else [])
 
 
-def run_trace(queues: Change, arrivals: Sequence[Arrival], change: Change) -> Comparison:
-    """Both runs start empty, from the objects and configuration of `queues`, and go on until all is done."""
+def run_trace(queues: Change, arrivals: Sequence[Arrival], change: Change, *, in_parallel: bool = False) -> Comparison:
+    """Both runs start empty, from the objects and configuration of `queues`, and go on until all is done.
+
+    `in_parallel` lets a long trace use `multiprocessing`, which the calling program must be fit for.
+    """
     change = change.against({key_of(each): each for each in queues.objects}, queues.configuration or Configuration())
-    baseline = queues.as_facts()
-    before = _play(trace_world(baseline, arrivals), None)
-    after = _play(trace_world([*baseline, *change.as_facts()], arrivals), None) if change.names() else before
-    outcome = before.close(None)
-    outcomes = outcome, outcome if after is before else after.close(None)
-    return Comparison("trace", None, None, len(arrivals), change.names(), *outcomes, _same_order(before, after), [])
+    baseline = partial(_play_trace, queues.as_facts(), arrivals)
+    is_worth_a_process = in_parallel and change.names() and len(arrivals) >= _LONG_TRACE
+    with in_another_process(baseline) if is_worth_a_process else nullcontext(baseline) as await_baseline:
+        changed = _play_trace([*queues.as_facts(), *change.as_facts()], arrivals) if change.names() else None
+        before, old_order = await_baseline()
+    after, new_order = changed or (before, old_order)
+    return Comparison("trace", None, None, len(arrivals), change.names(), before, after, old_order == new_order, [])
+
+
+def _play_trace(setup: list[Record], arrivals: Sequence[Arrival]) -> tuple[Outcome, list[tuple[str, int]]]:
+    tally = _play(trace_world(setup, arrivals), None)
+    return tally.close(None), _order(tally)
 
 
 def _world_of(start: State, recording: Recording, change: Change, since: int) -> World:
@@ -135,8 +148,8 @@ def _play(world: World, until: int | None) -> Tally:
     return tally
 
 
-def _same_order(one: Tally, other: Tally) -> bool:
-    return [each[1:] for each in one.admissions] == [each[1:] for each in other.admissions]
+def _order(tally: Tally) -> list[tuple[str, int]]:
+    return [each[1:] for each in tally.admissions]
 
 
 def _subject(fact: Record) -> str:
