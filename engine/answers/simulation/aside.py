@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 @contextmanager
 def in_another_process(work: Callable[[], T]) -> Iterator[Callable[[], T]]:
-    """Yields a function that waits for the result. If that process fails, the work is done here, and so is its error."""
+    """Yields a function that awaits the result. If that process fails, the work is done here, to raise its error."""
 
     def result() -> T:
         with suppress(EOFError):
