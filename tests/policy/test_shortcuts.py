@@ -79,7 +79,7 @@ def test_a_finish_in_a_full_cohort_tries_only_what_has_a_chance(configuration, t
     story.finish("running-2")
     assert tried == []
     story.finish("running-4")
-    assert tried == ["a-3", "b-3", "b-3"]
+    assert tried == ["a-3", "b-3"]
     assert story["a-3"].state == "Admitted"
 
 
