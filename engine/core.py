@@ -40,7 +40,7 @@ def take_office(state: State, leader: str, configuration: Configuration, now: in
     return decision
 
 
-def conclude(decision: Decision) -> Decision:
+def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
     """Does what is due once the commands are in: timers, reviews, deletions, admission and expiry."""
     state, agenda = decision.state, decision.state.agenda
     if (sample_at := next_sample_at(state)) is not None and sample_at <= decision.now:
@@ -63,7 +63,8 @@ def conclude(decision: Decision) -> Decision:
         schedule(decision)
         if not agenda.review and not _timer_is_due(decision):
             break
-    _expire_finished(decision)
+    if with_expiry:
+        _expire_finished(decision)
     decision.at_rest = not decision.full and not has_work(state)
     return decision
 

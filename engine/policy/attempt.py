@@ -49,8 +49,8 @@ def first_choice_if_free(queue: QueueNode, demand: Demand) -> Assignment | None:
         cell = queue.planned[pair]
         if amount and (amount > cell.available() or amount > cell.capacity or amount > queue.held[pair].available()):
             return None
-        if cell.parent and (height := cell.lender(amount).height) > borrow_level:
-            borrow_level = height
+        if cell.used + amount > cell.subtree:
+            borrow_level = max(borrow_level, cell.lender(amount).height)
     if borrow_level and queue.definition.spec.flavor_fungibility.when_can_borrow != "MayStopSearch":
         return None
     return Assignment(counts, FIT, borrow_level, usage, (), chosen)

@@ -25,6 +25,8 @@ def required_checks(
 
 def reset_checks(checks: tuple[Check, ...], now: int) -> tuple[Check, ...]:
     """An eviction voids every answer."""
+    if not checks:
+        return checks
     return tuple(
         check
         if check.state == "Pending"

@@ -23,6 +23,7 @@ from tidegate.engine.status import Waiting
 from tidegate.engine.workload import Workload
 
 _BLOCKED = Waiting("Waiting", "waiting for the pods of all admitted workloads to be ready")
+_KEPT = Waiting("Pending", "the free quota is kept for a workload ahead of it")
 
 
 def run_cycle(decision: Decision, tree: Tree) -> bool:
@@ -61,6 +62,7 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
         set_verdict(state, head.line, reason)
         # Under StrictFIFO the head stays, and blocks its queue.
         if head.queue.definition.spec.queueing_strategy != "StrictFIFO":
+            head.line.refusal = reason
             note_shortfall(state, head.queue, head.line)
             park(state, head.queue, head.line)
             changed = True
@@ -89,6 +91,8 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
             heads.append(_judged(state, queue, line, workload))
         else:
             queue.preemption_skips = 0
+            if line.refusal and line.verdict is not line.refusal:
+                set_verdict(state, line, line.refusal)
             park(state, queue, line)
             state.agenda.due[tree] = None
     return heads
@@ -109,8 +113,8 @@ def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload]
         if not queue.ready:
             return None
         line, workload = head_of(state, queue)
-        balance = spent_budget(state, queue, line)
-        if balance is None:
+        has_budget = queue.options.budget or line.local_queue.options.budget
+        if not has_budget or (balance := spent_budget(state, queue, line)) is None:
             return line, workload
         set_verdict(state, line, balance.waiting)
         line.shortfall = None
@@ -127,7 +131,7 @@ def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -
 def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
     queue, usage = head.queue, head.assignment.usage
     if contested and not queue.planned.have_room(usage):
-        set_verdict(decision.state, head.line, Waiting("Pending", "the free quota is kept for a workload ahead of it"))
+        set_verdict(decision.state, head.line, _KEPT)
         return False
     if contested and not queue.held.have_room(usage):
         _claim(decision, head)  # an earlier head's victims leave enough for both

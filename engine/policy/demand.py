@@ -83,7 +83,8 @@ def barrier(state: State, line: Line) -> Waiting | None:
     selector = queue.definition.spec.namespace_selector
     if selector is None:
         return Waiting("Pending", f"ClusterQueue {queue.name} has no namespaceSelector, so it selects no namespace")
-    if not selector.matches(state.namespace_labels(local.namespace)):
+    selects_all = not (selector.match_labels or selector.match_expressions)
+    if not selects_all and not selector.matches(state.namespace_labels(local.namespace)):
         return Waiting(
             "Pending", f"the namespaceSelector of ClusterQueue {queue.name} does not match {local.namespace}"
         )

@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 def age(state: State, workload: Workload) -> tuple[int, int]:
     """Queue time, then log order. A preempted workload keeps its place; one evicted for its own fault does not."""
-    if workload.eviction is not None:
-        reason = workload.eviction.reason
+    if workload.eviction is not None and (reason := workload.eviction.reason) != "Preempted":
         by_eviction = state.configuration.wait_for_pods_ready.requeuing_strategy.timestamp == "Eviction"
         if reason == "AdmissionCheck" or (reason == "PodsReadyTimeout" and by_eviction):
             return workload.evicted_at, workload.evicted_seq

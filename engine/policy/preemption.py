@@ -103,7 +103,7 @@ def _in_order(need: Need, borrowers: list[_Borrower], borrowing: bool) -> Iterat
 
     def foreign(owes: bool) -> Iterator[Victim]:
         sources = [_offers(need, borrower, borrowing) for borrower in borrowers if borrower.owes == owes]
-        for _, victim, borrower in merge(*sources, reverse=True):
+        for _, victim, borrower in merge(*sources, reverse=True) if len(sources) > 1 else chain(*sources):
             if _still_borrowing(need, borrower):
                 yield victim
 

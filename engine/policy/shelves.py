@@ -99,8 +99,10 @@ def _is_within_reach(state: State, queue: QueueNode, workload: Workload, pair: P
     cell = queue.planned[pair]
     if amount > cell.capacity:
         return False
-    room: float = cell.available()
-    if amount <= room or amount <= (room := max(0, room, reclaimable(state, queue, pair))):
+    if amount <= (free := cell.available()):
+        return True
+    room = max(0, free, reclaimable(state, queue, pair))
+    if amount <= room:
         return True
     if beyond_own_victims(queue, workload.priority or 0, pair, amount) > room:
         return False

@@ -83,7 +83,8 @@ def file(state: State, key: str, workload: Workload) -> None:
     state.touched.workloads.add(key)
     if workload.state == "Finished":
         state.finished[key] = None
-        state.census.count_finished(workload, 1)
+        if state.keeps_totals:
+            state.census.count_finished(workload, 1)
         return
     name = workload.namespace, workload.queue
     local = state.local_queues.get(name) or state.local_queue_node(*name)
@@ -104,7 +105,8 @@ def file(state: State, key: str, workload: Workload) -> None:
 def unfile(state: State, key: str, workload: Workload) -> None:
     if workload.state == "Finished":
         del state.finished[key]
-        state.census.count_finished(workload, -1)
+        if state.keeps_totals:
+            state.census.count_finished(workload, -1)
         return
     local = state.local_queues[workload.namespace, workload.queue]
     local.workload_count -= 1
@@ -160,7 +162,8 @@ def _count_pending(state: State, local: LocalQueueNode, change: int) -> None:
 def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode, sign: int) -> None:
     if workload.active and not workload.gates and not workload.after:
         _count_pending(state, local, sign)
-        state.census.count_set_aside(workload, sign)
+        if state.keeps_totals:
+            state.census.count_set_aside(workload, sign)
     for dependency in workload.after:
         parent = workload_key(workload.namespace, dependency.name)
         if sign > 0:
@@ -224,7 +227,8 @@ def _count_holder(state: State, holder: Holder, sign: int) -> None:
     if is_admitted:
         queue.admitted_count += sign
         local.admitted_count += sign
-        state.census.count_holder(state.base.configuration, holder, sign)
+        if state.keeps_totals:
+            state.census.count_holder(state.base.configuration, holder, sign)
     touched.holders.add(holder.key)
     touched.queues.add(queue)
     touched.queues.add(local)

@@ -178,7 +178,18 @@ class Shelf:
 class Line:
     """The waiting workloads of one shape, oldest first. If the first cannot start, none can."""
 
-    __slots__ = ("demand", "filed", "local_queue", "members", "sample", "shape", "shelf", "shortfall", "verdict")
+    __slots__ = (
+        "demand",
+        "filed",
+        "local_queue",
+        "members",
+        "refusal",
+        "sample",
+        "shape",
+        "shelf",
+        "shortfall",
+        "verdict",
+    )
 
     def __init__(self, sample: Workload, local_queue: LocalQueueNode) -> None:
         self.shape = sample.shape
@@ -193,6 +204,8 @@ class Line:
         """The queue in which it is ready, parked or shelved, and its key in `ready`."""
         self.shortfall: Shortfall | None = None
         """What it lacked when it last failed, if that is known."""
+        self.refusal: Waiting | None = None
+        """Why it last failed, which is the verdict again whenever it is found to be still short."""
         self.shelf: Shelf | None = None
         self.verdict: Waiting | None = None
 

@@ -45,7 +45,7 @@ class State:
         self.now = 0
         """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
         self.keeps_totals = True
-        """Whether the fold counts metrics and the ledger, on which no decision depends."""
+        """Whether the fold keeps the tallies, the census and the ledger, on which no decision depends."""
         self.frozen: dict[str, Workload] = {}
         """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
 

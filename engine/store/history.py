@@ -91,10 +91,12 @@ class History:
         spans: list[Span] = []
         while position < end:
             before = position
+            at, seq = position
             for event in self._next_events(position, spans):
-                if event.seq == position.seq + 1 and position < end:
-                    position = Position(event.at, event.seq)
+                if event.seq == seq + 1 and (at, seq) < end:
+                    at, seq = event.at, event.seq
                     yield event
+            position = Position(at, seq)
             if position == before:
                 raise StoreError(f"the events after {timestamp(position.at)} are no longer in the log or an archive")
 

@@ -88,3 +88,13 @@ def test_an_array_takes_one_cycle_however_many_fit(tried):
     story.send(*(("submit", {"name": f"w{number}", "queue": "a", "requests": {"cpu": 1}}) for number in range(60)))
     assert tried == ["w0", "w50"]
     assert list(story.state.holders) == [f"default/w{number}" for number in range(50)]
+
+
+def test_a_line_that_loses_a_contest_says_again_what_it_lacks():
+    story = Story(*(each for name in "ab" for each in queue(name, 1, cohortName="c", preemption=RECLAIMING)))
+    for name in ("running", "older"):
+        story.submit(name, "a", 2)
+    story.submit("younger", "b", 2)
+    story.finish("running")
+    assert story["older"].state == "Admitted"
+    assert story.reason("younger") == "pod set main: insufficient unused quota for cpu in flavor default (needs 2)"

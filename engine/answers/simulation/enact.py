@@ -65,12 +65,13 @@ def enact_arrival(decision: Decision, arriving: Arriving) -> None:
 def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dict[str, str]) -> str:
     """Returns its key, which is a new one if the last workload of its name has not finished this time."""
     state, spec = decision.state, copy(recorded)
-    spec.lease_seconds = None
-    renamed.pop(spec.key, None)
-    if (earlier := state.workloads.get(spec.key)) and not earlier.outcome:
-        spec.name = renamed[recorded.key] = f"{spec.name}~{state.base.seq}"
+    spec.lease_seconds, key = None, recorded.key
+    renamed.pop(key, None)
+    if (earlier := state.workloads.get(key)) and not earlier.outcome:
+        spec.name = renamed[key] = f"{spec.name}~{state.base.seq}"
+        key = spec.key
     if state.dependents:
-        lifecycle.tell_children(decision, state.workloads.get(spec.key) or state.find(spec.alias))
+        lifecycle.tell_children(decision, state.workloads.get(key) or state.find(spec.alias))
     if spec.after:
         keys = {parent.name: workload_key(spec.namespace, parent.name) for parent in spec.after}
         known = (parent for parent in spec.after if spec.owner or state.find(keys[parent.name]))
@@ -82,11 +83,11 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
         if spec.priority is None:
             spec.priority, spec.class_priority = recorded.priority, recorded.class_priority
         spec.shape = shape_of(spec)
-    decision.emit(spec, spec.key)
-    queue = state.queue_of(state.workloads[spec.key])
+    decision.emit(spec, key)
+    queue = state.queue_of(state.workloads[key])
     if spec.after or (queue and queue.object and queue.object.spec.admission_checks_strategy):
-        lifecycle.review(decision, spec.key)
-    return spec.key
+        lifecycle.review(decision, key)
+    return key
 
 
 def enact(decision: Decision, workload: Workload, fact: Record, script: Script) -> None:
@@ -95,6 +96,8 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
         if workload.outcome or not script.ended_by_itself:
             lifecycle.tell_children(decision, workload)
             decision.emit(facts.Removed(workload.uid), workload.key)
+    elif type(fact) is facts.Finished and not workload.outcome:
+        lifecycle.finish(decision, workload, fact.outcome, fact.reason)
     elif not workload.outcome:
         # A report may no longer make sense, such as that of a check which the changed queue does not have.
         with suppress(InvalidError):
@@ -104,8 +107,6 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
 def _report(decision: Decision, workload: Workload, fact: Record) -> None:
     name = workload.name
     match fact:
-        case facts.Finished():
-            lifecycle.finish(decision, workload, fact.outcome, fact.reason)
         case facts.Retried():
             reports.finish(decision, workload, Finish(name=name, outcome="Failed"))
         case facts.Released():

@@ -66,8 +66,11 @@ class World:
 
     def plan(self, cue: Cue, script: Script | None = None, *, since: int = 0, attempt: int | None = None) -> None:
         """A cue for an attempt is dropped if that attempt is over by then."""
-        when = max((since + cue.at, cue.batch), (self.now, self._batch + 1))
-        heappush(self._cues, (*when, cue.seq, next(self._order), cue.fact, script, attempt))
+        at, batch, seq, fact = cue
+        at += since
+        if at <= self.now:
+            at, batch = max((at, batch), (self.now, self._batch + 1))
+        heappush(self._cues, (at, batch, seq, next(self._order), fact, script, attempt))
 
     def play(self, until: int | None = None) -> Iterator[Event]:
         """Up to the given time, or else for as long as anything happens."""
@@ -115,7 +118,7 @@ class World:
             elif workload := self._subject(script, attempt):
                 enact(decision, workload, fact, script)
         # A leader's first batch admits nothing.
-        self._at_rest = not takes_office and conclude(decision).at_rest
+        self._at_rest = not takes_office and conclude(decision, with_expiry=False).at_rest
         if len(self.state.touched.workloads) > _TOUCHED_KEPT:
             self.state.touched = Touched()
         return decision.events
