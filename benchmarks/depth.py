@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from urllib.request import urlopen
 
 from benchmarks.rig import TIDEGATE, Command, Rig, finish, median_ms, queue, report, running
+from tidegate.engine.store.log import seq_of
 from tidegate.engine.store.store import Store
 
 QUOTA = {"cpu": 64, "memory": "1Ti"}
@@ -55,10 +56,13 @@ def readers(rig: Rig) -> None:
 
 def cold_start(rig: Rig) -> None:
     rig.admitter.stop()
+    store = Store.open(rig.redis.url)
+    since_snapshot = seq_of(store.log.tail()) - store.snapshots.usable()[-1].seq
     began = time.perf_counter()
     rig.admitter.start()
     rig.load([("cancel", {"name": "work-998"})])
-    report("  Cold start, until it settles a command", f"{time.perf_counter() - began:.1f} s")
+    figure = f"{time.perf_counter() - began:.1f} s, with {since_snapshot:,} events since the snapshot"
+    report("  Cold start, until it settles a command", figure)
 
 
 def backlog(deep: int) -> None:

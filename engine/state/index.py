@@ -5,6 +5,7 @@ records alone restore the state.
 """
 
 from bisect import bisect_left, insort
+from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from operator import attrgetter
@@ -28,25 +29,22 @@ def add_workload(state: State, key: str, workload: Workload) -> None:
 
 
 def add_workloads(state: State, workloads: Iterable[Workload]) -> None:
-    """For a backlog: those that join a line do so all at once. Their entries in the views are taken to be there."""
-    joining: dict[str, tuple[Workload, list[tuple[int, int, str]]]] = {}
+    """For a backlog: those that join a line are counted at once, and not noted as changes to the views."""
+    joined: dict[Line, int] = defaultdict(int)
     for workload in workloads:
         key = f"{workload.namespace}/{workload.name}"
         _register(state, key, workload)
-        if workload.state != "Pending" or own_reason(workload):
-            file(state, key, workload)
-        elif found := joining.get(workload.shape):
-            _share(workload, found[0])
+        line = state.lines.get(workload.shape)
+        if line and workload.state == "Pending" and own_reason(workload) is None:
+            _share(workload, line.sample)
             queue_time, seq = age(state, workload)
-            found[1].append((queue_time, seq, key))
+            line.members.push((queue_time, seq, key))
+            joined[line] += 1
         else:
             file(state, key, workload)
-            joining[workload.shape] = state.lines[workload.shape].sample, []
-    for shape, (_, entries) in joining.items():
-        line = state.lines[shape]
-        line.members.push_all(entries)
-        line.local_queue.workload_count += len(entries)
-        _count_pending(state, line.local_queue, len(entries))
+    for line, count in joined.items():
+        line.local_queue.workload_count += count
+        _count_pending(state, line.local_queue, count)
 
 
 def _register(state: State, key: str, workload: Workload) -> None:
@@ -139,6 +137,10 @@ def _share(workload: Workload, sample: Workload) -> None:
     """A million workloads in a few lines should share what they have in common."""
     workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
     workload.namespace, workload.queue = sample.namespace, sample.queue
+    if workload.labels == sample.labels:
+        workload.labels = sample.labels
+    if workload.annotations == sample.annotations:
+        workload.annotations = sample.annotations
 
 
 def _step_out(state: State, key: str, line: Line) -> None:

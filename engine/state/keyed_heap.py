@@ -1,7 +1,6 @@
 """A priority queue whose entries can be moved or removed by key."""
 
 from heapq import heapify, heappop, heappush
-from operator import itemgetter
 from typing import Any
 
 _SLACK = 64
@@ -13,23 +12,24 @@ class KeyedHeap(dict[str, tuple[Any, ...]]):
     A removed entry stays in the heap until it surfaces, or until such entries are the majority.
     """
 
-    __slots__ = ("_heap",)
+    __slots__ = ("_heap", "_highest")
 
     def __init__(self) -> None:
         self._heap: list[tuple[Any, ...]] = []
+        self._highest: tuple[Any, ...] = ()
 
     def push(self, entry: tuple[Any, ...]) -> None:
         key, heap = entry[-1], self._heap
         if self.get(key) != entry:
             self[key] = entry
-            heappush(heap, entry)
+            if entry > self._highest:
+                # As most do. Its parent in a deep heap would have to be fetched from memory to be compared.
+                self._highest = entry
+                heap.append(entry)
+            else:
+                heappush(heap, entry)
             if len(heap) > 2 * len(self) + _SLACK:
                 self._rebuild()
-
-    def push_all(self, entries: list[tuple[Any, ...]]) -> None:
-        """In time that grows with the whole heap, so for many entries at once."""
-        self.update(zip(map(itemgetter(-1), entries), entries, strict=True))
-        self._rebuild()
 
     def discard(self, key: str) -> None:
         heap = self._heap
