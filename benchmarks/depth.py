@@ -54,15 +54,25 @@ def readers(rig: Rig) -> None:
     within_a_second("/metrics", median_ms(lambda: urlopen(f"http://127.0.0.1:{rig.metrics_port}/metrics").read(), 3))
 
 
-def cold_start(rig: Rig) -> None:
+def cold_start(rig: Rig, store: Store, when: str) -> None:
     rig.admitter.stop()
-    store = Store.open(rig.redis.url)
-    since_snapshot = seq_of(store.log.tail()) - store.snapshots.usable()[-1].seq
-    began = time.perf_counter()
+    behind, began = events_since_snapshot(store), time.perf_counter()
     rig.admitter.start()
     rig.load([("cancel", {"name": "work-998"})])
-    figure = f"{time.perf_counter() - began:.1f} s, with {since_snapshot:,} events since the snapshot"
-    report("  Cold start, until it settles a command", figure)
+    figure = f"{time.perf_counter() - began:.1f} s, with {behind:,} events since the snapshot"
+    report(f"  Cold start {when}, until it settles a command", figure)
+
+
+def events_since_snapshot(store: Store) -> int:
+    return seq_of(store.log.tail()) - store.snapshots.usable()[-1].seq
+
+
+def cold_starts(rig: Rig, deep: int) -> None:
+    """A busy leader's snapshot lags far behind the log. An idle one catches up."""
+    store = Store.open(rig.redis.url)
+    cold_start(rig, store, "after the burst")
+    rig.admitter.wait_until(lambda: events_since_snapshot(store) <= max(20_000, deep // 20), "a snapshot", 120)
+    cold_start(rig, store, "after a lull")
 
 
 def backlog(deep: int) -> None:
@@ -85,7 +95,7 @@ def backlog(deep: int) -> None:
         report("Finish to admission", figure, "at most 3 x", deep_ms <= 3 * shallow_ms)
         report("  Memory per waiting workload", f"{each:,.0f} bytes", "at most 3 KiB", each <= 3072)
         readers(rig)
-        cold_start(rig)
+        cold_starts(rig, deep)
         slowest = max(rig.db.slowlog_get(10_000), key=lambda entry: entry["duration"], default={"duration": 0})
         ms = slowest["duration"] / 1000
         report("  Slowest Redis call", f"{ms:.0f} ms" if ms else "under 10 ms", "at most 100 ms", ms <= 100)

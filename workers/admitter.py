@@ -27,7 +27,7 @@ T = TypeVar("T")
 _BLOCK_MS = 150
 _BUSY_EVENTS = 100
 """A batch of this many takes long enough to write that it pays to look for the next meanwhile."""
-_BATCHES_IN_A_ROW = 12
+_BATCHES_IN_A_ROW = 24
 _LONGEST_ROW_MS = 500
 _RETRY_S = 0.2
 _FIRST_PAUSE_S = 1

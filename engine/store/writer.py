@@ -19,7 +19,8 @@ from tidegate.engine.store.sections import batch_sections
 from tidegate.engine.store.store import Store
 from tidegate.engine.workload import Inbox
 
-COMMANDS_PER_READ = 1000
+COMMANDS_PER_READ = 500
+"""A commit of this many holds Redis for about 8 ms, and several times that while it rewrites its append-only file."""
 INBOXES: tuple[Inbox, ...] = ("submissions", "control")
 LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
 
