@@ -24,6 +24,8 @@ AFTER_ANY = "tidegate/after-any"
 RETRIES = "tidegate/retries"
 MAX_DEPENDENCIES = 10_000
 
+_SHORT_BYTES = 1024
+_encode = msgspec.json.Encoder().encode
 _TOPOLOGY = "topology-aware scheduling"
 
 
@@ -208,12 +210,12 @@ def retries(annotations: Mapping[str, str]) -> int:
 def shape_of(spec: WorkloadSpec, reclaimable: dict[str, int] | None = None) -> str:
     """A digest of everything that admission reads from a workload, but for its age."""
     priority = spec.priority, spec.priority_kind, spec.priority_class, spec.class_priority
-    return digest(
-        msgspec.json.encode(
-            (spec.namespace, spec.queue, priority, spec.pod_sets, reclaimable, spec.max_execution_seconds)
-        )
-    )
+    text = _encode((spec.namespace, spec.queue, priority, spec.pod_sets, reclaimable, spec.max_execution_seconds))
+    return _short_digest(text) if len(text) <= _SHORT_BYTES else digest(text)
 
 
 def digest(data: bytes) -> str:
     return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
+_short_digest = lru_cache(maxsize=1024)(digest)

@@ -50,16 +50,16 @@ def charge(period: Period, workload: Workload, usage: Usage, length_ms: int, *, 
 
 
 def _charge(accounts: list[Totals], usage: Usage, length_ms: int, lost: bool) -> None:
-    for (flavor, resource), amount in usage.items():
-        pair = f"{flavor} {resource}"
+    for pair, amount in usage.items():
+        name = " ".join(pair)
         for totals in accounts:
-            add_amount(totals.held, pair, amount * length_ms)
+            add_amount(totals.held, name, amount * length_ms)
             if lost:
-                add_amount(totals.lost, pair, amount * length_ms)
+                add_amount(totals.lost, name, amount * length_ms)
 
 
 def _totals_for(period: Period, workload: Workload, account: str) -> list[Totals]:
-    found = [period.account(account)]
+    found = [period.accounts.get(account) or period.account(account)]
     if workload.labels:
         found += [period.labelled(*label) for label in sorted(workload.labels.items()) if is_counted(label[0])]
     return found

@@ -53,11 +53,11 @@ def _spec_of(decision: Decision, command: Submit, source: Submission, pod_sets: 
     if (command.created_at or 0) >= _YEAR_10000_MS:
         raise InvalidError("createdAt", "must be before the year 10000, in milliseconds since the epoch")
     spec = facts.Submitted(
-        name=command.name,
-        namespace=command.namespace,
-        uid=command.uid or f"{source.inbox[0]}{source.id}",
-        executor=command.executor,
-        queue=command.queue or _default_queue(state, command),
+        command.name,
+        command.namespace,
+        command.uid or f"{source.inbox[0]}{source.id}",
+        command.executor,
+        command.queue or _default_queue(state, command),
         priority=None,
         pod_sets=pod_sets,
         created_at=decision.now if command.created_at is None else command.created_at,
@@ -73,15 +73,20 @@ def _spec_of(decision: Decision, command: Submit, source: Submission, pod_sets: 
     )
     if command.annotations:
         spec.after, spec.retries = dependencies(command.annotations), retries(command.annotations)
-    for parent in () if command.owner else spec.after:
-        if parent.name == spec.name:
-            raise InvalidError(f"annotations[{AFTER}]", "a workload cannot wait for itself")
-        if state.find(workload_key(spec.namespace, parent.name)) is None:
-            raise InvalidError(f"annotations[{AFTER}]", f"there is no workload {parent.name} in {spec.namespace}")
+        if not command.owner:
+            _check_parents(state, spec)
     pod_class = command.pod_priority_class or (_pod_priority_class(pod_sets) if command.priority is None else "")
     set_priority(state, spec, command.priority, command.priority_class, pod_class)
     spec.shape = shape_of(spec)
     return spec
+
+
+def _check_parents(state: State, spec: facts.Submitted) -> None:
+    for parent in spec.after:
+        if parent.name == spec.name:
+            raise InvalidError(f"annotations[{AFTER}]", "a workload cannot wait for itself")
+        if state.find(workload_key(spec.namespace, parent.name)) is None:
+            raise InvalidError(f"annotations[{AFTER}]", f"there is no workload {parent.name} in {spec.namespace}")
 
 
 def _default_queue(state: State, command: Submit) -> str:

@@ -15,6 +15,9 @@ Timer = Literal["Backoff", "Retention", "Lease", "MaximumExecutionTime", "WaitFo
 
 
 def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
+    is_watched = workload.lease_seconds or workload.max_execution_seconds or workload.executor == "kubernetes"
+    if workload.admission and not is_watched:
+        return None
     timers: list[tuple[int, Timer]] = []
     if workload.state == "Pending":
         if workload.requeue_at:

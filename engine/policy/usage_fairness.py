@@ -41,8 +41,7 @@ def local_queue_usage(state: State, local: LocalQueueNode) -> float:
     amounts: dict[str, float] = dict(consumption.resources) if consumption else {}
     # Reservations that await their checks count already, or one LocalQueue could take a whole burst.
     if len(local.holders) > local.admitted_count:
-        unadmitted = {pair: amount - local.admitted_usage.get(pair, 0) for pair, amount in local.reserved_usage.items()}
-        _add(amounts, unadmitted, _entry_penalty(state))
+        _add(amounts, local.unadmitted_usage, _entry_penalty(state))
     return sum(settings.resource_weights.get(name, 1) * amount for name, amount in amounts.items()) / float(weight)
 
 

@@ -211,26 +211,26 @@ def _let_go(state: State, holder: Holder) -> None:
     queue.held.give_back(holder.usage)
     if holder.workload.state != "Evicting":
         queue.planned.give_back(holder.usage)
-        del queue.staying[bisect_left(queue.staying, holder.rank, key=_rank)]
+        staying = queue.staying
+        del staying[0 if staying[0] is holder else bisect_left(staying, holder.rank, key=_rank)]
     state.unready.discard(holder.key)
     _count_holder(state, holder, -1)
 
 
 def _count_holder(state: State, holder: Holder, sign: int) -> None:
     queue, local, touched = holder.queue, holder.local_queue, state.touched
-    is_admitted = holder.workload.admitted_at
     queue.least_needed = None
-    for pair, amount in holder.usage.items():
-        change = sign * amount
-        local.reserved_usage[pair] += change
-        if is_admitted:
-            local.admitted_usage[pair] += change
-            queue.admitted_usage[pair] += change
-    if is_admitted:
+    if holder.workload.admitted_at:
+        for pair, amount in holder.usage.items():
+            local.admitted_usage[pair] += sign * amount
+            queue.admitted_usage[pair] += sign * amount
         queue.admitted_count += sign
         local.admitted_count += sign
         if state.keeps_totals:
             state.census.count_holder(state.base.configuration, holder, sign)
+    else:
+        for pair, amount in holder.usage.items():
+            local.unadmitted_usage[pair] += sign * amount
     touched.holders.add(holder.key)
     touched.queues.add(queue)
     touched.queues.add(local)

@@ -152,8 +152,16 @@ class LocalQueueNode:
         """All that are not finished."""
         self.pending_count = 0
         self.admitted_count = 0
-        self.reserved_usage: Usage = defaultdict(int)
+        self.unadmitted_usage: Usage = defaultdict(int)
+        """Reserved by workloads that await their admission checks."""
         self.admitted_usage: Usage = defaultdict(int)
+
+    @property
+    def reserved_usage(self) -> Usage:
+        usage = dict(self.admitted_usage)
+        for pair, amount in self.unadmitted_usage.items():
+            usage[pair] = usage.get(pair, 0) + amount
+        return usage
 
     @property
     def stopped(self) -> bool:

@@ -43,7 +43,8 @@ def _reserved(state: State, event: Event, fact: facts.Reserved) -> None:
 
 def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
     workload = state.workloads[event.workload]
-    priority_class, waited_ms = _priority_class(state, workload), event.at - workload.queued_at
+    priority_class = workload.priority_class and _priority_class(state, workload)
+    waited_ms = event.at - workload.queued_at
     for each in _queue_tallies(state, workload, fact):
         observe(each.get("admitted") or _series(each, "admitted"), priority_class, waited_ms)
         if workload.admission:
@@ -100,9 +101,9 @@ def _released(state: State, event: Event, fact: facts.Released) -> None:
 
 def _finished(state: State, event: Event, fact: facts.Finished) -> None:
     workload = state.workloads[event.workload]
-    admission, priority_class = workload.admission, _priority_class(state, workload)
+    admission, priority_class = workload.admission, workload.priority_class and _priority_class(state, workload)
     for each in _queue_tallies(state, workload, admission) if admission else (_tally(state, NO_QUEUE),):
-        count(_series(each, "finished"), priority_class)
+        count(each.get("finished") or _series(each, "finished"), priority_class)
 
 
 def _rejected(state: State, event: Event, fact: facts.Rejected) -> None:

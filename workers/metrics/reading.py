@@ -131,7 +131,7 @@ def _local_load(state: State, local: LocalQueueNode, in_turn: dict[LocalQueueNod
         len(local.holders),
         local.admitted_count,
         state.census.finished.get((local.namespace, local.name), 0),
-        local.reserved_usage.copy(),
+        local.reserved_usage,
         local.admitted_usage.copy(),
     )
 

@@ -13,14 +13,18 @@ local function read(inbox, cursor)
   while length < 3 * max_entries and bytes < max_bytes and cursor ~= LAST_ID do
     local wanted = math.min(STEP, max_entries - length / 3)
     local entries = redis.call('XRANGE', inbox, '(' .. cursor, '+', 'COUNT', string.format('%d', wanted))
-    for _, entry in ipairs(entries) do
+    for position = 1, #entries do
+      local entry = entries[position]
       local fields, op, data = entry[2], '', ''
       for index = 1, #fields, 2 do
         if fields[index] == 'data' then
           data = fields[index + 1]
         elseif fields[index] == 'op' then
-          op = string.sub(fields[index + 1], 1, MAX_OP_BYTES)
+          op = fields[index + 1]
         end
+      end
+      if #op > MAX_OP_BYTES then
+        op = string.sub(op, 1, MAX_OP_BYTES)
       end
       cursor, bytes = entry[1], bytes + #data
       page[length + 1], page[length + 2], page[length + 3] = cursor, op, #data > max_command_bytes and #data or data
