@@ -9,7 +9,7 @@ from itertools import count
 from rq import Queue
 from rq.serializers import JSONSerializer
 
-from benchmarks.rig import Command, Rig, durable_redis, finish, median_ms, name_of, queue, report, running
+from benchmarks.rig import Command, Rig, durable_redis, finish, median_ms, queue, report, running
 
 IN_FLIGHT = 4000
 ROUNDS = 5
@@ -45,9 +45,11 @@ def run_life_cycles(rig: Rig, total: int) -> Iterator[int]:
     while finished < total:
         upto = min(total, finished + IN_FLIGHT)
         rig.send([*finishes, *map(submit, range(sent, upto))])
-        sent, events = upto, rig.events()
-        finishes = [finish(name_of(event)) for event in events if event[b"type"] == b"Admitted"]
-        finished += sum(event[b"type"] == b"Finished" for event in events)
+        sent, finishes = upto, []
+        for _, fields in rig.entries():
+            if fields[1] == b"Admitted":
+                finishes.append(finish(fields[3].decode().partition("/")[2]))
+            finished += fields[1] == b"Finished"
         yield finished
 
 

@@ -76,16 +76,19 @@ class Rig:
 
         self.admitter.wait_until(lambda: order(self.db.get(SETTLED) or b"0-0") >= order(entry_id), "settling", 600)
 
-    def events(self, block_ms: int | None = 1000) -> list[dict[bytes, bytes]]:
+    def entries(self, block_ms: int | None = 1000) -> list[tuple[bytes, list[bytes]]]:
+        """The next events as Redis gives them: an ID, and a list of fields and values that opens with the type."""
         block = ("BLOCK", block_ms) if block_ms else ()
         (reply,) = self._call([("XREAD", "COUNT", 5000, *block, "STREAMS", ADMISSIONS, self.cursor)])
-        if not reply:
-            return []
-        self.cursor = reply[0][1][-1][0]
-        events = [dict(zip(fields[::2], fields[1::2], strict=True)) for _, fields in reply[0][1]]
-        if rejected := [event for event in events if event[b"type"] == b"Rejected"]:
-            raise RuntimeError(f"a command was rejected: {rejected[0]}")
-        return events
+        entries = reply[0][1] if reply else []
+        for entry_id, fields in entries:
+            self.cursor = entry_id
+            if fields[1] == b"Rejected":
+                raise RuntimeError(f"a command was rejected: {fields}")
+        return entries
+
+    def events(self, block_ms: int | None = 1000) -> list[dict[bytes, bytes]]:
+        return [dict(zip(fields[::2], fields[1::2], strict=True)) for _, fields in self.entries(block_ms)]
 
     def next_admitted(self) -> str:
         while True:

@@ -158,11 +158,12 @@ def _is_unopposed(state: State, queue: QueueNode, line: Line) -> bool:
 def _reserve_for_those_behind(decision: Decision, head: Head) -> None:
     """What those cycles would do, for as long as the line's workloads fit. An array of jobs is admitted here."""
     state, (queue, line, _, demand, _) = decision.state, head
-    while line.members and not (decision.full or state.agenda.review or admission_is_blocked(state)):
-        assignment = first_choice_if_free(queue, demand)
-        if assignment is None:
-            return
+    assignment = first_choice_if_free(queue, demand)
+    while assignment and line.members and not (decision.full or state.agenda.review or admission_is_blocked(state)):
         reserve(decision, queue, state.workloads[line.members.first()[-1]], demand, assignment)
+        # On its own a queue cannot come to borrow, and so choose otherwise, and has no less room planned than held.
+        if queue.parent or not queue.held.have_room(assignment.usage):
+            assignment = first_choice_if_free(queue, demand)
 
 
 def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bool:

@@ -12,6 +12,7 @@ CROWDED = 0.85
 
 _CHECK_EVERY_MS = 250
 _CHECK_EVERY_BYTES = 64 * 1024
+_CHECK_WITHOUT_LIMIT_BYTES = 2 * 1024 * 1024
 _BYTES_PER_COMMAND = 500
 """What a command adds to the log and the views, beyond its own size."""
 
@@ -41,13 +42,16 @@ class Gauge:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._checked_at = self._added_bytes = 0
+        self._check_after_bytes = _CHECK_EVERY_BYTES
         self.is_crowded = False
 
     def update(self, submissions: list[Submission], now: int) -> None:
         self._added_bytes += sum(len(each.data) for each in submissions) + _BYTES_PER_COMMAND * len(submissions)
-        is_stale = self._added_bytes >= _CHECK_EVERY_BYTES or abs(now - self._checked_at) >= _CHECK_EVERY_MS
+        is_stale = self._added_bytes >= self._check_after_bytes or abs(now - self._checked_at) >= _CHECK_EVERY_MS
         # Nothing is refused on an old reading.
         if is_stale or (self.is_crowded and submissions):
             memory = memory_of(self._store)
             self.is_crowded = memory is not None and memory.is_crowded
             self._checked_at, self._added_bytes = now, 0
+            has_limit = memory is not None and memory.max_bytes > 0
+            self._check_after_bytes = _CHECK_EVERY_BYTES if has_limit else _CHECK_WITHOUT_LIMIT_BYTES
