@@ -6,6 +6,7 @@ also reconciles.
 
 import asyncio
 import contextlib
+import gc
 import logging
 import signal
 import threading
@@ -44,6 +45,7 @@ def run_kubernetes_adapter(
     config = load_configuration(config_path)
     for warning in unsupported_settings(config):
         log.warning("%s: %s", config_path, warning)
+    gc.set_threshold(50_000)  # every object that is decoded counts towards a collection, and few are in cycles
     api = Api.from_kubeconfig(kubeconfig, context, config.client_connection.qps, config.client_connection.burst)
     asyncio.run(_serve(api, store, config, webhook_url))
 

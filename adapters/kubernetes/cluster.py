@@ -3,9 +3,9 @@
 import asyncio
 from typing import Any
 
-from tidegate.adapters.kubernetes.api import Api
+from tidegate.adapters.kubernetes.api import Api, ApiError
 from tidegate.adapters.kubernetes.informer import Informer
-from tidegate.adapters.kubernetes.patches import guarded_patch
+from tidegate.adapters.kubernetes.patches import guarded_patch, merge_patch
 from tidegate.adapters.kubernetes.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
 from tidegate.engine.model.configuration import Configuration
 
@@ -51,6 +51,15 @@ class Cluster:
         """Writes the difference, unless the spec or labels have changed since `old` was read."""
         answer = await self.api.patch(resource, old, guarded_patch(old, new), subresource)
         return self.informer(resource).observe(answer)
+
+    async def change_at_rest(self, resource: Resource, old: Json, new: Json) -> Json:
+        """As `change`, for an object that nobody is likely to be writing. A merge patch costs the API server less."""
+        try:
+            return await self.merge(resource, old, merge_patch(old, new))
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        return await self.change(resource, old, new)
 
     async def merge(self, resource: Resource, obj: Json, patch: Json, subresource: str = "") -> Json:
         """Sends a merge patch, unless anything at all has changed since `obj` was read."""

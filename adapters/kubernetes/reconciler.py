@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.api import ApiError
 from tidegate.adapters.kubernetes.cases import Case, Finder
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.deferred import Deferred
+from tidegate.adapters.kubernetes.echoes import Echoes
 from tidegate.adapters.kubernetes.edits import Edits
 from tidegate.adapters.kubernetes.informer import Handler, Informer
 from tidegate.adapters.kubernetes.kinds.base import Job
@@ -67,6 +68,7 @@ class Reconciler:
         self._refused_evictions: set[str] = set()
         self._passed_over: set[str] = set()
         self._alarms = Alarms(self._mark)
+        self._echoes = Echoes(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
@@ -100,7 +102,7 @@ class Reconciler:
         for informer, handler in handlers:
             informer.handlers.append(handler)
         for kind in self._scope.kinds:
-            kind.changed = self._mark
+            kind.changed = self._echoes.job_changed
         try:
             yield
         finally:
@@ -162,6 +164,7 @@ class Reconciler:
     async def _refresh_for_ever(self) -> None:
         while True:
             await asyncio.sleep(_REFRESH_S)
+            self._echoes.catch_up(is_busy=self._writes.has_backlog)
             try:
                 await self._queues.refresh()
                 await self._mirror.lines.refresh()
@@ -283,8 +286,10 @@ class Reconciler:
     async def _carry_out(self, key: str) -> None:
         job, plan, is_eviction = self._planned.pop(key)
         self._refused_evictions.discard(key)
+        is_one_of_many = self._writes.has_backlog and plan.notice is not None and plan.notice.reason == "Started"
         try:
-            result = await plan.write() if plan.write else None
+            with self._echoes.putting_off(key) if is_one_of_many else contextlib.nullcontext():
+                result = await plan.write() if plan.write else None
             if isinstance(result, Command):
                 await self._outbox.send([(key, result)])
         except ApiError as error:

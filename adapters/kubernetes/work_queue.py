@@ -62,6 +62,10 @@ class WorkQueue:
         self.failures.pop(key, None)
 
     @property
+    def has_backlog(self) -> bool:
+        return bool(self._waiting)
+
+    @property
     def busy(self) -> bool:
         return bool(self._waiting or self.running) or time.monotonic() - self._worked_at < _QUIET_S
 

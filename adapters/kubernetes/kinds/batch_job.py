@@ -1,15 +1,19 @@
 """The batch/v1 Job."""
 
+import time
 from functools import partial
 
 from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.kinds.base import Ending, Kind, Write, true_condition
+from tidegate.adapters.kubernetes.kinds.base import Ending, Kind, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind, SuspendableJob
 from tidegate.adapters.kubernetes.resources import JOBS, Json, dig
 from tidegate.engine.model import workloads
 
 POD_SET = "main"
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
+
+_AT_REST_AFTER_MS = 3000
+"""By then its controller has written the status of a suspended Job, and leaves it alone."""
 
 
 class BatchJob(SuspendableJob):
@@ -73,6 +77,9 @@ class BatchJob(SuspendableJob):
         if "startTime" in status:
             unstarted = {**self.obj, "status": {**status, "startTime": None}}
             await self.cluster.change(JOBS, self.obj, unstarted, "status")
+        elif 1000 * time.time() - time_ms(self.obj["metadata"]["creationTimestamp"]) > _AT_REST_AFTER_MS:
+            await self.cluster.change_at_rest(JOBS, self.obj, new)
+            return
         await self.cluster.change(JOBS, self.obj, new)
 
 
