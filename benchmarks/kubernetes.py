@@ -40,6 +40,7 @@ from tools.control_plane import ControlPlane
 from tools.local_tidegate import ADAPTER_USER, LocalTidegate
 
 CLIENTS = 8
+DRAIN_ROUNDS = 5
 CHURN_QUOTA = 50
 IDLE_GAP_S = 0.6
 TIMEOUT_S = 900
@@ -248,26 +249,35 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
         for resource in (JOBS, WORKLOADS):
             await asyncio.to_thread(plane.try_kubectl, "delete", "--raw", resource.path(name))
 
+    async def drains(name: str) -> tuple[float, float]:
+        floor = await Floor(api, f"floor-{name}").rate(jobs, jobs, completing=False)
+        await clear(f"floor-{name}")
+        with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]):
+            ours = await Queued(api, name, plane).rate(jobs, jobs, completing=False)
+        await clear(name)
+        return floor, ours
+
     print(f"{'':<34}{'floor':>8}{'Tidegate':>10} {'':<7}{'ratio':>6}  target")
     async with Api.from_kubeconfig(str(plane.kubeconfig)) as api:
+        # A drain lasts seconds and a machine's speed drifts, so the two take turns. The median ratio counts.
+        rounds = sorted([await drains(f"drain-{n}") for n in range(DRAIN_ROUNDS)], key=lambda each: each[1] / each[0])
+        report("drain", *rounds[DRAIN_ROUNDS // 2], "jobs/s", "at least 0.7")
+        print("  every round:", ", ".join(f"{ours:.0f} / {floor:.0f} = {ours / floor:.2f}" for floor, ours in rounds))
+
         floor_start_ms = await Floor(api, "floor-idle").median_start_ms(latency_samples)
-        floor_drain = await Floor(api, "floor-drain").rate(jobs, jobs, completing=False)
         floor_churn = await Floor(api, "floor-churn").rate(jobs, CHURN_QUOTA, completing=True)
-        for name in ("floor-idle", "floor-drain", "floor-churn"):
+        for name in ("floor-idle", "floor-churn"):
             await clear(name)
 
         with LocalTidegate(plane, folder / "full", UNLIMITED, ["--appendonly", "yes"]) as installed:
             sampler = asyncio.create_task(peak_memory(installed, peak := [0]))
             start_ms = await Queued(api, "idle", plane).median_start_ms(latency_samples)
             report("one Job, create to unsuspend", floor_start_ms, start_ms, "ms", "at most 2.5")
-            drain = Queued(api, "drain", plane)
-            report("drain", floor_drain, await drain.rate(jobs, jobs, completing=False), "jobs/s", "at least 0.7")
-            await drain.wait_until_mirrored("Admitted", "True")
             rate, writes = await churn(trial := Queued(api, "churn", plane), jobs)
             report("churn", floor_churn, rate, "jobs/s", "at least 0.4")
             report_writes("writes per Job in churn", writes, jobs, "at most 5")
             sampler.cancel()
-        for name in ("idle", "drain", "churn"):
+        for name in ("idle", "churn"):
             await clear(name)
 
         with LocalTidegate(plane, folder / "lean", LEAN, ["--appendonly", "yes"]):

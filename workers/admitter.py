@@ -225,8 +225,10 @@ class Admitter:
 
     def _decide(self, term: Term, submissions: list[Submission]) -> Batch:
         self._is_ahead, began = True, time.perf_counter()
-        watched = self._quarantine.watch(submissions, overlaps=term.uncommitted is not None)
-        batch = term.batches.batch(decide(self.replica.state, watched, term.now))
+        overlaps = term.uncommitted is not None
+        decision = decide(self.replica.state, self._quarantine.watch(submissions, overlaps=overlaps), term.now)
+        # In a row, the views are encoded while Redis reads the next commands.
+        batch = term.batches.batch(decision, views_later=overlaps)
         batch.cursors = {submission.inbox: submission.id for submission in submissions}
         term.decide_s = time.perf_counter() - began
         return batch

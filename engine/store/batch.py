@@ -37,10 +37,15 @@ class Batch:
     views: dict[str, ViewChanges] = field(default_factory=dict)
     cursors: dict[Inbox, str] = field(default_factory=dict)
     at_rest: bool = False
+    later_views: Callable[[], dict[str, ViewChanges]] | None = None
+
+    def complete(self) -> None:
+        if self.later_views:
+            self.views, self.later_views = self.later_views(), None
 
     @property
     def is_empty(self) -> bool:
-        return not (self.events or self.quota or any(self.views.values()))
+        return not (self.events or self.quota or self.later_views or any(self.views.values()))
 
 
 def cell_name(node_key: str, pair: Pair) -> str:
@@ -66,13 +71,19 @@ class BatchWriter:
         self._limits = stored_limits
         self._tail = tail
 
-    def batch(self, decision: Decision) -> Batch:
+    def batch(self, decision: Decision, *, views_later: bool = False) -> Batch:
+        """With `views_later`, the batch must be completed, as committing it does, before the state changes again."""
+
+        def views() -> dict[str, ViewChanges]:
+            changes = view_changes(state, touched)
+            changes["payloads"].update(each for each in decision.payloads.items() if each[0] in state.payload_users)
+            return changes
+
         state = decision.state
         touched, state.touched = state.touched, Touched()
-        batch = Batch(self._tail, decision.events, views=view_changes(state, touched), at_rest=decision.at_rest)
-        batch.views["payloads"].update(
-            (key, data) for key, data in decision.payloads.items() if key in state.payload_users
-        )
+        batch = Batch(self._tail, decision.events, at_rest=decision.at_rest, later_views=views)
+        if not views_later:
+            batch.complete()
         if touched.limits:
             limits = quota_limits(state)
             batch.quota += (("limits", name, text) for name, text in limits.items() if self._limits.get(name) != text)

@@ -10,6 +10,7 @@ DEFAULT_MS = 10 * 60 * 1000
 DEFAULT_EVENTS = 100_000
 
 _BUSY_EVENTS = 100_000
+_SHORT_REPLAY_EVENTS = 250_000
 _IDLE_EVENTS = 20_000
 _SHORTEST_GAP_MS = 1000
 
@@ -34,8 +35,13 @@ class Window(NamedTuple):
 
 def is_snapshot_due(window: Window, newest: Snapshot, present: Snapshot, workloads: int, is_idle: bool) -> bool:
     """A snapshot costs in proportion to the workloads, and saves a cold start in proportion to the events."""
-    worthwhile = max(_IDLE_EVENTS, workloads // 20) if is_idle else max(_BUSY_EVENTS, workloads // 2)
+    worthwhile = max(_IDLE_EVENTS, workloads // 20) if is_idle else _worthwhile_when_busy(workloads)
     return present.seq - newest.seq >= worthwhile or window.are_apart(newest, present)
+
+
+def _worthwhile_when_busy(workloads: int) -> int:
+    """Four events for each workload keep snapshots to a few percent of the time, while the replay stays short."""
+    return max(_BUSY_EVENTS, min(4 * workloads, _SHORT_REPLAY_EVENTS), workloads // 2)
 
 
 def to_keep(window: Window, usable: list[Snapshot], present: Snapshot) -> list[Snapshot]:

@@ -19,6 +19,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 def batch_sections(batch: Batch, cursors: dict[Inbox, str]) -> list[bytes]:
+    batch.complete()
     return [_END.join([*values, b""]) for values in _lists(batch, cursors)]
 
 
