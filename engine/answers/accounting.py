@@ -59,7 +59,7 @@ def _charge(accounts: list[Totals], usage: Usage, length_ms: int, lost: bool) ->
 
 
 def _totals_for(period: Period, workload: Workload, account: str) -> list[Totals]:
-    found = [period.accounts.get(account) or period.account(account)]
+    found = [period.account(account)]
     if workload.labels:
         found += [period.labelled(*label) for label in sorted(workload.labels.items()) if is_counted(label[0])]
     return found

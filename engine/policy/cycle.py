@@ -41,7 +41,7 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     contested = changed or len(heads) > 1
     set_aside: list[tuple[QueueNode, Usage]] = []
     failed: list[tuple[Head, Waiting]] = []
-    for head in serving_order(state, heads) if len(heads) > 1 else heads:
+    for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
         queue.preemption_skips = 0
         if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment, set_aside)):
@@ -80,7 +80,7 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
         line, workload = found
         if queue.claims and (queue in left_out or _is_behind_a_preemptor(state, queue, workload)):
             continue
-        if line.shortfall is not None and is_still_short(state, queue, line):
+        if is_still_short(state, queue, line):
             hopeless.append((queue, line, workload))
         else:
             heads.append(_judged(state, queue, line, workload))
@@ -100,9 +100,7 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
 
 def _judged(state: State, queue: QueueNode, line: Line, workload: Workload) -> Head:
     assert line.demand is not None
-    assignment = attempt(state, queue, workload, line.demand)
-    if queue.tree.with_backfill:
-        assignment = clear_of_holds(state, queue, workload, line.demand, assignment)
+    assignment = clear_of_holds(state, queue, workload, line.demand, attempt(state, queue, workload, line.demand))
     return Head(queue, line, workload, line.demand, assignment)
 
 
