@@ -15,6 +15,7 @@ class Cluster:
         self.api = api
         self.config = config
         self._informers: dict[Resource, Informer] = {}
+        self._patch_only: set[Resource] = set()
         self.namespaces = self.informer(NAMESPACES)
         self.workloads = self.informer(WORKLOADS)
 
@@ -53,13 +54,26 @@ class Cluster:
         return self.informer(resource).observe(answer)
 
     async def change_at_rest(self, resource: Resource, old: Json, new: Json) -> Json:
-        """As `change`, for an object that nobody is likely to be writing. A merge patch costs the API server less."""
+        """As `change`, for an object that nobody is likely to be writing, which allows a cheaper request."""
         try:
-            return await self.merge(resource, old, merge_patch(old, new))
+            return await self._overwrite(resource, old, new)
         except ApiError as error:
             if error.status != 409:
                 raise
         return await self.change(resource, old, new)
+
+    async def _overwrite(self, resource: Resource, old: Json, new: Json) -> Json:
+        """To apply a patch the API server encodes the object and decodes it again, which an update spares it."""
+        if resource not in self._patch_only:
+            metadata = {**new["metadata"], "resourceVersion": old["metadata"]["resourceVersion"]}
+            try:
+                return self.informer(resource).observe(await self.api.replace(resource, {**new, "metadata": metadata}))
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+        answer = await self.merge(resource, old, merge_patch(old, new))
+        self._patch_only.add(resource)  # Only now is it clear that the verb was refused, and not the change.
+        return answer
 
     async def merge(self, resource: Resource, obj: Json, patch: Json, subresource: str = "") -> Json:
         """Sends a merge patch, unless anything at all has changed since `obj` was read."""

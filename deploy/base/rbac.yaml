@@ -105,6 +105,7 @@ rules:
   - patch
   - delete
   - create
+  - update
 - apiGroups:
   - batch
   resources:

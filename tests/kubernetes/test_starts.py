@@ -1,14 +1,17 @@
-"""What makes a backlog of starts cheap: merge patches, and looks that wait."""
+"""What makes a backlog of starts cheap: updates in place of patches, and looks that wait."""
 
 import asyncio
+import time
 
 import pytest
 
+from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes import echoes
 from tidegate.adapters.kubernetes.api import Api, ApiError
 from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.kinds.batch_job import _AT_REST_AFTER_MS
 from tidegate.adapters.kubernetes.patches import merge_patch
-from tidegate.adapters.kubernetes.resources import JOBS
+from tidegate.adapters.kubernetes.resources import JOBS, Resource
 from tidegate.engine.model.configuration import Configuration
 from tools import sample_manifests as samples
 
@@ -61,3 +64,68 @@ def test_a_job_at_rest_is_changed_unless_what_was_judged_has_changed(tenant, mea
             asyncio.run(scale())
     else:
         assert asyncio.run(scale())["spec"]["parallelism"] == 3
+
+
+def test_a_job_that_has_waited_is_started_by_one_update_that_leaves_others_their_fields(tenant):
+    tenant.queue(cpu=0, flavor_spec={"nodeLabels": {"pool": "spot"}})
+    manifest = tenant.job_manifest("j", annotations={"team": "a"}, backoffLimit=2)
+    tenant.plane.kubectl("apply", "--server-side", "--field-manager=gitops", "-f", "-", stdin=manifest)
+    tenant.wait_state("j", "Pending")
+    time.sleep(_AT_REST_AFTER_MS / 1000)
+    before = tenant.get(JOBS, "j")
+    tenant.set_quota(1)
+    [pod] = tenant.wait_pods("j")
+    after = tenant.get(JOBS, "j")
+
+    def writes():
+        subject = {"resource": "jobs", "namespace": tenant.name}
+        events = [each for each in tenant.plane.audited_writes() if subject.items() <= each["objectRef"].items()]
+        return [(each["verb"], each["responseStatus"]["code"]) for each in events]
+
+    def owned_by(manager, job):
+        return next(each["fieldsV1"] for each in job["metadata"]["managedFields"] if each["manager"] == manager)
+
+    eventually_equal(writes, [("update", 200)])
+    assert pod["spec"]["nodeSelector"] == {"pool": "spot"}
+    assert owned_by("gitops", after) == owned_by("gitops", before)
+    assert owned_by("tidegate", after)["f:spec"].keys() == {"f:suspend", "f:template"}
+
+
+class RecordingApi(Api):
+    async def request(self, method, *args, **options):
+        self.methods.append(method)
+        return await super().request(method, *args, **options)
+
+
+def allow_alice(tenant, verb):
+    rbac = "rbac.authorization.k8s.io"
+    role = {"metadata": {"name": verb}, "rules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": [verb]}]}
+    binding = {"roleRef": {"kind": "Role", "name": verb}, "subjects": [{"kind": "User", "name": "alice"}]}
+    tenant.create(role, Resource(f"{rbac}/v1", "Role", "roles"))
+    tenant.create({"metadata": {"name": verb}, **binding}, Resource(f"{rbac}/v1", "RoleBinding", "rolebindings"))
+    question = ("auth", "can-i", verb, "jobs", "-n", tenant.name)
+    eventually(lambda: tenant.plane.kubectl(*question, user="alice"))
+
+
+@pytest.mark.parametrize(("verb", "methods"), [("update", ["PUT", "PUT"]), ("patch", ["PUT", "PATCH", "PATCH"])])
+def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(tenant, verb, methods):
+    tenant.job("j", queue=None, suspend=True)
+    eventually(lambda: tenant.get(JOBS, "j")["status"].get("conditions"))
+
+    async def scale(cluster, parallelism):
+        old = tenant.get(JOBS, "j")
+        await cluster.change_at_rest(JOBS, old, {**old, "spec": {**old["spec"], "parallelism": parallelism}})
+
+    async def scale_without_and_with_the_right():
+        async with RecordingApi.from_kubeconfig(str(tenant.plane.kubeconfig_for("alice"))) as api:
+            cluster, api.methods = Cluster(api, Configuration()), []
+            with pytest.raises(ApiError, match="forbidden"):
+                await scale(cluster, 2)
+            allow_alice(tenant, verb)
+            api.methods.clear()
+            await scale(cluster, 3)
+            await scale(cluster, 4)
+            return api.methods
+
+    assert asyncio.run(scale_without_and_with_the_right()) == methods
+    assert tenant.get(JOBS, "j")["spec"]["parallelism"] == 4

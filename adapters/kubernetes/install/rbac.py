@@ -73,7 +73,7 @@ def _job_rules(resource: Resource) -> Iterator[Json]:
     if resource == DEPLOYMENTS:  # only its pods are queued
         yield _rule(group, plural, "get")
         return
-    yield _rule(group, plural, f"{_READ} patch delete{' create' * (resource == JOBS)}")
+    yield _rule(group, plural, f"{_READ} patch delete{' create update' * (resource == JOBS)}")
     yield _rule(group, f"{plural}/finalizers", "update")  # to be a Workload's owner, where that is enforced
     if plural in ("jobs", "pods"):
         yield _rule(group, f"{plural}/status", "patch")
