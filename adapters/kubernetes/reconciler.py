@@ -35,7 +35,7 @@ from tidegate.engine.workload import Executor, Workload
 log = logging.getLogger(__name__)
 
 _BATCH = 200
-_CONCURRENT_WRITES = 16
+_CONCURRENT_WRITES = 32  # etcd commits them in groups. With more, the new connections cost what that saves.
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
 _REDIS_RETRY_S = 0.5
@@ -256,6 +256,8 @@ class Reconciler:
                 commands += ((key, command) for command in self._step(self._finder.find(key, records.get(key))))
             except Exception:  # One odd job must not hold up the others.
                 log.exception("cannot reconcile %s", key)
+            if key in self._planned:  # Or the API server would stand idle until the whole batch is planned.
+                await asyncio.sleep(0)
         await self._outbox.send(commands)
 
     def _step(self, case: Case) -> list[AnyCommand]:

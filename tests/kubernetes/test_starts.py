@@ -2,17 +2,24 @@
 
 import asyncio
 import time
+from contextlib import closing
 
 import pytest
 
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes import echoes
 from tidegate.adapters.kubernetes.api import Api, ApiError
+from tidegate.adapters.kubernetes.cases import Finder
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.batch_job import _AT_REST_AFTER_MS
+from tidegate.adapters.kubernetes.lifecycle import Lifecycle
+from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.patches import merge_patch
+from tidegate.adapters.kubernetes.plan import Plan
+from tidegate.adapters.kubernetes.reconciler import Reconciler
 from tidegate.adapters.kubernetes.resources import JOBS, Resource
 from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.store.store import Store
 from tools import sample_manifests as samples
 
 
@@ -45,6 +52,35 @@ def test_a_look_that_was_put_off_is_made_once(started, monkeypatch, cause):
     assert looks == ["a"]
     waiting.catch_up(is_busy=False)
     assert looks == ["a"]
+
+
+def test_the_first_writes_of_a_batch_do_not_wait_for_the_last_plans(redis_url, monkeypatch):
+    keys, steps, all_written = [f"default/{number}" for number in range(20)], [], asyncio.Event()
+
+    def plan(_, case, **__):
+        async def write():
+            steps.append(f"write {case.key}")
+            if case.key == keys[-1]:
+                all_written.set()
+
+        steps.append(f"plan {case.key}")
+        return Plan(write=write)
+
+    async def reconcile(store):
+        cluster = Cluster(Api.from_kubeconfig(), Configuration())  # It is never opened.
+        scope = Scope(cluster, [])
+        reconciler = Reconciler(cluster, scope, Finder(cluster, scope), store)
+        async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(reconciler.run())
+            reconciler.reconcile(keys)
+            reconciler.resync()
+            await all_written.wait()
+            running.cancel()
+
+    monkeypatch.setattr(Lifecycle, "plan", plan)
+    with closing(Store.open(redis_url)) as store:
+        asyncio.run(reconcile(store))
+    assert steps.index(f"write {keys[0]}") < steps.index(f"plan {keys[-1]}")
 
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "an annotation", "a label"])
