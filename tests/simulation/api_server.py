@@ -103,7 +103,8 @@ class ApiClient(Api):
         if method == "GET" and not split(path)[1] and "jobs" not in path:
             reply = ask()  # Faults in a dozen empty lists would only delay each start.
         else:
-            lost, weight = ApiError(0, "no answer"), 10 if method == "PATCH" else 1
+            changes_a_job = method in ("PATCH", "PUT") and "/jobs/" in path
+            lost, weight = ApiError(0, "no answer"), 10 if changes_a_job else 1
             reply = await asyncio.to_thread(self._scheduler.exchange, ask, lost, f"{method} {path}", weight)
         if isinstance(reply, ApiError):
             raise reply

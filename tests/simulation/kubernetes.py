@@ -62,6 +62,8 @@ class Kubernetes:
             name, "default", random.choice(users.queues), {"cpu": str(random.randint(1, 2))}, suspend=True
         )
         job["metadata"]["uid"] = name
+        if int(name[1:]) % 2:  # An old Job is started by an update, and a new one by a patch.
+            job["metadata"]["creationTimestamp"] = "2000-01-01T00:00:00Z"
         job["metadata"]["labels"]["kueue.x-k8s.io/priority-class"] = f"p{random.randrange(4)}"
         self._run_ms[name] = random.choice((10, 500, 2000))
         self._server.store("jobs", name, job | {"status": {}})
