@@ -40,7 +40,8 @@ from tools.control_plane import ControlPlane
 from tools.local_tidegate import ADAPTER_USER, LocalTidegate
 
 CLIENTS = 8
-DRAIN_ROUNDS = 5
+DRAIN_ROUNDS = 11
+CHURN_ROUNDS = 3
 CHURN_QUOTA = 50
 IDLE_GAP_S = 0.6
 TIMEOUT_S = 900
@@ -239,6 +240,13 @@ def report(measure: str, floor: float, ours: float, unit: str, target: str) -> N
     print(f"{measure:<34}{floor:>8.1f}{ours:>10.1f} {unit:<7}{ours / floor:>6.2f}  {target}", flush=True)
 
 
+def report_rates(measure: str, pairs: list[tuple[float, float]], target: str) -> None:
+    """A round lasts seconds and a machine's speed drifts, so floor and Tidegate take turns. The median ratio counts."""
+    rounds = sorted(pairs, key=lambda each: each[1] / each[0])
+    report(measure, *rounds[len(rounds) // 2], "jobs/s", target)
+    print("  every round:", ", ".join(f"{ours:.0f} / {floor:.0f} = {ours / floor:.2f}" for floor, ours in rounds))
+
+
 def report_writes(measure: str, writes: Counter[str], jobs: int, target: str) -> None:
     parts = ", ".join(f"{resource} {count / jobs:.2f}" for resource, count in writes.most_common())
     report(measure, 1, writes.total() / jobs, "writes", f"{target} ({parts})")
@@ -246,8 +254,9 @@ def report_writes(measure: str, writes: Counter[str], jobs: int, target: str) ->
 
 async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples: int) -> None:
     async def clear(name: str) -> None:
-        for resource in (JOBS, WORKLOADS):
-            await asyncio.to_thread(plane.try_kubectl, "delete", "--raw", resource.path(name))
+        for resource in (JOBS,) if name.startswith("floor-") else (JOBS, WORKLOADS):
+            # By default a deleted Job would wait for a garbage collector, and none runs.
+            await api.request("DELETE", resource.path(name), {"propagationPolicy": "Background"})
 
     async def drains(name: str) -> tuple[float, float]:
         floor = await Floor(api, f"floor-{name}").rate(jobs, jobs, completing=False)
@@ -257,33 +266,36 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
         await clear(name)
         return floor, ours
 
+    async def churns(name: str) -> tuple[float, float]:
+        floor = await Floor(api, f"floor-{name}").rate(jobs, CHURN_QUOTA, completing=True)
+        await clear(f"floor-{name}")
+        with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]) as installed:
+            sampler = asyncio.create_task(peak_memory(installed, peak))
+            ours, writes = await churn(trial := Queued(api, name, plane), jobs)
+            sampler.cancel()
+        await clear(name)
+        churn_writes.append(writes)
+        lags_s.append(trial.longest_lag_s())
+        return floor, ours
+
+    peak, churn_writes, lags_s = [0], [], []
     print(f"{'':<34}{'floor':>8}{'Tidegate':>10} {'':<7}{'ratio':>6}  target")
     async with Api.from_kubeconfig(str(plane.kubeconfig)) as api:
-        # A drain lasts seconds and a machine's speed drifts, so the two take turns. The median ratio counts.
-        rounds = sorted([await drains(f"drain-{n}") for n in range(DRAIN_ROUNDS)], key=lambda each: each[1] / each[0])
-        report("drain", *rounds[DRAIN_ROUNDS // 2], "jobs/s", "at least 0.7")
-        print("  every round:", ", ".join(f"{ours:.0f} / {floor:.0f} = {ours / floor:.2f}" for floor, ours in rounds))
+        report_rates("drain", [await drains(f"drain-{n}") for n in range(DRAIN_ROUNDS)], "at least 0.7")
 
         floor_start_ms = await Floor(api, "floor-idle").median_start_ms(latency_samples)
-        floor_churn = await Floor(api, "floor-churn").rate(jobs, CHURN_QUOTA, completing=True)
-        for name in ("floor-idle", "floor-churn"):
-            await clear(name)
-
-        with LocalTidegate(plane, folder / "full", UNLIMITED, ["--appendonly", "yes"]) as installed:
-            sampler = asyncio.create_task(peak_memory(installed, peak := [0]))
+        await clear("floor-idle")
+        with LocalTidegate(plane, folder / "idle", UNLIMITED, ["--appendonly", "yes"]):
             start_ms = await Queued(api, "idle", plane).median_start_ms(latency_samples)
-            report("one Job, create to unsuspend", floor_start_ms, start_ms, "ms", "at most 2.5")
-            rate, writes = await churn(trial := Queued(api, "churn", plane), jobs)
-            report("churn", floor_churn, rate, "jobs/s", "at least 0.4")
-            report_writes("writes per Job in churn", writes, jobs, "at most 5")
-            sampler.cancel()
-        for name in ("idle", "churn"):
-            await clear(name)
+        await clear("idle")
+        report("one Job, create to unsuspend", floor_start_ms, start_ms, "ms", "at most 2.5")
 
+        report_rates("churn", [await churns(f"churn-{n}") for n in range(CHURN_ROUNDS)], "at least 0.4")
+        report_writes("writes per Job in churn", max(churn_writes, key=Counter.total), jobs, "at most 5")
         with LocalTidegate(plane, folder / "lean", LEAN, ["--appendonly", "yes"]):
             _, writes = await churn(Queued(api, "lean", plane), jobs)
             report_writes("  with no mirror and no Events", writes, jobs, "at most 1.5")
-    print(f"longest lag of the mirror in churn: {trial.longest_lag_s():.1f} s")
+    print(f"longest lag of the mirror in churn: {max(lags_s):.1f} s")
     print(f"peak memory of the admitter, the adapter and Redis: {peak[0] / 2**20:.0f} MiB (target: under 298)")
 
 
