@@ -1,6 +1,7 @@
 """The cluster as this process sees it: one API client, and one shared informer for each kind."""
 
 import asyncio
+import logging
 from typing import Any
 
 from tidegate.adapters.kubernetes.api import Api, ApiError
@@ -8,6 +9,8 @@ from tidegate.adapters.kubernetes.informer import Informer
 from tidegate.adapters.kubernetes.patches import guarded_patch, merge_patch
 from tidegate.adapters.kubernetes.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
 from tidegate.engine.model.configuration import Configuration
+
+log = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -72,7 +75,10 @@ class Cluster:
                 if error.status != 403:
                     raise
         answer = await self.merge(resource, old, merge_patch(old, new))
-        self._patch_only.add(resource)  # Only now is it clear that the verb was refused, and not the change.
+        if resource not in self._patch_only:  # Only now is it clear that the verb was refused, and not the change.
+            self._patch_only.add(resource)
+            advice = "apply `tidegate manifests` and restart the adapter"
+            log.warning("may not update %s, so patching them, which is slower: %s", resource.plural, advice)
         return answer
 
     async def merge(self, resource: Resource, obj: Json, patch: Json, subresource: str = "") -> Json:

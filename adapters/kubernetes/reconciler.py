@@ -256,7 +256,8 @@ class Reconciler:
                 commands += ((key, command) for command in self._step(self._finder.find(key, records.get(key))))
             except Exception:  # One odd job must not hold up the others.
                 log.exception("cannot reconcile %s", key)
-            if key in self._planned:  # Or the API server would stand idle until the whole batch is planned.
+            # The API server need not idle until the batch is planned. But a write must not outrun its own report.
+            if key in self._planned and not commands:
                 await asyncio.sleep(0)
         await self._outbox.send(commands)
 

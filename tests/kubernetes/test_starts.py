@@ -144,7 +144,7 @@ def allow_alice(tenant, verb):
 
 
 @pytest.mark.parametrize(("verb", "methods"), [("update", ["PUT", "PUT"]), ("patch", ["PUT", "PATCH", "PATCH"])])
-def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(tenant, verb, methods):
+def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(tenant, caplog, verb, methods):
     tenant.job("j", queue=None, suspend=True)
     eventually(lambda: tenant.get(JOBS, "j")["status"].get("conditions"))
 
@@ -165,3 +165,4 @@ def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(te
 
     assert asyncio.run(scale_without_and_with_the_right()) == methods
     assert tenant.get(JOBS, "j")["spec"]["parallelism"] == 4
+    assert caplog.text.count("may not update jobs") == (verb == "patch")

@@ -66,6 +66,10 @@ def split(path):
     return (*(parts[2:] if parts[0] == "namespaces" and len(parts) > 2 else parts), "", "")[:3]
 
 
+def changes_a_job(method, path):
+    return method in ("PATCH", "PUT") and "/jobs/" in path
+
+
 def _patched(obj, operations):
     obj = copy_of(obj)
     for operation in operations:
@@ -103,8 +107,7 @@ class ApiClient(Api):
         if method == "GET" and not split(path)[1] and "jobs" not in path:
             reply = ask()  # Faults in a dozen empty lists would only delay each start.
         else:
-            changes_a_job = method in ("PATCH", "PUT") and "/jobs/" in path
-            lost, weight = ApiError(0, "no answer"), 10 if changes_a_job else 1
+            lost, weight = ApiError(0, "no answer"), 10 if changes_a_job(method, path) else 1
             reply = await asyncio.to_thread(self._scheduler.exchange, ask, lost, f"{method} {path}", weight)
         if isinstance(reply, ApiError):
             raise reply

@@ -19,7 +19,7 @@ REMOVALS = {
     "fence": lambda: _scripts_without(r"return \{'(deposed|stale)', .*\}", ""),
     # A report about one attempt counts for any other.
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
-    # A Job's quota is given back although a patch that starts it may be on its way.
+    # A Job's quota is given back although a write that starts it may be on its way.
     "eviction-mark": lambda: patch.object(SuspendableJob, "evict", Job.evict),
     # Any workload passes a blocked one, however long it may run.
     "backfill-end": lambda: patch.object(backfill, "_ends_in_time", lambda state, workload, starts_by: True),

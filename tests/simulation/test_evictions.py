@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.simulation.api_server import ApiServer
+from tests.simulation.api_server import ApiServer, changes_a_job
 from tests.simulation.wire import Link
 from tests.simulation.world import World
 from tidegate.adapters.kubernetes.api import ApiError
@@ -17,7 +17,7 @@ def test_only_a_definite_refusal_excuses_the_write(redis_server, monkeypatch, st
         ApiServer,
         "answer",
         lambda server, method, path, body: (
-            ApiError(status, "no") if method == "PATCH" and "/jobs/" in path else answer(server, method, path, body)
+            ApiError(status, "no") if changes_a_job(method, path) else answer(server, method, path, body)
         ),
     )
     world = World(KUBERNETES_SEED, link)

@@ -72,7 +72,7 @@ class SuspendableJob(Job):
         return None
 
     def evict(self, workload: Workload, reason: str, message: str) -> Write | None:
-        """Even a job that has not started is marked: the patch that starts it may still be on its way."""
+        """Even a job that has not started is marked: the write that starts it may still be on its way."""
         if not self.running:
             return self.stop(reason, message) or self.annotate(names.EVICTED, _admission_mark(workload))
         stopped = self._switched(copy_of(self.obj), suspend=True, note=self.note)
