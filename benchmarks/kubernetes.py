@@ -14,7 +14,7 @@ import tempfile
 import time
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -256,12 +256,21 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
     async def clear(name: str) -> None:
         for resource in (JOBS,) if name.startswith("floor-") else (JOBS, WORKLOADS):
             # By default a deleted Job would wait for a garbage collector, and none runs.
-            await api.request("DELETE", resource.path(name), {"propagationPolicy": "Background"})
+            options, page = {"propagationPolicy": "Background"}, {"limit": "500"}
+            while (await api.request("DELETE", resource.path(name), options, page)).get("items"):
+                pass
+
+    @contextlib.contextmanager
+    def installed(name: str) -> Iterator[None]:
+        with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]) as running:
+            sampler = asyncio.create_task(peak_memory(running, peak))
+            yield
+            sampler.cancel()
 
     async def drains(name: str) -> tuple[float, float]:
         floor = await Floor(api, f"floor-{name}").rate(jobs, jobs, completing=False)
         await clear(f"floor-{name}")
-        with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]):
+        with installed(name):
             ours = await Queued(api, name, plane).rate(jobs, jobs, completing=False)
         await clear(name)
         return floor, ours
@@ -269,10 +278,8 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
     async def churns(name: str) -> tuple[float, float]:
         floor = await Floor(api, f"floor-{name}").rate(jobs, CHURN_QUOTA, completing=True)
         await clear(f"floor-{name}")
-        with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]) as installed:
-            sampler = asyncio.create_task(peak_memory(installed, peak))
+        with installed(name):
             ours, writes = await churn(trial := Queued(api, name, plane), jobs)
-            sampler.cancel()
         await clear(name)
         churn_writes.append(writes)
         lags_s.append(trial.longest_lag_s())
@@ -285,7 +292,7 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
 
         floor_start_ms = await Floor(api, "floor-idle").median_start_ms(latency_samples)
         await clear("floor-idle")
-        with LocalTidegate(plane, folder / "idle", UNLIMITED, ["--appendonly", "yes"]):
+        with installed("idle"):
             start_ms = await Queued(api, "idle", plane).median_start_ms(latency_samples)
         await clear("idle")
         report("one Job, create to unsuspend", floor_start_ms, start_ms, "ms", "at most 2.5")
