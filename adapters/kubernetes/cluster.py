@@ -51,6 +51,9 @@ class Cluster:
     async def create(self, resource: Resource, obj: Json) -> Json:
         return self.informer(resource).observe(await self.api.create(resource, obj))
 
+    async def replace(self, resource: Resource, obj: Json, subresource: str = "") -> Json:
+        return self.informer(resource).observe(await self.api.replace(resource, obj, subresource))
+
     async def change(self, resource: Resource, old: Json, new: Json, subresource: str = "") -> Json:
         """Writes the difference, unless the spec or labels have changed since `old` was read."""
         answer = await self.api.patch(resource, old, guarded_patch(old, new), subresource)
@@ -70,7 +73,7 @@ class Cluster:
         if resource not in self._patch_only:
             metadata = {**new["metadata"], "resourceVersion": old["metadata"]["resourceVersion"]}
             try:
-                return self.informer(resource).observe(await self.api.replace(resource, {**new, "metadata": metadata}))
+                return await self.replace(resource, {**new, "metadata": metadata})
             except ApiError as error:
                 if error.status != 403:
                     raise

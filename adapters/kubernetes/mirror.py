@@ -98,14 +98,13 @@ class Mirror:
             stored = await self._write_status(stored, content.unreserved_status(stored))
         metadata = {**wanted["metadata"], "resourceVersion": stored["metadata"]["resourceVersion"]}
         if (metadata, wanted["spec"]) != (stored["metadata"], stored["spec"]):
-            stored = await self._replace({**stored, "metadata": metadata, "spec": wanted["spec"]})
+            stored = await self._cluster.replace(WORKLOADS, {**stored, "metadata": metadata, "spec": wanted["spec"]})
         await self._write_status(stored, content.wanted_status(case, stored, record, waiting, pods_ready))
 
     async def _write_status(self, stored: Json, status: Json) -> Json:
-        return stored if status == stored.get("status") else await self._replace({**stored, "status": status}, "status")
-
-    async def _replace(self, obj: Json, subresource: str = "") -> Json:
-        return self._cluster.workloads.observe(await self._cluster.api.replace(WORKLOADS, obj, subresource))
+        if status == stored.get("status"):
+            return stored
+        return await self._cluster.replace(WORKLOADS, {**stored, "status": status}, "status")
 
     async def _tidy(self, case: Case, stored: Json) -> None:
         """For an object of which the engine has no record."""

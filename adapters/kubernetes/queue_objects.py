@@ -157,8 +157,7 @@ class QueueObjects:
             else:
                 obj = await self._cluster.set_finalizer(resource, obj, labels.RESOURCE_IN_USE, present=True)
         if obj and (status := self._status_for(key, obj)) not in (None, obj.get("status", {})):
-            answer = await self._cluster.api.replace(resource, {**obj, "status": status}, "status")
-            self._cluster.informer(resource).observe(answer)
+            await self._cluster.replace(resource, {**obj, "status": status}, "status")
 
     def _is_dropped(self, key: str) -> bool:
         views = self._store.views
