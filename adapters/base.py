@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from tidegate.engine.workload import Executor
+from tidegate.engine.protocol.records import Executor
 
 
 class Adapter(Protocol):

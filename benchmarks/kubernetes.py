@@ -34,7 +34,7 @@ from tidegate.adapters.kubernetes.resources import (
     Json,
     dig,
 )
-from tidegate.engine.waiting import timestamp
+from tidegate.engine.protocol.waiting import timestamp
 from tools import sample_manifests as samples
 from tools.control_plane import ControlPlane
 from tools.local_tidegate import ADAPTER_USER, LocalTidegate

@@ -20,7 +20,7 @@ import msgspec
 from benchmarks.rig import ADMISSIONS, TIDEGATE, durable_redis, queue, report
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.what_if import Change, trace_world
-from tidegate.engine.model.manifests import parse_manifest
+from tidegate.engine.model.objects.manifests import parse_manifest
 from tools.redis_server import RedisServer
 from tools.sample_manifests import kueue_object
 

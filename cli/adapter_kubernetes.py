@@ -28,6 +28,6 @@ def kubernetes(config_path: Path | None, kubeconfig: str | None, context: str | 
       tidegate adapter kubernetes --webhook-url https://127.0.0.1:9443
     """
     from tidegate.engine.store.store import Store
-    from tidegate.workers.kubernetes import run_kubernetes_adapter
+    from tidegate.workers.adapters.kubernetes import run_kubernetes_adapter
 
     run_kubernetes_adapter(Store.open(*target()), config_path, kubeconfig, context, webhook_url)

@@ -20,6 +20,6 @@ def admitter(config_path: Path | None) -> None:
       tidegate admitter
       tidegate admitter --config kueue-config.yaml
     """
-    from tidegate.workers.admitter_process import run_admitter
+    from tidegate.workers.admitter.process import run_admitter
 
     run_admitter(*target(), config_path)

@@ -53,7 +53,7 @@ def dev(
     from tidegate.engine.client.changes import parse_in_namespace, plan_changes, send_changes
     from tidegate.engine.client.session import Session
     from tidegate.engine.model.files import load_configuration, read_documents
-    from tidegate.workers.dev import dev_stack
+    from tidegate.workers.dev.supervisor import dev_stack
 
     load_configuration(config_path)
     documents = read_documents(files)

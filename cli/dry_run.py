@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tidegate.engine.answers.dry_run import DryRun
     from tidegate.engine.client.changes import Change
     from tidegate.engine.client.session import Session
-    from tidegate.engine.commands import Submit
+    from tidegate.engine.protocol.commands import Submit
 
 _LINES = 20
 

@@ -15,7 +15,7 @@ from tidegate.cli.targets import completer, open_session, workload_names
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
-    from tidegate.engine.events import Event
+    from tidegate.engine.protocol.events import Event
 
 _BLOCK_MS = 1000
 
@@ -49,7 +49,7 @@ def events(
       tidegate events --for train-1 -n vision
       tidegate events --type Evicted --type Rejected -o json
     """
-    from tidegate.engine.store.recent import newest_first
+    from tidegate.engine.store.history.recent import newest_first
 
     wanted_types = _checked_types(types)
     session = open_session()
@@ -76,7 +76,7 @@ def events(
 
 
 def _checked_types(types: Sequence[str]) -> set[str]:
-    from tidegate.engine.events import FACTS
+    from tidegate.engine.protocol.events import FACTS
 
     known = {name.lower(): name for name in FACTS}
     given = [word.lower() for text in types for word in text.split(",")]
@@ -106,8 +106,8 @@ def _print(found: Sequence[Event], table: Table, output: str | None) -> None:
 
 
 def _subject(event: Event) -> str:
-    from tidegate.engine.events import Applied, Deleted
-    from tidegate.engine.model.manifests import key_of, object_key
+    from tidegate.engine.model.objects.manifests import key_of, object_key
+    from tidegate.engine.protocol.events import Applied, Deleted
 
     match event.fact:
         case Applied(object=applied):
@@ -120,7 +120,7 @@ def _subject(event: Event) -> str:
 def _summary(event: Event) -> str:
     import msgspec
 
-    from tidegate.engine.workload import Admission, WorkloadSpec
+    from tidegate.engine.protocol.records import Admission, WorkloadSpec
 
     fact = event.fact
     if isinstance(fact, WorkloadSpec):

@@ -16,8 +16,8 @@ from tidegate.cli.targets import all_option, chosen_workloads, handle_of, one_wo
 if TYPE_CHECKING:
     from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.session import Session
-    from tidegate.engine.status import Waiting
-    from tidegate.engine.workload import Workload
+    from tidegate.engine.protocol.records import Workload
+    from tidegate.engine.protocol.views import Waiting
 
 
 def status_line(workload: Workload, waiting: Waiting | None = None) -> str:
@@ -174,7 +174,7 @@ def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everyth
       tidegate cancel train-1
       tidegate cancel -l team=vision
     """
-    from tidegate.engine.commands import Cancel
+    from tidegate.engine.protocol.commands import Cancel
 
     session = open_session()
     chosen = chosen_workloads(session, names, namespace, selector, everything)

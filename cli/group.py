@@ -67,8 +67,8 @@ class LazyGroup(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort):
             raise
         except Exception as error:
-            from tidegate.engine.store.connection import RedisError
-            from tidegate.engine.store.failures import explain_failure
+            from tidegate.engine.store.redis.connection import RedisError
+            from tidegate.engine.store.redis.failures import explain_failure
 
             if not isinstance(error, RedisError):
                 raise

@@ -12,7 +12,7 @@ from tidegate.cli.options import namespace_option, output_option, target
 from tidegate.cli.output import echo, print_data, print_table
 
 if TYPE_CHECKING:
-    from tidegate.engine.store.backup import Summary
+    from tidegate.engine.store.admin.backup import Summary
     from tidegate.engine.store.store import Store
 
 
@@ -32,7 +32,7 @@ def doctor(kubeconfig: str | None, namespace: str, output: str | None) -> None:
     Exits 1 if a check fails; warnings do not count. The webhook is tried with a dry run of a Job in the namespace,
     if a cluster is attached or --kubeconfig is given.
     """
-    from tidegate.workers.doctor import examine
+    from tidegate.workers.inspection.doctor import examine
 
     findings = examine(*target(), kubeconfig, namespace)
     if output:
@@ -53,7 +53,7 @@ def verify(output: str | None) -> None:
 
     It writes nothing, and may run while work is admitted. Exits 1 if anything differs.
     """
-    from tidegate.engine.store.verify import verify as verify_store
+    from tidegate.engine.store.admin.verify import verify as verify_store
 
     result = verify_store(_store())
     if output:
@@ -79,7 +79,7 @@ def backup(file: Path) -> None:
     Examples:
       tidegate backup tidegate.jsonl.gz
     """
-    from tidegate.engine.store.backup import back_up
+    from tidegate.engine.store.admin.backup import back_up
 
     is_piped = file == Path("-")
     summary = back_up(_store(), sys.stdout.buffer if is_piped else file)
@@ -97,7 +97,7 @@ def restore(file: Path) -> None:
     Examples:
       tidegate --redis-url redis://new-host restore tidegate.jsonl.gz
     """
-    from tidegate.engine.store.backup import restore as restore_store
+    from tidegate.engine.store.admin.backup import restore as restore_store
 
     echo(f"Restored {file} {_described(restore_store(_store(), file))}")
 

@@ -45,7 +45,7 @@ def manifests(
     from tidegate.adapters.kubernetes.install.installation import installation, write_kustomize_base
     from tidegate.adapters.kubernetes.install.options import choose
     from tidegate.adapters.kubernetes.install.render import as_yaml
-    from tidegate.engine.model.configuration import unsupported_settings
+    from tidegate.engine.model.config.configuration import unsupported_settings
 
     ctx.obj = options = choose(namespace, config_path, image, redis_secret)
     if ctx.invoked_subcommand:

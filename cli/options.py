@@ -113,7 +113,7 @@ def to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> int |
     if text is None:
         return None
 
-    from tidegate.engine.model.duration import duration_ms
+    from tidegate.engine.model.basics.duration import duration_ms
 
     try:
         return -(-duration_ms(f"{text}s" if text[-1:].isdecimal() else text) // 1000)

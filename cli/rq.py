@@ -11,7 +11,7 @@ from tidegate.cli.options import F, config_option, log_level_option, target
 
 
 def check_pool(_: click.Context, __: click.Parameter, pool: str | None) -> str | None:
-    from tidegate.engine.task import POOL_PATTERN
+    from tidegate.engine.protocol.task import POOL_PATTERN
 
     if pool is not None and not re.match(POOL_PATTERN, pool):
         raise click.BadParameter("use 1 to 63 lower-case letters, digits and dashes")
@@ -45,7 +45,7 @@ def adapter(config_path: Path | None) -> None:
       tidegate adapter rq
     """
     from tidegate.engine.model.files import load_configuration
-    from tidegate.workers.rq_adapter import run_rq_adapter
+    from tidegate.workers.adapters.rq_adapter import run_rq_adapter
 
     load_configuration(config_path)
     run_rq_adapter(*target())
@@ -100,7 +100,7 @@ def worker(
 
     from tidegate.adapters.rq.settings import WorkerSettings
     from tidegate.engine.model.files import load_configuration
-    from tidegate.workers.rq_worker import run_workers
+    from tidegate.workers.adapters.rq_worker import run_workers
 
     load_configuration(config_path)
     settings = WorkerSettings(

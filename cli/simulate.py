@@ -15,7 +15,7 @@ from tidegate.cli.targets import collect_less_garbage, open_session
 from tidegate.cli.times import archive_option, check_period, time_option
 
 if TYPE_CHECKING:
-    from tidegate.engine.answers.simulation.tally import Figures
+    from tidegate.engine.answers.simulation.measures import Figures
     from tidegate.engine.answers.simulation.what_if import Comparison
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -108,7 +108,7 @@ def _print(comparison: Comparison, by: str) -> None:
 
 
 def _rows(comparison: Comparison, by: str) -> Iterator[list[object]]:
-    from tidegate.engine.answers.simulation.tally import Figures
+    from tidegate.engine.answers.simulation.measures import Figures
 
     names = ("recorded", "simulated") if comparison.source == "log" else ("baseline", "changed")
     outcomes = comparison.before, comparison.after

@@ -20,8 +20,8 @@ from tidegate.cli.targets import handle_of, open_session
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
     from tidegate.engine.client.submissions import SubmitOptions
-    from tidegate.engine.commands import Submit
-    from tidegate.engine.workload import Executor, Workload
+    from tidegate.engine.protocol.commands import Submit
+    from tidegate.engine.protocol.records import Executor, Workload
 
 _TASK_FIELDS = {"env": "env", "working_dir": "workingDir", "pool": "pool", "grace_seconds": "graceSeconds"}
 _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
@@ -156,7 +156,7 @@ def _announce(
 
 
 def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -> int:
-    from tidegate.engine.task import ARRAY_LABEL
+    from tidegate.engine.protocol.task import ARRAY_LABEL
 
     try:
         if len(workloads) > 1:

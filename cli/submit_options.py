@@ -21,7 +21,7 @@ def _indexes(_: click.Context, __: click.Parameter, text: str | None) -> list[in
         return None
 
     from tidegate.engine.client.submissions import parse_indexes
-    from tidegate.engine.model.errors import InvalidError
+    from tidegate.engine.model.basics.errors import InvalidError
 
     try:
         return parse_indexes(text)

@@ -18,8 +18,8 @@ from tidegate.engine.errors import TidegateError
 if TYPE_CHECKING:
     from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.session import Session
-    from tidegate.engine.model.manifests import Kind
-    from tidegate.engine.workload import Workload
+    from tidegate.engine.model.objects.manifests import Kind
+    from tidegate.engine.protocol.records import Workload
 
 _COMPLETIONS = 500
 _OBJECTS_PER_COLLECTION = 200_000
@@ -104,7 +104,7 @@ def completer(kind: str | None = None) -> Completer:
 
     def complete(ctx: click.Context, parameter: click.Parameter, prefix: str) -> list[str]:
         from tidegate.engine.client.lookup import KIND_NAMES
-        from tidegate.engine.store.connection import RedisError
+        from tidegate.engine.store.redis.connection import RedisError
 
         chosen = kind or next(iter(ctx.params.get(parameter.name or "") or ()), None)
         if chosen is None:

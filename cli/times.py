@@ -17,7 +17,7 @@ def _to_time(_: click.Context, __: click.Parameter, text: str | None) -> int | N
     if text is None:
         return None
 
-    from tidegate.engine.model.duration import duration_ms
+    from tidegate.engine.model.basics.duration import duration_ms
 
     now = int(1000 * time.time())
     try:

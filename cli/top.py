@@ -16,7 +16,7 @@ from tidegate.cli.output import Table, echo, format_age, print_data, safe_text
 from tidegate.cli.targets import completer, kinds_and_names, open_session
 
 if TYPE_CHECKING:
-    from tidegate.workers.top import Figures, Report, Top
+    from tidegate.workers.inspection.top import Figures, Report, Top
 
 _MOST_UNDERUSED = 10
 _BYTE_UNITS = "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"
@@ -54,7 +54,7 @@ def top(
       tidegate top lq team-a --watch
       tidegate top clusterqueues -o json
     """
-    from tidegate.workers.top import Scope, Top
+    from tidegate.workers.inspection.top import Scope, Top
 
     (kind, names), *others = kinds_and_names(resources or ["localqueues"])
     if others or kind.kind not in ("LocalQueue", "ClusterQueue"):

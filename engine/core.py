@@ -3,17 +3,17 @@
 from collections.abc import Iterable
 from itertools import islice
 
-from tidegate.engine import events as facts
-from tidegate.engine.commands import Submission
-from tidegate.engine.decision import Decision
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.handlers.dispatch import handle
+from tidegate.engine.handlers.lifecycle import review, tell_children
 from tidegate.engine.handlers.objects import finish_deletions
-from tidegate.engine.lifecycle import review, tell_children
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.duration import duration_ms
-from tidegate.engine.policy.scheduler import has_work, schedule
-from tidegate.engine.policy.usage_fairness import next_sample_at
-from tidegate.engine.state.objects import refresh_trees
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.rules.usage_fairness import next_sample_at
+from tidegate.engine.scheduler.loop import has_work, schedule
 from tidegate.engine.state.state import State
 
 _EXPIRIES_PER_EVENT = 2000

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tidegate.engine.model.labels import API_VERSION, QUEUE_NAME
+from tidegate.engine.model.basics.labels import API_VERSION, QUEUE_NAME
 
 Json = dict[str, Any]
 

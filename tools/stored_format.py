@@ -15,15 +15,15 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tidegate.engine.model.configuration import parse_configuration
-from tidegate.engine.store.backup import back_up
-from tidegate.engine.store.keys import FORMAT
+from tidegate.engine.model.config.configuration import parse_configuration
+from tidegate.engine.store.admin.backup import back_up
+from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.store import ADMITTER, Store
-from tidegate.workers.admitter import Admitter
+from tidegate.workers.admitter.admitter import Admitter
 from tools.redis_server import RedisServer
 from tools.sample_manifests import cluster_queue, job, kueue_object, local_queue
 
-FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "store" / "formats"
+FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "engine" / "store" / "formats"
 
 _CENTURY = "876000h"
 """So that nothing in the fixture expires, however late it is opened."""

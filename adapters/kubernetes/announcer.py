@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.base import Job
 from tidegate.adapters.kubernetes.resources import EVENTS, Json
 from tidegate.adapters.kubernetes.work_queue import WorkQueue
-from tidegate.engine.waiting import timestamp
+from tidegate.engine.protocol.waiting import timestamp
 
 _MAX_UNWRITTEN = 2000
 _MAX_MESSAGE = 1024

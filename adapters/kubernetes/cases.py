@@ -13,10 +13,10 @@ from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.placement import StartNote
 from tidegate.adapters.kubernetes.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import convert
-from tidegate.engine.model.pods import Toleration
-from tidegate.engine.workload import Admission, PodSetAssignment, Record, Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.model.objects.pods import Toleration
+from tidegate.engine.protocol.records import Admission, PodSetAssignment, Record, Workload
 
 
 class Mirrored(Record):

@@ -8,7 +8,7 @@ from tidegate.adapters.kubernetes.api import Api, ApiError
 from tidegate.adapters.kubernetes.informer import Informer
 from tidegate.adapters.kubernetes.patches import guarded_patch, merge_patch
 from tidegate.adapters.kubernetes.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
-from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.config.configuration import Configuration
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from tidegate.adapters.kubernetes.kinds.batch_job import BatchJob
 from tidegate.adapters.kubernetes.plan import Plan
 from tidegate.adapters.kubernetes.request import Request, naming, size_of
 from tidegate.adapters.kubernetes.resources import JOBS, NAMESPACES, Json, dig
-from tidegate.engine.commands import Command, Finish, Release, Update
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.commands import Command, Finish, Release, Update
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.store import Store
-from tidegate.engine.workload import Workload
 
 _REFUSALS = (400, 403, 404, 413, 422)
 _NOT_THE_CLIENTS = {

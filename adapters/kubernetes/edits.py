@@ -11,9 +11,9 @@ from tidegate.adapters.kubernetes.cases import Case, mirrored_in
 from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.request import naming
 from tidegate.adapters.kubernetes.resources import Json, dig, key_of
-from tidegate.engine.commands import Command, SetCheck, Update
-from tidegate.engine.model.errors import convert
-from tidegate.engine.workload import Check, PodSetUpdate, Workload
+from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.protocol.commands import Command, SetCheck, Update
+from tidegate.engine.protocol.records import Check, PodSetUpdate, Workload
 
 
 def _editable(stored: Json) -> dict[str, Any]:

@@ -21,11 +21,22 @@ from tidegate.adapters.kubernetes.placement import PlacementError, StartNote
 from tidegate.adapters.kubernetes.plan import Plan
 from tidegate.adapters.kubernetes.request import Request, naming
 from tidegate.adapters.kubernetes.resources import JOBS, WORKLOADS, dig
-from tidegate.engine.commands import Adopt, Command, Delete, Finish, Ready, Reclaim, Release, Submit, Ungate, Update
-from tidegate.engine.kueue_view import eviction_reason
-from tidegate.engine.model.duration import duration_ms
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.workload import Owner, Workload
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.commands import (
+    Adopt,
+    Command,
+    Delete,
+    Finish,
+    Ready,
+    Reclaim,
+    Release,
+    Submit,
+    Ungate,
+    Update,
+)
+from tidegate.engine.protocol.kueue_view import eviction_reason
+from tidegate.engine.protocol.records import Owner, Workload
 
 _OWNER_WAIT_S = 2
 

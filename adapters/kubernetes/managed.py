@@ -6,7 +6,7 @@ from typing import NamedTuple
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.base import Job, Kind, controller_of
 from tidegate.adapters.kubernetes.resources import Json, Resource, dig
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 
 _MAX_DEPTH = 10
 _REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")

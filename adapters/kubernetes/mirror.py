@@ -11,11 +11,11 @@ from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.waiting_lines import WaitingLines
 from tidegate.adapters.kubernetes.work_queue import Alarms, WorkQueue
-from tidegate.engine.model import labels
-from tidegate.engine.model.duration import duration_ms
-from tidegate.engine.status import Waiting
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.store.store import Store
-from tidegate.engine.workload import Workload
 
 _DELAY_S = 0.25
 _OWNER_GONE = Ending("Failed", "Its job has been deleted", "OwnerNotFound")

@@ -10,11 +10,11 @@ from tidegate.adapters.kubernetes.edits import current_checks, is_newer, unheard
 from tidegate.adapters.kubernetes.kinds.base import Ending, Job, true_condition
 from tidegate.adapters.kubernetes.patches import child, copy_of
 from tidegate.adapters.kubernetes.resources import WORKLOADS, Json, dig
-from tidegate.engine.kueue_view import condition, workload_settings, workload_status
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.status import Waiting
-from tidegate.engine.workload import Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.kueue_view import condition, workload_settings, workload_status
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
 
 _OUR_CONDITIONS = {"QuotaReserved", "Admitted", "Evicted", "Preempted", "Requeued", "DeactivationTarget"}
 _FIXED_WHILE_RESERVED = ("podSets", "queueName", "maximumExecutionTimeSeconds", "priorityClassRef")

@@ -8,7 +8,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Sequence
 
-from tidegate.engine.commands import AnyCommand, encode_command
+from tidegate.engine.protocol.commands import AnyCommand, encode_command
 from tidegate.engine.store.inbox import LostError, NotSettledError, Receipt
 from tidegate.engine.store.store import Store
 

@@ -7,10 +7,10 @@ import msgspec
 from tidegate.adapters.kubernetes.patches import child
 from tidegate.adapters.kubernetes.resources import Json
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.model import labels
-from tidegate.engine.model.names import is_label
-from tidegate.engine.model.pods import Toleration
-from tidegate.engine.workload import Admission, Record, Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.names import is_label
+from tidegate.engine.model.objects.pods import Toleration
+from tidegate.engine.protocol.records import Admission, Record, Workload
 
 _MAX_LABEL_VALUE = 63
 

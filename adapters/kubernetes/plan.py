@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from tidegate.adapters.kubernetes.announcer import Notice
 from tidegate.adapters.kubernetes.kinds.base import Write
-from tidegate.engine.commands import AnyCommand, Command
+from tidegate.engine.protocol.commands import AnyCommand, Command
 
 
 @dataclass

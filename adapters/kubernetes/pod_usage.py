@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from tidegate.adapters.kubernetes.resources import PODS, Json, Resource, dig, key_of
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.model import labels
-from tidegate.engine.model.quantity import parse_quantity, to_amount
-from tidegate.engine.workload import workload_key
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.quantity import parse_quantity, to_amount
+from tidegate.engine.protocol.records import workload_key
 
 # The API client takes a quarter of a second to import, which `top` is spared where no workload runs in a cluster.
 if TYPE_CHECKING:

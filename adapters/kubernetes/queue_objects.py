@@ -11,14 +11,14 @@ from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.mirror_content import dated, now_ms
 from tidegate.adapters.kubernetes.resources import Json, key_of
 from tidegate.adapters.kubernetes.work_queue import WorkQueue
-from tidegate.engine.commands import AnyCommand, Delete, ManifestCommand
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.model.manifests import QueueObject, parse_manifest
-from tidegate.engine.status import QueueStatus
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.objects.manifests import QueueObject, parse_manifest
+from tidegate.engine.protocol.commands import AnyCommand, Delete, ManifestCommand
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.views import QueueStatus
+from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.store.store import Store
-from tidegate.engine.waiting import timestamp
 
 # Those that others refer to come first.
 SOURCES = {

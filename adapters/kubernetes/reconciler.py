@@ -27,10 +27,10 @@ from tidegate.adapters.kubernetes.plan import Plan
 from tidegate.adapters.kubernetes.queue_objects import SOURCES, QueueObjects, command_for, object_key
 from tidegate.adapters.kubernetes.resources import Json, dig, key_of
 from tidegate.adapters.kubernetes.work_queue import PERSISTENT, Alarms, WorkQueue
-from tidegate.engine.commands import AnyCommand, Attach, Command
-from tidegate.engine.store.connection import RedisError
+from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
+from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.store import Store
-from tidegate.engine.workload import Executor, Workload
 
 log = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.kinds.base import Job
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.engine.commands import PodSetRequest, Update
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import convert, convert_without_nulls
-from tidegate.engine.model.pods import PodSpec, PodTemplate
-from tidegate.engine.model.quantity import parse_quantity, to_amount
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert, convert_without_nulls
+from tidegate.engine.model.basics.quantity import parse_quantity, to_amount
+from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
+from tidegate.engine.model.objects.workloads import TopologyRequest
 from tidegate.engine.model.requests import pod_requests
-from tidegate.engine.model.workloads import TopologyRequest
-from tidegate.engine.workload import PodSet, Workload
+from tidegate.engine.protocol.commands import PodSetRequest, Update
+from tidegate.engine.protocol.records import PodSet, Workload
 
 _COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", "tidegate/")
 _NEVER_COPIED = {names.ADMISSION, names.CREATED_FOR, names.ENDED, names.MIRRORED, names.JOB_UID}

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tidegate.engine.status import Waiting
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.store.store import Store
-from tidegate.engine.waiting import own_reason
-from tidegate.engine.workload import Workload
 
 
 @dataclass

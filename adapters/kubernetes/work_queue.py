@@ -8,7 +8,7 @@ from collections import Counter, OrderedDict
 from collections.abc import Awaitable, Callable
 
 from tidegate.adapters.kubernetes.api import ApiError
-from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.redis.connection import RedisError
 
 log = logging.getLogger(__name__)
 

@@ -7,10 +7,10 @@ from functools import cache, partial
 
 from tidegate.adapters.rq.jobs import job_id, new_job, pool_queue
 from tidegate.adapters.rq.reports import failed_to_start, report, worker_lost
-from tidegate.engine.store.runs import STOPPED, Ending, Run, Runs
+from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.protocol.task import InvalidTaskError, read_task, run_id
+from tidegate.engine.store.rq.runs import STOPPED, Ending, Run, Runs
 from tidegate.engine.store.store import Store
-from tidegate.engine.task import InvalidTaskError, read_task, run_id
-from tidegate.engine.workload import Executor, Workload
 
 # How long a job may be out of RQ's queue and unclaimed before its taker counts as dead.
 PUT_BACK_AFTER_S = 10.0

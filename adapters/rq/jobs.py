@@ -6,7 +6,7 @@ from rq import Queue
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
-from tidegate.engine.store.runs import Run
+from tidegate.engine.store.rq.runs import Run
 from tidegate.engine.store.store import Store
 
 _KEEP_JOB_S = 600

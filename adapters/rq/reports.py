@@ -1,7 +1,7 @@
 """What the engine is told when a run has ended. A worker sends it at once, and the adapter again until it is heard."""
 
-from tidegate.engine.commands import Finish, Release
-from tidegate.engine.store.runs import Ending
+from tidegate.engine.protocol.commands import Finish, Release
+from tidegate.engine.store.rq.runs import Ending
 
 
 def report(workload_key: str, uid: str, attempt: int, ending: Ending) -> Finish | Release:

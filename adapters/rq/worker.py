@@ -13,7 +13,7 @@ from tidegate.adapters.rq.attempt import Attempt
 from tidegate.adapters.rq.jobs import InertJob, pool_queue
 from tidegate.adapters.rq.reports import worker_lost
 from tidegate.adapters.rq.settings import WorkerSettings
-from tidegate.engine.store.connection import RedisError
+from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.store import Store
 
 # RQ takes 15 s off this for its blocking read, and that bounds how long a silent connection goes unnoticed.

@@ -6,14 +6,14 @@ from copy import copy
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.engine.answers.ledger import Ledger
-from tidegate.engine.fold import restore
-from tidegate.engine.model.manifests import QueueObject
-from tidegate.engine.state.nodes import QueueNode, Tree
-from tidegate.engine.state.objects import reconsider_everything, refresh_trees
+from tidegate.engine.fold.cohort_trees import top_down
+from tidegate.engine.fold.evolve import restore
+from tidegate.engine.fold.objects import reconsider_everything, refresh_trees
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.state.queues import QueueNode, Tree
 from tidegate.engine.state.state import Base, State
-from tidegate.engine.state.topology import top_down
-from tidegate.engine.workload import Workload
+from tidegate.engine.state.totals.ledger import Ledger
 
 QUEUE_KEYS = "ClusterQueue/", "LocalQueue/", "Cohort/"
 

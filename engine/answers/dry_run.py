@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from copy import deepcopy
 
-from tidegate.engine import events as facts
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer, fork
 from tidegate.engine.answers.explain import Explanation, explain
-from tidegate.engine.commands import AnyCommand, Release, Submission, encode_command
 from tidegate.engine.core import decide
-from tidegate.engine.events import Event
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import AnyCommand, Release, Submission, encode_command
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Eviction, Inbox, PodSetAssignment, recast
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Eviction, Inbox, PodSetAssignment, recast
 
 _EXPLAINED = 3
 

@@ -2,13 +2,11 @@
 
 from collections.abc import Iterable
 
-from tidegate.engine import events as facts
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer
-from tidegate.engine.events import Event
-from tidegate.engine.task import ARRAY_LABEL
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import (
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import (
     Admission,
     Eviction,
     Outcome,
@@ -18,6 +16,8 @@ from tidegate.engine.workload import (
     WorkloadSpec,
     recast,
 )
+from tidegate.engine.protocol.task import ARRAY_LABEL
+from tidegate.engine.protocol.waiting import timestamp
 
 
 class Attempt(Answer):

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from tidegate.engine.events import Event
-from tidegate.engine.fold import evolve
-from tidegate.engine.policy.attempt import attempt, verdict
-from tidegate.engine.policy.backfill import clear_of_holds, hold_against
-from tidegate.engine.policy.budgets import spent_budget
-from tidegate.engine.policy.flavors import FIT
-from tidegate.engine.policy.lines import file_changed_lines
-from tidegate.engine.state.objects import reconsider_everything, refresh_trees
+from tidegate.engine.fold.evolve import evolve
+from tidegate.engine.fold.objects import reconsider_everything, refresh_trees
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.rules.budgets import spent_budget
+from tidegate.engine.scheduler.backfill import clear_of_holds, hold_against
+from tidegate.engine.scheduler.fit.assign import attempt, verdict
+from tidegate.engine.scheduler.fit.flavors import FIT
+from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.state.state import State
-from tidegate.engine.status import Waiting
 
 
 def fold_until(state: State, events: Iterable[Event], at: int) -> Iterator[Event]:

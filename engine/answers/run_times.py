@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from statistics import median_high
 from typing import Literal, NamedTuple
 
-from tidegate.engine.workload import WorkloadSpec
+from tidegate.engine.protocol.records import WorkloadSpec
 
 
 class RunTime(NamedTuple):

@@ -5,13 +5,13 @@ from itertools import accumulate
 
 from msgspec.structs import replace
 
-from tidegate.engine.answers.accounting import charge, is_counted
 from tidegate.engine.answers.base import Answer
-from tidegate.engine.answers.ledger import MAX_LABELS, OTHER, Period, Totals, wait_of_bin
 from tidegate.engine.answers.words import is_bytes
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.model.errors import shown
+from tidegate.engine.fold.accounting import charge, is_counted
+from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.state.state import State
+from tidegate.engine.state.totals.ledger import MAX_LABELS, OTHER, Period, Totals, wait_of_bin
 
 GROUPINGS = ("clusterqueue", "localqueue", "namespace", "flavor")
 LABEL_PREFIX = "label:"

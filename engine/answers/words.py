@@ -3,8 +3,8 @@
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 
-from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.workload import Admission, Eviction
+from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.protocol.records import Admission, Eviction
 
 _UNITS_S = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 _BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))

@@ -22,19 +22,19 @@ from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.lookup import WORKLOAD, not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.submissions import WORK_KINDS
-from tidegate.engine.commands import AnyCommand, Submit
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
-from tidegate.engine.model.manifests import key_of, object_key
-from tidegate.engine.model.workloads import Job, WorkloadManifest
+from tidegate.engine.model.objects.manifests import key_of, object_key
+from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
+from tidegate.engine.protocol.commands import AnyCommand, Submit
+from tidegate.engine.protocol.records import Executor, Inbox, Workload, workload_key
+from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.state.state import State
-from tidegate.engine.state.statuses import status_of
-from tidegate.engine.store.history import History
-from tidegate.engine.store.replica import Replica
+from tidegate.engine.store.history.replay import History
+from tidegate.engine.store.history.replica import Replica
 from tidegate.engine.store.store import Store
 from tidegate.engine.store.views import Views
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Executor, Inbox, Workload, workload_key
 
 _NAMES_COMPARED = 5000
 _QUEUES_NAMED = 5

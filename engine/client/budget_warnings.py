@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from tidegate.engine.client.changes import parse_in_namespace
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.files import Document
-from tidegate.engine.model.manifests import Manifest, key_of, object_key
-from tidegate.engine.model.queue_options import BUDGET, queue_options
-from tidegate.engine.model.queues import ClusterQueue, LocalQueue
+from tidegate.engine.model.objects.manifests import Manifest, key_of, object_key
+from tidegate.engine.model.objects.queue_options import BUDGET, queue_options
+from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue
 
 
 def budget_warnings(session: Session, documents: Sequence[Document], namespace: str | None) -> Iterator[str]:

@@ -8,11 +8,11 @@ import msgspec
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.submissions import WORK_KINDS, SubmitOptions, in_namespace, manifest_submit
-from tidegate.engine.commands import AnyCommand, ManifestCommand, Submit
-from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.labels import API_VERSION, QUEUE_NAME
 from tidegate.engine.model.files import Document, FileError
-from tidegate.engine.model.labels import API_VERSION, QUEUE_NAME
-from tidegate.engine.model.manifests import KINDS, Manifest, check_update, key_of, object_key, with_status_kept
+from tidegate.engine.model.objects.manifests import KINDS, Manifest, check_update, key_of, object_key, with_status_kept
+from tidegate.engine.protocol.commands import AnyCommand, ManifestCommand, Submit
 
 
 class Change(NamedTuple):

@@ -16,11 +16,11 @@ from tidegate.engine.client.reservation import Reservation
 from tidegate.engine.client.selectors import parse_selector
 from tidegate.engine.client.session import OUTAGE_S, Session
 from tidegate.engine.client.submissions import SubmitOptions, manifest_submit, short_submit
-from tidegate.engine.commands import Submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
 from tidegate.engine.model.files import Document, read_documents
-from tidegate.engine.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
-from tidegate.engine.workload import Executor, Workload, workload_key
+from tidegate.engine.protocol.commands import Submit
+from tidegate.engine.protocol.records import Executor, Workload, workload_key
+from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
 
 _DEFAULT_LEASE_S = 60
 

@@ -9,11 +9,11 @@ from tidegate.engine.client.lookup import Json, find_kind
 from tidegate.engine.client.query import Query
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.waiting import as_they_meet
-from tidegate.engine.commands import Delete
+from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.files import Document, FileError
-from tidegate.engine.model.manifests import object_key
-from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.workload import Inbox, workload_key
+from tidegate.engine.model.objects.manifests import object_key
+from tidegate.engine.protocol.commands import Delete
+from tidegate.engine.protocol.records import Inbox, workload_key
 
 _STOP_TIMEOUT_S = 45
 

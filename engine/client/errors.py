@@ -1,7 +1,7 @@
 """What the client raises. All derive from `TidegateError`."""
 
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.workload import Workload
+from tidegate.engine.protocol.records import Workload
 
 
 class UnavailableError(TidegateError):

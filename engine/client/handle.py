@@ -7,10 +7,10 @@ import msgspec
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
-from tidegate.engine.commands import Cancel, Finish, Release, Update
-from tidegate.engine.store.output import Outputs
-from tidegate.engine.task import run_id
-from tidegate.engine.workload import Workload, workload_key
+from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.task import run_id
+from tidegate.engine.store.rq.output import Outputs
 
 
 class WorkloadHandle:

@@ -10,15 +10,15 @@ import msgspec
 
 from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.session import Session
-from tidegate.engine.kueue_view import workload_manifest
-from tidegate.engine.model.errors import shown
-from tidegate.engine.model.manifests import KINDS, Kind, QueueObject, object_key
-from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.status import QueueStatus
-from tidegate.engine.store.runs import Run, Runs
-from tidegate.engine.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Workload, workload_key
+from tidegate.engine.model.basics.errors import shown
+from tidegate.engine.model.basics.meta import LabelSelector
+from tidegate.engine.model.objects.manifests import KINDS, Kind, QueueObject, object_key
+from tidegate.engine.protocol.kueue_view import workload_manifest
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
+from tidegate.engine.protocol.views import QueueStatus
+from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.store.rq.runs import Run, Runs
 
 Json = dict[str, Any]
 Notice = Callable[[], None]

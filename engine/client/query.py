@@ -7,10 +7,10 @@ from typing import NamedTuple
 from tidegate.engine.client import lookup
 from tidegate.engine.client.lookup import WORKLOAD, Json, Notice
 from tidegate.engine.client.session import Session
-from tidegate.engine.model.manifests import Kind
-from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.task import ARRAY_LABEL
-from tidegate.engine.workload import Workload
+from tidegate.engine.model.basics.meta import LabelSelector
+from tidegate.engine.model.objects.manifests import Kind
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.task import ARRAY_LABEL
 
 _BLOCK_MS = 1000
 

@@ -8,10 +8,10 @@ from typing import Any
 from tidegate.engine.client.errors import WorkloadEndedError
 from tidegate.engine.client.handle import WorkloadHandle
 from tidegate.engine.client.session import Session
-from tidegate.engine.commands import Cancel, Finish, Release, Renew
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.store.connection import RedisError
-from tidegate.engine.workload import Admission
+from tidegate.engine.protocol.commands import Cancel, Finish, Release, Renew
+from tidegate.engine.protocol.records import Admission
+from tidegate.engine.store.redis.connection import RedisError
 
 _WATCH_S = 0.5
 _RENEWALS_PER_LEASE = 3

@@ -2,8 +2,8 @@
 
 import re
 
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.meta import LabelRequirement, LabelSelector
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.meta import LabelRequirement, LabelSelector
 
 _TERM = re.compile(
     r"\s*(?:(?P<absent>!)\s*)?(?P<key>[\w./-]+)"

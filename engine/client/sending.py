@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from tidegate.engine.client.errors import RejectedError, UnavailableError
 from tidegate.engine.client.lookup import task_and_run, workloads_called
 from tidegate.engine.client.session import Session
-from tidegate.engine.commands import Submit
-from tidegate.engine.store.runs import Runs
-from tidegate.engine.submission import AFTER, AFTER_ANY
-from tidegate.engine.workload import Workload, workload_key
+from tidegate.engine.protocol.commands import Submit
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
+from tidegate.engine.store.rq.runs import Runs
 
 _MESSAGES_SHOWN = 5
 

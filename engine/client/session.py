@@ -7,12 +7,12 @@ from functools import partial
 from typing import TypeVar
 
 from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitTimeoutError
-from tidegate.engine.commands import MAX_COMMAND_BYTES, AnyCommand, encode_command
-from tidegate.engine.store.connection import RedisError
-from tidegate.engine.store.failures import explain_failure, is_outage
+from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, AnyCommand, encode_command
+from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.inbox import NotSettledError
+from tidegate.engine.store.redis.connection import RedisError
+from tidegate.engine.store.redis.failures import explain_failure, is_outage
 from tidegate.engine.store.store import Store
-from tidegate.engine.workload import Inbox
 
 T = TypeVar("T")
 

@@ -5,9 +5,9 @@ from typing import Literal
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.lookup import WORKLOAD, named_workloads, not_found
 from tidegate.engine.client.session import Session
-from tidegate.engine.commands import Stop, Update
-from tidegate.engine.model.manifests import Kind, object_key
-from tidegate.engine.model.queues import StopPolicy
+from tidegate.engine.model.objects.manifests import Kind, object_key
+from tidegate.engine.model.objects.queues import StopPolicy
+from tidegate.engine.protocol.commands import Stop, Update
 
 STOPPABLE_KINDS = ("ClusterQueue", "LocalQueue", "Workload")
 

@@ -10,14 +10,14 @@ from typing import Any, TypedDict
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.engine.commands import Submit
-from tidegate.engine.model.errors import InvalidError, convert, shown
+from tidegate.engine.model.basics.errors import InvalidError, convert, shown
+from tidegate.engine.model.basics.labels import QUEUE_NAME
+from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.files import Document, FileError
-from tidegate.engine.model.labels import QUEUE_NAME
-from tidegate.engine.model.quantity import Quantity
-from tidegate.engine.submission import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
-from tidegate.engine.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
-from tidegate.engine.workload import Executor
+from tidegate.engine.protocol.commands import Submit
+from tidegate.engine.protocol.records import Executor
+from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
+from tidegate.engine.protocol.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
 
 WORK_KINDS = ("Job", "Workload")
 MAX_ARRAY_SIZE = 100_000

@@ -5,7 +5,7 @@ from functools import partial
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
-from tidegate.engine.workload import Workload
+from tidegate.engine.protocol.records import Workload
 
 CONDITIONS: dict[str, Callable[[Workload], bool]] = {
     "admitted": lambda workload: workload.state in ("Admitted", "Finished") and workload.admitted_at > 0,

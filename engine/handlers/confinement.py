@@ -1,8 +1,8 @@
 """What the `submissions` inbox takes under `confineSubmissions`. Redis ACLs see only keys, so ops are judged here."""
 
-from tidegate.engine.commands import Delete, Report, Submit, Update
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.workload import Workload
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.commands import Delete, Report, Submit, Update
+from tidegate.engine.protocol.records import Workload
 
 _USERS_OPS = frozenset({"submit", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
 _ONLY_CONTROL = "is taken only on the control inbox"

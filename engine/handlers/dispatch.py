@@ -7,16 +7,23 @@ from typing import Any
 
 import msgspec
 
-from tidegate.engine import commands
-from tidegate.engine.commands import MAX_COMMAND_BYTES, MAX_COMMAND_DEPTH, Command, Submission, Submit, too_large
-from tidegate.engine.decision import Decision
-from tidegate.engine.events import Rejected
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import objects, reports, submissions
 from tidegate.engine.handlers.confinement import check_confined
-from tidegate.engine.model.errors import InvalidError, decode, shown
-from tidegate.engine.model.manifests import parse_manifest
-from tidegate.engine.submission import submit_from_manifest
-from tidegate.engine.workload import Workload
+from tidegate.engine.model.basics.errors import InvalidError, decode, shown
+from tidegate.engine.model.objects.manifests import parse_manifest
+from tidegate.engine.protocol import commands
+from tidegate.engine.protocol.commands import (
+    MAX_COMMAND_BYTES,
+    MAX_COMMAND_DEPTH,
+    Command,
+    Submission,
+    Submit,
+    too_large,
+)
+from tidegate.engine.protocol.events import Rejected
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.submit_forms import submit_from_manifest
 
 _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Finish: reports.finish,

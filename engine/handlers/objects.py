@@ -2,11 +2,10 @@
 
 from msgspec.structs import replace
 
-from tidegate.engine import events as facts
-from tidegate.engine.commands import Attach, Delete, Stop
-from tidegate.engine.decision import Decision
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.manifests import (
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.fold.objects import users_of
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.objects.manifests import (
     KINDS,
     Manifest,
     QueueObject,
@@ -15,14 +14,15 @@ from tidegate.engine.model.manifests import (
     object_key,
     with_status_kept,
 )
-from tidegate.engine.model.queues import AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor
-from tidegate.engine.model.workloads import Job, WorkloadManifest
-from tidegate.engine.policy.checks import required_checks
-from tidegate.engine.state.nodes import LocalQueueNode
-from tidegate.engine.state.objects import users_of
+from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor
+from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Attach, Delete, Stop
+from tidegate.engine.protocol.records import Check
+from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.rules.checks import required_checks
+from tidegate.engine.state.queues import LocalQueueNode
 from tidegate.engine.state.state import State
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Check
 
 
 def apply(decision: Decision, new: Manifest) -> None:

@@ -1,13 +1,13 @@
 """Reports from those who run the work. One that is repeated, or about an attempt that is over, changes nothing."""
 
-from tidegate.engine import events as facts
-from tidegate.engine import lifecycle
-from tidegate.engine.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
-from tidegate.engine.decision import Decision
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.names import check_annotations, check_labels
-from tidegate.engine.submission import shape_of
-from tidegate.engine.workload import Check, Workload
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.handlers import lifecycle
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.names import check_annotations, check_labels
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
+from tidegate.engine.protocol.records import Check, Workload
+from tidegate.engine.protocol.submit_forms import shape_of
 
 
 def is_current(workload: Workload, report: Report) -> bool:

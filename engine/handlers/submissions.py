@@ -2,18 +2,26 @@
 
 import msgspec
 
-from tidegate.engine import events as facts
-from tidegate.engine import lifecycle
-from tidegate.engine.commands import Adopt, Cancel, Delete, Submission, Submit, Update
-from tidegate.engine.decision import Decision
-from tidegate.engine.model.errors import InvalidError, check_distinct, shown
-from tidegate.engine.model.labels import QUEUE_NAME
-from tidegate.engine.model.names import check_annotations, check_labels, check_resource_name, check_subdomain
-from tidegate.engine.model.quantity import CEILING, amount_of, check_quantity
-from tidegate.engine.policy.priority import set_priority
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.handlers import lifecycle
+from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
+from tidegate.engine.model.basics.labels import QUEUE_NAME
+from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
+from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, Submission, Submit, Update
+from tidegate.engine.protocol.records import Admission, PodSet, Workload, recast, workload_key
+from tidegate.engine.protocol.submit_forms import (
+    AFTER,
+    check_submit,
+    dependencies,
+    digest,
+    pod_sets_of,
+    retries,
+    shape_of,
+)
+from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.state import State
-from tidegate.engine.submission import AFTER, check_submit, dependencies, digest, pod_sets_of, retries, shape_of
-from tidegate.engine.workload import Admission, PodSet, Workload, recast, workload_key
 
 _YEAR_10000_MS = 253_402_300_800_000
 

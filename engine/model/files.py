@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tidegate.engine.model.configuration import Configuration, parse_configuration
-from tidegate.engine.model.errors import InvalidError, decode, shown
-from tidegate.engine.model.manifests import Manifest, parse_manifest
+from tidegate.engine.model.basics.errors import InvalidError, decode, shown
+from tidegate.engine.model.config.configuration import Configuration, parse_configuration
+from tidegate.engine.model.objects.manifests import Manifest, parse_manifest
 
 MAX_FILE_BYTES = 32 * 1024 * 1024
 DEFAULTS_VARIABLE = "TIDEGATE_CONFIG_DEFAULTS"

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
-from tidegate.engine.model.cluster import LimitRange, LimitRangeItem
-from tidegate.engine.model.configuration import Resources
-from tidegate.engine.model.pods import PodSpec, ResourceRequirements
-from tidegate.engine.model.quantity import Quantity, parse_quantity
+from tidegate.engine.model.basics.quantity import Quantity, parse_quantity
+from tidegate.engine.model.config.configuration import Resources
+from tidegate.engine.model.objects.cluster import LimitRange, LimitRangeItem
+from tidegate.engine.model.objects.pods import PodSpec, ResourceRequirements
 
 Requests = dict[str, Fraction]
 _ZERO = Fraction(0)

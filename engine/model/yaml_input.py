@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 import yaml
 
-from tidegate.engine.model.errors import InvalidError, shown
+from tidegate.engine.model.basics.errors import InvalidError, shown
 
 MAX_DEPTH = 100
 # Aliases let a small file stand for a huge one. This bounds what they may add, in characters and values.

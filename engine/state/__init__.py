@@ -1,1 +1,1 @@
-"""The fold of the log, indexed so that a decision costs what has changed and not what is waiting."""
+"""The state as data: queues, their lines and quota, and the workloads. The fold changes it."""

@@ -1,7 +1,7 @@
 """What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
 
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.nodes import Line, LocalQueueNode, Node, QueueNode, Tree
+from tidegate.engine.state.queues import Line, LocalQueueNode, Node, QueueNode, Tree
 
 
 class Agenda:

@@ -1,17 +1,10 @@
 """What an admission comes to. Workloads of one shape are mostly admitted alike, so it is worked out once for them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import msgspec
 
-from tidegate.engine.model.quantity import amount_of
-from tidegate.engine.policy.quota import Usage
-from tidegate.engine.workload import Admission, PodSetAssignment, Workload
-
-if TYPE_CHECKING:
-    from tidegate.engine.state.nodes import LocalQueueNode
+from tidegate.engine.model.basics.quantity import amount_of
+from tidegate.engine.protocol.records import Admission, PodSetAssignment, Workload
+from tidegate.engine.state.quota import Usage
 
 _GRANTS_KEPT = 64
 
@@ -25,14 +18,14 @@ class Grant(msgspec.Struct, frozen=True, gc=False):
     """Its name in the ledger."""
 
 
-def grant_of(local: LocalQueueNode, workload: Workload, admission: Admission) -> Grant:
+def grant_of(known: dict[str, Grant], workload: Workload, admission: Admission) -> Grant:
     if workload.reclaimable:
         return _work_out(workload, admission)
-    grant = local.grants.get(workload.shape)
+    grant = known.get(workload.shape)
     if grant is None or grant.pod_sets != admission.pod_sets or grant.cluster_queue != admission.cluster_queue:
-        if len(local.grants) >= _GRANTS_KEPT:
-            local.grants.clear()
-        grant = local.grants[workload.shape] = _work_out(workload, admission)
+        if len(known) >= _GRANTS_KEPT:
+            known.clear()
+        grant = known[workload.shape] = _work_out(workload, admission)
     return grant
 
 

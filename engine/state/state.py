@@ -4,19 +4,31 @@ from collections import Counter, OrderedDict
 
 from msgspec import field
 
-from tidegate.engine.answers.ledger import Ledger
-from tidegate.engine.model.cluster import LimitRange
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.labels import NAMESPACE_NAME
-from tidegate.engine.model.manifests import QueueObject
-from tidegate.engine.policy.budgets import Spending
-from tidegate.engine.policy.usage_fairness import Consumption
+from tidegate.engine.model.basics.labels import NAMESPACE_NAME
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.objects.cluster import LimitRange
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.agenda import Agenda, Touched
-from tidegate.engine.state.census import Census
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.nodes import CohortNode, Holder, Line, LocalQueueNode, QueueNode
-from tidegate.engine.state.tallies import Tallies
-from tidegate.engine.workload import Record, Workload
+from tidegate.engine.state.queues import CohortNode, Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.totals.census import Census
+from tidegate.engine.state.totals.ledger import Ledger
+from tidegate.engine.state.totals.tallies import Tallies
+
+
+class Spending(Record):
+    """What a queue had spent at one time, in that time's period."""
+
+    at: int
+    amount_ms: dict[str, float]
+
+
+class Consumption(Record):
+    """A LocalQueue's usage, decaying over time. Amounts are in cores, bytes and so on."""
+
+    resources: dict[str, float]
+    updated_at: int
 
 
 class Base(Record):

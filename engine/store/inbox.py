@@ -8,12 +8,12 @@ from typing import NamedTuple
 import msgspec
 import redis
 
-from tidegate.engine.commands import AnyCommand, encode_command
-from tidegate.engine.events import Rejected
-from tidegate.engine.store.connection import Connection, StoreError, id_order, load_script
-from tidegate.engine.store.keys import Keys
+from tidegate.engine.protocol.commands import AnyCommand, encode_command
+from tidegate.engine.protocol.events import Rejected
+from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.log import PAGE, START, Log
-from tidegate.engine.workload import Inbox
+from tidegate.engine.store.redis.connection import Connection, StoreError, id_order, load_script
+from tidegate.engine.store.redis.keys import Keys
 
 _POLL_MS = 20
 

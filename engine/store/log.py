@@ -8,9 +8,9 @@ from typing import Any
 import msgspec
 import redis
 
-from tidegate.engine.events import FACTS, Event
-from tidegate.engine.store.connection import Connection, StoreError, id_order
-from tidegate.engine.store.keys import Keys
+from tidegate.engine.protocol.events import FACTS, Event
+from tidegate.engine.store.redis.connection import Connection, StoreError, id_order
+from tidegate.engine.store.redis.keys import Keys
 
 START = "0-0"
 PAGE = 2000

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import redis
 
-from tidegate.engine.commands import Submission
+from tidegate.engine.protocol.commands import Submission
 from tidegate.engine.store.store import Store
 
 CROWDED = 0.85

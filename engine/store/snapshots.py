@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tidegate.engine.store.connection import Connection, StoreError, id_order
-from tidegate.engine.store.keys import Keys
 from tidegate.engine.store.log import Log
+from tidegate.engine.store.redis.connection import Connection, StoreError, id_order
+from tidegate.engine.store.redis.keys import Keys
 
 _CHUNKS_PER_READ = 16
 

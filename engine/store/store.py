@@ -2,11 +2,11 @@
 
 import re
 
-from tidegate.engine.store.connection import DEFAULT_URL, Connection, StoreError, connect, refuse_newer_format
 from tidegate.engine.store.inbox import Inboxes
-from tidegate.engine.store.keys import DEFAULT_INSTANCE, FORMAT, Keys
-from tidegate.engine.store.lease import TERM_MS, Lease
 from tidegate.engine.store.log import Log
+from tidegate.engine.store.redis.connection import DEFAULT_URL, Connection, StoreError, connect, refuse_newer_format
+from tidegate.engine.store.redis.keys import DEFAULT_INSTANCE, FORMAT, Keys
+from tidegate.engine.store.redis.lease import TERM_MS, Lease
 from tidegate.engine.store.snapshots import Snapshots
 from tidegate.engine.store.views import Views
 

@@ -9,13 +9,13 @@ from typing import Any
 
 import msgspec
 
-from tidegate.engine.model.manifests import QueueObject
-from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.status import QueueStatus, Waiting
-from tidegate.engine.store.connection import Connection
-from tidegate.engine.store.keys import Keys
-from tidegate.engine.waiting import own_reason
-from tidegate.engine.workload import Executor, Workload
+from tidegate.engine.model.basics.meta import LabelSelector
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.protocol.views import QueueStatus, Waiting
+from tidegate.engine.protocol.waiting import own_reason
+from tidegate.engine.store.redis.connection import Connection
+from tidegate.engine.store.redis.keys import Keys
 
 _SCAN_PAGE = 2000
 

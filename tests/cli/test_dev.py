@@ -10,11 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.paths import ROOT
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually
 from tools.servers import binary
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ from tests.support.story import Story, queue
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.cli.columns import columns_of
 from tidegate.engine.client import lookup
-from tidegate.engine.commands import ManifestCommand
-from tidegate.engine.kueue_view import workload_manifest
+from tidegate.engine.protocol.commands import ManifestCommand
+from tidegate.engine.protocol.kueue_view import workload_manifest
 from tidegate.engine.store import views
 
 

@@ -2,14 +2,14 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.support.paths import ROOT
 from tests.support.waiting import eventually, eventually_equal
 
-JOB = Path(__file__).parents[2] / "examples" / "job.yaml"
+JOB = ROOT / "examples" / "job.yaml"
 
 
 def job(name, cpu="1"):

@@ -9,13 +9,12 @@ from pathlib import Path
 import click
 import pytest
 
+from tests.support.paths import ROOT
 from tidegate.adapters.kubernetes.install import pods, redis_server
 from tidegate.cli.main import main
-from tidegate.engine.model.configuration import unsupported_settings
+from tidegate.engine.model.config.configuration import unsupported_settings
 from tidegate.engine.model.files import load_configuration
 from tools.servers import binary
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture(scope="module")

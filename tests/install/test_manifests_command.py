@@ -4,11 +4,11 @@ import base64
 import subprocess
 import urllib.request
 from datetime import UTC, datetime
-from pathlib import Path
 
 import pytest
 import yaml
 
+from tests.support.paths import ROOT
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.install import deployments
@@ -20,7 +20,7 @@ from tools.processes import free_port, is_listening
 from tools.redis_server import RedisServer
 from tools.servers import binary
 
-DEPLOY = Path(__file__).parents[2] / "deploy"
+DEPLOY = ROOT / "deploy"
 CREDENTIALS = f"/api/v1/namespaces/{NAMESPACE}/secrets/tidegate-credentials"
 
 

@@ -14,9 +14,9 @@ from tidegate.adapters.kubernetes.install.crds import crds
 from tidegate.adapters.kubernetes.webhook import component
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.model.labels import OLD_API_VERSION
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.labels import OLD_API_VERSION
+from tidegate.engine.model.config.configuration import Configuration
 from tools.installation import NAMESPACE, install, uninstall
 from tools.processes import free_port
 from tools.sample_manifests import cluster_queue, job, local_queue

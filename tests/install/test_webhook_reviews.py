@@ -6,8 +6,8 @@ from tests.support.objects import create, dry_run, patch, path_of, refusal, wait
 from tests.support.waiting import eventually
 from tests.support.webhook import RunningWebhook
 from tidegate.adapters.kubernetes.names import ADMISSION, CREATED_FOR
-from tidegate.engine.model import labels
-from tidegate.engine.model.labels import OLD_API_VERSION, QUEUE_NAME
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.labels import OLD_API_VERSION, QUEUE_NAME
 from tools.processes import free_port
 from tools.sample_manifests import cluster_queue, job, kueue_object, local_queue, pod_template
 

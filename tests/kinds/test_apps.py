@@ -8,7 +8,7 @@ from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.kinds.apps import DEPLOYMENTS, STATEFUL_SETS
 from tidegate.adapters.kubernetes.resources import PODS, dig
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 
 
 def wait_states(tenant, **counts):

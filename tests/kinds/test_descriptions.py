@@ -9,9 +9,9 @@ from tidegate.adapters.kubernetes.kinds.built_in import BUILT_IN, described_kind
 from tidegate.adapters.kubernetes.kinds.described import DescribedJob
 from tidegate.adapters.kubernetes.kinds.registry import POD_FRAMEWORKS
 from tidegate.adapters.kubernetes.request import Request
-from tidegate.engine.model.configuration import UNSUPPORTED_FRAMEWORKS, Framework, parse_configuration
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.model.job_kinds import check_job_kinds
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.config.configuration import UNSUPPORTED_FRAMEWORKS, Framework, parse_configuration
+from tidegate.engine.model.config.job_kinds import check_job_kinds
 
 KINDS = {each.kind: each for each in BUILT_IN.values()}
 RENDER = {

@@ -1,15 +1,15 @@
 """docs/job-kinds.md says what the code does."""
 
 import re
-from pathlib import Path
 
 import yaml
 
 from tests.kinds.conftest import SETTINGS
-from tidegate.engine.model.configuration import parse_configuration
-from tidegate.engine.model.job_kinds import JobKind, PodSetDescription
+from tests.support.paths import ROOT
+from tidegate.engine.model.config.configuration import parse_configuration
+from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription
 
-PAGE = (Path(__file__).parents[2] / "docs" / "job-kinds.md").read_text()
+PAGE = (ROOT / "docs" / "job-kinds.md").read_text()
 
 
 def test_the_example_description_is_the_one_that_the_tests_run():

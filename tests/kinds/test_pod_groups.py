@@ -4,8 +4,8 @@ from tests.support.job_kinds import template
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.resources import NAMESPACES, PODS, WORKLOADS, dig
-from tidegate.engine.events import Ungated
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.events import Ungated
 from tidegate.engine.store.store import Store
 from tools import sample_manifests as samples
 

@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.resources import PODS, WORKLOADS
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 from tools import sample_manifests as samples
 
 

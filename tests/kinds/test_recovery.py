@@ -9,8 +9,8 @@ from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.kinds import pod as marks
 from tidegate.adapters.kubernetes.kinds.apps import STATEFUL_SETS
 from tidegate.adapters.kubernetes.resources import PODS, WORKLOADS
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.kueue_view import condition
 from tools import sample_manifests as samples
 from tools.installation import install, uninstall
 

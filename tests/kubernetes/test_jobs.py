@@ -17,7 +17,7 @@ from tidegate.adapters.kubernetes.resources import (
     Resource,
     dig,
 )
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 from tools import sample_manifests as samples
 from tools.demo_kubernetes import CLUSTER_QUEUE, QUEUE_LABELS, TEAMS, Demo
 

@@ -9,7 +9,7 @@ from tests.support.objects import refusal
 from tests.support.scrapes import scrape
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, RESOURCE_FLAVORS
-from tidegate.engine.model.labels import LOCAL_QUEUE_NAME
+from tidegate.engine.model.basics.labels import LOCAL_QUEUE_NAME
 from tools.dev_monitoring import JOBS_KEPT, SAMPLE_LABEL, monitored
 
 

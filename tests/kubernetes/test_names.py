@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.options import choose
 from tidegate.adapters.kubernetes.names import workload_name
 from tidegate.adapters.kubernetes.resources import JOBS
-from tidegate.engine.model.names import check_subdomain
+from tidegate.engine.model.basics.names import check_subdomain
 
 
 def test_a_workload_has_the_name_that_kueue_gave_it():

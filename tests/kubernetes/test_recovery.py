@@ -8,8 +8,8 @@ from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.mirror_content import now_ms
 from tidegate.adapters.kubernetes.names import workload_name
 from tidegate.adapters.kubernetes.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, RESOURCE_FLAVORS, WORKLOADS, dig
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.kueue_view import condition
 from tools import sample_manifests as samples
 
 

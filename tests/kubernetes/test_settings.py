@@ -2,7 +2,7 @@
 
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.resources import JOBS, NAMESPACES, WORKLOADS
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 
 MANAGED = {"batch": "managed"}
 SETTINGS = {

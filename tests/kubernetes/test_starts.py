@@ -18,7 +18,7 @@ from tidegate.adapters.kubernetes.patches import merge_patch
 from tidegate.adapters.kubernetes.plan import Plan
 from tidegate.adapters.kubernetes.reconciler import Reconciler
 from tidegate.adapters.kubernetes.resources import JOBS, Resource
-from tidegate.engine.model.configuration import Configuration
+from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.store.store import Store
 from tools import sample_manifests as samples
 

@@ -11,7 +11,7 @@ from tidegate.adapters.kubernetes.resources import (
     WORKLOADS,
     dig,
 )
-from tidegate.engine.model import labels
+from tidegate.engine.model.basics import labels
 from tools import sample_manifests as samples
 
 PREEMPTING = {"withinClusterQueue": "LowerPriority"}

@@ -9,7 +9,7 @@ import urllib.request
 
 from playwright.sync_api import expect, sync_playwright
 
-from tidegate.engine.commands import ManifestCommand
+from tidegate.engine.protocol.commands import ManifestCommand
 from tools.browser import launch
 
 PATIENCE_MS = 60_000

@@ -6,10 +6,10 @@ import msgspec
 
 from tests.support.story import flavor, queue
 from tests.support.waiting import eventually
-from tidegate.engine.model.configuration import parse_configuration
-from tidegate.engine.store.connection import id_order
+from tidegate.engine.model.config.configuration import parse_configuration
+from tidegate.engine.store.redis.connection import id_order
 from tidegate.engine.store.store import ADMITTER, Store
-from tidegate.workers.admitter import Admitter
+from tidegate.workers.admitter.admitter import Admitter
 
 
 def facts_of(state):

@@ -4,7 +4,7 @@ from tests.support.tenant import QUEUE
 from tidegate.adapters.kubernetes.kinds.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.resources import Resource
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS
-from tidegate.engine.model.labels import QUEUE_NAME
+from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tools import sample_manifests as samples
 
 CUSTOM = {each.kind: Resource(each.api_version, each.kind, each.plural) for each in BUILT_IN.values()}

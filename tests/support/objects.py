@@ -1,7 +1,7 @@
 """Creating and editing objects in the real API server with one request each."""
 
 from tests.support.waiting import eventually
-from tidegate.engine.model.manifests import KINDS
+from tidegate.engine.model.objects.manifests import KINDS
 from tools.control_plane import ApiError
 
 

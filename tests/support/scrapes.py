@@ -5,10 +5,10 @@ import urllib.request
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tidegate.workers.metrics.backlog import PendingResources
-from tidegate.workers.metrics.exporter import write_reading
-from tidegate.workers.metrics.exposition import Page
-from tidegate.workers.metrics.reading import read_state
+from tidegate.workers.admitter.metrics.backlog import PendingResources
+from tidegate.workers.admitter.metrics.exporter import write_reading
+from tidegate.workers.admitter.metrics.exposition import Page
+from tidegate.workers.admitter.metrics.reading import read_state
 from tools.processes import free_port, is_listening
 
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -2,14 +2,14 @@
 
 import json
 
-from tidegate.engine.commands import Submission
 from tidegate.engine.core import decide, next_due_at, take_office
-from tidegate.engine.fold import fold
-from tidegate.engine.model.configuration import parse_configuration
-from tidegate.engine.model.labels import API_VERSION
+from tidegate.engine.fold.evolve import fold
+from tidegate.engine.fold.statuses import status_of
+from tidegate.engine.model.basics.labels import API_VERSION
+from tidegate.engine.model.config.configuration import parse_configuration
+from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.state.state import State
-from tidegate.engine.state.statuses import status_of
-from tidegate.engine.waiting import own_reason
 
 START = 1_704_067_200_000  # 2024-01-01T00:00:00Z
 SECOND, MINUTE, HOUR, DAY = 1000, 60_000, 3_600_000, 86_400_000

@@ -11,7 +11,7 @@ from tidegate.adapters.kubernetes import resources
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.names import workload_name
 from tidegate.adapters.kubernetes.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, WORKLOADS, dig
-from tidegate.engine.model.labels import PRIORITY_CLASS
+from tidegate.engine.model.basics.labels import PRIORITY_CLASS
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError
 

@@ -10,7 +10,7 @@ from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.registry import enabled_kinds
 from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.webhook.component import Webhook
-from tidegate.engine.model.configuration import parse_configuration
+from tidegate.engine.model.config.configuration import parse_configuration
 
 
 class RunningWebhook:

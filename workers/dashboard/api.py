@@ -7,9 +7,9 @@ from typing import Literal
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.usage import UsageReport, usage
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
-from tidegate.engine.store.connection import RedisError
-from tidegate.engine.workload import Workload
+from tidegate.engine.store.redis.connection import RedisError
 from tidegate.workers.dashboard import listing, queues, workloads
 from tidegate.workers.dashboard.follower import Follower
 from tidegate.workers.dashboard.paging import Json, NotFoundError, Parameters, Text, page_of, parse

@@ -4,12 +4,12 @@ import logging
 import threading
 import time
 
-from tidegate.engine.events import Event
-from tidegate.engine.state.objects import refresh_trees
+from tidegate.engine.fold.objects import refresh_trees
+from tidegate.engine.protocol.events import Event
 from tidegate.engine.state.state import State
-from tidegate.engine.store.connection import RedisError, StoreError
+from tidegate.engine.store.history.replica import Replica
 from tidegate.engine.store.log import PAGE
-from tidegate.engine.store.replica import Replica
+from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.store import Store
 from tidegate.workers.dashboard.journal import Journal
 from tidegate.workers.dashboard.paging import Json

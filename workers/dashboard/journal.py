@@ -4,10 +4,10 @@ from collections import OrderedDict
 from copy import copy
 from dataclasses import dataclass, field
 
-from tidegate.engine import events as facts
-from tidegate.engine.events import Event
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Workload
 
 MAX_EVENTS = 200_000
 MAX_EVENTS_EACH = 1000

@@ -12,11 +12,11 @@ from operator import attrgetter, itemgetter
 from typing import Literal
 
 from tidegate.engine.client.selectors import parse_selector
-from tidegate.engine.model.meta import LabelRequirement
-from tidegate.engine.state.nodes import QueueNode
+from tidegate.engine.fold.cohort_trees import top_down
+from tidegate.engine.model.basics.meta import LabelRequirement
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.state.queues import QueueNode
 from tidegate.engine.state.state import State
-from tidegate.engine.state.topology import top_down
-from tidegate.engine.workload import Workload
 from tidegate.workers.dashboard.paging import Search, Text
 
 Status = Literal["Pending", "Reserved", "Admitted", "Evicting", "Succeeded", "Failed", "Cancelled"]

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from tidegate.engine.model.queues import ClusterQueue
-from tidegate.engine.policy.budgets import balances
-from tidegate.engine.state.nodes import CohortNode, LocalQueueNode, Node, QueueNode
+from tidegate.engine.fold.cohort_trees import top_down
+from tidegate.engine.fold.statuses import local_queue_inactive, status_of
+from tidegate.engine.model.objects.queues import ClusterQueue
+from tidegate.engine.rules.budgets import balances
+from tidegate.engine.state.queues import CohortNode, LocalQueueNode, Node, QueueNode
 from tidegate.engine.state.state import State
-from tidegate.engine.state.statuses import local_queue_inactive, status_of
-from tidegate.engine.state.topology import top_down
 from tidegate.workers.dashboard.paging import Json, NotFoundError, Search, Text, page_of
 from tidegate.workers.dashboard.quota import children_of, local_quotas, measure_tree
 from tidegate.workers.dashboard.trends import total_counts

@@ -2,8 +2,8 @@
 
 import msgspec
 
-from tidegate.engine.policy.quota import Cell, Pair
-from tidegate.engine.state.nodes import CohortNode, LocalQueueNode, Node
+from tidegate.engine.state.queues import CohortNode, LocalQueueNode, Node
+from tidegate.engine.state.quota import Cell, Pair
 
 
 class Quota(msgspec.Struct, rename="camel"):

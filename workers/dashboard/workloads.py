@@ -4,10 +4,10 @@ Every field is named here, so that nothing gets out by accident. Payloads are ne
 because kubectl copies a whole manifest into one, environment and all.
 """
 
-from tidegate.engine.model.quantity import amount_of
+from tidegate.engine.model.basics.quantity import amount_of
+from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.state.state import State
-from tidegate.engine.waiting import own_reason
-from tidegate.engine.workload import PodSet, Workload
 from tidegate.workers.dashboard.paging import Json
 from tidegate.workers.dashboard.queues import path_to
 

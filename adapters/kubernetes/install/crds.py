@@ -8,9 +8,9 @@ from tidegate.adapters.kubernetes.install.statuses import STATUSES
 from tidegate.adapters.kubernetes.resources import Json
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, MISSPELT_TIME, RIGHTLY_SPELT_TIME
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.engine.model.labels import API_VERSION, GROUP, OLD_API_VERSION
-from tidegate.engine.model.manifests import KINDS, Kind
-from tidegate.engine.model.v1beta1 import PRIORITY_SOURCES
+from tidegate.engine.model.basics.labels import API_VERSION, GROUP, OLD_API_VERSION
+from tidegate.engine.model.objects.manifests import KINDS, Kind
+from tidegate.engine.model.objects.v1beta1 import PRIORITY_SOURCES
 
 KUEUE_KINDS = [kind for kind in KINDS.values() if kind.api_version == API_VERSION]
 

@@ -5,8 +5,8 @@ import hashlib
 from tidegate.adapters.kubernetes.install import names, pods
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.resources import Json
+from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import DEFAULTS_VARIABLE
-from tidegate.engine.model.process_settings import host_and_port
 
 CONFIG_FOLDER = "/etc/tidegate/config"
 REDIS_FOLDER = "/etc/tidegate/redis"

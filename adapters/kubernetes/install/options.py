@@ -8,11 +8,16 @@ import msgspec
 
 from tidegate.adapters.kubernetes.install.render import as_yaml
 from tidegate.adapters.kubernetes.resources import Json
-from tidegate.engine.model.configuration import UNSUPPORTED_FRAMEWORKS, Configuration, Framework, parse_configuration
-from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.names import check_label, check_subdomain
+from tidegate.engine.model.config.configuration import (
+    UNSUPPORTED_FRAMEWORKS,
+    Configuration,
+    Framework,
+    parse_configuration,
+)
+from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
-from tidegate.engine.model.names import check_label, check_subdomain
-from tidegate.engine.model.process_settings import host_and_port
 
 # Like Kueue's stock installation, and unlike a bare Configuration, it turns on every kind of job.
 _STOCK_CONFIGURATION = {

@@ -9,8 +9,8 @@ from tidegate.adapters.kubernetes.resources import JOBS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
 from tidegate.adapters.kubernetes.webhook.rules import job_rules
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.labels import GROUP
+from tidegate.engine.model.basics.labels import GROUP
+from tidegate.engine.model.config.configuration import Configuration
 
 _RBAC = "rbac.authorization.k8s.io"
 _READ = "get list watch"

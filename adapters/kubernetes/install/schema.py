@@ -11,9 +11,9 @@ from msgspec import inspect
 
 from tidegate.adapters.kubernetes.install.descriptions import DESCRIPTIONS
 from tidegate.adapters.kubernetes.resources import Json
-from tidegate.engine.model.base import INT32_MAX
-from tidegate.engine.model.meta import LabelSelector, ObjectMeta
-from tidegate.engine.model.pods import PodTemplate
+from tidegate.engine.model.basics.base import INT32_MAX
+from tidegate.engine.model.basics.meta import LabelSelector, ObjectMeta
+from tidegate.engine.model.objects.pods import PodTemplate
 
 _KEPT_WHOLE = {"x-kubernetes-preserve-unknown-fields": True}
 # Kubernetes' int-or-string would refuse a bare 0.5, so a quantity has no type, and the pattern binds only strings.

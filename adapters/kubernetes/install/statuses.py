@@ -8,12 +8,12 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from tidegate.engine.model.base import Count, Lenient, filled
-from tidegate.engine.model.meta import Condition
-from tidegate.engine.model.pods import Toleration
-from tidegate.engine.model.quantity import Quantity
-from tidegate.engine.model.queues import AdmissionCheckStatus
-from tidegate.engine.model.workloads import MAX_POD_SETS
+from tidegate.engine.model.basics.base import Count, Lenient, filled
+from tidegate.engine.model.basics.meta import Condition
+from tidegate.engine.model.basics.quantity import Quantity
+from tidegate.engine.model.objects.pods import Toleration
+from tidegate.engine.model.objects.queues import AdmissionCheckStatus
+from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 
 Conditions = Annotated[tuple[Condition, ...], Meta(max_length=16, extra={"keys": ["type"]})]
 _BY_NAME = Meta(extra={"keys": ["name"]})

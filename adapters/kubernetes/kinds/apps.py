@@ -12,12 +12,12 @@ from tidegate.adapters.kubernetes.kinds.pods import PodKind
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind
 from tidegate.adapters.kubernetes.mirror_content import now_ms
 from tidegate.adapters.kubernetes.resources import Json, Resource
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import convert_without_nulls
-from tidegate.engine.model.pods import PodSpec
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
-from tidegate.engine.workload import Admission
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import Admission
 
 DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
 STATEFUL_SETS = Resource("apps/v1", "StatefulSet", "statefulsets")

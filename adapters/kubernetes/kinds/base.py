@@ -19,12 +19,12 @@ from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.placement import StartNote
 from tidegate.adapters.kubernetes.resources import Json, Resource, dig
-from tidegate.engine.kueue_view import owner_reference
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import convert_without_nulls
-from tidegate.engine.model.meta import ObjectMeta
-from tidegate.engine.model.workloads import admission_gates, max_execution_seconds
-from tidegate.engine.workload import Admission, Owner, Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.basics.meta import ObjectMeta
+from tidegate.engine.model.objects.workloads import admission_gates, max_execution_seconds
+from tidegate.engine.protocol.kueue_view import owner_reference
+from tidegate.engine.protocol.records import Admission, Owner, Workload
 
 Write = Callable[[], Awaitable[object]]
 

@@ -7,7 +7,7 @@ from tidegate.adapters.kubernetes.cluster import Cluster
 from tidegate.adapters.kubernetes.kinds.base import Ending, Kind, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind, SuspendableJob
 from tidegate.adapters.kubernetes.resources import JOBS, Json, dig
-from tidegate.engine.model import workloads
+from tidegate.engine.model.objects import workloads
 
 POD_SET = "main"
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"

@@ -3,9 +3,9 @@
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.resources import Resource
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.job_kinds import JobKind, PodSetDescription, Refusal
-from tidegate.engine.model.quantity import Quantity
+from tidegate.engine.model.basics.quantity import Quantity
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, Refusal
 
 
 def _condition(*types: str) -> str:

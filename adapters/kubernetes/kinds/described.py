@@ -7,7 +7,7 @@ from tidegate.adapters.kubernetes.kinds.base import Ending, Job
 from tidegate.adapters.kubernetes.kinds.description import Part, check_job, holds, parts_of, value_of
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind, SuspendableJob
 from tidegate.adapters.kubernetes.resources import Json, Resource, dig
-from tidegate.engine.model.job_kinds import JobKind
+from tidegate.engine.model.config.job_kinds import JobKind
 
 _MAX_MESSAGE = 4096
 

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import jmespath
 
 from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.engine.model.base import INT32_MAX
-from tidegate.engine.model.errors import InvalidError, convert_without_nulls, shown
-from tidegate.engine.model.job_kinds import JobKind, PodSetDescription
-from tidegate.engine.model.names import check_label
-from tidegate.engine.model.pods import PodTemplate
-from tidegate.engine.model.workloads import MAX_POD_SETS
+from tidegate.engine.model.basics.base import INT32_MAX
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls, shown
+from tidegate.engine.model.basics.names import check_label
+from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription
+from tidegate.engine.model.objects.pods import PodTemplate
+from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 
 
 class Part(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tidegate.adapters.kubernetes.kinds.base import Ending, Job, true_condition
 from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.engine.workload import Workload
+from tidegate.engine.protocol.records import Workload
 
 
 class HandMade(Job):

@@ -12,11 +12,11 @@ from tidegate.adapters.kubernetes import names
 from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
 from tidegate.adapters.kubernetes.placement import StartNote
 from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.engine.model.errors import convert_without_nulls
-from tidegate.engine.model.labels import GROUP, PREBUILT_WORKLOAD_NAME
-from tidegate.engine.model.pods import PodSpec
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.basics.labels import GROUP, PREBUILT_WORKLOAD_NAME
+from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
-from tidegate.engine.workload import Record
+from tidegate.engine.protocol.records import Record
 
 MANAGED = f"{GROUP}/managed"  # A label, and a finalizer.
 ADMISSION_GATE = f"{GROUP}/admission"

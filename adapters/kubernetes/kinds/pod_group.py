@@ -14,11 +14,11 @@ from tidegate.adapters.kubernetes.kinds.pod import Pod, Role, annotation, group_
 from tidegate.adapters.kubernetes.kinds.pod_job import PodJob, SinglePod, together
 from tidegate.adapters.kubernetes.mirror_content import now_ms
 from tidegate.adapters.kubernetes.resources import PODS, Json
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.workloads import MAX_POD_SETS
-from tidegate.engine.workload import Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.objects.workloads import MAX_POD_SETS
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import Workload
 
 _REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
 

@@ -17,11 +17,11 @@ from tidegate.adapters.kubernetes.mirror_content import now_ms
 from tidegate.adapters.kubernetes.patches import child, copy_of
 from tidegate.adapters.kubernetes.placement import StartNote, place
 from tidegate.adapters.kubernetes.resources import PODS, Json, Resource, dig
-from tidegate.engine.kueue_view import condition
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import convert_without_nulls
-from tidegate.engine.model.pods import PodSpec
-from tidegate.engine.workload import Admission, Workload
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import Admission, Workload
 
 _WRITES_AT_ONCE = 16
 _NOT_EVICTIONS = ("NotAdmitted", "NoMatchingWorkload", "WorkloadDeleted")

@@ -12,7 +12,7 @@ from tidegate.adapters.kubernetes.kinds.pod_group import PodGroup, current_membe
 from tidegate.adapters.kubernetes.kinds.pod_job import SinglePod
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectKind
 from tidegate.adapters.kubernetes.resources import PODS, Json, dig, key_of
-from tidegate.engine.workload import workload_key
+from tidegate.engine.protocol.records import workload_key
 
 
 class PodKind(ObjectKind):

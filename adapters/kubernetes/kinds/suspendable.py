@@ -12,8 +12,8 @@ from tidegate.adapters.kubernetes.kinds.base import Job, Kind, Write, controller
 from tidegate.adapters.kubernetes.patches import changes_between, child, copy_of, with_changes
 from tidegate.adapters.kubernetes.placement import StartNote, place
 from tidegate.adapters.kubernetes.resources import Json, Resource, dig, key_of
-from tidegate.engine.model import labels
-from tidegate.engine.workload import Admission, Workload, workload_key
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.records import Admission, Workload, workload_key
 
 _RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 

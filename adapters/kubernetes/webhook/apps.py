@@ -6,8 +6,8 @@ from tidegate.adapters.kubernetes.resources import Json, dig
 from tidegate.adapters.kubernetes.webhook.jobs import Context, check_labels, give_default_queue, queue_of
 from tidegate.adapters.kubernetes.webhook.pods import queueing_labels, shape_of
 from tidegate.adapters.kubernetes.webhook.review import Review
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import InvalidError
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
 
 
 async def review_deployment(context: Context, review: Review) -> None:

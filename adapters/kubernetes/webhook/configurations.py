@@ -15,8 +15,8 @@ from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.resources import Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.jobs import JobRule
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
+from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
+from tidegate.engine.model.config.configuration import Configuration
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
 MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)

@@ -1,8 +1,8 @@
 """Converts stored objects between v1beta1 and v1beta2, status included. It never refuses: validation comes later."""
 
 from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.engine.model import v1beta1
-from tidegate.engine.model.labels import API_VERSION, OLD_API_VERSION
+from tidegate.engine.model.basics.labels import API_VERSION, OLD_API_VERSION
+from tidegate.engine.model.objects import v1beta1
 
 # The same as in Kueue, so that our CRDs apply cleanly over those that it left. The rest differ only in apiVersion.
 CONVERTED_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "Workload")

@@ -5,9 +5,9 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from tidegate.adapters.kubernetes.resources import Json
-from tidegate.engine.model.configuration import DEFAULT_NAMESPACE, Configuration
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.process_settings import InternalCertManagement
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.config.configuration import DEFAULT_NAMESPACE, Configuration
+from tidegate.engine.model.config.process_settings import InternalCertManagement
 
 CONVERT_PATH = "/convert"
 

@@ -13,11 +13,11 @@ from tidegate.adapters.kubernetes.managed import Scope
 from tidegate.adapters.kubernetes.patches import child
 from tidegate.adapters.kubernetes.resources import LOCAL_QUEUES, Json, Resource, dig
 from tidegate.adapters.kubernetes.webhook.review import Review
-from tidegate.engine.model import labels
-from tidegate.engine.model.errors import InvalidError, convert_without_nulls
-from tidegate.engine.model.manifests import check_gates_update
-from tidegate.engine.model.meta import ObjectMeta
-from tidegate.engine.model.workloads import Job, check_job_metadata, prebuilt_workload_name
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.basics.meta import ObjectMeta
+from tidegate.engine.model.objects.manifests import check_gates_update
+from tidegate.engine.model.objects.workloads import Job, check_job_metadata, prebuilt_workload_name
 
 DEFAULT_QUEUE = "default"
 ADAPTER_ANNOTATIONS = (names.ADMISSION, names.CREATED_FOR, names.ENDED, labels.STOPPING)

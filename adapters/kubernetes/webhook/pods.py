@@ -21,10 +21,10 @@ from tidegate.adapters.kubernetes.webhook.jobs import (
     guard_annotations,
 )
 from tidegate.adapters.kubernetes.webhook.review import Review
-from tidegate.engine.model import labels
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.errors import InvalidError, shown
-from tidegate.engine.model.names import check_label, check_subdomain
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.names import check_label, check_subdomain
+from tidegate.engine.model.config.configuration import Configuration
 
 _SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),

@@ -2,9 +2,9 @@
 
 from tidegate.adapters.kubernetes.resources import Json, dig
 from tidegate.adapters.kubernetes.webhook.review import Review
-from tidegate.engine.model.errors import InvalidError, convert_without_nulls
-from tidegate.engine.model.manifests import check_update, parse_manifest
-from tidegate.engine.model.workloads import WorkloadManifest
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.objects.manifests import check_update, parse_manifest
+from tidegate.engine.model.objects.workloads import WorkloadManifest
 
 
 def check_queue_object(review: Review) -> None:

@@ -13,7 +13,7 @@ from tidegate.adapters.kubernetes.resources import Json, Resource, dig
 from tidegate.adapters.kubernetes.webhook.configurations import DEFAULT_QUEUE_PREFIX, MUTATING, VALIDATING, Registration
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.engine.model.labels import NAMESPACE_NAME
+from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tidegate.adapters.kubernetes.resources import Json
-from tidegate.engine.model.errors import InvalidError, decode
+from tidegate.engine.model.basics.errors import InvalidError, decode
 
 
 @dataclass

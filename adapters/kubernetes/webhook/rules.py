@@ -11,8 +11,8 @@ from tidegate.adapters.kubernetes.webhook.apps import review_deployment, review_
 from tidegate.adapters.kubernetes.webhook.jobs import Context, JobRule, review_batch_job, review_suspendable
 from tidegate.adapters.kubernetes.webhook.pods import pod_rule
 from tidegate.adapters.kubernetes.webhook.review import Review
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.job_kinds import JobKind
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.config.job_kinds import JobKind
 
 _CORE_RULES = {
     "batch/job": JobRule(JOBS, review_batch_job),

@@ -12,7 +12,7 @@ from tidegate.adapters.kubernetes.resources import Json
 from tidegate.adapters.kubernetes.webhook.conversion import convert
 from tidegate.adapters.kubernetes.webhook.endpoint import CONVERT_PATH
 from tidegate.adapters.kubernetes.webhook.review import Reviewer, answer
-from tidegate.engine.model.errors import InvalidError, decode
+from tidegate.engine.model.basics.errors import InvalidError, decode
 
 log = logging.getLogger(__name__)
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.model.manifests import QueueObject
-from tidegate.engine.model.meta import LabelSelector
-from tidegate.engine.state.nodes import Line, LocalQueueNode, QueueNode
+from tidegate.engine.model.basics.meta import LabelSelector
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.state.queues import Line, LocalQueueNode, QueueNode
 from tidegate.engine.state.state import State
-from tidegate.engine.status import Waiting
 
 
 def explain_barrier(answer: Explanation, state: State, line: Line, reason: Waiting) -> None:

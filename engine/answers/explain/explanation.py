@@ -3,7 +3,7 @@
 from typing import Literal
 
 from tidegate.engine.answers.base import Answer
-from tidegate.engine.workload import Eviction, Phase
+from tidegate.engine.protocol.records import Eviction, Phase
 
 Verdict = Literal["NotYet", "NeverFits", "Blocked", "Starting", "Running", "Stopping", "Finished"]
 """`NotYet` ends by waiting. `NeverFits` and `Blocked` end only if somebody changes something."""

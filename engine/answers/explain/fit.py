@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation, FlavorFit, Shortage
-from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.policy.demand import Demand
-from tidegate.engine.policy.quota import Pair, Usage
-from tidegate.engine.state.nodes import QueueNode, Tree
+from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.queues import QueueNode, Tree
+from tidegate.engine.state.quota import Pair, Usage
 
 
 class Gap(NamedTuple):

@@ -4,20 +4,20 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-from tidegate.engine import events as facts
 from tidegate.engine.answers import words
-from tidegate.engine.answers.accounting import first_shape
 from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.explanation import Estimate, Explanation
 from tidegate.engine.answers.run_times import RunTime, expected_run_time
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.answers.simulation.world import World
-from tidegate.engine.policy.budgets import period_around
-from tidegate.engine.policy.victims import protected_until
-from tidegate.engine.state.nodes import Line
+from tidegate.engine.fold.accounting import first_shape
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.rules.budgets import period_around
+from tidegate.engine.scheduler.preemption.victims import protected_until
+from tidegate.engine.state.queues import Line
 from tidegate.engine.state.state import State
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Workload, workload_key
 
 MAX_WAITING = 5000
 """With more than this many workloads to play through, no estimate is made."""

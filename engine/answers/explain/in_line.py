@@ -4,22 +4,22 @@ from typing import Any
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain import remedies
-from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation, Place
 from tidegate.engine.answers.explain.fit import measure, report_flavors, vacated
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
-from tidegate.engine.policy.backfill import Hold, clear_of_holds, hold_against, hold_for
-from tidegate.engine.policy.budgets import Balance, spent_budget
-from tidegate.engine.policy.demand import barrier, per_pod_amounts
-from tidegate.engine.policy.flavors import FIT, Assignment
-from tidegate.engine.policy.lines import file_changed_lines
-from tidegate.engine.policy.ordering import line_rank
-from tidegate.engine.policy.reservation import admission_is_blocked
-from tidegate.engine.policy.usage_fairness import local_queue_usage, ranks_by_usage
-from tidegate.engine.state.nodes import Line, QueueNode
+from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.rules.budgets import Balance, spent_budget
+from tidegate.engine.rules.ordering import line_rank
+from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
+from tidegate.engine.scheduler.backfill import Hold, clear_of_holds, hold_against, hold_for
+from tidegate.engine.scheduler.fit.demand import barrier, per_pod_amounts
+from tidegate.engine.scheduler.fit.flavors import FIT, Assignment
+from tidegate.engine.scheduler.lines import file_changed_lines
+from tidegate.engine.scheduler.reservation import admission_is_blocked
+from tidegate.engine.state.queues import Line, QueueNode
 from tidegate.engine.state.state import State
-from tidegate.engine.waiting import timestamp
-from tidegate.engine.workload import Workload
 
 
 def explain_in_line(answer: Explanation, real: State, state: State, workload: Workload) -> None:

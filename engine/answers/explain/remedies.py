@@ -7,18 +7,18 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
-from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.fit import Gap
-from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.model.queues import WorkloadPriorityClass
-from tidegate.engine.policy.attempt import attempt
-from tidegate.engine.policy.demand import barrier, demand_of, per_pod_amounts
-from tidegate.engine.policy.timers import execution_ends_at
-from tidegate.engine.policy.victims import Need, Victim, minimise, remove, restore
-from tidegate.engine.state.nodes import Holder, Line
+from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.model.objects.queues import WorkloadPriorityClass
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.rules.timers import execution_ends_at
+from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.demand import barrier, demand_of, per_pod_amounts
+from tidegate.engine.scheduler.preemption.victims import Need, Victim, minimise, remove, restore
+from tidegate.engine.state.queues import Holder, Line
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Workload
 
 _PRIORITIES_TRIED = 16
 _QUEUES_TRIED = 100

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from tidegate.engine.answers import words
-from tidegate.engine.answers.explain.case import Case
 from tidegate.engine.answers.explain.explanation import Explanation, Holding
 from tidegate.engine.answers.explain.fit import Gap, measure
-from tidegate.engine.model.quantity import format_amount
-from tidegate.engine.policy.fair_share import share_of
-from tidegate.engine.policy.victims import Need, candidates, protected_until
-from tidegate.engine.state.nodes import Holder, Node, QueueNode
+from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.rules.fair_share import share_of
+from tidegate.engine.scheduler.preemption.victims import Need, candidates, protected_until
+from tidegate.engine.state.queues import Holder, Node, QueueNode
 
 _NAMED = 3
 _IN_DATA = 20

@@ -5,13 +5,13 @@ from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.in_line import explain_in_line
-from tidegate.engine.policy.demand import barrier
-from tidegate.engine.policy.timers import awaits_pods, execution_ends_at
-from tidegate.engine.policy.victims import protected_until
-from tidegate.engine.state.nodes import Line
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.waiting import own_reason, timestamp
+from tidegate.engine.rules.timers import awaits_pods, execution_ends_at
+from tidegate.engine.scheduler.fit.demand import barrier
+from tidegate.engine.scheduler.preemption.victims import protected_until
+from tidegate.engine.state.queues import Line
 from tidegate.engine.state.state import State
-from tidegate.engine.waiting import own_reason, timestamp
-from tidegate.engine.workload import Workload, workload_key
 
 _DEACTIVATIONS = {
     "": "somebody deactivated it",

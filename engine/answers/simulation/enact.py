@@ -6,17 +6,16 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tidegate.engine import events as facts
-from tidegate.engine import lifecycle
 from tidegate.engine.answers.simulation.script import Script
-from tidegate.engine.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck, Submission, Submit
-from tidegate.engine.decision import Decision
-from tidegate.engine.handlers import reports, submissions
-from tidegate.engine.model.errors import InvalidError
-from tidegate.engine.model.manifests import object_key
-from tidegate.engine.policy.priority import set_priority
-from tidegate.engine.submission import shape_of
-from tidegate.engine.workload import Record, Workload, recast, workload_key
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.handlers import lifecycle, reports, submissions
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.objects.manifests import object_key
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck, Submission, Submit
+from tidegate.engine.protocol.records import Record, Workload, recast, workload_key
+from tidegate.engine.protocol.submit_forms import shape_of
+from tidegate.engine.rules.priority import set_priority
 
 ALL_CHECKS_READY = facts.ChecksChanged(())
 _FIXED_WHILE_HOLDING = "queue", "pod_sets", "gates"

@@ -10,14 +10,14 @@ from statistics import median_low
 
 import msgspec
 
-from tidegate.engine import events as facts
-from tidegate.engine.answers.accounting import RUNS_KEPT
 from tidegate.engine.answers.run_times import expected_run_time
 from tidegate.engine.answers.simulation.enact import Cancellation, Edit, Tick
 from tidegate.engine.answers.simulation.script import SUCCESS, Cue, Run, Script
-from tidegate.engine.events import Event
+from tidegate.engine.fold.accounting import RUNS_KEPT
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Record, Workload, WorkloadSpec
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Record, Workload, WorkloadSpec
 
 _SHARED_INPUTS = facts.Applied, facts.Deleted, facts.ClusterAttached, facts.Configured, facts.LeaderElected
 _EDITABLE = "queue", "pod_sets", "gates", "labels", "annotations", "max_execution_seconds"

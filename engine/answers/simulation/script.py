@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from tidegate.engine import events as facts
-from tidegate.engine.workload import Record
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.records import Record
 
 SUCCESS = facts.Finished("", 0, "Succeeded")
 

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from tidegate.engine.commands import MAX_COMMAND_BYTES, Name, Submit
-from tidegate.engine.model.errors import InvalidError, decode
+from tidegate.engine.model.basics.errors import InvalidError, decode
 from tidegate.engine.model.files import FileError
-from tidegate.engine.submission import check_submit
+from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, Name, Submit
+from tidegate.engine.protocol.submit_forms import check_submit
 
 MAX_TRACE_BYTES = 256 * 1024 * 1024
 

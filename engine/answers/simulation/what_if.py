@@ -8,22 +8,22 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from tidegate.engine import events as facts
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer, fork
-from tidegate.engine.answers.simulation.aside import in_another_process
 from tidegate.engine.answers.simulation.enact import Arriving
+from tidegate.engine.answers.simulation.measures import Outcome, Tally
+from tidegate.engine.answers.simulation.other_core import in_another_process
 from tidegate.engine.answers.simulation.recording import Recording
 from tidegate.engine.answers.simulation.script import Cue, Script
-from tidegate.engine.answers.simulation.tally import Outcome, Tally
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.world import World
-from tidegate.engine.events import Event
-from tidegate.engine.model.configuration import Configuration
-from tidegate.engine.model.manifests import QueueObject, key_of, object_key
-from tidegate.engine.model.meta import ObjectMeta
+from tidegate.engine.model.basics.meta import ObjectMeta
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Record, workload_key
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Record, workload_key
 
 TRACE_START_MS = 1_704_067_200_000
 """1 January 2024, when a day, a week and a month all began, so every budget starts with the trace."""

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from tidegate.engine import events as facts
 from tidegate.engine.answers.simulation.enact import (
     ALL_CHECKS_READY,
     Arriving,
@@ -15,11 +14,12 @@ from tidegate.engine.answers.simulation.enact import (
 )
 from tidegate.engine.answers.simulation.script import Cue, Script
 from tidegate.engine.core import conclude, next_due_at
-from tidegate.engine.decision import Decision
-from tidegate.engine.events import Event
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.agenda import Touched
 from tidegate.engine.state.state import State
-from tidegate.engine.workload import Record, Workload
 
 _READY = facts.ReadinessChanged(True)
 _STOPPED = facts.Released(0)

@@ -48,7 +48,7 @@ for _, key in ipairs({quota_key, usage_key, unpack(KEYS, FIRST_VIEW)}) do
   redis.call('HLEN', key) -- fails now, not halfway, if the key has another type
 end
 
--- The quota tree, as in policy/quota.py. A cell's limits are 'subtree guaranteed borrowingLimit parent', '-' for none.
+-- The quota tree, as in state/quota.py. A cell's limits are 'subtree guaranteed borrowingLimit parent', '-' for none.
 local cells = {}
 
 local function set_limits(cell, limits)

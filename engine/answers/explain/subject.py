@@ -1,0 +1,51 @@
+"""One waiting workload in a copy of the state, and the questions that can be put to the policy about it."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.explain.fit import Fit
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.flavors import Assignment
+from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.queues import Holder, QueueNode
+from tidegate.engine.state.quota import Pair
+from tidegate.engine.state.state import State
+
+
+class Case(NamedTuple):
+    state: State
+    workload: Workload
+    queue: QueueNode
+    demand: Demand
+    fit: Fit
+
+    @property
+    def contested(self) -> tuple[Pair, ...]:
+        return tuple(gap.pair for gap in self.fit.gaps)
+
+    def attempt(self, priority: int | None = None) -> Assignment:
+        workload = self.workload if priority is None else replace(self.workload, priority=priority)
+        return attempt(self.state, self.queue, workload, self.demand)
+
+    def name_of(self, key: str) -> str:
+        return words.seen_from(self.workload.namespace, key)
+
+    def rivals(self) -> list[Holder]:
+        """The holders of what it lacks whose end would leave more of that for its queue."""
+        return [
+            holder for queue in self.queue.tree.queues if self._competes(queue) for holder in self.holders_in(queue)
+        ]
+
+    def holders_in(self, queue: QueueNode) -> list[Holder]:
+        contested = self.contested
+        return [holder for holder in queue.staying if not holder.usage.keys().isdisjoint(contested)]
+
+    def _competes(self, other: QueueNode) -> bool:
+        used = {pair: other.planned[pair].used for pair in self.contested if pair in other.planned}
+        other.planned.give_back(used)
+        gains = any(self.queue.planned[gap.pair].available() > gap.available for gap in self.fit.gaps)
+        other.planned.take(used)
+        return gains

@@ -1,0 +1,178 @@
+"""The fold: `evolve` applies one event to the state. It never decides, so an old log opens under new policy."""
+
+from collections.abc import Iterable
+from copy import copy
+
+from msgspec.structs import astuple
+
+from tidegate.engine.fold.accounting import account
+from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
+from tidegate.engine.fold.metrics import tally
+from tidegate.engine.fold.objects import reconsider_everything, refresh_trees, set_object
+from tidegate.engine.fold.transitions import TRANSITIONS
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Admission, Workload
+from tidegate.engine.rules import budgets, usage_fairness
+from tidegate.engine.state.state import Base, State
+
+_EARLIER_UIDS = 16
+
+_OUTSIDE_CHANGES = frozenset(
+    {
+        facts.Updated,
+        facts.Reclaimed,
+        facts.Retried,
+        facts.BackoffFinished,
+        facts.Deactivated,
+        facts.Activated,
+        facts.Finished,
+        facts.Removed,
+    }
+)
+"""With `Submitted` and changes to objects, what lets a workload be preempted a second time."""
+
+_WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed}
+"""After these, a workload that failed to start might succeed."""
+
+
+def evolve(state: State, event: Event) -> None:
+    """Call `refresh_trees` before reading queues' quota or activity."""
+    base, fact = state.base, event.fact
+    base.at, base.seq = event.at, event.seq
+    if state.keeps_totals:
+        tally(state, event)
+    if type(fact) is facts.Submitted:
+        _submit(state, event, fact)
+    elif event.workload:
+        _change(state, event, state.workloads[event.workload])
+    else:
+        _evolve_base(state, event)
+
+
+def fold(events: Iterable[Event], state: State | None = None) -> State:
+    state = state or State()
+    for event in events:
+        evolve(state, event)
+    refresh_trees(state)
+    return state
+
+
+def restore(base: Base, workloads: Iterable[Workload]) -> State:
+    """The state that had this base and these workloads. Both become part of it."""
+    state = State()
+    state.base = base
+    for key, stored in list(base.objects.items()):
+        set_object(state, key, stored)
+    refresh_trees(state)
+    add_workloads(state, workloads)
+    for key in sorted(state.finished, key=lambda key: state.workloads[key].finished_at):
+        state.finished.move_to_end(key)
+    refresh_trees(state)
+    return state
+
+
+def _submit(state: State, event: Event, fact: facts.Submitted) -> None:
+    workload = Workload(*astuple(fact), state="Pending", attempt=0, seq=event.seq)
+    if event.workload in state.workloads:
+        earlier = remove_workload(state, event.workload)
+        workload.earlier_uids = (earlier.uid, *earlier.earlier_uids)[:_EARLIER_UIDS]
+    add_workload(state, event.workload, workload)
+    if queue := state.queue_of(workload):
+        queue.tree.disturb()
+
+
+def _wake(state: State, event: Event, workload: Workload) -> None:
+    if queue := state.queue_of(workload):
+        state.agenda.woken[queue] = None
+        if type(event.fact) in _OUTSIDE_CHANGES:
+            queue.tree.disturb()
+        queue.tree.stopping.discard(event.workload)
+
+
+def _change(state: State, event: Event, workload: Workload) -> None:
+    key, kind = event.workload, type(event.fact)
+    if state.keeps_totals:
+        account(state, event, workload)
+    if kind in _WAKE_UPS:
+        _wake(state, event, workload)
+    if state.base.spending and workload.state != "Finished":
+        _accrue_for(state, event, workload)
+    if kind is facts.Removed:
+        remove_workload(state, key)
+    else:
+        if state.frozen and state.frozen.get(key) is workload:
+            state.frozen[key] = copy(workload)
+        unfile(state, key, workload)
+        TRANSITIONS[kind](workload, event.fact, event)
+        file(state, key, workload)
+    if state.dependents and kind in (facts.Finished, facts.Removed):
+        for name in (key, workload.alias):
+            state.agenda.review.update(state.dependents.get(name, {}))
+    elif kind is facts.Admitted and state.base.configuration.admission_fair_sharing:
+        holder = state.holders[key]
+        if holder.local_queue.object:
+            usage_fairness.sample(state, holder.local_queue, event.at, holder.usage)
+
+
+def _accrue_for(state: State, event: Event, workload: Workload) -> None:
+    fact = event.fact
+    queue = state.queues.get(fact.cluster_queue) if isinstance(fact, Admission) else state.queue_of(workload)
+    for spender in (queue, state.local_queues[workload.namespace, workload.queue]):
+        if spender:
+            budgets.accrue(state, spender, event.at)
+
+
+def _set_object(state: State, key: str, new: QueueObject | None, at: int) -> None:
+    if isinstance(before := state.node(key), budgets.Spender):
+        budgets.accrue(state, before, at)
+    set_object(state, key, new)
+    # Spending is counted from when a budget is set, and forgotten with it.
+    if isinstance(after := state.node(key) or before, budgets.Spender):
+        budgets.accrue(state, after, at)
+
+
+def _evolve_base(state: State, event: Event) -> None:
+    match event.fact:
+        case facts.Applied(object=applied):
+            _set_object(state, key_of(applied), applied, event.at)
+        case facts.Deleted(kind=kind, namespace=namespace, name=name):
+            _set_object(state, object_key(kind, namespace, name), None, event.at)
+        case facts.Expired(workloads=keys):
+            for key in keys:
+                remove_workload(state, key)
+        case facts.LeaderElected():
+            state.base.elected_at = event.at
+            _refile(state, [key for key, holder in state.holders.items() if holder.workload.lease_seconds])
+            reconsider_everything(state)
+        case facts.Configured(configuration=configuration):
+            _configure(state, configuration)
+        case facts.ClusterAttached(cluster=cluster, synced=synced):
+            state.base.clusters[cluster] = synced
+            state.touched.clusters.add(cluster)
+        case facts.UsageSampled():
+            state.base.sampled_at = event.at
+            for local in state.local_queues.values():
+                if local.object:
+                    usage_fairness.sample(state, local, event.at)
+                    state.touched.queues.add(local)
+
+
+def _configure(state: State, configuration: Configuration) -> None:
+    affected = [*state.holders, *state.sidelined]
+    # A new configuration comes with a new leader, whose start must not wait for a walk over the whole backlog.
+    before, after = (each.wait_for_pods_ready.requeuing_strategy for each in (state.configuration, configuration))
+    if before.timestamp != after.timestamp:
+        affected += (key for line in state.lines.values() for key in line.members if state.workloads[key].eviction)
+    state.base.configuration = configuration
+    _refile(state, affected)
+    reconsider_everything(state)
+
+
+def _refile(state: State, keys: list[str]) -> None:
+    """For workloads whose timers or place in line depend on what has just changed."""
+    for key in keys:
+        unfile(state, key, state.workloads[key])
+        file(state, key, state.workloads[key])

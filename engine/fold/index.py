@@ -1,0 +1,243 @@
+"""Files a workload under everything that its record implies, and takes it out again.
+
+The fold takes a workload out, changes its record and files it anew, so no index can drift from the records, and the
+records alone restore the state.
+"""
+
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Iterable
+from copy import copy
+from operator import attrgetter
+
+from tidegate.engine.protocol.records import Admission, Workload, workload_key
+from tidegate.engine.protocol.waiting import own_reason
+from tidegate.engine.rules.ordering import age
+from tidegate.engine.rules.timers import awaits_pods, next_timer
+from tidegate.engine.state.grants import grant_of, usage_of
+from tidegate.engine.state.queues import Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.quota import Cell, Usage
+from tidegate.engine.state.state import State
+
+_rank = attrgetter("rank")
+
+
+def add_workload(state: State, key: str, workload: Workload) -> None:
+    _register(state, key, workload)
+    file(state, key, workload)
+
+
+def add_workloads(state: State, workloads: Iterable[Workload]) -> None:
+    """For a backlog: those that join a line are counted at once, and not noted as changes to the views."""
+    joined: dict[Line, int] = defaultdict(int)
+    for workload in workloads:
+        key = f"{workload.namespace}/{workload.name}"
+        _register(state, key, workload)
+        line = state.lines.get(workload.shape)
+        if line and workload.state == "Pending" and own_reason(workload) is None:
+            _share(workload, line.sample)
+            queue_time, seq = age(state, workload)
+            line.members.push((queue_time, seq, key))
+            joined[line] += 1
+        else:
+            file(state, key, workload)
+    for line, count in joined.items():
+        line.local_queue.workload_count += count
+        _count_pending(state, line.local_queue, count)
+
+
+def _register(state: State, key: str, workload: Workload) -> None:
+    state.workloads[key] = workload
+    state.uids.add(workload.uid)
+    if workload.earlier_uids:
+        state.uids.update(workload.earlier_uids)
+    if workload.owner:
+        state.aliases[workload.alias] = key
+        state.touched.aliases.add(workload.alias)
+    if workload.payload:
+        state.payload_users[workload.payload] += 1
+
+
+def remove_workload(state: State, key: str) -> Workload:
+    workload = state.workloads.pop(key)
+    unfile(state, key, workload)
+    state.uids.discard(workload.uid)
+    if workload.earlier_uids:
+        state.uids.difference_update(workload.earlier_uids)
+    if workload.owner and state.aliases.get(workload.alias) == key:
+        del state.aliases[workload.alias]
+        state.touched.aliases.add(workload.alias)
+    if workload.payload:
+        state.payload_users[workload.payload] -= 1
+        if not state.payload_users[workload.payload]:
+            del state.payload_users[workload.payload]
+            state.touched.payloads.add(workload.payload)
+    state.touched.workloads.add(key)
+    return workload
+
+
+def file(state: State, key: str, workload: Workload) -> None:
+    state.touched.workloads.add(key)
+    if workload.state == "Finished":
+        state.finished[key] = None
+        if state.keeps_totals:
+            state.census.count_finished(workload, 1)
+        return
+    name = workload.namespace, workload.queue
+    local = state.local_queues.get(name) or state.local_queue_node(*name)
+    local.workload_count += 1
+    if workload.admission:
+        _hold(state, key, workload, workload.admission, local)
+    elif own_reason(workload) is None:
+        _line_up(state, key, workload, local)
+        _count_pending(state, local, 1)
+        return
+    else:
+        state.sidelined[key] = None
+        _set_aside(state, key, workload, local, 1)
+    if timer := next_timer(state, workload):
+        state.timers.push((*timer, key))
+
+
+def unfile(state: State, key: str, workload: Workload) -> None:
+    if workload.state == "Finished":
+        del state.finished[key]
+        if state.keeps_totals:
+            state.census.count_finished(workload, -1)
+        return
+    local = state.local_queues[workload.namespace, workload.queue]
+    local.workload_count -= 1
+    if workload.admission:
+        _let_go(state, state.holders.pop(key))
+    elif key in state.sidelined:
+        del state.sidelined[key]
+        _set_aside(state, key, workload, local, -1)
+    else:
+        _step_out(state, key, state.lines[workload.shape])
+        _count_pending(state, local, -1)
+    if state.timers:
+        state.timers.discard(key)
+    if local.object is None and not local.workload_count:
+        del state.local_queues[workload.namespace, workload.queue]
+
+
+def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) -> None:
+    line = state.lines.get(workload.shape)
+    if line is None:
+        line = state.lines[workload.shape] = local.lines[workload.shape] = Line(copy(workload), local)
+    else:
+        _share(workload, line.sample)
+    queue_time, seq = age(state, workload)
+    line.members.push((queue_time, seq, key))
+    state.agenda.lines[line.shape] = line
+
+
+def _share(workload: Workload, sample: Workload) -> None:
+    """A million workloads in a few lines should share what they have in common."""
+    workload.shape, workload.pod_sets = sample.shape, sample.pod_sets
+    workload.namespace, workload.queue = sample.namespace, sample.queue
+    if workload.labels == sample.labels:
+        workload.labels = sample.labels
+    if workload.annotations == sample.annotations:
+        workload.annotations = sample.annotations
+
+
+def _step_out(state: State, key: str, line: Line) -> None:
+    line.members.discard(key)
+    if line.members:
+        state.agenda.lines[line.shape] = line
+        return
+    line.unfile()
+    del state.lines[line.shape], line.local_queue.lines[line.shape]
+    state.agenda.lines.pop(line.shape, None)
+    state.touched.shapes.add(line.shape)
+
+
+def _count_pending(state: State, local: LocalQueueNode, change: int) -> None:
+    local.pending_count += change
+    state.touched.queues.add(local)
+    if local.queue:
+        state.touched.queues.add(local.queue)
+
+
+def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode, sign: int) -> None:
+    if workload.active and not workload.gates and not workload.after:
+        _count_pending(state, local, sign)
+        if state.keeps_totals:
+            state.census.count_set_aside(workload, sign)
+    for dependency in workload.after:
+        parent = workload_key(workload.namespace, dependency.name)
+        if sign > 0:
+            state.dependents.setdefault(parent, {})[key] = None
+        else:
+            del state.dependents[parent][key]
+            if not state.dependents[parent]:
+                del state.dependents[parent]
+    if workload.claim:
+        queue = state.queue_node(workload.claim.cluster_queue)
+        if sign > 0:
+            usage = queue.claims[key] = usage_of(workload, workload.claim)
+            _provide_cells(state, queue, usage)
+            queue.planned.take(usage)
+            queue.tree.with_claims[queue] = None
+        else:
+            queue.planned.give_back(queue.claims.pop(key))
+            if not queue.claims:
+                del queue.tree.with_claims[queue]
+
+
+def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueNode) -> None:
+    queue = state.queues.get(admission.cluster_queue) or state.queue_node(admission.cluster_queue)
+    usage = grant_of(local.grants, workload, admission).usage
+    holder = state.holders[key] = queue.holders[key] = local.holders[key] = Holder(key, workload, queue, local, usage)
+    _provide_cells(state, queue, usage)
+    queue.held.take(usage)
+    if workload.state != "Evicting":
+        queue.planned.take(usage)
+        staying = queue.staying
+        if staying and holder.rank < staying[-1].rank:
+            insort(staying, holder, key=_rank)
+        else:
+            staying.append(holder)
+    if awaits_pods(state, workload):
+        state.unready.add(key)
+    _count_holder(state, holder, 1)
+
+
+def _let_go(state: State, holder: Holder) -> None:
+    queue = holder.queue
+    del queue.holders[holder.key], holder.local_queue.holders[holder.key]
+    queue.held.give_back(holder.usage)
+    if holder.workload.state != "Evicting":
+        queue.planned.give_back(holder.usage)
+        staying = queue.staying
+        del staying[0 if staying[0] is holder else bisect_left(staying, holder.rank, key=_rank)]
+    state.unready.discard(holder.key)
+    _count_holder(state, holder, -1)
+
+
+def _count_holder(state: State, holder: Holder, sign: int) -> None:
+    queue, local, touched = holder.queue, holder.local_queue, state.touched
+    queue.least_needed = None
+    if holder.workload.admitted_at:
+        for pair, amount in holder.usage.items():
+            local.admitted_usage[pair] += sign * amount
+            queue.admitted_usage[pair] += sign * amount
+        queue.admitted_count += sign
+        local.admitted_count += sign
+        if state.keeps_totals:
+            state.census.count_holder(state.base.configuration, holder, sign)
+    else:
+        for pair, amount in holder.usage.items():
+            local.unadmitted_usage[pair] += sign * amount
+    touched.holders.add(holder.key)
+    touched.queues.add(queue)
+    touched.queues.add(local)
+
+
+def _provide_cells(state: State, queue: QueueNode, usage: Usage) -> None:
+    """Adopted work may use quota that its queue does not list."""
+    for pair in usage:
+        if pair not in queue.held:
+            queue.planned[pair], queue.held[pair] = Cell(), Cell()
+            state.trees_are_stale = True

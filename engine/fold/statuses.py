@@ -1,0 +1,95 @@
+"""The status of a queue, in Kueue's shape, from the folded state."""
+
+import math
+from fractions import Fraction
+
+from tidegate.engine.model.basics.quantity import format_amount, format_quantity
+from tidegate.engine.protocol.views import (
+    ActiveCondition,
+    ConsumedResources,
+    FairSharingStatus,
+    FlavorUsage,
+    QueueStatus,
+    ResourceUsage,
+)
+from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.rules.fair_share import share_of
+from tidegate.engine.state.queues import Inactive, LocalQueueNode, Node, QueueNode
+from tidegate.engine.state.quota import Usage
+from tidegate.engine.state.state import State
+
+_INFINITE_SHARE = 2**63 - 1
+
+
+def status_of(state: State, node: Node | LocalQueueNode) -> QueueStatus:
+    """For a node that has an object."""
+    if isinstance(node, LocalQueueNode):
+        return _local_queue_status(state, node)
+    if not isinstance(node, QueueNode):
+        return QueueStatus(fair_sharing=_share(state, node))
+    return QueueStatus(
+        (_condition(node.inactive),),
+        node.pending_count,
+        len(node.holders),
+        node.admitted_count,
+        _flavors(node, {pair: cell.used for pair, cell in node.held.items()}, with_borrowed=True),
+        _flavors(node, node.admitted_usage, with_borrowed=True),
+        _share(state, node),
+    )
+
+
+def local_queue_inactive(local: LocalQueueNode) -> Inactive | None:
+    queue = local.queue
+    if queue is None or local.stopped:
+        return Inactive("Stopped", "it is stopped")
+    if queue.object and queue.inactive:
+        return Inactive("ClusterQueueIsInactive", f"ClusterQueue {queue.name} is inactive: {queue.inactive.message}")
+    return queue.inactive
+
+
+def _local_queue_status(state: State, local: LocalQueueNode) -> QueueStatus:
+    fair_sharing = None
+    if consumption := state.base.consumption.get(local.key):
+        consumed = {
+            resource: format_quantity(Fraction(round(amount * 1000), 1000))
+            for resource, amount in consumption.resources.items()
+        }
+        fair_sharing = FairSharingStatus(0, ConsumedResources(consumed, timestamp(consumption.updated_at)))
+    return QueueStatus(
+        (_condition(local_queue_inactive(local)),),
+        0 if local.stopped else local.pending_count,
+        len(local.holders),
+        local.admitted_count,
+        _flavors(local.queue, local.reserved_usage, with_borrowed=False),
+        _flavors(local.queue, local.admitted_usage, with_borrowed=False),
+        fair_sharing,
+    )
+
+
+def _condition(inactive: Inactive | None) -> ActiveCondition:
+    if inactive:
+        return ActiveCondition("Active", "False", inactive.reason, f"Admits nothing: {inactive.message}")
+    return ActiveCondition("Active", "True", "Ready", "Ready to admit workloads")
+
+
+def _flavors(queue: QueueNode | None, usage: Usage, with_borrowed: bool) -> tuple[FlavorUsage, ...]:
+    if queue is None or queue.object is None:
+        return ()
+    flavors = []
+    for group in queue.object.spec.resource_groups:
+        for flavor in group.flavors:
+            resources = []
+            for name in sorted(group.covered_resources):
+                total = usage.get((flavor.name, name), 0)
+                beyond = max(0, total - queue.held[flavor.name, name].nominal) if queue.parent else 0
+                borrowed = format_amount(name, beyond) if with_borrowed else None
+                resources.append(ResourceUsage(name, format_amount(name, total), borrowed))
+            flavors.append(FlavorUsage(flavor.name, tuple(resources)))
+    return tuple(flavors)
+
+
+def _share(state: State, node: Node) -> FairSharingStatus | None:
+    if state.configuration.fair_sharing is None:
+        return None
+    share = share_of(node, node.held)
+    return FairSharingStatus(_INFINITE_SHARE if share.infinite else min(_INFINITE_SHARE, math.ceil(share.per_mille)))

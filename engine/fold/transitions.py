@@ -1,0 +1,171 @@
+"""What each fact does to the record of the workload that it is about."""
+
+from collections.abc import Callable
+from typing import Any
+
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Admission, Eviction, EvictionCount, Record, Workload, WorkloadSpec, recast
+from tidegate.engine.rules.checks import reset_checks
+
+
+def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:
+    for field in WorkloadSpec.__struct_fields__:
+        setattr(workload, field, getattr(fact, field))
+    workload.claim = None
+
+
+def _claimed(workload: Workload, fact: facts.Claimed, event: Event) -> None:
+    workload.claim = recast(fact, Admission)
+
+
+def _unclaimed(workload: Workload, fact: facts.Unclaimed, event: Event) -> None:
+    workload.claim = None
+
+
+def _reserved(workload: Workload, fact: Admission, event: Event) -> None:
+    if workload.eviction and workload.eviction.reason.endswith("QueueStopped"):
+        workload.requeued_at = workload.evicted_at
+        workload.requeued_reason = workload.eviction.reason.replace("Stopped", "Restarted")
+    workload.state = "Reserved"
+    workload.admission = Admission(fact.attempt, fact.cluster_queue, fact.pod_sets, workload.uid)
+    workload.attempt = fact.attempt
+    workload.reserved_at, workload.reserved_seq = event.at, event.seq
+    workload.claim = workload.eviction = workload.exit_code = None
+    workload.message = ""
+    workload.requeue_at = 0
+
+
+def _admitted(workload: Workload, fact: Admission, event: Event) -> None:
+    if workload.admission is None:
+        _reserved(workload, fact, event)
+    workload.state = "Admitted"
+    workload.admitted_at = event.at
+
+
+def _adopted(workload: Workload, fact: facts.Adopted, event: Event) -> None:
+    _admitted(workload, fact, event)
+    workload.reserved_at = workload.admitted_at = fact.admitted_at
+    # Its adapter has had no chance yet to say whether the pods are ready.
+    workload.pods_ready_changed_at = event.at
+    workload.gates = workload.after = ()
+    workload.ungated_pods = sum(each.count for each in fact.pod_sets)
+
+
+def _checks_changed(workload: Workload, fact: facts.ChecksChanged, event: Event) -> None:
+    workload.checks = fact.checks
+
+
+def _readiness_changed(workload: Workload, fact: facts.ReadinessChanged, event: Event) -> None:
+    workload.pods_ready = "WaitForRecovery" if not fact.ready else "Recovered" if workload.pods_ready else "Started"
+    workload.pods_ready_changed_at = event.at
+
+
+def _ungated(workload: Workload, fact: facts.Ungated, event: Event) -> None:
+    workload.ungated_pods = fact.pods
+
+
+def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
+    workload.reclaimable, workload.shape, workload.claim = fact.pods or None, fact.shape, None
+
+
+def _renewed(workload: Workload, fact: facts.Renewed, event: Event) -> None:
+    workload.renewed_at = event.at
+
+
+def _evicted(workload: Workload, fact: facts.Evicted, event: Event) -> None:
+    workload.eviction = recast(fact, Eviction)
+    if workload.state == "Evicting":
+        return
+    workload.state = "Evicting"
+    workload.evicted_at, workload.evicted_seq = event.at, event.seq
+    workload.requeue_at = fact.requeue_at
+    workload.requeue_count += fact.reason == "PodsReadyTimeout"
+    workload.checks = reset_checks(workload.checks, event.at)
+    kind = fact.reason, "" if fact.reason == "Preempted" else fact.cause
+    counts = {(each.reason, each.cause): each.count for each in workload.evictions}
+    counts[kind] = counts.get(kind, 0) + 1
+    workload.evictions = tuple(EvictionCount(*kind, count) for kind, count in counts.items())
+
+
+def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
+    if workload.eviction and workload.eviction.cause == "MaximumExecutionTimeExceeded":
+        workload.past_execution_ms = 0
+    elif workload.admitted_at:
+        workload.past_execution_ms += event.at - workload.admitted_at
+    workload.state = "Pending"
+    workload.admission = None
+    workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = workload.ungated_pods = 0
+    workload.pods_ready = ""
+    workload.checks = reset_checks(workload.checks, event.at)
+
+
+def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
+    _unreserved(workload, fact, event)
+    reason = workload.eviction.reason if workload.eviction else ""
+    if reason == "Preempted":
+        _requeue(workload, reason, event)
+    elif reason in ("PodsReadyTimeout", "AdmissionCheck") and not workload.requeue_at and workload.active:
+        _requeue(workload, "BackoffFinished", event)
+
+
+def _retried(workload: Workload, fact: facts.Retried, event: Event) -> None:
+    _unreserved(workload, fact, event)
+    _requeue(workload, "Retried", event)
+    workload.failures += 1
+    workload.message, workload.exit_code = fact.message, fact.exit_code
+
+
+def _backoff_finished(workload: Workload, fact: facts.BackoffFinished, event: Event) -> None:
+    workload.requeue_at = 0
+    _requeue(workload, "BackoffFinished", event)
+
+
+def _deactivated(workload: Workload, fact: facts.Deactivated, event: Event) -> None:
+    workload.active = False
+    workload.deactivated_at, workload.deactivation_cause = event.at, fact.cause
+    workload.requeue_count = workload.requeue_at = 0
+    workload.claim = None
+    if workload.state == "Pending":
+        workload.checks = reset_checks(workload.checks, event.at)
+
+
+def _activated(workload: Workload, fact: facts.Activated, event: Event) -> None:
+    workload.active = True
+    workload.deactivated_at, workload.deactivation_cause = 0, ""
+    _requeue(workload, "Reactivated", event)
+
+
+def _requeue(workload: Workload, reason: str, event: Event) -> None:
+    workload.requeued_at, workload.requeued_reason = event.at, reason
+
+
+def _finished(workload: Workload, fact: facts.Finished, event: Event) -> None:
+    workload.state = "Finished"
+    workload.finished_at = event.at
+    workload.outcome, workload.exit_code = fact.outcome, fact.exit_code
+    workload.reason, workload.message = fact.reason, fact.message
+    workload.claim = None
+
+
+TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
+    facts.Updated: _updated,
+    facts.Claimed: _claimed,
+    facts.Unclaimed: _unclaimed,
+    facts.Reserved: _reserved,
+    facts.Admitted: _admitted,
+    facts.Adopted: _adopted,
+    facts.Unreserved: _unreserved,
+    facts.ChecksChanged: _checks_changed,
+    facts.ReadinessChanged: _readiness_changed,
+    facts.Ungated: _ungated,
+    facts.Reclaimed: _reclaimed,
+    facts.Renewed: _renewed,
+    facts.Evicted: _evicted,
+    facts.Released: _released,
+    facts.Retried: _retried,
+    facts.BackoffFinished: _backoff_finished,
+    facts.Deactivated: _deactivated,
+    facts.Activated: _activated,
+    facts.Finished: _finished,
+}

@@ -1,0 +1,168 @@
+"""A workload's life apart from admission: eviction, checks, timers and dependencies.
+
+`review` looks at one workload and does whatever is due. It is safe to call at any time, so it needs no record of why.
+"""
+
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.records import Outcome, Workload, recast, workload_key
+from tidegate.engine.protocol.submit_forms import shape_of
+from tidegate.engine.rules.checks import required_checks, retry_at
+from tidegate.engine.rules.priority import current_priority
+from tidegate.engine.rules.timers import Timer, backoff_ms, next_timer
+from tidegate.engine.state.queues import Holder
+
+_PARENTS_KEPT_EXACT = 64
+"""`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
+is written only when an eighth of it has finished, or when a finished parent is about to be forgotten."""
+
+
+def review(decision: Decision, key: str) -> None:
+    state = decision.state
+    workload = state.workloads.get(key)
+    if workload is None or workload.state == "Finished":
+        return
+    if (priority := current_priority(state, workload)) is not None:
+        changed = recast(workload, facts.Updated)
+        changed.priority, changed.class_priority = priority, None
+        update(decision, workload, changed)
+    if workload.after:
+        _follow_parents(decision, workload)
+    if workload.state == "Pending":
+        _follow_early_checks(decision, workload)
+    if workload.state in ("Reserved", "Admitted"):
+        _follow_stop_policy(decision, workload, state.holders[key])
+    if workload.state in ("Reserved", "Admitted"):
+        _follow_checks(decision, workload, state.holders[key])
+    if workload.state == "Evicting" and not workload.admitted_at:
+        # It never started, so there is nothing to wait for.
+        release(decision, workload)
+    if (timer := next_timer(state, workload)) and timer[0] <= decision.now:
+        _expire(decision, workload, timer[1])
+
+
+def update(decision: Decision, workload: Workload, changed: facts.Updated) -> None:
+    changed.shape = shape_of(changed, workload.reclaimable)
+    if changed != recast(workload, facts.Updated):
+        decision.emit(changed, workload.key)
+
+
+def evict(
+    decision: Decision, workload: Workload, reason: str, message: str, cause: str = "", *, until: int = 0
+) -> None:
+    decision.emit(facts.Evicted(workload.uid, workload.attempt, reason, cause, message, requeue_at=until), workload.key)
+    decision.state.agenda.review[workload.key] = None
+
+
+def release(decision: Decision, workload: Workload) -> None:
+    if workload.eviction and workload.eviction.reason == "Cancelled":
+        finish(decision, workload, "Cancelled")
+    else:
+        decision.emit(facts.Released(workload.attempt), workload.key)
+
+
+def finish(
+    decision: Decision,
+    workload: Workload,
+    outcome: Outcome,
+    reason: str = "",
+    message: str = "",
+    exit_code: int | None = None,
+) -> None:
+    decision.emit(facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code), workload.key)
+
+
+def deactivate(decision: Decision, workload: Workload, message: str, cause: str = "") -> None:
+    """Running work keeps its quota until it has stopped."""
+    decision.emit(facts.Deactivated(cause), workload.key)
+    if workload.state in ("Reserved", "Admitted"):
+        evict(decision, workload, "Deactivated", message, cause)
+
+
+def tell_children(decision: Decision, parent: Workload | None) -> None:
+    """Call before a finished workload is removed or replaced, while its children can still see how it ended."""
+    if parent and parent.state == "Finished":
+        dependents = decision.state.dependents
+        for key in (*dependents.get(parent.key, ()), *dependents.get(parent.alias, ())):
+            child = decision.state.workloads[key]
+            if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
+                _follow_parents(decision, child, exactly=True)
+            review(decision, key)
+
+
+def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:
+    unfinished = []
+    for dependency in workload.after:
+        parent = decision.state.find(workload_key(workload.namespace, dependency.name))
+        # Jobs reach a cluster in any order, so there a parent may be yet to come.
+        if parent is None and workload.owner is None:
+            if dependency.any_outcome:
+                continue
+            finish(
+                decision, workload, "Failed", "DependencyFailed", f"{dependency.name} was deleted before it finished"
+            )
+            return
+        if parent is None or parent.outcome is None:
+            unfinished.append(dependency)
+        elif parent.outcome != "Succeeded" and not dependency.any_outcome:
+            finish(decision, workload, "Failed", "DependencyFailed", f"{dependency.name} ended as {parent.outcome}")
+            return
+    if exactly or len(unfinished) <= max(_PARENTS_KEPT_EXACT, len(workload.after) * 7 // 8):
+        changed = recast(workload, facts.Updated)
+        changed.after = tuple(unfinished)
+        update(decision, workload, changed)
+
+
+def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) -> None:
+    for definition in (holder.local_queue.object, holder.queue.object):
+        policy = definition.spec.stop_policy if definition else "Hold"
+        if workload.state == "Reserved" and (
+            policy != "None" or (definition and definition.metadata.deletion_timestamp)
+        ):
+            decision.emit(facts.Unreserved(), workload.key)
+        elif workload.state == "Admitted" and definition and policy == "HoldAndDrain":
+            message = f"{definition.kind} {definition.metadata.name} is stopped and drained"
+            evict(decision, workload, f"{definition.kind}Stopped", message)
+            holder.queue.tree.stopping.add(holder.key)
+
+
+def _follow_early_checks(decision: Decision, workload: Workload) -> None:
+    queue = decision.state.queue_of(workload)
+    if queue and queue.object:
+        checks = required_checks(queue.object, None, workload.checks, decision.now)
+        if checks != workload.checks and not workload.attempt:
+            decision.emit(facts.ChecksChanged(checks), workload.key)
+
+
+def _follow_checks(decision: Decision, workload: Workload, holder: Holder) -> None:
+    if holder.queue.object:
+        checks = required_checks(holder.queue.object, workload.admission, workload.checks, decision.now)
+        if checks != workload.checks:
+            decision.emit(facts.ChecksChanged(checks), workload.key)
+    first = {check.state: check for check in reversed(workload.checks)}
+    if check := first.get("Rejected"):
+        deactivate(decision, workload, f"admission check {check.name} rejected it: {check.message}", "AdmissionCheck")
+    elif check := first.get("Retry"):
+        message = f"admission check {check.name} asked for a retry: {check.message}"
+        evict(decision, workload, "AdmissionCheck", message, until=retry_at(workload.checks, decision.now))
+    elif workload.state == "Reserved" and workload.admission and "Pending" not in first:
+        decision.emit(recast(workload.admission, facts.Admitted), workload.key)
+
+
+def _expire(decision: Decision, workload: Workload, timer: Timer) -> None:
+    if timer == "Backoff":
+        decision.emit(facts.BackoffFinished(), workload.key)
+    elif timer == "Retention":
+        decision.emit(facts.Removed(workload.uid), workload.key)
+    elif timer == "Lease":
+        finish(
+            decision, workload, "Failed", "LeaseExpired", f"its lease was not renewed for {workload.lease_seconds} s"
+        )
+    elif timer == "MaximumExecutionTime":
+        message = f"it ran for its maximum of {workload.max_execution_seconds} s"
+        deactivate(decision, workload, message, "MaximumExecutionTimeExceeded")
+    elif (wait_ms := backoff_ms(decision.state.configuration, workload.requeue_count + 1)) is None:
+        deactivate(decision, workload, "its pods were not ready in time, too often", "RequeuingLimitExceeded")
+    else:
+        message = "its pods were not ready in time"
+        evict(decision, workload, "PodsReadyTimeout", message, timer, until=decision.now + wait_ms)

@@ -1,0 +1,1 @@
+"""The configuration file: Kueue's sections, and ours under `tidegate:`."""

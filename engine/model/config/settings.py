@@ -1,0 +1,35 @@
+"""Our own settings, under the `tidegate:` key of Kueue's Configuration. docs/configuration.md lists each one."""
+
+from tidegate.engine.model.basics.base import Count, Positive, Strict
+from tidegate.engine.model.basics.duration import Duration
+from tidegate.engine.model.config.job_kinds import JobKind
+
+
+class Section(Strict, frozen=True, kw_only=True, omit_defaults=False):
+    """A part of the configuration. Defaults are written out, so a log still says what it ran under if they change."""
+
+
+class Retention(Section, frozen=True, kw_only=True):
+    events: Duration | None = None
+    """When not set: ten minutes, and the last 100,000 events however old."""
+    archive: str = ""
+    """A folder to which the leader writes events before it trims them."""
+    finished_workloads: Duration = "24h"
+    max_finished_workloads: Count = 100_000
+
+
+class Limits(Section, frozen=True, kw_only=True):
+    pending_per_queue: Positive = 2_000_000
+
+
+class KubernetesSettings(Section, frozen=True, kw_only=True):
+    mirror_workloads: bool = True
+    events: bool = True
+    job_kinds: tuple[JobKind, ...] = ()
+
+
+class Settings(Section, frozen=True, kw_only=True):
+    confine_submissions: bool = False
+    retention: Retention = Retention()
+    limits: Limits = Limits()
+    kubernetes: KubernetesSettings = KubernetesSettings()

@@ -1,0 +1,140 @@
+"""The little of a pod that admission reads. The rest of a template travels as opaque bytes and is never parsed."""
+
+import re
+from collections.abc import Mapping
+from typing import Literal
+
+from tidegate.engine.model.basics.base import Lenient, Strict
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.meta import ObjectMeta, label_matches
+from tidegate.engine.model.basics.names import check_annotations, check_label_key, check_label_value, check_labels
+from tidegate.engine.model.basics.quantity import Quantity, check_resources
+
+_is_integer = re.compile(r"[+-]?[0-9]{1,19}").fullmatch
+
+
+def _compares(value: str | None, operator: str, bound: str) -> bool:
+    if value is None or not _is_integer(value) or not _is_integer(bound):
+        return False
+    return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
+
+
+class Taint(Strict, frozen=True, kw_only=True):
+    key: str
+    value: str = ""
+    effect: Literal["NoSchedule", "PreferNoSchedule", "NoExecute"]
+    time_added: str | None = None
+
+
+class Toleration(Lenient, frozen=True, kw_only=True):
+    key: str = ""
+    operator: Literal["", "Equal", "Exists", "Gt", "Lt"] = ""
+    value: str = ""
+    effect: Literal["", "NoSchedule", "PreferNoSchedule", "NoExecute"] = ""
+    toleration_seconds: int | None = None
+
+    def tolerates(self, taint: Taint) -> bool:
+        if self.effect not in ("", taint.effect) or self.key not in ("", taint.key):
+            return False
+        if self.operator in ("Gt", "Lt"):
+            return _compares(taint.value, self.operator, self.value)
+        return self.operator == "Exists" or self.value == taint.value
+
+    def validate(self, field: str) -> None:
+        if self.key:
+            check_label_key(self.key, f"{field}.key")
+        elif self.operator != "Exists":
+            raise InvalidError(f"{field}.operator", "must be Exists when there is no key")
+        if self.operator == "Exists" and self.value:
+            raise InvalidError(f"{field}.value", "must be empty when the operator is Exists")
+        if self.operator in ("", "Equal"):
+            check_label_value(self.value, f"{field}.value")
+        if self.toleration_seconds is not None and self.effect != "NoExecute":
+            raise InvalidError(f"{field}.effect", "must be NoExecute when tolerationSeconds is set")
+
+
+class NodeSelectorRequirement(Lenient, frozen=True, kw_only=True):
+    key: str
+    operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
+    values: tuple[str, ...] = ()
+
+    def matches(self, labels: Mapping[str, str]) -> bool:
+        if self.operator in ("Gt", "Lt"):
+            return len(self.values) == 1 and _compares(labels.get(self.key), self.operator, self.values[0])
+        return label_matches(labels.get(self.key), self.operator, self.values)
+
+
+class NodeSelectorTerm(Lenient, frozen=True, kw_only=True):
+    match_expressions: tuple[NodeSelectorRequirement, ...] = ()
+
+
+class NodeSelector(Lenient, frozen=True, kw_only=True):
+    node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+
+class NodeAffinity(Lenient, frozen=True, kw_only=True):
+    required_during_scheduling_ignored_during_execution: NodeSelector | None = None
+
+
+class Affinity(Lenient, frozen=True, kw_only=True):
+    node_affinity: NodeAffinity | None = None
+
+
+class ResourceRequirements(Lenient, frozen=True, kw_only=True):
+    requests: dict[str, Quantity] = {}
+    limits: dict[str, Quantity] = {}
+
+
+class Container(Lenient, frozen=True, kw_only=True):
+    resources: ResourceRequirements = ResourceRequirements()
+    restart_policy: str = ""
+
+
+class ResourceClaim(Lenient, frozen=True, kw_only=True):
+    name: str = ""
+
+
+class PodSpec(Lenient, frozen=True, kw_only=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    overhead: dict[str, Quantity] = {}
+    resources: ResourceRequirements | None = None
+    runtime_class_name: str = ""
+    priority_class_name: str = ""
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+    affinity: Affinity | None = None
+    resource_claims: tuple[ResourceClaim, ...] = ()
+
+
+class PodTemplate(Lenient, frozen=True, kw_only=True):
+    metadata: ObjectMeta = ObjectMeta()
+    spec: PodSpec = PodSpec()
+
+    def validate(self, field: str) -> None:
+        check_labels(self.metadata.labels, f"{field}.metadata.labels")
+        check_annotations(self.metadata.annotations, f"{field}.metadata.annotations")
+        validate_pod(self.spec, f"{field}.spec")
+
+
+def validate_pod(pod: PodSpec, field: str) -> None:
+    """Refuse what could not be counted or placed. Every pod that the API server takes passes."""
+    for group, containers in (("containers", pod.containers), ("initContainers", pod.init_containers)):
+        for index, container in enumerate(containers):
+            _check_requirements(container.resources, f"{field}.{group}[{index}].resources")
+    if pod.resources is not None:
+        _check_requirements(pod.resources, f"{field}.resources")
+    if pod.overhead:
+        check_resources(pod.overhead, f"{field}.overhead")
+    if pod.node_selector:
+        check_labels(pod.node_selector, f"{field}.nodeSelector")
+    for index, toleration in enumerate(pod.tolerations):
+        toleration.validate(f"{field}.tolerations[{index}]")
+
+
+def _check_requirements(resources: ResourceRequirements, field: str) -> None:
+    for part, quantities in (("requests", resources.requests), ("limits", resources.limits)):
+        if quantities:
+            check_resources(quantities, f"{field}.{part}")
+            if "pods" in quantities:
+                raise InvalidError(f"{field}.{part}", f"{shown('pods')} cannot be requested: pods are counted for you")

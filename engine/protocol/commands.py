@@ -1,0 +1,218 @@
+"""Commands: wishes from anyone, so untrusted. Each is the `data` of one `op` in an inbox, and safe to send twice."""
+
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+
+import msgspec
+from msgspec import Meta
+
+from tidegate.engine.model.basics.quantity import Quantity
+from tidegate.engine.model.objects.pods import PodTemplate, Toleration
+from tidegate.engine.model.objects.workloads import MAX_POD_SETS
+from tidegate.engine.protocol.records import Admission, CheckState, Executor, Inbox, Owner, PodSetUpdate
+
+MAX_COMMAND_BYTES = 2 * 1024 * 1024
+MAX_COMMAND_DEPTH = 100
+MAX_RESOURCES = 256
+MAX_CONTAINERS = 1000
+MAX_TOLERATIONS = 1000
+
+_INT32 = 2**31 - 1
+Count = Annotated[int, Meta(ge=0, le=_INT32)]
+Positive = Annotated[int, Meta(ge=1, le=_INT32)]
+Priority = Annotated[int, Meta(ge=-_INT32 - 1, le=_INT32)]
+Timestamp = Annotated[int, Meta(ge=0, le=2**48)]
+Name = Annotated[str, Meta(max_length=253)]
+Message = Annotated[str, Meta(max_length=32768)]
+
+
+class Submission(NamedTuple):
+    """An inbox entry as it arrived."""
+
+    inbox: Inbox
+    id: str
+    op: str
+    data: bytes
+    fault: str = ""
+    """Why it is rejected unread, if it is."""
+    has_room: bool = True
+    """False while Redis is too full for new workloads."""
+
+
+class Command(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
+    op: ClassVar[str]
+
+
+class ManifestCommand(NamedTuple):
+    """An `apply` of a queue object, or a `submit` of a Job or Workload: the data is the manifest itself.
+
+    A submitted manifest may carry `uid` and `executor` beside its `kind`.
+    """
+
+    op: Literal["apply", "submit"]
+    manifest: dict[str, Any]
+
+
+class WorkloadCommand(Command, kw_only=True):
+    name: Name
+    namespace: Name = "default"
+    uid: Name = ""
+
+
+class Report(WorkloadCommand, kw_only=True):
+    """News from whoever runs the work. It is ignored if `uid` or `attempt` is not the current one."""
+
+    attempt: Count | None = None
+
+
+class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
+    name: Name = "main"
+    count: Count = 1
+    min_count: Positive | None = None
+    template: PodTemplate
+    unsupported: Name = ""
+
+
+PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]
+
+
+class Submit(WorkloadCommand, kw_only=True):
+    """The short form gives `requests` and `count`; the long form gives `podSets`."""
+
+    op = "submit"
+    queue: Name = ""
+    requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
+    count: Count = 1
+    min_count: Positive | None = None
+    node_selector: dict[str, str] = {}
+    tolerations: Annotated[tuple[Toleration, ...], Meta(max_length=MAX_TOLERATIONS)] = ()
+    pod_sets: PodSetRequests | None = None
+    priority: Priority | None = None
+    priority_class: Name = ""
+    """A WorkloadPriorityClass. With neither this nor `priority`, the pods' own PriorityClass counts."""
+    pod_priority_class: Name = ""
+    """A PriorityClass, in place of the one that the pods name."""
+    executor: Executor = "external"
+    active: bool = True
+    gates: Annotated[tuple[Name, ...], Meta(max_length=64)] = ()
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    max_execution_seconds: Positive | None = None
+    lease_seconds: Positive | None = None
+    """Once admitted, the workload fails unless `renew` comes at least this often."""
+    payload: dict[str, Any] | None = None
+    """What the executor runs. The engine stores it once, unread."""
+    owner: Owner | None = None
+    created_at: Timestamp | None = None
+
+
+class Adopt(Submit, kw_only=True):
+    """Takes in work that already runs, even over quota. A known workload that holds no quota takes the admission."""
+
+    op = "adopt"
+    admission: Admission
+    admitted_at: Timestamp | None = None
+
+
+class Update(WorkloadCommand, kw_only=True):
+    """Changes the fields that it gives. `queue`, `podSets` and `gates` cannot change while quota is held."""
+
+    op = "update"
+    active: bool | None = None
+    queue: Name | None = None
+    pod_sets: PodSetRequests | None = None
+    priority: Priority | None = None
+    priority_class: Name | None = None
+    gates: Annotated[tuple[Name, ...], Meta(max_length=64)] | None = None
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+    max_execution_seconds: Count | None = None
+    """0 removes the limit."""
+
+
+class Finish(Report, kw_only=True):
+    op = "finish"
+    outcome: Literal["Succeeded", "Failed"]
+    reason: Name = ""
+    message: Message = ""
+    exit_code: Priority | None = None
+
+
+class Release(Report, kw_only=True):
+    """An evicted workload has stopped."""
+
+    op = "release"
+    attempt: Count
+
+
+class Cancel(WorkloadCommand, kw_only=True):
+    op = "cancel"
+
+
+class Renew(Report, kw_only=True):
+    op = "renew"
+
+
+class Ready(Report, kw_only=True):
+    op = "ready"
+    ready: bool = True
+
+
+class Ungate(Report, kw_only=True):
+    op = "ungate"
+    pods: Count
+    """How many Pods have lost their scheduling gate in this attempt, in all."""
+    is_group: bool = False
+
+
+class Reclaim(Report, kw_only=True):
+    op = "reclaim"
+    pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)]
+    """Per pod set, how many pods are done for good."""
+
+
+class SetCheck(Report, kw_only=True):
+    op = "check"
+    check: Name
+    state: CheckState
+    message: Message = ""
+    requeue_after_seconds: Count | None = None
+    pod_set_updates: Annotated[tuple[PodSetUpdate, ...], Meta(max_length=MAX_POD_SETS)] = ()
+
+
+class Delete(Command, kw_only=True):
+    """An object that came from a cluster is deleted only by a command that gives its `uid`."""
+
+    op = "delete"
+    kind: Name
+    name: Name
+    namespace: Name = "default"
+    uid: Name = ""
+
+
+class Stop(Command, kw_only=True):
+    """Sets a queue's stop policy; `None` resumes it."""
+
+    op = "stop"
+    kind: Literal["ClusterQueue", "LocalQueue"]
+    name: Name
+    namespace: Name = "default"
+    policy: Literal["None", "Hold", "HoldAndDrain"]
+
+
+class Attach(Command, kw_only=True):
+    """Nothing is admitted between `synced: false` and `synced: true`, while an adapter sends what its cluster has."""
+
+    op = "attach"
+    cluster: Name
+    synced: bool
+
+
+AnyCommand = Command | ManifestCommand
+
+
+def too_large(size: int) -> str:
+    return f"data: {size} bytes is over the limit of {MAX_COMMAND_BYTES}"
+
+
+def encode_command(command: AnyCommand) -> bytes:
+    return msgspec.json.encode(command.manifest if isinstance(command, ManifestCommand) else command)

@@ -1,0 +1,172 @@
+"""Events: facts, in the past tense. A fact's class name is the entry's `type`, and its JSON the entry's `data`.
+
+An event's stream ID is `<time in ms>-<number>`. Numbers count up from 1 without a gap, so a reader can tell that it
+has missed some.
+"""
+
+import msgspec
+
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.records import Admission, Check, Eviction, Inbox, Outcome, Record, WorkloadSpec
+
+
+class Event(msgspec.Struct, gc=False):
+    at: int
+    seq: int
+    workload: str
+    """`namespace/name`, or empty."""
+    fact: Record
+
+    @property
+    def id(self) -> str:
+        return f"{self.at}-{self.seq}"
+
+    @property
+    def type(self) -> str:
+        return type(self.fact).__name__
+
+
+class LeaderElected(Record):
+    leader: str
+
+
+class Configured(Record):
+    configuration: Configuration
+
+
+class ClusterAttached(Record):
+    cluster: str
+    synced: bool
+
+
+class Applied(Record):
+    object: QueueObject
+
+
+class Deleted(Record):
+    kind: str
+    namespace: str
+    name: str
+
+
+class Rejected(Record):
+    submission: str
+    inbox: Inbox
+    op: str
+    message: str
+
+
+class UsageSampled(Record):
+    """The LocalQueues' decaying usage, for admission fair sharing, was brought up to date."""
+
+
+class Expired(Record):
+    """Finished workloads were forgotten."""
+
+    workloads: tuple[str, ...]
+
+
+class Submitted(WorkloadSpec):
+    pass
+
+
+class Updated(WorkloadSpec):
+    pass
+
+
+class Claimed(Admission):
+    """This quota is kept for the workload until those that were preempted have stopped."""
+
+
+class Unclaimed(Record):
+    """The claimed quota is no longer there to be had, so the workload is back in line."""
+
+
+class Reserved(Admission):
+    """Quota is held, but admission checks are outstanding."""
+
+
+class Admitted(Admission):
+    """The work may start. This takes the quota too, unless `Reserved` has."""
+
+
+class Adopted(Admission, kw_only=True):
+    admitted_at: int
+
+
+class Unreserved(Record):
+    """A reservation that was never admitted ended, because its queue stopped."""
+
+
+class ChecksChanged(Record):
+    checks: tuple[Check, ...]
+
+
+class ReadinessChanged(Record):
+    ready: bool
+
+
+class Ungated(Record):
+    pods: int
+    """In this attempt so far."""
+    is_group: bool = False
+
+
+class Reclaimed(Record):
+    pods: dict[str, int]
+    shape: str
+
+
+class Renewed(Record):
+    pass
+
+
+class Evicted(Eviction):
+    """The work must stop. Its quota is held until `Released`."""
+
+
+class Released(Record):
+    attempt: int
+
+
+class Retried(Record):
+    """An attempt failed. Its quota is free, and the workload waits again."""
+
+    attempt: int
+    message: str = ""
+    exit_code: int | None = None
+
+
+class BackoffFinished(Record):
+    pass
+
+
+class Deactivated(Record):
+    cause: str = ""
+
+
+class Activated(Record):
+    pass
+
+
+class Finished(Record):
+    uid: str
+    attempt: int
+    outcome: Outcome
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+
+
+class Removed(Record):
+    """The workload was deleted."""
+
+    uid: str
+
+
+FACTS: dict[str, type[Record]] = {
+    name: fact
+    for name, fact in list(globals().items())
+    if isinstance(fact, type) and issubclass(fact, Record) and fact.__module__ == __name__
+}

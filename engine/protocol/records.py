@@ -1,0 +1,220 @@
+"""The workload as the engine remembers it. Its JSON is the entry in the `workloads` hash.
+
+Times are milliseconds since the epoch on Redis's clock, and 0 for what has not happened.
+"""
+
+from typing import Literal, TypeVar
+
+import msgspec
+
+from tidegate.engine.model.objects.pods import PodSpec, Toleration
+
+Executor = Literal["external", "kubernetes", "rq"]
+Inbox = Literal["submissions", "control"]
+Phase = Literal["Pending", "Reserved", "Admitted", "Evicting", "Finished"]
+Outcome = Literal["Succeeded", "Failed", "Cancelled"]
+CheckState = Literal["Pending", "Ready", "Retry", "Rejected"]
+PriorityKind = Literal["", "WorkloadPriorityClass", "PriorityClass"]
+
+HOLDING: frozenset[Phase] = frozenset({"Reserved", "Admitted", "Evicting"})
+
+
+def workload_key(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}"
+
+
+class Record(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
+    """Stored data. Records hold no reference cycles, so the collector need not walk a million of them.
+
+    All but `Workload` are never changed once made, so they can be shared.
+    """
+
+
+R = TypeVar("R", bound=Record)
+
+
+def recast(record: Record, kind: type[R]) -> R:
+    """A copy as a related type, such as a fact that adds no field to the record that it extends."""
+    return kind(*msgspec.structs.astuple(record)[: len(kind.__struct_fields__)])
+
+
+class PodSet(Record):
+    name: str
+    count: int
+    requests: dict[str, str]
+    """Per pod, before the namespace's LimitRanges and the configuration's transformations."""
+    min_count: int | None = None
+    pod: PodSpec | None = None
+    """Absent when `requests` says it all."""
+    unsupported: str = ""
+    """A feature that these pods ask for and Tidegate lacks. They are never admitted."""
+
+
+class Owner(Record):
+    """The object in a cluster that a workload stands for."""
+
+    api_version: str
+    kind: str
+    name: str
+    uid: str
+
+
+class Dependency(Record):
+    name: str
+    any_outcome: bool = False
+
+
+class PodSetAssignment(Record):
+    name: str
+    count: int
+    flavors: dict[str, str]
+    """Resource to flavor."""
+    usage: dict[str, str]
+    """Resource to quantity, for the whole pod set."""
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class Admission(Record):
+    attempt: int
+    cluster_queue: str
+    pod_sets: tuple[PodSetAssignment, ...]
+    uid: str = ""
+
+
+class PodSetUpdate(Record):
+    name: str
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
+class Check(Record):
+    name: str
+    state: CheckState
+    changed_at: int
+    message: str = ""
+    requeue_after_seconds: int | None = None
+    retry_count: int = 0
+    pod_set_updates: tuple[PodSetUpdate, ...] = ()
+
+
+class Eviction(Record):
+    uid: str
+    attempt: int
+    reason: str
+    """Preempted, PodsReadyTimeout, AdmissionCheck, ClusterQueueStopped, LocalQueueStopped, Deactivated or Cancelled."""
+    cause: str = ""
+    """The rule of a preemption, the phase that timed out, or why the system deactivated the workload."""
+    message: str = ""
+    preemptor: str = ""
+    preemptor_queue: str = ""
+    requeue_at: int = 0
+
+
+class EvictionCount(Record):
+    reason: str
+    cause: str
+    count: int
+
+
+class WorkloadSpec(Record):
+    """What was asked for."""
+
+    name: str
+    namespace: str
+    uid: str
+    executor: Executor
+    queue: str
+    priority: int | None
+    """None while `priority_class` names a class that does not exist."""
+    pod_sets: tuple[PodSet, ...]
+    created_at: int
+    shape: str
+    """Equal for workloads that admission cannot tell apart. Keys the `waiting` hash."""
+    priority_class: str = ""
+    priority_kind: PriorityKind = ""
+    class_priority: int | None = None
+    """The class's value, where `priority` was set apart from it. A change to the class overrides both."""
+    active: bool = True
+    gates: tuple[str, ...] = ()
+    """The workload is not queued while any is left."""
+    after: tuple[Dependency, ...] = ()
+    """The workloads of its namespace that it still waits for."""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+    owner: Owner | None = None
+    payload: str = ""
+    """Digest of what to run, in the `payloads` hash."""
+    max_execution_seconds: int | None = None
+    lease_seconds: int | None = None
+    retries: int = 0
+    inbox: Inbox = "submissions"
+
+    @property
+    def key(self) -> str:
+        return f"{self.namespace}/{self.name}"
+
+    @property
+    def alias(self) -> str:
+        """The key that it would have under its owner's name, if it has an owner."""
+        return f"{self.namespace}/{self.owner.name}" if self.owner else ""
+
+
+class Workload(WorkloadSpec, kw_only=True):
+    """What was asked for, and how far it has come. The fold changes it by replacing whole fields."""
+
+    state: Phase
+    attempt: int
+    """The number of times that it has been given quota."""
+    seq: int
+    """The number of the event that submitted it, which orders workloads of equal age."""
+    admission: Admission | None = None
+    """Present while it holds quota, and kept if it finishes so."""
+    claim: Admission | None = None
+    """Quota that is kept for it while the workloads that it preempted stop."""
+    reserved_at: int = 0
+    reserved_seq: int = 0
+    admitted_at: int = 0
+    checks: tuple[Check, ...] = ()
+    reclaimable: dict[str, int] | None = None
+    """Per pod set, the pods that are done and need no quota."""
+    pods_ready: Literal["", "Started", "WaitForRecovery", "Recovered"] = ""
+    pods_ready_changed_at: int = 0
+    eviction: Eviction | None = None
+    """The last eviction, until it is given quota again."""
+    evicted_at: int = 0
+    evicted_seq: int = 0
+    evictions: tuple[EvictionCount, ...] = ()
+    requeue_count: int = 0
+    """Evictions for pods that were not ready in time, which set the backoff."""
+    requeue_at: int = 0
+    """The end of a backoff that has not passed yet."""
+    requeued_at: int = 0
+    requeued_reason: str = ""
+    deactivated_at: int = 0
+    deactivation_cause: str = ""
+    """Empty when a user deactivated it."""
+    past_execution_ms: int = 0
+    renewed_at: int = 0
+    failures: int = 0
+    """Failed attempts that were retried."""
+    outcome: Outcome | None = None
+    finished_at: int = 0
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+    earlier_uids: tuple[str, ...] = ()
+    """Recent workloads of this name, so that a late copy of their `submit` creates nothing."""
+    ungated_pods: int = 0
+    """Pods that have lost their scheduling gate in this attempt."""
+
+    @property
+    def holds_quota(self) -> bool:
+        return self.state in HOLDING
+
+    @property
+    def queued_at(self) -> int:
+        """When its present wait began."""
+        return self.requeued_at or self.created_at

@@ -1,0 +1,221 @@
+"""Reads the three forms of `submit` into one, and checks it. Clients use this too, to refuse before they send."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import msgspec
+
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, check_distinct, convert, shown
+from tidegate.engine.model.basics.names import check_annotations, check_label, check_labels, check_subdomain
+from tidegate.engine.model.basics.quantity import Quantity, check_resources, format_amount, parse_quantity, to_amount
+from tidegate.engine.model.objects.manifests import parse_manifest
+from tidegate.engine.model.objects.pods import Container, PodSpec, PodTemplate, ResourceRequirements
+from tidegate.engine.model.objects.workloads import Job, WorkloadManifest, admission_gates, max_execution_seconds
+from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.protocol.commands import MAX_CONTAINERS, MAX_RESOURCES, MAX_TOLERATIONS, PodSetRequest, Submit
+from tidegate.engine.protocol.records import Dependency, Executor, PodSet, WorkloadSpec
+
+AFTER = "tidegate/after"
+AFTER_ANY = "tidegate/after-any"
+RETRIES = "tidegate/retries"
+MAX_DEPENDENCIES = 10_000
+
+_SHORT_BYTES = 1024
+_encode = msgspec.json.Encoder().encode
+_TOPOLOGY = "topology-aware scheduling"
+
+
+class _Envelope(msgspec.Struct):
+    """What a submitted manifest may carry beside its own fields."""
+
+    uid: str = ""
+    executor: Executor = "external"
+
+
+def submit_from_manifest(data: dict[str, Any], entropy: str = "") -> Submit:
+    """A Job or Workload in the long form. `entropy` completes a `generateName` where there is no uid to do it."""
+    envelope = convert(data, _Envelope)
+    document = {field: value for field, value in data.items() if field not in _Envelope.__struct_fields__}
+    manifest = parse_manifest(document)
+    if not isinstance(manifest, Job | WorkloadManifest):
+        raise InvalidError("kind", f"a {manifest.kind} is applied, not submitted")
+    metadata = manifest.metadata
+    uid = envelope.uid or metadata.uid
+    suffix = hashlib.sha256((uid or entropy).encode()).hexdigest()[:8]
+    # Without its name, so that a thousand Jobs made from one template share one payload.
+    shared_metadata = {"labels": metadata.labels, "annotations": metadata.annotations}
+    submit = Submit(
+        name=metadata.name or metadata.generate_name[:55] + suffix,
+        namespace=metadata.namespace,
+        uid=uid,
+        queue="",
+        executor=envelope.executor,
+        labels=metadata.labels,
+        annotations=metadata.annotations,
+        gates=admission_gates(metadata),
+        payload={**{field: document[field] for field in ("apiVersion", "kind", "spec")}, "metadata": shared_metadata},
+    )
+    if isinstance(manifest, Job):
+        _read_job(submit, manifest)
+    else:
+        _read_workload(submit, manifest)
+    return submit
+
+
+def _read_job(submit: Submit, job: Job) -> None:
+    submit.queue = job.metadata.labels.get(labels.QUEUE_NAME, "")
+    submit.priority_class = job.metadata.labels.get(labels.PRIORITY_CLASS, "")
+    submit.max_execution_seconds = max_execution_seconds(job.metadata)
+    unsupported = "MultiKueue" if job.spec.managed_by == labels.MULTIKUEUE else ""
+    submit.pod_sets = (
+        PodSetRequest(
+            count=job.pod_count, min_count=job.min_count, template=job.spec.template, unsupported=unsupported
+        ),
+    )
+
+
+def _read_workload(submit: Submit, workload: WorkloadManifest) -> None:
+    spec, reference = workload.spec, workload.spec.priority_class_ref
+    submit.queue, submit.active, submit.priority = spec.queue_name, spec.active, spec.priority or 0
+    submit.max_execution_seconds = spec.maximum_execution_time_seconds
+    if reference and reference.kind == "WorkloadPriorityClass":
+        submit.priority_class = reference.name
+    elif reference:
+        submit.pod_priority_class = reference.name
+    submit.pod_sets = tuple(
+        PodSetRequest(
+            name=pod_set.name,
+            count=pod_set.count,
+            min_count=pod_set.min_count,
+            template=pod_set.template,
+            unsupported=_TOPOLOGY if pod_set.topology_request and pod_set.topology_request.asks_for_placement else "",
+        )
+        for pod_set in spec.pod_sets
+    )
+
+
+def check_submit(submit: Submit) -> tuple[PodSet, ...]:
+    """Refuses what is wrong whatever the state. Returns the pod sets as the engine keeps them."""
+    check_subdomain(submit.name, "name")
+    _check_destination(submit.namespace, submit.queue)
+    # A job in a cluster has no caller left to refuse, so it waits and says that there is no such class.
+    if submit.priority_class and not submit.owner:
+        check_subdomain(submit.priority_class, "priorityClass")
+    if submit.labels:
+        check_labels(submit.labels, "labels")
+    if submit.annotations:
+        check_annotations(submit.annotations, "annotations")
+        dependencies(submit.annotations)
+        retries(submit.annotations)
+    if submit.lease_seconds and submit.executor != "external":
+        raise InvalidError("leaseSeconds", "only an external workload has a lease")
+    if submit.pod_sets is None:
+        return _short_form(submit)
+    if submit.requests or submit.count != 1 or submit.min_count or submit.node_selector or submit.tolerations:
+        raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
+    return pod_sets_of(submit.pod_sets)
+
+
+@lru_cache(maxsize=4096)
+def _check_destination(namespace: str, queue: str) -> None:
+    check_label(namespace, "namespace")
+    if queue:
+        check_subdomain(queue, "queue")
+
+
+def _short_form(submit: Submit) -> tuple[PodSet, ...]:
+    if submit.min_count and submit.min_count > submit.count:
+        raise InvalidError("minCount", "must not exceed count")
+    plain = _plain_pod_set(tuple(submit.requests.items()), submit.count, submit.min_count)
+    if not submit.node_selector and not submit.tolerations:
+        return plain
+    check_labels(submit.node_selector, "nodeSelector")
+    for index, toleration in enumerate(submit.tolerations):
+        toleration.validate(f"tolerations[{index}]")
+    container = Container(resources=ResourceRequirements(requests=submit.requests))
+    pod = PodSpec(containers=(container,), node_selector=submit.node_selector, tolerations=submit.tolerations)
+    return (msgspec.structs.replace(plain[0], pod=pod),)
+
+
+@lru_cache(maxsize=1024)
+def _plain_pod_set(requests: tuple[tuple[str, Quantity], ...], count: int, min_count: int | None) -> tuple[PodSet, ...]:
+    check_resources(dict(requests), "requests")
+    if "pods" in dict(requests):
+        raise InvalidError("requests[pods]", "cannot be requested: pods are counted for you")
+    amounts = {name: to_amount(name, parse_quantity(quantity)) for name, quantity in sorted(requests)}
+    return (PodSet("main", count, {name: format_amount(name, amount) for name, amount in amounts.items()}, min_count),)
+
+
+def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
+    check_distinct((request.name for request in requests), "podSets[{}].name")
+    if sum(request.min_count is not None for request in requests) > 1:
+        raise InvalidError("podSets", "at most one may have a minCount")
+    _check_size([request.template.spec for request in requests])
+    pod_sets = []
+    for index, request in enumerate(requests):
+        check_label(request.name, f"podSets[{index}].name")
+        request.template.validate(f"podSets[{index}].template")
+        if request.min_count and request.min_count > request.count:
+            raise InvalidError(f"podSets[{index}].minCount", "must not exceed count")
+        pod = request.template.spec
+        per_pod = {name: format_amount(name, to_amount(name, value)) for name, value in pod_requests(pod).items()}
+        unsupported = request.unsupported or _unsupported(request.template)
+        pod_sets.append(PodSet(request.name, request.count, per_pod, request.min_count, pod, unsupported))
+    return tuple(pod_sets)
+
+
+def _check_size(pods: list[PodSpec]) -> None:
+    """Adding up a pod's requests takes time in proportion to its containers times its resources."""
+    if sum(len(pod.containers) + len(pod.init_containers) for pod in pods) > MAX_CONTAINERS:
+        raise InvalidError("podSets", f"their templates may have at most {MAX_CONTAINERS} containers in all")
+    for index, pod in enumerate(pods):
+        names = set(pod.overhead)
+        for container in (*pod.containers, *pod.init_containers):
+            names.update(container.resources.requests, container.resources.limits)
+        if len(names) > MAX_RESOURCES:
+            raise InvalidError(f"podSets[{index}].template", f"may ask for at most {MAX_RESOURCES} different resources")
+        if len(pod.tolerations) > MAX_TOLERATIONS:
+            raise InvalidError(f"podSets[{index}].template", f"may have at most {MAX_TOLERATIONS} tolerations")
+
+
+def _unsupported(template: PodTemplate) -> str:
+    if any(annotation in template.metadata.annotations for annotation in labels.TOPOLOGY_ANNOTATIONS):
+        return _TOPOLOGY
+    return "dynamic resource allocation" if template.spec.resource_claims else ""
+
+
+def dependencies(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:
+    found: dict[str, Dependency] = {}
+    # A name that is in both must succeed.
+    for annotation in (AFTER_ANY, AFTER):
+        for name in filter(None, map(str.strip, annotations.get(annotation, "").split(","))):
+            check_subdomain(name, f"annotations[{annotation}]")
+            found[name] = Dependency(name, annotation == AFTER_ANY)
+    if len(found) > MAX_DEPENDENCIES:
+        raise InvalidError(f"annotations[{AFTER}]", f"at most {MAX_DEPENDENCIES} workloads can be waited for")
+    return tuple(found.values())
+
+
+def retries(annotations: Mapping[str, str]) -> int:
+    text = annotations.get(RETRIES, "0")
+    if not re.fullmatch(r"[0-9]{1,3}", text):
+        raise InvalidError(f"annotations[{RETRIES}]", f"{shown(text)} is not a whole number from 0 to 999")
+    return int(text)
+
+
+def shape_of(spec: WorkloadSpec, reclaimable: dict[str, int] | None = None) -> str:
+    """A digest of everything that admission reads from a workload, but for its age."""
+    priority = spec.priority, spec.priority_kind, spec.priority_class, spec.class_priority
+    text = _encode((spec.namespace, spec.queue, priority, spec.pod_sets, reclaimable, spec.max_execution_seconds))
+    return _short_digest(text) if len(text) <= _SHORT_BYTES else digest(text)
+
+
+def digest(data: bytes) -> str:
+    return hashlib.blake2b(data, digest_size=12).hexdigest()
+
+
+_short_digest = lru_cache(maxsize=1024)(digest)

@@ -1,0 +1,63 @@
+"""What an RQ worker is asked to run. It travels as a submission's `payload`, which the admitter never opens."""
+
+import hashlib
+from typing import Annotated, Any
+
+import msgspec
+
+from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.basics.errors import InvalidError, convert
+
+DEFAULT_POOL = "default"
+DEFAULT_GRACE_SECONDS = 30
+ARRAY_LABEL = "tidegate/array"
+ARRAY_INDEX_ANNOTATION = "tidegate/array-index"
+ARRAY_INDEX_VARIABLE = "TIDEGATE_ARRAY_INDEX"
+POOL_PATTERN = r"\A[a-z0-9][-a-z0-9]{0,62}\Z"
+
+_Argument = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z", extra={"rule": "text without NUL"})]
+_VariableName = Annotated[str, msgspec.Meta(pattern=r"\A[^=\x00]+\Z", extra={"rule": "a name without ="})]
+_FunctionName = Annotated[str, msgspec.Meta(pattern=r"\A\w+(\.\w+)*:\w+\Z", extra={"rule": "module:name"})]
+
+
+class InvalidTaskError(TidegateError):
+    """A payload that no worker could run."""
+
+
+class Task(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defaults=True, forbid_unknown_fields=True):
+    """Either a `command`, with its environment and folder, or a `function` as `module:name`, with JSON arguments."""
+
+    command: list[_Argument] = []
+    env: dict[_VariableName, _Argument] = {}
+    working_dir: _Argument | None = None
+    submit_dir: _Argument | None = None
+    """The folder to run in if the worker has it and `working_dir` is not given."""
+    function: _FunctionName | None = None
+    args: list[Any] = []
+    kwargs: dict[str, Any] = {}
+    pool: Annotated[str, msgspec.Meta(pattern=POOL_PATTERN)] = DEFAULT_POOL
+    grace_seconds: Annotated[int, msgspec.Meta(ge=0, le=86_400)] = DEFAULT_GRACE_SECONDS
+
+    def __post_init__(self) -> None:
+        if bool(self.command) == bool(self.function):
+            raise ValueError("give either `command` or `function`")
+        if self.command and (self.args or self.kwargs):
+            raise ValueError("`args` and `kwargs` are for a function")
+        # PYTHONPATH or another folder would swap the code behind a module name that a worker allows.
+        if self.function and (self.env or self.working_dir or self.submit_dir):
+            raise ValueError("`env`, `workingDir` and `submitDir` are for a command")
+
+
+def read_task(payload: object) -> Task:
+    if payload is None:
+        raise InvalidTaskError("payload: the rq executor needs a `command` or a `function`")
+    try:
+        return convert(payload, Task)
+    except InvalidError as error:
+        raise InvalidTaskError(str(error.under("payload"))) from None
+
+
+def run_id(workload_key: str, uid: str, attempt: int) -> str:
+    """Names one attempt. A digest, because clients choose uids and RQ allows few characters in a job's ID."""
+    digest = hashlib.blake2b(f"{workload_key}/{uid}".encode(), digest_size=12).hexdigest()
+    return f"{digest}-{attempt}"

@@ -1,0 +1,45 @@
+"""Admission checks: controllers that must agree before a workload that holds quota may start."""
+
+from msgspec.structs import replace
+
+from tidegate.engine.model.objects.queues import ClusterQueue
+from tidegate.engine.protocol.records import Admission, Check
+
+
+def required_checks(
+    queue: ClusterQueue, admission: Admission | None, current: tuple[Check, ...], now: int
+) -> tuple[Check, ...]:
+    """Those that cover an assigned flavor; before a reservation, those that cover all. Known ones keep their state."""
+    strategy = queue.spec.admission_checks_strategy
+    if strategy is None:
+        return ()
+    if admission:
+        assigned = {flavor for pod_set in admission.pod_sets for flavor in pod_set.flavors.values()}
+        rules = (rule for rule in strategy.admission_checks if not rule.on_flavors or assigned & set(rule.on_flavors))
+    else:
+        every = {flavor.name for group in queue.spec.resource_groups for flavor in group.flavors}
+        rules = (rule for rule in strategy.admission_checks if not rule.on_flavors or every <= set(rule.on_flavors))
+    known = {check.name: check for check in current}
+    return tuple(known.get(rule.name) or Check(rule.name, "Pending", now) for rule in rules)
+
+
+def reset_checks(checks: tuple[Check, ...], now: int) -> tuple[Check, ...]:
+    """An eviction voids every answer."""
+    if not checks:
+        return checks
+    return tuple(
+        check
+        if check.state == "Pending"
+        else replace(
+            Check(check.name, "Pending", now, f"reset from {check.state} by an eviction"),
+            retry_count=check.retry_count + 1 if check.state == "Retry" else 0,
+        )
+        for check in checks
+    )
+
+
+def retry_at(checks: tuple[Check, ...], now: int) -> int:
+    """The latest time for which a check that says Retry asks, or 0 if that has passed."""
+    asked = (check.changed_at + 1000 * (check.requeue_after_seconds or 0) for check in checks if check.state == "Retry")
+    latest = max(asked, default=0)
+    return latest if latest > now else 0

@@ -1,0 +1,66 @@
+"""When something is due for a workload. Timers are worked out from its record, so every leader has the same ones."""
+
+from typing import Literal
+
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.state.state import State
+
+Timer = Literal["Backoff", "Retention", "Lease", "MaximumExecutionTime", "WaitForStart", "WaitForRecovery"]
+
+
+def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
+    is_watched = workload.lease_seconds or workload.max_execution_seconds or workload.executor == "kubernetes"
+    if workload.admission and not is_watched:
+        return None
+    timers: list[tuple[int, Timer]] = []
+    if workload.state == "Pending":
+        if workload.requeue_at:
+            timers.append((workload.requeue_at, "Backoff"))
+        # A Job in a cluster is deleted there instead, by the adapter.
+        kept_for = state.configuration.object_retention_policies.workloads.after_deactivated_by_kueue
+        if workload.deactivation_cause and kept_for is not None and workload.owner is None:
+            timers.append((workload.deactivated_at + duration_ms(kept_for), "Retention"))
+    elif workload.admitted_at and workload.state != "Finished":
+        if workload.lease_seconds:
+            # Renewals cannot be heard while there is no leader, so a new one gives every lease a fresh term.
+            heard_at = max(workload.admitted_at, workload.renewed_at, state.base.elected_at)
+            timers.append((heard_at + 1000 * workload.lease_seconds, "Lease"))
+        if workload.state == "Admitted":
+            if ends_at := execution_ends_at(workload, workload.admitted_at):
+                timers.append((ends_at, "MaximumExecutionTime"))
+            if awaits_pods(state, workload) and (timeout := _pods_ready_timeout(state.configuration, workload)):
+                timers.append(timeout)
+    return min(timers) if timers else None
+
+
+def execution_ends_at(workload: Workload, admitted_at: int) -> int | None:
+    """Earlier attempts count against the maximum execution time."""
+    limit_s = workload.max_execution_seconds
+    return admitted_at + 1000 * limit_s - workload.past_execution_ms if limit_s else None
+
+
+def awaits_pods(state: State, workload: Workload) -> bool:
+    return (
+        workload.executor == "kubernetes"
+        and workload.pods_ready in ("", "WaitForRecovery")
+        and not state.configuration.gate("DisableWaitForPodsReady")
+    )
+
+
+def backoff_ms(configuration: Configuration, count: int) -> int | None:
+    """How long to wait after the `count`th timeout, or None when that is one too many."""
+    strategy = configuration.wait_for_pods_ready.requeuing_strategy
+    if strategy.backoff_limit_count is not None and count > strategy.backoff_limit_count:
+        return None
+    return 1000 * min(strategy.backoff_base_seconds << min(count - 1, 32), strategy.backoff_max_seconds)
+
+
+def _pods_ready_timeout(configuration: Configuration, workload: Workload) -> tuple[int, Timer] | None:
+    settings = configuration.wait_for_pods_ready
+    if not workload.pods_ready:
+        since = max(workload.admitted_at, workload.pods_ready_changed_at)
+        return since + duration_ms(settings.timeout), "WaitForStart"
+    recovery_ms = duration_ms(settings.timeout if settings.recovery_timeout is None else settings.recovery_timeout)
+    return (workload.pods_ready_changed_at + recovery_ms, "WaitForRecovery") if recovery_ms else None

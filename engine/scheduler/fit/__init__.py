@@ -1,0 +1,1 @@
+"""What a workload asks of its queue, and which flavors it gets."""

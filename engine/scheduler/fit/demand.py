@@ -1,0 +1,112 @@
+"""What a line of workloads asks of its ClusterQueue. It is worked out once, and again only when an object changes."""
+
+from tidegate.engine.model.basics.quantity import to_amount
+from tidegate.engine.model.objects.cluster import RuntimeClass
+from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
+from tidegate.engine.model.requests import adjust_requests, limit_violation, pod_requests
+from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.scheduler.fit.eligibility import objection
+from tidegate.engine.state.demand import Demand, FirstChoice, FlavorOption, GroupDemand, PodSetDemand
+from tidegate.engine.state.queues import Line, QueueNode
+from tidegate.engine.state.state import State
+
+_DEMANDS_KEPT = 64
+
+
+def barrier(state: State, line: Line) -> Waiting | None:
+    """What keeps the line from even being tried. Such a line blocks no other."""
+    workload, local, queue = line.sample, line.local_queue, line.local_queue.queue
+    if not local.name:
+        return Waiting("Inadmissible", "the workload names no LocalQueue")
+    if local.object is None or queue is None:
+        return Waiting("Inadmissible", f"LocalQueue {local.name} does not exist in namespace {local.namespace}")
+    if local.stopped:
+        return Waiting("Inadmissible", f"LocalQueue {local.name} is stopped")
+    if not queue.name:
+        return Waiting("Inadmissible", f"LocalQueue {local.name} names no ClusterQueue")
+    if queue.inactive:
+        detail = f"ClusterQueue {queue.name} is inactive: " if queue.object else ""
+        return Waiting("Inadmissible", detail + queue.inactive.message)
+    if workload.priority is None:
+        return Waiting("Inadmissible", f"{workload.priority_kind} {workload.priority_class} does not exist")
+    for pod_set in workload.pod_sets:
+        if pod_set.unsupported:
+            return Waiting(
+                "Inadmissible", f"pod set {pod_set.name} needs {pod_set.unsupported}, which is not supported"
+            )
+    selector = queue.definition.spec.namespace_selector
+    if selector is None:
+        return Waiting("Pending", f"ClusterQueue {queue.name} has no namespaceSelector, so it selects no namespace")
+    selects_all = not (selector.match_labels or selector.match_expressions)
+    if not selects_all and not selector.matches(state.namespace_labels(local.namespace)):
+        return Waiting(
+            "Pending", f"the namespaceSelector of ClusterQueue {queue.name} does not match {local.namespace}"
+        )
+    return None
+
+
+def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
+    """On an idle queue a line lasts for one workload, so its demand is kept a little longer than it is."""
+    demands = line.local_queue.demands
+    if line.shape not in demands:
+        if len(demands) >= _DEMANDS_KEPT:
+            demands.clear()
+        demands[line.shape] = _work_out(state, line.sample, queue)
+    return demands[line.shape]
+
+
+def _work_out(state: State, workload: Workload, queue: QueueNode) -> Demand:
+    limit_ranges = state.limit_ranges(workload.namespace)
+    covered = {resource for group in queue.groups for resource in group.resources}
+    must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
+    pod_sets, objections = [], []
+    for pod_set in workload.pod_sets:
+        pod = _pod_of(pod_set)
+        per_pod = per_pod_amounts(state, workload.namespace, pod_set)
+        if "pods" in covered:
+            per_pod["pods"] = 1
+        count = max(0, pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0))
+        if violation := limit_violation(pod, limit_ranges):
+            objections.append(f"pod set {pod_set.name}: {violation}")
+        if must_be_covered and (
+            uncovered := [name for name in per_pod if per_pod[name] * count and name not in covered]
+        ):
+            objections.append(f"ClusterQueue {queue.name} has no quota for {', '.join(uncovered)}")
+        groups = tuple(
+            GroupDemand(wanted, tuple(FlavorOption(f.metadata.name, f, objection(pod, f)) for f in group.flavors))
+            for group in queue.groups
+            if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
+        )
+        pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
+    return Demand(tuple(pod_sets), "; ".join(objections), {}, None if objections else _first_choice(pod_sets))
+
+
+def _first_choice(pod_sets: list[PodSetDemand]) -> FirstChoice | None:
+    first = FirstChoice(tuple(pod_set.count for pod_set in pod_sets), {}, {})
+    for index, pod_set in enumerate(pod_sets):
+        for group_index, group in enumerate(pod_set.groups):
+            option = next((option for option in group.options if not option.objection), None)
+            if option is None:
+                return None
+            first.chosen[index, group_index] = option
+            for resource, per_pod in group.per_pod.items():
+                pair = option.name, resource
+                first.usage[pair] = first.usage.get(pair, 0) + per_pod * pod_set.count
+    return first
+
+
+def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:
+    """What quota one pod is charged, after LimitRanges, overhead, exclusions and transformations."""
+    pod = _pod_of(pod_set)
+    runtime = state.objects.get(f"RuntimeClass/{pod.runtime_class_name}")
+    overhead = runtime.overhead.pod_fixed if isinstance(runtime, RuntimeClass) and runtime.overhead else None
+    requests = pod_requests(pod, state.limit_ranges(namespace), overhead)
+    adjusted = adjust_requests(requests, state.configuration.resources)
+    return {resource: to_amount(resource, quantity) for resource, quantity in adjusted.items()}
+
+
+def _pod_of(pod_set: PodSet) -> PodSpec:
+    return pod_set.pod or PodSpec(
+        containers=(Container(resources=ResourceRequirements(requests={**pod_set.requests})),)
+    )

@@ -1,0 +1,31 @@
+"""Whether pods may run on a flavor's nodes at all, whatever the quota."""
+
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.model.objects.queues import ResourceFlavor
+
+
+def objection(pod: PodSpec, flavor: ResourceFlavor) -> str:
+    """What rules the flavor out, or nothing."""
+    name, labels = flavor.metadata.name, flavor.spec.node_labels
+    tolerations = (*pod.tolerations, *flavor.spec.tolerations)
+    for taint in flavor.spec.node_taints:
+        if taint.effect != "PreferNoSchedule" and not any(toleration.tolerates(taint) for toleration in tolerations):
+            return f"taint {taint.key}={taint.value}:{taint.effect} of flavor {name} is not tolerated"
+    # Only keys that the flavor has are judged. The rest are left to the cluster's scheduler.
+    for key, value in pod.node_selector.items():
+        if labels.get(key, value) != value:
+            return f"node selector {key}={value} does not match flavor {name}, which has {key}={labels[key]}"
+    if not _affinity_allows(pod, labels):
+        return f"the required node affinity does not match flavor {name}"
+    return ""
+
+
+def _affinity_allows(pod: PodSpec, labels: dict[str, str]) -> bool:
+    node_affinity = pod.affinity.node_affinity if pod.affinity else None
+    required = node_affinity.required_during_scheduling_ignored_during_execution if node_affinity else None
+    if required is None or not required.node_selector_terms:
+        return True
+    return any(
+        all(expression.matches(labels) for expression in term.match_expressions if expression.key in labels)
+        for term in required.node_selector_terms
+    )

@@ -1,0 +1,96 @@
+"""What both kinds of preemption share: who may be a victim, in which order, and sparing those that are not needed."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import msgspec
+
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.rules.ordering import age
+from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
+from tidegate.engine.state.queues import Holder, QueueNode
+from tidegate.engine.state.quota import Pair, Usage
+from tidegate.engine.state.state import State
+
+IN_CLUSTER_QUEUE = "InClusterQueue"
+IN_COHORT_RECLAMATION = "InCohortReclamation"
+IN_COHORT_FAIR_SHARING = "InCohortFairSharing"
+IN_COHORT_RECLAIM_WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
+
+
+class Victim(NamedTuple):
+    holder: Holder
+    rule: str
+
+
+class Need(msgspec.Struct):
+    """A workload's wish for quota that is not free."""
+
+    state: State
+    workload: Workload
+    queue: QueueNode
+    usage: Usage
+    contested: tuple[Pair, ...]
+    """The pairs of `usage` that are short."""
+
+    def fits(self, *, borrowing: bool = True) -> bool:
+        cells = self.queue.planned
+        if not borrowing and any(cells[pair].used + x > cells[pair].nominal for pair, x in self.usage.items()):
+            return False
+        return cells.have_room(self.usage)
+
+
+def candidates(need: Need, queue: QueueNode) -> Iterator[Holder]:
+    """The queue's holders that the preemptor's policy lets it evict: lower priority first, then the latest to start."""
+    preemption = need.queue.definition.spec.preemption
+    policy = preemption.within_cluster_queue if queue is need.queue else preemption.reclaim_within_cohort
+    if policy == "Never" or queue.inactive:
+        return iter(())
+    allowed = _allowed(need, queue, policy)
+    if ranks_by_usage(need.state, queue):
+        return iter(sorted(allowed, key=lambda holder: -local_queue_usage(need.state, holder.local_queue)))
+    return allowed
+
+
+def _allowed(need: Need, queue: QueueNode, policy: str) -> Iterator[Holder]:
+    priority = need.workload.priority or 0
+    for holder in reversed(queue.staying):
+        if policy != "Any" and holder.priority >= priority:
+            if policy == "LowerPriority" or holder.priority > priority:
+                return
+            if age(need.state, holder.workload) < age(need.state, need.workload):
+                continue
+        if holder.key in queue.tree.preempted or holder.usage.keys().isdisjoint(need.contested):
+            continue
+        if queue.options.min_run_ms and (until := protected_until(holder)) > need.state.now:
+            need.state.agenda.wake_at(need.queue, until)
+            continue
+        yield holder
+
+
+def protected_until(holder: Holder) -> int:
+    """When its queue's minimum run time has passed. Work that has not started has nothing to lose."""
+    admitted_at = holder.workload.admitted_at
+    return admitted_at + holder.queue.options.min_run_ms if admitted_at else 0
+
+
+def remove(holder: Holder) -> None:
+    """Plans as if the holder were gone."""
+    holder.queue.planned.give_back(holder.usage)
+
+
+def restore(victims: list[Victim]) -> None:
+    for holder, _ in victims:
+        holder.queue.planned.take(holder.usage)
+
+
+def minimise(need: Need, victims: list[Victim], *, borrowing: bool = True) -> list[Victim]:
+    """Takes victims that are removed and make room. Spares those that can be, latest first, and restores them all."""
+    needed = victims[-1:]
+    for victim in reversed(victims[:-1]):
+        restore([victim])
+        if not need.fits(borrowing=borrowing):
+            remove(victim.holder)
+            needed.append(victim)
+    restore(needed)
+    return needed[::-1]

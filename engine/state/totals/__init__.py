@@ -1,0 +1,1 @@
+"""Counts for metrics and usage reports. No decision depends on them."""

@@ -1,0 +1,1 @@
+"""What administrators run: backup, verification and health checks."""

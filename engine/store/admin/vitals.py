@@ -1,0 +1,54 @@
+"""How far each reader of a stream is behind, and how full Redis is. The calls cost the same at any backlog."""
+
+from typing import NamedTuple
+
+from tidegate.engine.store.log import START
+from tidegate.engine.store.memory import Memory, memory_of
+from tidegate.engine.store.redis.connection import id_order
+from tidegate.engine.store.store import Store
+
+
+class Lag(NamedTuple):
+    events: int
+    age_ms: int
+    """Of the oldest event that has not been read."""
+
+
+class Vitals(NamedTuple):
+    now_ms: int
+    log_length: int
+    last_seq: int
+    inbox_lag_ms: dict[str, int]
+    """The age of the oldest command that no leader has acted on."""
+    adapter_lag: dict[str, Lag]
+    snapshot_at: int | None
+    memory: Memory | None
+
+
+def read_vitals(store: Store) -> Vitals:
+    connection, keys = store.connection, store.keys
+    now_ms = store.now_ms()
+    tail, *cursors = (
+        value.decode() if value else START for value in connection.hmget(keys.head, "tail", *keys.inboxes)
+    )
+    _, last_seq = id_order(tail)
+
+    def age_of_next_ms(stream: str, cursor: str) -> int:
+        for _, [(entry_id, _)] in connection.xread({stream: cursor}, count=1):
+            return max(0, now_ms - id_order(entry_id.decode())[0])
+        return 0
+
+    adapters = {
+        group: Lag(max(0, last_seq - id_order(cursor)[1]), age_of_next_ms(keys.log, cursor))
+        for group, cursor in _group_cursors(store).items()
+    }
+    inboxes = {inbox: age_of_next_ms(keys.inboxes[inbox], at) for inbox, at in zip(keys.inboxes, cursors, strict=True)}
+    length = connection.xlen(keys.log)
+    return Vitals(now_ms, length, last_seq, inboxes, adapters, store.snapshots.newest_ms(), memory_of(store))
+
+
+def _group_cursors(store: Store) -> dict[str, str]:
+    if not store.connection.exists(store.keys.log):
+        return {}
+    groups = store.connection.xinfo_groups(store.keys.log)
+    return {group["name"].decode(errors="replace"): group["last-delivered-id"].decode() for group in groups}

@@ -1,0 +1,1 @@
+"""The leader's side: reading the inboxes, committing batches, and keeping Redis bounded."""

@@ -1,0 +1,132 @@
+"""Turns a decision into what `commit.lua` writes: quota operations, events, and the views that they changed."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+from operator import itemgetter
+from typing import TypeVar
+
+import msgspec
+
+from tidegate.engine.fold.cohort_trees import top_down
+from tidegate.engine.fold.decision import Decision, QuotaChange
+from tidegate.engine.fold.statuses import status_of
+from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.state.agenda import Touched
+from tidegate.engine.state.queues import Node
+from tidegate.engine.state.quota import Pair
+from tidegate.engine.state.state import State
+
+VIEWS = ("workloads", "holders", "aliases", "payloads", "objects", "statuses", "waiting", "clusters")
+"""The attributes of `Keys` that name them, in the order in which the script takes them."""
+
+ViewChanges = dict[str, bytes | None]
+"""None deletes a field."""
+
+T = TypeVar("T")
+_encode = msgspec.json.Encoder().encode
+
+
+@dataclass
+class Batch:
+    expected_tail: str
+    events: list[Event] = field(default_factory=list)
+    quota: list[tuple[str, str, str | int]] = field(default_factory=list)
+    """Operations (`limits`, `reserve` or `add`), each with a cell and a value."""
+    views: dict[str, ViewChanges] = field(default_factory=dict)
+    cursors: dict[Inbox, str] = field(default_factory=dict)
+    at_rest: bool = False
+    later_views: Callable[[], dict[str, ViewChanges]] | None = None
+
+    def complete(self) -> None:
+        if self.later_views:
+            self.views, self.later_views = self.later_views(), None
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.events or self.quota or self.later_views or any(self.views.values()))
+
+
+def cell_name(node_key: str, pair: Pair) -> str:
+    return f"{node_key}|{pair[0]}|{pair[1]}"
+
+
+def quota_limits(state: State) -> dict[str, str]:
+    """Every cell's limits as the script reads them, parents first, so that no step makes a cycle."""
+    limits = {}
+    roots: list[Node] = [node for node in (*state.cohorts.values(), *state.queues.values()) if node.parent is None]
+    for node in (node for root in roots for node in top_down(root)):
+        for pair, cell in node.held.items():
+            borrowing_limit = "-" if cell.borrowing_limit is None else cell.borrowing_limit
+            parent = cell_name(node.parent.key, pair) if node.parent else "-"
+            limits[cell_name(node.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
+    return limits
+
+
+class BatchWriter:
+    """Serves one term of one leader. It remembers the limits that Redis has, to send only what differs."""
+
+    def __init__(self, stored_limits: dict[str, str], tail: str) -> None:
+        self._limits = stored_limits
+        self._tail = tail
+
+    def batch(self, decision: Decision, *, views_later: bool = False) -> Batch:
+        """With `views_later`, the batch must be completed, as committing it does, before the state changes again."""
+
+        def views() -> dict[str, ViewChanges]:
+            changes = view_changes(state, touched)
+            changes["payloads"].update(each for each in decision.payloads.items() if each[0] in state.payload_users)
+            return changes
+
+        state = decision.state
+        touched, state.touched = state.touched, Touched()
+        batch = Batch(self._tail, decision.events, at_rest=decision.at_rest, later_views=views)
+        if not views_later:
+            batch.complete()
+        if touched.limits:
+            limits = quota_limits(state)
+            batch.quota += (("limits", name, text) for name, text in limits.items() if self._limits.get(name) != text)
+            batch.quota += (("limits", name, "") for name in self._limits if name not in limits)
+            self._limits = limits
+        batch.quota += _quota_operations(decision.quota_changes)
+        self._tail = state.tail
+        return batch
+
+
+def _quota_operations(changes: list[QuotaChange]) -> Iterator[tuple[str, str, int]]:
+    """A queue's reservations in a row all fit if their sum does, so the script is given that."""
+    for (how, queue), run in groupby(changes, key=itemgetter(0, 1)):
+        sums: dict[Pair, int] = {}
+        for _, _, pair, amount in run:
+            sums[pair] = sums.get(pair, 0) + amount
+        for pair, amount in sums.items():
+            yield how, cell_name(queue, pair), amount
+
+
+def view_changes(state: State, touched: Touched) -> dict[str, ViewChanges]:
+    return {
+        "workloads": _each(touched.workloads, state.workloads, _encode),
+        "holders": _each(touched.holders, state.holders, lambda holder: holder.workload.executor.encode()),
+        "aliases": _each(touched.aliases, state.aliases, str.encode),
+        "payloads": dict.fromkeys(digest for digest in touched.payloads if digest not in state.payload_users),
+        "objects": _each(touched.objects, state.objects, _encode),
+        "statuses": _statuses(state, touched),
+        "waiting": _each(touched.shapes, state.lines, lambda line: _encode(line.verdict) if line.verdict else None),
+        "clusters": _each(touched.clusters, state.base.clusters, lambda synced: b"synced" if synced else b"syncing"),
+    }
+
+
+def _each(keys: Iterable[str], source: Mapping[str, T], encode: Callable[[T], bytes | None]) -> ViewChanges:
+    return {key: encode(source[key]) if key in source else None for key in keys}
+
+
+def _statuses(state: State, touched: Touched) -> ViewChanges:
+    keys = {node.key for node in touched.queues}
+    if state.configuration.fair_sharing:
+        keys.update(cohort.key for node in touched.queues if isinstance(node, Node) for cohort in node.ancestors())
+    statuses: ViewChanges = dict.fromkeys(key for key in touched.objects if key not in state.objects)
+    for key in keys:
+        if key in state.objects and (node := state.node(key)):
+            statuses[key] = _encode(status_of(state, node))
+    return statuses

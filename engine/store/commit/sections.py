@@ -1,0 +1,47 @@
+"""A batch as `commit.lua` takes it.
+
+Each list of values is one argument: ten thousand separate arguments would take longer to pack than to decide on.
+"""
+
+from collections.abc import Iterator
+
+import msgspec
+
+from tidegate.engine.protocol.events import FACTS
+from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.store.commit.batch import VIEWS, Batch
+
+_END = b"\xff"
+"""Ends each value. UTF-8 never has this byte, so nothing needs escaping."""
+
+_TYPES = {fact: name.encode() for name, fact in FACTS.items()}
+_encode = msgspec.json.Encoder().encode
+
+
+def batch_sections(batch: Batch, cursors: dict[Inbox, str]) -> list[bytes]:
+    batch.complete()
+    return [_END.join([*values, b""]) for values in _lists(batch, cursors)]
+
+
+def _lists(batch: Batch, cursors: dict[Inbox, str]) -> Iterator[list[bytes]]:
+    yield [str(value).encode() for operation in batch.quota for value in operation]
+    events: list[bytes] = []
+    for event in batch.events:
+        events += (
+            b"%d-%d" % (event.at, event.seq),
+            _TYPES[type(event.fact)],
+            event.workload.encode(),
+            _encode(event.fact),
+        )
+    yield events
+    yield [text.encode() for cursor in cursors.items() for text in cursor]
+    for view in VIEWS:
+        to_set: list[bytes] = []
+        to_delete: list[bytes] = []
+        for field, value in batch.views.get(view, {}).items():
+            if value is None:
+                to_delete.append(field.encode())
+            else:
+                to_set += field.encode(), value
+        yield to_set
+        yield to_delete

@@ -1,0 +1,1 @@
+"""The past: snapshots as files, archives, retention, and readers that fold the log."""

@@ -1,0 +1,110 @@
+"""States and events as gzipped JSON lines, the form of snapshots, archives and backups.
+
+A state is a header and then one workload a line. Each chunk is a gzip member, so chunks joined are a gzip file.
+"""
+
+import contextlib
+import gzip
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+
+import msgspec
+
+from tidegate.engine.fold.evolve import restore
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.state.state import Base, State
+from tidegate.engine.store.log import Entry
+from tidegate.engine.store.redis.connection import refuse_newer_format
+from tidegate.engine.store.redis.keys import FORMAT
+from tidegate.engine.store.snapshots import ORIGIN, DamagedError, Snapshot, Snapshots
+
+WORKLOADS_PER_CHUNK = 500
+
+_encoder = msgspec.json.Encoder()
+_decode_workload = msgspec.json.Decoder(Workload).decode
+
+
+class _Version(msgspec.Struct):
+    format: int
+
+
+class _StateHeader(_Version):
+    workloads: int
+    base: Base
+
+
+class _EventLine(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
+    id: str
+    type: str
+    workload: str = ""
+    data: msgspec.Raw
+
+
+_decode_event_line = msgspec.json.Decoder(_EventLine).decode
+
+
+def chunk_of(values: Iterable[object]) -> bytes:
+    return gzip.compress(_encoder.encode_lines(values), compresslevel=1, mtime=0)
+
+
+def check_version(header: bytes, where: str) -> None:
+    refuse_newer_format(msgspec.json.decode(header, type=_Version).format, where)
+
+
+@contextlib.contextmanager
+def reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except (msgspec.DecodeError, UnicodeError, gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise DamagedError(f"{where} is damaged: {error}") from None
+
+
+def state_chunks(state: State) -> Iterator[bytes]:
+    """The state as it is when the first chunk is taken. Events may be folded into it between chunks."""
+    frozen = state.frozen = state.workloads.copy()
+    try:
+        yield chunk_of([_StateHeader(FORMAT, len(frozen), state.base)])
+        remaining = iter(frozen.values())
+        while workloads := list(islice(remaining, WORKLOADS_PER_CHUNK)):
+            yield chunk_of(workloads)
+    finally:
+        if state.frozen is frozen:
+            state.frozen = {}
+
+
+def read_state(lines: Iterator[bytes], where: str) -> State:
+    """Takes only the lines of one state."""
+    with reading(where):
+        first = next(lines, b"")
+        check_version(first, where)
+        header = msgspec.json.decode(first, type=_StateHeader)
+        state = restore(header.base, map(_decode_workload, islice(lines, header.workloads)))
+    if len(state.workloads) != header.workloads:
+        raise DamagedError(f"{where} is damaged: it has {len(state.workloads)} of its {header.workloads} workloads")
+    return state
+
+
+def load_snapshot(snapshots: Snapshots, snapshot: Snapshot) -> State:
+    if snapshot == ORIGIN:
+        return State()
+    lines = chain.from_iterable(gzip.decompress(chunk).splitlines() for chunk in snapshots.chunks(snapshot))
+    return read_state(lines, f"snapshot {snapshot.id}")
+
+
+def events_chunk(entries: Iterable[Entry]) -> bytes:
+    return chunk_of(
+        _EventLine(
+            id=entry_id.decode(),
+            type=fields[b"type"].decode(),
+            workload=fields.get(b"workload", b"").decode(),
+            data=msgspec.Raw(fields[b"data"]),
+        )
+        for entry_id, fields in entries
+    )
+
+
+def read_entry(line: bytes) -> Entry:
+    event = _decode_event_line(line)
+    about = {b"workload": event.workload.encode()} if event.workload else {}
+    return event.id.encode(), {b"type": event.type.encode(), **about, b"data": bytes(event.data)}

@@ -1,0 +1,1 @@
+"""Reaching Redis: connections, key names, leases and script calls."""

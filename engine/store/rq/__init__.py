@@ -1,0 +1,1 @@
+"""What the RQ executor keeps in Redis: its runs and their output."""

@@ -1,0 +1,71 @@
+"""What an attempt on an RQ worker printed, and what its function returned.
+
+Output is a stream whose IDs are byte offsets. So a chunk can be sent twice, and the cap is one XTRIM.
+"""
+
+from typing import NamedTuple
+
+import redis
+
+from tidegate.engine.store.redis.connection import id_order
+from tidegate.engine.store.redis.keys import Keys
+from tidegate.engine.store.store import Store
+
+MAX_OUTPUT_BYTES = 1024 * 1024
+_CHUNK_BYTES = 32 * 1024
+
+
+class Piece(NamedTuple):
+    data: bytes
+    end: int
+    """The offset from which to read next."""
+    dropped_bytes: int
+    """How much before `data` was asked for and is no longer kept."""
+
+
+def output_key(keys: Keys, run_id: str) -> str:
+    return f"{keys.prefix}rq:output:{run_id}"
+
+
+class Outputs:
+    def __init__(self, store: Store) -> None:
+        self._redis = store.connection
+        self._keys = store.keys
+
+    def append(self, run_id: str, data: bytes, end: int, ttl_s: int) -> None:
+        """Store the bytes that end at offset `end`. A Redis that is full drops them."""
+        key = output_key(self._keys, run_id)
+        pipe = self._redis.pipeline(transaction=False)
+        for start in range(0, len(data), _CHUNK_BYTES):
+            chunk = data[start : start + _CHUNK_BYTES]
+            pipe.xadd(key, {"data": chunk}, id=f"{end - len(data) + start + len(chunk)}-0")
+        pipe.xtrim(key, minid=max(0, end - MAX_OUTPUT_BYTES + 1), approximate=False)
+        pipe.expire(key, ttl_s)
+        pipe.execute(raise_on_error=False)  # A chunk that is already there is refused.
+
+    def read(self, run_id: str, offset: int = 0, block_ms: int | None = None) -> Piece:
+        """All that is kept after `offset`, waiting up to `block_ms` for some."""
+        reply = self._redis.xread({output_key(self._keys, run_id): f"{offset}-0"}, block=block_ms)
+        data, end = bytearray(), offset
+        for entry_id, fields in reply[0][1] if reply else ():
+            new_bytes = id_order(entry_id.decode())[0] - end
+            if new_bytes > len(fields[b"data"]):
+                data.clear()  # What came before a gap goes with the gap.
+            data += fields[b"data"][-new_bytes:]
+            end += new_bytes
+        del data[:-MAX_OUTPUT_BYTES]
+        return Piece(bytes(data), end, end - offset - len(data))
+
+    def save_result(self, run_id: str, result: bytes, ttl_s: int) -> bool:
+        """False if Redis has no room for it."""
+        try:
+            return bool(self._redis.set(self._result_key(run_id), result, ex=ttl_s))
+        except redis.exceptions.OutOfMemoryError:
+            return False
+
+    def result(self, run_id: str) -> bytes | None:
+        found: bytes | None = self._redis.get(self._result_key(run_id))
+        return found
+
+    def _result_key(self, run_id: str) -> str:
+        return f"{self._keys.prefix}rq:result:{run_id}"

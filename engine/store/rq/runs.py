@@ -1,0 +1,126 @@
+"""Runs: the record of each attempt on an RQ worker, from `queued` through `running` to `ended`.
+
+RQ alone would run a job twice if it were enqueued twice, and cannot say promptly that a worker has died. So a run is
+created in the transaction that enqueues its job, is claimed by one work horse only, and stays that horse's by a lease.
+"""
+
+import contextlib
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import msgspec
+import redis
+
+from tidegate.engine.store.redis.connection import load_script
+from tidegate.engine.store.rq.output import output_key
+from tidegate.engine.store.store import Store
+
+_PRESENCE_S = 6
+
+Verdict = Literal["run", "stop", "refused"]
+
+
+class Ending(msgspec.Struct, frozen=True, omit_defaults=True):
+    outcome: Literal["Succeeded", "Failed", "Stopped"]
+    reason: str = ""
+    message: str = ""
+    exit_code: int | None = None
+
+
+STOPPED = Ending("Stopped")
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True):
+    workload: str
+    uid: str
+    attempt: int
+    pool: str
+    state: Literal["queued", "running", "ended"]
+    worker: str = ""
+    deadline_ms: int = 0
+    millicores: int | None = None
+    """What the command's process tree really uses, measured every second or so."""
+    memory_bytes: int | None = None
+    ending: Ending | None = None
+
+
+def _ending(data: bytes | None) -> Ending | None:
+    return msgspec.json.decode(data, type=Ending) if data else None
+
+
+def _run(stored: dict[bytes, bytes]) -> Run:
+    fields = {name.decode(): value.decode() for name, value in stored.items()}
+    return msgspec.convert({**fields, "ending": _ending(stored.get(b"ending"))}, Run, strict=False)
+
+
+class Runs:
+    """Runs are named by `engine.task.run_id`, which is also their RQ job's ID."""
+
+    def __init__(self, store: Store) -> None:
+        self._redis = store.connection
+        self._keys = store.keys
+        self._index = f"{store.keys.prefix}rq:runs"
+        self._hold = load_script(self._redis, "run_hold")
+        self._end = load_script(self._redis, "run_end")
+        self._stop = load_script(self._redis, "run_stop")
+
+    def create(self, run_id: str, run: Run, still_wanted: Callable[[], bool], enqueue: Callable[[Any], object]) -> None:
+        """Record the run and `enqueue` it on the same transaction, unless it exists or has come and gone."""
+        with self._redis.pipeline() as pipe:
+            pipe.watch(self._key(run_id))
+            if pipe.exists(self._key(run_id)) or not still_wanted():
+                return
+            pipe.multi()
+            enqueue(pipe)
+            pipe.hset(self._key(run_id), mapping=msgspec.to_builtins(run))
+            pipe.sadd(self._index, run_id)
+            try:
+                pipe.execute()
+            except redis.WatchError:
+                return  # Another adapter was first.
+
+    def get(self, run_ids: Sequence[str]) -> dict[str, Run]:
+        pipe = self._redis.pipeline(transaction=False)
+        for run_id in run_ids:
+            pipe.hgetall(self._key(run_id))
+        return {run_id: _run(stored) for run_id, stored in zip(run_ids, pipe.execute(), strict=True) if stored}
+
+    def all(self) -> dict[str, Run]:
+        return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
+
+    def hold(self, run_id: str, token: str, lease_s: float, output_ttl_s: int, **fields: str | int) -> Verdict:
+        """Claim the run or renew the lease on it, and record these fields of `Run`."""
+        keys = [self._key(run_id), output_key(self._keys, run_id)]
+        pairs = [part for field in fields.items() for part in field]
+        verdict: Verdict = self._hold(keys=keys, args=[token, int(lease_s * 1000), output_ttl_s, *pairs]).decode()
+        return verdict
+
+    def end(self, run_id: str, token: str, ending: Ending) -> Ending | None:
+        """Returns the ending that stands, if there is one."""
+        return _ending(self._end(keys=[self._key(run_id)], args=[msgspec.json.encode(ending), token]))
+
+    def end_if_lapsed(self, run_id: str, ending: Ending) -> Ending | None:
+        return self.end(run_id, "", ending)
+
+    def stop(self, run_id: str) -> Ending | None:
+        """Returns the ending once there is one."""
+        return _ending(self._stop(keys=[self._key(run_id)], args=[msgspec.json.encode(STOPPED)]))
+
+    def forget(self, run_id: str) -> None:
+        self._redis.pipeline(transaction=False).delete(self._key(run_id)).srem(self._index, run_id).execute()
+
+    def mark_present(self, pool: str | None = None) -> None:
+        """Say that a worker serves this pool or, with none, that an adapter runs. It is believed for a few seconds."""
+        with contextlib.suppress(redis.exceptions.OutOfMemoryError):
+            self._redis.set(self._presence_key(pool), 1, ex=_PRESENCE_S)
+
+    def are_present(self, pool: str) -> tuple[bool, bool]:
+        """Whether an adapter runs, and whether a worker serves the pool."""
+        adapter, worker = self._redis.mget(self._presence_key(None), self._presence_key(pool))
+        return bool(adapter), bool(worker)
+
+    def _presence_key(self, pool: str | None) -> str:
+        return f"{self._keys.prefix}rq:" + (f"pool:{pool}" if pool else "adapter")
+
+    def _key(self, run_id: str) -> str:
+        return f"{self._keys.prefix}rq:run:{run_id}"

@@ -1,0 +1,67 @@
+"""Generated scenarios, each with the states in which Kueue v0.19.2 came to rest on a real API server."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from tests.support.story import Story
+from tidegate.engine.model.basics.quantity import parse_quantity
+
+MAX_ROUNDS = 20
+
+
+def cases(name):
+    lines = (Path(__file__).parent / "recorded" / name).read_text().splitlines()
+    return [pytest.param(case, id=case["name"]) for case in map(json.loads, lines)]
+
+
+def play(story, namespace, step):
+    """Runs one step, releasing victims until there are none. Returns why each was evicted."""
+    if "submit" in step or "apply" in step:
+        commands = [("submit", step["submit"]) if "submit" in step else ("apply", step["apply"])]
+    elif "finish" in step:
+        commands = [("finish", {"namespace": namespace, "name": step["finish"], "outcome": "Succeeded"})]
+    else:
+        commands = [("cancel", {"namespace": namespace, "name": step["delete"]})]
+    evicted = {}
+    for _ in range(MAX_ROUNDS):
+        story.send(*commands)
+        stopping = [workload for workload in story.state.workloads.values() if workload.state == "Evicting"]
+        if not stopping:
+            return evicted
+        evicted |= {workload.name: workload.eviction.cause or workload.eviction.reason for workload in stopping}
+        commands = [("release", {"namespace": namespace, "name": w.name, "attempt": w.attempt}) for w in stopping]
+    pytest.fail(f"still evicting after {MAX_ROUNDS} rounds: {evicted}")
+
+
+def exact(count, flavors, usage):
+    return count, flavors, {resource: parse_quantity(quantity) for resource, quantity in usage.items()}
+
+
+@pytest.mark.parametrize("case", cases("cases.jsonl"))
+def test_every_step_ends_as_it_did_in_kueue(case):
+    story = Story(*case["setup"], configuration=case["config"])
+    for number, step in enumerate(case["steps"]):
+        evicted = play(story, case["name"], step)
+        workloads = story.state.workloads.values()
+        admitted = {workload.name: workload.admission.pod_sets[0] for workload in workloads if workload.holds_quota}
+        assert {
+            "running": {name: exact(pods.count, pods.flavors, pods.usage) for name, pods in admitted.items()},
+            "pending": sorted(workload.name for workload in workloads if workload.state == "Pending"),
+            "evicted": evicted,
+        } == step["expect"] | {"running": {name: exact(**pods) for name, pods in step["expect"]["running"].items()}}, (
+            f"step {number}"
+        )
+
+
+@pytest.mark.parametrize("case", cases("never-settles.jsonl"))
+def test_cases_on_which_kueue_preempts_for_ever_come_to_rest(case):
+    story = Story(*case["setup"], configuration=case["config"])
+    for step in case["steps"]:
+        play(story, case["name"], step)
+    at_rest = len(story.events)
+    story.wait(60_000)
+    story.send()
+    assert story.events[at_rest:] == []
+    assert not any(workload.claim for workload in story.state.workloads.values())

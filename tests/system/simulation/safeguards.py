@@ -1,0 +1,30 @@
+"""Safeguards that can be patched out, to show that the auditor would notice if one were lost."""
+
+import re
+from unittest.mock import patch
+
+from tidegate.adapters.kubernetes.kinds.base import Job
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.engine.scheduler import backfill
+from tidegate.engine.store.redis import connection
+
+
+def _scripts_without(pattern, replacement):
+    source = connection._source
+    return patch.object(connection, "_source", lambda name: re.sub(pattern, replacement, source(name)))
+
+
+REMOVALS = {
+    # A leader that has been replaced may read and commit as before.
+    "fence": lambda: _scripts_without(r"return \{'(deposed|stale)', .*\}", ""),
+    # A report about one attempt counts for any other.
+    "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
+    # A Job's quota is given back although a write that starts it may be on its way.
+    "eviction-mark": lambda: patch.object(SuspendableJob, "evict", Job.evict),
+    # Any workload passes a blocked one, however long it may run.
+    "backfill-end": lambda: patch.object(backfill, "_ends_in_time", lambda state, workload, starts_by: True),
+    # Any workload passes a blocked one, however much of its share it takes.
+    "backfill-share": lambda: patch.object(backfill, "_leaves_room", lambda *_: True),
+    # A hold ends when its quota comes free, so that another may be served first.
+    "backfill-due": lambda: patch.object(backfill, "_can_start", lambda *_: False),
+}

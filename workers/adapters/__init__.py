@@ -1,0 +1,1 @@
+"""The processes that run the adapters, and the RQ workers."""

@@ -1,0 +1,160 @@
+"""The `tidegate adapter kubernetes` process.
+
+Every replica watches the cluster and serves the webhook, neither of which needs Redis. The one that holds the lease
+also reconciles.
+"""
+
+import asyncio
+import contextlib
+import gc
+import logging
+import signal
+import threading
+import time
+from collections.abc import AsyncIterator, Coroutine
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+
+from tidegate.adapters.kubernetes.api import Api
+from tidegate.adapters.kubernetes.cases import Finder
+from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.kinds.registry import enabled_kinds
+from tidegate.adapters.kubernetes.managed import Scope
+from tidegate.adapters.kubernetes.queue_objects import SOURCES
+from tidegate.adapters.kubernetes.reconciler import Reconciler
+from tidegate.adapters.kubernetes.webhook.component import Webhook
+from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.config.configuration import Configuration, unsupported_settings
+from tidegate.engine.model.config.process_settings import Health, host_and_port
+from tidegate.engine.model.files import load_configuration
+from tidegate.engine.store.redis.connection import RedisError
+from tidegate.engine.store.store import Store
+from tidegate.workers.adapters.runner import run_adapter
+
+log = logging.getLogger(__name__)
+
+_LEASE_TERM_MS = 5000
+_LEASE_POLL_S = 0.5
+
+
+def run_kubernetes_adapter(
+    store: Store, config_path: Path | None, kubeconfig: str | None, context: str | None, webhook_url: str | None
+) -> None:
+    config = load_configuration(config_path)
+    for warning in unsupported_settings(config):
+        log.warning("%s: %s", config_path, warning)
+    gc.set_threshold(50_000)  # every object that is decoded counts towards a collection, and few are in cycles
+    api = Api.from_kubeconfig(kubeconfig, context, config.client_connection.qps, config.client_connection.burst)
+    asyncio.run(_serve(api, store, config, webhook_url))
+
+
+async def _serve(api: Api, store: Store, config: Configuration, webhook_url: str | None) -> None:
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    async with api:
+        replica = _Replica(Cluster(api, config), store, webhook_url)
+        async with _probes(config.health, replica.webhook.ready):
+            await _until_one_ends(stopping.wait(), replica.cluster.run(), replica.webhook.run(), replica.stand_by())
+
+
+class _Replica:
+    def __init__(self, cluster: Cluster, store: Store, webhook_url: str | None) -> None:
+        self.cluster = cluster
+        self._store = store
+        self._scope = Scope(cluster, enabled_kinds(cluster))
+        self._finder = Finder(cluster, self._scope)
+        self._lease = store.lease("kubernetes", _LEASE_TERM_MS)
+        self._redis_is_away = False
+        self.webhook = Webhook(cluster, self._scope, webhook_url)
+        for resource in SOURCES.values():
+            cluster.informer(resource)
+
+    async def stand_by(self) -> None:
+        await self.webhook.ready.wait()
+        while True:
+            if await self._hold_lease():
+                await self._lead()
+            await asyncio.sleep(_LEASE_POLL_S)
+
+    async def _lead(self) -> None:
+        log.info("leading")
+        self.webhook.set_leading(True)
+        try:
+            await _until_one_ends(self._keep_lease(), self._reconcile())
+            log.warning("lost the lease, so standing by")
+        finally:
+            self.webhook.set_leading(False)
+            with contextlib.suppress(RedisError):
+                await asyncio.to_thread(self._lease.release)
+
+    async def _hold_lease(self) -> bool | None:
+        """None if Redis did not answer."""
+        try:
+            await asyncio.to_thread(self._store.check_format)
+            held = await asyncio.to_thread(self._lease.hold)
+        except RedisError as error:
+            if not self._redis_is_away:
+                log.warning("Redis failed, so no job starts or stops until it is back: %s", error)
+            self._redis_is_away = True
+            return None
+        self._redis_is_away = False
+        return held
+
+    async def _keep_lease(self) -> None:
+        renewed_at = time.monotonic()
+        while True:
+            await asyncio.sleep(_LEASE_POLL_S)
+            asked_at, held = time.monotonic(), await self._hold_lease()
+            if held:
+                renewed_at = asked_at
+            elif held is False or time.monotonic() - renewed_at > _LEASE_TERM_MS / 1000:
+                return
+
+    async def _reconcile(self) -> None:
+        await self.cluster.wait_until_synced()
+        reconciler, stop = Reconciler(self.cluster, self._scope, self._finder, self._store), threading.Event()
+        try:
+            feed = asyncio.to_thread(run_adapter, self._store, reconciler, stop, is_alone=True)
+            await _until_one_ends(reconciler.run(), feed)
+        finally:
+            stop.set()
+
+
+async def _until_one_ends(*jobs: Coroutine[Any, Any, object]) -> None:
+    """Cancels the others, and raises what the one raised."""
+    tasks = [asyncio.create_task(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
+
+
+@contextlib.asynccontextmanager
+async def _probes(health: Health, ready: asyncio.Event) -> AsyncIterator[None]:
+    """Ready means that the webhook serves: the informers may need its conversion, so they cannot come first."""
+
+    async def answer(request: web.Request) -> web.Response:
+        is_well = ready.is_set() or request.path != health.readiness_endpoint_name
+        return web.Response(text="ok\n") if is_well else web.Response(status=503, text="the webhook is not ready\n")
+
+    application = web.Application()
+    for path in {health.readiness_endpoint_name, health.liveness_endpoint_name}:
+        application.router.add_get("/" + path.lstrip("/"), answer)
+    runner = web.AppRunner(application, access_log=None)
+    await runner.setup()
+    try:
+        if address := host_and_port(health.health_probe_bind_address):
+            try:
+                await web.TCPSite(runner, address[0] or None, address[1]).start()
+            except OSError as error:
+                raise TidegateError(f"health.healthProbeBindAddress: cannot listen: {error.strerror}") from None
+        yield
+    finally:
+        await runner.cleanup()

@@ -1,0 +1,1 @@
+"""The admitter's process: its loop, its metrics and its probes."""

@@ -1,0 +1,62 @@
+"""Tidegate's own metrics: the health of the log, of its readers and of Redis, and budgets."""
+
+from tidegate.engine.state.totals.tallies import Tallies
+from tidegate.engine.store.admin.vitals import Vitals
+from tidegate.workers.admitter.metrics.exposition import Metric, Page
+from tidegate.workers.admitter.metrics.queues import natural
+from tidegate.workers.admitter.metrics.reading import Reading
+
+COMMIT_BOUNDS_MS = 1, 2, 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000
+
+_BUDGET = "kind", "namespace", "name", "resource"
+
+LEADER = Metric("tidegate_leader", "gauge", "1 if this admitter leads.")
+REDIS_UP = Metric("tidegate_redis_up", "gauge", "1 if this admitter reaches Redis.")
+REPLICA_LAG = Metric("tidegate_replica_lag_events", "gauge", "Events that this admitter has yet to fold.")
+COMMIT_DURATION = Metric(
+    "tidegate_commit_duration_seconds", "histogram", "Time to write a batch to Redis.", bounds_ms=COMMIT_BOUNDS_MS
+)
+
+EVENTS = Metric("tidegate_events_total", "counter", "Events ever written to the log.")
+LEADER_CHANGES = Metric("tidegate_leader_changes_total", "counter", "Times that an admitter took the lead.")
+REJECTIONS = Metric("tidegate_rejections_total", "counter", "Commands that were refused.", ("inbox",))
+WORKLOADS = Metric("tidegate_workloads", "gauge", "Workloads kept, whether or not their queue exists.", ("state",))
+SUBMISSION_LAG = Metric("tidegate_submission_lag_seconds", "gauge", "Age of the oldest unread command.", ("inbox",))
+ADAPTER_LAG = Metric("tidegate_adapter_lag_seconds", "gauge", "Age of the adapter's oldest unread event.", ("adapter",))
+ADAPTER_LAG_EVENTS = Metric(
+    "tidegate_adapter_lag_events", "gauge", "Events that the adapter has not read.", ("adapter",)
+)
+LOG_LENGTH = Metric("tidegate_log_length_events", "gauge", "Events that the log still holds.")
+SNAPSHOT_AGE = Metric("tidegate_snapshot_age_seconds", "gauge", "Age of the last event in the newest snapshot.")
+REDIS_USED = Metric("tidegate_redis_memory_used_bytes", "gauge", "Memory that the Redis server uses.")
+REDIS_LIMIT = Metric("tidegate_redis_memory_limit_bytes", "gauge", "The Redis server's maxmemory, or 0 for none.")
+BUDGET = Metric("tidegate_budget_resource_hours", "gauge", "What the queue may spend in a period.", _BUDGET)
+BUDGET_SPENT = Metric("tidegate_budget_spent_resource_hours", "gauge", "What it has spent in this period.", _BUDGET)
+
+
+def write_state(page: Page, reading: Reading, tallies: Tallies) -> None:
+    page.add(LEADER_CHANGES, "", tallies.elections)
+    for inbox in ("submissions", "control"):
+        page.add(REJECTIONS, "", sum(tallies.rejections.get(inbox, ())), inbox)
+    for state, count in reading.workload_counts.items():
+        page.add(WORKLOADS, "", count, state)
+    for balance in reading.balances:
+        kind, *namespace, name = balance.queue.split("/")
+        labels = kind, "".join(namespace), name, balance.resource
+        page.add(BUDGET, "", natural(balance.resource, balance.allowed), *labels)
+        page.add(BUDGET_SPENT, "", natural(balance.resource, balance.spent), *labels)
+
+
+def write_vitals(page: Page, vitals: Vitals) -> None:
+    page.add(EVENTS, "", vitals.last_seq)
+    page.add(LOG_LENGTH, "", vitals.log_length)
+    for inbox, lag_ms in vitals.inbox_lag_ms.items():
+        page.add(SUBMISSION_LAG, "", lag_ms / 1000, inbox)
+    for adapter, lag in vitals.adapter_lag.items():
+        page.add(ADAPTER_LAG, "", lag.age_ms / 1000, adapter)
+        page.add(ADAPTER_LAG_EVENTS, "", lag.events, adapter)
+    if vitals.snapshot_at is not None:
+        page.add(SNAPSHOT_AGE, "", max(0, vitals.now_ms - vitals.snapshot_at) / 1000)
+    if vitals.memory:
+        page.add(REDIS_USED, "", vitals.memory.used_bytes)
+        page.add(REDIS_LIMIT, "", vitals.memory.max_bytes)

@@ -1,0 +1,1 @@
+"""`tidegate dev`: a whole installation on one machine."""

@@ -1,0 +1,1 @@
+"""`top` and `doctor`, which look once at the store and the cluster."""
