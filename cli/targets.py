@@ -18,7 +18,7 @@ from tidegate.engine.errors import TidegateError
 if TYPE_CHECKING:
     from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.session import Session
-    from tidegate.engine.model.objects.manifests import Kind
+    from tidegate.engine.model.objects.manifests import ObjectKind
     from tidegate.engine.protocol.records import Workload
 
 _COMPLETIONS = 500
@@ -46,7 +46,7 @@ def handle_of(session: Session, workload: Workload) -> WorkloadHandle:
     return WorkloadHandle(session, workload.namespace, workload.name, workload.uid)
 
 
-def kinds_and_names(arguments: Sequence[str]) -> list[tuple[Kind, list[str]]]:
+def kinds_and_names(arguments: Sequence[str]) -> list[tuple[ObjectKind, list[str]]]:
     """`KIND[,KIND...] [NAME...]` or `KIND/NAME...`, as kubectl reads them."""
     from tidegate.engine.client.lookup import find_kind
 
@@ -55,7 +55,7 @@ def kinds_and_names(arguments: Sequence[str]) -> list[tuple[Kind, list[str]]]:
     if "/" not in arguments[0]:
         kinds = ["cq", "lq", "wl"] if arguments[0] == "all" else arguments[0].split(",")
         return [(find_kind(kind), list(arguments[1:])) for kind in kinds]
-    names: dict[Kind, list[str]] = {}
+    names: dict[ObjectKind, list[str]] = {}
     for argument in arguments:
         kind, slash, name = argument.partition("/")
         if not slash:

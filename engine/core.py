@@ -11,7 +11,7 @@ from tidegate.engine.handlers.objects import finish_deletions
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.rules.usage_fairness import next_sample_at
 from tidegate.engine.scheduler.loop import has_work, schedule
 from tidegate.engine.state.state import State
@@ -19,14 +19,14 @@ from tidegate.engine.state.state import State
 _EXPIRIES_PER_EVENT = 2000
 
 
-def decide(state: State, submissions: Iterable[Submission], now: int) -> Decision:
+def decide(state: State, entries: Iterable[InboxEntry], now: int) -> Decision:
     """The events that follow from the commands and the time. They are already folded into `state`.
 
     If the result is not `at_rest`, decide again without waiting.
     """
     decision = Decision(state, now)
-    for submission in submissions:
-        handle(decision, submission)
+    for entry in entries:
+        handle(decision, entry)
     return conclude(decision)
 
 

@@ -5,6 +5,8 @@ import pytest
 from tests.support.tidegate import Tidegate
 from tools.redis_server import RedisServer
 
+pytest_plugins = ["tests.support.redis_fixtures"]
+
 
 @pytest.fixture(scope="session")
 def redis_server(tmp_path_factory):

@@ -11,7 +11,7 @@ from tidegate.engine.fold.evolve import restore
 from tidegate.engine.fold.objects import reconsider_everything, refresh_trees
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.state.queues import QueueNode, Tree
+from tidegate.engine.state.queues import QueueState, Tree
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.state.totals.ledger import Ledger
 
@@ -41,6 +41,8 @@ def fork(state: State, workloads: Iterable[Workload], now: int, trees: Iterable[
 
 
 def _objects_of(state: State, trees: Iterable[Tree]) -> dict[str, QueueObject]:
-    nodes = [node for tree in trees for node in top_down(tree.root)]
-    kept = {node.key for node in nodes}.union(*(node.local_queues for node in nodes if isinstance(node, QueueNode)))
+    scopes = [scope for tree in trees for scope in top_down(tree.root)]
+    kept = {scope.key for scope in scopes}.union(
+        *(scope.local_queues for scope in scopes if isinstance(scope, QueueState))
+    )
     return {key: found for key, found in state.objects.items() if key in kept or not key.startswith(QUEUE_KEYS)}

@@ -8,7 +8,7 @@ from tidegate.engine.answers.base import Answer, fork
 from tidegate.engine.answers.explain import Explanation, explain
 from tidegate.engine.core import decide
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import AnyCommand, Release, Submission, encode_command
+from tidegate.engine.protocol.commands import AnyCommand, InboxEntry, Release, encode_command
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Eviction, Inbox, PodSetAssignment, recast
 from tidegate.engine.state.state import State
@@ -29,14 +29,14 @@ class Stop(Answer):
     text: str
 
 
-class Refusal(Answer):
+class Rejection(Answer):
     position: int
     """Among the commands."""
     message: str
 
 
 class DryRun(Answer):
-    rejected: list[Refusal] = []
+    rejected: list[Rejection] = []
     evicted: list[Stop] = []
     started: list[Start] = []
     waiting: list[str] = []
@@ -71,11 +71,11 @@ def dry_run(real: State, commands: Sequence[tuple[Inbox, AnyCommand]], now: int)
     return answer
 
 
-def _submission(position: int, inbox: Inbox, command: AnyCommand) -> Submission:
-    return Submission(inbox, f"0-{position}", command.op, encode_command(command))
+def _submission(position: int, inbox: Inbox, command: AnyCommand) -> InboxEntry:
+    return InboxEntry(inbox, f"0-{position}", command.op, encode_command(command))
 
 
-def _settle(state: State, batch: list[Submission], now: int) -> list[Event]:
+def _settle(state: State, batch: list[InboxEntry], now: int) -> list[Event]:
     decisions = [decide(state, batch, now)]
     while not decisions[-1].at_rest:
         decisions.append(decide(state, [], now))
@@ -85,7 +85,7 @@ def _settle(state: State, batch: list[Submission], now: int) -> list[Event]:
 def _note(answer: DryRun, event: Event, *, after_evictions: bool) -> None:
     fact, key = event.fact, event.workload
     if isinstance(fact, facts.Rejected):
-        answer.rejected.append(Refusal(int(fact.submission.removeprefix("0-")), fact.message))
+        answer.rejected.append(Rejection(int(fact.submission.removeprefix("0-")), fact.message))
     elif isinstance(fact, facts.Evicted):
         text = f"would be evicted: {words.why_evicted(key.partition('/')[0], fact)}"
         answer.evicted.append(Stop(key, recast(fact, Eviction), text))

@@ -9,7 +9,7 @@ from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.rules.budgets import spent_budget
 from tidegate.engine.scheduler.backfill import clear_of_holds, hold_against
-from tidegate.engine.scheduler.fit.assign import attempt, verdict
+from tidegate.engine.scheduler.fit.assign import assign, verdict
 from tidegate.engine.scheduler.fit.flavors import FIT
 from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.state.state import State
@@ -38,7 +38,7 @@ def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
             queue, first = line.filed[0], state.workloads[line.members.first()[-1]]
             if balance := spent_budget(state, queue, line):
                 line.verdict = balance.waiting
-            elif not (assignment := attempt(state, queue, first, line.demand)).feasible:
+            elif not (assignment := assign(state, queue, first, line.demand)).feasible:
                 line.verdict = verdict(line.demand, assignment)
             elif assignment.mode is FIT:
                 assignment = clear_of_holds(state, queue, first, line.demand, assignment)

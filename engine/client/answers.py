@@ -179,12 +179,12 @@ class _PastViews(Views):
 
     def __init__(self, store: Store, state: State, at: int) -> None:
         super().__init__(store.connection, store.keys)
-        keys, nodes = store.keys, {key: state.node(key) for key in state.objects if key.startswith(QUEUE_KEYS)}
+        keys, scopes = store.keys, {key: state.scope(key) for key in state.objects if key.startswith(QUEUE_KEYS)}
         self._state = state
         self._hashes: dict[str, Mapping[str, object]] = {
             keys.workloads: state.workloads,
             keys.objects: state.objects,
-            keys.statuses: {key: status_of(state, node) for key, node in nodes.items() if node},
+            keys.statuses: {key: status_of(state, scope) for key, scope in scopes.items() if scope},
             keys.waiting: waiting_by_shape(state, at),
         }
 

@@ -12,7 +12,7 @@ from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.meta import LabelSelector
-from tidegate.engine.model.objects.manifests import KINDS, Kind, QueueObject, object_key
+from tidegate.engine.model.objects.manifests import KINDS, ObjectKind, QueueObject, object_key
 from tidegate.engine.protocol.kueue_view import workload_manifest
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
@@ -28,14 +28,14 @@ _QUICK_PAGES = 50
 
 WORKLOAD = KINDS["Workload"]
 # A Job is found as its workload.
-KIND_NAMES: dict[str, Kind] = {"wl": WORKLOAD} | {
+KIND_NAMES: dict[str, ObjectKind] = {"wl": WORKLOAD} | {
     name: WORKLOAD if kind.kind == "Job" else kind
     for kind in KINDS.values()
     for name in (kind.plural, kind.kind.lower(), *kind.short_names)
 }
 
 
-def find_kind(name: str) -> Kind:
+def find_kind(name: str) -> ObjectKind:
     """By its name, plural or short name, in any case, and with or without its API group."""
     word = name.lower().partition(".")[0]
     if word in KIND_NAMES:
@@ -47,7 +47,7 @@ def find_kind(name: str) -> Kind:
     )
 
 
-def not_found(kind: Kind, namespace: str | None, name: str) -> NotFoundError:
+def not_found(kind: ObjectKind, namespace: str | None, name: str) -> NotFoundError:
     place = f" in namespace {namespace}" if kind.namespaced and namespace else ""
     return NotFoundError(f"{kind.kind.lower()} {shown(name)} not found{place}")
 
@@ -129,7 +129,7 @@ def workload_outline(workload: Workload) -> Json:
     return {"kind": "Workload", "metadata": metadata, "spec": {"queueName": workload.queue}, "status": status}
 
 
-def list_objects(session: Session, kind: Kind, namespace: str | None, selector: LabelSelector) -> list[Json]:
+def list_objects(session: Session, kind: ObjectKind, namespace: str | None, selector: LabelSelector) -> list[Json]:
     """The objects of any kind but Workload, with their status, sorted by name."""
     views = session.store.views
     objects, statuses = session.call(lambda: (views.objects(kind.kind), views.statuses(kind.kind)))
@@ -142,7 +142,7 @@ def list_objects(session: Session, kind: Kind, namespace: str | None, selector: 
     return listed
 
 
-def named_object(session: Session, kind: Kind, namespace: str, name: str) -> Json:
+def named_object(session: Session, kind: ObjectKind, namespace: str, name: str) -> Json:
     """One of those that `list_objects` gives, read without the others."""
     views, key = session.store.views, object_key(kind.kind, namespace, name)
     found, status = session.call(lambda: (views.object(key), views.status(key)))

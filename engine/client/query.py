@@ -8,7 +8,7 @@ from tidegate.engine.client import lookup
 from tidegate.engine.client.lookup import WORKLOAD, Json, Notice
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.meta import LabelSelector
-from tidegate.engine.model.objects.manifests import Kind
+from tidegate.engine.model.objects.manifests import ObjectKind
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import ARRAY_LABEL
 
@@ -21,7 +21,7 @@ class Listing(NamedTuple):
 
 
 class Query(NamedTuple):
-    kind: Kind
+    kind: ObjectKind
     names: Sequence[str]
     namespace: str | None
     """None for every namespace."""

@@ -5,14 +5,14 @@ from typing import Literal
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.lookup import WORKLOAD, named_workloads, not_found
 from tidegate.engine.client.session import Session
-from tidegate.engine.model.objects.manifests import Kind, object_key
+from tidegate.engine.model.objects.manifests import ObjectKind, object_key
 from tidegate.engine.model.objects.queues import StopPolicy
 from tidegate.engine.protocol.commands import Stop, Update
 
 STOPPABLE_KINDS = ("ClusterQueue", "LocalQueue", "Workload")
 
 
-def set_stop_policy(session: Session, kind: Kind, namespace: str, name: str, policy: StopPolicy) -> None:
+def set_stop_policy(session: Session, kind: ObjectKind, namespace: str, name: str, policy: StopPolicy) -> None:
     """For workloads, `Hold` deactivates only those that hold no quota."""
     if kind == WORKLOAD:
         _set_active(session, namespace, name, policy)

@@ -7,7 +7,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import CEILING, Quantity, amount_of, parse_quantity
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor
-from tidegate.engine.state.queues import CohortNode, Inactive, Node, QueueNode, ResourceGroup, Tree
+from tidegate.engine.state.queues import CohortState, Inactive, QueueState, QuotaScope, ResourceGroup, Tree
 from tidegate.engine.state.quota import Cell, Cells, Pair
 
 Objects = Mapping[str, QueueObject]
@@ -18,15 +18,15 @@ _UNSUPPORTED_CONTROLLERS = {
 }
 
 
-def build_trees(objects: Objects, queues: Mapping[str, QueueNode]) -> dict[str, CohortNode]:
+def build_trees(objects: Objects, queues: Mapping[str, QueueState]) -> dict[str, CohortState]:
     """Links the queues into trees, carrying their usage over. Returns the cohorts."""
     cohorts = _Cohorts(objects)
     for found in objects.values():
         if isinstance(found, Cohort):
-            cohorts.node(found.metadata.name)
+            cohorts.scope(found.metadata.name)
     for queue in queues.values():
         cohort_name = queue.object.spec.cohort_name if queue.object else ""
-        queue.parent = cohorts.node(cohort_name) if cohort_name else None
+        queue.parent = cohorts.scope(cohort_name) if cohort_name else None
         if queue.parent:
             queue.parent.queues.append(queue)
         if queue.object:
@@ -34,17 +34,17 @@ def build_trees(objects: Objects, queues: Mapping[str, QueueNode]) -> dict[str, 
         else:
             queue.inactive = Inactive.missing(queue.name)
     trees = {queue.tree.root.key: queue.tree for queue in queues.values()}
-    for root in (*cohorts.nodes.values(), *queues.values()):
+    for root in (*cohorts.scopes.values(), *queues.values()):
         if root.parent is None:
             _build_tree(root, trees.get(root.key) or Tree(root), objects)
-    return cohorts.nodes
+    return cohorts.scopes
 
 
-def top_down(node: Node) -> Iterator[Node]:
-    yield node
-    if isinstance(node, CohortNode):
-        yield from node.queues
-        for cohort in node.cohorts:
+def top_down(scope: QuotaScope) -> Iterator[QuotaScope]:
+    yield scope
+    if isinstance(scope, CohortState):
+        yield from scope.queues
+        for cohort in scope.cohorts:
             yield from top_down(cohort)
 
 
@@ -61,25 +61,25 @@ def cohort_path(objects: Objects, name: str) -> list[str] | None:
 
 
 class _Cohorts:
-    """A cohort exists once something names it. One in or under a cycle gets no node."""
+    """A cohort exists once something names it. One in or under a cycle is left out."""
 
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
-        self.nodes: dict[str, CohortNode] = {}
+        self.scopes: dict[str, CohortState] = {}
 
-    def node(self, name: str) -> CohortNode | None:
-        if name not in self.nodes:
+    def scope(self, name: str) -> CohortState | None:
+        if name not in self.scopes:
             path = cohort_path(self._objects, name)
             if path is None:
                 return None
-            cohort = self.nodes[name] = CohortNode(name)
-            if len(path) > 1 and (parent := self.node(path[1])):
+            cohort = self.scopes[name] = CohortState(name)
+            if len(path) > 1 and (parent := self.scope(path[1])):
                 cohort.parent = parent
                 parent.cohorts.append(cohort)
-        return self.nodes[name]
+        return self.scopes[name]
 
 
-def _define(queue: QueueNode, objects: Objects, in_cycle: bool) -> None:
+def _define(queue: QueueState, objects: Objects, in_cycle: bool) -> None:
     spec = queue.definition.spec
     groups, missing = [], []
     for group in spec.resource_groups:
@@ -96,7 +96,7 @@ def _define(queue: QueueNode, objects: Objects, in_cycle: bool) -> None:
 
 
 def _reasons_to_be_inactive(
-    queue: QueueNode, objects: Objects, missing_flavors: list[str], in_cycle: bool
+    queue: QueueState, objects: Objects, missing_flavors: list[str], in_cycle: bool
 ) -> Iterator[Inactive]:
     spec = queue.definition.spec
     if queue.definition.metadata.deletion_timestamp:
@@ -122,10 +122,10 @@ def _reasons_to_be_inactive(
         yield Inactive("CohortCycle", f"the parents of Cohort {spec.cohort_name} form a cycle")
 
 
-def _build_tree(root: Node, tree: Tree, objects: Objects) -> None:
-    nodes = list(top_down(root))
+def _build_tree(root: QuotaScope, tree: Tree, objects: Objects) -> None:
+    scopes = list(top_down(root))
     tree.root = root
-    tree.queues = [node for node in nodes if isinstance(node, QueueNode)]
+    tree.queues = [scope for scope in scopes if isinstance(scope, QueueState)]
     tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.ready or queue.open_shelves)
     tree.with_parked = dict.fromkeys(queue for queue in tree.queues if queue.parked or queue.shelves)
     tree.with_claims = dict.fromkeys(queue for queue in tree.queues if queue.claims)
@@ -133,30 +133,30 @@ def _build_tree(root: Node, tree: Tree, objects: Objects) -> None:
     before = [(queue, queue.planned, queue.held) for queue in tree.queues]
 
     _gather_quota(root, objects)
-    for node in nodes:
-        node.tree = tree
-        _finish_cells(node)
+    for scope in scopes:
+        scope.tree = tree
+        _finish_cells(scope)
     for queue, planned, held in before:
         queue.planned.take({pair: cell.used for pair, cell in planned.items() if cell.used})
         queue.held.take({pair: cell.used for pair, cell in held.items() if cell.used})
 
 
-def _gather_quota(node: Node, objects: Objects) -> None:
-    """Gives the node new `planned` cells that hold its own quota and what its children lend."""
-    children: list[Node] = []
+def _gather_quota(scope: QuotaScope, objects: Objects) -> None:
+    """Gives the scope new `planned` cells that hold its own quota and what its children lend."""
+    children: list[QuotaScope] = []
     height = 0
-    if isinstance(node, CohortNode):
-        children = [*node.queues, *node.cohorts]
+    if isinstance(scope, CohortState):
+        children = [*scope.queues, *scope.cohorts]
         for child in children:
             _gather_quota(child, objects)
-        height = node.height = max([int(bool(children)), *(cohort.height + 1 for cohort in node.cohorts)])
+        height = scope.height = max([int(bool(children)), *(cohort.height + 1 for cohort in scope.cohorts)])
 
     # Quota that is in use keeps its cell after it leaves the queue's list.
-    cells = Cells({pair: Cell() for old in (node.planned, node.held) for pair, cell in old.items() if cell.used})
+    cells = Cells({pair: Cell() for old in (scope.planned, scope.held) for pair, cell in old.items() if cell.used})
     lending_limits: dict[Pair, int | None] = {}
-    definition = objects.get(node.key)
+    definition = objects.get(scope.key)
     if isinstance(definition, ClusterQueue | Cohort):
-        node.weight = parse_quantity(definition.spec.fair_sharing.weight)
+        scope.weight = parse_quantity(definition.spec.fair_sharing.weight)
         for flavor in (flavor for group in definition.spec.resource_groups for flavor in group.flavors):
             for quota in flavor.resources:
                 pair = flavor.name, quota.name
@@ -168,23 +168,23 @@ def _gather_quota(node: Node, objects: Objects) -> None:
             cell.join(cells.setdefault(pair, Cell(height=height)))
     for pair, lending_limit in lending_limits.items():
         cells[pair].withhold(lending_limit)
-    node.planned = cells
+    scope.planned = cells
 
 
 def _limit(resource: str, quantity: Quantity | None) -> int | None:
     return None if quantity is None else min(CEILING, amount_of(resource, quantity))
 
 
-def _finish_cells(node: Node) -> None:
+def _finish_cells(scope: QuotaScope) -> None:
     """Measures capacities and makes the `held` twins. The parent's must be finished."""
-    node.held = Cells()
-    for pair, cell in node.planned.items():
+    scope.held = Cells()
+    for pair, cell in scope.planned.items():
         cell.measure_capacity()
-        twin = node.held[pair] = copy(cell)
-        twin.parent = node.parent.held[pair] if node.parent else None
-    if isinstance(node, CohortNode):
-        node.lendable = {}
-        for pair in node.tree.root.planned:
+        twin = scope.held[pair] = copy(cell)
+        twin.parent = scope.parent.held[pair] if scope.parent else None
+    if isinstance(scope, CohortState):
+        scope.lendable = {}
+        for pair in scope.tree.root.planned:
             # Where a cohort has no cell for a pair, it passes on all that the nearest one above can lend.
-            nearest = next(above.planned[pair] for above in (node, *node.ancestors()) if pair in above.planned)
-            node.lendable[pair[1]] = node.lendable.get(pair[1], 0) + nearest.capacity
+            nearest = next(above.planned[pair] for above in (scope, *scope.ancestors()) if pair in above.planned)
+            scope.lendable[pair[1]] = scope.lendable.get(pair[1], 0) + nearest.capacity

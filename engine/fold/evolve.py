@@ -126,11 +126,11 @@ def _accrue_for(state: State, event: Event, workload: Workload) -> None:
 
 
 def _set_object(state: State, key: str, new: QueueObject | None, at: int) -> None:
-    if isinstance(before := state.node(key), budgets.Spender):
+    if isinstance(before := state.scope(key), budgets.Spender):
         budgets.accrue(state, before, at)
     set_object(state, key, new)
     # Spending is counted from when a budget is set, and forgotten with it.
-    if isinstance(after := state.node(key) or before, budgets.Spender):
+    if isinstance(after := state.scope(key) or before, budgets.Spender):
         budgets.accrue(state, after, at)
 
 

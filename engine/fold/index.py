@@ -15,7 +15,7 @@ from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import awaits_pods, next_timer
 from tidegate.engine.state.grants import grant_of, usage_of
-from tidegate.engine.state.queues import Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.queues import Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.quota import Cell, Usage
 from tidegate.engine.state.state import State
 
@@ -84,7 +84,7 @@ def file(state: State, key: str, workload: Workload) -> None:
             state.census.count_finished(workload, 1)
         return
     name = workload.namespace, workload.queue
-    local = state.local_queues.get(name) or state.local_queue_node(*name)
+    local = state.local_queues.get(name) or state.ensure_local_queue(*name)
     local.workload_count += 1
     if workload.admission:
         _hold(state, key, workload, workload.admission, local)
@@ -94,7 +94,7 @@ def file(state: State, key: str, workload: Workload) -> None:
         return
     else:
         state.sidelined[key] = None
-        _set_aside(state, key, workload, local, 1)
+        _count_sidelined(state, key, workload, local, 1)
     if timer := next_timer(state, workload):
         state.timers.push((*timer, key))
 
@@ -111,7 +111,7 @@ def unfile(state: State, key: str, workload: Workload) -> None:
         _let_go(state, state.holders.pop(key))
     elif key in state.sidelined:
         del state.sidelined[key]
-        _set_aside(state, key, workload, local, -1)
+        _count_sidelined(state, key, workload, local, -1)
     else:
         _step_out(state, key, state.lines[workload.shape])
         _count_pending(state, local, -1)
@@ -121,7 +121,7 @@ def unfile(state: State, key: str, workload: Workload) -> None:
         del state.local_queues[workload.namespace, workload.queue]
 
 
-def _line_up(state: State, key: str, workload: Workload, local: LocalQueueNode) -> None:
+def _line_up(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:
     line = state.lines.get(workload.shape)
     if line is None:
         line = state.lines[workload.shape] = local.lines[workload.shape] = Line(copy(workload), local)
@@ -153,18 +153,18 @@ def _step_out(state: State, key: str, line: Line) -> None:
     state.touched.shapes.add(line.shape)
 
 
-def _count_pending(state: State, local: LocalQueueNode, change: int) -> None:
+def _count_pending(state: State, local: LocalQueueState, change: int) -> None:
     local.pending_count += change
     state.touched.queues.add(local)
     if local.queue:
         state.touched.queues.add(local.queue)
 
 
-def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode, sign: int) -> None:
+def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQueueState, sign: int) -> None:
     if workload.active and not workload.gates and not workload.after:
         _count_pending(state, local, sign)
         if state.keeps_totals:
-            state.census.count_set_aside(workload, sign)
+            state.census.count_sidelined(workload, sign)
     for dependency in workload.after:
         parent = workload_key(workload.namespace, dependency.name)
         if sign > 0:
@@ -174,7 +174,7 @@ def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode
             if not state.dependents[parent]:
                 del state.dependents[parent]
     if workload.claim:
-        queue = state.queue_node(workload.claim.cluster_queue)
+        queue = state.ensure_queue(workload.claim.cluster_queue)
         if sign > 0:
             usage = queue.claims[key] = usage_of(workload, workload.claim)
             _provide_cells(state, queue, usage)
@@ -186,8 +186,8 @@ def _set_aside(state: State, key: str, workload: Workload, local: LocalQueueNode
                 del queue.tree.with_claims[queue]
 
 
-def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueNode) -> None:
-    queue = state.queues.get(admission.cluster_queue) or state.queue_node(admission.cluster_queue)
+def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueState) -> None:
+    queue = state.queues.get(admission.cluster_queue) or state.ensure_queue(admission.cluster_queue)
     usage = grant_of(local.grants, workload, admission).usage
     holder = state.holders[key] = queue.holders[key] = local.holders[key] = Holder(key, workload, queue, local, usage)
     _provide_cells(state, queue, usage)
@@ -235,7 +235,7 @@ def _count_holder(state: State, holder: Holder, sign: int) -> None:
     touched.queues.add(local)
 
 
-def _provide_cells(state: State, queue: QueueNode, usage: Usage) -> None:
+def _provide_cells(state: State, queue: QueueState, usage: Usage) -> None:
     """Adopted work may use quota that its queue does not list."""
     for pair in usage:
         if pair not in queue.held:

@@ -132,25 +132,25 @@ def _applied(state: State, event: Event, fact: facts.Applied) -> None:
     key, kind = key_of(fact.object), fact.object.kind
     old = state.objects.get(key)
     if _values(state, kind, old) != _values(state, kind, fact.object):
-        state.base.tallies.nodes.pop(key, None)
+        state.base.tallies.scopes.pop(key, None)
     if _parent(old) != _parent(fact.object):
         _forget_if_abandoned(state, old)
 
 
 def _deleted(state: State, event: Event, fact: facts.Deleted) -> None:
     key = object_key(fact.kind, fact.namespace, fact.name)
-    state.base.tallies.nodes.pop(key, None)
+    state.base.tallies.scopes.pop(key, None)
     _forget_if_abandoned(state, state.objects.get(key))
 
 
 def _forget_if_abandoned(state: State, leaving: QueueObject | None) -> None:
     """A cohort that has no object ends when its last child leaves."""
     name = _parent(leaving)
-    key, nodes = f"Cohort/{name}", state.base.tallies.nodes
-    if key not in nodes or key in state.objects:
+    key, scopes = f"Cohort/{name}", state.base.tallies.scopes
+    if key not in scopes or key in state.objects:
         return
     if not any(_parent(other) == name for other in state.objects.values() if other is not leaving):
-        del nodes[key]
+        del scopes[key]
 
 
 def _parent(child: QueueObject | None) -> str:
@@ -171,9 +171,9 @@ def _priority_class(state: State, workload: Workload) -> str:
 
 def _queue_tallies(state: State, workload: Workload, admission: Admission) -> tuple[Tally, ...]:
     local, queue = state.local_queues[workload.namespace, workload.queue], state.queues.get(admission.cluster_queue)
-    nodes, key = state.base.tallies.nodes, queue.key if queue and queue.object else NO_QUEUE
-    own = nodes.get(key) or _tally(state, key)
-    return (own, nodes.get(local.key) or _tally(state, local.key)) if local.object else (own,)
+    scopes, key = state.base.tallies.scopes, queue.key if queue and queue.object else NO_QUEUE
+    own = scopes.get(key) or _tally(state, key)
+    return (own, scopes.get(local.key) or _tally(state, local.key)) if local.object else (own,)
 
 
 def _cluster_queue_tally(state: State, name: str) -> Tally:
@@ -182,8 +182,8 @@ def _cluster_queue_tally(state: State, name: str) -> Tally:
 
 
 def _tally(state: State, key: str) -> Tally:
-    nodes = state.base.tallies.nodes
-    return nodes.get(key) or nodes.setdefault(key, {})
+    scopes = state.base.tallies.scopes
+    return scopes.get(key) or scopes.setdefault(key, {})
 
 
 def _series(of: Tally, name: str) -> Series:

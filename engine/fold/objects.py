@@ -15,7 +15,7 @@ from tidegate.engine.model.objects.queues import (
     WorkloadPriorityClass,
 )
 from tidegate.engine.rules.priority import current_priority
-from tidegate.engine.state.queues import LocalQueueNode, QueueNode, Tree
+from tidegate.engine.state.queues import LocalQueueState, QueueState, Tree
 from tidegate.engine.state.state import State
 
 
@@ -34,7 +34,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
     name, namespace = changed.metadata.name, changed.metadata.namespace
     match changed:
         case ClusterQueue():
-            queue = state.queue_node(name)
+            queue = state.ensure_queue(name)
             queue.object = changed if new else None
             queue.options = _options(new)
             _reconsider_queues(state, [queue])
@@ -48,7 +48,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
         case ResourceFlavor() | AdmissionCheck():
             _reconsider_queues(state, users_of(state, changed))
         case LocalQueue():
-            _set_local_queue(state, state.local_queue_node(namespace, name), changed if new else None)
+            _set_local_queue(state, state.ensure_local_queue(namespace, name), changed if new else None)
         case LimitRange():
             limit_ranges = state.limit_ranges_by_namespace.setdefault(namespace, {})
             limit_ranges[name] = changed
@@ -63,7 +63,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
             _reconsider_priorities(state, changed)
 
 
-def users_of(state: State, used: ResourceFlavor | AdmissionCheck) -> list[QueueNode]:
+def users_of(state: State, used: ResourceFlavor | AdmissionCheck) -> list[QueueState]:
     def names(queue: ClusterQueue) -> Iterable[str]:
         if isinstance(used, ResourceFlavor):
             return (flavor.name for group in queue.spec.resource_groups for flavor in group.flavors)
@@ -103,7 +103,7 @@ def _options(queue: QueueObject | None) -> QueueOptions:
     return queue_options(queue.kind, queue.metadata.annotations) if queue else QueueOptions()
 
 
-def _reconsider_queues(state: State, queues: Iterable[QueueNode]) -> None:
+def _reconsider_queues(state: State, queues: Iterable[QueueState]) -> None:
     state.trees_are_stale = True
     trees: dict[Tree, None] = {}
     for queue in queues:
@@ -116,13 +116,13 @@ def _reconsider_queues(state: State, queues: Iterable[QueueNode]) -> None:
         tree.disturb()
 
 
-def _set_local_queue(state: State, local: LocalQueueNode, definition: LocalQueue | None) -> None:
+def _set_local_queue(state: State, local: LocalQueueState, definition: LocalQueue | None) -> None:
     _reconsider_lines(state, [local])
     if local.queue:
         del local.queue.local_queues[local.key]
         state.touched.queues.add(local.queue)
     local.object, local.options = definition, _options(definition)
-    local.queue = state.queue_node(definition.spec.cluster_queue) if definition else None
+    local.queue = state.ensure_queue(definition.spec.cluster_queue) if definition else None
     if local.queue:
         local.queue.local_queues[local.key] = local
         state.touched.queues.add(local.queue)
@@ -137,7 +137,7 @@ def _reconsider_namespace(state: State, namespace: str) -> None:
     _reconsider_lines(state, (local for local in state.local_queues.values() if local.namespace == namespace))
 
 
-def _reconsider_lines(state: State, local_queues: Iterable[LocalQueueNode]) -> None:
+def _reconsider_lines(state: State, local_queues: Iterable[LocalQueueState]) -> None:
     for local in local_queues:
         state.touched.queues.add(local)
         local.demands.clear()

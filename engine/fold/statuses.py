@@ -14,31 +14,31 @@ from tidegate.engine.protocol.views import (
 )
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.fair_share import share_of
-from tidegate.engine.state.queues import Inactive, LocalQueueNode, Node, QueueNode
+from tidegate.engine.state.queues import Inactive, LocalQueueState, QueueState, QuotaScope
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
 
 _INFINITE_SHARE = 2**63 - 1
 
 
-def status_of(state: State, node: Node | LocalQueueNode) -> QueueStatus:
-    """For a node that has an object."""
-    if isinstance(node, LocalQueueNode):
-        return _local_queue_status(state, node)
-    if not isinstance(node, QueueNode):
-        return QueueStatus(fair_sharing=_share(state, node))
+def status_of(state: State, scope: QuotaScope | LocalQueueState) -> QueueStatus:
+    """For a queue or cohort that has an object."""
+    if isinstance(scope, LocalQueueState):
+        return _local_queue_status(state, scope)
+    if not isinstance(scope, QueueState):
+        return QueueStatus(fair_sharing=_share(state, scope))
     return QueueStatus(
-        (_condition(node.inactive),),
-        node.pending_count,
-        len(node.holders),
-        node.admitted_count,
-        _flavors(node, {pair: cell.used for pair, cell in node.held.items()}, with_borrowed=True),
-        _flavors(node, node.admitted_usage, with_borrowed=True),
-        _share(state, node),
+        (_condition(scope.inactive),),
+        scope.pending_count,
+        len(scope.holders),
+        scope.admitted_count,
+        _flavors(scope, {pair: cell.used for pair, cell in scope.held.items()}, with_borrowed=True),
+        _flavors(scope, scope.admitted_usage, with_borrowed=True),
+        _share(state, scope),
     )
 
 
-def local_queue_inactive(local: LocalQueueNode) -> Inactive | None:
+def local_queue_inactive(local: LocalQueueState) -> Inactive | None:
     queue = local.queue
     if queue is None or local.stopped:
         return Inactive("Stopped", "it is stopped")
@@ -47,7 +47,7 @@ def local_queue_inactive(local: LocalQueueNode) -> Inactive | None:
     return queue.inactive
 
 
-def _local_queue_status(state: State, local: LocalQueueNode) -> QueueStatus:
+def _local_queue_status(state: State, local: LocalQueueState) -> QueueStatus:
     fair_sharing = None
     if consumption := state.base.consumption.get(local.key):
         consumed = {
@@ -72,7 +72,7 @@ def _condition(inactive: Inactive | None) -> ActiveCondition:
     return ActiveCondition("Active", "True", "Ready", "Ready to admit workloads")
 
 
-def _flavors(queue: QueueNode | None, usage: Usage, with_borrowed: bool) -> tuple[FlavorUsage, ...]:
+def _flavors(queue: QueueState | None, usage: Usage, with_borrowed: bool) -> tuple[FlavorUsage, ...]:
     if queue is None or queue.object is None:
         return ()
     flavors = []
@@ -88,8 +88,8 @@ def _flavors(queue: QueueNode | None, usage: Usage, with_borrowed: bool) -> tupl
     return tuple(flavors)
 
 
-def _share(state: State, node: Node) -> FairSharingStatus | None:
+def _share(state: State, scope: QuotaScope) -> FairSharingStatus | None:
     if state.configuration.fair_sharing is None:
         return None
-    share = share_of(node, node.held)
+    share = share_of(scope, scope.held)
     return FairSharingStatus(_INFINITE_SHARE if share.infinite else min(_INFINITE_SHARE, math.ceil(share.per_mille)))

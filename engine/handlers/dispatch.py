@@ -17,7 +17,7 @@ from tidegate.engine.protocol.commands import (
     MAX_COMMAND_BYTES,
     MAX_COMMAND_DEPTH,
     Command,
-    Submission,
+    InboxEntry,
     Submit,
     too_large,
 )
@@ -51,52 +51,52 @@ _DECODERS: dict[str, msgspec.json.Decoder[Command | dict[str, Any]]] = {
 }
 
 
-def handle(decision: Decision, submission: Submission) -> None:
-    if submission.fault or len(submission.data) > MAX_COMMAND_BYTES:
-        reject(decision, submission, submission.fault or too_large(len(submission.data)))
+def handle(decision: Decision, entry: InboxEntry) -> None:
+    if entry.fault or len(entry.data) > MAX_COMMAND_BYTES:
+        reject(decision, entry, entry.fault or too_large(len(entry.data)))
         return
     try:
-        _handle(decision, submission)
+        _handle(decision, entry)
     except InvalidError as error:
-        reject(decision, submission, str(error))
+        reject(decision, entry, str(error))
 
 
-def reject(decision: Decision, submission: Submission, message: str) -> None:
-    op = submission.op if submission.op in _DECODERS else ""
-    decision.emit(Rejected(submission.id, submission.inbox, op, message[:_MAX_MESSAGE]))
+def reject(decision: Decision, entry: InboxEntry, message: str) -> None:
+    op = entry.op if entry.op in _DECODERS else ""
+    decision.emit(Rejected(entry.id, entry.inbox, op, message[:_MAX_MESSAGE]))
 
 
-def _handle(decision: Decision, submission: Submission) -> None:
-    state, op = decision.state, submission.op
-    command: Any = _decode(submission)
+def _handle(decision: Decision, entry: InboxEntry) -> None:
+    state, op = decision.state, entry.op
+    command: Any = _decode(entry)
     workload = None
     if op in _ABOUT_A_WORKLOAD or (op == "delete" and command.kind in _WORK_KINDS):
         workload = state.workloads.get(f"{command.namespace}/{command.name}")
         if workload and command.uid and command.uid != workload.uid:
             workload = None
-    if state.base.configuration.tidegate.confine_submissions and submission.inbox == "submissions":
+    if state.base.configuration.tidegate.confine_submissions and entry.inbox == "submissions":
         check_confined(op, command, workload)
 
     if op == "submit":
         # A repeat of one that was accepted must not be told otherwise.
-        if not (submission.has_room or workload or command.uid in state.uids):
+        if not (entry.has_room or workload or command.uid in state.uids):
             raise InvalidError("", _NO_ROOM)
-        submissions.submit(decision, command, submission)
+        submissions.submit(decision, command, entry)
     elif handler := _ON_A_WORKLOAD.get(type(command)):
         if workload and workload.state != "Finished" and (op not in _REPORTS or reports.is_current(workload, command)):
             handler(decision, workload, command)
     else:
-        _handle_other(decision, submission, command, workload)
+        _handle_other(decision, entry, command, workload)
 
 
-def _handle_other(decision: Decision, submission: Submission, command: Any, workload: Workload | None) -> None:
+def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload: Workload | None) -> None:
     if isinstance(command, commands.Adopt):
-        submissions.adopt(decision, command, submission)
+        submissions.adopt(decision, command, entry)
     elif isinstance(command, commands.Delete):
         if command.kind not in _WORK_KINDS:
             objects.delete(decision, command)
         elif workload:
-            submissions.remove(decision, workload, command, submission)
+            submissions.remove(decision, workload, command, entry)
     elif isinstance(command, commands.Stop):
         objects.stop(decision, command)
     elif isinstance(command, commands.Attach):
@@ -105,8 +105,8 @@ def _handle_other(decision: Decision, submission: Submission, command: Any, work
         objects.apply(decision, parse_manifest(command))
 
 
-def _decode(submission: Submission) -> Command | dict[str, Any]:
-    op, data = submission.op, submission.data
+def _decode(entry: InboxEntry) -> Command | dict[str, Any]:
+    op, data = entry.op, entry.data
     decoder = _DECODERS.get(op)
     if decoder is None:
         raise InvalidError("op", f"{shown(op)} is not one of {', '.join(_DECODERS)}" if op else "required")
@@ -119,7 +119,7 @@ def _decode(submission: Submission) -> Command | dict[str, Any]:
     except (ValueError, RecursionError):
         pass
     try:
-        return _manifest_or_error(submission)
+        return _manifest_or_error(entry)
     except InvalidError as error:
         raise (error if error.field else error.under("data")) from None
 
@@ -133,13 +133,13 @@ def _is_too_deep(data: bytes) -> bool:
     return max(accumulate(steps), default=0) > MAX_COMMAND_DEPTH
 
 
-def _manifest_or_error(submission: Submission) -> Command | dict[str, Any]:
+def _manifest_or_error(entry: InboxEntry) -> Command | dict[str, Any]:
     """For data that is not the command which its op names. `decode` then fails too, but names the field."""
-    op, data = submission.op, submission.data
+    op, data = entry.op, entry.data
     if op == "apply":
         return decode(data, dict[str, Any])
     if op == "submit":
         document = decode(data, dict[str, Any])
         if "kind" in document or "apiVersion" in document:
-            return submit_from_manifest(document, submission.id)
+            return submit_from_manifest(document, entry.id)
     return decode(data, _TYPES[op])

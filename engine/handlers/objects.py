@@ -21,7 +21,7 @@ from tidegate.engine.protocol.commands import Attach, Delete, Stop
 from tidegate.engine.protocol.records import Check
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.checks import required_checks
-from tidegate.engine.state.queues import LocalQueueNode
+from tidegate.engine.state.queues import LocalQueueState
 from tidegate.engine.state.state import State
 
 
@@ -40,7 +40,7 @@ def apply(decision: Decision, new: Manifest) -> None:
     _review_waiting(decision.state, _with_other_checks(decision.state, old, new))
 
 
-def _with_other_checks(state: State, old: QueueObject | None, new: QueueObject) -> list[LocalQueueNode]:
+def _with_other_checks(state: State, old: QueueObject | None, new: QueueObject) -> list[LocalQueueState]:
     """The LocalQueues whose waiting workloads may need other admission checks from now on."""
     if isinstance(new, LocalQueue) and old is None:
         return [state.local_queues[new.metadata.namespace, new.metadata.name]]
@@ -53,7 +53,7 @@ def _early_checks(queue: QueueObject | None) -> tuple[Check, ...] | None:
     return required_checks(queue, None, (), 0) if isinstance(queue, ClusterQueue) else None
 
 
-def _review_waiting(state: State, local_queues: list[LocalQueueNode]) -> None:
+def _review_waiting(state: State, local_queues: list[LocalQueueState]) -> None:
     names = {(local.namespace, local.name) for local in local_queues if local.workload_count}
     if not names:
         return

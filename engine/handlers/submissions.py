@@ -9,7 +9,7 @@ from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
 from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, Submission, Submit, Update
+from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, InboxEntry, Submit, Update
 from tidegate.engine.protocol.records import Admission, PodSet, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
@@ -26,7 +26,7 @@ from tidegate.engine.state.state import State
 _YEAR_10000_MS = 253_402_300_800_000
 
 
-def submit(decision: Decision, command: Submit, source: Submission) -> None:
+def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     state, key = decision.state, workload_key(command.namespace, command.name)
     pod_sets = check_submit(command)
     known = state.workloads.get(key)
@@ -56,7 +56,7 @@ def submit(decision: Decision, command: Submit, source: Submission) -> None:
         lifecycle.review(decision, key)
 
 
-def _spec_of(decision: Decision, command: Submit, source: Submission, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
+def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
     state = decision.state
     if (command.created_at or 0) >= _YEAR_10000_MS:
         raise InvalidError("createdAt", "must be before the year 10000, in milliseconds since the epoch")
@@ -126,7 +126,7 @@ def _waits_for_itself(state: State, workload: Workload) -> bool:
     return workload.key in seen
 
 
-def adopt(decision: Decision, command: Adopt, source: Submission) -> None:
+def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     admission, key = command.admission, workload_key(command.namespace, command.name)
     _check_admission(decision.state, admission)
     submit(decision, command, source)
@@ -219,7 +219,7 @@ def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> 
         lifecycle.evict(decision, workload, "Cancelled", "the workload is cancelled")
 
 
-def remove(decision: Decision, workload: Workload, command: Delete, source: Submission) -> None:
+def remove(decision: Decision, workload: Workload, command: Delete, source: InboxEntry) -> None:
     """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
     lifecycle.tell_children(decision, workload)
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):

@@ -25,7 +25,7 @@ Name = Annotated[str, Meta(max_length=253)]
 Message = Annotated[str, Meta(max_length=32768)]
 
 
-class Submission(NamedTuple):
+class InboxEntry(NamedTuple):
     """An inbox entry as it arrived."""
 
     inbox: Inbox

@@ -14,7 +14,12 @@ from tidegate.engine.model.basics.names import check_annotations, check_label, c
 from tidegate.engine.model.basics.quantity import Quantity, check_resources, format_amount, parse_quantity, to_amount
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tidegate.engine.model.objects.pods import Container, PodSpec, PodTemplate, ResourceRequirements
-from tidegate.engine.model.objects.workloads import Job, WorkloadManifest, admission_gates, max_execution_seconds
+from tidegate.engine.model.objects.workloads import (
+    Job,
+    WorkloadManifest,
+    admission_gates,
+    max_execution_seconds,
+)
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import MAX_CONTAINERS, MAX_RESOURCES, MAX_TOLERATIONS, PodSetRequest, Submit
 from tidegate.engine.protocol.records import Dependency, Executor, PodSet, WorkloadSpec

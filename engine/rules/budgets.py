@@ -7,12 +7,12 @@ from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.objects.queue_options import CALENDAR_PERIODS
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.protocol.waiting import timestamp
-from tidegate.engine.state.queues import Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.queues import Line, LocalQueueState, QueueState
 from tidegate.engine.state.state import Spending, State
 
 HOUR_MS = 3_600_000
 
-Spender = QueueNode | LocalQueueNode
+Spender = QueueState | LocalQueueState
 
 
 class Balance(NamedTuple):
@@ -73,7 +73,7 @@ def balances(state: State, spender: Spender) -> list[Balance]:
     ]
 
 
-def spent_budget(state: State, queue: QueueNode, line: Line) -> Balance | None:
+def spent_budget(state: State, queue: QueueState, line: Line) -> Balance | None:
     """A budget that is spent, for a resource that the line's workloads ask for."""
     if line.demand is None or not (queue.options.budget or line.local_queue.options.budget):
         return None

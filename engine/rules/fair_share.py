@@ -1,8 +1,8 @@
-"""A node's share of what its parent has to lend."""
+"""A queue's or cohort's share of what its parent has to lend."""
 
 from typing import NamedTuple
 
-from tidegate.engine.state.queues import Node
+from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Cells
 
 
@@ -16,18 +16,18 @@ class Share(NamedTuple):
 NO_SHARE = Share(False, 0.0)
 
 
-def share_of(node: Node, cells: Cells | None = None) -> Share:
+def share_of(scope: QuotaScope, cells: Cells | None = None) -> Share:
     """The dominant resource's borrowed amount, per mille of the lendable, over the weight. By default, as planned."""
-    if node.parent is None:
+    if scope.parent is None:
         return NO_SHARE
     borrowed: dict[str, int] = {}
-    for (_, resource), cell in (node.planned if cells is None else cells).items():
+    for (_, resource), cell in (scope.planned if cells is None else cells).items():
         if cell.used > cell.subtree:
             borrowed[resource] = borrowed.get(resource, 0) + cell.used - cell.subtree
     if not borrowed:
         return NO_SHARE
-    numerator, denominator = node.weight.as_integer_ratio()
-    lendable = node.parent.lendable
+    numerator, denominator = scope.weight.as_integer_ratio()
+    lendable = scope.parent.lendable
     # One division of exact integers, so that equal fractions give equal floats.
     shares = (
         1000 * amount * denominator / (lendable[resource] * (numerator or 1))

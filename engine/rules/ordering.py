@@ -4,7 +4,7 @@ from typing import Any
 
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.usage_fairness import local_queue_usage
-from tidegate.engine.state.queues import Line, QueueNode
+from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
 
@@ -23,7 +23,7 @@ def line_rank(line: Line) -> tuple[Any, ...]:
     return -(line.sample.priority or 0), queue_time, seq, line.shape
 
 
-def head_of(state: State, queue: QueueNode) -> tuple[Line, Workload]:
+def head_of(state: State, queue: QueueState) -> tuple[Line, Workload]:
     """The next workload to try. The queue must have a ready line."""
     insistent = _insistent(state, queue) if queue.last_preemptor else None
     if len(queue.ready) == 1:
@@ -44,7 +44,7 @@ def head_of(state: State, queue: QueueNode) -> tuple[Line, Workload]:
     return line, state.workloads[line.members.first()[-1]]
 
 
-def _insistent(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
+def _insistent(state: State, queue: QueueState) -> tuple[Line, Workload] | None:
     """Under BestEffortFIFO, the workload that last preempted goes first until it has quota."""
     workload = state.workloads.get(queue.last_preemptor)
     line = state.lines.get(workload.shape) if workload else None

@@ -5,19 +5,19 @@ from functools import lru_cache
 
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.basics.quantity import parse_quantity
-from tidegate.engine.state.queues import LocalQueueNode, QueueNode
+from tidegate.engine.state.queues import LocalQueueState, QueueState
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import Consumption, State
 
 
-def ranks_by_usage(state: State, queue: QueueNode) -> bool:
+def ranks_by_usage(state: State, queue: QueueState) -> bool:
     if state.base.configuration.admission_fair_sharing is None:
         return False
     scope = queue.definition.spec.admission_scope
     return scope is not None and scope.admission_mode == "UsageBasedAdmissionFairSharing"
 
 
-def local_queue_usage(state: State, local: LocalQueueNode) -> float:
+def local_queue_usage(state: State, local: LocalQueueState) -> float:
     settings = state.configuration.admission_fair_sharing
     if settings is None or local.object is None:
         return 0.0
@@ -32,7 +32,7 @@ def local_queue_usage(state: State, local: LocalQueueNode) -> float:
     return sum(settings.resource_weights.get(name, 1) * amount for name, amount in amounts.items()) / float(weight)
 
 
-def sample(state: State, local: LocalQueueNode, now: int, entering: Usage | None = None) -> None:
+def sample(state: State, local: LocalQueueState, now: int, entering: Usage | None = None) -> None:
     """Moves the consumption towards what is admitted now, and adds the penalty of a workload that enters."""
     consumption = state.base.consumption.get(local.key)
     if consumption is None or consumption.updated_at != now:

@@ -13,10 +13,10 @@ from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.rules.budgets import spent_budget
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import execution_ends_at
-from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.flavors import FIT, Assignment, Slot
 from tidegate.engine.state.demand import Demand, FlavorOption
-from tidegate.engine.state.queues import Holder, QueueNode
+from tidegate.engine.state.queues import Holder, QueueState
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
 
@@ -36,26 +36,26 @@ class Hold(NamedTuple):
 
 def hold_against(
     state: State,
-    queue: QueueNode,
+    queue: QueueState,
     workload: Workload,
     assignment: Assignment,
-    set_aside: Sequence[tuple[QueueNode, Usage]] = (),
+    kept: Sequence[tuple[QueueState, Usage]] = (),
 ) -> Hold | None:
     """The hold that a workload which fits would break by starting now. Other queues' holds bind only a borrower.
 
-    `set_aside` is planned for the present cycle alone. Counted as taken, it would hide a hold or put off its start.
+    `kept` is planned for the present cycle alone. Counted as taken, it would hide a hold or put off its start.
     """
     if not queue.tree.with_backfill:
         return None
-    for other, usage in set_aside:
+    for other, usage in kept:
         other.planned.give_back(usage)
     hold = next(_holds_broken(state, queue, workload, assignment, with_due=True), None)
-    for other, usage in set_aside:
+    for other, usage in kept:
         other.planned.take(usage)
     return hold
 
 
-def hold_for(state: State, queue: QueueNode, workload: Workload) -> Hold | None:
+def hold_for(state: State, queue: QueueState, workload: Workload) -> Hold | None:
     """The hold that it has, if it is the oldest blocked workload of its queue and has waited long enough."""
     if queue.options.backfill_after_ms is None:
         return None
@@ -66,7 +66,7 @@ def hold_for(state: State, queue: QueueNode, workload: Workload) -> Hold | None:
 
 
 def clear_of_holds(
-    state: State, queue: QueueNode, workload: Workload, demand: Demand, assignment: Assignment
+    state: State, queue: QueueState, workload: Workload, demand: Demand, assignment: Assignment
 ) -> Assignment:
     """The assignment, unless it breaks a hold and would not with another flavor for one of its resource groups."""
     if assignment.mode is not FIT or not queue.tree.with_backfill or all(len(g.flavors) == 1 for g in queue.groups):
@@ -77,7 +77,7 @@ def clear_of_holds(
         narrowed, other = demand, assignment
         while other.mode is FIT:
             narrowed = _without_flavor(narrowed, slot, other.chosen[slot])
-            other = attempt(state, queue, workload, narrowed)
+            other = assign(state, queue, workload, narrowed)
             if other.mode is FIT and not hold_against(state, queue, workload, other):
                 return other
     return assignment
@@ -93,7 +93,7 @@ def _without_flavor(demand: Demand, slot: Slot, barred: FlavorOption) -> Demand:
 
 
 def _holds_broken(
-    state: State, queue: QueueNode, workload: Workload, assignment: Assignment, *, with_due: bool
+    state: State, queue: QueueState, workload: Workload, assignment: Assignment, *, with_due: bool
 ) -> Iterator[Hold]:
     """A hold is due when its quota has come free. It lasts until its workload starts, which may not be served first."""
     for holding in queue.tree.with_backfill:
@@ -125,12 +125,12 @@ def _ends_in_time(state: State, workload: Workload, starts_by: float) -> bool:
     return (execution_ends_at(workload, state.now) or math.inf) <= starts_by < math.inf
 
 
-def _can_start(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> bool:
-    assignment = attempt(state, queue, workload, demand)
+def _can_start(state: State, queue: QueueState, workload: Workload, demand: Demand) -> bool:
+    assignment = assign(state, queue, workload, demand)
     return assignment.feasible and not any(_holds_broken(state, queue, workload, assignment, with_due=False))
 
 
-def _long_waiting(state: State, queue: QueueNode, rival: Workload | None) -> Iterator[tuple[Workload, Demand]]:
+def _long_waiting(state: State, queue: QueueState, rival: Workload | None) -> Iterator[tuple[Workload, Demand]]:
     """Oldest first. Within a queue, nothing is held against a workload that comes before it in line."""
     waited_since = state.now - (queue.options.backfill_after_ms or 0)
     rival_rank = (-(rival.priority or 0), age(state, rival)) if rival else (math.inf, (0, 0))
@@ -145,7 +145,7 @@ def _long_waiting(state: State, queue: QueueNode, rival: Workload | None) -> Ite
             yield waiter, demand
 
 
-def _holders_that_must_end(state: State, queue: QueueNode, demand: Demand) -> list[Holder] | None:
+def _holders_that_must_end(state: State, queue: QueueState, demand: Demand) -> list[Holder] | None:
     running = [holder for other in queue.tree.queues for holder in other.staying]
     running.sort(key=lambda holder: (_ends_at(state, holder), holder.workload.reserved_seq))
     gone: list[Holder] = []
@@ -160,7 +160,7 @@ def _holders_that_must_end(state: State, queue: QueueNode, demand: Demand) -> li
     return gone if fits else None
 
 
-def _leaves_room(queue: QueueNode, usage: Usage, holding: QueueNode, demand: Demand, gone: list[Holder]) -> bool:
+def _leaves_room(queue: QueueState, usage: Usage, holding: QueueState, demand: Demand, gone: list[Holder]) -> bool:
     queue.planned.take(usage)
     for holder in gone:
         holder.queue.planned.give_back(holder.usage)
@@ -176,7 +176,7 @@ def _ends_at(state: State, holder: Holder) -> float:
     return (admitted_at and execution_ends_at(holder.workload, admitted_at)) or math.inf
 
 
-def _has_room(queue: QueueNode, demand: Demand) -> bool:
+def _has_room(queue: QueueState, demand: Demand) -> bool:
     """Whether, as planned, some flavor of every group has room for the fewest pods that would do."""
     usage: Usage = {}
     for pod_set in demand.pod_sets:

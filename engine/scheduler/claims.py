@@ -7,15 +7,15 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol.events import Unclaimed
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.ordering import age
-from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.fit.flavors import FIT
 from tidegate.engine.scheduler.reservation import admission_is_blocked, reserve
-from tidegate.engine.state.queues import Line, QueueNode, Tree
+from tidegate.engine.state.queues import Line, QueueState, Tree
 
 
 @contextmanager
-def ripe_claims_lifted(tree: Tree) -> Iterator[set[QueueNode]]:
+def ripe_claims_lifted(tree: Tree) -> Iterator[set[QueueState]]:
     """Plans as if claims whose victims have gone were not there, and yields the queues that have them."""
     claims = [(queue, usage) for queue in tree.with_claims for usage in queue.claims.values()]
     ripe = [(queue, usage) for queue, usage in claims if queue.held.have_room(usage)]
@@ -37,7 +37,7 @@ def settle_claims(decision: Decision, tree: Tree) -> bool:
     return all(workload.claim or workload.admission for workload, _ in claimants)
 
 
-def _settle(decision: Decision, workload: Workload, queue: QueueNode) -> None:
+def _settle(decision: Decision, workload: Workload, queue: QueueState) -> None:
     """Starts the workload if it fits, lets it wait if it will, and otherwise sends it back to its line."""
     state, key = decision.state, workload.key
     line = Line(workload, state.local_queues[workload.namespace, workload.queue])
@@ -46,7 +46,7 @@ def _settle(decision: Decision, workload: Workload, queue: QueueNode) -> None:
         return
     demand, claimed = demand_of(state, line, queue), queue.claims[key]
     queue.planned.give_back(claimed)
-    assignment = attempt(state, queue, workload, demand)
+    assignment = assign(state, queue, workload, demand)
     still_to_come = queue.planned.have_room(claimed) and not queue.held.have_room(claimed)
     queue.planned.take(claimed)
 

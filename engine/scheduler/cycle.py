@@ -10,7 +10,7 @@ from tidegate.engine.rules.budgets import spent_budget
 from tidegate.engine.rules.ordering import head_of
 from tidegate.engine.scheduler.backfill import clear_of_holds, hold_against
 from tidegate.engine.scheduler.claims import ripe_claims_lifted, settle_claims
-from tidegate.engine.scheduler.fit.assign import attempt, first_choice_if_free, pod_set_assignments, verdict
+from tidegate.engine.scheduler.fit.assign import assign, first_choice_if_free, pod_set_assignments, verdict
 from tidegate.engine.scheduler.fit.flavors import FIT, NO_FIT, Assignment
 from tidegate.engine.scheduler.lines import park, set_verdict, unshelve
 from tidegate.engine.scheduler.preemption.victims import Victim, remove, restore
@@ -18,7 +18,7 @@ from tidegate.engine.scheduler.reservation import admission_is_blocked, reserve
 from tidegate.engine.scheduler.serving_order import Head, serving_order
 from tidegate.engine.scheduler.shortcuts.prospects import fails_unnoticed
 from tidegate.engine.scheduler.shortcuts.shelves import is_still_short, note_shortfall
-from tidegate.engine.state.queues import Line, QueueNode, Tree
+from tidegate.engine.state.queues import Line, QueueState, Tree
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
 
@@ -39,12 +39,12 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     else:
         heads = _heads(state, tree)
     contested = changed or len(heads) > 1
-    set_aside: list[tuple[QueueNode, Usage]] = []
+    kept: list[tuple[QueueState, Usage]] = []
     failed: list[tuple[Head, Waiting]] = []
     for head in serving_order(state, heads):
         queue, assignment = head.queue, head.assignment
         queue.preemption_skips = 0
-        if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment, set_aside)):
+        if assignment.mode is FIT and (hold := hold_against(state, queue, head.workload, assignment, kept)):
             failed.append((head, hold.waiting))
         elif assignment.mode is FIT:
             changed |= _try_to_reserve(decision, head, contested)
@@ -54,9 +54,9 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
         else:
             if assignment.mode is not NO_FIT and (usage := _capacity_to_keep(queue, assignment)):
                 queue.planned.take(usage)
-                set_aside.append((queue, usage))
+                kept.append((queue, usage))
             failed.append((head, verdict(head.demand, assignment)))
-    for queue, usage in set_aside:
+    for queue, usage in kept:
         queue.planned.give_back(usage)
     for head, reason in failed:
         set_verdict(state, head.line, reason)
@@ -69,9 +69,9 @@ def run_cycle(decision: Decision, tree: Tree) -> bool:
     return changed
 
 
-def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> list[Head]:
+def _heads(state: State, tree: Tree, left_out: Container[QueueState] = ()) -> list[Head]:
     heads: list[Head] = []
-    hopeless: list[tuple[QueueNode, Line, Workload]] = []
+    hopeless: list[tuple[QueueState, Line, Workload]] = []
     for queue in list(tree.with_ready):
         found = _head_within_budget(state, queue)
         if found is None:
@@ -98,13 +98,13 @@ def _heads(state: State, tree: Tree, left_out: Container[QueueNode] = ()) -> lis
     return heads
 
 
-def _judged(state: State, queue: QueueNode, line: Line, workload: Workload) -> Head:
+def _judged(state: State, queue: QueueState, line: Line, workload: Workload) -> Head:
     assert line.demand is not None
-    assignment = clear_of_holds(state, queue, workload, line.demand, attempt(state, queue, workload, line.demand))
+    assignment = clear_of_holds(state, queue, workload, line.demand, assign(state, queue, workload, line.demand))
     return Head(queue, line, workload, line.demand, assignment)
 
 
-def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload] | None:
+def _head_within_budget(state: State, queue: QueueState) -> tuple[Line, Workload] | None:
     while True:
         if queue.open_shelves:
             unshelve(state, queue)
@@ -120,7 +120,7 @@ def _head_within_budget(state: State, queue: QueueNode) -> tuple[Line, Workload]
         state.agenda.wake_at(queue, balance.renews_at)
 
 
-def _is_behind_a_preemptor(state: State, queue: QueueNode, workload: Workload) -> bool:
+def _is_behind_a_preemptor(state: State, queue: QueueState, workload: Workload) -> bool:
     return queue.definition.spec.queueing_strategy == "StrictFIFO" and any(
         (state.workloads[key].priority or 0) >= (workload.priority or 0) for key in queue.claims
     )
@@ -144,7 +144,7 @@ def _try_to_reserve(decision: Decision, head: Head, contested: bool) -> bool:
     return True
 
 
-def _is_unopposed(state: State, queue: QueueNode, line: Line) -> bool:
+def _is_unopposed(state: State, queue: QueueState, line: Line) -> bool:
     """Whether the next cycles, in whichever tree, would look at nothing but this line and the free quota."""
     tree = queue.tree
     if state.agenda.due or state.agenda.woken or len(tree.with_ready) > 1 or tree.with_claims or tree.with_backfill:
@@ -193,7 +193,7 @@ def _claim(decision: Decision, head: Head) -> None:
     decision.emit(facts.Claimed(workload.attempt + 1, head.queue.name, pod_sets, workload.uid), workload.key)
 
 
-def _capacity_to_keep(queue: QueueNode, assignment: Assignment) -> Usage:
+def _capacity_to_keep(queue: QueueState, assignment: Assignment) -> Usage:
     """A head that is short of quota keeps later heads from taking what it has, unless it could reclaim that."""
     if assignment.victims is not None:
         return assignment.usage

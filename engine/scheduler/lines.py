@@ -7,7 +7,7 @@ from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.shortcuts.prospects import worth_waking
 from tidegate.engine.scheduler.shortcuts.shelves import lines_with_a_chance, shelve
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.queues import Line, QueueNode, Tree
+from tidegate.engine.state.queues import Line, QueueState, Tree
 from tidegate.engine.state.state import State
 
 
@@ -41,7 +41,7 @@ def wake(state: State, tree: Tree) -> None:
     state.agenda.due[tree] = None
 
 
-def park(state: State, queue: QueueNode, line: Line) -> None:
+def park(state: State, queue: QueueState, line: Line) -> None:
     if not shelve(state, queue, line):
         line.take_out()
         queue.parked[line.shape] = line
@@ -49,7 +49,7 @@ def park(state: State, queue: QueueNode, line: Line) -> None:
     queue.tree.with_parked[queue] = None
 
 
-def unshelve(state: State, queue: QueueNode) -> None:
+def unshelve(state: State, queue: QueueState) -> None:
     """Makes ready the shelved lines that may start and would be tried next."""
     for line in lines_with_a_chance(state, queue):
         ready = queue.ready.get(line.filed[1] if line.filed else None)

@@ -7,11 +7,11 @@ from tidegate.engine.rules.checks import required_checks
 from tidegate.engine.scheduler.fit.assign import pod_set_assignments
 from tidegate.engine.scheduler.fit.flavors import Assignment
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueNode
+from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 
 
-def reserve(decision: Decision, queue: QueueNode, workload: Workload, demand: Demand, assignment: Assignment) -> None:
+def reserve(decision: Decision, queue: QueueState, workload: Workload, demand: Demand, assignment: Assignment) -> None:
     key = workload.key
     fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
     admitted = facts.Admitted(*fields)

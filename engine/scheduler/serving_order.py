@@ -8,12 +8,12 @@ from tidegate.engine.rules.fair_share import share_of
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.scheduler.fit.flavors import Assignment
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import CohortNode, Line, Node, QueueNode
+from tidegate.engine.state.queues import CohortState, Line, QueueState, QuotaScope
 from tidegate.engine.state.state import State
 
 
 class Head(NamedTuple):
-    queue: QueueNode
+    queue: QueueState
     line: Line
     workload: Workload
     demand: Demand
@@ -34,21 +34,21 @@ def _seniority(state: State, head: Head) -> tuple[int, tuple[int, int]]:
 
 
 def _tournaments(state: State, heads: list[Head]) -> Iterator[Head]:
-    waiting: dict[Node, Head] = {head.queue: head for head in heads}
+    waiting: dict[QuotaScope, Head] = {head.queue: head for head in heads}
     while winner := _nominee(state, heads[0].queue.tree.root, waiting):
         del waiting[winner.queue]
         yield winner
 
 
-def _nominee(state: State, node: Node, waiting: dict[Node, Head]) -> Head | None:
+def _nominee(state: State, scope: QuotaScope, waiting: dict[QuotaScope, Head]) -> Head | None:
     """Each cohort promotes the nominee of the child that would be left with the lowest share."""
-    if not isinstance(node, CohortNode):
-        return waiting.get(node)
-    nominees = [(child, head) for child in (*node.queues, *node.cohorts) if (head := _nominee(state, child, waiting))]
+    if not isinstance(scope, CohortState):
+        return waiting.get(scope)
+    nominees = [(child, head) for child in (*scope.queues, *scope.cohorts) if (head := _nominee(state, child, waiting))]
     return min(nominees, key=lambda nominee: _standing(state, *nominee))[1] if nominees else None
 
 
-def _standing(state: State, child: Node, head: Head) -> tuple[Any, ...]:
+def _standing(state: State, child: QuotaScope, head: Head) -> tuple[Any, ...]:
     usage = head.assignment.usage
     head.queue.planned.take(usage)
     standing = child.planned.borrowing(usage), share_of(child), _seniority(state, head)

@@ -1,7 +1,7 @@
 """What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
 
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.queues import Line, LocalQueueNode, Node, QueueNode, Tree
+from tidegate.engine.state.queues import Line, LocalQueueState, QueueState, QuotaScope, Tree
 
 
 class Agenda:
@@ -12,7 +12,7 @@ class Agenda:
         """Workloads for which something may be due."""
         self.lines: dict[str, Line] = {}
         """Lines that are new, have another first workload, or must be worked out again."""
-        self.woken: dict[QueueNode, None] = {}
+        self.woken: dict[QueueState, None] = {}
         """Queues in whose trees a parked workload might now start."""
         self.due: dict[Tree, None] = {}
         """Trees that have not come to rest."""
@@ -23,7 +23,7 @@ class Agenda:
         self.alarms = KeyedHeap()
         """When time alone may unblock a ClusterQueue's tree. Entries are (when, its name)."""
 
-    def wake_at(self, queue: QueueNode, at: int) -> None:
+    def wake_at(self, queue: QueueState, at: int) -> None:
         """Only the earliest is kept: whatever is still blocked then asks again."""
         self.alarms.push(min((at, queue.name), self.alarms.get(queue.name, (at, queue.name))))
 
@@ -38,6 +38,6 @@ class Touched:
         self.payloads: set[str] = set()
         self.objects: set[str] = set()
         self.shapes: set[str] = set()
-        self.queues: set[Node | LocalQueueNode] = set()
+        self.queues: set[QuotaScope | LocalQueueState] = set()
         self.clusters: set[str] = set()
         self.limits = False

@@ -38,13 +38,13 @@ class ResourceGroup(NamedTuple):
 class Tree:
     """The ClusterQueues that compete with each other: those under one root cohort, or one on its own."""
 
-    def __init__(self, root: Node) -> None:
+    def __init__(self, root: QuotaScope) -> None:
         self.root = root
-        self.queues: list[QueueNode] = []
-        self.with_ready: dict[QueueNode, None] = {}
-        self.with_parked: dict[QueueNode, None] = {}
-        self.with_claims: dict[QueueNode, None] = {}
-        self.with_backfill: list[QueueNode] = []
+        self.queues: list[QueueState] = []
+        self.with_ready: dict[QueueState, None] = {}
+        self.with_parked: dict[QueueState, None] = {}
+        self.with_claims: dict[QueueState, None] = {}
+        self.with_backfill: list[QueueState] = []
         self.claims_are_due = False
         """Quota has come free since the claims were last looked at."""
         self.preempted: set[str] = set()
@@ -58,7 +58,7 @@ class Tree:
         self.stopping.clear()
 
 
-class Node:
+class QuotaScope:
     """A ClusterQueue or a cohort.
 
     Quota is counted twice. `held` is what is reserved now, as in Redis. `planned` is how it will be once the evicted
@@ -68,28 +68,28 @@ class Node:
     def __init__(self, kind: str, name: str) -> None:
         self.name = name
         self.key = f"{kind}/{name}"
-        self.parent: CohortNode | None = None
+        self.parent: CohortState | None = None
         self.weight = Fraction(1)
         self.planned = Cells()
         self.held = Cells()
         self.tree = Tree(self)
 
-    def ancestors(self) -> list[CohortNode]:
+    def ancestors(self) -> list[CohortState]:
         """From the parent up."""
         return [self.parent, *self.parent.ancestors()] if self.parent else []
 
 
-class CohortNode(Node):
+class CohortState(QuotaScope):
     def __init__(self, name: str) -> None:
         super().__init__("Cohort", name)
-        self.cohorts: list[CohortNode] = []
-        self.queues: list[QueueNode] = []
+        self.cohorts: list[CohortState] = []
+        self.queues: list[QueueState] = []
         self.height = 0
         self.lendable: dict[str, int] = {}
         """Per resource, over all flavors: what its children's shares are shares of."""
 
 
-class QueueNode(Node):
+class QueueState(QuotaScope):
     """It outlives its object for as long as anything refers to it."""
 
     def __init__(self, name: str) -> None:
@@ -99,7 +99,7 @@ class QueueNode(Node):
         self.options = QueueOptions()
         self.inactive: Inactive | None = Inactive.missing(name)
         self.groups: tuple[ResourceGroup, ...] = ()
-        self.local_queues: dict[str, LocalQueueNode] = {}
+        self.local_queues: dict[str, LocalQueueState] = {}
 
         self.holders: dict[str, Holder] = {}
         self.staying: list[Holder] = []
@@ -108,7 +108,7 @@ class QueueNode(Node):
         self.admitted_usage: Usage = defaultdict(int)
         self.claims: dict[str, Usage] = {}
 
-        self.ready: dict[LocalQueueNode | None, KeyedHeap] = {}
+        self.ready: dict[LocalQueueState | None, KeyedHeap] = {}
         """Lines worth trying, by their first workload. They are kept apart by LocalQueue where its usage ranks them."""
         self.parked: dict[str, Line] = {}
         """Lines that failed, until something happens that could help them."""
@@ -132,7 +132,7 @@ class QueueNode(Node):
         return sum(local.pending_count for local in self.local_queues.values() if not local.stopped)
 
 
-class LocalQueueNode:
+class LocalQueueState:
     """There is one for every name that a workload gives, whether or not it has an object."""
 
     def __init__(self, namespace: str, name: str) -> None:
@@ -141,7 +141,7 @@ class LocalQueueNode:
         self.key = f"LocalQueue/{namespace}/{name}"
         self.object: LocalQueue | None = None
         self.options = QueueOptions()
-        self.queue: QueueNode | None = None
+        self.queue: QueueState | None = None
         self.lines: dict[str, Line] = {}
         self.demands: dict[str, Demand] = {}
         self.grants: dict[str, Grant] = {}
@@ -169,8 +169,8 @@ class LocalQueueNode:
 Shortfall = tuple[tuple[Pair, int], ...]
 """Amounts of which at least one must be within reach before a line can start."""
 
-ShelfKey = tuple[LocalQueueNode | None, int | None, Shortfall]
-"""The lines' key in `QueueNode.ready`, their priority and their shortfall."""
+ShelfKey = tuple[LocalQueueState | None, int | None, Shortfall]
+"""The lines' key in `QueueState.ready`, their priority and their shortfall."""
 
 
 class Shelf:
@@ -197,7 +197,7 @@ class Line:
         "verdict",
     )
 
-    def __init__(self, sample: Workload, local_queue: LocalQueueNode) -> None:
+    def __init__(self, sample: Workload, local_queue: LocalQueueState) -> None:
         self.shape = sample.shape
         self.sample = sample
         """A copy of a member, for the fields that the shape covers."""
@@ -206,7 +206,7 @@ class Line:
         """Entries are (queue time, event number, key)."""
         self.demand: Demand | None = None
         """None until it is worked out, and while something other than quota bars the line."""
-        self.filed: tuple[QueueNode, LocalQueueNode | None] | None = None
+        self.filed: tuple[QueueState, LocalQueueState | None] | None = None
         """The queue in which it is ready, parked or shelved, and its key in `ready`."""
         self.shortfall: Shortfall | None = None
         """What it lacked when it last failed, if that is known."""
@@ -241,7 +241,7 @@ class Holder:
 
     __slots__ = ("key", "local_queue", "priority", "queue", "rank", "usage", "workload")
 
-    def __init__(self, key: str, workload: Workload, queue: QueueNode, local: LocalQueueNode, usage: Usage) -> None:
+    def __init__(self, key: str, workload: Workload, queue: QueueState, local: LocalQueueState, usage: Usage) -> None:
         self.key = key
         self.workload = workload
         self.queue = queue

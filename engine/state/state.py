@@ -11,7 +11,7 @@ from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.queues import CohortNode, Holder, Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.totals.census import Census
 from tidegate.engine.state.totals.ledger import Ledger
 from tidegate.engine.state.totals.tallies import Tallies
@@ -61,9 +61,9 @@ class State:
         self.frozen: dict[str, Workload] = {}
         """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
 
-        self.queues: dict[str, QueueNode] = {}
-        self.cohorts: dict[str, CohortNode] = {}
-        self.local_queues: dict[tuple[str, str], LocalQueueNode] = {}
+        self.queues: dict[str, QueueState] = {}
+        self.cohorts: dict[str, CohortState] = {}
+        self.local_queues: dict[tuple[str, str], LocalQueueState] = {}
         self.trees_are_stale = False
         self.limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
         self.default_priority_class = ""
@@ -114,7 +114,7 @@ class State:
         by_name = self.limit_ranges_by_namespace.get(namespace, {})
         return [by_name[name] for name in sorted(by_name)]
 
-    def node(self, key: str) -> QueueNode | CohortNode | LocalQueueNode | None:
+    def scope(self, key: str) -> QueueState | CohortState | LocalQueueState | None:
         """By the key of its object."""
         kind, _, name = key.partition("/")
         if kind == "LocalQueue":
@@ -124,18 +124,18 @@ class State:
             return self.cohorts.get(name)
         return self.queues.get(name) if kind == "ClusterQueue" else None
 
-    def queue_node(self, name: str) -> QueueNode:
+    def ensure_queue(self, name: str) -> QueueState:
         if name not in self.queues:
-            self.queues[name] = QueueNode(name)
+            self.queues[name] = QueueState(name)
         return self.queues[name]
 
-    def local_queue_node(self, namespace: str, name: str) -> LocalQueueNode:
+    def ensure_local_queue(self, namespace: str, name: str) -> LocalQueueState:
         local = self.local_queues.get((namespace, name))
         if local is None:
-            local = self.local_queues[namespace, name] = LocalQueueNode(namespace, name)
+            local = self.local_queues[namespace, name] = LocalQueueState(namespace, name)
         return local
 
-    def queue_of(self, workload: Workload) -> QueueNode | None:
+    def queue_of(self, workload: Workload) -> QueueState | None:
         """The ClusterQueue whose quota the workload holds or would get."""
         if workload.admission:
             return self.queues.get(workload.admission.cluster_queue)

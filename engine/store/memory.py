@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import redis
 
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.store.store import Store
 
 CROWDED = 0.85
@@ -45,11 +45,11 @@ class Gauge:
         self._check_after_bytes = _CHECK_EVERY_BYTES
         self.is_crowded = False
 
-    def update(self, submissions: list[Submission], now: int) -> None:
-        self._added_bytes += sum(len(each.data) for each in submissions) + _BYTES_PER_COMMAND * len(submissions)
+    def update(self, entries: list[InboxEntry], now: int) -> None:
+        self._added_bytes += sum(len(each.data) for each in entries) + _BYTES_PER_COMMAND * len(entries)
         is_stale = self._added_bytes >= self._check_after_bytes or abs(now - self._checked_at) >= _CHECK_EVERY_MS
         # Nothing is refused on an old reading.
-        if is_stale or (self.is_crowded and submissions):
+        if is_stale or (self.is_crowded and entries):
             memory = memory_of(self._store)
             self.is_crowded = memory is not None and memory.is_crowded
             self._checked_at, self._added_bytes = now, 0

@@ -7,7 +7,7 @@ from tidegate.engine.fold.evolve import fold
 from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.model.basics.labels import API_VERSION
 from tidegate.engine.model.config.configuration import parse_configuration
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.state.state import State
 
@@ -58,7 +58,7 @@ class Story:
         batch = []
         for op, data in commands:
             self._sent += 1
-            batch.append(Submission("control", f"{self._sent}-0", op, json.dumps(data).encode()))
+            batch.append(InboxEntry("control", f"{self._sent}-0", op, json.dumps(data).encode()))
         while True:
             decision = decide(self.state, batch, self.now)
             self.events += decision.events
@@ -95,7 +95,7 @@ class Story:
         self.send()
 
     def status(self, key):
-        return status_of(self.state, self.state.node(key))
+        return status_of(self.state, self.state.scope(key))
 
     def reason(self, name):
         """What a reader of the views is told about a waiting workload."""

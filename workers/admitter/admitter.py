@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.model.config.configuration import Configuration
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.state.state import State
 from tidegate.engine.store.commit.batch import Batch, BatchWriter
 from tidegate.engine.store.commit.upkeep import Upkeep
@@ -191,10 +191,10 @@ class Admitter:
             with self.lock:
                 self._commit(term, term.uncommitted)
             return
-        submissions = self._read(term, self._patience_ms(term, block_ms))
+        entries = self._read(term, self._patience_ms(term, block_ms))
         with self.lock:
-            batch = self._decide(term, submissions)
-            term.is_idle = term.at_rest and not submissions and batch.is_empty
+            batch = self._decide(term, entries)
+            term.is_idle = term.at_rest and not entries and batch.is_empty
             if term.is_idle:
                 self._is_ahead, term.at_rest = False, batch.at_rest
             elif len(batch.events) < _BUSY_EVENTS or self._quarantine.is_searching(term.writer.cursors):
@@ -212,24 +212,24 @@ class Admitter:
             return max(1, min(block_ms, due_at - term.now))
         return block_ms
 
-    def _read(self, term: Term, block_ms: int | None) -> list[Submission]:
+    def _read(self, term: Term, block_ms: int | None) -> list[InboxEntry]:
         count = 1 if self._quarantine.is_searching(term.writer.cursors) else COMMANDS_PER_READ
         return self._take_in(term, lambda: term.writer.read(block_ms, count))
 
-    def _take_in(self, term: Term, read: Callable[[], Intake]) -> list[Submission]:
-        submissions, term.now = self._with_lease(read)
-        term.gauge.update(submissions, term.now)
+    def _take_in(self, term: Term, read: Callable[[], Intake]) -> list[InboxEntry]:
+        entries, term.now = self._with_lease(read)
+        term.gauge.update(entries, term.now)
         if term.gauge.is_crowded:
-            return [submission._replace(has_room=False) for submission in submissions]
-        return submissions
+            return [entry._replace(has_room=False) for entry in entries]
+        return entries
 
-    def _decide(self, term: Term, submissions: list[Submission]) -> Batch:
+    def _decide(self, term: Term, entries: list[InboxEntry]) -> Batch:
         self._is_ahead, began = True, time.perf_counter()
         overlaps = term.uncommitted is not None
-        decision = decide(self.replica.state, self._quarantine.watch(submissions, overlaps=overlaps), term.now)
+        decision = decide(self.replica.state, self._quarantine.watch(entries, overlaps=overlaps), term.now)
         # In a row, the views are encoded while Redis reads the next commands.
         batch = term.batches.batch(decision, views_later=overlaps)
-        batch.cursors = {submission.inbox: submission.id for submission in submissions}
+        batch.cursors = {entry.inbox: entry.id for entry in entries}
         term.decide_s = time.perf_counter() - began
         return batch
 
@@ -237,15 +237,15 @@ class Admitter:
         """Decides each next batch while Redis writes the last. Scrapes and snapshots wait for the end of the row."""
 
         def decide_next() -> None:
-            if submissions and term.following is None:
-                term.following = self._decide(term, submissions)
+            if entries and term.following is None:
+                term.following = self._decide(term, entries)
 
         term.uncommitted, until, left = first, term.now + _LONGEST_ROW_MS, _BATCHES_IN_A_ROW
         while term.uncommitted:
             left -= 1
             goes_on = left and term.now < until and not self._stop.is_set()
             read = partial(term.writer.read_past, term.uncommitted, COMMANDS_PER_READ)
-            submissions = self._take_in(term, read) if goes_on else []
+            entries = self._take_in(term, read) if goes_on else []
             self._commit(term, term.uncommitted, decide_next)
 
     def _commit(self, term: Term, batch: Batch, meanwhile: Callable[[], None] | None = None) -> None:

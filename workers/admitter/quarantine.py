@@ -4,7 +4,7 @@ After a failure the state is reloaded, which may be cure enough, and the batch's
 time. One that fails then too is rejected.
 """
 
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.redis.connection import id_order
 
@@ -13,16 +13,16 @@ FAULT = "data: the admitter failed on this command, which is a fault in Tidegate
 
 class Quarantine:
     def __init__(self) -> None:
-        self._suspects: list[Submission] = []
+        self._suspects: list[InboxEntry] = []
         self._convicted: set[tuple[Inbox, str]] = set()
         self._search_until: dict[Inbox, str] = {}
 
-    def watch(self, submissions: list[Submission], *, overlaps: bool = False) -> list[Submission]:
+    def watch(self, entries: list[InboxEntry], *, overlaps: bool = False) -> list[InboxEntry]:
         """The commands of the next batch, as the core is to see them. It `overlaps` one that is not committed yet."""
         if self._convicted:
-            submissions = [each._replace(fault=FAULT) if each[:2] in self._convicted else each for each in submissions]
-        self._suspects = self._suspects + submissions if overlaps else submissions
-        return submissions
+            entries = [each._replace(fault=FAULT) if each[:2] in self._convicted else each for each in entries]
+        self._suspects = self._suspects + entries if overlaps else entries
+        return entries
 
     def acquit(self) -> None:
         """Every batch is committed."""

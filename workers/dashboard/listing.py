@@ -15,7 +15,7 @@ from tidegate.engine.client.selectors import parse_selector
 from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.model.basics.meta import LabelRequirement
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.state.queues import QueueNode
+from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 from tidegate.workers.dashboard.paging import Search, Text
 
@@ -78,8 +78,8 @@ def _filters(state: State, search: WorkloadSearch) -> Iterator[_Filter]:
     if search.cluster_queue:
         yield _in_queues(state, {search.cluster_queue})
     if search.cohort:
-        nodes = top_down(state.cohorts[search.cohort]) if search.cohort in state.cohorts else iter(())
-        yield _in_queues(state, {node.name for node in nodes if isinstance(node, QueueNode)})
+        scopes = top_down(state.cohorts[search.cohort]) if search.cohort in state.cohorts else iter(())
+        yield _in_queues(state, {scope.name for scope in scopes if isinstance(scope, QueueState)})
     for requirement in parse_selector(search.labels).match_expressions:
         yield partial(_by_label, requirement)
 

@@ -7,7 +7,7 @@ from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.fold.statuses import local_queue_inactive, status_of
 from tidegate.engine.model.objects.queues import ClusterQueue
 from tidegate.engine.rules.budgets import balances
-from tidegate.engine.state.queues import CohortNode, LocalQueueNode, Node, QueueNode
+from tidegate.engine.state.queues import CohortState, LocalQueueState, QueueState, QuotaScope
 from tidegate.engine.state.state import State
 from tidegate.workers.dashboard.paging import Json, NotFoundError, Search, Text, page_of
 from tidegate.workers.dashboard.quota import children_of, local_quotas, measure_tree
@@ -50,13 +50,15 @@ def tree(state: State, search: TreeSearch) -> Json:
     if search.cohort:
         roots = children_of(state.cohorts[search.cohort]) if search.cohort in state.cohorts else []
     else:
-        nodes: list[Node] = [*state.cohorts.values(), *state.queues.values()]
-        roots = sorted((node for node in nodes if node.parent is None), key=lambda node: (_is_queue(node), node.name))
+        scopes: list[QuotaScope] = [*state.cohorts.values(), *state.queues.values()]
+        roots = sorted(
+            (scope for scope in scopes if scope.parent is None), key=lambda scope: (_is_queue(scope), scope.name)
+        )
     measure = cache(measure_tree)
 
-    def row(entry: tuple[Node, int]) -> Json:
-        node, depth = entry
-        return {**_node_row(node), "depth": depth, "quotas": list(measure(node.tree.root)[node].values())}
+    def row(entry: tuple[QuotaScope, int]) -> Json:
+        scope, depth = entry
+        return {**_scope_row(scope), "depth": depth, "quotas": list(measure(scope.tree.root)[scope].values())}
 
     return page_of(list(_outline(roots, search if search.words else None, 0)), search, row)
 
@@ -74,54 +76,59 @@ def local_queues(state: State, search: LocalQueueSearch) -> Json:
 
 def detail(state: State, key: str) -> Json:
     """For the key of a Cohort, ClusterQueue or LocalQueue."""
-    node = state.node(key)
-    if node is None and key in state.objects and key.startswith("Cohort/"):
+    scope = state.scope(key)
+    if scope is None and key in state.objects and key.startswith("Cohort/"):
         raise NotFoundError(f"The parents of {key.replace('/', ' ')} form a cycle, so it is in no tree.")
-    if node is None or node.key != key:
+    if scope is None or scope.key != key:
         raise NotFoundError(f"There is no {key.replace('/', ' ', 1)}.")
-    if isinstance(node, LocalQueueNode):
-        settings = _local_settings(state, node)
-        return {**_local_row(node), "path": path_to(node.queue), "settings": settings, "budgets": _budgets(state, node)}
+    if isinstance(scope, LocalQueueState):
+        settings = _local_settings(state, scope)
+        return {
+            **_local_row(scope),
+            "path": path_to(scope.queue),
+            "settings": settings,
+            "budgets": _budgets(state, scope),
+        }
     return {
-        **_node_row(node),
-        "path": path_to(node.parent),
-        "quotas": list(measure_tree(node.tree.root)[node].values()),
-        "settings": _settings(state, node),
-        "budgets": _budgets(state, node) if isinstance(node, QueueNode) else [],
+        **_scope_row(scope),
+        "path": path_to(scope.parent),
+        "quotas": list(measure_tree(scope.tree.root)[scope].values()),
+        "settings": _settings(state, scope),
+        "budgets": _budgets(state, scope) if isinstance(scope, QueueState) else [],
     }
 
 
-def path_to(node: Node | None) -> list[str]:
+def path_to(scope: QuotaScope | None) -> list[str]:
     """Keys, from the root down."""
-    return [*path_to(node.parent), node.key] if node else []
+    return [*path_to(scope.parent), scope.key] if scope else []
 
 
-def _is_queue(node: Node) -> bool:
-    return isinstance(node, QueueNode)
+def _is_queue(scope: QuotaScope) -> bool:
+    return isinstance(scope, QueueState)
 
 
-def _outline(nodes: Iterable[Node], search: Search | None, depth: int) -> Iterator[tuple[Node, int]]:
-    for node in nodes:
-        matches = search is None or search.finds(node.name)
-        below = list(_outline(children_of(node), None if matches else search, depth + 1))
+def _outline(scopes: Iterable[QuotaScope], search: Search | None, depth: int) -> Iterator[tuple[QuotaScope, int]]:
+    for scope in scopes:
+        matches = search is None or search.finds(scope.name)
+        below = list(_outline(children_of(scope), None if matches else search, depth + 1))
         if matches or below:
-            yield node, depth
+            yield scope, depth
             yield from below
 
 
-def _node_row(node: Node) -> Json:
-    queues = [each for each in top_down(node) if isinstance(each, QueueNode)]
-    inactive = node.inactive if isinstance(node, QueueNode) else None
+def _scope_row(scope: QuotaScope) -> Json:
+    queues = [each for each in top_down(scope) if isinstance(each, QueueState)]
+    inactive = scope.inactive if isinstance(scope, QueueState) else None
     return {
-        "key": node.key,
-        "name": node.name,
+        "key": scope.key,
+        "name": scope.name,
         "admitted": sum(queue.admitted_count for queue in queues),
         "pending": sum(queue.pending_count for queue in queues),
         "inactive": inactive and inactive._asdict(),
     }
 
 
-def _local_row(local: LocalQueueNode) -> Json:
+def _local_row(local: LocalQueueState) -> Json:
     inactive = local_queue_inactive(local)
     missing = {"reason": "LocalQueueDoesNotExist", "message": "workloads name it, but it does not exist"}
     return {
@@ -136,16 +143,16 @@ def _local_row(local: LocalQueueNode) -> Json:
     }
 
 
-def _budgets(state: State, node: QueueNode | LocalQueueNode) -> list[Json]:
+def _budgets(state: State, scope: QueueState | LocalQueueState) -> list[Json]:
     return [
         {"resource": each.resource, "allowed": each.allowed, "spent": each.spent, "renewsAt": each.renews_at}
-        for each in balances(state, node)
+        for each in balances(state, scope)
     ]
 
 
-def _settings(state: State, node: QueueNode | CohortNode) -> dict[str, str]:
+def _settings(state: State, scope: QueueState | CohortState) -> dict[str, str]:
     settings = {}
-    definition = state.objects.get(node.key)
+    definition = state.objects.get(scope.key)
     if isinstance(definition, ClusterQueue):
         spec = definition.spec
         rules = spec.admission_checks_strategy.admission_checks if spec.admission_checks_strategy else ()
@@ -156,12 +163,12 @@ def _settings(state: State, node: QueueNode | CohortNode) -> dict[str, str]:
             "Preempts to borrow": spec.preemption.borrow_within_cohort.policy,
             "Admission checks": ", ".join(rule.name for rule in rules),
         }
-    if (definition or isinstance(node, CohortNode)) and (share := status_of(state, node).fair_sharing):
-        settings |= {"Fair-sharing weight": f"{float(node.weight):g}", "Weighted share": str(share.weighted_share)}
-    return settings | _options(state, node.key)
+    if (definition or isinstance(scope, CohortState)) and (share := status_of(state, scope).fair_sharing):
+        settings |= {"Fair-sharing weight": f"{float(scope.weight):g}", "Weighted share": str(share.weighted_share)}
+    return settings | _options(state, scope.key)
 
 
-def _local_settings(state: State, local: LocalQueueNode) -> dict[str, str]:
+def _local_settings(state: State, local: LocalQueueState) -> dict[str, str]:
     if local.object is None:
         return {}
     return {"Namespace": local.namespace, "Stop policy": local.object.spec.stop_policy} | _options(state, local.key)

@@ -1,8 +1,8 @@
-"""Each node's quota as the page draws it: reserved against nominal, with what is borrowed and what is lent."""
+"""A queue's or cohort's quota as the page draws it: reserved against nominal, and what is borrowed and lent."""
 
 import msgspec
 
-from tidegate.engine.state.queues import CohortNode, LocalQueueNode, Node
+from tidegate.engine.state.queues import CohortState, LocalQueueState, QuotaScope
 from tidegate.engine.state.quota import Cell, Pair
 
 
@@ -23,14 +23,14 @@ class Quota(msgspec.Struct, rename="camel"):
 Quotas = dict[Pair, Quota]
 
 
-def measure_tree(root: Node) -> dict[Node, Quotas]:
-    measured: dict[Node, Quotas] = {}
+def measure_tree(root: QuotaScope) -> dict[QuotaScope, Quotas]:
+    measured: dict[QuotaScope, Quotas] = {}
     _sum_up(root, measured)
     _share_out_loans(root, measured)
     return measured
 
 
-def local_quotas(local: LocalQueueNode) -> list[Quota]:
+def local_quotas(local: LocalQueueState) -> list[Quota]:
     """What a LocalQueue alone takes of its ClusterQueue's quota."""
     if local.queue is None:
         return []
@@ -42,30 +42,30 @@ def local_quotas(local: LocalQueueNode) -> list[Quota]:
     return quotas
 
 
-def children_of(node: Node) -> list[Node]:
-    if not isinstance(node, CohortNode):
+def children_of(scope: QuotaScope) -> list[QuotaScope]:
+    if not isinstance(scope, CohortState):
         return []
-    return [*sorted(node.queues, key=_name), *sorted(node.cohorts, key=_name)]
+    return [*sorted(scope.queues, key=_name), *sorted(scope.cohorts, key=_name)]
 
 
-def _name(node: Node) -> str:
-    return node.name
+def _name(scope: QuotaScope) -> str:
+    return scope.name
 
 
-def _sum_up(node: Node, measured: dict[Node, Quotas]) -> None:
-    quotas = measured[node] = {
+def _sum_up(scope: QuotaScope, measured: dict[QuotaScope, Quotas]) -> None:
+    quotas = measured[scope] = {
         pair: Quota(
             *pair,
             nominal=cell.nominal,
-            reserved=0 if isinstance(node, CohortNode) else cell.used,
-            borrowed=_borrowed(cell) if node.parent else 0,
+            reserved=0 if isinstance(scope, CohortState) else cell.used,
+            borrowed=_borrowed(cell) if scope.parent else 0,
             available=max(0, cell.available()),
             borrowing_limit=cell.borrowing_limit,
             lending_limit=cell.subtree - cell.guaranteed if cell.guaranteed else None,
         )
-        for pair, cell in node.held.items()
+        for pair, cell in scope.held.items()
     }
-    for child in children_of(node):
+    for child in children_of(scope):
         _sum_up(child, measured)
         for pair, quota in measured[child].items():
             if total := quotas.get(pair):
@@ -73,13 +73,13 @@ def _sum_up(node: Node, measured: dict[Node, Quotas]) -> None:
                 total.reserved += quota.reserved
 
 
-def _share_out_loans(node: Node, measured: dict[Node, Quotas]) -> None:
+def _share_out_loans(scope: QuotaScope, measured: dict[QuotaScope, Quotas]) -> None:
     """A cohort pools what is idle, so no loan has one lender. Each is shown its share, by what it has put in."""
-    children = children_of(node)
-    for pair, cell in node.held.items() if children else ():
+    children = children_of(scope)
+    for pair, cell in scope.held.items() if children else ():
         cells = {child: child.held[pair] for child in children if pair in child.held}
         pool = cell.nominal + sum(map(_idle, cells.values()))
-        drawn = min(pool, measured[node][pair].lent + sum(map(_borrowed, cells.values())))
+        drawn = min(pool, measured[scope][pair].lent + sum(map(_borrowed, cells.values())))
         for child, its_cell in cells.items() if drawn else ():
             measured[child][pair].lent = (2 * drawn * _idle(its_cell) + pool) // (2 * pool)
     for child in children:

@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.resources import Json
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, MISSPELT_TIME, RIGHTLY_SPELT_TIME
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import API_VERSION, GROUP, OLD_API_VERSION
-from tidegate.engine.model.objects.manifests import KINDS, Kind
+from tidegate.engine.model.objects.manifests import KINDS, ObjectKind
 from tidegate.engine.model.objects.v1beta1 import PRIORITY_SOURCES
 
 KUEUE_KINDS = [kind for kind in KINDS.values() if kind.api_version == API_VERSION]
@@ -47,7 +47,7 @@ def crd_name(kind: str) -> str:
     return f"{KINDS[kind].plural}.{GROUP}"
 
 
-def _crd(kind: Kind, endpoint: Endpoint) -> Json:
+def _crd(kind: ObjectKind, endpoint: Endpoint) -> Json:
     names = {
         "kind": kind.kind,
         "listKind": f"{kind.kind}List",
@@ -69,7 +69,7 @@ def _crd(kind: Kind, endpoint: Endpoint) -> Json:
     return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", crd_name(kind.kind), "", "api", spec=spec)
 
 
-def _version(kind: Kind) -> Json:
+def _version(kind: ObjectKind) -> Json:
     schema: Json = {"description": kind.type.__doc__} | schema_of(kind.type)
     properties = schema["properties"]
     properties |= {"apiVersion": {"type": "string"}, "kind": {"type": "string"}, "metadata": {"type": "object"}}

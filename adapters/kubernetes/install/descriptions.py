@@ -56,7 +56,7 @@ DESCRIPTIONS = {
         "controllerName": "The controller that answers this check. It cannot be changed.",
         "parameters": "An object with that controller's settings.",
     },
-    "WorkloadSpec": {
+    "WorkloadManifestSpec": {
         "podSets": "Groups of equal pods. They are all admitted at once.",
         "queueName": "A LocalQueue in the same namespace.",
         "active": "False evicts the workload, and keeps it out of the queue until it is true again.",
@@ -65,7 +65,7 @@ DESCRIPTIONS = {
         "maximumExecutionTimeSeconds": "It is deactivated after being admitted for so long in all.",
         "preemptionGates": "Accepted, and without effect.",
     },
-    "PodSet": {
+    "PodSetManifest": {
         "minCount": "Allows it to start with fewer pods, down to this many.",
         "topologyRequest": "Placement by topology is not supported: a workload that asks for it waits.",
     },

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.resources import Resource
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.config.configuration import Configuration
-from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, Refusal
+from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, RefusalRule
 
 
 def _condition(*types: str) -> str:
@@ -55,7 +55,7 @@ def _kubeflow(kind: str, prefix: str, roles: str, version: str = "v1") -> JobKin
         message=f"{_condition('Succeeded', 'Failed')}.message | [0]",
         priority_class_name="spec.runPolicy.schedulingPolicy.priorityClass",
         refuse=(
-            Refusal(
+            RefusalRule(
                 when=f"keys(spec.{prefix}ReplicaSpecs)[?!contains({roles.split()}, @)]",
                 field=f"spec.{prefix}ReplicaSpecs",
                 message=f"may have only the roles {roles.replace(' ', ', ')}: others would run without quota",
@@ -78,9 +78,9 @@ def _ray_workers(cluster: str) -> PodSetDescription:
     )
 
 
-def _no_autoscaling(cluster: str) -> Refusal:
+def _no_autoscaling(cluster: str) -> RefusalRule:
     switch = f"{cluster}.enableInTreeAutoscaling"
-    return Refusal(when=switch, field=switch, message="must be false: a job cannot grow once it is admitted")
+    return RefusalRule(when=switch, field=switch, message="must be false: a job cannot grow once it is admitted")
 
 
 _RAY_CLUSTER = JobKind(
@@ -118,7 +118,7 @@ _RAY_JOB = JobKind(
     message="status.message",
     ignore="length(spec.clusterSelector) > `0`",
     refuse=(
-        Refusal(
+        RefusalRule(
             when="!(spec.shutdownAfterJobFinishes)",
             field="spec.shutdownAfterJobFinishes",
             message="must be true, or the cluster would outlive its quota",

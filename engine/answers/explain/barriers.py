@@ -7,7 +7,7 @@ from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.state.queues import Line, LocalQueueNode, QueueNode
+from tidegate.engine.state.queues import Line, LocalQueueState, QueueState
 from tidegate.engine.state.state import State
 
 
@@ -37,7 +37,7 @@ def _remedies(state: State, line: Line) -> Iterator[str]:
         yield f"label namespace {local.namespace} so that {unmet}, or use a queue that selects it"
 
 
-def _missing_local_queue(state: State, local: LocalQueueNode) -> Iterator[str]:
+def _missing_local_queue(state: State, local: LocalQueueState) -> Iterator[str]:
     real = sorted(key for key, other in state.local_queues.items() if other.object)
     here = [name for namespace, name in real if namespace == local.namespace]
     elsewhere = [namespace for namespace, name in real if name == local.name]
@@ -58,7 +58,7 @@ def _missing(state: State, kind: str, name: str, where: str) -> str:
     return f"create {kind} {name}" + (f", or name {words.listed(real, 5, 'or')} {where}" if real else "")
 
 
-def _reactivation(state: State, queue: QueueNode) -> Iterator[str]:
+def _reactivation(state: State, queue: QueueState) -> Iterator[str]:
     spec = queue.definition.spec
     if spec.stop_policy != "None":
         yield _resumption(queue.definition)

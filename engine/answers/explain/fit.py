@@ -8,7 +8,7 @@ from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation, FlavorFit, Shortage
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueNode, Tree
+from tidegate.engine.state.queues import QueueState, Tree
 from tidegate.engine.state.quota import Pair, Usage
 
 
@@ -56,7 +56,7 @@ class Fit(NamedTuple):
         return [options for options in self.groups if all(option.objection for option in options)]
 
 
-def measure(queue: QueueNode, demand: Demand) -> Fit:
+def measure(queue: QueueState, demand: Demand) -> Fit:
     """For the fewest pods that would do."""
     groups, usage = [], Usage()
     for pod_set in demand.pod_sets:
@@ -74,7 +74,7 @@ def measure(queue: QueueNode, demand: Demand) -> Fit:
     return Fit(groups, usage, _gaps(queue, usage))
 
 
-def _gaps(queue: QueueNode, usage: Usage) -> list[Gap]:
+def _gaps(queue: QueueState, usage: Usage) -> list[Gap]:
     cells = queue.planned
     return [
         Gap(pair, amount, min(cells[pair].available(), cells[pair].capacity), cells[pair].capacity)

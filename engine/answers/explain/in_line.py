@@ -7,7 +7,7 @@ from tidegate.engine.answers.explain import remedies
 from tidegate.engine.answers.explain.explanation import Explanation, Place
 from tidegate.engine.answers.explain.fit import measure, report_flavors, vacated
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
-from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.budgets import Balance, spent_budget
@@ -18,7 +18,7 @@ from tidegate.engine.scheduler.fit.demand import barrier, per_pod_amounts
 from tidegate.engine.scheduler.fit.flavors import FIT, Assignment
 from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.scheduler.reservation import admission_is_blocked
-from tidegate.engine.state.queues import Line, QueueNode
+from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
 
@@ -28,10 +28,10 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     line = state.lines[workload.shape]
     assert line.filed is not None and line.demand is not None
     queue = line.filed[0]
-    case = Case(state, workload, queue, line.demand, measure(queue, line.demand))
+    subject = Subject(state, workload, queue, line.demand, measure(queue, line.demand))
     answer.add("Asks for", _request(state, workload))
-    if _never_fits(case):
-        _explain_never(answer, real, case)
+    if _never_fits(subject):
+        _explain_never(answer, real, subject)
         return
 
     answer.place = place = _place(real, real.queues[queue.name], workload)
@@ -39,65 +39,65 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     waited = words.span(state.now - workload.queued_at)
     stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
     answer.add("Place", f"{stands}; waiting for {waited}")
-    report_flavors(answer, case.fit)
-    assignment = clear_of_holds(state, queue, workload, line.demand, case.attempt())
+    report_flavors(answer, subject.fit)
+    assignment = clear_of_holds(state, queue, workload, line.demand, subject.assign())
     if not assignment.feasible:
-        lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in case.fit.gaps))) or "quota"
+        lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in subject.fit.gaps))) or "quota"
         answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free")
-        report_holders(answer, case)
-        report_borrowing(answer, case)
-        report_preemption(answer, case)
-        _report_own_hold(answer, case)
-    if _held_back(answer, case, line, assignment, place):
+        report_holders(answer, subject)
+        report_borrowing(answer, subject)
+        report_preemption(answer, subject)
+        _report_own_hold(answer, subject)
+    if _held_back(answer, subject, line, assignment, place):
         return
     if assignment.feasible:
-        _explain_turn(answer, case, assignment, place)
+        _explain_turn(answer, subject, assignment, place)
     else:
-        remedies.for_a_shortage(answer, case)
+        remedies.for_a_shortage(answer, subject)
 
 
-def _never_fits(case: Case) -> bool:
-    with vacated(case.queue.tree):
-        return not case.attempt().feasible
+def _never_fits(subject: Subject) -> bool:
+    with vacated(subject.queue.tree):
+        return not subject.assign().feasible
 
 
-def _explain_never(answer: Explanation, real: State, case: Case) -> None:
+def _explain_never(answer: Explanation, real: State, subject: Subject) -> None:
     why = "it asks for more than the queue can ever have"
-    if case.demand.objection:
-        why = case.demand.objection.replace(f"ClusterQueue {case.queue.name} ", "the queue ")
-    elif case.fit.unplaceable:
+    if subject.demand.objection:
+        why = subject.demand.objection.replace(f"ClusterQueue {subject.queue.name} ", "the queue ")
+    elif subject.fit.unplaceable:
         why = "its pods may not run on any of the queue's flavors"
-    answer.conclude("NeverFits", f"will never fit ClusterQueue {case.queue.name} as it is: {why}")
-    with vacated(case.queue.tree):
-        idle = case._replace(fit=measure(case.queue, case.demand))
+    answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
+    with vacated(subject.queue.tree):
+        idle = subject._replace(fit=measure(subject.queue, subject.demand))
         report_flavors(answer, idle.fit)
         report_borrowing(answer, idle)
     remedies.for_a_misfit(answer, real, idle)
-    if _is_strict(case.queue):
+    if _is_strict(subject.queue):
         answer.add("Note", "under StrictFIFO it holds up every workload behind it, until it is changed or cancelled")
 
 
-def _held_back(answer: Explanation, case: Case, line: Line, assignment: Assignment, place: Place) -> bool:
+def _held_back(answer: Explanation, subject: Subject, line: Line, assignment: Assignment, place: Place) -> bool:
     """What would keep it waiting even if its quota were free."""
-    state, queue = case.state, case.queue
+    state, queue = subject.state, subject.queue
     if unsynced := [name for name, synced in state.base.clusters.items() if not synced]:
         answer.conclude("NotYet", f"waits, as all do, until the adapter has read cluster {words.listed(unsynced)}")
     elif balance := spent_budget(state, queue, line):
         _explain_budget(answer, balance, state.now)
     elif _is_strict(queue) and place.behind:
-        _explain_strict_order(answer, case, assignment, place.behind)
-    elif assignment.mode is FIT and (hold := hold_against(state, queue, case.workload, assignment)):
-        _explain_hold(answer, case, hold)
+        _explain_strict_order(answer, subject, assignment, place.behind)
+    elif assignment.mode is FIT and (hold := hold_against(state, queue, subject.workload, assignment)):
+        _explain_hold(answer, subject, hold)
     elif assignment.mode is FIT and admission_is_blocked(state):
-        unready = words.listed([case.name_of(key) for key in sorted(state.unready)])
+        unready = words.listed([subject.name_of(key) for key in sorted(state.unready)])
         answer.conclude("NotYet", f"fits now, but blockAdmission holds it until the pods of {unready} are ready")
     else:
         return False
     return True
 
 
-def _explain_hold(answer: Explanation, case: Case, hold: Hold) -> None:
-    now, older = case.state.now, case.name_of(hold.workload.key)
+def _explain_hold(answer: Explanation, subject: Subject, hold: Hold) -> None:
+    now, older = subject.state.now, subject.name_of(hold.workload.key)
     answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
     waited = f"{older} has waited {words.span(now - hold.workload.queued_at)}"
     if hold.starts_by is None:
@@ -111,12 +111,12 @@ def _explain_hold(answer: Explanation, case: Case, hold: Hold) -> None:
     answer.add("To start", f"wait for {older} to start{sooner if can_slip_in else ''}")
 
 
-def _report_own_hold(answer: Explanation, case: Case) -> None:
-    if hold := hold_for(case.state, case.queue, case.workload):
+def _report_own_hold(answer: Explanation, subject: Subject) -> None:
+    if hold := hold_for(subject.state, subject.queue, subject.workload):
         if hold.starts_by is None:
             answer.add("Backfill", "quota is held for it as it comes free")
         else:
-            answer.add("Backfill", f"quota is held for it, to start {_within(hold.starts_by, case.state.now)}")
+            answer.add("Backfill", f"quota is held for it, to start {_within(hold.starts_by, subject.state.now)}")
 
 
 def _within(at: int, now: int) -> str:
@@ -135,28 +135,28 @@ def _explain_budget(answer: Explanation, balance: Balance, now: int) -> None:
     answer.add("To start", f"{'wait for that, or ' if balance.allowed else ''}raise tidegate/budget on {kind} {name}")
 
 
-def _explain_strict_order(answer: Explanation, case: Case, assignment: Assignment, first_key: str) -> None:
-    first, name = case.state.workloads[first_key], case.name_of(first_key)
+def _explain_strict_order(answer: Explanation, subject: Subject, assignment: Assignment, first_key: str) -> None:
+    first, name = subject.state.workloads[first_key], subject.name_of(first_key)
     if assignment.feasible:
         answer.conclude("NotYet", f"fits now, but StrictFIFO lets nothing pass {name}, which is first in line")
     else:
         answer.add("Order", f"StrictFIFO: it also waits until {name} and the others ahead of it have started")
-    demand = case.state.lines[first.shape].demand
-    if demand and _never_fits(case._replace(workload=first, demand=demand)):
+    demand = subject.state.lines[first.shape].demand
+    if demand and _never_fits(subject._replace(workload=first, demand=demand)):
         answer.conclude("Blocked", f"is stuck behind {name}, which will never fit, and StrictFIFO lets nothing pass it")
         answer.add("To start", f"cancel {name}, or see `tidegate explain {first.name} -n {first.namespace}`")
     elif assignment.feasible:
         answer.add("To start", f"wait for those ahead of it, or give it a priority above {first.priority}")
 
 
-def _explain_turn(answer: Explanation, case: Case, assignment: Assignment, place: Place) -> None:
+def _explain_turn(answer: Explanation, subject: Subject, assignment: Assignment, place: Place) -> None:
     """Its quota can be had, and yet it has not been given."""
     if assignment.victims:
-        victims = words.listed([case.name_of(victim.holder.key) for victim in assignment.victims])
+        victims = words.listed([subject.name_of(victim.holder.key) for victim in assignment.victims])
         answer.conclude("NotYet", f"can make room by preempting {victims}, when its turn comes")
     elif assignment.mode is not FIT:
         answer.conclude("NotYet", "fits once the workloads that are being evicted have stopped")
-    elif case.queue.parent and len(case.queue.tree.with_ready) > 1:
+    elif subject.queue.parent and len(subject.queue.tree.with_ready) > 1:
         answer.conclude(
             "NotYet", "fits now, but the free quota goes first to workloads that are ahead of it in the cohort"
         )
@@ -164,7 +164,7 @@ def _explain_turn(answer: Explanation, case: Case, assignment: Assignment, place
         answer.conclude("NotYet", "fits now, and waits for its turn" if place.behind else "fits now, and is next")
 
 
-def _is_strict(queue: QueueNode) -> bool:
+def _is_strict(queue: QueueState) -> bool:
     return queue.definition.spec.queueing_strategy == "StrictFIFO"
 
 
@@ -179,7 +179,7 @@ def _request(state: State, workload: Workload) -> str:
     return f"{'; '.join(parts)}, at priority {workload.priority}{by_class}"
 
 
-def _place(state: State, queue: QueueNode, workload: Workload) -> Place:
+def _place(state: State, queue: QueueState, workload: Workload) -> Place:
     def standing(line: Line) -> tuple[Any, ...]:
         """What orders lines before the age of their members does."""
         return local_queue_usage(state, line.local_queue) if ranks_by_usage(state, queue) else 0, line_rank(line)[0]

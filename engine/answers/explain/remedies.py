@@ -9,12 +9,12 @@ from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.fit import Gap
-from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.model.objects.queues import WorkloadPriorityClass
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.timers import execution_ends_at
-from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of, per_pod_amounts
 from tidegate.engine.scheduler.preemption.victims import Need, Victim, minimise, remove, restore
 from tidegate.engine.state.queues import Holder, Line
@@ -24,94 +24,98 @@ _PRIORITIES_TRIED = 16
 _QUEUES_TRIED = 100
 
 
-def for_a_shortage(answer: Explanation, case: Case) -> None:
-    _offer(answer, [*_wait(case), *_priority(case), *_other_flavors(case), *_less(case), *_more_quota(case)])
+def for_a_shortage(answer: Explanation, subject: Subject) -> None:
+    _offer(
+        answer, [*_wait(subject), *_priority(subject), *_other_flavors(subject), *_less(subject), *_more_quota(subject)]
+    )
 
 
-def for_a_misfit(answer: Explanation, real: State, case: Case) -> None:
-    """`case` was measured on an idle tree."""
-    remedies = [*_cover(case)]
-    if case.fit.unplaceable:
+def for_a_misfit(answer: Explanation, real: State, subject: Subject) -> None:
+    """`subject` was measured on an idle tree."""
+    remedies = [*_cover(subject)]
+    if subject.fit.unplaceable:
         remedies.append("change its tolerations or node selector to suit one of these flavors")
-    elif not case.demand.objection:
-        remedies += [*_other_flavors(case), *_less(case), *_more_quota(case)]
-    _offer(answer, [*remedies, *_other_queues(real, case.workload, case.state.now)])
+    elif not subject.demand.objection:
+        remedies += [*_other_flavors(subject), *_less(subject), *_more_quota(subject)]
+    _offer(answer, [*remedies, *_other_queues(real, subject.workload, subject.state.now)])
 
 
 def _offer(answer: Explanation, remedies: list[str]) -> None:
     answer.add("To start", *remedies[:1], *(f"or {remedy}" for remedy in remedies[1:]))
 
 
-def _wait(case: Case) -> Iterator[str]:
+def _wait(subject: Subject) -> Iterator[str]:
     def ends(holder: Holder) -> tuple[float, int]:
         workload = holder.workload
-        return execution_ends_at(workload, workload.admitted_at or case.state.now) or math.inf, workload.reserved_seq
+        return execution_ends_at(workload, workload.admitted_at or subject.state.now) or math.inf, workload.reserved_seq
 
-    need = Need(case.state, case.workload, case.queue, case.fit.usage, case.contested)
+    need = Need(subject.state, subject.workload, subject.queue, subject.fit.usage, subject.contested)
     gone: list[Victim] = []
-    for holder in sorted(case.rivals(), key=ends):
+    for holder in sorted(subject.rivals(), key=ends):
         remove(holder)
         gone.append(Victim(holder, ""))
         if need.fits():
-            names = [case.name_of(each.holder.key) for each in minimise(need, gone)]
+            names = [subject.name_of(each.holder.key) for each in minimise(need, gone)]
             yield f"wait for running work to end: {words.listed(names)} would be enough"
             return
     restore(gone)
 
 
-def _priority(case: Case) -> Iterator[str]:
-    own = case.workload.priority or 0
-    steps = sorted({holder.priority + 1 for holder in case.rivals() if holder.priority >= own})
+def _priority(subject: Subject) -> Iterator[str]:
+    own = subject.workload.priority or 0
+    steps = sorted({holder.priority + 1 for holder in subject.rivals() if holder.priority >= own})
     for priority in (*steps[:-1][:_PRIORITIES_TRIED], *steps[-1:]):
-        if victims := case.attempt(priority).victims:
-            classes = (each for each in case.state.objects.values() if isinstance(each, WorkloadPriorityClass))
+        if victims := subject.assign(priority).victims:
+            classes = (each for each in subject.state.objects.values() if isinstance(each, WorkloadPriorityClass))
             enough = min(((each.value, each.metadata.name) for each in classes if each.value >= priority), default=None)
             such_as = f" (class {enough[1]} has {enough[0]})" if enough else ""
-            names = words.listed([case.name_of(victim.holder.key) for victim in victims])
+            names = words.listed([subject.name_of(victim.holder.key) for victim in victims])
             yield f"raise its priority to {priority} or more{such_as}, which preempts {names}"
             return
 
 
-def _other_flavors(case: Case) -> Iterator[str]:
-    obstacles = [options for options in case.fit.groups if all(each.objection or each.gaps for each in options)]
+def _other_flavors(subject: Subject) -> Iterator[str]:
+    obstacles = [options for options in subject.fit.groups if all(each.objection or each.gaps for each in options)]
     if len(obstacles) == 1:
         ruled_out = (each for each in obstacles[0] if each.objection)
-        if roomy := [each.flavor for each in ruled_out if case.queue.planned.have_room(each.usage)]:
+        if roomy := [each.flavor for each in ruled_out if subject.queue.planned.have_room(each.usage)]:
             yield f"change its tolerations or node selector to suit {words.listed(roomy, last='or')}, which has room"
 
 
-def _less(case: Case) -> Iterator[str]:
-    gaps = case.fit.gaps
+def _less(subject: Subject) -> Iterator[str]:
+    gaps = subject.fit.gaps
     if gaps and all(gap.free for gap in gaps) and len({gap.pair[1] for gap in gaps}) == len(gaps):
         most = [f"{format_amount(gap.pair[1], gap.free)} {gap.pair[1]}" for gap in gaps]
         yield f"ask for at most {words.listed(most, 8)} in all"
 
 
-def _more_quota(case: Case) -> Iterator[str]:
+def _more_quota(subject: Subject) -> Iterator[str]:
     def raised(gap: Gap) -> str:
         flavor, resource = gap.pair
-        nominal = case.queue.planned[gap.pair].nominal
+        nominal = subject.queue.planned[gap.pair].nominal
         old, new = (format_amount(resource, amount) for amount in (nominal, nominal + gap.needs - gap.available))
         return f"{resource} in {flavor} from {old} to {new}"
 
-    if case.fit.gaps:
-        yield f"raise the nominalQuota of ClusterQueue {case.queue.name}: {', '.join(map(raised, case.fit.gaps))}"
+    if subject.fit.gaps:
+        yield f"raise the nominalQuota of ClusterQueue {subject.queue.name}: {', '.join(map(raised, subject.fit.gaps))}"
 
 
-def _cover(case: Case) -> Iterator[str]:
-    if not case.demand.objection:
+def _cover(subject: Subject) -> Iterator[str]:
+    if not subject.demand.objection:
         return
-    covered = [resource for group in case.queue.groups for resource in group.resources]
-    each_set = (per_pod_amounts(case.state, case.workload.namespace, each) for each in case.workload.pod_sets)
+    covered = [resource for group in subject.queue.groups for resource in group.resources]
+    each_set = (per_pod_amounts(subject.state, subject.workload.namespace, each) for each in subject.workload.pod_sets)
     asked = dict.fromkeys(resource for amounts in each_set for resource, amount in amounts.items() if amount)
-    if uncovered := [resource for resource in asked if resource not in covered and resource in case.demand.objection]:
+    if uncovered := [
+        resource for resource in asked if resource not in covered and resource in subject.demand.objection
+    ]:
         unasked = [resource for resource in covered if resource not in asked]
         same_kind = (each for each in unasked if each.rpartition("/")[2] == uncovered[0].rpartition("/")[2])
         close = next(same_kind, None) or words.nearest(uncovered[0], unasked, likeness=0.8)
         yield f"ask for {close} instead of {uncovered[0]}" if close else f"stop asking for {words.listed(uncovered)}"
-        yield f"add {words.listed(uncovered)} to the resourceGroups of ClusterQueue {case.queue.name}"
+        yield f"add {words.listed(uncovered)} to the resourceGroups of ClusterQueue {subject.queue.name}"
     else:
-        yield f"bring its requests and limits within the LimitRanges of namespace {case.workload.namespace}"
+        yield f"bring its requests and limits within the LimitRanges of namespace {subject.workload.namespace}"
 
 
 def _other_queues(real: State, workload: Workload, now: int) -> Iterator[str]:
@@ -122,7 +126,7 @@ def _other_queues(real: State, workload: Workload, now: int) -> Iterator[str]:
     for name in sorted(others):
         line = Line(replace(workload, queue=name), idle.local_queues[workload.namespace, name])
         queue = idle.queues[others[name].name]
-        if not barrier(idle, line) and attempt(idle, queue, line.sample, demand_of(idle, line, queue)).feasible:
+        if not barrier(idle, line) and assign(idle, queue, line.sample, demand_of(idle, line, queue)).feasible:
             fitting.append(name)
     if fitting:
         yield f"submit it to LocalQueue {words.listed(fitting, last='or')}, where it can fit"

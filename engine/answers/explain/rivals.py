@@ -7,65 +7,69 @@ from functools import partial
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation, Holding
 from tidegate.engine.answers.explain.fit import Gap, measure
-from tidegate.engine.answers.explain.subject import Case
+from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.rules.fair_share import share_of
 from tidegate.engine.scheduler.preemption.victims import Need, candidates, protected_until
-from tidegate.engine.state.queues import Holder, Node, QueueNode
+from tidegate.engine.state.queues import Holder, QueueState, QuotaScope
 
 _NAMED = 3
 _IN_DATA = 20
 
 
-def report_holders(answer: Explanation, case: Case) -> None:
-    rivals = sorted(case.rivals(), key=lambda holder: [-holder.usage.get(pair, 0) for pair in case.contested])
+def report_holders(answer: Explanation, subject: Subject) -> None:
+    rivals = sorted(subject.rivals(), key=lambda holder: [-holder.usage.get(pair, 0) for pair in subject.contested])
     for holder in rivals[:_IN_DATA]:
-        usage = {resource: format_amount(resource, amount) for resource, amount in _share(case, [holder]).items()}
+        usage = {resource: format_amount(resource, amount) for resource, amount in _share(subject, [holder]).items()}
         answer.holders.append(
             Holding(holder.key, holder.queue.name, holder.priority, holder.workload.reserved_at, usage)
         )
     for holder in rivals[:_NAMED]:
-        where = "" if holder.queue is case.queue else f" in ClusterQueue {holder.queue.name}"
-        held = f"priority {holder.priority}, for {words.span(case.state.now - holder.workload.reserved_at)}"
-        answer.add("Held by", f"{case.name_of(holder.key)}{where}: {words.amounts(_share(case, [holder]))} ({held})")
+        where = "" if holder.queue is subject.queue else f" in ClusterQueue {holder.queue.name}"
+        held = f"priority {holder.priority}, for {words.span(subject.state.now - holder.workload.reserved_at)}"
+        answer.add(
+            "Held by", f"{subject.name_of(holder.key)}{where}: {words.amounts(_share(subject, [holder]))} ({held})"
+        )
     if rest := rivals[_NAMED:]:
-        answer.add("Held by", f"{len(rest):,} more: {words.amounts(_share(case, rest))}")
-    claims = (claim for queue in case.queue.tree.with_claims for claim in queue.claims.items())
-    if claimants := [case.name_of(key) for key, usage in claims if not usage.keys().isdisjoint(case.contested)]:
+        answer.add("Held by", f"{len(rest):,} more: {words.amounts(_share(subject, rest))}")
+    claims = (claim for queue in subject.queue.tree.with_claims for claim in queue.claims.items())
+    if claimants := [subject.name_of(key) for key, usage in claims if not usage.keys().isdisjoint(subject.contested)]:
         answer.add("Held by", f"{words.listed(claimants)}, about to start in place of preempted work")
 
 
-def _share(case: Case, holders: list[Holder]) -> Counter[str]:
+def _share(subject: Subject, holders: list[Holder]) -> Counter[str]:
     total: Counter[str] = Counter()
-    for pair in case.contested:
+    for pair in subject.contested:
         total[pair[1]] += sum(holder.usage.get(pair, 0) for holder in holders)
     return +total
 
 
-def report_borrowing(answer: Explanation, case: Case) -> None:
-    if case.fit.gaps and case.queue.parent is None:
-        answer.add("Borrowing", f"none: ClusterQueue {case.queue.name} is in no cohort")
-    elif case.fit.gaps:
-        answer.add("Borrowing", *dict.fromkeys(_why_no_loan(case.queue, gap) for gap in case.fit.gaps))
+def report_borrowing(answer: Explanation, subject: Subject) -> None:
+    if subject.fit.gaps and subject.queue.parent is None:
+        answer.add("Borrowing", f"none: ClusterQueue {subject.queue.name} is in no cohort")
+    elif subject.fit.gaps:
+        answer.add("Borrowing", *dict.fromkeys(_why_no_loan(subject.queue, gap) for gap in subject.fit.gaps))
 
 
-def _why_no_loan(queue: QueueNode, gap: Gap) -> str:
+def _why_no_loan(queue: QueueState, gap: Gap) -> str:
     """Names the lowest borrowing limit that is in the way, or else what leaves the whole cohort short."""
     flavor, resource = pair = gap.pair
     number = partial(words.number, resource)
-    node: Node = queue
+    scope: QuotaScope = queue
     amount = gap.needs
-    while node.parent:
-        cell = node.planned[pair]
+    while scope.parent:
+        cell = scope.planned[pair]
         if cell.borrowing_limit is not None and cell.used + amount > cell.subtree + cell.borrowing_limit:
             limit = f"a borrowingLimit of {number(cell.borrowing_limit)} {resource} in {flavor}"
             uses = f", and borrows {number(cell.used - cell.subtree)} already" if cell.used > cell.subtree else ""
-            return f"{node.key.replace('/', ' ')} has {limit}{uses}"
-        node, amount = node.parent, cell.beyond_guarantee(amount)
-    spare = node.planned[pair].available()
-    parts = [f"Cohort {node.name} has {f'only {number(spare)}' if spare > 0 else 'no'} {resource} to spare in {flavor}"]
+            return f"{scope.key.replace('/', ' ')} has {limit}{uses}"
+        scope, amount = scope.parent, cell.beyond_guarantee(amount)
+    spare = scope.planned[pair].available()
+    parts = [
+        f"Cohort {scope.name} has {f'only {number(spare)}' if spare > 0 else 'no'} {resource} to spare in {flavor}"
+    ]
     if gap.is_for_ever:
-        parts = [f"even when idle, Cohort {node.name} has only {number(spare)} {resource} to share in {flavor}"]
+        parts = [f"even when idle, Cohort {scope.name} has only {number(spare)} {resource} to share in {flavor}"]
     cells = {other.name: other.planned[pair] for other in queue.tree.queues if pair in other.planned}
     loans = {name: cell.used - cell.nominal for name, cell in cells.items() if cell.used > cell.nominal}
     if loans:
@@ -76,30 +80,30 @@ def _why_no_loan(queue: QueueNode, gap: Gap) -> str:
     return "; ".join(parts)
 
 
-def report_preemption(answer: Explanation, case: Case) -> None:
-    preemption = case.queue.definition.spec.preemption
-    if not case.fit.gaps:
+def report_preemption(answer: Explanation, subject: Subject) -> None:
+    preemption = subject.queue.definition.spec.preemption
+    if not subject.fit.gaps:
         return
     if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
-        answer.add("Preemption", f"none: ClusterQueue {case.queue.name} does not preempt")
+        answer.add("Preemption", f"none: ClusterQueue {subject.queue.name} does not preempt")
         return
-    need = Need(case.state, case.workload, case.queue, case.fit.usage, case.contested)
-    queues = dict.fromkeys(holder.queue for holder in case.rivals())
-    borrowers = [queue for queue in queues if queue is not case.queue and queue.planned.borrowing(case.contested)]
-    allowed = [holder for queue in (case.queue, *borrowers) for holder in candidates(need, queue)]
-    reasons = [*_protections(case, need, [case.queue, *borrowers])]
-    if case.queue in queues:
-        reasons += _ruled_out(case, need, [case.queue], "withinClusterQueue", preemption.within_cluster_queue)
+    need = Need(subject.state, subject.workload, subject.queue, subject.fit.usage, subject.contested)
+    queues = dict.fromkeys(holder.queue for holder in subject.rivals())
+    borrowers = [queue for queue in queues if queue is not subject.queue and queue.planned.borrowing(subject.contested)]
+    allowed = [holder for queue in (subject.queue, *borrowers) for holder in candidates(need, queue)]
+    reasons = [*_protections(subject, need, [subject.queue, *borrowers])]
+    if subject.queue in queues:
+        reasons += _ruled_out(subject, need, [subject.queue], "withinClusterQueue", preemption.within_cluster_queue)
     if borrowers:
-        reasons += _ruled_out(case, need, borrowers, "reclaimWithinCohort", preemption.reclaim_within_cohort)
-    elif set(queues) - {case.queue}:
+        reasons += _ruled_out(subject, need, borrowers, "reclaimWithinCohort", preemption.reclaim_within_cohort)
+    elif set(queues) - {subject.queue}:
         reasons.append("the other queues are within their own quota, so their work is safe")
     if allowed:
-        reasons.append(_why_not_enough(case, allowed))
+        reasons.append(_why_not_enough(subject, allowed))
     answer.add("Preemption", *reasons)
 
 
-def _unprotected(need: Need, queue: QueueNode) -> set[Holder]:
+def _unprotected(need: Need, queue: QueueState) -> set[Holder]:
     """The candidates that there would be with no minimum run time."""
     options, queue.options = queue.options, queue.options._replace(min_run_ms=0)
     found = set(candidates(need, queue))
@@ -107,50 +111,50 @@ def _unprotected(need: Need, queue: QueueNode) -> set[Holder]:
     return found
 
 
-def _protections(case: Case, need: Need, queues: list[QueueNode]) -> Iterator[str]:
+def _protections(subject: Subject, need: Need, queues: list[QueueState]) -> Iterator[str]:
     protected = [holder for queue in queues for holder in _unprotected(need, queue) - set(candidates(need, queue))]
     protected.sort(key=lambda holder: (protected_until(holder), holder.key))
     if protected:
         first = protected[0]
-        left = words.span(protected_until(first) - case.state.now)
+        left = words.span(protected_until(first) - subject.state.now)
         rule = f"the minimum run time of ClusterQueue {first.queue.name} ({words.span(first.queue.options.min_run_ms)})"
         more = f", and {len(protected) - 1:,} more for as long or longer" if protected[1:] else ""
-        yield f"{rule} protects {case.name_of(first.key)} for another {left}{more}"
+        yield f"{rule} protects {subject.name_of(first.key)} for another {left}{more}"
 
 
-def _ruled_out(case: Case, need: Need, queues: list[QueueNode], setting: str, policy: str) -> Iterator[str]:
-    whose = "its own queue" if queues == [case.queue] else "the queues that borrow"
+def _ruled_out(subject: Subject, need: Need, queues: list[QueueState], setting: str, policy: str) -> Iterator[str]:
+    whose = "its own queue" if queues == [subject.queue] else "the queues that borrow"
     if policy == "Never":
         yield f"cannot take from {whose}: {setting} is Never"
         return
     if inactive := [queue.name for queue in queues if queue.inactive]:
         yield f"cannot take from {words.listed(inactive)}: the work of an inactive ClusterQueue is left alone"
     safe = [
-        h for queue in queues if not queue.inactive for h in set(case.holders_in(queue)) - _unprotected(need, queue)
+        h for queue in queues if not queue.inactive for h in set(subject.holders_in(queue)) - _unprotected(need, queue)
     ]
     if safe:
-        names = words.listed(sorted(case.name_of(holder.key) for holder in safe))
-        own, lowest = case.workload.priority, min(holder.priority for holder in safe)
+        names = words.listed(sorted(subject.name_of(holder.key) for holder in safe))
+        own, lowest = subject.workload.priority, min(holder.priority for holder in safe)
         theirs = f"priority {lowest}{' or more' if any(holder.priority > lowest for holder in safe) else ''}"
         newer = f", and newer work at {own}" if policy == "LowerOrNewerEqualPriority" else ""
         yield f"cannot take {names} ({theirs}): {setting} takes only priorities below {own}{newer}"
 
 
-def _why_not_enough(case: Case, allowed: list[Holder]) -> str:
+def _why_not_enough(subject: Subject, allowed: list[Holder]) -> str:
     """There are workloads that it may preempt, and yet the policy found no victims."""
-    queue, usage = case.queue, case.fit.usage
-    names = words.listed([case.name_of(holder.key) for holder in allowed])
+    queue, usage = subject.queue, subject.fit.usage
+    names = words.listed([subject.name_of(holder.key) for holder in allowed])
     for holder in allowed:
         holder.queue.planned.give_back(holder.usage)
     would_fit = queue.planned.have_room(usage)
-    gaps = measure(queue, case.demand).gaps
+    gaps = measure(queue, subject.demand).gaps
     would_borrow = any(queue.planned[pair].used + x > queue.planned[pair].nominal for pair, x in usage.items())
     for holder in allowed:
         holder.queue.planned.take(holder.usage)
     if not would_fit:
-        short = words.amounts({gap.pair[1]: gap.needs - gap.free for gap in gaps or case.fit.gaps})
+        short = words.amounts({gap.pair[1]: gap.needs - gap.free for gap in gaps or subject.fit.gaps})
         return f"evicting all that it may ({names}) would leave it short of {short}, so it evicts nobody"
-    if case.state.configuration.fair_sharing and (others := {holder.queue for holder in allowed} - {queue}):
+    if subject.state.configuration.fair_sharing and (others := {holder.queue for holder in allowed} - {queue}):
         queue.planned.take(usage)
         ours = share_of(queue).per_mille
         queue.planned.give_back(usage)

@@ -53,7 +53,7 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
     else:
         forecast = Forecast(state, workload, now)
         if own_reason(workload):
-            _set_aside(answer, state, workload, now)
+            _sidelined(answer, state, workload, now)
         else:
             explain_in_line(answer, state, forecast.state, forecast.workload)
         if answer.verdict == "NotYet":
@@ -67,7 +67,7 @@ def _activation(workload: Workload) -> str:
     return f"tidegate resume workload {where}"
 
 
-def _set_aside(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) -> None:
     if workload.gates:
         answer.conclude("Blocked", f"is not in line yet: its admission is gated by {words.listed(workload.gates)}")
         answer.add("To start", "whoever set a gate must remove it")

@@ -7,18 +7,18 @@ from msgspec.structs import replace
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.fit import Fit
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.scheduler.fit.assign import attempt
+from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.flavors import Assignment
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import Holder, QueueNode
+from tidegate.engine.state.queues import Holder, QueueState
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
 
-class Case(NamedTuple):
+class Subject(NamedTuple):
     state: State
     workload: Workload
-    queue: QueueNode
+    queue: QueueState
     demand: Demand
     fit: Fit
 
@@ -26,9 +26,9 @@ class Case(NamedTuple):
     def contested(self) -> tuple[Pair, ...]:
         return tuple(gap.pair for gap in self.fit.gaps)
 
-    def attempt(self, priority: int | None = None) -> Assignment:
+    def assign(self, priority: int | None = None) -> Assignment:
         workload = self.workload if priority is None else replace(self.workload, priority=priority)
-        return attempt(self.state, self.queue, workload, self.demand)
+        return assign(self.state, self.queue, workload, self.demand)
 
     def name_of(self, key: str) -> str:
         return words.seen_from(self.workload.namespace, key)
@@ -39,11 +39,11 @@ class Case(NamedTuple):
             holder for queue in self.queue.tree.queues if self._competes(queue) for holder in self.holders_in(queue)
         ]
 
-    def holders_in(self, queue: QueueNode) -> list[Holder]:
+    def holders_in(self, queue: QueueState) -> list[Holder]:
         contested = self.contested
         return [holder for holder in queue.staying if not holder.usage.keys().isdisjoint(contested)]
 
-    def _competes(self, other: QueueNode) -> bool:
+    def _competes(self, other: QueueState) -> bool:
         used = {pair: other.planned[pair].used for pair in self.contested if pair in other.planned}
         other.planned.give_back(used)
         gains = any(self.queue.planned[gap.pair].available() > gap.available for gap in self.fit.gaps)

@@ -12,7 +12,7 @@ from tidegate.engine.handlers import lifecycle, reports, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Cancel, Finish, Ready, Reclaim, Release, SetCheck, Submission, Submit
+from tidegate.engine.protocol.commands import Cancel, Finish, InboxEntry, Ready, Reclaim, Release, SetCheck, Submit
 from tidegate.engine.protocol.records import Record, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.priority import set_priority
@@ -56,7 +56,7 @@ def enact_change(decision: Decision, fact: Record) -> None:
 def enact_arrival(decision: Decision, arriving: Arriving) -> None:
     command = replace(arriving.command, uid=f"trace-{arriving.number}", lease_seconds=None, created_at=None)
     try:
-        submissions.submit(decision, command, Submission("control", "", "submit", b""))
+        submissions.submit(decision, command, InboxEntry("control", "", "submit", b""))
     except InvalidError as error:
         raise InvalidError(error.field, f"{error.problem} (for {command.name} of the trace)") from None
 

@@ -45,7 +45,7 @@ class PodSetDescription(Strict, frozen=True, kw_only=True):
         _check_expressions(self, field, "when at nameFrom replicas podsPerReplica")
 
 
-class Refusal(Strict, frozen=True, kw_only=True):
+class RefusalRule(Strict, frozen=True, kw_only=True):
     when: _Required
     field: _Required
     message: _Required
@@ -66,7 +66,7 @@ class JobKind(Strict, frozen=True, kw_only=True):
     """Gives pairs of a pod set's name and a number."""
     priority_class_name: Expression = ""
     ignore: Expression = ""
-    refuse: tuple[Refusal, ...] = ()
+    refuse: tuple[RefusalRule, ...] = ()
 
     @property
     def group_kind(self) -> str:

@@ -44,7 +44,7 @@ _FEATURE_OF_KIND = {
 }
 
 
-class Kind(NamedTuple):
+class ObjectKind(NamedTuple):
     kind: str
     plural: str
     short_names: tuple[str, ...]
@@ -54,7 +54,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    type.kind: Kind(type.kind, plural, short_names, namespaced, api_version, type)
+    type.kind: ObjectKind(type.kind, plural, short_names, namespaced, api_version, type)
     for type, plural, short_names, namespaced, api_version in cast(
         "list[tuple[type[Manifest], str, tuple[str, ...], bool, str]]",
         [
@@ -101,7 +101,7 @@ def parse_manifest(data: object) -> Manifest:
     return manifest
 
 
-def _kind_of(data: dict[str, Any]) -> Kind:
+def _kind_of(data: dict[str, Any]) -> ObjectKind:
     name, version = data.get("kind"), data.get("apiVersion")
     if name is None:
         raise InvalidError("kind", "required")
@@ -128,7 +128,7 @@ def _refuse_skipped_fields(data: dict[str, Any], manifest: Manifest) -> None:
                     raise InvalidError(f"spec.tolerations[{index}]", f"unknown field {shown(field)}")
 
 
-def _checked_metadata(metadata: ObjectMeta, kind: Kind) -> ObjectMeta:
+def _checked_metadata(metadata: ObjectMeta, kind: ObjectKind) -> ObjectMeta:
     if kind.type is Namespace:
         check_label(metadata.name, "metadata.name")
         metadata = replace(metadata, labels=metadata.labels | {NAMESPACE_NAME: metadata.name})

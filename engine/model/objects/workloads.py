@@ -45,7 +45,7 @@ class TopologyRequest(Strict, frozen=True, kw_only=True):
         return bool(self.required or self.preferred or self.unconstrained or slices)
 
 
-class PodSet(Strict, frozen=True, kw_only=True):
+class PodSetManifest(Strict, frozen=True, kw_only=True):
     name: Label = filled("main")
     template: PodTemplate
     count: Count = filled(1)
@@ -72,8 +72,8 @@ class PreemptionGate(Strict, frozen=True, kw_only=True):
     name: _ShortName
 
 
-class WorkloadSpec(Strict, frozen=True, kw_only=True):
-    pod_sets: Annotated[tuple[PodSet, ...], Meta(max_length=MAX_POD_SETS, extra={"keys": ["name"]})] = ()
+class WorkloadManifestSpec(Strict, frozen=True, kw_only=True):
+    pod_sets: Annotated[tuple[PodSetManifest, ...], Meta(max_length=MAX_POD_SETS, extra={"keys": ["name"]})] = ()
     queue_name: OptionalName = ""
     active: bool = filled(True)
     priority: Int32 | None = None
@@ -86,7 +86,7 @@ class WorkloadManifest(KueueObject, frozen=True, kw_only=True, tag="Workload"):
     """Pods that start together, and the queue in which they wait for quota."""
 
     kind: ClassVar[str] = "Workload"
-    spec: WorkloadSpec = filled(WorkloadSpec())
+    spec: WorkloadManifestSpec = filled(WorkloadManifestSpec())
 
     def validate(self) -> None:
         spec = self.spec

@@ -7,11 +7,11 @@ from tidegate.engine.protocol.records import PodSetAssignment, Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.flavors import FIT, NO_FIT, Assignment, FlavorScan, Refusal, Slot
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueNode
+from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 
 
-def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> Assignment:
+def assign(state: State, queue: QueueState, workload: Workload, demand: Demand) -> Assignment:
     """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it."""
     if assignment := first_choice_if_free(queue, demand):
         return assignment
@@ -34,7 +34,7 @@ def attempt(state: State, queue: QueueNode, workload: Workload, demand: Demand) 
         starts.append(full.untried)
 
 
-def first_choice_if_free(queue: QueueNode, demand: Demand) -> Assignment | None:
+def first_choice_if_free(queue: QueueState, demand: Demand) -> Assignment | None:
     """The usual case: the first flavors have room, so a scan would stop at them."""
     if demand.first_choice is None:
         return None
@@ -107,7 +107,7 @@ def _describe(refusals: tuple[Refusal, ...]) -> Waiting:
 
 
 def _sentence(refusal: Refusal) -> str:
-    if refusal.kind == "placement":
+    if refusal.kind == "eligibility":
         return refusal.objection
     where = f"{refusal.resource} in flavor {refusal.flavor}"
     amount = format_amount(refusal.resource, refusal.amount)

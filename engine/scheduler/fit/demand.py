@@ -8,7 +8,7 @@ from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.eligibility import objection
 from tidegate.engine.state.demand import Demand, FirstChoice, FlavorOption, GroupDemand, PodSetDemand
-from tidegate.engine.state.queues import Line, QueueNode
+from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
 _DEMANDS_KEPT = 64
@@ -46,7 +46,7 @@ def barrier(state: State, line: Line) -> Waiting | None:
     return None
 
 
-def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
+def demand_of(state: State, line: Line, queue: QueueState) -> Demand:
     """On an idle queue a line lasts for one workload, so its demand is kept a little longer than it is."""
     demands = line.local_queue.demands
     if line.shape not in demands:
@@ -56,7 +56,7 @@ def demand_of(state: State, line: Line, queue: QueueNode) -> Demand:
     return demands[line.shape]
 
 
-def _work_out(state: State, workload: Workload, queue: QueueNode) -> Demand:
+def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
     limit_ranges = state.limit_ranges(workload.namespace)
     covered = {resource for group in queue.groups for resource in group.resources}
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"

@@ -11,7 +11,7 @@ from tidegate.engine.scheduler.preemption.classical import classical_victims
 from tidegate.engine.scheduler.preemption.fair import fair_victims
 from tidegate.engine.scheduler.preemption.victims import Need, Victim, remove, restore
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand
-from tidegate.engine.state.queues import QueueNode
+from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.quota import Cell, Pair, Usage
 from tidegate.engine.state.state import State
 
@@ -35,7 +35,7 @@ NO_FIT, NO_CANDIDATES, PREEMPT, RECLAIM, FIT = Mode
 class Refusal(msgspec.Struct, frozen=True, gc=False):
     """Why a flavor cannot be had at once."""
 
-    kind: Literal["placement", "capacity", "quota"]
+    kind: Literal["eligibility", "capacity", "quota"]
     """`capacity` is more than the queue could ever get; `quota` is more than is free."""
     pod_set: str
     flavor: str
@@ -72,7 +72,7 @@ class FlavorScan:
 
     __slots__ = ("_demand", "_queue", "_searches", "_spec", "_state", "_workload")
 
-    def __init__(self, state: State, queue: QueueNode, workload: Workload, demand: Demand) -> None:
+    def __init__(self, state: State, queue: QueueState, workload: Workload, demand: Demand) -> None:
         self._state = state
         self._queue = queue
         self._spec = queue.definition.spec
@@ -99,7 +99,7 @@ class FlavorScan:
         for position in range(first, len(group.options)):
             option = group.options[position]
             if option.objection:
-                assignment.refusals.append(Refusal("placement", pod_set, option.name, objection=option.objection))
+                assignment.refusals.append(Refusal("eligibility", pod_set, option.name, objection=option.objection))
                 continue
             worst, graded = (FIT, 0), {}
             for resource, per_pod in group.per_pod.items():

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from tidegate.engine.scheduler.preemption import victims as rules
 from tidegate.engine.scheduler.preemption.victims import Need, Victim, candidates, minimise, remove, restore
-from tidegate.engine.state.queues import CohortNode, Holder, Node, QueueNode
+from tidegate.engine.state.queues import CohortState, Holder, QueueState, QuotaScope
 
 
 class _Borrower(NamedTuple):
     """Another ClusterQueue that is over its quota."""
 
-    queue: QueueNode
-    path: tuple[Node, ...]
+    queue: QueueState
+    path: tuple[QuotaScope, ...]
     """It, and its cohorts below the one that it shares with the preemptor. All must still be borrowing."""
     owes: bool
     """The request fits the quota of the preemptor's side, so the preemptor only takes back what it lent."""
@@ -64,7 +64,7 @@ def _can_stay_nominal(need: Need) -> bool:
 def _borrowers(need: Need) -> Iterator[_Borrower]:
     if need.queue.definition.spec.preemption.reclaim_within_cohort == "Never":
         return
-    side: Node = need.queue
+    side: QuotaScope = need.queue
     remaining, owes = need.usage, False
     for ancestor in need.queue.ancestors():
         cells = side.planned
@@ -75,7 +75,7 @@ def _borrowers(need: Need) -> Iterator[_Borrower]:
 
 
 def _borrowers_under(
-    need: Need, cohort: CohortNode, skip: Node, path: tuple[Node, ...], owes: bool
+    need: Need, cohort: CohortState, skip: QuotaScope, path: tuple[QuotaScope, ...], owes: bool
 ) -> Iterator[_Borrower]:
     for queue in cohort.queues:
         if queue is not skip and queue.planned.borrowing(need.contested):
@@ -128,7 +128,7 @@ def _offers(need: Need, borrower: _Borrower, borrowing: bool) -> Iterator[tuple[
 def _still_borrowing(need: Need, borrower: _Borrower) -> bool:
     if len(borrower.path) == 1:
         return borrower.queue.planned.borrowing(need.contested)
-    return all(node.planned.borrowing(need.contested) for node in borrower.path)
+    return all(scope.planned.borrowing(need.contested) for scope in borrower.path)
 
 
 def _yields_to_a_borrower(need: Need, holder: Holder) -> bool:

@@ -8,7 +8,7 @@ import msgspec
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
-from tidegate.engine.state.queues import Holder, QueueNode
+from tidegate.engine.state.queues import Holder, QueueState
 from tidegate.engine.state.quota import Pair, Usage
 from tidegate.engine.state.state import State
 
@@ -28,7 +28,7 @@ class Need(msgspec.Struct):
 
     state: State
     workload: Workload
-    queue: QueueNode
+    queue: QueueState
     usage: Usage
     contested: tuple[Pair, ...]
     """The pairs of `usage` that are short."""
@@ -40,7 +40,7 @@ class Need(msgspec.Struct):
         return cells.have_room(self.usage)
 
 
-def candidates(need: Need, queue: QueueNode) -> Iterator[Holder]:
+def candidates(need: Need, queue: QueueState) -> Iterator[Holder]:
     """The queue's holders that the preemptor's policy lets it evict: lower priority first, then the latest to start."""
     preemption = need.queue.definition.spec.preemption
     policy = preemption.within_cluster_queue if queue is need.queue else preemption.reclaim_within_cohort
@@ -52,7 +52,7 @@ def candidates(need: Need, queue: QueueNode) -> Iterator[Holder]:
     return allowed
 
 
-def _allowed(need: Need, queue: QueueNode, policy: str) -> Iterator[Holder]:
+def _allowed(need: Need, queue: QueueState, policy: str) -> Iterator[Holder]:
     priority = need.workload.priority or 0
     for holder in reversed(queue.staying):
         if policy != "Any" and holder.priority >= priority:

@@ -6,12 +6,12 @@ of its lines needs, so finding that out costs a comparison for each queue instea
 
 import math
 
-from tidegate.engine.state.queues import QueueNode, Tree
+from tidegate.engine.state.queues import QueueState, Tree
 from tidegate.engine.state.quota import Pair, Usage
 from tidegate.engine.state.state import State
 
 
-def worth_waking(state: State, tree: Tree) -> list[QueueNode]:
+def worth_waking(state: State, tree: Tree) -> list[QueueState]:
     """Of the queues that have parked lines, those whose turns could make a difference."""
     if len(tree.queues) == 1:
         return list(tree.with_parked)
@@ -21,7 +21,7 @@ def worth_waking(state: State, tree: Tree) -> list[QueueNode]:
     return [queue for queue in tree.with_parked if queue in hopeful or not fails_unnoticed(state, queue)]
 
 
-def fails_unnoticed(state: State, queue: QueueNode) -> bool:
+def fails_unnoticed(state: State, queue: QueueState) -> bool:
     """Whether a hopeless head of this queue neither keeps capacity from others nor joins a tournament."""
     return (
         state.base.configuration.fair_sharing is None
@@ -29,7 +29,7 @@ def fails_unnoticed(state: State, queue: QueueNode) -> bool:
     )
 
 
-def reclaimable(state: State, queue: QueueNode, pair: Pair) -> float:
+def reclaimable(state: State, queue: QueueState, pair: Pair) -> float:
     """The most room that preemption in other queues could make, however little is free. It may be negative."""
     if queue.parent is None:
         return 0
@@ -46,7 +46,7 @@ def reclaimable(state: State, queue: QueueNode, pair: Pair) -> float:
     return cell.nominal - cell.used
 
 
-def beyond_own_victims(queue: QueueNode, priority: int, pair: Pair, amount: int) -> int:
+def beyond_own_victims(queue: QueueState, priority: int, pair: Pair, amount: int) -> int:
     """It counts holders that are spared for now, so that the result holds until the queue's holders change."""
     policy = queue.definition.spec.preemption.within_cluster_queue
     if policy != "Never":
@@ -58,7 +58,7 @@ def beyond_own_victims(queue: QueueNode, priority: int, pair: Pair, amount: int)
     return amount
 
 
-def _has_a_chance(state: State, queue: QueueNode) -> bool:
+def _has_a_chance(state: State, queue: QueueState) -> bool:
     """False only if every line of the queue is sure to fail as it did before."""
     if queue.ready or queue.claims or queue.shelves:
         return True
@@ -72,7 +72,7 @@ def _has_a_chance(state: State, queue: QueueNode) -> bool:
     return False
 
 
-def _least_needed(state: State, queue: QueueNode) -> Usage | None:
+def _least_needed(state: State, queue: QueueState) -> Usage | None:
     """None if some line may start without any free quota, or waits for something else."""
     least: Usage = {}
     for line in queue.parked.values():

@@ -8,7 +8,7 @@ from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.scheduler.preemption.victims import Need, candidates
 from tidegate.engine.scheduler.shortcuts.prospects import beyond_own_victims, reclaimable
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import Line, QueueNode, Shelf, Shortfall
+from tidegate.engine.state.queues import Line, QueueState, Shelf, Shortfall
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -19,13 +19,13 @@ Up to this many lines therefore take their turns, as in Kueue."""
 _SIGNIFICANT_BITS = 3
 
 
-def note_shortfall(state: State, queue: QueueNode, line: Line) -> None:
+def note_shortfall(state: State, queue: QueueState, line: Line) -> None:
     """For a line that has just failed."""
     assert line.demand is not None
     line.shortfall = _shortfall(state, queue, _first(state, line), line.demand)
 
 
-def is_still_short(state: State, queue: QueueNode, line: Line) -> bool:
+def is_still_short(state: State, queue: QueueState, line: Line) -> bool:
     """Whether an attempt is sure to fail as the last one did."""
     if line.shortfall is None:
         return False
@@ -36,7 +36,7 @@ def is_still_short(state: State, queue: QueueNode, line: Line) -> bool:
     return True
 
 
-def shelve(state: State, queue: QueueNode, line: Line) -> bool:
+def shelve(state: State, queue: QueueState, line: Line) -> bool:
     """Takes a ready line that has failed. Returns False, and leaves it, unless it is sure to fail again."""
     assert line.filed is not None
     takes_turns = queue.parent is not None and len(queue.parked) < _PARKED_IN_A_COHORT
@@ -49,7 +49,7 @@ def shelve(state: State, queue: QueueNode, line: Line) -> bool:
     return True
 
 
-def lines_with_a_chance(state: State, queue: QueueNode) -> list[Line]:
+def lines_with_a_chance(state: State, queue: QueueState) -> list[Line]:
     """The first line of each open shelf, in order. A shelf whose shortfall is still there closes until a wake-up."""
     firsts = []
     for key, shelf in list(queue.open_shelves.items()):
@@ -65,7 +65,7 @@ def _first(state: State, line: Line) -> Workload:
     return state.workloads[line.members.first()[-1]]
 
 
-def _shortfall(state: State, queue: QueueNode, workload: Workload, demand: Demand) -> Shortfall | None:
+def _shortfall(state: State, queue: QueueState, workload: Workload, demand: Demand) -> Shortfall | None:
     """For the first resource group that no flavor can serve, an amount that is out of reach on each flavor."""
     if demand.objection:
         return ()
@@ -94,7 +94,7 @@ def _rounded_down(amount: int) -> int:
     return amount >> dropped << dropped
 
 
-def _is_within_reach(state: State, queue: QueueNode, workload: Workload, pair: Pair, amount: int) -> bool:
+def _is_within_reach(state: State, queue: QueueState, workload: Workload, pair: Pair, amount: int) -> bool:
     """False only if neither free quota nor any preemption could give the workload this amount."""
     cell = queue.planned[pair]
     if amount > cell.capacity:

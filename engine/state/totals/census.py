@@ -24,10 +24,10 @@ class Census:
         self._configuration: Configuration | None = None
         self._custom_labels: list[CustomLabel] = []
         self._unlabelled: tuple[str, ...] = ()
-        self.set_aside: dict[str, int] = {}
+        self.sidelined: dict[str, int] = {}
         """By shape, the workloads that count as pending but are in no line, as during a backoff."""
         self.samples: dict[str, Workload] = {}
-        """A copy of one workload of each shape in `set_aside`."""
+        """A copy of one workload of each shape in `sidelined`."""
 
     def count_finished(self, workload: Workload, sign: int) -> None:
         _add(self.finished, (workload.namespace, workload.queue), sign)
@@ -48,9 +48,9 @@ class Census:
             series = self._admitted_as[holder.key] = holder.queue.name, values
             _add(self.admitted, series, 1)
 
-    def count_set_aside(self, workload: Workload, sign: int) -> None:
-        _add(self.set_aside, workload.shape, sign)
-        if workload.shape not in self.set_aside:
+    def count_sidelined(self, workload: Workload, sign: int) -> None:
+        _add(self.sidelined, workload.shape, sign)
+        if workload.shape not in self.sidelined:
             del self.samples[workload.shape]
         elif workload.shape not in self.samples:
             self.samples[workload.shape] = copy(workload)

@@ -2,6 +2,8 @@
 
 from bisect import bisect_left
 
+from msgspec import field
+
 from tidegate.engine.protocol.records import Record
 
 WAIT_BOUNDS_MS = (1000, *(2500 * 2**step for step in range(15)))
@@ -19,7 +21,7 @@ Tally = dict[str, Series]
 
 
 class Tallies(Record):
-    nodes: dict[str, Tally] = {}
+    scopes: dict[str, Tally] = field(default_factory=dict, name="nodes")
     """By the key of a ClusterQueue, LocalQueue or cohort. What happened outside any ClusterQueue has an empty name."""
     creations: Series = {}
     """By a JSON list: the owner's kind, then the LocalQueue's custom label values."""

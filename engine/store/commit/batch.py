@@ -14,7 +14,7 @@ from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.state.agenda import Touched
-from tidegate.engine.state.queues import Node
+from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -55,12 +55,14 @@ def cell_name(node_key: str, pair: Pair) -> str:
 def quota_limits(state: State) -> dict[str, str]:
     """Every cell's limits as the script reads them, parents first, so that no step makes a cycle."""
     limits = {}
-    roots: list[Node] = [node for node in (*state.cohorts.values(), *state.queues.values()) if node.parent is None]
-    for node in (node for root in roots for node in top_down(root)):
-        for pair, cell in node.held.items():
+    roots: list[QuotaScope] = [
+        scope for scope in (*state.cohorts.values(), *state.queues.values()) if scope.parent is None
+    ]
+    for scope in (scope for root in roots for scope in top_down(root)):
+        for pair, cell in scope.held.items():
             borrowing_limit = "-" if cell.borrowing_limit is None else cell.borrowing_limit
-            parent = cell_name(node.parent.key, pair) if node.parent else "-"
-            limits[cell_name(node.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
+            parent = cell_name(scope.parent.key, pair) if scope.parent else "-"
+            limits[cell_name(scope.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
     return limits
 
 
@@ -122,11 +124,13 @@ def _each(keys: Iterable[str], source: Mapping[str, T], encode: Callable[[T], by
 
 
 def _statuses(state: State, touched: Touched) -> ViewChanges:
-    keys = {node.key for node in touched.queues}
+    keys = {scope.key for scope in touched.queues}
     if state.configuration.fair_sharing:
-        keys.update(cohort.key for node in touched.queues if isinstance(node, Node) for cohort in node.ancestors())
+        keys.update(
+            cohort.key for scope in touched.queues if isinstance(scope, QuotaScope) for cohort in scope.ancestors()
+        )
     statuses: ViewChanges = dict.fromkeys(key for key in touched.objects if key not in state.objects)
     for key in keys:
-        if key in state.objects and (node := state.node(key)):
-            statuses[key] = _encode(status_of(state, node))
+        if key in state.objects and (scope := state.scope(key)):
+            statuses[key] = _encode(status_of(state, scope))
     return statuses

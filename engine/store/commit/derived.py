@@ -20,7 +20,7 @@ def _view(name: str, fields: Callable[[State], Collection[str]]) -> Derived:
     def values(state: State, wanted: list[str]) -> ViewChanges:
         touched = Touched()
         if name == "statuses":
-            touched.queues = {node for key in wanted if (node := state.node(key))}
+            touched.queues = {scope for key in wanted if (scope := state.scope(key))}
         else:
             setattr(touched, name, set(wanted))
         return view_changes(state, touched)[name]
@@ -37,9 +37,9 @@ def _whole(contents: Callable[[State], dict[str, str]]) -> Derived:
 
 
 def _usage(state: State) -> dict[str, str]:
-    nodes = (*state.cohorts.values(), *state.queues.values())
+    scopes = (*state.cohorts.values(), *state.queues.values())
     return {
-        cell_name(node.key, pair): str(cell.used) for node in nodes for pair, cell in node.held.items() if cell.used
+        cell_name(scope.key, pair): str(cell.used) for scope in scopes for pair, cell in scope.held.items() if cell.used
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import redis
 
-from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, Submission, too_large
+from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, InboxEntry, too_large
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.commit.batch import VIEWS, Batch
 from tidegate.engine.store.commit.sections import batch_sections
@@ -38,7 +38,7 @@ class RefusedError(StoreError):
 
 
 class Intake(NamedTuple):
-    submissions: list[Submission]
+    entries: list[InboxEntry]
     now: int
     """Redis's time, once they had been read."""
 
@@ -139,36 +139,36 @@ def _accepted(reply: list[Any]) -> list[Any]:
 def _intake(reply: list[Any], count: int) -> Intake:
     (seconds, microseconds), *pages = _accepted(reply)
     now = int(seconds) * 1000 + int(microseconds) // 1000
-    users, control = (_submissions(inbox, page) for inbox, page in zip(INBOXES, pages, strict=True))
+    users, control = (_entries(inbox, page) for inbox, page in zip(INBOXES, pages, strict=True))
     if not (users and control):
         return Intake(users or control, now)
 
     if max(_arrival(users[-1]), _arrival(control[-1])) > now:
         # An ID in the future was its sender's choice, and all later ones follow it. They must not starve.
         return Intake([*control, *users] if count > 1 else control, now)
-    merged: list[Submission] = []
+    merged: list[InboxEntry] = []
     # On a tie `control` goes first: it carries the queues that a submission needs.
     cut_short = {page[-1].id for page in (users, control) if _may_have_more(page, count)}
-    for submission in islice(merge(control, users, key=_arrival), count):
-        merged.append(submission)
-        if submission.id in cut_short:
+    for entry in islice(merge(control, users, key=_arrival), count):
+        merged.append(entry)
+        if entry.id in cut_short:
             break
     return Intake(merged, now)
 
 
-def _arrival(submission: Submission) -> int:
-    return int(submission.id.partition("-")[0])
+def _arrival(entry: InboxEntry) -> int:
+    return int(entry.id.partition("-")[0])
 
 
-def _may_have_more(page: list[Submission], count: int) -> bool:
+def _may_have_more(page: list[InboxEntry], count: int) -> bool:
     return len(page) >= count or sum(len(each.data) for each in page) >= _BYTES_PER_READ
 
 
-def _submissions(inbox: Inbox, page: list[Any]) -> list[Submission]:
+def _entries(inbox: Inbox, page: list[Any]) -> list[InboxEntry]:
     """In place of data that is over the limit, the script gives its size."""
     return [
-        Submission(inbox, entry_id.decode(), op.decode(errors="replace"), data)
+        InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), data)
         if isinstance(data, bytes)
-        else Submission(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data))
+        else InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data))
         for entry_id, op, data in zip(page[::3], page[1::3], page[2::3], strict=True)
     ]

@@ -89,30 +89,30 @@ class _RoutedTls(_Routed, redis.SSLConnection):
 def routed_options(url: str, key: str, common: dict[str, Any]) -> dict[str, Any]:
     """The options of a connection pool, for a `+sentinel` or `+cluster` URL. Raises ValueError for a bad one."""
     scheme, _, rest = url.partition("://")
-    plain_scheme, _, topology = scheme.partition("+")
+    plain_scheme, _, arrangement = scheme.partition("+")
     rest, _, query = rest.partition("?")
     authority, _, path = rest.partition("/")
     login, at, hosts = authority.rpartition("@")
-    if topology not in _DEFAULT_PORTS or plain_scheme not in ("redis", "rediss"):
+    if arrangement not in _DEFAULT_PORTS or plain_scheme not in ("redis", "rediss"):
         raise ValueError(scheme)
     service, _, database = path.partition("/")
-    if (topology == "sentinel" and not service) or (topology == "cluster" and path not in ("", "0")):
+    if (arrangement == "sentinel" and not service) or (arrangement == "cluster" and path not in ("", "0")):
         raise ValueError(path)
     options = common | parse_url(f"{plain_scheme}://{login}{at}/{database}?{query}")  # type: ignore[no-untyped-call]
 
     of_sentinels = {name: options.pop(f"sentinel_{name}", None) for name in ("username", "password")}
     of_nodes = options | {"socket_timeout": _ASK_TIMEOUT_S, "socket_connect_timeout": _ASK_TIMEOUT_S, "db": 0}
-    of_nodes |= of_sentinels if topology == "sentinel" else {}
+    of_nodes |= of_sentinels if arrangement == "sentinel" else {}
     addresses = [urlsplit(f"//{host}") for host in hosts.split(",")]
     if not all(address.hostname for address in addresses):
         raise ValueError(hosts)
     nodes = [
         redis.Redis.from_pool(
-            redis.ConnectionPool(host=at.hostname, port=at.port or _DEFAULT_PORTS[topology], **of_nodes)
+            redis.ConnectionPool(host=at.hostname, port=at.port or _DEFAULT_PORTS[arrangement], **of_nodes)
         )
         for at in addresses
     ]
-    if topology == "sentinel":
+    if arrangement == "sentinel":
         locator = Locator(nodes, lambda node: _master(node, unquote(service)), f"a master named {service}")
     else:
         locator = Locator(nodes, lambda node: _owner(node, key_slot(key.encode())), f"who serves {key}")

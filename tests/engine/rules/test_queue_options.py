@@ -100,7 +100,7 @@ def test_a_spent_budget_holds_new_work_until_the_next_period(on_cluster_queue):
     story.wait(HOUR)
     story.send()
     (balance,) = balances(
-        story.state, story.state.node("ClusterQueue/a" if on_cluster_queue else "LocalQueue/default/a")
+        story.state, story.state.scope("ClusterQueue/a" if on_cluster_queue else "LocalQueue/default/a")
     )
     assert (balance.allowed, balance.spent) == (6000, 3000)
 

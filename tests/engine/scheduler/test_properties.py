@@ -17,7 +17,7 @@ from tests.support.story import START, flavor, local_queue, manifest
 from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.fold.evolve import fold, restore
 from tidegate.engine.model.config.configuration import parse_configuration
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.store.commit.batch import Batch, BatchWriter, cell_name
 from tidegate.engine.store.commit.writer import RefusedError, Writer
@@ -128,7 +128,7 @@ class Engine(RuleBasedStateMachine):
 
     def send(self, *commands):
         batch = [
-            Submission("control", f"{next(self.numbers)}-0", op, json.dumps(data).encode()) for op, data in commands
+            InboxEntry("control", f"{next(self.numbers)}-0", op, json.dumps(data).encode()) for op, data in commands
         ]
         decision = decide(self.state, batch, self.now)
         self.commit(decision)
@@ -225,20 +225,20 @@ class Engine(RuleBasedStateMachine):
     @invariant()
     def usage_is_the_sum_of_the_holders(self):
         audited = {
-            cell_name("/".join(node), pair): used
-            for node, pair in product(self.auditor.nodes, product(FLAVORS, RESOURCES))
-            if (used := self.auditor.used(node, pair, self.auditor.holding.values()))
+            cell_name("/".join(scope), pair): used
+            for scope, pair in product(self.auditor.scopes, product(FLAVORS, RESOURCES))
+            if (used := self.auditor.used(scope, pair, self.auditor.holding.values()))
         }
         stored = self.store.connection.hgetall(self.store.keys.usage)
         assert {name.decode(): int(used) for name, used in stored.items()} == audited
         assert self.cells(self.state, "held") == audited
 
     def cells(self, state, which):
-        nodes = [*state.queues.values(), *state.cohorts.values()]
-        return {cell_name(n.key, pair): c.used for n in nodes for pair, c in getattr(n, which).items() if c.used}
+        scopes = [*state.queues.values(), *state.cohorts.values()]
+        return {cell_name(n.key, pair): c.used for n in scopes for pair, c in getattr(n, which).items() if c.used}
 
     def teardown(self):
-        if self.auditor.nodes:
+        if self.auditor.scopes:
             self.come_to_rest()
 
 

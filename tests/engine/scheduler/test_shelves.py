@@ -51,7 +51,7 @@ def test_a_finish_tries_a_few_lines_of_thousands(monkeypatch):
     story = Story(*queue("a", flavors={"default": {"cpu": 4, "memory": "1Ti"}}))
     sizes = ({"cpu": 1 + number % 4, "memory": number + 1} for number in range(2000))
     story.send(*(("submit", {"name": f"w{n}", "queue": "a", "requests": size}) for n, size in enumerate(sizes)))
-    tried, attempt = [], cycle.attempt
-    monkeypatch.setattr(cycle, "attempt", lambda *arguments: tried.append(arguments[2].name) or attempt(*arguments))
+    tried, attempt = [], cycle.assign
+    monkeypatch.setattr(cycle, "assign", lambda *arguments: tried.append(arguments[2].name) or attempt(*arguments))
     story.finish("w1")
     assert tried == ["w5"]

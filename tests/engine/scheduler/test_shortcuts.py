@@ -62,8 +62,8 @@ def test_the_log_and_the_state_are_the_same_without_them(seed, monkeypatch):
 
 @pytest.fixture
 def tried(monkeypatch):
-    names, attempt = [], cycle.attempt
-    monkeypatch.setattr(cycle, "attempt", lambda *arguments: names.append(arguments[2].name) or attempt(*arguments))
+    names, attempt = [], cycle.assign
+    monkeypatch.setattr(cycle, "assign", lambda *arguments: names.append(arguments[2].name) or attempt(*arguments))
     return names
 
 

@@ -13,7 +13,7 @@ from tests.support.instance import facts_of
 from tests.support.story import Story, flavor, manifest, queue
 from tidegate.engine.core import decide
 from tidegate.engine.fold.evolve import fold
-from tidegate.engine.protocol.commands import Submission
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.store.commit.batch import BatchWriter
 from tidegate.engine.store.commit.writer import LAST_ID
 from tidegate.engine.store.log import START, decode_event
@@ -95,7 +95,7 @@ def test_any_command_leaves_a_log_that_folds_to_the_same_state(commands):
     story.submit("running")
     story.submit("waiting", cpu=2)
     decision = decide(
-        story.state, [Submission("control", f"9-{n}", *each) for n, each in enumerate(commands)], story.now
+        story.state, [InboxEntry("control", f"9-{n}", *each) for n, each in enumerate(commands)], story.now
     )
     BatchWriter({}, START).batch(decision)
     stored = [

@@ -81,14 +81,14 @@ class BackfillAuditor:
         return breach
 
     def _apply(self, applied):
-        node, annotations = (applied["kind"], applied["metadata"]["name"]), applied["metadata"].get("annotations", {})
+        scope, annotations = (applied["kind"], applied["metadata"]["name"]), applied["metadata"].get("annotations", {})
         if applied["kind"] == "LocalQueue":
-            self._local_queues.add(node[1])
+            self._local_queues.add(scope[1])
         elif applied["kind"] in ("ClusterQueue", "Cohort"):
-            self._tree.nodes[node] = applied["spec"]
-            self._after_ms.pop(node, None)
+            self._tree.scopes[scope] = applied["spec"]
+            self._after_ms.pop(scope, None)
             if "tidegate/backfill-after" in annotations and "tidegate/budget" not in annotations:
-                self._after_ms[node] = 1000 * int(annotations["tidegate/backfill-after"].removesuffix("s"))
+                self._after_ms[scope] = 1000 * int(annotations["tidegate/backfill-after"].removesuffix("s"))
 
     def _follow(self, at, kind, work, data):
         if kind in ("Reserved", "Admitted", "Adopted"):
@@ -141,7 +141,7 @@ class BackfillAuditor:
 
     def _long_waiting(self, at, queue, passer):
         """Oldest first, with the end after which each fits. None that comes after the passer in the same line."""
-        if self._tree.nodes[queue]["stopPolicy"] != "None" or queue[1] not in self._local_queues:
+        if self._tree.scopes[queue]["stopPolicy"] != "None" or queue[1] not in self._local_queues:
             return
         ends = [NOW, *sorted(work.end for work in self._works.values() if work.holding)]
         for work in sorted(self._works.values(), key=lambda work: work.age):
@@ -169,5 +169,5 @@ class BackfillAuditor:
                 {(flavor["name"], name): count * int(text) for name, text in pods["requests"].items()},
                 holdings,
             )
-            for flavor in self._tree.nodes[work.queue]["resourceGroups"][0]["flavors"]
+            for flavor in self._tree.scopes[work.queue]["resourceGroups"][0]["flavors"]
         )

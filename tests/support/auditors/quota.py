@@ -8,7 +8,7 @@ class Auditor:
     """Knows integer quantities, one pod set a workload and one resource group a queue."""
 
     def __init__(self):
-        self.nodes = {}
+        self.scopes = {}
         self.workloads = {}
         self.holding = {}
         self.claims = {}
@@ -16,44 +16,48 @@ class Auditor:
 
     # The quota tree, recomputed from nothing for every question.
 
-    def parent(self, node):
-        spec = self.nodes.get(node, {})
+    def parent(self, scope):
+        spec = self.scopes.get(scope, {})
         name = spec.get("cohortName") or spec.get("parentName")
         return ("Cohort", name) if name else None
 
-    def root(self, node):
-        return self.root(self.parent(node)) if self.parent(node) else node
+    def root(self, scope):
+        return self.root(self.parent(scope)) if self.parent(scope) else scope
 
-    def children(self, node):
-        return [other for other in self.nodes if self.parent(other) == node]
+    def children(self, scope):
+        return [other for other in self.scopes if self.parent(other) == scope]
 
-    def quota(self, node, pair, field, default):
-        for group in self.nodes.get(node, {}).get("resourceGroups", []):
+    def quota(self, scope, pair, field, default):
+        for group in self.scopes.get(scope, {}).get("resourceGroups", []):
             for flavor in group["flavors"]:
                 for entry in flavor["resources"]:
                     if (flavor["name"], entry["name"]) == pair:
                         return entry.get(field, default)
         return default
 
-    def total(self, node, pair):
-        lent = sum(self.total(child, pair) - self.guaranteed(child, pair) for child in self.children(node))
-        return self.quota(node, pair, "nominalQuota", 0) + lent
+    def total(self, scope, pair):
+        lent = sum(self.total(child, pair) - self.guaranteed(child, pair) for child in self.children(scope))
+        return self.quota(scope, pair, "nominalQuota", 0) + lent
 
-    def guaranteed(self, node, pair):
-        return max(0, self.total(node, pair) - self.quota(node, pair, "lendingLimit", math.inf))
+    def guaranteed(self, scope, pair):
+        return max(0, self.total(scope, pair) - self.quota(scope, pair, "lendingLimit", math.inf))
 
-    def used(self, node, pair, holdings):
-        if node[0] == "ClusterQueue":
-            return sum(usage[pair] for queue, usage in holdings if queue == node)
-        spills = (self.used(child, pair, holdings) - self.guaranteed(child, pair) for child in self.children(node))
+    def used(self, scope, pair, holdings):
+        if scope[0] == "ClusterQueue":
+            return sum(usage[pair] for queue, usage in holdings if queue == scope)
+        spills = (self.used(child, pair, holdings) - self.guaranteed(child, pair) for child in self.children(scope))
         return sum(max(0, spill) for spill in spills)
 
-    def available(self, node, pair, holdings):
-        total, guaranteed, used = self.total(node, pair), self.guaranteed(node, pair), self.used(node, pair, holdings)
-        if not self.parent(node):
+    def available(self, scope, pair, holdings):
+        total, guaranteed, used = (
+            self.total(scope, pair),
+            self.guaranteed(scope, pair),
+            self.used(scope, pair, holdings),
+        )
+        if not self.parent(scope):
             return total - used
-        limit = total - guaranteed - max(0, used - guaranteed) + self.quota(node, pair, "borrowingLimit", math.inf)
-        return max(0, guaranteed - used) + min(self.available(self.parent(node), pair, holdings), limit)
+        limit = total - guaranteed - max(0, used - guaranteed) + self.quota(scope, pair, "borrowingLimit", math.inf)
+        return max(0, guaranteed - used) + min(self.available(self.parent(scope), pair, holdings), limit)
 
     def fits(self, queue, usage, holdings):
         return all(amount <= max(0, self.available(queue, pair, holdings)) for pair, amount in usage.items())
@@ -64,7 +68,7 @@ class Auditor:
         victims, first_preemption = [], True
         for kind, key, data in events:
             if kind == "Applied" and data["object"]["kind"] in ("ClusterQueue", "Cohort"):
-                self.nodes[data["object"]["kind"], data["object"]["metadata"]["name"]] = data["object"]["spec"]
+                self.scopes[data["object"]["kind"], data["object"]["metadata"]["name"]] = data["object"]["spec"]
             elif kind == "Submitted":
                 self.workloads[key] = data | {"order": len(self.workloads), "attempts": 0, "waiting": True}
             elif kind == "Updated":
@@ -101,7 +105,7 @@ class Auditor:
         assert workload.get("active", True)
         for parent in filter(None, [workload.get("annotations", {}).get("tidegate/after")]):
             assert self.workloads[f"default/{parent}"].get("outcome") == "Succeeded"
-        assert self.nodes[queue]["stopPolicy"] == "None"
+        assert self.scopes[queue]["stopPolicy"] == "None"
         assert admission["attempt"] == workload["attempts"] + 1
         workload["attempts"] += 1
         self.holding[key] = queue, usage
@@ -141,20 +145,20 @@ class Auditor:
 
     def check_nothing_is_left_waiting(self):
         assert not self.claims
-        queues = [node for node, spec in self.nodes.items() if spec.get("stopPolicy") == "None"]
+        queues = [scope for scope, spec in self.scopes.items() if spec.get("stopPolicy") == "None"]
         for queue in queues:
-            strict = self.nodes[queue]["queueingStrategy"] == "StrictFIFO"
+            strict = self.scopes[queue]["queueingStrategy"] == "StrictFIFO"
             rivals = [other for other in queues if other != queue and self.root(other) == self.root(queue)]
             if any(self.keeps_quota_for_its_head(other) for other in rivals):
                 continue
             for key in self.waiting_in(queue)[: 1 if strict else None]:
                 (pods,) = self.workloads[key]["podSets"]
                 count = pods.get("minCount", pods["count"])
-                for flavor in self.nodes[queue]["resourceGroups"][0]["flavors"]:
+                for flavor in self.scopes[queue]["resourceGroups"][0]["flavors"]:
                     usage = {(flavor["name"], name): count * int(text) for name, text in pods["requests"].items()}
                     assert not self.fits(queue, usage, self.holding.values()), f"{key} fits {flavor['name']}"
 
     def keeps_quota_for_its_head(self, queue):
-        spec = self.nodes[queue]
+        spec = self.scopes[queue]
         strict = spec["queueingStrategy"] == "StrictFIFO"
         return strict and spec["preemption"]["reclaimWithinCohort"] != "Any" and self.waiting_in(queue)

@@ -88,9 +88,9 @@ class Auditor:
         breach = self._backfill.see(at, kind, key, data)
         self.require(not breach, breach)
         if kind == "Applied" and data["object"]["kind"] in ("ClusterQueue", "Cohort"):
-            node = data["object"]["kind"], data["object"]["metadata"]["name"]
-            self._tree.nodes[node] = data["object"]["spec"]
-            self._options[node] = data["object"]["metadata"].get("annotations", {})
+            scope = data["object"]["kind"], data["object"]["metadata"]["name"]
+            self._tree.scopes[scope] = data["object"]["spec"]
+            self._options[scope] = data["object"]["metadata"].get("annotations", {})
         elif kind == "Rejected":
             self.rejected.add(data["submission"])
         elif kind == "Submitted":
@@ -122,7 +122,7 @@ class Auditor:
             self.require(self._tree.fits(queue, usage, others), f"{life.key} was given quota over a limit")
             self.require(admission["attempt"] == life.attempt + 1, f"{life.key} skipped or repeated an attempt")
             self.require(not life.outcome, f"{life.key} was given quota after it had finished")
-            self.require(self._tree.nodes[queue]["stopPolicy"] == "None", f"{life.key} got into a stopped queue")
+            self.require(self._tree.scopes[queue]["stopPolicy"] == "None", f"{life.key} got into a stopped queue")
             if (
                 not life.has_claim
             ):  # Its victims have stopped for it, so it starts even if the budget ran out meanwhile.

@@ -134,7 +134,7 @@ class QueueSeries:
         self._tallied(f"Cohort/{name}", kueue.COHORT_TALLIED, scope)
 
     def _tallied(self, key: str, metrics: Mapping[str, Sequence[Metric]], scope: str) -> None:
-        for name, series in self._tallies.nodes.get(key, {}).items():
+        for name, series in self._tallies.scopes.get(key, {}).items():
             for metric in metrics.get(name, ()):
                 for labels, numbers in series.items():
                     values = labels.split(SEPARATOR, len(metric.labels) - 1)

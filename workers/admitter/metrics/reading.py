@@ -12,7 +12,7 @@ from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.budgets import Balance, Spender, balances
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, share_of
 from tidegate.engine.rules.usage_fairness import local_queue_usage
-from tidegate.engine.state.queues import CohortNode, LocalQueueNode, Node, QueueNode
+from tidegate.engine.state.queues import CohortState, LocalQueueState, QueueState, QuotaScope
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.state.totals.census import LabelledQueue
@@ -102,8 +102,8 @@ def read_state(state: State) -> Reading:
     )
 
 
-def _in_turn(state: State) -> dict[LocalQueueNode, int]:
-    counts: dict[LocalQueueNode, int] = {}
+def _in_turn(state: State) -> dict[LocalQueueState, int]:
+    counts: dict[LocalQueueState, int] = {}
     for queue in state.queues.values():
         for shapes in queue.ready.values():
             for shape in shapes:
@@ -112,7 +112,7 @@ def _in_turn(state: State) -> dict[LocalQueueNode, int]:
     return counts
 
 
-def _queue(state: State, queue: QueueNode, in_turn: dict[LocalQueueNode, int]) -> QueueReading:
+def _queue(state: State, queue: QueueState, in_turn: dict[LocalQueueState, int]) -> QueueReading:
     ready = finished = 0
     for local in queue.local_queues.values():
         ready += in_turn.get(local, 0)
@@ -123,7 +123,7 @@ def _queue(state: State, queue: QueueNode, in_turn: dict[LocalQueueNode, int]) -
     return QueueReading(queue.definition, _parent(queue), load, _share(state, queue), queue.preemption_skips)
 
 
-def _local_load(state: State, local: LocalQueueNode, in_turn: dict[LocalQueueNode, int]) -> Load:
+def _local_load(state: State, local: LocalQueueState, in_turn: dict[LocalQueueState, int]) -> Load:
     return Load(
         local_queue_inactive(local) is None,
         0 if local.stopped else local.pending_count,
@@ -136,17 +136,17 @@ def _local_load(state: State, local: LocalQueueNode, in_turn: dict[LocalQueueNod
     )
 
 
-def _cohort(state: State, cohort: CohortNode) -> CohortReading:
+def _cohort(state: State, cohort: CohortState) -> CohortReading:
     quota = {pair: cell.subtree for pair, cell in cohort.held.items() if cell.subtree}
     return CohortReading(state.objects.get(cohort.key), _parent(cohort), quota, _share(state, cohort))
 
 
-def _parent(node: Node) -> str:
-    return node.parent.name if node.parent else ""
+def _parent(scope: QuotaScope) -> str:
+    return scope.parent.name if scope.parent else ""
 
 
-def _share(state: State, node: Node) -> Share:
-    return share_of(node, node.held) if state.configuration.fair_sharing else NO_SHARE
+def _share(state: State, scope: QuotaScope) -> Share:
+    return share_of(scope, scope.held) if state.configuration.fair_sharing else NO_SHARE
 
 
 def _backlog(state: State) -> Backlog:
@@ -155,5 +155,5 @@ def _backlog(state: State) -> Backlog:
     rules.objects.update({key: found for key, found in state.objects.items() if key.startswith("RuntimeClass/")})
     rules.limit_ranges_by_namespace = {name: dict(each) for name, each in state.limit_ranges_by_namespace.items()}
     lines, census = state.lines.values(), state.census
-    samples = [line.sample for line in lines] + [census.samples[shape] for shape in census.set_aside]
-    return Backlog(samples, [len(line.members) for line in lines] + list(census.set_aside.values()), rules)
+    samples = [line.sample for line in lines] + [census.samples[shape] for shape in census.sidelined]
+    return Backlog(samples, [len(line.members) for line in lines] + list(census.sidelined.values()), rules)

@@ -232,7 +232,7 @@ def test_what_is_deleted_leaves_no_series_and_starts_afresh():
     story.finish("low")
     story.send(*(("delete", {"kind": kind, "name": "a"}) for kind in ("LocalQueue", "ClusterQueue")))
     assert not [name for name in scrape_state(story.state).names if name.startswith("kueue_")]
-    assert story.state.base.tallies.nodes == {}
+    assert story.state.base.tallies.scopes == {}
     story.apply(*queue("a", cohortName="all"))
     story.submit("again")
     assert scrape_state(story.state).value("kueue_cohort_subtree_admitted_workloads_total") == 1
