@@ -21,10 +21,10 @@ from typing import Any
 
 import psutil
 
-from tidegate.adapters.kubernetes.api import Api
-from tidegate.adapters.kubernetes.informer import Informer
 from tidegate.adapters.kubernetes.kinds.base import true_condition
-from tidegate.adapters.kubernetes.resources import (
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
     JOBS,
     LOCAL_QUEUES,

@@ -67,7 +67,7 @@ def crds(ctx: click.Context) -> None:
     Examples:
       tidegate manifests crds | kubectl apply --server-side -f -
     """
-    from tidegate.adapters.kubernetes.install.crds import crds
+    from tidegate.adapters.kubernetes.install.crds.definitions import crds
     from tidegate.adapters.kubernetes.install.render import as_yaml
     from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.base import true_condition
-from tidegate.adapters.kubernetes.resources import JOBS, PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError, ControlPlane
 from tools.local_tidegate import PROGRAM, LocalTidegate

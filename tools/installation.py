@@ -1,7 +1,7 @@
 """Puts `tidegate manifests` on a local control plane, and takes it off again."""
 
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.install.crds import crd_name
+from tidegate.adapters.kubernetes.install.crds.definitions import crd_name
 from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.options import choose
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS

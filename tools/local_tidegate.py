@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from tidegate.adapters.kubernetes.install.rbac import adapter_user
-from tidegate.adapters.kubernetes.resources import JOBS, LOCAL_QUEUES, Resource
+from tidegate.adapters.kubernetes.kube.resources import JOBS, LOCAL_QUEUES, Resource
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError, ControlPlane
 from tools.installation import NAMESPACE, install, uninstall

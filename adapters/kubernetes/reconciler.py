@@ -10,23 +10,23 @@ import itertools
 import logging
 from collections.abc import Collection, Iterable, Iterator
 
-from tidegate.adapters.kubernetes.announcer import WAITING, Announcer, Notice
-from tidegate.adapters.kubernetes.api import ApiError
-from tidegate.adapters.kubernetes.cases import Case, Finder
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.deferred import Deferred
-from tidegate.adapters.kubernetes.echoes import Echoes
-from tidegate.adapters.kubernetes.edits import Edits
-from tidegate.adapters.kubernetes.informer import Handler, Informer
-from tidegate.adapters.kubernetes.kinds.base import Job
-from tidegate.adapters.kubernetes.lifecycle import Lifecycle
-from tidegate.adapters.kubernetes.managed import Scope
-from tidegate.adapters.kubernetes.mirror import Mirror
-from tidegate.adapters.kubernetes.outbox import Outbox
-from tidegate.adapters.kubernetes.plan import Plan
-from tidegate.adapters.kubernetes.queue_objects import SOURCES, QueueObjects, command_for, object_key
-from tidegate.adapters.kubernetes.resources import Json, dig, key_of
-from tidegate.adapters.kubernetes.work_queue import PERSISTENT, Alarms, WorkQueue
+from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.deferred import Deferred
+from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.next_step import Planner
+from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.outbox import Outbox
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.informer import Handler, Informer
+from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT, Alarms, WorkQueue
+from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, QueueObjects, command_for, object_key
+from tidegate.adapters.kubernetes.mirror.workloads import Mirror
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
 from tidegate.engine.protocol.records import Executor, Workload
 from tidegate.engine.store.redis.connection import RedisError
@@ -52,10 +52,10 @@ class Reconciler:
     executor: Executor = "kubernetes"
     resync_interval_s: float = 120
 
-    def __init__(self, cluster: Cluster, scope: Scope, finder: Finder, store: Store) -> None:
+    def __init__(self, cluster: Cluster, scope: JobScope, observer: Observer, store: Store) -> None:
         self._cluster = cluster
         self._scope = scope
-        self._finder = finder
+        self._observer = observer
         self._store = store
         self._loop = asyncio.get_running_loop()
         self._woken = asyncio.Event()
@@ -64,17 +64,17 @@ class Reconciler:
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
         self._cluster_uid, self._is_known = cluster.uid, False
-        self._planned: dict[str, tuple[Job | None, Plan, bool]] = {}
+        self._planned: dict[str, tuple[GenericJob | None, Plan, bool]] = {}
         self._refused_evictions: set[str] = set()
         self._passed_over: set[str] = set()
         self._alarms = Alarms(self._mark)
-        self._echoes = Echoes(self._mark)
+        self._rereads = DelayedRereads(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
-        self._lifecycle = Lifecycle(cluster, scope, Deferred(cluster, store), self._edits)
+        self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits)
         self._announcer = Announcer(cluster, self._writes)
-        self._mirror = Mirror(cluster, scope, finder, store, self._announcer, self._writes)
+        self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
 
     def reconcile(self, workloads: Collection[str]) -> None:
@@ -102,7 +102,7 @@ class Reconciler:
         for informer, handler in handlers:
             informer.handlers.append(handler)
         for kind in self._scope.kinds:
-            kind.changed = self._echoes.job_changed
+            kind.changed = self._rereads.job_changed
         try:
             yield
         finally:
@@ -130,7 +130,7 @@ class Reconciler:
     def _on_namespace(self, old: Json | None, new: Json | None) -> None:
         if new and dig(old, "metadata", "labels") != dig(new, "metadata", "labels"):
             prefix = f"{key_of(new)}/"
-            self._mark(*self._in_order(key for key in self._finder.keys() if key.startswith(prefix)))  # noqa: SIM118
+            self._mark(*self._in_order(key for key in self._observer.keys() if key.startswith(prefix)))  # noqa: SIM118
 
     def _on_workload(self, old: Json | None, new: Json | None) -> None:
         self._edits.witness(old, new)
@@ -138,7 +138,7 @@ class Reconciler:
 
     def _on_rejected(self, key: str, message: str) -> None:
         self._queues.set_refusal(key, message)
-        if job := self._finder.find(key).job:
+        if job := self._observer.find(key).job:
             self._announcer.announce(job, Notice("Rejected", message, "Warning"))
 
     async def _look_for_ever(self) -> None:
@@ -164,7 +164,7 @@ class Reconciler:
     async def _refresh_for_ever(self) -> None:
         while True:
             await asyncio.sleep(_REFRESH_S)
-            self._echoes.catch_up(is_busy=self._writes.has_backlog)
+            self._rereads.catch_up(is_busy=self._writes.has_backlog)
             try:
                 await self._queues.refresh()
                 await self._mirror.lines.refresh()
@@ -211,10 +211,10 @@ class Reconciler:
         applies, deletes = await self._queues.differences()
         await self._outbox.send(applies)
         if is_attached and self._has_resynced:
-            self._sweep = list(self._finder.keys().union(await asyncio.to_thread(views.holders, self.executor)))
+            self._sweep = list(self._observer.keys().union(await asyncio.to_thread(views.holders, self.executor)))
         else:
             recorded = await asyncio.to_thread(self._recorded_keys)
-            keys = self._in_order(self._finder.keys() | recorded)
+            keys = self._in_order(self._observer.keys() | recorded)
             for start in range(0, len(keys), _BATCH):
                 await self._look(keys[start : start + _BATCH])
         await self._outbox.send(deletes)
@@ -232,7 +232,7 @@ class Reconciler:
 
     def _place_of(self, key: str) -> tuple[int, int]:
         with contextlib.suppress(Exception):  # One odd job must not hold up the others. `_look` reports it.
-            return self._finder.find(key).place
+            return self._observer.find(key).place
         return 0, 0
 
     def _read(self, keys: list[str]) -> dict[str, Workload]:
@@ -253,7 +253,7 @@ class Reconciler:
                 self._passed_over.add(key)
                 continue
             try:
-                commands += ((key, command) for command in self._step(self._finder.find(key, records.get(key))))
+                commands += ((key, command) for command in self._step(self._observer.find(key, records.get(key))))
             except Exception:  # One odd job must not hold up the others.
                 log.exception("cannot reconcile %s", key)
             # The API server need not idle until the batch is planned. But a write must not outrun its own report.
@@ -261,11 +261,11 @@ class Reconciler:
                 await asyncio.sleep(0)
         await self._outbox.send(commands)
 
-    def _step(self, case: Case) -> list[AnyCommand]:
-        key = case.key
+    def _step(self, observed: Observation) -> list[AnyCommand]:
+        key = observed.key
         is_refused = key in self._refused_evictions and self._writes.failures[key] >= PERSISTENT
-        plan = self._lifecycle.plan(case, writes_are_refused=is_refused)
-        record, job = case.record, case.job
+        plan = self._planner.plan(observed, writes_are_refused=is_refused)
+        record, job = observed.record, observed.job
         if plan.write:
             self._planned[key] = job, plan, record is not None and record.state == "Evicting"
             self._writes.add(key)
@@ -275,7 +275,7 @@ class Reconciler:
             self._writes.discard(key)
         if plan.again_in_s is not None:
             self._alarms.set(key, plan.again_in_s)
-        self._mirror.touch(case)
+        self._mirror.touch(observed)
         if not record or record.state != "Pending":
             self._announcer.withdraw(key, WAITING)
         if not record or record.state == "Finished":
@@ -291,7 +291,7 @@ class Reconciler:
         self._refused_evictions.discard(key)
         is_one_of_many = self._writes.has_backlog and plan.notice is not None and plan.notice.reason == "Started"
         try:
-            with self._echoes.putting_off(key) if is_one_of_many else contextlib.nullcontext():
+            with self._rereads.putting_off(key) if is_one_of_many else contextlib.nullcontext():
                 result = await plan.write() if plan.write else None
             if isinstance(result, Command):
                 await self._outbox.send([(key, result)])

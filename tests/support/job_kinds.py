@@ -1,8 +1,8 @@
 """Manifests of the kinds other than Job, and the least that a CRD needs to hold them. No operator acts on them."""
 
 from tests.support.tenant import QUEUE
-from tidegate.adapters.kubernetes.kinds.built_in import BUILT_IN
-from tidegate.adapters.kubernetes.resources import Resource
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
+from tidegate.adapters.kubernetes.kube.resources import Resource
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tools import sample_manifests as samples

@@ -5,9 +5,9 @@ import pytest
 from tests.support.job_kinds import manifest, template
 from tests.support.tenant import QUEUE, Tenant, deleting
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds import pod as marks
-from tidegate.adapters.kubernetes.names import workload_name
-from tidegate.adapters.kubernetes.resources import EVENTS, PODS, WORKLOADS, Resource, dig
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kube.names import workload_name
+from tidegate.adapters.kubernetes.kube.resources import EVENTS, PODS, WORKLOADS, Resource, dig
 from tools.control_plane import ApiError
 
 

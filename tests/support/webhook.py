@@ -5,11 +5,11 @@ import contextlib
 import threading
 
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.api import Api
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.kinds.registry import enabled_kinds
-from tidegate.adapters.kubernetes.managed import Scope
-from tidegate.adapters.kubernetes.webhook.component import Webhook
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.registry import job_finders
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.webhook.component import WebhookServer
 from tidegate.engine.model.config.configuration import parse_configuration
 
 
@@ -40,6 +40,6 @@ class RunningWebhook:
         with contextlib.suppress(asyncio.CancelledError):
             async with Api.from_kubeconfig(kubeconfig) as api, asyncio.TaskGroup() as tasks:
                 cluster = Cluster(api, config)
-                self._webhook = Webhook(cluster, Scope(cluster, enabled_kinds(cluster)), url)
+                self._webhook = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)), url)
                 tasks.create_task(cluster.run())
                 tasks.create_task(self._webhook.run())

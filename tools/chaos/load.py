@@ -11,7 +11,7 @@ from pathlib import Path
 
 import redis
 
-from tidegate.adapters.kubernetes import resources
+from tidegate.adapters.kubernetes.kube import resources
 from tools import sample_manifests as samples
 from tools.control_plane import ApiError, ControlPlane
 

@@ -17,14 +17,14 @@ from typing import Any
 
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.api import Api
-from tidegate.adapters.kubernetes.cases import Finder
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.kinds.registry import enabled_kinds
-from tidegate.adapters.kubernetes.managed import Scope
-from tidegate.adapters.kubernetes.queue_objects import SOURCES
+from tidegate.adapters.kubernetes.jobs.observation import Observer
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.registry import job_finders
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES
 from tidegate.adapters.kubernetes.reconciler import Reconciler
-from tidegate.adapters.kubernetes.webhook.component import Webhook
+from tidegate.adapters.kubernetes.webhook.component import WebhookServer
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.config.configuration import Configuration, unsupported_settings
 from tidegate.engine.model.config.process_settings import Health, host_and_port
@@ -64,11 +64,11 @@ class _Replica:
     def __init__(self, cluster: Cluster, store: Store, webhook_url: str | None) -> None:
         self.cluster = cluster
         self._store = store
-        self._scope = Scope(cluster, enabled_kinds(cluster))
-        self._finder = Finder(cluster, self._scope)
+        self._scope = JobScope(cluster, job_finders(cluster))
+        self._observer = Observer(cluster, self._scope)
         self._lease = store.lease("kubernetes", _LEASE_TERM_MS)
         self._redis_is_away = False
-        self.webhook = Webhook(cluster, self._scope, webhook_url)
+        self.webhook = WebhookServer(cluster, self._scope, webhook_url)
         for resource in SOURCES.values():
             cluster.informer(resource)
 
@@ -115,7 +115,7 @@ class _Replica:
 
     async def _reconcile(self) -> None:
         await self.cluster.wait_until_synced()
-        reconciler, stop = Reconciler(self.cluster, self._scope, self._finder, self._store), threading.Event()
+        reconciler, stop = Reconciler(self.cluster, self._scope, self._observer, self._store), threading.Event()
         try:
             feed = asyncio.to_thread(run_adapter, self._store, reconciler, stop, is_alone=True)
             await _until_one_ends(reconciler.run(), feed)

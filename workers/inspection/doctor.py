@@ -2,8 +2,8 @@
 
 import asyncio
 
-from tidegate.adapters.kubernetes.api import Api
-from tidegate.adapters.kubernetes.resources import JOBS
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.store.admin.checkup import Finding, Verdict, check_store

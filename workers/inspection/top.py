@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import msgspec
 
-from tidegate.adapters.kubernetes.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
+from tidegate.adapters.kubernetes.kube.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
 from tidegate.engine.client.lookup import not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError
@@ -21,7 +21,7 @@ from tidegate.engine.state.grants import usage_of
 from tidegate.engine.store.rq.runs import Runs
 
 if TYPE_CHECKING:
-    from tidegate.adapters.kubernetes.api import Api
+    from tidegate.adapters.kubernetes.kube.api import Api
 
 IDLE_BELOW = 0.25
 """The part of its reservation under which a workload is pointed out, if it leaves this much unused:"""
@@ -159,7 +159,7 @@ class Top:
         return measured
 
     async def _pods(self) -> dict[str, Measurement]:
-        from tidegate.adapters.kubernetes.api import Api
+        from tidegate.adapters.kubernetes.kube.api import Api
 
         if self._api is None:
             api = Api.from_kubeconfig(self._kubeconfig, self._context)

@@ -2,9 +2,9 @@
 
 import hashlib
 
-from tidegate.adapters.kubernetes.install import names, pods
+from tidegate.adapters.kubernetes.install import names, pod_template
 from tidegate.adapters.kubernetes.install.options import Options
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import DEFAULTS_VARIABLE
 
@@ -19,7 +19,7 @@ def adapter_objects(options: Options) -> list[Json]:
     # Keeps answering until the API server has stopped sending requests to this pod.
     main["lifecycle"] = {"preStop": {"exec": {"command": ["sleep", "5"]}}}
     fill = ["manifests", "fill-passwords", f"--namespace={config.namespace}"]
-    passwords = pods.container("passwords", options.image, fill, cpu="50m", memory="64Mi")
+    passwords = pod_template.container("passwords", options.image, fill, cpu="50m", memory="64Mi")
     spec: Json = {"serviceAccountName": names.SERVICE_ACCOUNT, "initContainers": [passwords]}
     deployment = _deployment(options, names.ADAPTER, "adapter", 2, main, **spec)
     management = config.internal_cert_management
@@ -29,7 +29,7 @@ def adapter_objects(options: Options) -> list[Json]:
     return [
         deployment,
         _disruption_budget(names.ADAPTER, config.namespace, "adapter"),
-        pods.service(management.webhook_service_name, config.namespace, "adapter", "webhook", 443),
+        pod_template.service(management.webhook_service_name, config.namespace, "adapter", "webhook", 443),
     ]
 
 
@@ -40,24 +40,27 @@ def admitter_objects(options: Options) -> list[Json]:
     return [
         _deployment(options, names.ADMITTER, "admitter", 2, main),
         _disruption_budget(names.ADMITTER, namespace, "admitter"),
-        *([pods.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port)] if port else []),
+        *([pod_template.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port)] if port else []),
     ]
 
 
 def dashboard_objects(options: Options) -> list[Json]:
-    main = pods.container(
+    main = pod_template.container(
         "dashboard",
         options.image,
         ["dashboard", "--host=0.0.0.0", f"--port={DASHBOARD_PORT}"],
         cpu="50m",
         memory="256Mi",
-        env=[_redis_url(options), pods.from_secret("TIDEGATE_DASHBOARD_TOKEN", names.CREDENTIALS, "dashboard-token")],
+        env=[
+            _redis_url(options),
+            pod_template.from_secret("TIDEGATE_DASHBOARD_TOKEN", names.CREDENTIALS, "dashboard-token"),
+        ],
         ports=[{"name": "http", "containerPort": DASHBOARD_PORT}],
         **_probes("http", "/healthz", "/healthz"),
     )
     return [
         _deployment(options, names.DASHBOARD, "dashboard", 1, main),
-        pods.service(names.DASHBOARD, options.config.namespace, "dashboard", "http", DASHBOARD_PORT),
+        pod_template.service(names.DASHBOARD, options.config.namespace, "dashboard", "http", DASHBOARD_PORT),
     ]
 
 
@@ -67,7 +70,7 @@ def _port(address: str | None) -> int | None:
 
 
 def _redis_url(options: Options) -> Json:
-    return pods.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, "url")
+    return pod_template.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, "url")
 
 
 def _probes(port: str, liveness_path: str, readiness_path: str) -> Json:
@@ -85,7 +88,7 @@ def _probes(port: str, liveness_path: str, readiness_path: str) -> Json:
 def _process(options: Options, name: str, command: list[str], ports: dict[str, int | None]) -> Json:
     health = options.config.health
     ports = ports | {"probes": _port(health.health_probe_bind_address)}
-    return pods.container(
+    return pod_template.container(
         name,
         options.image,
         [*command, f"--config={CONFIG_FOLDER}/{names.CONFIG_FILE}"],
@@ -98,7 +101,7 @@ def _process(options: Options, name: str, command: list[str], ports: dict[str, i
 
 
 def _deployment(options: Options, name: str, component: str, replicas: int, main: Json, **more: object) -> Json:
-    template = pods.template(component, **more, containers=[main])
+    template = pod_template.template(component, **more, containers=[main])
     _mount(template, "tmp", "/tmp", {"emptyDir": {"medium": "Memory", "sizeLimit": "16Mi"}})
     if options.redis_secret:  # for the certificates that a rediss:// URL names
         _mount(template, "redis", REDIS_FOLDER, {"secret": {"secretName": options.redis_secret}})
@@ -109,8 +112,8 @@ def _deployment(options: Options, name: str, component: str, replicas: int, main
         template["metadata"]["annotations"] = {"tidegate/config-digest": f"sha256-{digest}"}
     if replicas > 1:
         apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
-        template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": pods.selector(component)}]
-    spec = {"replicas": replicas, "selector": pods.selector(component), "template": template}
+        template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": pod_template.selector(component)}]
+    spec = {"replicas": replicas, "selector": pod_template.selector(component), "template": template}
     return names.manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
 
 
@@ -121,5 +124,9 @@ def _mount(template: Json, name: str, path: str, source: Json) -> None:
 
 
 def _disruption_budget(name: str, namespace: str, component: str) -> Json:
-    spec = {"maxUnavailable": 1, "unhealthyPodEvictionPolicy": "AlwaysAllow", "selector": pods.selector(component)}
+    spec = {
+        "maxUnavailable": 1,
+        "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        "selector": pod_template.selector(component),
+    }
     return names.manifest("policy/v1", "PodDisruptionBudget", name, namespace, component, spec=spec)

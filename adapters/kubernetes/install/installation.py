@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from tidegate.adapters.kubernetes.install import deployments, names, rbac
-from tidegate.adapters.kubernetes.install.crds import crds
+from tidegate.adapters.kubernetes.install.crds.definitions import crds
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.install.redis_server import redis_objects
 from tidegate.adapters.kubernetes.install.render import as_yaml
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.rules import job_rules

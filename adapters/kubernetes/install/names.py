@@ -1,6 +1,6 @@
 """The names of installed objects, which the manifests, the webhook and the docs must agree on."""
 
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 
 SERVICE_ACCOUNT = "tidegate"
 CONFIG_MAP = "tidegate-config"

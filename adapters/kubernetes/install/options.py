@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 import msgspec
 
 from tidegate.adapters.kubernetes.install.render import as_yaml
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import check_label, check_subdomain
 from tidegate.engine.model.config.configuration import (

@@ -8,8 +8,8 @@ import base64
 import secrets
 from urllib.parse import quote
 
-from tidegate.adapters.kubernetes.api import Api, ApiError
 from tidegate.adapters.kubernetes.install import names, redis_server
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.webhook.certificates import SECRETS
 from tidegate.engine.errors import TidegateError
 

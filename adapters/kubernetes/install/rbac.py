@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.install.crds import KUEUE_KINDS, crd_name
-from tidegate.adapters.kubernetes.kinds.apps import DEPLOYMENTS
-from tidegate.adapters.kubernetes.resources import JOBS, Json, Resource
+from tidegate.adapters.kubernetes.install.crds.definitions import KUEUE_KINDS, crd_name
+from tidegate.adapters.kubernetes.kinds.apps.finders import DEPLOYMENTS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
 from tidegate.adapters.kubernetes.webhook.rules import job_rules

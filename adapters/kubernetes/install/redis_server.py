@@ -1,7 +1,7 @@
 """The Redis that comes with the installation: one durable server that only Tidegate's pods can reach."""
 
-from tidegate.adapters.kubernetes.install import names, pods
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.install import names, pod_template
+from tidegate.adapters.kubernetes.kube.resources import Json
 
 IMAGE = "redis:8.8.0"
 PORT = 6379
@@ -21,26 +21,26 @@ def redis_objects(namespace: str) -> list[Json]:
     """It has no disruption budget: one for a single pod would stop its node from ever being drained."""
     clients = {"podSelector": {"matchLabels": {"app.kubernetes.io/name": "tidegate"}}}
     policy = {
-        "podSelector": pods.selector("redis"),
+        "podSelector": pod_template.selector("redis"),
         "policyTypes": ["Ingress"],
         "ingress": [{"from": [clients], "ports": [{"port": PORT, "protocol": "TCP"}]}],
     }
     return [
-        pods.service(names.REDIS, namespace, "redis", "redis", PORT),
+        pod_template.service(names.REDIS, namespace, "redis", "redis", PORT),
         names.manifest("networking.k8s.io/v1", "NetworkPolicy", names.REDIS, namespace, "redis", spec=policy),
         names.manifest("apps/v1", "StatefulSet", names.REDIS, namespace, "redis", spec=_stateful_set()),
     ]
 
 
 def _stateful_set() -> Json:
-    server = pods.container(
+    server = pod_template.container(
         "redis",
         IMAGE,
         [word for name, value in _OPTIONS.items() for word in (f"--{name}", value)],
         cpu="250m",
         memory="1Gi",
         command=["redis-server"],
-        env=[pods.from_secret("REDISCLI_AUTH", names.CREDENTIALS, "password")],
+        env=[pod_template.from_secret("REDISCLI_AUTH", names.CREDENTIALS, "password")],
         ports=[{"name": "redis", "containerPort": PORT}],
         volumeMounts=[{"name": "data", "mountPath": "/data"}],
         livenessProbe={"tcpSocket": {"port": "redis"}, "failureThreshold": 6},
@@ -50,8 +50,8 @@ def _stateful_set() -> Json:
     return {
         "serviceName": names.REDIS,
         "replicas": 1,
-        "selector": pods.selector("redis"),
-        "template": pods.template("redis", containers=[server]),
+        "selector": pod_template.selector("redis"),
+        "template": pod_template.template("redis", containers=[server]),
         "volumeClaimTemplates": [
             {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": claim}
         ],

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import yaml
 
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 
 
 class _Dumper(yaml.SafeDumper):

@@ -1,6 +1,6 @@
 """The interface between the reconciler and one kind of job.
 
-A `Job` is a snapshot of whatever one workload stands for: one object, or several, such as the Pods of a group.
+A `GenericJob` is a snapshot of whatever one workload stands for: one object, or several, such as the Pods of a group.
 It only describes and proposes. Methods that change the cluster return the write as a function, or None if there is
 nothing left to do, and the reconciler runs it and asks again when the objects change. So every step is safe to repeat,
 and a crash between two writes is no special case.
@@ -15,10 +15,10 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from tidegate.adapters.kubernetes import names
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.placement import StartNote
-from tidegate.adapters.kubernetes.resources import Json, Resource, dig
+from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
@@ -31,7 +31,7 @@ Write = Callable[[], Awaitable[object]]
 _REMEMBERED_DELETIONS = 10_000
 
 
-class Ending(NamedTuple):
+class JobEnding(NamedTuple):
     outcome: Literal["Succeeded", "Failed"]
     message: str = ""
     reason: str = ""
@@ -43,7 +43,7 @@ class Chore(NamedTuple):
     """Its reason and message."""
 
 
-class Job(ABC):
+class GenericJob(ABC):
     """`obj` is the object whose labels name the queue and which gets the Events. `key` is that of the workload."""
 
     always_managed = False
@@ -84,7 +84,7 @@ class Job(ABC):
         """All of its pods are ready or have succeeded."""
 
     @abstractmethod
-    def ending(self) -> Ending | None:
+    def ending(self) -> JobEnding | None:
         """How it finished, if it has."""
 
     @abstractmethod
@@ -187,7 +187,7 @@ class Job(ABC):
         return partial(self.cluster.api.delete, self.resource, self.obj)
 
 
-class Kind(ABC):
+class JobFinder(ABC):
     """Finds the jobs of one kind. It asks the cluster for its informers when it is made, on every replica."""
 
     sees_all = True
@@ -198,29 +198,29 @@ class Kind(ABC):
         self.resource = resource
         self.changed: Callable[[str], None] = lambda key: None
         """To be called with the key of each workload whose objects change."""
-        self._deleted_uids: dict[str, Ending | None] = {}
+        self._deleted_uids: dict[str, JobEnding | None] = {}
 
     @abstractmethod
     def keys(self) -> Iterable[str]:
         """The workload keys of all the jobs that may be managed."""
 
     @abstractmethod
-    def job(self, key: str) -> Job | None: ...
+    def job(self, key: str) -> GenericJob | None: ...
 
-    def job_named(self, namespace: str, name: str) -> Job | None:
+    def job_named(self, namespace: str, name: str) -> GenericJob | None:
         """By its object's own name, for kinds that own other jobs."""
         return None
 
     def describes(self, api_version: str, kind: str) -> bool:
         return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
 
-    def saw_deleted(self, uid: str, ending: Ending | None) -> None:
+    def saw_deleted(self, uid: str, ending: JobEnding | None) -> None:
         """Saves `is_gone` a request, and keeps the ending of a job that went as it ended, as with a TTL of 0."""
         self._deleted_uids[uid] = ending
         if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
             del self._deleted_uids[next(iter(self._deleted_uids))]
 
-    def ending_of_deleted(self, uid: str) -> Ending | None:
+    def ending_of_deleted(self, uid: str) -> JobEnding | None:
         return self._deleted_uids.get(uid)
 
     async def is_gone(self, namespace: str, name: str, uid: str) -> bool:

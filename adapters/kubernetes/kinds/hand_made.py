@@ -2,12 +2,12 @@
 
 from typing import Literal
 
-from tidegate.adapters.kubernetes.kinds.base import Ending, Job, true_condition
-from tidegate.adapters.kubernetes.resources import Json, dig
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, true_condition
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.protocol.records import Workload
 
 
-class HandMade(Job):
+class HandMade(GenericJob):
     always_managed = True
 
     def pod_sets(self) -> list[Json]:
@@ -30,12 +30,12 @@ class HandMade(Job):
     def adoptable(self) -> bool:
         return self.note is not None
 
-    def ending(self) -> Ending | None:
+    def ending(self) -> JobEnding | None:
         condition = true_condition(self.obj, "Finished")
         if condition is None:
             return None
         outcome: Literal["Succeeded", "Failed"] = "Succeeded" if condition.get("reason") == "Succeeded" else "Failed"
-        return Ending(outcome, condition.get("message", ""), condition.get("reason", ""))
+        return JobEnding(outcome, condition.get("message", ""), condition.get("reason", ""))
 
     def reclaimable(self) -> dict[str, int]:
         entries = dig(self.obj, "status", "reclaimablePods", default=())

@@ -6,19 +6,19 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes import names
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.kinds.base import Job, Kind, Write, controller_of
-from tidegate.adapters.kubernetes.patches import changes_between, child, copy_of, with_changes
-from tidegate.adapters.kubernetes.placement import StartNote, place
-from tidegate.adapters.kubernetes.resources import Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, with_changes
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import Admission, Workload, workload_key
 
 _RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 
 
-class SuspendableJob(Job):
+class SuspendableJob(GenericJob):
     """A subclass says where the switch and the templates are, and reads the status."""
 
     suspend_path: tuple[str, ...] = ("spec", "suspend")
@@ -56,7 +56,7 @@ class SuspendableJob(Job):
         started = copy_of(self.original)
         counts = {each.name: each.count for each in workload.admission.pod_sets}
         for pod_set in self.pod_sets_in(started):
-            place(pod_set["template"], pod_set["name"], workload)
+            apply_admission(pod_set["template"], pod_set["name"], workload)
             if counts[pod_set["name"]] < pod_set["count"]:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         note = StartNote(
@@ -111,14 +111,14 @@ class SuspendableJob(Job):
             template["spec"]["tolerations"] = tolerations
 
 
-class ObjectKind(Kind):
+class ObjectFinder(JobFinder):
     """A kind with one workload for each object. `optional` is for a CRD that may not be installed."""
 
     def __init__(
         self,
         cluster: Cluster,
         resource: Resource,
-        make_job: Callable[[Cluster, Resource, Json, str], Job],
+        make_job: Callable[[Cluster, Resource, Json, str], GenericJob],
         *,
         optional: bool = False,
     ) -> None:
@@ -134,7 +134,7 @@ class ObjectKind(Kind):
     def keys(self) -> Iterable[str]:
         return self._candidates
 
-    def job(self, key: str) -> Job | None:
+    def job(self, key: str) -> GenericJob | None:
         if key in self._object_keys:
             return self._job_at(self._object_keys[key], key)
         if key in self._claimants:
@@ -143,11 +143,11 @@ class ObjectKind(Kind):
             return next((job for job in claimants if job and job.metadata.uid == owner_uid), None)
         return None
 
-    def job_named(self, namespace: str, name: str) -> Job | None:
+    def job_named(self, namespace: str, name: str) -> GenericJob | None:
         obj = self._informer.get(f"{namespace}/{name}")
         return self._job_at(key_of(obj), self._own_key(obj)) if obj else None
 
-    def _job_at(self, object_key: str, key: str) -> Job | None:
+    def _job_at(self, object_key: str, key: str) -> GenericJob | None:
         obj = self._informer.get(object_key)
         if obj is None:
             return None

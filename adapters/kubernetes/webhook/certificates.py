@@ -17,8 +17,8 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from tidegate.adapters.kubernetes.api import Api, ApiError
-from tidegate.adapters.kubernetes.resources import Resource
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.resources import Resource
 
 SECRETS = Resource("v1", "Secret", "secrets")
 

@@ -10,17 +10,17 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.api import ApiError
-from tidegate.adapters.kubernetes.cluster import Cluster
-from tidegate.adapters.kubernetes.managed import Scope
-from tidegate.adapters.kubernetes.resources import LOCAL_QUEUES, Json
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
+from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
+from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.adapters.kubernetes.webhook.configurations import VALIDATE_PATH, WARN_PATH, Registration, mutate_path
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.adapters.kubernetes.webhook.jobs import DEFAULT_QUEUE, Context
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
-from tidegate.adapters.kubernetes.webhook.review import Review, Reviewer
 from tidegate.adapters.kubernetes.webhook.rules import job_rules
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.engine.errors import TidegateError
@@ -31,17 +31,17 @@ _CHECK_EVERY_S = 15.0
 _RETRY_S = 1.0
 
 
-class Webhook:
+class WebhookServer:
     """Make it before the cluster's informers start, and run `run()` as a task on every replica.
 
     With a `url` the process is outside the cluster. Replicas there have an address each, and the leader's is the one
     registered, so they must be told through `set_leading`.
     """
 
-    def __init__(self, cluster: Cluster, scope: Scope, url: str | None = None) -> None:
+    def __init__(self, cluster: Cluster, scope: JobScope, url: str | None = None) -> None:
         self.ready = asyncio.Event()
         self._api, self._config = cluster.api, cluster.config
-        self._context = Context(cluster, scope)
+        self._context = ReviewContext(cluster, scope)
         self._endpoint = Endpoint.of(cluster.config, url)
         self._rules = job_rules(cluster.config)
         self._registrar = Registrar(cluster.api)

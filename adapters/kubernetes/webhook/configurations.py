@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import msgspec
 
-from tidegate.adapters.kubernetes.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.resources import Json, Resource
+from tidegate.adapters.kubernetes.kinds.review import JobRule
+from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.adapters.kubernetes.webhook.jobs import JobRule
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
 from tidegate.engine.model.config.configuration import Configuration
 

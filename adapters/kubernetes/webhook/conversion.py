@@ -1,6 +1,6 @@
 """Converts stored objects between v1beta1 and v1beta2, status included. It never refuses: validation comes later."""
 
-from tidegate.adapters.kubernetes.resources import Json, dig
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.labels import API_VERSION, OLD_API_VERSION
 from tidegate.engine.model.objects import v1beta1
 

@@ -4,7 +4,7 @@ import base64
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.config.configuration import DEFAULT_NAMESPACE, Configuration
 from tidegate.engine.model.config.process_settings import InternalCertManagement

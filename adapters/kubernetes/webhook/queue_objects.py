@@ -1,7 +1,7 @@
 """Refuses an invalid queue object or Workload at `kubectl apply`, by the same rules that the engine holds."""
 
-from tidegate.adapters.kubernetes.resources import Json, dig
-from tidegate.adapters.kubernetes.webhook.review import Review
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.manifests import check_update, parse_manifest
 from tidegate.engine.model.objects.workloads import WorkloadManifest

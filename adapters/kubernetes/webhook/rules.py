@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.apps import DEPLOYMENTS, STATEFUL_SETS
-from tidegate.adapters.kubernetes.kinds.built_in import described_kinds
-from tidegate.adapters.kubernetes.kinds.description import check_job, holds
+from tidegate.adapters.kubernetes.kinds.apps.finders import DEPLOYMENTS, STATEFUL_SETS
+from tidegate.adapters.kubernetes.kinds.apps.review import review_deployment, review_stateful_set
+from tidegate.adapters.kubernetes.kinds.described.built_in import described_kinds
+from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds
+from tidegate.adapters.kubernetes.kinds.pods.review import pod_rule
 from tidegate.adapters.kubernetes.kinds.registry import POD_FRAMEWORKS
-from tidegate.adapters.kubernetes.resources import JOBS
-from tidegate.adapters.kubernetes.webhook.apps import review_deployment, review_stateful_set
-from tidegate.adapters.kubernetes.webhook.jobs import Context, JobRule, review_batch_job, review_suspendable
-from tidegate.adapters.kubernetes.webhook.pods import pod_rule
-from tidegate.adapters.kubernetes.webhook.review import Review
+from tidegate.adapters.kubernetes.kinds.review import JobRule, ReviewContext, review_batch_job, review_suspendable
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.config.job_kinds import JobKind
 
@@ -30,7 +30,7 @@ def job_rules(config: Configuration) -> list[JobRule]:
     return rules
 
 
-async def _review_described(kind: JobKind, context: Context, review: Review) -> None:
+async def _review_described(kind: JobKind, context: ReviewContext, review: Review) -> None:
     if holds(kind.ignore, review.obj) and (review.old is None or holds(kind.ignore, review.old)):
         return
     is_queued = await review_suspendable(context, review, tuple(kind.suspend.split(".")))

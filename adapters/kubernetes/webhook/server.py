@@ -7,11 +7,11 @@ from functools import partial
 import msgspec
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.api import ApiError
-from tidegate.adapters.kubernetes.resources import Json
+from tidegate.adapters.kubernetes.kube.admission_review import Reviewer, answer
+from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.adapters.kubernetes.webhook.conversion import convert
 from tidegate.adapters.kubernetes.webhook.endpoint import CONVERT_PATH
-from tidegate.adapters.kubernetes.webhook.review import Reviewer, answer
 from tidegate.engine.model.basics.errors import InvalidError, decode
 
 log = logging.getLogger(__name__)

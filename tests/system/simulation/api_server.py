@@ -3,8 +3,8 @@
 import asyncio
 from collections import defaultdict
 
-from tidegate.adapters.kubernetes.api import Api, ApiError
-from tidegate.adapters.kubernetes.patches import copy_of
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.patches import copy_of
 
 
 class ApiServer:

@@ -6,7 +6,7 @@ from functools import partial
 
 from tests.system.simulation.api_server import ApiClient, ApiServer
 from tests.system.simulation.event_loop import EventLoop
-from tidegate.adapters.kubernetes.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.workers.adapters.kubernetes import _Replica
 from tools import sample_manifests as samples
 

@@ -3,7 +3,7 @@
 import re
 from unittest.mock import patch
 
-from tidegate.adapters.kubernetes.kinds.base import Job
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.engine.scheduler import backfill
 from tidegate.engine.store.redis import connection
@@ -20,7 +20,7 @@ REMOVALS = {
     # A report about one attempt counts for any other.
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
     # A Job's quota is given back although a write that starts it may be on its way.
-    "eviction-mark": lambda: patch.object(SuspendableJob, "evict", Job.evict),
+    "eviction-mark": lambda: patch.object(SuspendableJob, "evict", GenericJob.evict),
     # Any workload passes a blocked one, however long it may run.
     "backfill-end": lambda: patch.object(backfill, "_ends_in_time", lambda state, workload, starts_by: True),
     # Any workload passes a blocked one, however much of its share it takes.

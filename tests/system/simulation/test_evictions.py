@@ -5,7 +5,7 @@ import pytest
 from tests.system.simulation.api_server import ApiServer, changes_a_job
 from tests.system.simulation.wire import Link
 from tests.system.simulation.world import World
-from tidegate.adapters.kubernetes.api import ApiError
+from tidegate.adapters.kubernetes.kube.api import ApiError
 
 KUBERNETES_SEED = 3
 

@@ -111,8 +111,8 @@ class World:
             "time.sleep": lambda seconds: scheduler.sleep(round(seconds * 1000)),
             "secrets.token_hex": lambda size: self.random.randbytes(size).hex(),
             "tidegate.adapters.rq.attempt.KeptProcess": partial(rq_workers.Command, self),
-            "tidegate.adapters.kubernetes.informer.random": self.random,
-            "tidegate.workers.adapters.kubernetes.Webhook": NoWebhook,
+            "tidegate.adapters.kubernetes.kube.informer.random": self.random,
+            "tidegate.workers.adapters.kubernetes.WebhookServer": NoWebhook,
             "tidegate.workers.adapters.kubernetes.threading": SimpleNamespace(Event=partial(Running, scheduler)),
         }
         if self.random.random() < 0.3:

@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from tidegate.adapters.kubernetes.outbox import Outbox
+from tidegate.adapters.kubernetes.jobs.outbox import Outbox
 from tidegate.engine.protocol.commands import Cancel
 
 COMMAND = Cancel(name="a")

@@ -1,0 +1,40 @@
+"""What every installed pod has in common: it meets the restricted Pod Security Standard."""
+
+from tidegate.adapters.kubernetes.install import names
+from tidegate.adapters.kubernetes.kube.resources import Json
+
+USER_ID = 65532  # the Dockerfile's
+
+
+def container(name: str, image: str, args: list[str], *, cpu: str, memory: str, **more: object) -> Json:
+    """There is no memory limit: use follows the backlog, and a limit would kill every replica at the same depth."""
+    security = {"allowPrivilegeEscalation": False, "readOnlyRootFilesystem": True, "capabilities": {"drop": ["ALL"]}}
+    resources = {"requests": {"cpu": cpu, "memory": memory}}
+    return {"name": name, "image": image, "args": args, **more, "resources": resources, "securityContext": security}
+
+
+def template(component: str, **spec: object) -> Json:
+    security = {
+        "runAsNonRoot": True,
+        "runAsUser": USER_ID,
+        "runAsGroup": USER_ID,
+        "fsGroup": USER_ID,
+        "seccompProfile": {"type": "RuntimeDefault"},
+    }
+    # Service links would add variables such as TIDEGATE_REDIS_PORT, which look like our settings.
+    common = {"automountServiceAccountToken": "serviceAccountName" in spec, "enableServiceLinks": False}
+    return {"metadata": {"labels": names.labels(component)}, "spec": {**common, "securityContext": security, **spec}}
+
+
+def selector(component: str) -> Json:
+    return {"matchLabels": names.labels(component)}
+
+
+def from_secret(variable: str, secret: str, key: str) -> Json:
+    return {"name": variable, "valueFrom": {"secretKeyRef": {"name": secret, "key": key}}}
+
+
+def service(name: str, namespace: str, component: str, port_name: str, port: int, **more: object) -> Json:
+    ports = [{"name": port_name, "port": port, "targetPort": port_name, "protocol": "TCP"}]
+    spec = {"selector": names.labels(component), "ports": ports, **more}
+    return names.manifest("v1", "Service", name, namespace, component, spec=spec)

@@ -1,0 +1,97 @@
+"""What users and controllers write on a Workload object: `spec.active`, `spec.priority` and admission checks.
+
+The object lags behind the engine, so a difference between the two is not yet an edit. It is one if we saw it being
+made, or if the field is no longer what we last wrote.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
+from tidegate.adapters.kubernetes.jobs.request import naming
+from tidegate.adapters.kubernetes.kinds.base import time_ms
+from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
+from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.protocol.commands import Command, SetCheck, Update
+from tidegate.engine.protocol.records import Check, PodSetUpdate, Workload
+
+
+def _editable(stored: Json) -> dict[str, Any]:
+    return {"active": dig(stored, "spec", "active", default=True), "priority": dig(stored, "spec", "priority")}
+
+
+def unheard_edits(observed: Observation) -> dict[str, Any]:
+    """Fields that someone else has changed, to a value that the engine does not have."""
+    if observed.stored is None or observed.record is None:
+        return {}
+    return {
+        name: value
+        for name, value in _editable(observed.stored).items()
+        if value is not None
+        and value != getattr(observed.record, name)
+        and (observed.mirrored is None or value != getattr(observed.mirrored, name))
+    }
+
+
+def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
+    """The object's checks by name, unless they are left from an attempt that has ended, which reset them."""
+    evictions = dig(stored, "status", "schedulingStats", "evictions", default=())
+    same_evictions = sum(each["count"] for each in evictions) == sum(each.count for each in record.evictions)
+    if not same_evictions or (dig(stored, "status", "admission") and not record.admission):
+        return {}
+    return {each["name"]: each for each in dig(stored, "status", "admissionChecks", default=())}
+
+
+def is_newer(shown: Json, check: Check) -> bool:
+    """Whether the object's entry is a controller's word that the engine has not heard."""
+    if shown["state"] == check.state:
+        return shown.get("message", "") not in ("", check.message)
+    if check.state == "Pending" or shown["state"] in ("Retry", "Rejected"):
+        return True
+    return time_ms(shown["lastTransitionTime"]) > check.changed_at
+
+
+class Edits:
+    def __init__(self) -> None:
+        self._witnessed: dict[str, dict[str, Any]] = {}
+        self._deleted: dict[str, int | None] = {}  # The `seq` of the record that the deleted object showed.
+
+    def witness(self, old: Json | None, new: Json | None) -> None:
+        """Catches an edit that is undone before we have mirrored it, and a deletion."""
+        if old and new and mirrored_in(old) == mirrored_in(new):
+            changed = {name: value for name, value in _editable(new).items() if value != _editable(old)[name]}
+            if changed:
+                self._witnessed.setdefault(key_of(new), {}).update(changed)
+        elif old and not new:
+            mirrored = mirrored_in(old)
+            self._deleted[key_of(old)] = mirrored.place[1] if mirrored else None
+
+    def was_deleted(self, observed: Observation) -> bool:
+        """Whether someone deleted its Workload object, and it has not been queued afresh since."""
+        if observed.key not in self._deleted:
+            return False
+        if observed.record and self._deleted[observed.key] is None:
+            self._deleted[observed.key] = observed.record.seq
+        if observed.hand_made or (observed.record and observed.record.seq != self._deleted[observed.key]):
+            self.forget(observed.key)
+        return observed.key in self._deleted
+
+    def forget(self, key: str) -> None:
+        self._witnessed.pop(key, None)
+        self._deleted.pop(key, None)
+
+    def commands(self, observed: Observation, record: Workload) -> Iterator[Command]:
+        if changes := self._witnessed.pop(observed.key, {}) | unheard_edits(observed):
+            yield Update(**naming(record), **changes)
+        shown_checks = current_checks(observed.stored, record) if record.checks else {}
+        for check in record.checks:
+            if (shown := shown_checks.get(check.name)) and is_newer(shown, check):
+                yield SetCheck(
+                    **naming(record),
+                    attempt=record.attempt if record.holds_quota else None,
+                    check=check.name,
+                    state=shown["state"],
+                    message=shown.get("message", ""),
+                    requeue_after_seconds=shown.get("requeueAfterSeconds"),
+                    pod_set_updates=tuple(convert(each, PodSetUpdate) for each in shown.get("podSetUpdates", ())),
+                )

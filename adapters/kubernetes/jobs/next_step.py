@@ -1,0 +1,297 @@
+"""The rules of a job's life: given what the engine says and what the cluster has, what is the next step?
+
+Nothing here waits or writes. Two rules hold throughout: a job runs only under an admission that covers it, and quota is
+given back only after its job has stopped.
+"""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start
+from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.request import Request, naming
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, dig
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.commands import (
+    Adopt,
+    Command,
+    Delete,
+    Finish,
+    Ready,
+    Reclaim,
+    Release,
+    Submit,
+    Ungate,
+    Update,
+)
+from tidegate.engine.protocol.kueue_view import eviction_reason
+from tidegate.engine.protocol.records import Owner, Workload
+
+_OWNER_WAIT_S = 2
+
+
+class Planner:
+    def __init__(self, cluster: Cluster, scope: JobScope, deferred: Deferred, edits: Edits) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._deferred = deferred
+        self._edits = edits
+
+    def plan(self, observed: Observation, *, writes_are_refused: bool = False) -> Plan:
+        plan = self._next_step(observed, writes_are_refused)
+        if observed.job and not plan.write and (chore := observed.job.chore()):
+            plan.write, plan.notice = chore.write, Notice(*chore.event) if chore.event else plan.notice
+        return plan
+
+    def _next_step(self, observed: Observation, writes_are_refused: bool) -> Plan:
+        job, asked, record = observed.job, observed.asked, observed.record
+        if job is None or asked is None:
+            self._edits.forget(observed.key)
+            return self._without_job(record) if record and record.executor == "kubernetes" else Plan()
+        if record and record.uid != asked.uid:  # The name has been used before.
+            if record.executor == "kubernetes" and (record.owner or record.state != "Finished"):
+                return Plan([_displacement(record, job)])
+            observed.record = record = None
+        if job.deleting and not job.active:
+            return Plan(write=job.finalize()).sending(_abandonment(record))
+        if ending := job.ending():
+            finish = Finish(**naming(record), **ending._asdict()) if record and record.state != "Finished" else None
+            return Plan(write=job.finalize()).sending(finish)
+        if bystander := self._if_not_queued_itself(job, record):
+            return bystander
+        try:
+            request = Request.of(asked)
+        except InvalidError as error:
+            plan = _requeue(job, record, "NoMatchingWorkload", str(error))
+            return plan if plan.write else Plan(plan.commands, notice=Notice(job.invalid_reason, str(error), "Warning"))
+        if record is None:
+            return self._introduce(observed, job, request)
+        return self._follow(observed, job, request, record, writes_are_refused)
+
+    def _without_job(self, record: Workload) -> Plan:
+        job_uid = record.annotations.get(names.JOB_UID)
+        owner = record.owner or (Owner(JOBS.api_version, JOBS.kind, record.name, job_uid) if job_uid else None)
+        if record.state == "Finished":
+            return Plan().sending(_abandonment(record))
+        if owner is None:
+            return self._deferred.plan(record)
+        kind = self._scope.kind_of(owner.api_version, owner.kind)
+        if kind is None and owner.kind != WORKLOADS.kind:  # Its kind was switched off, so only a cancel can end it.
+            return Plan().sending(_release(record) if _is_cancelled(record) else None)
+        if kind and (ending := kind.ending_of_deleted(owner.uid)):
+            return Plan([Finish(**naming(record), **ending._asdict())])
+        return Plan(write=partial(self._abandon_if_gone, record, owner, kind))
+
+    async def _abandon_if_gone(self, record: Workload, owner: Owner, kind: JobFinder | None) -> Command | None:
+        if kind:
+            is_gone = await kind.is_gone(record.namespace, owner.name, owner.uid)
+        else:  # A hand-made Workload. One that is still there was prebuilt for a job that has gone.
+            live = await self._cluster.api.get(WORKLOADS, record.namespace, owner.name)
+            is_gone = dig(live, "metadata", "uid") != owner.uid or self._cluster.workloads.get(record.key) is not None
+        return _abandonment(record) if is_gone else None
+
+    def _if_not_queued_itself(self, job: GenericJob, record: Workload | None) -> Plan | None:
+        """The plan for a job that has no workload of its own, if this is one."""
+        ancestry = self._scope.ancestry(job)
+        if not job.note and not ancestry.complete:
+            return Plan(again_in_s=_OWNER_WAIT_S)
+        if (ancestry.managed and not job.note) or not self._scope.selects(job):
+            plan = Plan().sending(_abandonment(record))
+            if ancestry.top and job.running and not ancestry.top.running and not ancestry.top.ending():
+                message = f"Its {ancestry.top.resource.kind} {ancestry.top.metadata.name} is not admitted"
+                plan.write, plan.notice = job.stop("NotAdmitted", message), Notice("Suspended", message)
+            return plan
+        if job.prebuilt_key not in ("", job.key):
+            return self._claim_prebuilt(job, record)
+        return None
+
+    def _claim_prebuilt(self, job: GenericJob, own_record: Workload | None) -> Plan:
+        """Once the job controls that Workload, it is looked at under that one's key."""
+        stored = self._cluster.workloads.get(job.prebuilt_key)
+        if dig(controller_of(stored), "uid") == job.metadata.uid and own_record is None:
+            return Plan()
+        plan = _requeue(job, own_record, "NoMatchingWorkload", "Waiting for its prebuilt Workload")
+        if plan.write or own_record:
+            return plan
+        if not stored or controller_of(stored) or true_condition(stored, "Finished"):
+            problem = "belongs to another job or has finished" if stored else "does not exist"
+            return Plan(notice=Notice("Suspended", f"Its prebuilt Workload {job.prebuilt_key} {problem}", "Warning"))
+        ties = job.mirror_metadata()
+        ties["ownerReferences"] += stored["metadata"].get("ownerReferences", [])
+        return Plan(write=partial(self._cluster.merge, WORKLOADS, stored, {"metadata": ties}))
+
+    def _introduce(self, observed: Observation, job: GenericJob, request: Request | None) -> Plan:
+        """The engine has not heard of it."""
+        if request and job.note and job.adoptable:
+            return self._enter(observed, request, job.note)
+        plan = Plan() if job.deleting else _stop(job, "NotAdmitted", "Not admitted yet")
+        if request and not job.deleting and names.ENDED not in job.metadata.annotations:
+            plan.commands = self._enter(observed, request, None).commands
+        return plan
+
+    def _enter(self, observed: Observation, request: Request, note: StartNote | None) -> Plan:
+        fields = request.fields()
+        is_name_reused = not observed.hand_made and true_condition(observed.stored, "Finished") is not None
+        afresh = self._edits.was_deleted(observed) or is_name_reused
+        stored = None if afresh else observed.stored
+        fields["active"] = dig(stored, "spec", "active", default=True)
+        fields["created_at"] = None if afresh else observed.place[0]
+        if note:
+            plan = Plan([Adopt(**fields, admission=note.admission, admitted_at=note.admitted_at or None)])
+        else:
+            plan = Plan([Submit(**fields)])
+        # The Workload object is the only place where an edited priority outlives the log.
+        shown = HandMade(self._cluster, WORKLOADS, stored, observed.key) if stored and not observed.hand_made else None
+        if shown and shown.priority_class == fields["priority_class"] and "priority" in shown.obj["spec"]:
+            identity = {name: fields[name] for name in ("name", "namespace", "uid")}
+            plan.sending(Update(**identity, priority=shown.obj["spec"]["priority"]))
+        return plan
+
+    def _follow(
+        self, observed: Observation, job: GenericJob, request: Request | None, record: Workload, refused: bool
+    ) -> Plan:
+        if self._edits.was_deleted(observed):
+            return _requeue(job, record, "WorkloadDeleted", "Its Workload was deleted")
+        if record.state == "Finished":
+            ended = record.reason or str(record.outcome)
+            plan = _stop(job, "NotAdmitted", f"Its workload has ended: {ended}")
+            return plan if plan.write else _mark_ended(job, record, ended)
+        if request and record.owner is None and record.annotations.get(names.JOB_UID) != job.metadata.uid:
+            return _stop(job, "NotAdmitted", "Not admitted yet").sending(bind(record, request))
+        if request and _has_lost_admission(job, record):
+            return self._enter(observed, request, job.note)
+        if record.state == "Evicting":
+            plan = _evict(job, record, refused)
+        elif record.holds_quota and not _is_covered(job, request, record):
+            return _requeue(job, record, "NoMatchingWorkload", "It has changed since it was given quota")
+        elif request and job is not request.job and not _fits_prebuilt(job, request):
+            message = "the job does not match its prebuilt Workload"
+            return Plan([Finish(**naming(record), outcome="Failed", reason="OutOfSync", message=message)])
+        elif record.state == "Admitted":
+            plan = _run(job, record, observed.note_is_unsaved)
+        else:
+            plan = _stop(job, "NotAdmitted", "Not admitted yet")
+            self._expire_if_deactivated(job, record, plan)
+        plan.sending(request.update_for(record) if request else None, *self._edits.commands(observed, record))
+        return plan.sending(*_progress(job, record))
+
+    def _expire_if_deactivated(self, job: GenericJob, record: Workload, plan: Plan) -> None:
+        retention = self._cluster.config.object_retention_policies.workloads.after_deactivated_by_kueue
+        if retention is None or record.active or not record.deactivation_cause or plan.write or job.deleting:
+            return
+        left_s = (record.deactivated_at + duration_ms(retention)) / 1000 - time.time()
+        if left_s > 0:
+            plan.again_in_s = left_s
+        else:
+            plan.write, plan.notice = job.delete(), Notice("Deleted", f"Deactivated for longer than {retention}")
+
+
+def _deletion(record: Workload) -> Delete:
+    return Delete(kind=WORKLOADS.kind, **naming(record))
+
+
+def _displacement(record: Workload, job: GenericJob) -> Command:
+    """The record's name is that of another job in the cluster, so its own is gone or cannot be created."""
+    problem = f"the cluster already has a {job.resource.kind} named {job.metadata.name}"
+    return _deletion(record) if record.owner else failed_to_start(record, problem)
+
+
+def _release(record: Workload) -> Release:
+    return Release(**naming(record), attempt=record.attempt)
+
+
+def _is_cancelled(record: Workload) -> bool:
+    return record.state == "Evicting" and record.eviction is not None and record.eviction.reason == "Cancelled"
+
+
+def _abandonment(record: Workload | None) -> Command | None:
+    """Its job is gone. One that a Redis client submitted keeps its record, from which that client learns the end."""
+    if record and record.owner:
+        return _deletion(record)
+    if record is None or record.state == "Finished":
+        return None
+    return Finish(**naming(record), outcome="Failed", reason="OwnerNotFound", message="the Job was deleted")
+
+
+def _stop(job: GenericJob, reason: str, message: str) -> Plan:
+    return _stopping(job, job.stop(reason, message), message)
+
+
+def _stopping(job: GenericJob, write: Write | None, message: str) -> Plan:
+    return Plan(write=write, notice=Notice("Stopped", message) if write and job.running else None)
+
+
+def _mark_ended(job: GenericJob, record: Workload, ended: str) -> Plan:
+    """Nothing else on a job tells its owner that it will stay suspended because of a parent."""
+    write = job.annotate(names.ENDED, ended)
+    is_news = write and ended in ("DependencyFailed", "DependencyCycle")
+    notice = Notice(ended, f"It will never start: {record.message}", "Warning") if is_news else None
+    return Plan(write=write, notice=notice)
+
+
+def _requeue(job: GenericJob, record: Workload | None, reason: str, message: str) -> Plan:
+    """Stops the job, then drops its record. The new one is submitted only after that, so the two cannot cross."""
+    plan = _stop(job, reason, message)
+    has_stopped = not (plan.write or job.running or job.active)
+    return plan.sending(_deletion(record) if record and has_stopped else None)
+
+
+def _evict(job: GenericJob, record: Workload, writes_are_refused: bool) -> Plan:
+    reason = eviction_reason(record.eviction) if record.eviction else "NotAdmitted"
+    message = (record.eviction and record.eviction.message) or reason
+    plan = _stopping(job, job.evict(record, reason, message), message)
+    # Restoring comes first, but a policy that forbids it must not keep the quota from others.
+    has_stopped = not job.running and not job.active and (plan.write is None or writes_are_refused)
+    return plan.sending(_release(record) if has_stopped else None)
+
+
+def _has_lost_admission(job: GenericJob, record: Workload) -> bool:
+    """The job runs under an attempt that the log does not have, as after a failover of Redis."""
+    return job.adoptable and not record.holds_quota and bool(job.note and job.note.admission.attempt > record.attempt)
+
+
+def _is_covered(job: GenericJob, request: Request | None, record: Workload) -> bool:
+    if request and not request.is_covered_by(record, running=job.running or job.adoptable):
+        return False
+    return not (job.adoptable and record.admission and job.exceeds(record.admission))
+
+
+def _fits_prebuilt(job: GenericJob, request: Request) -> bool:
+    own = Request.of(job)
+    return own is None or own.size() == request.size()
+
+
+def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
+    if job.deleting or record.admission is None:
+        return Plan()
+    if job.running and not (job.note and job.note.is_for(record.admission)):
+        return _stop(job, "NotAdmitted", "It was started without its admission")
+    if note_is_unsaved and job.note and job.running:
+        return Plan(write=job.annotate(names.ADMISSION, job.note.encode()))
+    try:
+        write = job.start(record)
+    except StartError as error:
+        return Plan([failed_to_start(record, str(error))], notice=Notice("FailedToStart", str(error), "Warning"))
+    message = f"Admitted by ClusterQueue {record.admission.cluster_queue}"
+    return Plan(write=write, notice=Notice("Started", message) if write else None)
+
+
+def _progress(job: GenericJob, record: Workload) -> Iterator[Command]:
+    attempt = record.attempt if record.holds_quota else None
+    if record.state == "Admitted" and job.ready != (record.pods_ready in ("Started", "Recovered")):
+        yield Ready(**naming(record), attempt=attempt, ready=job.ready)
+    if record.state == "Admitted" and (ungated := job.ungated(record.attempt)) > record.ungated_pods:
+        yield Ungate(**naming(record), attempt=attempt, pods=ungated, is_group=job.is_pod_group)
+    if (pods := job.reclaimable()) != (record.reclaimable or {}):
+        yield Reclaim(**naming(record), attempt=attempt, pods=pods)

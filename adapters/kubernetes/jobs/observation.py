@@ -1,0 +1,140 @@
+"""Everything that is known about one workload: the engine's record, the job, and the Workload object."""
+
+import contextlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.model.objects.pods import Toleration
+from tidegate.engine.protocol.records import Admission, PodSetAssignment, Record, Workload
+
+
+class Mirrored(Record):
+    """The `tidegate/mirrored` annotation: the Workload object's spec as the adapter last wrote it."""
+
+    active: bool
+    priority: int | None
+    place: tuple[int, int]
+    """Its time and number in the queue, which outlive the log here."""
+    pods: str = ""
+    """The digest of its pod sets. Empty if it is hand-made."""
+
+
+def mirrored_in(stored: Json | None) -> Mirrored | None:
+    with contextlib.suppress(msgspec.DecodeError):
+        return msgspec.json.decode(dig(stored, "metadata", "annotations", names.MIRRORED, default=""), type=Mirrored)
+    return None
+
+
+@dataclass
+class Observation:
+    key: str
+    record: Workload | None
+    stored: Json | None
+    """The Workload object of this name."""
+    job: GenericJob | None
+    asked: GenericJob | None
+    """What says which quota is wanted: the job, unless it runs under a prebuilt Workload."""
+    note_is_unsaved: bool = False
+    """Kueue started the job, and only Kueue's Workload says so."""
+
+    @cached_property
+    def mirrored(self) -> Mirrored | None:
+        return mirrored_in(self.stored)
+
+    @property
+    def hand_made(self) -> bool:
+        return isinstance(self.asked, HandMade)
+
+    @property
+    def place(self) -> tuple[int, int]:
+        """Its age, then its order within that second."""
+        if self.mirrored:
+            return self.mirrored.place
+        metadata = (self.stored or (self.job.obj if self.job else {})).get("metadata")
+        return (
+            (time_ms(metadata["creationTimestamp"]), 2**53 + int(metadata["resourceVersion"])) if metadata else (0, 0)
+        )
+
+
+class Observer:
+    """Made before the informers run, on every replica."""
+
+    def __init__(self, cluster: Cluster, scope: JobScope) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._flavors = cluster.informer(RESOURCE_FLAVORS)
+        self._left_by_kueue: dict[str, str] = {}  # By the job's uid, as older releases name Workloads otherwise.
+        cluster.workloads.handlers.append(self._index)
+
+    def _index(self, old: Json | None, new: Json | None) -> None:
+        if owner := controller_of(old):
+            self._left_by_kueue.pop(owner["uid"], None)
+        if new and (owner := controller_of(new)) and not mirrored_in(new):
+            self._left_by_kueue[owner["uid"]] = key_of(new)
+
+    def keys(self) -> set[str]:
+        return set(self._cluster.workloads.keys()).union(*(kind.keys() for kind in self._scope.kinds))
+
+    def find(self, key: str, record: Workload | None = None) -> Observation:
+        stored = self._cluster.workloads.get(key)
+        job = asked = next(filter(None, (kind.job(key) for kind in self._scope.kinds)), None)
+        if stored and (job.prebuilt_key == key if job else self._is_hand_made(stored)):
+            asked = HandMade(self._cluster, WORKLOADS, stored, key)
+        observed = Observation(key, record, stored, job or asked, asked)
+        if observed.job and not observed.job.note:
+            observed.note_is_unsaved = self._inherit(observed.job, stored)
+        return observed
+
+    def job_owners(self, stored: Json) -> list[tuple[JobFinder, Json]]:
+        """Those of a Workload object's owners that are of an enabled kind."""
+        references = stored["metadata"].get("ownerReferences", ())
+        return [(kind, each) for each in references if (kind := self._scope.kind_of(each["apiVersion"], each["kind"]))]
+
+    def _is_hand_made(self, stored: Json) -> bool:
+        metadata, mirrored = stored["metadata"], mirrored_in(stored)
+        is_orphan = labels.JOB_UID in metadata.get("labels", ()) and "ownerReferences" not in metadata
+        return not (is_orphan or self.job_owners(stored) or (mirrored and mirrored.pods))
+
+    def _inherit(self, job: GenericJob, stored: Json | None) -> bool:
+        """Takes the admission that a Workload object shows as the job's note. True if the job should then keep it."""
+        is_own_status = isinstance(job, HandMade)
+        if not is_own_status:
+            if not job.running and labels.STOPPING not in job.metadata.annotations:
+                return False
+            if stored is None or mirrored_in(stored):
+                stored = self._cluster.workloads.get(self._left_by_kueue.get(job.metadata.uid, ""))
+        admitted = true_condition(stored, "Admitted")
+        shown = dig(stored, "status", "admission", default={})
+        if not stored or not admitted or not shown.get("clusterQueue") or true_condition(stored, "Finished"):
+            return False
+        pod_sets = dig(stored, "spec", "podSets", default=[])
+        counts = {each["name"]: each.get("count", 1) for each in pod_sets}
+        assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
+        admission = Admission(0, shown["clusterQueue"], assignments)
+        note = StartNote(job.metadata.uid, admission, time_ms(admitted["lastTransitionTime"]))
+        job.inherit(note, pod_sets)
+        return not is_own_status
+
+    def _assignment(self, shown: Json, counts: dict[str, int]) -> PodSetAssignment:
+        flavors = shown.get("flavors", {})
+        specs = [dig(self._flavors.get(name), "spec", default={}) for name in sorted(set(flavors.values()))]
+        name = shown.get("name", "main")
+        return PodSetAssignment(
+            name,
+            shown.get("count", counts.get(name, 1)),
+            flavors,
+            {resource: str(amount) for resource, amount in shown.get("resourceUsage", {}).items()},
+            {key: value for spec in specs for key, value in spec.get("nodeLabels", {}).items()},
+            tuple(convert(each, Toleration) for spec in specs for each in spec.get("tolerations", ())),
+        )

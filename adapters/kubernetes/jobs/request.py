@@ -1,0 +1,161 @@
+"""What a job asks of the engine, and whether that is still what the engine was told."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert, convert_without_nulls
+from tidegate.engine.model.basics.quantity import parse_quantity, to_amount
+from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
+from tidegate.engine.model.objects.workloads import TopologyRequest
+from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.protocol.commands import PodSetRequest, Update
+from tidegate.engine.protocol.records import PodSet, Workload
+
+_COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", "tidegate/")
+_NEVER_COPIED = {names.ADMISSION, names.CREATED_FOR, names.ENDED, names.MIRRORED, names.JOB_UID}
+
+Size = list[tuple[str, int, dict[str, int]]]
+
+
+@dataclass
+class Request:
+    job: GenericJob
+    pod_sets: tuple[PodSetRequest, ...]
+    gates: tuple[str, ...]
+    max_execution_seconds: int | None
+
+    @classmethod
+    def of(cls, job: GenericJob) -> "Request | None":
+        """None while the job cannot tell its pod sets. Raises InvalidError."""
+        pod_sets = job.pod_sets()
+        if pod_sets is None:
+            return None
+        return cls(job, tuple(_pod_set(job, each) for each in pod_sets), job.gates, job.max_execution_seconds)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the quota needed, then of everything. Others may add to running pods, so there only the first counts."""
+        pods = [(each, each.template.spec) for each in self.pod_sets]
+        sizes = [(each.name, each.count, pod.containers, pod.init_containers, pod.resources) for each, pod in pods]
+        return f"{_digest(sizes)}.{_digest(self.pod_sets)}"
+
+    def size(self) -> Size:
+        return [(each.name, each.count, _amounts(pod_requests(each.template.spec))) for each in self.pod_sets]
+
+    def fields(self) -> dict[str, Any]:
+        """For a `submit` or an `adopt`."""
+        job = self.job
+        namespace, _, name = job.key.partition("/")
+        label_keys, annotation_keys = _keys_to_copy(job)
+        annotations = {
+            key: value
+            for key, value in job.metadata.annotations.items()
+            if key in annotation_keys or (key.startswith(_COPIED_PREFIXES) and key not in _NEVER_COPIED)
+        }
+        return {
+            "name": name,
+            "namespace": namespace,
+            "uid": job.uid,
+            "executor": "kubernetes",
+            "owner": job.owner,
+            "queue": job.queue,
+            "pod_sets": self.pod_sets,
+            "priority_class": job.priority_class,
+            "gates": self.gates,
+            "max_execution_seconds": self.max_execution_seconds,
+            "labels": {key: value for key, value in job.metadata.labels.items() if key in label_keys},
+            "annotations": annotations | {names.PODS_DIGEST: self.digest},
+            **(job.priority_fields() if isinstance(job, HandMade) else {}),
+        }
+
+    def is_covered_by(self, record: Workload, *, running: bool) -> bool:
+        """Whether quota that was given for `record` is right for this request."""
+        told = record.annotations.get(names.PODS_DIGEST, "")
+        same_pods = told.partition(".")[0] == self.digest.partition(".")[0] if running else told == self.digest
+        if record.owner is None:  # A Redis client may edit its record, and not the digest.
+            same_pods = same_pods and self.size() == size_of(record.pod_sets)
+        return same_pods and self._names_queue_of(record) and not self.gates
+
+    def _names_queue_of(self, record: Workload) -> bool:
+        """The engine gives a job that names no queue its namespace's default one."""
+        return record.queue in (self.job.queue, self.job.queue or "default")
+
+    def update_for(self, record: Workload) -> Update | None:
+        """The edits that can be made without losing its place or its quota."""
+        changes: dict[str, Any] = {}
+        if not record.holds_quota:
+            if not self._names_queue_of(record):
+                changes["queue"] = self.job.queue
+            if record.gates != self.gates:
+                changes["gates"] = self.gates
+            if record.annotations.get(names.PODS_DIGEST) != self.digest:
+                changes["pod_sets"] = self.pod_sets
+                changes["annotations"] = record.annotations | {names.PODS_DIGEST: self.digest}
+            if record.max_execution_seconds != self.max_execution_seconds:
+                changes["max_execution_seconds"] = self.max_execution_seconds or 0
+        current_class = record.priority_class if record.priority_kind == "WorkloadPriorityClass" else ""
+        if self.job.priority_class not in ("", current_class) and (current_class or not record.holds_quota):
+            changes["priority_class"] = self.job.priority_class
+        return Update(**naming(record), **changes) if changes else None
+
+
+def naming(record: Workload) -> dict[str, Any]:
+    """The fields with which a command names this workload, and no later one of its name."""
+    return {"name": record.name, "namespace": record.namespace, "uid": record.uid}
+
+
+def size_of(pod_sets: Sequence[PodSet]) -> Size:
+    """Comparable with `Request.size`, however the quantities were spelled."""
+    return [
+        (each.name, each.count, _amounts({name: parse_quantity(value) for name, value in each.requests.items()}))
+        for each in pod_sets
+    ]
+
+
+def _amounts(requests: Mapping[str, Fraction]) -> dict[str, int]:
+    return {name: to_amount(name, value) for name, value in requests.items() if value}
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(msgspec.json.encode(value, order="deterministic"), digest_size=8).hexdigest()
+
+
+def _keys_to_copy(job: GenericJob) -> tuple[set[str], set[str]]:
+    config = job.cluster.config
+    custom = [each for each in config.metrics.custom_labels if each.source_kind == "Workload"]
+    label_keys = {each.source_label_key or each.name for each in custom if not each.source_annotation_key}
+    label_keys.update(job.metadata.labels if isinstance(job, HandMade) else config.integrations.label_keys_to_copy)
+    return label_keys, {each.source_annotation_key for each in custom}
+
+
+def _pod_set(job: GenericJob, pod_set: Json) -> PodSetRequest:
+    pod = convert_without_nulls(dig(pod_set, "template", "spec", default={}), PodSpec)
+    return PodSetRequest(
+        name=pod_set.get("name", "main"),
+        count=pod_set.get("count", 1),
+        min_count=pod_set.get("minCount"),
+        template=PodTemplate(spec=pod),
+        unsupported=_unsupported(job, pod_set),
+    )
+
+
+def _unsupported(job: GenericJob, pod_set: Json) -> str:
+    """The engine itself sees what the pods' spec asks for."""
+    annotations = dig(pod_set, "template", "metadata", "annotations", default={})
+    topology = convert(pod_set.get("topologyRequest", {}), TopologyRequest)
+    if topology.asks_for_placement or any(key in annotations for key in labels.TOPOLOGY_ANNOTATIONS):
+        return "topology-aware scheduling"
+    if dig(job.obj, "spec", "managedBy") == labels.MULTIKUEUE:
+        return "MultiKueue"
+    return ""

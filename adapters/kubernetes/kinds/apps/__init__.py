@@ -1,0 +1,1 @@
+"""Deployments and StatefulSets, which are queued through their Pods."""

@@ -1,0 +1,114 @@
+"""StatefulSets, each one workload of Pods that never finishes, and Deployments, whose Pods queue one by one."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
+from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
+from tidegate.adapters.kubernetes.kinds.pods.group import owners
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource
+from tidegate.adapters.kubernetes.mirror.content import now_ms
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import Admission
+
+DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
+STATEFUL_SETS = Resource("apps/v1", "StatefulSet", "statefulsets")
+
+_ON_HOLD_GATE = "tidegate/scaled-to-zero"
+
+
+class StatefulSet(GatedJob):
+    def __init__(self, cluster: Cluster, obj: Json, key: str, pods: Sequence[Pod]) -> None:
+        super().__init__(cluster, STATEFUL_SETS, obj, key, [pod for pod in pods if pod.active or not pod.deleting])
+        self._all_pods = pods
+        self._replicas: int = obj["spec"].get("replicas", 1)
+
+    def asked_roles(self) -> tuple[Role, ...]:
+        return (Role(MAIN, self._replicas, convert_without_nulls(self.obj["spec"]["template"]["spec"], PodSpec)),)
+
+    @cached_property
+    def roles(self) -> tuple[Role, ...]:
+        """A rollout that needs the same quota, as for new limits, must not look like a new workload."""
+        [asked], admitted = self.asked_roles(), self.last_note.roles if self.last_note and self.note else ()
+        return admitted if [_size(each) for each in admitted] == [_size(asked)] else (asked,)
+
+    def template_of(self, role: Role) -> Json:
+        is_current = (role,) == self.asked_roles()
+        return self.obj["spec"]["template"] if is_current else super().template_of(role)
+
+    def pods_of(self, role: Role) -> list[Pod]:
+        present = (pod for pod in self.pods if not pod.terminated)
+        return sorted(present, key=lambda pod: pod.gated)[: role.count]
+
+    def _startable(self, role: Role) -> list[Pod]:
+        return [pod for pod in self.pods_of(role) if pod.gated]
+
+    def exceeds(self, admission: Admission) -> bool:
+        """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""
+        return self._replicas > sum(each.count for each in admission.pod_sets)
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        return super().gates + (() if self._replicas else (_ON_HOLD_GATE,))
+
+    def conditions(self) -> list[Json]:
+        is_on_hold = not self._replicas and not self.active
+        return [condition("QuotaReserved", False, "OnHold", "It is scaled to 0", now_ms())] if is_on_hold else []
+
+    def ending(self) -> None:
+        return None
+
+    def stop(self, reason: str, message: str) -> Write | None:
+        """At 0 replicas its controller removes running Pods in order, but would wait for gated ones to get ready."""
+        doomed = (pod for pod in self.pods if (pod.running if self._replicas else pod.gated))
+        return self.deletion_of(doomed, reason, message)
+
+    def _releasable(self) -> list[Pod]:
+        """They need no finalizer, but older releases of Kueue gave them one."""
+        return list(self._all_pods)
+
+    def mirror_metadata(self) -> Json:
+        own = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": self.metadata.name, "uid": self.metadata.uid}
+        return {
+            "ownerReferences": [own, *owners(self.pods)],
+            "labels": {labels.JOB_UID: self.metadata.uid},
+            "annotations": {
+                IS_GROUP_WORKLOAD: "true",
+                f"{labels.GROUP}/job-owner-gvk": "apps/v1, Kind=StatefulSet",
+                f"{labels.GROUP}/job-owner-name": self.metadata.name,
+            },
+        }
+
+
+def _size(role: Role) -> object:
+    return role.count, pod_requests(role.spec)
+
+
+def stateful_sets(cluster: Cluster, pods: PodFinder) -> JobFinder:
+    """Its Pods are a group named after its workload, so `pods` reports their changes under the right key."""
+    return ObjectFinder(
+        cluster, STATEFUL_SETS, lambda _, __, obj, key: StatefulSet(cluster, obj, key, pods.members(key))
+    )
+
+
+class DeploymentFinder(JobFinder):
+    """It has no workloads, and is never watched. It is known only so that its Pods' ancestors can be followed."""
+
+    sees_all = False
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster, DEPLOYMENTS)
+
+    def keys(self) -> Iterable[str]:
+        return ()
+
+    def job(self, key: str) -> GenericJob | None:
+        return None

@@ -1,0 +1,53 @@
+"""Deployments and StatefulSets have no suspend switch. Their template is marked, so that their Pods are gated."""
+
+from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
+from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext, check_labels, give_default_queue, queue_of
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+
+
+async def review_deployment(context: ReviewContext, review: Review) -> None:
+    if await _claim(context, review, "deployment"):
+        child(review.obj, "spec", "template", "metadata", "labels").update(queueing_labels(review.obj))
+
+
+async def review_stateful_set(context: ReviewContext, review: Review) -> None:
+    new, old = review.obj, review.old
+    if not await _claim(context, review, "statefulset") or old is None or not context.scope.asks_to_be_queued(old):
+        return
+    shapes = [shape_of(dig(each, "spec", "template", "spec", default={})) for each in (old, new)]
+    if changed := next((field for field in shapes[0] if shapes[0][field] != shapes[1][field]), None):
+        problem = "requests, ports and placement cannot be changed in a StatefulSet that is queued"
+        raise InvalidError(f"spec.template.spec.{changed}", problem)
+    before, after = (dig(each, "spec", "replicas", default=1) for each in (old, new))
+    if before and after and before != after:
+        raise InvalidError("spec.replicas", "can be changed only to 0 or from 0, as all replicas are admitted together")
+    if after and not before and dig(old, "status", "replicas"):
+        raise InvalidError("spec.replicas", "cannot be raised until the StatefulSet has finished scaling down")
+
+
+async def _claim(context: ReviewContext, review: Review, framework: str) -> bool:
+    obj, old = review.obj, review.old
+    if await context.scope.has_managed_ancestor(obj):
+        return False
+    if old is None or queue_of(old):  # A replacement from the same manifest must get the same default.
+        await give_default_queue(context, obj)
+    _check_queue(old, obj)
+    if not context.scope.asks_to_be_queued(obj):
+        return False
+    is_idle = not dig(old, "status", "readyReplicas")
+    await check_labels(context, review, was_suspended=is_idle, suspended=is_idle)
+    child(obj, "spec", "template", "metadata", "annotations")[SUSPENDING_PARENT] = framework
+    return True
+
+
+def _check_queue(old: Json | None, new: Json) -> None:
+    field = f"metadata.labels[{labels.QUEUE_NAME}]"
+    if old and queue_of(old) and not queue_of(new):
+        raise InvalidError(field, "cannot be removed")
+    if old and queue_of(old) != queue_of(new) and dig(old, "status", "readyReplicas"):
+        raise InvalidError(field, "can be changed only while no replica is ready")

@@ -1,0 +1,98 @@
+"""The batch/v1 Job."""
+
+import time
+from functools import partial
+
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, JobFinder, Write, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder, SuspendableJob
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
+from tidegate.engine.model.objects import workloads
+
+POD_SET = "main"
+_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
+
+_AT_REST_AFTER_MS = 3000
+"""By then its controller has written the status of a suspended Job, and leaves it alone."""
+
+
+class BatchJob(SuspendableJob):
+    controller_labels = frozenset(
+        {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}
+    )
+
+    @property
+    def _options(self) -> workloads.Job:
+        return workloads.Job(metadata=self.metadata)
+
+    def pod_sets_in(self, obj: Json) -> list[Json]:
+        return [{"name": POD_SET, "count": _pod_count(obj), "template": obj["spec"]["template"]}]
+
+    def pod_sets(self) -> list[Json]:
+        [pod_set] = super().pod_sets()
+        if (minimum := self._options.min_count) and minimum < pod_set["count"]:
+            pod_set["minCount"] = minimum
+        return [{**pod_set, "topologyRequest": {"podIndexLabel": _INDEX_LABEL}}]
+
+    def scale(self, obj: Json, pod_set: str, count: int) -> None:
+        obj["spec"]["parallelism"] = count
+        if self._options.completions_follow_parallelism:
+            obj["spec"]["completions"] = count
+
+    def _count(self, field: str) -> int:
+        return int(dig(self.obj, "status", field, default=0))
+
+    @property
+    def active(self) -> bool:
+        return self._count("active") > 0
+
+    @property
+    def ready(self) -> bool:
+        uncounted = len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
+        return self._count("ready") + self._count("succeeded") + uncounted >= _pod_count(self.obj)
+
+    def ending(self) -> JobEnding | None:
+        condition = true_condition(self.obj, "Complete", "Failed")
+        if condition is None:
+            return None
+        return JobEnding("Succeeded" if condition["type"] == "Complete" else "Failed", condition.get("message", ""))
+
+    def reclaimable(self) -> dict[str, int]:
+        spec, asked = self.obj["spec"], _pod_count(self.original)
+        done = self._count("succeeded")
+        if spec.get("completionMode") == "Indexed":
+            lists = (dig(self.obj, "status", field, default="") for field in ("completedIndexes", "failedIndexes"))
+            done = max(done, sum(map(_count_indexes, lists)))
+        remaining = max(0, spec.get("completions", _pod_count(self.obj)) - done)
+        return {POD_SET: asked - remaining} if done and asked > max(remaining, 1) else {}
+
+    def rewrite(self, new: Json) -> Write | None:
+        if new["spec"]["template"] == self.obj["spec"]["template"]:
+            return super().rewrite(new)
+        return None if self.active else partial(self._rewrite_template, new)
+
+    async def _rewrite_template(self, new: Json) -> None:
+        """Kubernetes lets the template change only on a Job that has not started."""
+        status = self.obj.get("status", {})
+        if "startTime" in status:
+            unstarted = {**self.obj, "status": {**status, "startTime": None}}
+            await self.cluster.change(JOBS, self.obj, unstarted, "status")
+        elif 1000 * time.time() - time_ms(self.obj["metadata"]["creationTimestamp"]) > _AT_REST_AFTER_MS:
+            await self.cluster.change_at_rest(JOBS, self.obj, new)
+            return
+        await self.cluster.change(JOBS, self.obj, new)
+
+
+def _pod_count(obj: Json) -> int:
+    parallelism: int = obj["spec"].get("parallelism", 1)
+    return int(min(parallelism, obj["spec"].get("completions", parallelism)))
+
+
+def _count_indexes(text: str) -> int:
+    """`1,3-5` has four."""
+    spans = (span.partition("-") for span in text.split(",") if span)
+    return sum(int(last or first) - int(first) + 1 for first, _, last in spans)
+
+
+def batch_jobs(cluster: Cluster) -> JobFinder:
+    return ObjectFinder(cluster, JOBS, BatchJob)

@@ -1,0 +1,147 @@
+"""The custom kinds that need no description from the user, by their name in `integrations.frameworks`."""
+
+from msgspec.structs import replace
+
+from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.engine.model.basics.quantity import Quantity
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, RefusalRule
+
+
+def _condition(*types: str) -> str:
+    is_of_type = " || ".join(f"type == '{each}'" for each in types)
+    return f"status.conditions[?status == 'True' && ({is_of_type})]"
+
+
+_JOB_SET = JobKind(
+    api_version="jobset.x-k8s.io/v1alpha2",
+    kind="JobSet",
+    plural="jobsets",
+    pod_sets=(
+        PodSetDescription(
+            at="spec.replicatedJobs",
+            name_from="name",
+            template="template.spec.template",
+            replicas="replicas",
+            pods_per_replica="template.spec | min([not_null(parallelism, `1`), completions][?@ != `null`])",
+        ),
+    ),
+    active="status.replicatedJobsStatus[].active",
+    ready="sum(status.replicatedJobsStatus[].[ready, succeeded][] | [?@ != `null`])"
+    " >= sum(spec.replicatedJobs[].not_null(replicas, `1`))",
+    succeeded=_condition("Completed"),
+    failed=_condition("Failed"),
+    message=f"{_condition('Completed', 'Failed')}.message | [0]",
+    succeeded_replicas="status.replicatedJobsStatus[].[name, succeeded]",
+)
+
+
+def _kubeflow(kind: str, prefix: str, roles: str, version: str = "v1") -> JobKind:
+    return JobKind(
+        api_version=f"kubeflow.org/{version}",
+        kind=kind,
+        plural=f"{kind.lower()}s",
+        suspend="spec.runPolicy.suspend",
+        pod_sets=tuple(
+            PodSetDescription(
+                at=f"spec.{prefix}ReplicaSpecs.{role}", name=role.lower(), template="template", replicas="replicas"
+            )
+            for role in roles.split()
+        ),
+        active="status.replicaStatuses.*.active",
+        ready=_condition("Running"),
+        succeeded=_condition("Succeeded"),
+        failed=_condition("Failed"),
+        message=f"{_condition('Succeeded', 'Failed')}.message | [0]",
+        priority_class_name="spec.runPolicy.schedulingPolicy.priorityClass",
+        refuse=(
+            RefusalRule(
+                when=f"keys(spec.{prefix}ReplicaSpecs)[?!contains({roles.split()}, @)]",
+                field=f"spec.{prefix}ReplicaSpecs",
+                message=f"may have only the roles {roles.replace(' ', ', ')}: others would run without quota",
+            ),
+        ),
+    )
+
+
+def _ray_head(cluster: str) -> PodSetDescription:
+    return PodSetDescription(at=f"{cluster}.headGroupSpec", name="head", template="template")
+
+
+def _ray_workers(cluster: str) -> PodSetDescription:
+    return PodSetDescription(
+        at=f"{cluster}.workerGroupSpecs",
+        name_from="groupName",
+        template="template",
+        replicas="replicas",
+        pods_per_replica="max([not_null(numOfHosts, `1`), `1`])",
+    )
+
+
+def _no_autoscaling(cluster: str) -> RefusalRule:
+    switch = f"{cluster}.enableInTreeAutoscaling"
+    return RefusalRule(when=switch, field=switch, message="must be false: a job cannot grow once it is admitted")
+
+
+_RAY_CLUSTER = JobKind(
+    api_version="ray.io/v1",
+    kind="RayCluster",
+    plural="rayclusters",
+    pod_sets=(_ray_head("spec"), _ray_workers("spec")),
+    active="status.state == 'ready'",
+    ready="status.state == 'ready'",
+    refuse=(_no_autoscaling("spec"),),
+)
+
+_CLUSTER = "spec.rayClusterSpec"
+_SUBMITTER_REQUESTS: dict[str, Quantity] = {"cpu": "500m", "memory": "200Mi"}
+_BY_JOB = "(spec.submissionMode || 'K8sJobMode') == 'K8sJobMode'"
+_RAY_JOB = JobKind(
+    api_version="ray.io/v1",
+    kind="RayJob",
+    plural="rayjobs",
+    pod_sets=(
+        replace(_ray_head(_CLUSTER), when="spec.submissionMode != 'SidecarMode'"),
+        replace(_ray_head(_CLUSTER), when="spec.submissionMode == 'SidecarMode'", added_requests=_SUBMITTER_REQUESTS),
+        _ray_workers(_CLUSTER),
+        PodSetDescription(
+            when=f"{_BY_JOB} && spec.submitterPodTemplate", name="submitter", template="spec.submitterPodTemplate"
+        ),
+        PodSetDescription(
+            when=f"{_BY_JOB} && !(spec.submitterPodTemplate)", name="submitter", added_requests=_SUBMITTER_REQUESTS
+        ),
+    ),
+    active="status.jobDeploymentStatus && status.jobDeploymentStatus != 'Suspended'",
+    ready="status.rayClusterStatus.state == 'ready'",
+    succeeded="contains(['Complete', 'Failed'], status.jobDeploymentStatus) && status.jobStatus == 'SUCCEEDED'",
+    failed="contains(['Complete', 'Failed', 'ValidationFailed'], status.jobDeploymentStatus)",
+    message="status.message",
+    ignore="length(spec.clusterSelector) > `0`",
+    refuse=(
+        RefusalRule(
+            when="!(spec.shutdownAfterJobFinishes)",
+            field="spec.shutdownAfterJobFinishes",
+            message="must be true, or the cluster would outlive its quota",
+        ),
+        _no_autoscaling(_CLUSTER),
+    ),
+)
+
+BUILT_IN = {
+    "jobset.x-k8s.io/jobset": _JOB_SET,
+    "kubeflow.org/jaxjob": _kubeflow("JAXJob", "jax", "Worker"),
+    "kubeflow.org/mpijob": _kubeflow("MPIJob", "mpi", "Launcher Worker", "v2beta1"),
+    "kubeflow.org/paddlejob": _kubeflow("PaddleJob", "paddle", "Master Worker"),
+    "kubeflow.org/pytorchjob": _kubeflow("PyTorchJob", "pytorch", "Master Worker"),
+    "kubeflow.org/tfjob": _kubeflow("TFJob", "tf", "Chief Master PS Worker Evaluator"),
+    "kubeflow.org/xgboostjob": _kubeflow("XGBoostJob", "xgb", "Master Worker"),
+    "ray.io/raycluster": _RAY_CLUSTER,
+    "ray.io/rayjob": _RAY_JOB,
+}
+
+
+def described_kinds(config: Configuration) -> dict[Resource, JobKind]:
+    """Those that are turned on. The user's description of a kind replaces ours."""
+    built_in = [BUILT_IN[name] for name in config.integrations.frameworks if name in BUILT_IN]
+    chosen = {each.group_kind: each for each in (*built_in, *config.tidegate.kubernetes.job_kinds)}
+    return {Resource(each.api_version, each.kind, each.plural): each for each in chosen.values()}

@@ -1,0 +1,221 @@
+"""Pods that share a group name, and so one workload: none starts until there is quota for all."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from tidegate.adapters.kubernetes.kinds.base import Chore, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod, together
+from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json
+from tidegate.adapters.kubernetes.mirror.content import now_ms
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.objects.workloads import MAX_POD_SETS
+from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import Workload
+
+_REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
+
+
+def current_members(pods: Sequence[Pod]) -> list[Pod]:
+    """Of the Pods with one group name, those of the workload at hand: an earlier one's may still be lying about."""
+    present = [pod for pod in pods if not pod.deleting or pod.active or pod.succeeded or pod.has_finalizer]
+    unsettled = [pod for pod in present if pod.has_finalizer or not pod.terminated]
+    latest = unsettled or sorted(present, key=lambda pod: pod.age_order)[-1:]
+    uids = {_workload_uid(pod) for pod in latest} - ({""} if unsettled else set())
+    return [pod for pod in present if pod.has_finalizer or not pod.terminated or _workload_uid(pod) in uids]
+
+
+def _workload_uid(pod: Pod) -> str:
+    return pod.note.workload_uid if pod.note else ""
+
+
+def owners(pods: Sequence[Pod]) -> list[Json]:
+    return [{"apiVersion": "v1", "kind": "Pod", "name": pod.name, "uid": pod.uid} for pod in pods if not pod.deleting]
+
+
+def _keeping_order(pod: Pod) -> tuple[object, ...]:
+    """Where there are too many, the last go."""
+    return pod.deleting and not pod.succeeded, pod.gated, not pod.has_finalizer, pod.age_order
+
+
+class PodGroup(GatedJob):
+    """Its labels are those of its oldest Pod. With `conflict`, another Workload has the name that it needs."""
+
+    is_pod_group = True
+
+    def __init__(self, cluster: Cluster, key: str, pods: Sequence[Pod], *, conflict: bool = False) -> None:
+        first = min(pods, key=lambda pod: (pod.note is None, pod.deleting, pod.age_order))
+        super().__init__(cluster, PODS, first.obj, key, pods)
+        self.invalid_reason = "WorkloadNameConflict" if conflict else "ErrWorkloadCompose"
+        self._conflict = conflict
+        self._serving = annotation(self.obj, marks.SERVING) == "true"
+        self._fast = annotation(self.obj, marks.FAST_ADMISSION) == "true"
+        self._total = marks.total_count(self.obj)
+        self._live = sorted(filter(self._is_live, pods), key=_keeping_order)
+
+    def _is_live(self, pod: Pod) -> bool:
+        return (pod.succeeded and not self._serving) or not (pod.terminated or pod.deleting)
+
+    def _agrees(self, pod: Pod) -> bool:
+        return marks.total_count(pod.obj) == self._total and label(pod.obj, labels.QUEUE_NAME) == self.queue
+
+    @property
+    def uid(self) -> str:
+        return self.last_note.workload_uid if self.last_note else self.metadata.uid
+
+    @property
+    def deleting(self) -> bool:
+        return all(pod.deleting for pod in self.pods if pod.has_finalizer or not pod.terminated) and not self.settled
+
+    @property
+    def settled(self) -> bool:
+        return all(pod.terminated and not pod.has_finalizer for pod in self.pods)
+
+    def asked_roles(self) -> tuple[Role, ...]:
+        self._check_is_whole()
+        by_role: dict[str, list[Pod]] = defaultdict(list)
+        for pod in self._live[: 1 if self._fast else self._total]:
+            by_role[_role_hash(pod)].append(pod)
+        if len(by_role) > MAX_POD_SETS:
+            raise self._invalid(f"has {len(by_role)} shapes of Pod, and may have at most {MAX_POD_SETS}")
+        return tuple(self._role(name, by_role[name]) for name in sorted(by_role))
+
+    def _check_is_whole(self) -> None:
+        if self._conflict:
+            raise self._invalid("cannot be queued, as another Workload has its name")
+        if not self._total:
+            raise self._invalid(f"needs a positive number in the annotation {marks.TOTAL_COUNT}")
+        if odd := next((pod for pod in self._live if not self._agrees(pod)), None):
+            raise self._invalid(f"has two queues or total counts: see the Pods {self.metadata.name} and {odd.name}")
+        if len(self._live) < (1 if self._fast else self._total):
+            raise self._invalid(f"has {len(self._live)} of its {self._total} Pods, and is queued once it has all")
+
+    def _role(self, name: str, pods: list[Pod]) -> Role:
+        """The hash can be given by hand, so its Pods need not be alike."""
+        largest = max(pods, key=lambda pod: sum(pod.requests.values()))
+        if odd := next((pod for pod in pods if not pod.fits(largest.spec)), None):
+            raise self._invalid(f"gives one role to the Pods {largest.name} and {odd.name}, whose requests differ")
+        return Role(name, self._total if self._fast else len(pods), largest.spec)
+
+    def _invalid(self, problem: str) -> InvalidError:
+        return InvalidError("", f"The pod group {shown(group_name(self.obj))} {problem}")
+
+    @cached_property
+    def _known_roles(self) -> tuple[Role, ...]:
+        try:
+            return self.roles
+        except InvalidError:
+            return ()
+
+    def pod_sets(self) -> list[Json] | None:
+        return None if self.prebuilt_key and not self._known_roles else super().pod_sets()
+
+    def start(self, workload: Workload) -> Write | None:
+        return super().start(workload) if self._known_roles else None
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._known_roles) and super().ready
+
+    @cached_property
+    def _candidates(self) -> dict[str, list[Pod]]:
+        by_role: dict[str, list[Pod]] = defaultdict(list)
+        for pod in self._live:
+            if not pod.gated or self._agrees(pod):
+                by_role[self._role_name(pod)].append(pod)
+        return by_role
+
+    def _role_name(self, pod: Pod) -> str:
+        """A group that Kueue started has hashes of Kueue's, so its replacements are known by their spec."""
+        given = (_role_hash(pod), "" if pod.gated else label(pod.obj, labels.POD_SET))
+        by_name = (role.name for name in given for role in self._known_roles if role.name == name)
+        alike = (role for role in self._known_roles if replace(role.spec, tolerations=pod.spec.tolerations) == pod.spec)
+        return next(by_name, "") or next((role.name for role in alike), "")
+
+    def pods_of(self, role: Role) -> list[Pod]:
+        return self._candidates[role.name][: role.count]
+
+    def _startable(self, role: Role) -> list[Pod]:
+        """A replacement waits for the Pod that it replaces to stop."""
+        leaving = sum(pod.deleting and pod.active and self._role_name(pod) == role.name for pod in self.pods)
+        free = role.count - leaving - sum(not pod.gated for pod in self.pods_of(role))
+        return super()._startable(role)[: max(free, 0)]
+
+    @property
+    def _is_short(self) -> bool:
+        return any(len(self.pods_of(role)) < (1 if self._fast else role.count) for role in self._known_roles)
+
+    @property
+    def gates(self) -> tuple[str, ...]:
+        """Once evicted, it queues again only when it is whole."""
+        return super().gates + ((_REPLACEMENTS_GATE,) if self._is_short and not self.note else ())
+
+    def conditions(self) -> list[Json]:
+        if not self.last_note:
+            return []
+        reason = "PodsFailed" if self._is_short else "PodsReady"
+        message = "Some Pods have to be replaced" if self._is_short else "No Pod has to be replaced"
+        return [condition("WaitingForReplacementPods", self._is_short, reason, message, now_ms())]
+
+    def ending(self) -> JobEnding | None:
+        succeeded = sum(pod.succeeded for pod in self.pods)
+        is_final = any(annotation(pod.obj, marks.RETRIABLE) == "false" for pod in self.pods)
+        if self._serving or self.active or not self._total:
+            return None
+        if succeeded >= self._total or (is_final and all(pod.terminated for pod in self.pods)):
+            return JobEnding("Succeeded", f"{succeeded} of {self._total} Pods succeeded")
+        return None
+
+    def reclaimable(self) -> dict[str, int]:
+        counts = {role.name: sum(pod.succeeded for pod in self.pods_of(role)) for role in self._known_roles}
+        return {name: count for name, count in counts.items() if count}
+
+    def stop(self, reason: str, message: str) -> Write | None:
+        if deletion := super().stop(reason, message):
+            return deletion
+        survivors = [pod for pod in self.pods if pod.note and not (pod.note.stopped or pod.condemned)]
+        return self.noting(replace(self.last_note, stopped=True), survivors) if self.last_note else None
+
+    def chore(self) -> Chore | None:
+        surplus = self._surplus()
+        message = f"The pod group has more Pods than it asked for: {', '.join(pod.name for pod in surplus[:10])}"
+        deletion = self.deletion_of(surplus, "NotAdmitted", message)
+        return Chore(deletion, ("ExcessPodDeleted", message)) if deletion else super().chore()
+
+    def _releasable(self) -> list[Pod]:
+        return super()._releasable() + [pod for pod in self._replaced() if not pod.deleting]
+
+    def _surplus(self) -> list[Pod]:
+        extra = (pod for role in self._known_roles for pod in self._candidates[role.name][role.count :])
+        is_whole = bool(self._known_roles) and not self._fast and not self.last_note
+        return [pod for pod in (self._live[self._total :] if is_whole else extra) if not pod.deleting]
+
+    def _replaced(self) -> Iterator[Pod]:
+        """A failed Pod is kept until its replacement has started, as it may be all that remembers the admission."""
+        failed = [pod for pod in self.pods if pod.terminated and pod.has_finalizer and not self._is_live(pod)]
+        for role in self._known_roles:
+            unfilled = role.count - sum(not pod.gated for pod in self.pods_of(role))
+            yield from [pod for pod in reversed(failed) if self._role_name(pod) == role.name][unfilled:]
+
+    def mirror_metadata(self) -> Json:
+        return {"ownerReferences": owners(self.pods), "annotations": {marks.IS_GROUP_WORKLOAD: "true"}}
+
+    def annotate(self, key: str, value: str) -> Write | None:
+        if key == names.ADMISSION:
+            return super().annotate(key, value)
+        alone = (SinglePod(self.cluster, PODS, pod.obj, self.key) for pod in self.pods)
+        return together(filter(None, (each.annotate(key, value) for each in alone)))
+
+    def delete(self) -> Write:
+        return self.deletion_of(self.pods, "NotAdmitted", "Its workload was deactivated") or super().delete()
+
+
+def _role_hash(pod: Pod) -> str:
+    return annotation(pod.obj, marks.ROLE_HASH) or marks.MAIN

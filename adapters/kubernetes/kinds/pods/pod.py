@@ -1,0 +1,147 @@
+"""One Pod, and the labels, annotations, gates and finalizer through which it is queued. The names are Kueue's."""
+
+import contextlib
+import re
+import time
+from functools import cached_property
+from typing import Any
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.basics.labels import GROUP, PREBUILT_WORKLOAD_NAME
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.protocol.records import Record
+
+MANAGED = f"{GROUP}/managed"  # A label, and a finalizer.
+ADMISSION_GATE = f"{GROUP}/admission"
+GATES = (ADMISSION_GATE, f"{GROUP}/topology")
+
+GROUP_NAME = f"{GROUP}/pod-group-name"  # An annotation, or else a label. The rest are annotations.
+TOTAL_COUNT = f"{GROUP}/pod-group-total-count"
+FAST_ADMISSION = f"{GROUP}/pod-group-fast-admission"
+SERVING = f"{GROUP}/pod-group-serving"
+RETRIABLE = f"{GROUP}/retriable-in-group"
+ROLE_HASH = f"{GROUP}/role-hash"
+SUSPENDING_PARENT = f"{GROUP}/pod-suspending-parent"
+IS_GROUP_WORKLOAD = f"{GROUP}/is-group-workload"
+
+TERMINATION_TARGET = "TerminationTarget"
+MAIN = "main"
+
+
+class Role(Record):
+    """One pod set."""
+
+    name: str
+    count: int
+    spec: PodSpec
+
+
+class PodNote(StartNote):
+    """Pods come and go, so each one that is started remembers the whole of its workload."""
+
+    workload_uid: str = ""
+    roles: tuple[Role, ...] = ()
+    stopped: bool = False
+    """The admission has ended. Only a Pod that had already terminated lives to say so."""
+
+
+def annotation(obj: Json, key: str) -> str:
+    return str(dig(obj, "metadata", "annotations", key, default=""))
+
+
+def label(obj: Json, key: str) -> str:
+    return str(dig(obj, "metadata", "labels", key, default=""))
+
+
+def group_name(obj: Json) -> str:
+    return annotation(obj, GROUP_NAME) or label(obj, GROUP_NAME)
+
+
+def total_count(obj: Json) -> int:
+    """0 if it is missing or no count."""
+    text = annotation(obj, TOTAL_COUNT)
+    return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
+
+
+def prebuilt_name(obj: Json) -> str:
+    return annotation(obj, PREBUILT_WORKLOAD_NAME) or label(obj, PREBUILT_WORKLOAD_NAME)
+
+
+def gate_names(obj: Json) -> list[str]:
+    return [each["name"] for each in dig(obj, "spec", "schedulingGates", default=())]
+
+
+def without_gates(spec: Json) -> Json:
+    others = [each for each in spec.get("schedulingGates", ()) if each["name"] not in GATES]
+    return {key: value for key, value in spec.items() if key != "schedulingGates"} | (
+        {"schedulingGates": others} if others else {}
+    )
+
+
+class Pod:
+    def __init__(self, obj: Json) -> None:
+        metadata = obj["metadata"]
+        self.obj = obj
+        self.name: str = metadata.get("name", "")
+        self.uid: str = metadata.get("uid", "")
+        self.phase: str = dig(obj, "status", "phase", default="Pending")
+        self.gated = ADMISSION_GATE in gate_names(obj)
+        self.terminated = self.phase in ("Succeeded", "Failed")
+        self.deleting = "deletionTimestamp" in metadata
+        self.has_finalizer = MANAGED in metadata.get("finalizers", ())
+        self.condemned = true_condition(obj, TERMINATION_TARGET) is not None
+
+    @property
+    def age_order(self) -> tuple[str, str]:
+        return self.obj["metadata"]["creationTimestamp"], self.name
+
+    @property
+    def grace_left_s(self) -> float:
+        """How long a deleted Pod may still run. Past that its node is lost, and would hold the quota for ever."""
+        metadata = self.obj["metadata"]
+        if not self.deleting or not metadata.get("deletionGracePeriodSeconds"):
+            return 0
+        return time_ms(metadata["deletionTimestamp"]) / 1000 - time.time()
+
+    @property
+    def running(self) -> bool:
+        return not (self.gated or self.terminated or self.deleting)
+
+    @property
+    def active(self) -> bool:
+        return self.running or (not (self.gated or self.terminated) and self.grace_left_s > 0)
+
+    @property
+    def succeeded(self) -> bool:
+        """Not if it was cut short, though many programs exit with 0 when they are told to stop."""
+        return self.phase == "Succeeded" and not self.condemned and (self.has_finalizer or not self.deleting)
+
+    @property
+    def ready(self) -> bool:
+        return true_condition(self.obj, "Ready") is not None
+
+    @cached_property
+    def note(self) -> PodNote | None:
+        with contextlib.suppress(msgspec.DecodeError):
+            note = msgspec.json.decode(annotation(self.obj, names.ADMISSION), type=PodNote)
+            return note if note.object_uid == self.uid else None
+        return None
+
+    @cached_property
+    def spec(self) -> PodSpec:
+        return convert_without_nulls(self.obj["spec"], PodSpec)
+
+    @cached_property
+    def requests(self) -> dict[str, Any]:
+        return pod_requests(self.spec)
+
+    def fits(self, spec: PodSpec) -> bool:
+        allowed = pod_requests(spec)
+        return all(amount <= allowed.get(name, 0) for name, amount in self.requests.items())

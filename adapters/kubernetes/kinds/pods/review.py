@@ -1,0 +1,180 @@
+"""A Pod on its way into the cluster: it is gated if it is to be queued, and keeps the marks that say so."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kinds.apps.finders import STATEFUL_SETS
+from tidegate.adapters.kubernetes.kinds.base import controller_of
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, gate_names, group_name, label
+from tidegate.adapters.kubernetes.kinds.review import (
+    JobRule,
+    ReviewContext,
+    check_labels,
+    give_default_queue,
+    guard_annotations,
+)
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.names import check_label, check_subdomain
+from tidegate.engine.model.config.configuration import Configuration
+
+_SHAPING_FIELDS = (
+    *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
+    *("runtimeClassName", "priority", "overhead", "resourceClaims"),
+)
+_FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION)
+
+
+def pod_rule(config: Configuration, job_kinds: Iterable[Resource]) -> JobRule:
+    """The Pods of a job that is queued as a whole never reach us, so they can be created while we are down."""
+    is_ours = (
+        f"object.metadata.?annotations[?'{marks.SUSPENDING_PARENT}'].hasValue()"
+        f" || object.metadata.?labels[?'{marks.MANAGED}'].hasValue()"
+        f" || (oldObject != null && oldObject.metadata.?labels[?'{marks.MANAGED}'].hasValue())"
+    )
+    if "pod" not in config.integrations.frameworks:
+        return JobRule(PODS, review_pod, is_ours, is_ours)
+    external = (text.split(".", 2) for text in config.integrations.external_frameworks)
+    owners = json.dumps(
+        [f"{each.api_version}/{each.kind}" for each in job_kinds]
+        + [f"{group}/{version}/{kind}" for kind, version, group in external]
+    )
+    is_part_of_a_job = (
+        "object.metadata.?ownerReferences.orValue([])"
+        f".exists(owner, owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in {owners})"
+        f" && (object.metadata.?labels[?'{labels.POD_SET}'].hasValue()"
+        f" || !object.metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue())"
+    )
+    return JobRule(PODS, review_pod, is_ours, f"{is_ours} || (request.operation == 'CREATE' && !({is_part_of_a_job}))")
+
+
+def shape_of(spec: Json) -> Json:
+    """What decides where a pod can run, and how much it takes."""
+    containers = {
+        part: [(dig(each, "resources", "requests"), each.get("ports")) for each in spec.get(part, ())]
+        for part in ("containers", "initContainers")
+    }
+    return containers | {"resources": dig(spec, "resources", "requests")} | {f: spec.get(f) for f in _SHAPING_FIELDS}
+
+
+async def review_pod(context: ReviewContext, review: Review) -> None:
+    obj, old = review.obj, review.old
+    if old is None:
+        guard_annotations(context, review)
+        if not await _claim(context, obj):
+            return
+        _gate(obj)
+        _check_group(obj)
+    elif label(old, marks.MANAGED):
+        guard_annotations(context, review, was_claimed=True)
+        _check_update(old, obj)
+    elif label(obj, marks.MANAGED):
+        raise InvalidError(f"metadata.labels[{marks.MANAGED}]", "a Pod can be queued only when it is created")
+    else:
+        return
+    if label(obj, marks.MANAGED) != "true":
+        raise InvalidError(f"metadata.labels[{marks.MANAGED}]", 'must be "true"')
+    await check_labels(context, review, was_suspended=_is_suspended(old or obj), suspended=_is_suspended(obj))
+
+
+def _is_suspended(obj: Json) -> bool:
+    return (pod := Pod(obj)).gated or pod.terminated
+
+
+async def _claim(context: ReviewContext, obj: Json) -> bool:
+    """Marks a new Pod as ours if it is to be queued."""
+    parent, is_marked = annotation(obj, marks.SUSPENDING_PARENT), bool(label(obj, marks.MANAGED))
+    if parent == "statefulset" and await _join_stateful_set(context, obj):
+        return True
+    if parent == "deployment" and is_marked:
+        return True
+    if not (is_marked or "pod" in context.cluster.config.integrations.frameworks):
+        return False
+    if await context.scope.has_managed_ancestor(obj):
+        return False
+    await give_default_queue(context, obj)
+    if not context.scope.asks_to_be_queued(obj):
+        return False
+    child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
+    if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):
+        obj["metadata"]["finalizers"] = [*finalizers, marks.MANAGED]
+    return True
+
+
+async def _join_stateful_set(context: ReviewContext, obj: Json) -> bool:
+    """Here, and not in the template, since a change there would restart the Pods."""
+    owner, is_enabled = controller_of(obj), "statefulset" in context.cluster.config.integrations.frameworks
+    if not (is_enabled and owner and (owner["apiVersion"], owner["kind"]) == STATEFUL_SETS[:2]):
+        return False
+    parent = await context.cluster.api.get(STATEFUL_SETS, obj["metadata"]["namespace"], owner["name"])
+    if parent is None or parent["metadata"]["uid"] != owner["uid"] or not context.scope.asks_to_be_queued(parent):
+        return False
+    name = names.workload_name(STATEFUL_SETS, owner["name"], owner["uid"])
+    child(obj, "metadata", "labels").update(queueing_labels(parent))
+    child(obj, "metadata", "annotations").update(
+        {
+            marks.GROUP_NAME: name,
+            labels.PREBUILT_WORKLOAD_NAME: name,
+            marks.TOTAL_COUNT: str(max(parent["spec"].get("replicas", 1), 1)),
+            marks.ROLE_HASH: marks.MAIN,
+            marks.SERVING: "true",
+            marks.FAST_ADMISSION: "true",
+        }
+    )
+    return True
+
+
+def queueing_labels(parent: Json) -> dict[str, str]:
+    """What a Pod takes from its Deployment or StatefulSet."""
+    inherited = {key: value for key in (labels.QUEUE_NAME, labels.PRIORITY_CLASS) if (value := label(parent, key))}
+    return inherited | {marks.MANAGED: "true"}
+
+
+def _gate(obj: Json) -> None:
+    spec = child(obj, "spec")
+    if spec.get("nodeName"):
+        raise InvalidError("spec.nodeName", "a Pod that waits in a queue cannot name its node: use a nodeSelector")
+    missing = [{"name": name} for name in marks.GATES if name not in gate_names(obj)]
+    spec["schedulingGates"] = [*spec.get("schedulingGates", ()), *missing]
+    role_hash = hashlib.sha256(msgspec.json.encode(shape_of(spec), order="sorted")).hexdigest()[:8]
+    child(obj, "metadata", "annotations").setdefault(marks.ROLE_HASH, role_hash)
+
+
+def _check_group(obj: Json) -> None:
+    name, total = group_name(obj), annotation(obj, marks.TOTAL_COUNT)
+    name_field = f"metadata.{'annotations' if annotation(obj, marks.GROUP_NAME) else 'labels'}[{marks.GROUP_NAME}]"
+    if not name:
+        if total:
+            raise InvalidError(name_field, f"required with the annotation {marks.TOTAL_COUNT}")
+        return
+    check_subdomain(name, name_field)
+    check_label(annotation(obj, marks.ROLE_HASH), _annotation_field(marks.ROLE_HASH))
+    if not marks.total_count(obj):
+        problem = f"{shown(total)} is not a positive whole number" if total else "required for a Pod of a group"
+        raise InvalidError(_annotation_field(marks.TOTAL_COUNT), problem)
+    if marks.prebuilt_name(obj) not in ("", name):
+        raise InvalidError(name_field, f"must equal {labels.PREBUILT_WORKLOAD_NAME}")
+
+
+def _check_update(old: Json, new: Json) -> None:
+    if marks.ADMISSION_GATE in set(gate_names(old)) - set(gate_names(new)):
+        raise InvalidError("spec.schedulingGates", f"{marks.ADMISSION_GATE} is removed when the Pod is admitted")
+    if group_name(old) != group_name(new):
+        raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "cannot be changed")
+    for key in _FIXED_ANNOTATIONS if group_name(old) else ():
+        if annotation(old, key) != annotation(new, key):
+            raise InvalidError(_annotation_field(key), "cannot be changed")
+    if annotation(old, marks.RETRIABLE) == "false" != annotation(new, marks.RETRIABLE):
+        raise InvalidError(_annotation_field(marks.RETRIABLE), "cannot be changed once it is false")
+
+
+def _annotation_field(key: str) -> str:
+    return f"metadata.annotations[{key}]"

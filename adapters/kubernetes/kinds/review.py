@@ -1,0 +1,148 @@
+"""What happens to a job on its way into the cluster: it gets its queue, is suspended, and has its edits checked.
+
+The small functions here hold for every kind of job, and `review_suspendable` puts them together for the kinds that
+have a suspend switch. The registration has already left out the namespaces that are not managed.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
+
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, Resource, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.basics.meta import ObjectMeta
+from tidegate.engine.model.objects.manifests import check_gates_update
+from tidegate.engine.model.objects.workloads import Job, check_job_metadata, prebuilt_workload_name
+
+DEFAULT_QUEUE = "default"
+ADAPTER_ANNOTATIONS = (names.ADMISSION, names.CREATED_FOR, names.ENDED, labels.STOPPING)
+
+
+class ReviewContext(NamedTuple):
+    """What a reviewer may ask about the cluster."""
+
+    cluster: Cluster
+    scope: JobScope
+
+    async def default_queue(self, namespace: str) -> Json | None:
+        """The informer can be a moment behind a `kubectl apply` that holds both the queue and the job."""
+        known = self.cluster.informer(LOCAL_QUEUES).get(f"{namespace}/{DEFAULT_QUEUE}")
+        return known or await self.cluster.api.get(LOCAL_QUEUES, namespace, DEFAULT_QUEUE)
+
+
+class JobRule(NamedTuple):
+    """A kind of job, reviewed when one that is or may become managed is created, or has its spec or metadata edited.
+
+    `also_when` is a CEL condition for objects that need a review although they have no queue label.
+    `only_when` is one that every object must meet.
+    """
+
+    resource: Resource
+    review: Callable[[ReviewContext, Review], Awaitable[None]]
+    also_when: str = ""
+    only_when: str = ""
+
+
+def queue_of(obj: Json) -> str:
+    return str(dig(obj, "metadata", "labels", labels.QUEUE_NAME, default=""))
+
+
+async def review_batch_job(context: ReviewContext, review: Review) -> None:
+    if await review_suspendable(context, review, ("spec", "suspend")):
+        _check_batch_job(review)
+
+
+async def review_suspendable(context: ReviewContext, review: Review, suspend_path: tuple[str, ...]) -> bool:
+    """Returns whether the job is queued as a workload of its own."""
+    obj, old = review.obj, review.old
+    if old is None:
+        await give_default_queue(context, obj)
+    guard_annotations(context, review)
+    concerns_us = context.scope.asks_to_be_queued(obj) or (old is not None and context.scope.asks_to_be_queued(old))
+    if not concerns_us or await context.scope.has_managed_ancestor(obj):
+        return False
+    was_suspended = old is None or bool(dig(old, *suspend_path))
+    if was_suspended and not dig(obj, *suspend_path):
+        child(obj, *suspend_path[:-1])[suspend_path[-1]] = True
+        if old is not None:
+            review.warnings.append(f"{'.'.join(suspend_path)} stays true: the job starts when its queue admits it")
+    await check_labels(context, review, was_suspended=was_suspended, suspended=bool(dig(obj, *suspend_path)))
+    return context.scope.asks_to_be_queued(obj)
+
+
+async def give_default_queue(context: ReviewContext, obj: Json) -> None:
+    if queue_of(obj) or context.scope.owned_by_enabled_kind(obj):
+        return
+    queue = await context.default_queue(obj["metadata"]["namespace"])
+    if queue and dig(queue, "spec", "stopPolicy", default="None") == "None":
+        child(obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
+
+
+def guard_annotations(context: ReviewContext, review: Review, *, was_claimed: bool = False) -> None:
+    """The adapter believes these annotations, so nobody else may write them.
+
+    On a job that is only now coming under our eyes they are dropped, since a copy of a running job has them innocently.
+    """
+    annotations = dig(review.obj, "metadata", "annotations", default={})
+    for key in ADAPTER_ANNOTATIONS:
+        if review.old is None or not (was_claimed or context.scope.asks_to_be_queued(review.old)):
+            if annotations.pop(key, None) is not None:
+                review.warnings.append(f"the annotation {key} was dropped: only Tidegate writes it")
+        elif annotations.get(key) != dig(review.old, "metadata", "annotations", key):
+            raise InvalidError(f"metadata.annotations[{key}]", "only Tidegate may add, change or remove it")
+
+
+async def check_labels(context: ReviewContext, review: Review, *, was_suspended: bool, suspended: bool) -> None:
+    """The labels' values, and which of them may change while the job runs."""
+    new = convert_without_nulls(review.obj["metadata"], ObjectMeta)
+    check_job_metadata(new)
+    if review.old is None:
+        return
+    old = convert_without_nulls(review.old["metadata"], ObjectMeta)
+    check_gates_update(old, new)
+
+    def changed(key: str) -> bool:
+        return old.labels.get(key, "") != new.labels.get(key, "")
+
+    only_suspended = "can be changed only while the job is suspended"
+    if changed(labels.QUEUE_NAME) and not suspended:
+        raise _about_label(labels.QUEUE_NAME, only_suspended)
+    if changed(labels.QUEUE_NAME) and not queue_of(review.obj) and await context.default_queue(new.namespace):
+        raise _about_label(labels.QUEUE_NAME, "cannot be removed while the namespace has a LocalQueue named default")
+    if changed(labels.PRIORITY_CLASS) and not new.labels.get(labels.PRIORITY_CLASS):
+        raise _about_label(labels.PRIORITY_CLASS, "cannot be removed")
+    if changed(labels.PRIORITY_CLASS) and not old.labels.get(labels.PRIORITY_CLASS) and not suspended:
+        raise _about_label(labels.PRIORITY_CLASS, "can be added only while the job is suspended")
+    if changed(labels.MAX_EXEC_TIME) and not (was_suspended and suspended):
+        raise _about_label(labels.MAX_EXEC_TIME, only_suspended)
+    if prebuilt_workload_name(old) != prebuilt_workload_name(new) and not suspended:
+        raise _about_label(labels.PREBUILT_WORKLOAD_NAME, only_suspended)
+
+
+def _about_label(key: str, problem: str) -> InvalidError:
+    return InvalidError(f"metadata.labels[{key}]", problem)
+
+
+def _check_batch_job(review: Review) -> None:
+    new = convert_without_nulls(review.obj, Job)
+    old = None if review.old is None else convert_without_nulls(review.old, Job)
+
+    def changed(key: str) -> bool:
+        return old is None or old.metadata.annotations.get(key) != new.metadata.annotations.get(key)
+
+    if changed(labels.MIN_PARALLELISM):
+        new.validate()
+    else:
+        new.validate_as_started()
+    if old is None or old.spec.suspend:
+        return
+    if labels.MIN_PARALLELISM in old.metadata.annotations and old.spec.parallelism != new.spec.parallelism:
+        raise InvalidError("spec.parallelism", "cannot be changed while a Job that allows partial admission runs")
+    if changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
+        field = f"metadata.annotations[{labels.COMPLETIONS_EQUAL_PARALLELISM}]"
+        raise InvalidError(field, "cannot be changed while the Job runs")

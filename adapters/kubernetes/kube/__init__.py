@@ -1,0 +1,1 @@
+"""The Kubernetes client: requests, caches, patches and work queues. It knows no kind of job."""

@@ -1,0 +1,98 @@
+"""The cluster as this process sees it: one API client, and one shared informer for each kind."""
+
+import asyncio
+import logging
+from typing import Any
+
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.patches import guarded_patch, merge_patch
+from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
+from tidegate.engine.model.config.configuration import Configuration
+
+log = logging.getLogger(__name__)
+
+
+class Cluster:
+    def __init__(self, api: Api, config: Configuration) -> None:
+        self.api = api
+        self.config = config
+        self._informers: dict[Resource, Informer] = {}
+        self._patch_only: set[Resource] = set()
+        self.namespaces = self.informer(NAMESPACES)
+        self.workloads = self.informer(WORKLOADS)
+
+    def informer(self, resource: Resource, **options: Any) -> Informer:
+        """The first call for a kind gives its options, and must come before `run`."""
+        if resource not in self._informers:
+            self._informers[resource] = Informer(self.api, resource, **options)
+        return self._informers[resource]
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for informer in self._informers.values():
+                tasks.create_task(informer.run())
+
+    async def wait_until_synced(self) -> None:
+        for informer in self._informers.values():
+            await informer.synced.wait()
+
+    @property
+    def uid(self) -> str:
+        """Clusters have no identity of their own, so by convention that of kube-system serves."""
+        return str(dig(self.namespaces.get("kube-system"), "metadata", "uid", default="cluster"))
+
+    def manages_namespace(self, name: str) -> bool:
+        namespace = self.namespaces.get(name)
+        return bool(namespace) and self.config.managed_namespaces.matches(
+            dig(namespace, "metadata", "labels", default={})
+        )
+
+    async def create(self, resource: Resource, obj: Json) -> Json:
+        return self.informer(resource).observe(await self.api.create(resource, obj))
+
+    async def replace(self, resource: Resource, obj: Json, subresource: str = "") -> Json:
+        return self.informer(resource).observe(await self.api.replace(resource, obj, subresource))
+
+    async def change(self, resource: Resource, old: Json, new: Json, subresource: str = "") -> Json:
+        """Writes the difference, unless the spec or labels have changed since `old` was read."""
+        answer = await self.api.patch(resource, old, guarded_patch(old, new), subresource)
+        return self.informer(resource).observe(answer)
+
+    async def change_at_rest(self, resource: Resource, old: Json, new: Json) -> Json:
+        """As `change`, for an object that nobody is likely to be writing, which allows a cheaper request."""
+        try:
+            return await self._overwrite(resource, old, new)
+        except ApiError as error:
+            if error.status != 409:
+                raise
+        return await self.change(resource, old, new)
+
+    async def _overwrite(self, resource: Resource, old: Json, new: Json) -> Json:
+        """To apply a patch the API server encodes the object and decodes it again, which an update spares it."""
+        if resource not in self._patch_only:
+            metadata = {**new["metadata"], "resourceVersion": old["metadata"]["resourceVersion"]}
+            try:
+                return await self.replace(resource, {**new, "metadata": metadata})
+            except ApiError as error:
+                if error.status != 403:
+                    raise
+        answer = await self.merge(resource, old, merge_patch(old, new))
+        if resource not in self._patch_only:  # Only now is it clear that the verb was refused, and not the change.
+            self._patch_only.add(resource)
+            advice = "apply `tidegate manifests` and restart the adapter"
+            log.warning("may not update %s, so patching them, which is slower: %s", resource.plural, advice)
+        return answer
+
+    async def merge(self, resource: Resource, obj: Json, patch: Json, subresource: str = "") -> Json:
+        """Sends a merge patch, unless anything at all has changed since `obj` was read."""
+        metadata = {**patch.get("metadata", {}), "resourceVersion": obj["metadata"]["resourceVersion"]}
+        answer = await self.api.patch(resource, obj, {**patch, "metadata": metadata}, subresource)
+        return self.informer(resource).observe(answer)
+
+    async def set_finalizer(self, resource: Resource, obj: Json, finalizer: str, present: bool) -> Json:
+        finalizers = obj["metadata"].get("finalizers", [])
+        if (finalizer in finalizers) == present:
+            return obj
+        wanted = [*finalizers, finalizer] if present else [other for other in finalizers if other != finalizer]
+        return await self.merge(resource, obj, {"metadata": {"finalizers": wanted}})

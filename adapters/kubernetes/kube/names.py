@@ -1,0 +1,25 @@
+"""Our own labels and annotations, and the name that Kueue gives a job's Workload."""
+
+import hashlib
+
+from tidegate.adapters.kubernetes.kube.resources import Resource
+
+# Annotations on a job that only the adapter may write.
+ADMISSION = "tidegate/admission"  # The admission under which it runs, and how to undo the start.
+CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the adapter created it.
+
+ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
+EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
+MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
+ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
+
+# Annotations on the engine's record.
+PODS_DIGEST = "tidegate/pods"
+JOB_UID = "tidegate/job-uid"
+
+
+def workload_name(resource: Resource, name: str, uid: str) -> str:
+    identity = "\n".join((resource.kind, resource.group, name, uid))
+    digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()
+    prefix = f"{resource.kind.lower()}-{name}"[:247].rstrip(".")
+    return f"{prefix}-{digest[:5]}"

@@ -1,0 +1,91 @@
+"""Differences between two versions of an object: to send as a patch, and to remember so that it can be undone."""
+
+import contextlib
+from typing import Any
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kube.names import EVICTED
+from tidegate.adapters.kubernetes.kube.resources import Json
+
+Changes = dict[str, Any]
+"""JSON pointer to new value, or to None for a removal. No pointer ends at an index of a list."""
+
+
+def copy_of(obj: Json) -> Json:
+    return msgspec.json.decode(msgspec.json.encode(obj), type=dict)
+
+
+def changes_between(old: Json, new: Json, at: str = "") -> Changes:
+    changes: Changes = {}
+    for name in old | new:
+        before, after = old.get(name), new.get(name)
+        if before == after:
+            continue
+        pointer = f"{at}/{name.replace('~', '~0').replace('/', '~1')}"
+        if isinstance(before, dict) and isinstance(after, dict):
+            changes |= changes_between(before, after, pointer)
+        elif _are_parallel_lists(before, after):
+            for index, pair in enumerate(zip(old[name], new[name], strict=True)):
+                changes |= changes_between(pair[0], pair[1], f"{pointer}/{index}")
+        else:
+            changes[pointer] = after
+    return changes
+
+
+def _are_parallel_lists(one: Any, other: Any) -> bool:
+    are_lists = isinstance(one, list) and isinstance(other, list)
+    return are_lists and len(one) == len(other) and all(isinstance(item, dict) for item in one + other)
+
+
+def with_changes(obj: Json, changes: Changes) -> Json:
+    """A changed copy. A change whose place has since gone is left out."""
+    result = copy_of(obj)
+    for pointer, value in changes.items():
+        *steps, name = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:] or [""])
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            parent: Any = result
+            for step in steps:
+                parent = parent[int(step) if isinstance(parent, list) else step]
+            if value is None:
+                del parent[name]
+            else:
+                parent[name] = value
+    return result
+
+
+def merge_patch(old: Json, new: Json) -> Json:
+    """It gives a list that differs whole."""
+    differing = ((name, old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name))
+    return {
+        name: merge_patch(before, after) if isinstance(before, dict) and isinstance(after, dict) else after
+        for name, before, after in differing
+    }
+
+
+def guarded_patch(old: Json, new: Json) -> list[Json]:
+    """A JSON patch that fails if the object's spec or labels have changed since `old`, or it has been evicted.
+
+    A resourceVersion would guard more, but a job's own controller writes its status just as we start it.
+    """
+    metadata = old["metadata"]
+    guarded = ["uid", "labels", "generation" if "generation" in metadata else "resourceVersion"]
+    if "annotations" not in metadata:
+        guarded.append("annotations")
+    tests = [{"op": "test", "path": f"/metadata/{field}", "value": metadata.get(field)} for field in guarded]
+    if "annotations" in metadata:
+        path = f"/metadata/annotations/{EVICTED.replace('/', '~1')}"
+        tests.append({"op": "test", "path": path, "value": metadata["annotations"].get(EVICTED)})
+    return tests + [
+        {"op": "remove", "path": pointer} if value is None else {"op": "add", "path": pointer, "value": value}
+        for pointer, value in changes_between(old, new).items()
+    ]
+
+
+def child(parent: Json, *path: str) -> Json:
+    """The dictionary at `path`, made if it is absent."""
+    for name in path:
+        if parent.get(name) is None:
+            parent[name] = {}
+        parent = parent[name]
+    return parent

@@ -1,0 +1,145 @@
+"""What a Workload object should say, leaving alone what others have written on it."""
+
+import time
+
+import msgspec
+
+from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
+from tidegate.adapters.kubernetes.jobs.observation import Mirrored, Observation
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, true_condition
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.patches import child, copy_of
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.kueue_view import condition, workload_settings, workload_status
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
+
+_OUR_CONDITIONS = {"QuotaReserved", "Admitted", "Evicted", "Preempted", "Requeued", "DeactivationTarget"}
+_FIXED_WHILE_RESERVED = ("podSets", "queueName", "maximumExecutionTimeSeconds", "priorityClassRef")
+_UID_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
+
+
+def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> Json:
+    """The stored object, or a new one, with the metadata and spec brought up to date."""
+    blank = {"apiVersion": WORKLOADS.api_version, "kind": WORKLOADS.kind}
+    obj = copy_of(observed.stored or {**blank, "metadata": {"name": record.name, "namespace": record.namespace}})
+    spec, settings = child(obj, "spec"), workload_settings(record)
+    digest = "" if observed.hand_made else record.annotations.get(names.PODS_DIGEST, "")
+    if not observed.hand_made:
+        _tie(obj["metadata"], job, record)
+        pod_sets = spec.get("podSets")
+        is_kueues_reservation = not observed.mirrored and record.admission and dig(obj, "status", "admission")
+        if not is_kueues_reservation:
+            is_current = observed.mirrored and observed.mirrored.pods == digest
+            pod_sets = pod_sets if is_current else _pod_sets(job) or pod_sets
+            obj["spec"] = spec = {**settings, "podSets": pod_sets}
+    spec |= {name: settings[name] for name in ("active", "priority") if name in settings}
+    base = {"active": record.active, "priority": record.priority}
+    for name, value in unheard_edits(observed).items():  # Still an edit after this write, until the engine has it.
+        spec[name], base[name] = value, getattr(observed.mirrored or record, name)
+    mirrored = Mirrored(bool(base["active"]), base["priority"], (record.created_at, record.seq), digest)
+    child(obj, "metadata", "annotations")[names.MIRRORED] = msgspec.json.encode(mirrored).decode()
+    return obj
+
+
+def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
+    ties = job.mirror_metadata()
+    known = metadata.get("ownerReferences", [])
+    uids = {each["uid"] for each in known}
+    if not job.deleting:  # An orphaning deletion has taken the reference away on purpose.
+        metadata["ownerReferences"] = known + [each for each in ties["ownerReferences"] if each["uid"] not in uids]
+    if wanted_labels := record.labels | ties.get("labels", {}):
+        metadata["labels"] = wanted_labels | metadata.get("labels", {})
+    copied = {key: value for key, value in record.annotations.items() if key not in (names.PODS_DIGEST, names.JOB_UID)}
+    annotations = metadata["annotations"] = copied | ties.get("annotations", {}) | metadata.get("annotations", {})
+    annotations.pop(labels.ADMISSION_GATED_BY, None)
+    if gates := job.metadata.annotations.get(labels.ADMISSION_GATED_BY):
+        annotations[labels.ADMISSION_GATED_BY] = gates
+
+
+def _pod_sets(job: GenericJob) -> list[Json]:
+    try:
+        pod_sets = [copy_of(each) for each in job.pod_sets() or ()]
+    except InvalidError:  # It has just changed, and its record is about to be dropped.
+        return []
+    for template in (each["template"] for each in pod_sets):
+        metadata = template.pop("metadata", None)
+        kept = {k: v for k, v in dig(metadata, "labels", default={}).items() if k not in _UID_LABELS}
+        parts = {"labels": kept, "annotations": dig(metadata, "annotations")}
+        template["metadata"] = {part: entries for part, entries in parts.items() if entries}
+        for container in (*template["spec"].get("containers", ()), *template["spec"].get("initContainers", ())):
+            if "env" in container:  # A Job may repeat a name, but a CRD's list keyed by name may not.
+                container["env"] = list({each["name"]: each for each in container["env"]}.values())
+    return pod_sets
+
+
+def wanted_status(
+    observed: Observation, stored: Json, record: Workload, waiting: Waiting | None, pods_ready: bool
+) -> Json:
+    shown = stored.get("status", {})
+    reports_itself = observed.hand_made and observed.job is observed.asked
+    if reports_itself and record.state == "Evicting" and true_condition(stored, "Evicted") and "admission" not in shown:
+        return dict(shown)  # Its controller has given the quota back, and the engine is about to follow.
+    status = workload_status(record, waiting, pods_ready=pods_ready and not reports_itself)
+    if reports_itself:
+        status.pop("reclaimablePods", None)
+        status |= {name: shown[name] for name in ("reclaimablePods",) if name in shown}
+    own = observed.job.conditions() if observed.job and not record.outcome else []
+    status["conditions"] = list({each["type"]: each for each in (*status["conditions"], *own)}.values())
+    ours = _OUR_CONDITIONS | {each["type"] for each in status["conditions"]}
+    ours |= set() if reports_itself else {"PodsReady", "Finished"}
+    others = [each for each in shown.get("conditions", ()) if each["type"] not in ours]
+    status["conditions"] = dated(status["conditions"], stored) + others
+    entries = current_checks(stored, record)
+    for index, check in enumerate(record.checks):
+        entry = entries.get(check.name)
+        if entry and (is_newer(entry, check) or (entry["state"], entry.get("message")) == (check.state, check.message)):
+            status["admissionChecks"][index] = entry
+    return status
+
+
+def finished_status(stored: Json, ending: JobEnding) -> Json:
+    final = condition("Finished", True, ending.reason or ending.outcome, ending.message, now_ms())
+    return _with_conditions(stored, final)
+
+
+def unreserved_status(stored: Json) -> Json:
+    message = "Its admission has ended"
+    status = _with_conditions(
+        stored,
+        condition("QuotaReserved", False, "Pending", message, now_ms()),
+        condition("Admitted", False, "NoReservation", message, now_ms()),
+    )
+    return {name: value for name, value in status.items() if name not in ("admission", "admissionChecks")}
+
+
+def must_unreserve_first(stored: Json, wanted: Json, status: Json) -> bool:
+    """The API server refuses some changes to a Workload that holds quota, and the mirror may have skipped a state."""
+    admission = dig(stored, "status", "admission")
+    changes_spec = any(stored["spec"].get(name) != wanted["spec"].get(name) for name in _FIXED_WHILE_RESERVED)
+    return admission is not None and (changes_spec or status.get("admission", admission) != admission)
+
+
+def _with_conditions(stored: Json, *conditions: Json) -> Json:
+    types = {each["type"] for each in conditions}
+    others = [each for each in dig(stored, "status", "conditions", default=()) if each["type"] not in types]
+    return {**stored.get("status", {}), "conditions": others + dated(list(conditions), stored)}
+
+
+def dated(conditions: list[Json], obj: Json) -> list[Json]:
+    """The conditions for `obj`, where each whose status has not changed keeps its time."""
+    shown = {each["type"]: each for each in dig(obj, "status", "conditions", default=())}
+    result = []
+    for each in conditions:
+        before = shown.get(each["type"], {})
+        after = {**each, "observedGeneration": obj["metadata"]["generation"]}
+        if before.get("status") == each["status"]:
+            after["lastTransitionTime"] = before["lastTransitionTime"]
+        result.append(after)
+    return result
+
+
+def now_ms() -> int:
+    return time.time_ns() // 10**6

@@ -1,0 +1,158 @@
+"""Workload objects, written behind the log for kubectl, dashboards and admission-check controllers."""
+
+import asyncio
+
+from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
+from tidegate.adapters.kubernetes.kube.work_queue import Alarms, WorkQueue
+from tidegate.adapters.kubernetes.mirror import content
+from tidegate.adapters.kubernetes.mirror.waiting_lines import WaitingLines
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.store.store import Store
+
+_DELAY_S = 0.25
+_OWNER_GONE = JobEnding("Failed", "Its job has been deleted", "OwnerNotFound")
+
+
+class Mirror:
+    def __init__(
+        self,
+        cluster: Cluster,
+        scope: JobScope,
+        observer: Observer,
+        store: Store,
+        announcer: Announcer,
+        starts: WorkQueue,
+    ) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._observer = observer
+        self._store = store
+        self._announcer = announcer
+        self._settings = cluster.config.tidegate.kubernetes
+        self.behind = WorkQueue("the Workload", self._sync, workers=4, delay_s=_DELAY_S, yields_to=starts)
+        self.prompt = WorkQueue("the Workload", self._sync, workers=4)
+        self.lines = WaitingLines(store, self.behind.add)
+        self._alarms = Alarms(self.behind.add)
+
+    def touch(self, observed: Observation) -> None:
+        """Where another controller waits for the object, it does not yield to starts."""
+        record = observed.record
+        if observed.hand_made or (record and record.checks and record.state in ("Reserved", "Evicting")):
+            self.prompt.add(observed.key)
+        elif observed.stored or (
+            observed.job and record and (self._settings.mirror_workloads or self._settings.events)
+        ):
+            self.behind.add(observed.key)
+
+    def _read(self, key: str) -> tuple[Workload | None, Waiting | None]:
+        record = self._store.views.workload(key)
+        return record, self._store.views.waiting([record]).get(key) if record else None
+
+    async def _sync(self, key: str) -> None:
+        if key in self.behind.running and key in self.prompt.running:  # The other may have read an older record.
+            self.behind.add(key)
+            return
+        record, waiting = await asyncio.to_thread(self._read, key)
+        observed = self._observer.find(key, record)
+        job = observed.job
+        if not (observed.asked and record and record.uid == observed.asked.uid):
+            record = None
+        is_new_reason = self.lines.note(key, record, waiting)
+        if observed.note_is_unsaved and job and not job.ending():
+            return
+        if observed.stored:
+            observed.stored = await self._drop_finalizer(observed, observed.stored)
+            if "deletionTimestamp" in observed.stored["metadata"]:
+                return
+        if job and record:
+            if is_new_reason and waiting and waiting.message not in _messages(observed.stored):
+                self._announcer.announce(job, Notice(WAITING, waiting.message, "Warning"))
+            await self._reflect(observed, job, record, waiting)
+        elif observed.stored:
+            await self._tidy(observed, observed.stored)
+
+    async def _drop_finalizer(self, observed: Observation, stored: Json) -> Json:
+        """Kueue's finalizer guards its only record of a workload. We have the log."""
+        is_abandoned = "deletionTimestamp" in stored["metadata"] and not self._scope.owned_by_external_framework(stored)
+        if observed.hand_made and observed.job is observed.asked and not is_abandoned:
+            return stored
+        return await self._cluster.set_finalizer(WORKLOADS, stored, labels.RESOURCE_IN_USE, present=False)
+
+    async def _reflect(self, observed: Observation, job: GenericJob, record: Workload, waiting: Waiting | None) -> None:
+        stored = observed.stored
+        if record.state == "Finished" and self._has_expired(observed.key, record.finished_at):
+            if stored:
+                await self._cluster.api.delete(WORKLOADS, stored)
+            return
+        if stored is None and (not self._settings.mirror_workloads or job.deleting):
+            return
+        wanted = content.wanted_object(observed, job, record)
+        if not wanted["spec"].get("podSets"):
+            return
+        if stored is None:
+            stored = wanted = await self._cluster.create(WORKLOADS, wanted)
+        pods_ready = not self._cluster.config.gate("DisableWaitForPodsReady")
+        if content.must_unreserve_first(
+            stored, wanted, content.wanted_status(observed, stored, record, waiting, pods_ready)
+        ):
+            stored = await self._write_status(stored, content.unreserved_status(stored))
+        metadata = {**wanted["metadata"], "resourceVersion": stored["metadata"]["resourceVersion"]}
+        if (metadata, wanted["spec"]) != (stored["metadata"], stored["spec"]):
+            stored = await self._cluster.replace(WORKLOADS, {**stored, "metadata": metadata, "spec": wanted["spec"]})
+        await self._write_status(stored, content.wanted_status(observed, stored, record, waiting, pods_ready))
+
+    async def _write_status(self, stored: Json, status: Json) -> Json:
+        if status == stored.get("status"):
+            return stored
+        return await self._cluster.replace(WORKLOADS, {**stored, "status": status}, "status")
+
+    async def _tidy(self, observed: Observation, stored: Json) -> None:
+        """For an object of which the engine has no record."""
+        job = observed.job
+        if job is None:
+            ending = None if "ownerReferences" in stored["metadata"] else _OWNER_GONE
+            is_surplus = await self._is_surplus(stored)
+        else:
+            ending = job.ending() or (_OWNER_GONE if job.deleting and not job.active else None)
+            is_queued = self._scope.selects(job) and not job.prebuilt_key
+            is_surplus = bool(observed.mirrored) and not (ending or observed.hand_made or is_queued)
+        finished = true_condition(stored, "Finished")
+        if is_surplus or (finished and self._has_expired(observed.key, time_ms(finished["lastTransitionTime"]))):
+            await self._cluster.api.delete(WORKLOADS, stored)
+        elif ending and not finished:
+            await self._write_status(stored, content.finished_status(stored, ending))
+        elif job and observed.mirrored and not (finished or job.adoptable) and dig(stored, "status", "admission"):
+            await self._write_status(stored, content.unreserved_status(stored))  # It cannot be queued again yet.
+
+    async def _is_surplus(self, stored: Json) -> bool:
+        """Its job is gone, or has another Workload and no longer needs this one as proof of its admission."""
+        namespace, owners = stored["metadata"]["namespace"], self._observer.job_owners(stored)
+        for kind, owner in owners:
+            job = kind.job_named(namespace, owner["name"])
+            if job and job.metadata.uid == owner["uid"]:
+                if (job.running and not job.note) or job.ending() or not self._scope.selects(job):
+                    return False
+            elif not await kind.is_gone(namespace, owner["name"], owner["uid"]):
+                return False
+        return bool(owners)
+
+    def _has_expired(self, key: str, finished_at_ms: int) -> bool:
+        retention = self._cluster.config.object_retention_policies.workloads.after_finished
+        if retention is None:
+            return False
+        left_s = (finished_at_ms + duration_ms(retention) - content.now_ms()) / 1000
+        if left_s > 0:
+            self._alarms.set(key, left_s)
+        return left_s <= 0
+
+
+def _messages(stored: Json | None) -> list[str]:
+    return [each.get("message") for each in dig(stored, "status", "conditions", default=())]

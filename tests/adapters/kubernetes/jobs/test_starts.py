@@ -1,0 +1,168 @@
+"""What makes a backlog of starts cheap: updates in place of patches, and looks that wait."""
+
+import asyncio
+import time
+from contextlib import closing
+
+import pytest
+
+from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.jobs import rereads
+from tidegate.adapters.kubernetes.jobs.next_step import Planner
+from tidegate.adapters.kubernetes.jobs.observation import Observer
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.kinds.batch.job import _AT_REST_AFTER_MS
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.patches import merge_patch
+from tidegate.adapters.kubernetes.kube.resources import JOBS, Resource
+from tidegate.adapters.kubernetes.reconciler import Reconciler
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.store.store import Store
+from tools import sample_manifests as samples
+
+
+def test_a_merge_patch_has_only_what_differs():
+    old = {"metadata": {"labels": {"a": "1", "b": "2"}}, "spec": {"suspend": True, "tolerations": [{"key": "x"}]}}
+    new = {"metadata": {"labels": {"a": "1"}}, "spec": {"suspend": False, "tolerations": [{"key": "x"}, {"key": "y"}]}}
+    assert merge_patch(old, new) == {"metadata": {"labels": {"b": None}}, "spec": new["spec"]}
+    assert merge_patch(old, old) == {}
+
+
+@pytest.fixture
+def started():
+    looks = []
+    waiting = rereads.DelayedRereads(looks.append)
+    with waiting.putting_off("a"):
+        waiting.job_changed("a")
+    waiting.catch_up(is_busy=True)
+    assert looks == []
+    return waiting, looks
+
+
+@pytest.mark.parametrize("cause", ["the starts are done", "it is overdue", "the job changes again"])
+def test_a_look_that_was_put_off_is_made_once(started, monkeypatch, cause):
+    waiting, looks = started
+    if cause == "it is overdue":
+        monkeypatch.setattr(rereads, "_LONGEST_WAIT_S", 0)
+    elif cause == "the job changes again":
+        waiting.job_changed("a")
+    waiting.catch_up(is_busy=cause != "the starts are done")
+    assert looks == ["a"]
+    waiting.catch_up(is_busy=False)
+    assert looks == ["a"]
+
+
+def test_the_first_writes_of_a_batch_do_not_wait_for_the_last_plans(redis_url, monkeypatch):
+    keys, steps, all_written = [f"default/{number}" for number in range(20)], [], asyncio.Event()
+
+    def plan(_, case, **__):
+        async def write():
+            steps.append(f"write {case.key}")
+            if case.key == keys[-1]:
+                all_written.set()
+
+        steps.append(f"plan {case.key}")
+        return Plan(write=write)
+
+    async def reconcile(store):
+        cluster = Cluster(Api.from_kubeconfig(), Configuration())  # It is never opened.
+        scope = JobScope(cluster, [])
+        reconciler = Reconciler(cluster, scope, Observer(cluster, scope), store)
+        async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
+            running = tasks.create_task(reconciler.run())
+            reconciler.reconcile(keys)
+            reconciler.resync()
+            await all_written.wait()
+            running.cancel()
+
+    monkeypatch.setattr(Planner, "plan", plan)
+    with closing(Store.open(redis_url)) as store:
+        asyncio.run(reconcile(store))
+    assert steps.index(f"write {keys[0]}") < steps.index(f"plan {keys[-1]}")
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "an annotation", "a label"])
+def test_a_job_at_rest_is_changed_unless_what_was_judged_has_changed(tenant, meanwhile):
+    tenant.plane.request("POST", JOBS.path(tenant.name), samples.job("j", tenant.name, None, {}, suspend=True))
+    old = tenant.patch(JOBS, "j", {"metadata": {"annotations": {"a": "1"}}})
+    if meanwhile != "nothing":
+        tenant.patch(JOBS, "j", {"metadata": {f"{meanwhile.split()[1]}s": {"b": "2"}}})
+
+    async def scale():
+        async with Api.from_kubeconfig(str(tenant.plane.kubeconfig)) as api:
+            new = {**old, "spec": {**old["spec"], "parallelism": 3}}
+            return await Cluster(api, Configuration()).change_at_rest(JOBS, old, new)
+
+    if meanwhile == "a label":
+        with pytest.raises(ApiError):
+            asyncio.run(scale())
+    else:
+        assert asyncio.run(scale())["spec"]["parallelism"] == 3
+
+
+def test_a_job_that_has_waited_is_started_by_one_update_that_leaves_others_their_fields(tenant):
+    tenant.queue(cpu=0, flavor_spec={"nodeLabels": {"pool": "spot"}})
+    manifest = tenant.job_manifest("j", annotations={"team": "a"}, backoffLimit=2)
+    tenant.plane.kubectl("apply", "--server-side", "--field-manager=gitops", "-f", "-", stdin=manifest)
+    tenant.wait_state("j", "Pending")
+    time.sleep(_AT_REST_AFTER_MS / 1000)
+    before = tenant.get(JOBS, "j")
+    tenant.set_quota(1)
+    [pod] = tenant.wait_pods("j")
+    after = tenant.get(JOBS, "j")
+
+    def writes():
+        subject = {"resource": "jobs", "namespace": tenant.name}
+        events = [each for each in tenant.plane.audited_writes() if subject.items() <= each["objectRef"].items()]
+        return [(each["verb"], each["responseStatus"]["code"]) for each in events]
+
+    def owned_by(manager, job):
+        return next(each["fieldsV1"] for each in job["metadata"]["managedFields"] if each["manager"] == manager)
+
+    eventually_equal(writes, [("update", 200)])
+    assert pod["spec"]["nodeSelector"] == {"pool": "spot"}
+    assert owned_by("gitops", after) == owned_by("gitops", before)
+    assert owned_by("tidegate", after)["f:spec"].keys() == {"f:suspend", "f:template"}
+
+
+class RecordingApi(Api):
+    async def request(self, method, *args, **options):
+        self.methods.append(method)
+        return await super().request(method, *args, **options)
+
+
+def allow_alice(tenant, verb):
+    rbac = "rbac.authorization.k8s.io"
+    role = {"metadata": {"name": verb}, "rules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": [verb]}]}
+    binding = {"roleRef": {"kind": "Role", "name": verb}, "subjects": [{"kind": "User", "name": "alice"}]}
+    tenant.create(role, Resource(f"{rbac}/v1", "Role", "roles"))
+    tenant.create({"metadata": {"name": verb}, **binding}, Resource(f"{rbac}/v1", "RoleBinding", "rolebindings"))
+    question = ("auth", "can-i", verb, "jobs", "-n", tenant.name)
+    eventually(lambda: tenant.plane.kubectl(*question, user="alice"))
+
+
+@pytest.mark.parametrize(("verb", "methods"), [("update", ["PUT", "PUT"]), ("patch", ["PUT", "PATCH", "PATCH"])])
+def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(tenant, caplog, verb, methods):
+    tenant.job("j", queue=None, suspend=True)
+    eventually(lambda: tenant.get(JOBS, "j")["status"].get("conditions"))
+
+    async def scale(cluster, parallelism):
+        old = tenant.get(JOBS, "j")
+        await cluster.change_at_rest(JOBS, old, {**old, "spec": {**old["spec"], "parallelism": parallelism}})
+
+    async def scale_without_and_with_the_right():
+        async with RecordingApi.from_kubeconfig(str(tenant.plane.kubeconfig_for("alice"))) as api:
+            cluster, api.methods = Cluster(api, Configuration()), []
+            with pytest.raises(ApiError, match="forbidden"):
+                await scale(cluster, 2)
+            allow_alice(tenant, verb)
+            api.methods.clear()
+            await scale(cluster, 3)
+            await scale(cluster, 4)
+            return api.methods
+
+    assert asyncio.run(scale_without_and_with_the_right()) == methods
+    assert tenant.get(JOBS, "j")["spec"]["parallelism"] == 4
+    assert caplog.text.count("may not update jobs") == (verb == "patch")
