@@ -5,60 +5,50 @@ A subcommand's module is imported only when it runs, so that start-up pays for n
 
 import click
 
-from tidegate.cli.group import LazyGroup
-from tidegate.cli.options import connection_options, default_namespace_option
+from tidegate.cli.shared.group import LazyGroup
+from tidegate.cli.shared.options import connection_options, default_namespace_option
 
-# One line per command: its name, then `module:attribute` under `tidegate.cli`.
+# One line per command: its name, then the module under `tidegate.cli.commands` that defines it by that name.
 COMMANDS: dict[str, dict[str, str]] = {
     "Commands for users": {
-        "submit": "submit:submit",
-        "get": "get:get",
-        "inspect": "inspect:inspect",
-        "explain": "explain:explain",
-        "history": "explain:history",
-        "logs": "follow:logs",
-        "wait": "follow:wait",
-        "cancel": "follow:cancel",
-        "finish": "follow:finish",
-        "release": "follow:release",
+        "submit": "work.submit",
+        "get": "reading.get",
+        "inspect": "reading.inspect",
+        "explain": "reading.explain",
+        "history": "reading.history",
+        "logs": "work.logs",
+        "wait": "work.wait",
+        "cancel": "work.cancel",
+        "finish": "work.finish",
+        "release": "work.release",
     },
     "Commands for administrators": {
-        "apply": "apply:apply",
-        "create": "create:create",
-        "delete": "apply:delete",
-        "stop": "apply:stop",
-        "resume": "apply:resume",
-        "events": "events:events",
-        "doctor": "maintenance:doctor",
-        "verify": "maintenance:verify",
-        "backup": "maintenance:backup",
-        "restore": "maintenance:restore",
-        "top": "top:top",
-        "usage": "usage:usage",
-        "simulate": "simulate:simulate",
+        "apply": "queues.apply",
+        "create": "queues.create",
+        "delete": "queues.delete",
+        "stop": "queues.stop",
+        "resume": "queues.resume",
+        "events": "reading.events",
+        "doctor": "maintenance.doctor",
+        "verify": "maintenance.verify",
+        "backup": "maintenance.backup",
+        "restore": "maintenance.restore",
+        "top": "reading.top",
+        "usage": "reading.usage",
+        "simulate": "reading.simulate",
     },
     "Processes": {
-        "admitter": "admitter:admitter",
-        "adapter": "main:adapter",
-        "worker": "rq:worker",
-        "dashboard": "dashboard:dashboard",
-        "dev": "dev:dev",
+        "admitter": "processes.admitter",
+        "adapter": "processes.adapter",
+        "worker": "processes.worker",
+        "dashboard": "processes.dashboard",
+        "dev": "processes.dev",
     },
     "Installing": {
-        "manifests": "manifests:manifests",
-        "completion": "completion:completion",
+        "manifests": "installing.manifests",
+        "completion": "installing.completion",
     },
 }
-
-ADAPTERS: dict[str, str] = {
-    "kubernetes": "adapter_kubernetes:kubernetes",
-    "rq": "rq:adapter",
-}
-
-
-@click.group(cls=LazyGroup, sections={"Adapters": ADAPTERS})
-def adapter() -> None:
-    """Turn admissions into running work, and report back."""
 
 
 @click.group("tidegate", cls=LazyGroup, sections=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]})

@@ -16,12 +16,12 @@ from tidegate.engine.answers.history import Life, array_key, history
 from tidegate.engine.answers.past import fold_until, waiting_by_shape
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.what_if import Change, Comparison, replay, run_trace
-from tidegate.engine.client.changes import Change as PlannedChange
-from tidegate.engine.client.changes import parse_in_namespace
 from tidegate.engine.client.errors import NotFoundError
-from tidegate.engine.client.lookup import WORKLOAD, not_found
+from tidegate.engine.client.objects.changes import Change as PlannedChange
+from tidegate.engine.client.objects.changes import parse_in_namespace
+from tidegate.engine.client.reading.lookup import WORKLOAD, not_found
 from tidegate.engine.client.session import Session
-from tidegate.engine.client.submissions import WORK_KINDS
+from tidegate.engine.client.work.submissions import WORK_KINDS
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.model.files import FileError, load_configuration, read_documents

@@ -8,14 +8,14 @@ from typing import Any, Self, Unpack
 
 import msgspec
 
-from tidegate.engine.client.changes import plan_changes, send_changes
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.handle import WorkloadHandle
-from tidegate.engine.client.lookup import WORKLOAD, list_workloads, not_found
+from tidegate.engine.client.objects.changes import plan_changes, send_changes
+from tidegate.engine.client.reading.lookup import WORKLOAD, list_workloads, not_found
+from tidegate.engine.client.reading.selectors import parse_selector
 from tidegate.engine.client.reservation import Reservation
-from tidegate.engine.client.selectors import parse_selector
 from tidegate.engine.client.session import OUTAGE_S, Session
-from tidegate.engine.client.submissions import SubmitOptions, manifest_submit, short_submit
+from tidegate.engine.client.work.submissions import SubmitOptions, manifest_submit, short_submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
 from tidegate.engine.model.files import Document, read_documents
 from tidegate.engine.protocol.commands import Submit

@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from tests.support.tidegate import Tidegate
 from tidegate.cli.main import main
 from tidegate.engine import Client
-from tidegate.engine.client.changes import simple_queue
+from tidegate.engine.client.objects.changes import simple_queue
 from tidegate.engine.store.store import Store
 from tools.redis_server import RedisServer
 

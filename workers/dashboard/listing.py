@@ -11,7 +11,7 @@ from itertools import chain, islice
 from operator import attrgetter, itemgetter
 from typing import Literal
 
-from tidegate.engine.client.selectors import parse_selector
+from tidegate.engine.client.reading.selectors import parse_selector
 from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.model.basics.meta import LabelRequirement
 from tidegate.engine.protocol.records import Workload

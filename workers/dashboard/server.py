@@ -6,7 +6,7 @@ import mimetypes
 import signal
 import threading
 from collections.abc import Awaitable, Callable
-from importlib.resources import files
+from pathlib import Path
 
 import msgspec
 from aiohttp import web
@@ -21,6 +21,8 @@ from tidegate.workers.dashboard.paging import NotFoundError
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 _SHUTDOWN_S = 1.0
+
+_STATIC = Path(__file__).parent / "static"
 
 
 def run_dashboard(store: Store, host: str, port: int, access: Access, announce: Callable[[str], None]) -> None:
@@ -86,8 +88,8 @@ def make_application(follower: Follower, access: Access) -> web.Application:
     application.router.add_get("/api/{name}", answer)
     application.router.add_get("/healthz", _constant(b"ok\n", "text/plain"))
     types = mimetypes.MimeTypes()  # Python's own table: a machine's may call a module plain text
-    for file in (files(__package__) / "static").iterdir():
-        path = "/" if file.name == "index.html" else f"/static/{file.name}"
+    for file in _STATIC.rglob("*.*"):
+        path = "/" if file.name == "index.html" else f"/static/{file.relative_to(_STATIC).as_posix()}"
         application.router.add_get(path, _constant(file.read_bytes(), types.guess_type(file.name)[0]))
     return application
 

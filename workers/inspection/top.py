@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import msgspec
 
 from tidegate.adapters.kubernetes.kube.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
-from tidegate.engine.client.lookup import not_found
+from tidegate.engine.client.reading.lookup import not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.quantity import amount_of

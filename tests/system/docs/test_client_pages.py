@@ -11,7 +11,7 @@ from tests.support.paths import ROOT
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually
 from tidegate.engine import Client
-from tidegate.engine.client.submissions import SubmitOptions
+from tidegate.engine.client.work.submissions import SubmitOptions
 from tidegate.engine.protocol import commands
 from tidegate.engine.protocol.events import FACTS
 from tools.servers import binary

@@ -4,15 +4,15 @@
 // nothing has to be resumed after a restart.
 
 import { Refusal, get, hasToken, keepToken } from "./api.js";
-import { followPointer } from "./chart.js";
+import { followPointer } from "./parts/chart.js";
 import { h, show } from "./dom.js";
 import { age, moment } from "./format.js";
-import { localQueuesPage, overviewPage, queuePage } from "./queues.js";
+import { localQueuesPage, overviewPage, queuePage } from "./pages/queues.js";
 import { changed, currentRoute } from "./route.js";
-import { usagePage } from "./usage.js";
-import { empty } from "./widgets.js";
-import { workloadPage } from "./workload.js";
-import { workloadsPage } from "./workloads.js";
+import { usagePage } from "./pages/usage.js";
+import { empty } from "./parts/widgets.js";
+import { workloadPage } from "./pages/workload.js";
+import { workloadsPage } from "./pages/workloads.js";
 
 const POLL_MS = 1000;
 const SLOWEST_POLL_MS = 10000;

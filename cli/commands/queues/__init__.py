@@ -1,0 +1,1 @@
+"""Changing queues and other objects."""

@@ -1,0 +1,66 @@
+"""`tidegate delete`: delete queues, workloads and other objects."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.shared.options import (
+    files_option,
+    optional_namespace_option,
+    recursive_option,
+    selector_option,
+)
+from tidegate.cli.shared.output import echo
+from tidegate.cli.shared.targets import all_option, kinds_and_names, objects_argument, open_session
+from tidegate.engine.defaults import DEFAULT_NAMESPACE
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.command()
+@objects_argument
+@files_option(required=False)
+@recursive_option
+@optional_namespace_option
+@selector_option
+@all_option
+@click.option("--ignore-not-found", is_flag=True, help="Do not fail for what does not exist.")
+def delete(
+    resources: tuple[str, ...],
+    files: tuple[str, ...],
+    recursive: bool,
+    namespace: str | None,
+    selector: str | None,
+    everything: bool,
+    ignore_not_found: bool,
+) -> None:
+    """Delete queues, workloads and other objects.
+
+    A queue or flavor that is in use goes once it is not. A running workload is stopped first.
+
+    \b
+    Examples:
+      tidegate delete -f queues.yaml
+      tidegate delete localqueue team-a -n vision
+      tidegate delete workloads --all
+    """
+    from tidegate.engine.client.objects.deletion import delete_objects, queries_for_documents
+    from tidegate.engine.client.reading.query import Query
+    from tidegate.engine.client.reading.selectors import parse_selector
+    from tidegate.engine.model.files import read_documents
+
+    if files and (resources or selector or everything):
+        raise click.UsageError("-f cannot be given together with a kind, -l or --all")
+    if files:
+        queries = queries_for_documents(read_documents(files, recursive=recursive), namespace)
+    else:
+        asked = kinds_and_names(resources)
+        if any(bool(names) == bool(selector or everything) for _, names in asked):
+            raise click.UsageError("give either names, or -l or --all")
+        scope, labels = namespace or DEFAULT_NAMESPACE, parse_selector(selector)
+        queries = [Query(kind, each, scope, labels) for kind, names in asked for each in [[n] for n in names] or [[]]]
+    for line in delete_objects(open_session(), queries, ignore_not_found=ignore_not_found):
+        echo(line)

@@ -1,0 +1,1 @@
+"""Commands that change nothing: listings, explanations and reports."""

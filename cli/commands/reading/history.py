@@ -1,0 +1,65 @@
+"""`tidegate history`: every attempt of a workload."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.shared.options import namespace_option, output_option
+from tidegate.cli.shared.output import echo, format_time, print_data, print_table, safe_text
+from tidegate.cli.shared.targets import name_argument, one_name, open_session
+from tidegate.cli.shared.times import archive_option
+
+if TYPE_CHECKING:
+    from tidegate.engine.answers.history import Attempt, Life
+
+
+@click.command()
+@name_argument
+@namespace_option
+@archive_option
+@output_option("json", "yaml")
+def history(names: tuple[str, ...], namespace: str, archive: Path | None, output: str | None) -> None:
+    """List every attempt of a workload, even a deleted one.
+
+    NAME may also be a Job or an array.
+
+    \b
+    Examples:
+      tidegate history train-1 -n vision
+      tidegate history job/nightly --archive /var/lib/tidegate -o json
+    """
+    from tidegate.engine.client.answers import history_of
+
+    name, session = one_name(names), open_session()
+    lives = history_of(session, namespace, name, archive)
+    if output:
+        print_data({"items": lives}, output)
+        return
+    now = session.call(session.store.now_ms)
+    for position, life in enumerate(lives):
+        click.echo("\n" if position else "", nl=False)
+        _print_life(life, now)
+
+
+def _print_life(life: Life, now: int) -> None:
+    deleted = " (deleted)" if life.deleted_at else ""
+    echo(f"workload/{life.name}{deleted} in LocalQueue {life.namespace}/{life.queue}, uid {safe_text(life.uid)}\n")
+    if life.attempts:
+        headers = ["Attempt", "ClusterQueue", "Waited", "Started", "Ran", "Result"]
+        print_table(headers, (_attempt_row(attempt, now) for attempt in life.attempts))
+        click.echo()
+    print_table(["Time", "Event", "Detail"], ([format_time(each.at), each.type, each.text] for each in life.entries))
+    if not life.is_complete:
+        echo("Note: it is older than the events that are kept, so earlier attempts may be missing.", err=True)
+
+
+def _attempt_row(attempt: Attempt, now: int) -> list[object]:
+    from tidegate.engine.answers.words import span
+
+    started, ended = attempt.admitted_at, attempt.ended_at or now
+    result = attempt.result + (f" (exit code {attempt.exit_code})" if attempt.exit_code else "")
+    run = [format_time(started), span(ended - started)] if started else ["never", None]
+    return [attempt.number, attempt.cluster_queue, span((started or ended) - attempt.queued_at), *run, result]

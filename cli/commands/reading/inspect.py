@@ -1,0 +1,122 @@
+"""`tidegate inspect`: everything about an object, laid out as `kubectl describe` does it."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterator
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tidegate.cli.shared.columns import Json, message, state
+from tidegate.cli.shared.listings import (
+    fetch_all,
+    print_objects,
+    queries_of,
+    resources_argument,
+    say_none_found,
+    warn_if_leaderless,
+)
+from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
+from tidegate.cli.shared.output import safe_text
+from tidegate.cli.shared.targets import open_session
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.session import Session
+
+# Maps whose keys are users' own words, and so are not made into titles.
+_FREE_MAPS = {
+    *("Labels", "Annotations", "nodeLabels", "nodeSelector", "matchLabels", "flavors", "resources", "resourceUsage"),
+    *("requests", "limits", "overhead", "consumedResources", "min", "max", "default", "defaultRequest", "podFixed"),
+}
+_MOST_WORKLOADS = 1000
+
+
+@click.command()
+@resources_argument
+@namespace_option
+@all_namespaces_option
+@selector_option
+@output_option("json", "yaml")
+def inspect(
+    resources: tuple[str, ...], namespace: str, all_namespaces: bool, selector: str | None, output: str | None
+) -> None:
+    """Show an object in detail: its spec, its usage, or why it waits.
+
+    `describe` is another name for this command.
+
+    \b
+    Examples:
+      tidegate inspect clusterqueue shared
+      tidegate inspect workload train-1 -n vision
+    """
+    queries = queries_of(resources, namespace, all_namespaces, selector, _MOST_WORKLOADS)
+    session = open_session()
+    warn_if_leaderless(session)
+    listings = fetch_all(session, queries)
+    objects = [found for listing in listings for found in listing.objects]
+    if output:
+        print_objects(objects, queries, output)
+    elif objects:
+        click.echo("\n\n".join("\n".join(_lines(_outline(session, found), "")) for found in objects))
+    else:
+        say_none_found(queries[0])
+    if any(listing.is_cut for listing in listings):
+        click.echo(f"Warning: only {_MOST_WORKLOADS} workloads are shown. Narrow with a name, -n or -l.", err=True)
+
+
+def _outline(session: Session, found: Json) -> Json:
+    metadata = found["metadata"]
+    head = {
+        "Name": metadata["name"],
+        "Namespace": metadata.get("namespace"),
+        "Kind": found["kind"],
+        "Labels": metadata.get("labels", "<none>"),
+        "Annotations": metadata.get("annotations", "<none>"),
+        "Created": metadata.get("creationTimestamp"),
+        "Deleted": metadata.get("deletionTimestamp"),
+    }
+    if found["kind"] == "Workload":
+        head |= {"State": state(found), "Message": message(found) or None, **_task(session, found)}
+    body = {field: value for field, value in found.items() if field not in ("apiVersion", "kind", "metadata")}
+    return {field: value for field, value in (head | body).items() if value is not None}
+
+
+def _task(session: Session, found: Json) -> Json:
+    """What a worker is to run, and which one has it."""
+    from tidegate.engine.client.reading.lookup import task_and_run
+
+    if found["status"]["executor"] != "rq":
+        return {}
+    task, run = task_and_run(session, found["metadata"]["namespace"], found["metadata"]["name"])
+    if not task:
+        return {}
+    worker = run and (run.worker or f"none yet: waiting for a free worker of pool {run.pool}")
+    return {"Command": shlex.join(task.command) or None, "Function": task.function, "Worker": worker}
+
+
+@cache
+def _title(field: str) -> str:
+    spaced = re.sub("(?<=[a-z])(?=[A-Z])", " ", field)
+    return spaced[0].upper() + spaced[1:]
+
+
+def _is_nested(value: Any) -> bool:
+    return bool(value) and (isinstance(value, dict) or (isinstance(value, list | tuple) and isinstance(value[0], dict)))
+
+
+def _lines(fields: Json, indent: str, *, free: bool = False) -> Iterator[str]:
+    titles = {field: safe_text(field if free else _title(field)) + ":" for field in fields}
+    width = max((len(titles[field]) for field, value in fields.items() if not _is_nested(value)), default=0)
+    # In a list, each item's name leads.
+    for field, value in sorted(fields.items(), key=lambda item: item[0] not in ("name", "type")):
+        if _is_nested(value):
+            yield indent + titles[field]
+            holds_amounts = isinstance(value, dict) and not any(map(_is_nested, value.values()))
+            for item in [value] if isinstance(value, dict) else value:
+                yield from _lines(item, indent + "  ", free=holds_amounts and field in _FREE_MAPS)
+        else:
+            text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            yield f"{indent}{titles[field].ljust(width)}  {safe_text(text)}".rstrip()

@@ -1,0 +1,1 @@
+"""Submitting work, and following it to its end."""

@@ -1,0 +1,51 @@
+"""`tidegate cancel`: end workloads."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.shared.options import namespace_option, selector_option
+from tidegate.cli.shared.output import echo
+from tidegate.cli.shared.progress import status_line
+from tidegate.cli.shared.targets import (
+    all_option,
+    chosen_workloads,
+    open_session,
+    workloads_argument,
+)
+
+if TYPE_CHECKING:
+    pass
+
+
+@click.command()
+@workloads_argument
+@namespace_option
+@selector_option
+@all_option
+def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everything: bool) -> None:
+    """End workloads, stopping them if they run.
+
+    A command gets SIGTERM, then SIGKILL after its grace period, and holds its quota until it has gone.
+
+    \b
+    Examples:
+      tidegate cancel train-1
+      tidegate cancel -l team=vision
+    """
+    from tidegate.engine.protocol.commands import Cancel
+
+    session = open_session()
+    chosen = chosen_workloads(session, names, namespace, selector, everything)
+    # The waiting ones first, or the quota that the running ones free would start them.
+    unfinished = sorted((w for w in chosen if not w.outcome), key=lambda workload: workload.holds_quota)
+    rejections = session.send([Cancel(name=w.name, namespace=w.namespace, uid=w.uid) for w in unfinished])
+    for position, workload in enumerate(unfinished):
+        refusal = rejections.get(position)
+        echo(f"workload/{workload.name}" + (f": {refusal}" if refusal else " cancelled"), err=bool(refusal))
+    if not unfinished:
+        echo(f"Nothing to cancel: {status_line(chosen[0]) if len(chosen) == 1 else 'none is unfinished'}", err=True)
+    if rejections:
+        raise click.exceptions.Exit(1)

@@ -1,0 +1,174 @@
+"""`tidegate submit`: queue a command, a Job or a Workload, and say what became of it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, cast
+
+import click
+
+from tidegate.cli.commands.work import submit_options
+from tidegate.cli.shared.dry_run import dry_run_option, preview_submits
+from tidegate.cli.shared.options import files_option, output_option, recursive_option
+from tidegate.cli.shared.output import echo, print_data
+from tidegate.cli.shared.progress import announce_attempt, copy_output, exit_code_of, report_ends, status_line
+from tidegate.cli.shared.targets import handle_of, open_session
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.session import Session
+    from tidegate.engine.client.work.submissions import SubmitOptions
+    from tidegate.engine.protocol.commands import Submit
+    from tidegate.engine.protocol.records import Executor, Workload
+
+_TASK_FIELDS = {"env": "env", "working_dir": "workingDir", "pool": "pool", "grace_seconds": "graceSeconds"}
+_RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
+
+
+# Options end at the command's first word, so `submit -q a python train.py -n 3` leaves `-n` to Python.
+@click.command(context_settings={"allow_interspersed_args": False})
+@click.argument("command", nargs=-1, metavar="[-- COMMAND [ARGUMENT...]]")
+@files_option(required=False)
+@recursive_option
+@submit_options.workload_options
+@submit_options.command_options
+@click.option(
+    "--executor",
+    type=click.Choice(["external", "kubernetes", "rq"]),
+    help="Who runs it: you, the cluster or a worker.  [default: rq for a command, else external]",
+)
+@submit_options.array_option
+@click.option("--wait", is_flag=True, help="Show the output, and exit with the command's exit code.")
+@dry_run_option
+@output_option("name", "json", "yaml")
+def submit(
+    command: tuple[str, ...],
+    files: tuple[str, ...],
+    recursive: bool,
+    executor: Executor | None,
+    array: list[int] | None,
+    wait: bool,
+    dry_run: bool,
+    output: str | None,
+    **flags: Any,
+) -> None:
+    """Queue a command for a worker, or a Job or Workload from a file.
+
+    It exits 0 once the workload is accepted, started or not. A command is never passed through a shell.
+
+    \b
+    Examples:
+      tidegate submit -q team-a --cpu 2 --memory 1Gi -- python train.py
+      tidegate submit -q team-a --wait -- sh -c 'make test | tail'
+      tidegate submit -q team-a --name sweep --array 0-99 -- python fit.py
+      tidegate submit -q team-a --after sweep -- python report.py
+      tidegate submit -f job.yaml --executor kubernetes
+    """
+    from tidegate.engine.client.work.sending import send_submits, with_arrays_as_parents
+    from tidegate.engine.client.work.submissions import array_members
+
+    if dry_run and (wait or output == "name"):
+        raise click.UsageError("--dry-run cannot be given with --wait or -o name")
+    given = {name: value for name, value in flags.items() if value not in (None, (), {})}
+    submits = _submits(command, files, recursive, executor, given)
+    session = open_session()
+    _require_queues(session, submits)
+    submits = [with_arrays_as_parents(session, each) for each in submits]
+    members = [member for each in submits for member in array_members(each, array)] if array else submits
+    if dry_run:
+        preview_submits(session, members, output)
+        return
+    workloads = send_submits(session, members)
+    _announce(session, workloads, submits if array else None, output, to_stderr=wait)
+    if wait:
+        raise click.exceptions.Exit(_follow(session, workloads, show_output=not output))
+
+
+def _submits(
+    command: Sequence[str], files: Sequence[str], recursive: bool, executor: Executor | None, given: dict[str, Any]
+) -> list[Submit]:
+    from tidegate.engine.client.work.submissions import manifest_submit, short_submit
+    from tidegate.engine.model.files import read_documents
+
+    task = {field: given.pop(flag) for flag, field in _TASK_FIELDS.items() if flag in given}
+    if requests := {name: given.pop(flag) for flag, name in _RESOURCE_FLAGS.items() if flag in given}:
+        given["requests"] = requests | given.get("requests", {})
+    options = cast("SubmitOptions", given)
+    _refuse_mixtures(bool(command), bool(files), executor, bool(task), given)
+    if files:
+        documents = read_documents(files, recursive=recursive)
+        if "name" in given and len(documents) > 1:
+            raise click.UsageError(f"--name is for one workload, but -f gave {len(documents)}")
+        return [manifest_submit(document, options, executor or "external") for document in documents]
+    return [
+        short_submit(options, {"command": list(command), "submitDir": str(Path.cwd()), **task} if command else None)
+    ]
+
+
+def _refuse_mixtures(command: bool, files: bool, executor: str | None, task: bool, given: dict[str, Any]) -> None:
+    problems = {
+        "give a command after --, or a manifest with -f": not (command or files or "queue" in given),
+        "give either a command or -f, not both": command and files,
+        "a command runs on the rq executor, which runs nothing else": executor and command != (executor == "rq"),
+        "--executor kubernetes needs a Job, given with -f": executor == "kubernetes" and not files,
+        "--env, --workdir, --pool and --grace go with a command": task and not command,
+        "a command runs once: for copies, use --array instead of --count": command and "count" in given,
+        "--lease is for work that you run yourself": "lease_seconds" in given and (command or executor == "kubernetes"),
+        "a manifest gives its own requests, count and node selector": files
+        and given.keys() & {"requests", "count", "node_selector"},
+    }
+    if problem := next((text for text, applies in problems.items() if applies), None):
+        raise click.UsageError(problem)
+
+
+def _require_queues(session: Session, submits: Sequence[Submit]) -> None:
+    """Work that names no queue goes to the one called `default`. Say what else there is, if that is missing."""
+    for each in (each for each in submits if not each.queue):
+        queues = session.call(lambda: session.store.views.objects("LocalQueue")).values()
+        names = sorted(queue.metadata.name for queue in queues if queue.metadata.namespace == each.namespace)
+        if "default" not in names:
+            choice = ", ".join(names[:10]) or "none yet; see `tidegate create queue --help`"
+            raise click.UsageError(f"name a queue for {each.name} with -q. Namespace {each.namespace} has: {choice}")
+
+
+def _announce(
+    session: Session, workloads: list[Workload], arrays: list[Submit] | None, output: str | None, *, to_stderr: bool
+) -> None:
+    from tidegate.engine.client.reading.lookup import workload_objects
+    from tidegate.engine.client.work.sending import missing_runner
+
+    if output == "name":
+        echo("\n".join(f"workload/{workload.name}" for workload in workloads))
+    elif output:
+        items = workload_objects(session, workloads)
+        print_data(items[0] if len(items) == 1 else {"apiVersion": "v1", "kind": "List", "items": items}, output)
+    elif arrays:
+        states = Counter(workload.outcome or workload.state for workload in workloads)
+        counts = ", ".join(f"{count} {state.lower()}" for state, count in states.items())
+        echo(f"array {', '.join(each.name for each in arrays)} submitted: {counts}", err=to_stderr)
+    else:
+        waiting = session.call(lambda: session.store.views.waiting(workloads))
+        echo("\n".join(status_line(workload, waiting.get(workload.key)) for workload in workloads), err=to_stderr)
+    if workloads and (advice := missing_runner(session, workloads[0])) and not output:
+        echo(advice, err=True)
+
+
+def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -> int:
+    from tidegate.engine.protocol.task import ARRAY_LABEL
+
+    try:
+        if len(workloads) > 1:
+            return report_ends(session, workloads)
+        handle = handle_of(session, workloads[0])
+        if show_output and workloads[0].executor == "rq":
+            copy_output(handle.follow_logs(1, announce_attempt))
+        ended = handle.wait()
+        if ended.outcome != "Succeeded":
+            echo(status_line(ended), err=True)
+        return exit_code_of(ended)
+    except KeyboardInterrupt:
+        first = workloads[0]
+        name = first.labels.get(ARRAY_LABEL, first.name)
+        echo(f"\nThe work goes on. To stop it: tidegate cancel {name} -n {first.namespace}", err=True)
+        raise

@@ -1,0 +1,96 @@
+"""The many options of `submit`. Each is passed under the name that the Python client gives it."""
+
+from collections.abc import Callable, Sequence
+
+import click
+
+from tidegate.cli.shared.options import F, optional_namespace_option, to_seconds
+from tidegate.cli.shared.targets import completer
+from tidegate.cli.shared.worker_options import check_pool
+
+
+def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    for value in values:
+        if "=" not in value[1:]:
+            raise click.BadParameter(f"{value!r} is not of the form NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+def _indexes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
+
+    from tidegate.engine.client.work.submissions import parse_indexes
+    from tidegate.engine.model.basics.errors import InvalidError
+
+    try:
+        return parse_indexes(text)
+    except InvalidError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _pairs_option(*names: str, help: str) -> Callable[[F], F]:
+    return click.option(*names, multiple=True, callback=_pairs, metavar="NAME=VALUE", help=f"{help} May be repeated.")
+
+
+def _duration_option(*names: str, help: str) -> Callable[[F], F]:
+    return click.option(*names, callback=to_seconds, metavar="DURATION", help=help)
+
+
+def _parent_option(name: str, help: str) -> Callable[[F], F]:
+    return click.option(name, multiple=True, metavar="NAME", shell_complete=completer("workload"), help=help)
+
+
+def _apply_all(command: F, options: Sequence[Callable[[F], F]]) -> F:
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def workload_options(command: F) -> F:
+    options = [
+        click.option("-q", "--queue", metavar="NAME", shell_complete=completer("lq"), help="The LocalQueue."),
+        optional_namespace_option,
+        click.option("--name", metavar="NAME", help="The workload's name.  [default: generated]"),
+        click.option("--cpu", metavar="QUANTITY", help="CPUs, such as 2 or 500m.  [default: 1, if nothing is asked]"),
+        click.option("--memory", metavar="QUANTITY", help="Memory, such as 1Gi."),
+        click.option("--gpu", metavar="QUANTITY", help="GPUs, as the resource nvidia.com/gpu."),
+        _pairs_option("--request", "requests", help="Any other resource."),
+        click.option("--count", type=click.IntRange(1), metavar="N", help="Reserve N times the requests."),
+        click.option("--priority", type=int, metavar="N", help="Higher goes first."),
+        click.option(
+            "--priority-class", metavar="NAME", shell_complete=completer("wpc"), help="A WorkloadPriorityClass."
+        ),
+        _pairs_option("--label", "labels", help="A label."),
+        _pairs_option("--annotation", "annotations", help="An annotation."),
+        _pairs_option("--node-selector", help="Use only flavors that agree with this node label."),
+        _duration_option("--max-time", "max_execution_seconds", help="Stop it after running so long, such as 2h."),
+        _duration_option("--lease", "lease_seconds", help="Fail external work that is not renewed this often."),
+        _parent_option("--after", "Wait until this workload or array has succeeded. May be repeated."),
+        _parent_option("--after-any", "Wait until this workload or array has ended, in any way. May be repeated."),
+        click.option("--retries", type=click.IntRange(0), metavar="N", help="Queue again after a failure, N times."),
+    ]
+    return _apply_all(command, options)
+
+
+def command_options(command: F) -> F:
+    options = [
+        _pairs_option("-e", "--env", help="A variable for the command."),
+        click.option(
+            "--workdir",
+            "working_dir",
+            metavar="DIR",
+            help="The folder to run in, on the worker.  [default: this one, if the worker has it]",
+        ),
+        click.option("--pool", callback=check_pool, metavar="NAME", help="The pool of workers to run on."),
+        _duration_option("--grace", "grace_seconds", help="From SIGTERM to SIGKILL when stopped.  [default: 30s]"),
+    ]
+    return _apply_all(command, options)
+
+
+array_option = click.option(
+    "--array",
+    callback=_indexes,
+    metavar="INDEXES",
+    help="One workload for each index of 0-999, 1,5,9 or 0-99:10, found in $TIDEGATE_ARRAY_INDEX.",
+)

@@ -1,0 +1,80 @@
+"""`tidegate wait`: wait for workloads to finish, or to meet a condition."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.shared.options import all_namespaces_option, namespace_option, selector_option, to_seconds
+from tidegate.cli.shared.output import echo
+from tidegate.cli.shared.progress import report_ends
+from tidegate.cli.shared.targets import (
+    all_option,
+    chosen_workloads,
+    open_session,
+    workloads_argument,
+)
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.session import Session
+    from tidegate.engine.protocol.records import Workload
+
+
+@click.command()
+@workloads_argument
+@namespace_option
+@all_namespaces_option
+@selector_option
+@all_option
+@click.option(
+    "--for",
+    "condition",
+    metavar="CONDITION",
+    help="admitted, quotareserved, finished, succeeded, failed or delete; also as condition=Admitted.",
+)
+@click.option("--timeout", "timeout_s", callback=to_seconds, metavar="DURATION", help="Give up after so long.")
+def wait(
+    names: tuple[str, ...],
+    namespace: str,
+    all_namespaces: bool,
+    selector: str | None,
+    everything: bool,
+    condition: str | None,
+    timeout_s: int | None,
+) -> None:
+    """Wait for workloads to finish, or to meet a condition.
+
+    It exits with the exit code of the first that fails. With --for, it exits 0 once all have met the condition, and 1
+    as soon as one no longer can.
+
+    \b
+    Examples:
+      tidegate wait train-1
+      tidegate wait train-1 --for admitted --timeout 10m
+      tidegate wait --all -n vision
+    """
+    from tidegate.engine.client.reading.waiting import CONDITIONS, as_they_meet
+
+    wanted = condition and condition.lower().removeprefix("condition=").removesuffix("=true")
+    if wanted is not None and wanted not in CONDITIONS:
+        raise click.BadParameter(f"use one of {', '.join(CONDITIONS)}", param_hint="--for")
+    session = open_session()
+    if wanted == "delete" and not (selector or everything):
+        workloads = _those_that_exist(session, names, namespace)
+    else:
+        workloads = chosen_workloads(session, names, None if all_namespaces else namespace, selector, everything)
+    if not workloads and wanted != "delete":
+        echo("No workload matches, so there is nothing to wait for.", err=True)
+    if not wanted:
+        raise click.exceptions.Exit(report_ends(session, workloads, timeout_s))
+    for workload in as_they_meet(session, workloads, wanted, timeout_s):
+        echo(f"workload/{workload.name} condition met")
+
+
+def _those_that_exist(session: Session, names: Sequence[str], namespace: str) -> list[Workload]:
+    from tidegate.cli.shared.targets import workload_names
+    from tidegate.engine.client.reading.lookup import workloads_called
+
+    return [found for name in workload_names(names) for found in workloads_called(session, namespace, name)]

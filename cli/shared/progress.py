@@ -1,0 +1,62 @@
+"""Following work to its end: status lines, output and exit codes."""
+
+from __future__ import annotations
+
+import codecs
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+from tidegate.cli.shared.output import echo, safe_text
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.session import Session
+    from tidegate.engine.protocol.records import Workload
+    from tidegate.engine.protocol.views import Waiting
+
+
+def status_line(workload: Workload, waiting: Waiting | None = None) -> str:
+    name, admission = f"workload/{workload.name}", workload.admission
+    if workload.outcome:
+        return f"{name} {workload.outcome.lower()}" + (f": {workload.message}" if workload.message else "")
+    if not admission:
+        return f"{name} is waiting in queue {workload.queue}" + (f": {waiting.message}" if waiting else "")
+    if workload.state == "Reserved":
+        return f"{name} has quota in ClusterQueue {admission.cluster_queue}, and is waiting for admission checks"
+    if workload.state == "Evicting":
+        return f"{name} is being stopped"
+    return f"{name} admitted by ClusterQueue {admission.cluster_queue}"
+
+
+def exit_code_of(workload: Workload) -> int:
+    if workload.outcome == "Succeeded":
+        return 0
+    return workload.exit_code if workload.exit_code and 0 < workload.exit_code < 256 else 1
+
+
+def report_ends(session: Session, workloads: Sequence[Workload], timeout_s: float | None = None) -> int:
+    """Print each as it ends. Returns the exit code of the first that did not succeed."""
+    from tidegate.engine.client.reading.waiting import as_they_meet
+
+    exit_code = 0
+    for ended in as_they_meet(session, workloads, "finished", timeout_s):
+        echo(status_line(ended))
+        exit_code = exit_code or exit_code_of(ended)
+    return exit_code
+
+
+def announce_attempt(attempt: int) -> None:
+    echo(f"tidegate: it starts again, as attempt {attempt}", err=True)
+
+
+def copy_output(pieces: Iterable[bytes]) -> None:
+    """Byte for byte into a pipe or file. A terminal gets text, with a command's control sequences disarmed."""
+    if not sys.stdout.isatty():
+        for piece in pieces:
+            click.echo(piece, nl=False)
+        return
+    for text in codecs.iterdecode(pieces, "utf-8", errors="replace"):
+        # Carriage returns stay, for progress bars.
+        click.echo("\r".join(safe_text(part, keep_lines=True) for part in click.unstyle(text).split("\r")), nl=False)

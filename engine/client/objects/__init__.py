@@ -1,0 +1,1 @@
+"""Applying, stopping and deleting objects."""

@@ -1,0 +1,1 @@
+"""Finding, listing and waiting for workloads and objects."""

@@ -1,0 +1,74 @@
+"""A question about one kind, as `get` and `inspect` ask it: answered once, or followed."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from tidegate.engine.client.reading import lookup
+from tidegate.engine.client.reading.lookup import WORKLOAD, Json, Notice
+from tidegate.engine.client.session import Session
+from tidegate.engine.model.basics.meta import LabelSelector
+from tidegate.engine.model.objects.manifests import ObjectKind
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.task import ARRAY_LABEL
+
+_BLOCK_MS = 1000
+
+
+class Listing(NamedTuple):
+    objects: list[Json]
+    is_cut: bool = False
+
+
+class Query(NamedTuple):
+    kind: ObjectKind
+    names: Sequence[str]
+    namespace: str | None
+    """None for every namespace."""
+    selector: LabelSelector
+    limit: int = 0
+    in_outline: bool = False
+    """Whether `workload_outline` says enough."""
+
+    def fetch(self, session: Session, if_long: Notice | None = None) -> Listing:
+        """Raises if a name that was given is missing."""
+        namespace = self.namespace or ""
+        if self.kind != WORKLOAD:
+            if self.names and (namespace or not self.kind.namespaced) and self.selector == LabelSelector():
+                return Listing([lookup.named_object(session, self.kind, namespace, name) for name in self.names])
+            objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
+            by_name = {found["metadata"]["name"]: found for found in objects}
+            if missing := next((name for name in self.names if name not in by_name), None):
+                raise lookup.not_found(self.kind, self.namespace, missing)
+            return Listing([by_name[name] for name in self.names] if self.names else objects)
+        if self.names and namespace:
+            named = [each for name in self.names for each in lookup.named_workloads(session, namespace, name, if_long)]
+            return Listing(self._objects(session, named))
+        found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None, if_long)
+        is_cut = len(found) == self.limit > 0 and session.call(session.store.views.workload_count) > self.limit
+        return Listing(self._objects(session, found), is_cut)
+
+    def changes(self, session: Session, after: str) -> Iterator[list[Json]]:
+        """For ever: the objects that the events after the given one may have changed."""
+        store = session.store
+        while True:
+            if not (events := session.call(partial(store.log.read, after, block_ms=_BLOCK_MS))):
+                continue
+            after = events[-1].id
+            if self.kind == WORKLOAD:
+                keys = list(dict.fromkeys(event.workload for event in events if event.workload))
+                changed = session.call(partial(store.views.workloads, keys)).values()
+                yield self._objects(session, list(filter(self._wants, changed)))
+            else:
+                objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
+                yield [found for found in objects if not self.names or found["metadata"]["name"] in self.names]
+
+    def _objects(self, session: Session, workloads: Sequence[Workload]) -> list[Json]:
+        if self.in_outline:
+            return [lookup.workload_outline(workload) for workload in workloads]
+        return lookup.workload_objects(session, workloads)
+
+    def _wants(self, workload: Workload) -> bool:
+        known_as = {workload.name, workload.owner and workload.owner.name, workload.labels.get(ARRAY_LABEL)}
+        is_named = not self.names or not known_as.isdisjoint(self.names)
+        return is_named and self.namespace in (None, workload.namespace) and self.selector.matches(workload.labels)

@@ -1,0 +1,1 @@
+"""Making, checking, sending and ending workloads."""
