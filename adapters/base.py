@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from tidegate.engine.protocol.records import Executor
+from tidegate.engine.protocol.executors import Executor
 
 
 class Adapter(Protocol):

@@ -19,7 +19,7 @@ import msgspec
 
 from benchmarks.rig import ADMISSIONS, TIDEGATE, durable_redis, queue, report
 from tidegate.engine.answers.simulation.trace import Arrival
-from tidegate.engine.answers.simulation.what_if import Change, trace_world
+from tidegate.engine.answers.simulation.what_if import Proposal, trace_world
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tools.redis_server import RedisServer
 from tools.sample_manifests import kueue_object
@@ -60,7 +60,7 @@ def arrivals(count: int) -> Iterator[Arrival]:
 
 
 def record(redis: RedisServer, queues: list[dict[str, Any]], count: int) -> None:
-    world = trace_world(Change([parse_manifest(each) for each in queues]).as_facts(), arrivals(count))
+    world = trace_world(Proposal([parse_manifest(each) for each in queues]).as_facts(), arrivals(count))
     events = world.play()
     while page := list(islice(events, 5000)):
         pipe = redis.client.pipeline(transaction=False)

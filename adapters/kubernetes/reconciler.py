@@ -28,7 +28,8 @@ from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT, Alarms, Wor
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, QueueObjects, command_for, object_key
 from tidegate.adapters.kubernetes.mirror.workloads import Mirror
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
-from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.protocol.executors import Executor
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.store import Store
 

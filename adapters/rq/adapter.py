@@ -7,12 +7,13 @@ from functools import cache, partial
 
 from tidegate.adapters.rq.jobs import job_id, new_job, pool_queue
 from tidegate.adapters.rq.reports import failed_to_start, report, worker_lost
-from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.protocol.executors import Executor
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import InvalidTaskError, read_task, run_id
-from tidegate.engine.store.rq.runs import STOPPED, Ending, Run, Runs
+from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.store import Store
 
-# How long a job may be out of RQ's queue and unclaimed before its taker counts as dead.
+# How long a job may be out of RQ's queue with its run not yet acquired, before its worker counts as dead.
 PUT_BACK_AFTER_S = 10.0
 
 log = logging.getLogger(__name__)
@@ -62,14 +63,14 @@ class RQAdapter:
                 self._runs.forget(name)
         self._report((workload, self._enqueue(name, workload)) for name, workload in new.items())
 
-    def _report(self, endings: Iterable[tuple[Workload, Ending | None]]) -> None:
+    def _report(self, endings: Iterable[tuple[Workload, RunEnding | None]]) -> None:
         if reports := [report(each.key, each.uid, each.attempt, ending) for each, ending in endings if ending]:
             self._store.inboxes.send(reports, "control")
 
-    def _to_report(self, name: str, workload: Workload, run: Run | None, now_ms: int) -> Ending | None:
+    def _to_report(self, name: str, workload: Workload, run: Run | None, now_ms: int) -> RunEnding | None:
         """For an attempt that holds quota: ask it to stop if it must, and return its ending once it has one."""
         if workload.state == "Evicting":
-            # With no run yet, one made later starts nothing: its worker looks at the workload after claiming it.
+            # With no run yet, one made later starts nothing: its worker looks at the workload after acquiring it.
             ending = self._ending(name, run, now_ms, stop=True) if run else STOPPED
             return STOPPED if ending and ending.exit_code is None else ending
         ending = self._ending(name, run, now_ms, stop=False) if run else None
@@ -77,7 +78,7 @@ class RQAdapter:
             return worker_lost("it was stopped for an eviction that Redis has since lost")
         return ending
 
-    def _ending(self, name: str, run: Run, now_ms: int, *, stop: bool) -> Ending | None:
+    def _ending(self, name: str, run: Run, now_ms: int, *, stop: bool) -> RunEnding | None:
         if run.state == "running" and run.deadline_ms <= now_ms:
             return self._runs.end_if_lapsed(name, worker_lost(f"worker {run.worker} stopped renewing its lease"))
         return run.ending or (self._runs.stop(name) if stop else None)
@@ -85,7 +86,7 @@ class RQAdapter:
     def _is_admitted(self, run: Run) -> bool:
         return is_at_attempt(self._store.views.workload(run.workload), run, "Admitted")
 
-    def _enqueue(self, name: str, workload: Workload) -> Ending | None:
+    def _enqueue(self, name: str, workload: Workload) -> RunEnding | None:
         """Returns an ending if there is nothing that a worker could run."""
         try:
             task = read_task(self._store.views.payload(workload.payload))
@@ -98,7 +99,7 @@ class RQAdapter:
         return None
 
     def _put_back_lost_jobs(self, queued: dict[str, Run]) -> None:
-        """A worker can die between taking a job and claiming its run. A job too many is harmless: the claim decides."""
+        """A worker can die between taking a job and acquiring its run. A second job is harmless: only one gets it."""
         now = time.monotonic()
         in_rq = {found for pool in {run.pool for run in queued.values()} for found in self._queue(pool).get_job_ids()}
         missing = (name for name in queued if job_id(self._store, name) not in in_rq)

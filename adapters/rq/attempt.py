@@ -1,4 +1,4 @@
-"""One attempt, as a work horse lives it: claim the run, start the command, renew the lease, and report the end."""
+"""One attempt, as a work horse lives it: acquire the run, start the command, renew the lease, and report the end."""
 
 import contextlib
 import json
@@ -29,7 +29,7 @@ from tidegate.engine.protocol.task import (
 )
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.output import MAX_OUTPUT_BYTES, Outputs
-from tidegate.engine.store.rq.runs import STOPPED, Ending, Runs, Verdict
+from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs, Verdict
 from tidegate.engine.store.store import Store
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ _ORPHAN_PATIENCE_S = 2.0
 log = logging.getLogger(__name__)
 
 
-class Attempt:
+class AttemptRunner:
     """Made in the worker before it forks, so that the worker can end the run of a horse that dies."""
 
     def __init__(self, store: Store, settings: WorkerSettings, run_id: str) -> None:
@@ -61,7 +61,7 @@ class Attempt:
         if self._insist(lambda: self._hold(worker=worker)) == "refused":
             return
         run = self._insist(lambda: self._runs.get([self._run_id])).get(self._run_id)
-        # Read after the claim: from here on, quota is released only when this run has ended.
+        # Read after acquiring the run: from here on, quota is released only when this run has ended.
         workload = run and self._insist(lambda: self._store.views.workload(run.workload))
         if not (run and workload and is_at_attempt(workload, run, "Admitted")):
             self.end(STOPPED)
@@ -72,7 +72,7 @@ class Attempt:
         log.info("%s: %s", workload.key, ending.message or ending.outcome.lower())
         self.end(ending)
 
-    def end(self, ending: Ending) -> None:
+    def end(self, ending: RunEnding) -> None:
         """Call only when the command is gone."""
         if self._insist(lambda: self._runs.end(self._run_id, self._token, ending)) != ending:
             return
@@ -80,12 +80,12 @@ class Attempt:
             if run := self._runs.get([self._run_id]).get(self._run_id):
                 self._store.inboxes.send([report(run.workload, run.uid, run.attempt, ending)], "control")
 
-    def _run(self, workload: Workload, scratch: Path) -> Ending:
+    def _run(self, workload: Workload, scratch: Path) -> RunEnding:
         try:
             task = read_task(self._insist(lambda: self._store.views.payload(workload.payload)))
             if refusal := self._settings.refusal(task):
                 return failed_to_start(refusal)
-            if self._insist(self._hold) != "run":  # Redis may have been away since the claim.
+            if self._insist(self._hold) != "run":  # Redis may have been away since the run was acquired.
                 return STOPPED
             process = self._start(task, workload, scratch)
         except (InvalidTaskError, OSError, UnicodeError) as error:
@@ -105,10 +105,10 @@ class Attempt:
             argv = [sys.executable, "-m", call.__name__, str(scratch)]
         return KeptProcess(argv, _environment(task, workload), folder, self._deadline, MAX_OUTPUT_BYTES)
 
-    def _supervise(self, process: KeptProcess, grace_s: float) -> Ending:
+    def _supervise(self, process: KeptProcess, grace_s: float) -> RunEnding:
         measured_at = time.monotonic()
         kill_at: float | None = None
-        imposed: Ending | None = None
+        imposed: RunEnding | None = None
         while (exit_code := process.wait(_TICK_S)) is None:
             now, usage = time.monotonic(), {}
             if now - measured_at >= _MEASURE_EVERY_S:
@@ -150,12 +150,12 @@ class Attempt:
             self._outputs.append(self._run_id, data, end, self._settings.output_ttl_s)
             self._output_sent = end
 
-    def _save_result(self, scratch: Path, ending: Ending) -> Ending:
+    def _save_result(self, scratch: Path, ending: RunEnding) -> RunEnding:
         path = scratch / call.RESULT_FILE
         result = path.read_bytes() if path.exists() else b"null"  # The function may have called sys.exit(0).
         if self._insist(lambda: self._outputs.save_result(self._run_id, result, self._settings.output_ttl_s)):
             return ending
-        return Ending("Failed", message="Redis has no room for the function's result")
+        return RunEnding("Failed", message="Redis has no room for the function's result")
 
     def _insist(self, step: Callable[[], T]) -> T:
         """Repeat a step until Redis answers. A horse whose worker has gone soon leaves it to the lease."""
@@ -169,11 +169,11 @@ class Attempt:
                 time.sleep(_TICK_S)
 
 
-def _exited(exit_code: int) -> Ending:
+def _exited(exit_code: int) -> RunEnding:
     if exit_code == 0:
-        return Ending("Succeeded", exit_code=0)
+        return RunEnding("Succeeded", exit_code=0)
     cause = f" ({signal.strsignal(exit_code - 128)})" if 128 < exit_code <= 128 + signal.SIGSYS else ""
-    return Ending("Failed", message=f"exit code {exit_code}{cause}", exit_code=exit_code)
+    return RunEnding("Failed", message=f"exit code {exit_code}{cause}", exit_code=exit_code)
 
 
 def _environment(task: Task, workload: Workload) -> dict[str, str]:

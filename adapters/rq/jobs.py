@@ -27,7 +27,7 @@ class InertJob(Job):
 
 
 def needs_tidegate_worker(*_: object) -> None:
-    """What a plain `rq worker` finds in our jobs. The run stays unclaimed, and the adapter puts the job back."""
+    """What a plain `rq worker` finds in our jobs. Nobody acquires the run, and the adapter puts the job back."""
     raise RuntimeError("this queue is served by `tidegate worker`")
 
 

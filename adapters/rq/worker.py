@@ -9,7 +9,7 @@ from rq.job import Job
 from rq.serializers import JSONSerializer
 
 from tidegate.adapters.rq import keeper
-from tidegate.adapters.rq.attempt import Attempt
+from tidegate.adapters.rq.attempt import AttemptRunner
 from tidegate.adapters.rq.jobs import InertJob, pool_queue
 from tidegate.adapters.rq.reports import worker_lost
 from tidegate.adapters.rq.settings import WorkerSettings
@@ -21,7 +21,7 @@ _WORKER_TTL_S = 20
 
 
 class _WorkersJob(InertJob):
-    attempt: Attempt
+    attempt: AttemptRunner
 
     @property
     def func(self) -> Callable[..., None]:
@@ -46,7 +46,7 @@ class RunWorker(Worker):
     def execute_job(self, job: Job, queue: Queue) -> None:
         assert isinstance(job, _WorkersJob)
         keeper.adopt_orphans()
-        job.attempt = Attempt(self._store, self._settings, job.id.rpartition("_")[2])
+        job.attempt = AttemptRunner(self._store, self._settings, job.id.rpartition("_")[2])
         try:
             super().execute_job(job, queue)
         finally:

@@ -23,7 +23,7 @@ class Start(Answer):
     text: str
 
 
-class Stop(Answer):
+class ForeseenEviction(Answer):
     workload: str
     eviction: Eviction
     text: str
@@ -37,7 +37,7 @@ class Rejection(Answer):
 
 class DryRun(Answer):
     rejected: list[Rejection] = []
-    evicted: list[Stop] = []
+    evicted: list[ForeseenEviction] = []
     started: list[Start] = []
     waiting: list[str] = []
     """The submitted workloads that would not start."""
@@ -88,7 +88,7 @@ def _note(answer: DryRun, event: Event, *, after_evictions: bool) -> None:
         answer.rejected.append(Rejection(int(fact.submission.removeprefix("0-")), fact.message))
     elif isinstance(fact, facts.Evicted):
         text = f"would be evicted: {words.why_evicted(key.partition('/')[0], fact)}"
-        answer.evicted.append(Stop(key, recast(fact, Eviction), text))
+        answer.evicted.append(ForeseenEviction(key, recast(fact, Eviction), text))
     elif isinstance(fact, facts.Admitted | facts.Reserved):
         text = f"would start in {words.granted(fact)}"
         if isinstance(fact, facts.Reserved):

@@ -15,10 +15,9 @@ from tidegate.engine.answers.explain import Explanation, explain
 from tidegate.engine.answers.history import Life, array_key, history
 from tidegate.engine.answers.past import fold_until, waiting_by_shape
 from tidegate.engine.answers.simulation.trace import Arrival
-from tidegate.engine.answers.simulation.what_if import Change, Comparison, replay, run_trace
+from tidegate.engine.answers.simulation.what_if import Comparison, Proposal, replay, run_trace
 from tidegate.engine.client.errors import NotFoundError
-from tidegate.engine.client.objects.changes import Change as PlannedChange
-from tidegate.engine.client.objects.changes import parse_in_namespace
+from tidegate.engine.client.objects.changes import Change, parse_in_namespace
 from tidegate.engine.client.reading.lookup import WORKLOAD, not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.submissions import WORK_KINDS
@@ -28,7 +27,8 @@ from tidegate.engine.model.files import FileError, load_configuration, read_docu
 from tidegate.engine.model.objects.manifests import key_of, object_key
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol.commands import AnyCommand, Submit
-from tidegate.engine.protocol.records import Executor, Inbox, Workload, workload_key
+from tidegate.engine.protocol.executors import Executor
+from tidegate.engine.protocol.records import Inbox, Workload, workload_key
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.replay import History
@@ -89,23 +89,23 @@ def history_of(session: Session, namespace: str, name: str, archive: Path | None
     return session.call(read)
 
 
-def read_change(paths: Sequence[str], config_path: Path | None, namespace: str | None, *, recursive: bool) -> Change:
+def read_change(paths: Sequence[str], config_path: Path | None, namespace: str | None, *, recursive: bool) -> Proposal:
     objects = []
     for document in read_documents(paths, recursive=recursive):
         manifest = parse_in_namespace(document, namespace)
         if isinstance(manifest, Job | WorkloadManifest):
             raise FileError(document.source, "kind", "only queues are changed here; give work with --trace")
         objects.append(manifest)
-    return Change(objects, load_configuration(config_path) if config_path else None)
+    return Proposal(objects, load_configuration(config_path) if config_path else None)
 
 
-def present_queues(session: Session) -> Change:
+def present_queues(session: Session) -> Proposal:
     state = load_present(session).state
-    return Change(list(state.objects.values()), state.configuration)
+    return Proposal(list(state.objects.values()), state.configuration)
 
 
 def simulate_log(
-    session: Session, change: Change, since: int | None, until: int | None, archive: Path | None
+    session: Session, change: Proposal, since: int | None, until: int | None, archive: Path | None
 ) -> Comparison:
     def run() -> Comparison:
         now = session.store.now_ms()
@@ -119,7 +119,7 @@ def simulate_log(
 
 
 def simulate_trace(
-    queues: Change, arrivals: Sequence[Arrival], change: Change, *, in_parallel: bool = False
+    queues: Proposal, arrivals: Sequence[Arrival], change: Proposal, *, in_parallel: bool = False
 ) -> Comparison:
     """With notes on work that never started, which would otherwise show only as a count."""
     comparison = run_trace(queues, arrivals, change, in_parallel=in_parallel)
@@ -145,7 +145,7 @@ def try_submits(session: Session, submits: Sequence[Submit]) -> DryRun:
     return _try(session, [("submissions", submit) for submit in submits])
 
 
-def try_changes(session: Session, changes: Sequence[PlannedChange]) -> tuple[DryRun, list[str]]:
+def try_changes(session: Session, changes: Sequence[Change]) -> tuple[DryRun, list[str]]:
     """Also returns where each command came from. As in a real `apply`, queue objects go first."""
     sent = sorted((each for each in changes if each.result != "unchanged"), key=lambda each: each.kind in WORK_KINDS)
     result = _try(session, [("submissions" if each.kind in WORK_KINDS else "control", each.command) for each in sent])

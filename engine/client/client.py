@@ -15,11 +15,13 @@ from tidegate.engine.client.reading.lookup import WORKLOAD, list_workloads, not_
 from tidegate.engine.client.reading.selectors import parse_selector
 from tidegate.engine.client.reservation import Reservation
 from tidegate.engine.client.session import OUTAGE_S, Session
+from tidegate.engine.client.work.guards import require_queues
 from tidegate.engine.client.work.submissions import SubmitOptions, manifest_submit, short_submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
 from tidegate.engine.model.files import Document, read_documents
 from tidegate.engine.protocol.commands import Submit
-from tidegate.engine.protocol.records import Executor, Workload, workload_key
+from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
+from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
 
 _DEFAULT_LEASE_S = 60
@@ -67,7 +69,7 @@ class Client:
         return self._send(short_submit(self._options(options)))
 
     def submit_manifest(
-        self, manifest: Mapping[str, Any], *, executor: Executor = "external", **options: Unpack[SubmitOptions]
+        self, manifest: Mapping[str, Any], *, executor: Executor = DEFAULT_EXECUTOR, **options: Unpack[SubmitOptions]
     ) -> WorkloadHandle:
         """Queue a Job or Workload. With the `kubernetes` executor, the Job is created when it is admitted."""
         return self._send(manifest_submit(Document(dict(manifest), "manifest"), self._options(options), executor))
@@ -139,6 +141,7 @@ class Client:
         return {"namespace": self._namespace, **options} if self._namespace else options
 
     def _send(self, submit: Submit) -> WorkloadHandle:
+        require_queues(self._session, [submit])
         self._session.ask(submit)
         return WorkloadHandle(self._session, submit.namespace, submit.name, submit.uid)
 

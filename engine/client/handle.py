@@ -7,7 +7,9 @@ import msgspec
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
+from tidegate.engine.client.work.guards import require_output, require_run_by_submitter
 from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import run_id
 from tidegate.engine.store.rq.output import Outputs
@@ -52,13 +54,15 @@ class WorkloadHandle:
             raise WorkloadEndedError(workload)
         if stored := self._session.call(lambda: self._outputs.result(self._run_id(workload.attempt))):
             return msgspec.json.decode(stored)
-        if workload.executor == "rq" and "function" in (self._payload(workload) or {}):
+        if EXECUTORS[workload.executor].runs_tasks and "function" in (self._payload(workload) or {}):
             raise NotFoundError(f"the result of {self._key} is no longer kept")
         return None
 
     def logs(self, attempt: int | None = None) -> bytes:
         """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
-        return self._read_output(attempt or self.status().attempt, 0)[0]
+        workload = self.status()
+        require_output(workload, attempt)
+        return self._read_output(attempt or workload.attempt, 0)[0]
 
     def follow_logs(
         self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None
@@ -89,12 +93,15 @@ class WorkloadHandle:
         identity: dict[str, Any] = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
         # With its attempt, a report that is sent twice cannot fail the retry as well.
         found = self._session.call(lambda: self._session.store.views.workload(self._key))
+        if found and found.uid == self.uid:
+            require_run_by_submitter(found)
         attempt = found.attempt if found and found.holds_quota else None
         self._session.report(Finish(**identity, attempt=attempt, outcome=outcome, message=message))
 
     def release(self) -> None:
         """Report that you have stopped evicted work. Its quota is freed, and it waits again."""
         workload = self.status()
+        require_run_by_submitter(workload)
         self._session.report(Release(name=self.name, namespace=self.namespace, uid=self.uid, attempt=workload.attempt))
 
     def set_active(self, active: bool) -> None:

@@ -2,6 +2,7 @@
 
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import Delete, Report, Submit, Update
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 
 _USERS_OPS = frozenset({"submit", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
@@ -22,12 +23,12 @@ def check_confined(op: str, command: object, workload: Workload | None) -> None:
         return
     if workload and workload.inbox != "submissions":
         raise InvalidError("name", f"a command about a workload that came in on the control inbox {_ONLY_CONTROL}")
-    if workload and workload.executor != "external":
+    if workload and not EXECUTORS[workload.executor].run_by_submitter:
         # Its quota would be free while the work runs on, or it would run something else than it asked quota for.
         if isinstance(command, Report):
             raise InvalidError("op", f"a report on {workload.executor} work {_ONLY_CONTROL}")
         if isinstance(command, Update) and command.pod_sets:
             raise InvalidError("podSets", _ONLY_CONTROL)
         # The adapter keeps there which Job the workload stands for.
-        if isinstance(command, Update) and command.annotations is not None and workload.executor == "kubernetes":
+        if isinstance(command, Update) and command.annotations is not None and EXECUTORS[workload.executor].runs_pods:
             raise InvalidError("annotations", _ONLY_CONTROL)

@@ -6,6 +6,7 @@ from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.basics.names import check_annotations, check_labels
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Check, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
 
@@ -27,7 +28,11 @@ def finish(decision: Decision, workload: Workload, report: Finish) -> None:
 
 def _may_retry(workload: Workload) -> bool:
     """A Job has its own `backoffLimit`, and cannot run again once it has failed."""
-    return bool(workload.admitted_at) and workload.failures < workload.retries and workload.executor != "kubernetes"
+    return (
+        bool(workload.admitted_at)
+        and workload.failures < workload.retries
+        and not EXECUTORS[workload.executor].runs_pods
+    )
 
 
 def release(decision: Decision, workload: Workload, report: Release) -> None:

@@ -10,6 +10,7 @@ from tidegate.engine.model.basics.names import check_annotations, check_labels, 
 from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, InboxEntry, Submit, Update
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, PodSet, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
@@ -101,7 +102,7 @@ def _default_queue(state: State, command: Submit) -> str:
     if f"LocalQueue/{command.namespace}/default" in state.objects:
         return "default"
     # A cluster may manage Jobs that name no queue. They wait until they do.
-    if command.executor == "kubernetes" and command.payload is None:
+    if EXECUTORS[command.executor].runs_pods and command.payload is None:
         return ""
     problem = f"required, as namespace {command.namespace} has no LocalQueue named default"
     raise InvalidError("queue", f"{problem}; a Job gives it in the label {QUEUE_NAME}")
@@ -213,7 +214,7 @@ def _update_priority(state: State, workload: Workload, changed: facts.Updated, c
 
 def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> None:
     """An adapter has to stop the work first. An external client is taken at its word."""
-    if workload.executor == "external" or not workload.admitted_at:
+    if EXECUTORS[workload.executor].run_by_submitter or not workload.admitted_at:
         lifecycle.finish(decision, workload, "Cancelled")
     elif not (workload.eviction and workload.eviction.reason == "Cancelled"):
         lifecycle.evict(decision, workload, "Cancelled", "the workload is cancelled")

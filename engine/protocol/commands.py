@@ -8,7 +8,8 @@ from msgspec import Meta
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.objects.pods import PodTemplate, Toleration
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
-from tidegate.engine.protocol.records import Admission, CheckState, Executor, Inbox, Owner, PodSetUpdate
+from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
+from tidegate.engine.protocol.records import Admission, CheckState, Inbox, Owner, PodSetUpdate
 
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
 MAX_COMMAND_DEPTH = 100
@@ -91,7 +92,7 @@ class Submit(WorkloadCommand, kw_only=True):
     """A WorkloadPriorityClass. With neither this nor `priority`, the pods' own PriorityClass counts."""
     pod_priority_class: Name = ""
     """A PriorityClass, in place of the one that the pods name."""
-    executor: Executor = "external"
+    executor: Executor = DEFAULT_EXECUTOR
     active: bool = True
     gates: Annotated[tuple[Name, ...], Meta(max_length=64)] = ()
     labels: dict[str, str] = {}

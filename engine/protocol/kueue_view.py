@@ -8,6 +8,7 @@ import msgspec
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import amount_of, format_amount
 from tidegate.engine.model.objects.workloads import PRIORITY_GROUPS
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Check, Eviction, Owner, PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.protocol.waiting import own_reason, timestamp
@@ -60,7 +61,7 @@ def workload_settings(workload: Workload) -> Json:
 def workload_status(workload: Workload, waiting: Waiting | None = None, *, pods_ready: bool | None = None) -> Json:
     """`pods_ready` says whether to show that condition; by default it is shown for Kubernetes work."""
     conditions = [*_quota_conditions(workload, waiting), *_eviction_conditions(workload)]
-    if workload.executor == "kubernetes" if pods_ready is None else pods_ready:
+    if EXECUTORS[workload.executor].runs_pods if pods_ready is None else pods_ready:
         conditions.append(_pods_ready(workload))
     if workload.outcome:
         conditions.append(_finished(workload))

@@ -8,8 +8,8 @@ from typing import Literal, TypeVar
 import msgspec
 
 from tidegate.engine.model.objects.pods import PodSpec, Toleration
+from tidegate.engine.protocol.executors import Executor
 
-Executor = Literal["external", "kubernetes", "rq"]
 Inbox = Literal["submissions", "control"]
 Phase = Literal["Pending", "Reserved", "Admitted", "Evicting", "Finished"]
 Outcome = Literal["Succeeded", "Failed", "Cancelled"]

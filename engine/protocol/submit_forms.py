@@ -22,7 +22,8 @@ from tidegate.engine.model.objects.workloads import (
 )
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import MAX_CONTAINERS, MAX_RESOURCES, MAX_TOLERATIONS, PodSetRequest, Submit
-from tidegate.engine.protocol.records import Dependency, Executor, PodSet, WorkloadSpec
+from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, Executor
+from tidegate.engine.protocol.records import Dependency, PodSet, WorkloadSpec
 
 AFTER = "tidegate/after"
 AFTER_ANY = "tidegate/after-any"
@@ -38,7 +39,7 @@ class _Envelope(msgspec.Struct):
     """What a submitted manifest may carry beside its own fields."""
 
     uid: str = ""
-    executor: Executor = "external"
+    executor: Executor = DEFAULT_EXECUTOR
 
 
 def submit_from_manifest(data: dict[str, Any], entropy: str = "") -> Submit:
@@ -116,7 +117,7 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         check_annotations(submit.annotations, "annotations")
         dependencies(submit.annotations)
         retries(submit.annotations)
-    if submit.lease_seconds and submit.executor != "external":
+    if submit.lease_seconds and not EXECUTORS[submit.executor].run_by_submitter:
         raise InvalidError("leaseSeconds", "only an external workload has a lease")
     if submit.pod_sets is None:
         return _short_form(submit)

@@ -4,6 +4,7 @@ from typing import Literal
 
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
 
@@ -11,7 +12,7 @@ Timer = Literal["Backoff", "Retention", "Lease", "MaximumExecutionTime", "WaitFo
 
 
 def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
-    is_watched = workload.lease_seconds or workload.max_execution_seconds or workload.executor == "kubernetes"
+    is_watched = workload.lease_seconds or workload.max_execution_seconds or EXECUTORS[workload.executor].runs_pods
     if workload.admission and not is_watched:
         return None
     timers: list[tuple[int, Timer]] = []
@@ -43,7 +44,7 @@ def execution_ends_at(workload: Workload, admitted_at: int) -> int | None:
 
 def awaits_pods(state: State, workload: Workload) -> bool:
     return (
-        workload.executor == "kubernetes"
+        EXECUTORS[workload.executor].runs_pods
         and workload.pods_ready in ("", "WaitForRecovery")
         and not state.configuration.gate("DisableWaitForPodsReady")
     )

@@ -11,7 +11,8 @@ import msgspec
 
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
-from tidegate.engine.protocol.records import Executor, Workload
+from tidegate.engine.protocol.executors import Executor
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import QueueStatus, Waiting
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.store.redis.connection import Connection

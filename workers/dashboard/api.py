@@ -12,7 +12,7 @@ from tidegate.engine.state.state import State
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.workers.dashboard import listing, queues, workloads
 from tidegate.workers.dashboard.follower import Follower
-from tidegate.workers.dashboard.paging import Json, NotFoundError, Parameters, Text, page_of, parse
+from tidegate.workers.dashboard.paging import Json, NoSuchPageError, Parameters, Text, page_of, parse
 from tidegate.workers.dashboard.trends import WINDOWS
 
 Query = Mapping[str, str]
@@ -21,11 +21,11 @@ _HOUR_MS = 3_600_000
 _PERIODS_MS = {"1h": _HOUR_MS, "24h": 24 * _HOUR_MS, "7d": 168 * _HOUR_MS, "30d": 720 * _HOUR_MS, "all": None}
 
 
-class Subject(Parameters, frozen=True):
+class SubjectParameters(Parameters, frozen=True):
     key: Text = ""
 
 
-class TrendQuery(Subject, frozen=True):
+class TrendQuery(SubjectParameters, frozen=True):
     window: Literal["5m", "1h", "24h"] = "5m"
 
 
@@ -63,7 +63,7 @@ def _local_queues(follower: Follower, query: Query) -> Json:
 
 def _queue(follower: Follower, query: Query) -> Json:
     with _reading(follower) as state:
-        return queues.detail(state, parse(query, Subject).key)
+        return queues.detail(state, parse(query, SubjectParameters).key)
 
 
 def _trend(follower: Follower, query: Query) -> Json:
@@ -83,11 +83,11 @@ def _workloads(follower: Follower, query: Query) -> Json:
 
 
 def _workload(follower: Follower, query: Query) -> Json:
-    key = parse(query, Subject).key
+    key = parse(query, SubjectParameters).key
     with _reading(follower) as state:
         story = follower.journal.story(state, key)
         if story is None:
-            raise NotFoundError(f"There is no workload {key}.")
+            raise NoSuchPageError(f"There is no workload {key}.")
         workload = story.workload
         is_on_record = state.workloads.get(workload.key) is workload
         return workloads.detail(state, workload) | {

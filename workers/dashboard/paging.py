@@ -14,7 +14,7 @@ Text = Annotated[str, Meta(max_length=512)]
 T = TypeVar("T")
 
 
-class NotFoundError(TidegateError):
+class NoSuchPageError(TidegateError):
     """What a page is about does not exist, or no longer does."""
 
 

@@ -9,7 +9,7 @@ from tidegate.engine.model.objects.queues import ClusterQueue
 from tidegate.engine.rules.budgets import balances
 from tidegate.engine.state.queues import CohortState, LocalQueueState, QueueState, QuotaScope
 from tidegate.engine.state.state import State
-from tidegate.workers.dashboard.paging import Json, NotFoundError, Search, Text, page_of
+from tidegate.workers.dashboard.paging import Json, NoSuchPageError, Search, Text, page_of
 from tidegate.workers.dashboard.quota import children_of, local_quotas, measure_tree
 from tidegate.workers.dashboard.trends import total_counts
 
@@ -78,9 +78,9 @@ def detail(state: State, key: str) -> Json:
     """For the key of a Cohort, ClusterQueue or LocalQueue."""
     scope = state.scope(key)
     if scope is None and key in state.objects and key.startswith("Cohort/"):
-        raise NotFoundError(f"The parents of {key.replace('/', ' ')} form a cycle, so it is in no tree.")
+        raise NoSuchPageError(f"The parents of {key.replace('/', ' ')} form a cycle, so it is in no tree.")
     if scope is None or scope.key != key:
-        raise NotFoundError(f"There is no {key.replace('/', ' ', 1)}.")
+        raise NoSuchPageError(f"There is no {key.replace('/', ' ', 1)}.")
     if isinstance(scope, LocalQueueState):
         settings = _local_settings(state, scope)
         return {

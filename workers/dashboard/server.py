@@ -16,7 +16,7 @@ from tidegate.engine.store.store import Store
 from tidegate.workers.dashboard.access import HEADERS, Access
 from tidegate.workers.dashboard.api import ENDPOINTS
 from tidegate.workers.dashboard.follower import Follower
-from tidegate.workers.dashboard.paging import NotFoundError
+from tidegate.workers.dashboard.paging import NoSuchPageError
 
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
@@ -75,10 +75,10 @@ def make_application(follower: Follower, access: Access) -> web.Application:
             if name == "status":
                 return _json(follower.status())
             if name not in ENDPOINTS:
-                raise NotFoundError("There is no such endpoint.")
+                raise NoSuchPageError("There is no such endpoint.")
             return _json(await asyncio.to_thread(ENDPOINTS[name], follower, request.query))
         except TidegateError as error:
-            return _json({"message": str(error)}, 404 if isinstance(error, NotFoundError) else 400)
+            return _json({"message": str(error)}, 404 if isinstance(error, NoSuchPageError) else 400)
 
     async def add_headers(_: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(HEADERS)

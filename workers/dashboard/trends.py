@@ -11,24 +11,28 @@ EVERYTHING = ""
 """The key of the whole instance's series. The others have their objects' keys."""
 
 
-class Window(NamedTuple):
+class ChartPeriod(NamedTuple):
     span_ms: int
     step_ms: int
 
 
-WINDOWS = {"5m": Window(300_000, 1000), "1h": Window(3_600_000, 15_000), "24h": Window(86_400_000, 300_000)}
+WINDOWS = {
+    "5m": ChartPeriod(300_000, 1000),
+    "1h": ChartPeriod(3_600_000, 15_000),
+    "24h": ChartPeriod(86_400_000, 300_000),
+}
 SAMPLE_MS = min(window.step_ms for window in WINDOWS.values())
 
 Counts = tuple[int, int]
 """Admitted, then pending."""
 
 
-class _Track:
+class _Points:
     """One window's points: the last change in each step. Arrays, because there may be thousands of queues."""
 
     __slots__ = ("admitted", "pending", "times", "window")
 
-    def __init__(self, window: Window) -> None:
+    def __init__(self, window: ChartPeriod) -> None:
         self.window = window
         self.times, self.admitted, self.pending = array("q"), array("i"), array("i")
 
@@ -53,7 +57,7 @@ class _Track:
 
 class Trends:
     def __init__(self) -> None:
-        self._tracks: dict[str, dict[str, _Track]] = {}
+        self._tracks: dict[str, dict[str, _Points]] = {}
         self._latest: dict[str, Counts] = {}
         self.sampled_seq = 0
 
@@ -68,7 +72,7 @@ class Trends:
         for key, counts in current.items():
             if self._latest.get(key) != counts:
                 if key not in self._tracks:
-                    self._tracks[key] = {name: _Track(window) for name, window in WINDOWS.items()}
+                    self._tracks[key] = {name: _Points(window) for name, window in WINDOWS.items()}
                 for track in self._tracks[key].values():
                     track.add(state.base.at, counts)
         self._latest = current

@@ -6,7 +6,7 @@ from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.labels import QUEUE_NAME
-from tidegate.engine.store.admin.checkup import Finding, Verdict, check_store
+from tidegate.engine.store.admin.checkup import Diagnosis, Verdict, check_store
 from tidegate.engine.store.redis.connection import RedisError, without_password
 from tidegate.engine.store.redis.failures import explain_failure
 from tidegate.engine.store.store import Store
@@ -19,18 +19,18 @@ _TRIAL_JOB = {
 }
 
 
-def examine(redis_url: str, instance: str, kubeconfig: str | None, namespace: str) -> list[Finding]:
+def examine(redis_url: str, instance: str, kubeconfig: str | None, namespace: str) -> list[Diagnosis]:
     store, has_cluster = Store.open(redis_url, instance), False
     try:
         store.now_ms()
-        findings = [Finding("connection", "ok", without_password(redis_url)), *check_store(store)]
+        findings = [Diagnosis("connection", "ok", without_password(redis_url)), *check_store(store)]
         has_cluster = bool(store.views.clusters())
     except RedisError as error:
         finding, _, remedy = explain_failure(error, redis_url).partition("\n")
-        findings = [Finding("connection", "failed", finding, remedy)]
+        findings = [Diagnosis("connection", "failed", finding, remedy)]
     if has_cluster or kubeconfig:
-        return [*findings, Finding("webhook", *asyncio.run(_try_webhook(kubeconfig, namespace)))]
-    return [*findings, Finding("webhook", "skipped", "no cluster is attached")]
+        return [*findings, Diagnosis("webhook", *asyncio.run(_try_webhook(kubeconfig, namespace)))]
+    return [*findings, Diagnosis("webhook", "skipped", "no cluster is attached")]
 
 
 async def _try_webhook(kubeconfig: str | None, namespace: str) -> Verdict:

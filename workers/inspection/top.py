@@ -15,6 +15,7 @@ from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.quantity import amount_of
 from tidegate.engine.model.objects.manifests import KINDS, QueueObject, key_of, object_key
 from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import run_id
 from tidegate.engine.state.grants import usage_of
@@ -28,7 +29,7 @@ IDLE_BELOW = 0.25
 _WORTH_SAYING = {"cpu": 500, "memory": 512 * 2**20}
 
 
-class Figures(msgspec.Struct):
+class ResourceUse(msgspec.Struct):
     """In millicores for cpu, and whole units for the rest."""
 
     resource: str
@@ -44,7 +45,7 @@ class QueueUse(msgspec.Struct, rename="camel"):
     cluster_queue: str
     workloads: int
     unmeasured_workloads: int
-    resources: list[Figures]
+    resources: list[ResourceUse]
 
 
 class Underused(msgspec.Struct, rename="camel"):
@@ -57,15 +58,15 @@ class Underused(msgspec.Struct, rename="camel"):
     running_seconds: int
 
 
-class Report(msgspec.Struct):
+class TopReport(msgspec.Struct):
     kind: str
     items: list[QueueUse]
-    total: list[Figures]
+    total: list[ResourceUse]
     underused: list[Underused]
     notes: list[str]
 
 
-class Scope(NamedTuple):
+class TopScope(NamedTuple):
     kind: str
     """ClusterQueue or LocalQueue."""
     namespace: str
@@ -82,7 +83,7 @@ class _Holding(NamedTuple):
 class Top:
     """A context manager. It turns to the cluster only when a workload in scope runs there."""
 
-    def __init__(self, session: Session, scope: Scope, kubeconfig: str | None, context: str | None) -> None:
+    def __init__(self, session: Session, scope: TopScope, kubeconfig: str | None, context: str | None) -> None:
         self._session, self._scope = session, scope
         self._kubeconfig, self._context = kubeconfig, context
         self._api: Api | None = None
@@ -96,7 +97,7 @@ class Top:
         with self._runner:
             self._runner.run(self._connections.aclose())
 
-    def report(self) -> Report:
+    def report(self) -> TopReport:
         session, views = self._session, self._session.store.views
         cluster_queues = session.call(lambda: views.objects("ClusterQueue"))
         kind = self._scope.kind
@@ -128,7 +129,7 @@ class Top:
                 " running pods (by metrics-server) and RQ commands."
             )
         underused = _underused(everything, session.call(session.store.now_ms))
-        return Report(self._scope.kind, items, _figures(quotas.values(), everything), underused, notes)
+        return TopReport(self._scope.kind, items, _figures(quotas.values(), everything), underused, notes)
 
     def _queues_in_scope(self, objects: Mapping[str, QueueObject]) -> dict[str, QueueObject]:
         kind, namespace, names = self._scope
@@ -145,13 +146,15 @@ class Top:
         return object_key("LocalQueue", workload.namespace, workload.queue)
 
     def _measure(self, workloads: Sequence[Workload], notes: list[str]) -> dict[str, Measurement]:
-        attempts = [run_id(each.key, each.uid, each.attempt) for each in workloads if each.executor == "rq"]
+        attempts = [
+            run_id(each.key, each.uid, each.attempt) for each in workloads if EXECUTORS[each.executor].runs_tasks
+        ]
         measured = {
             run.workload: Measurement({"cpu": run.millicores, "memory": run.memory_bytes})
             for run in self._session.call(lambda: Runs(self._session.store).get(attempts)).values()
             if run.state == "running" and run.millicores is not None and run.memory_bytes is not None
         }
-        if in_cluster := {each.key for each in workloads if each.executor == "kubernetes"}:
+        if in_cluster := {each.key for each in workloads if EXECUTORS[each.executor].runs_pods}:
             try:
                 measured |= {key: each for key, each in self._runner.run(self._pods()).items() if key in in_cluster}
             except TidegateError as error:
@@ -183,13 +186,13 @@ def _reserved(workload: Workload) -> Counter[str]:
     return amounts
 
 
-def _figures(quotas: Iterable[Counter[str]], held: Sequence[_Holding]) -> list[Figures]:
+def _figures(quotas: Iterable[Counter[str]], held: Sequence[_Holding]) -> list[ResourceUse]:
     quota, reserved = _sum(quotas), _sum(each.reserved for each in held)
     used = _sum(each.measured.amounts for each in held if each.measured)
     resources = sorted({*quota, *reserved, *used}, key=lambda name: (name not in MEASURED_RESOURCES, name))
     nothing = None if held else 0
     return [
-        Figures(name, quota[name], reserved[name], used.get(name, nothing) if name in MEASURED_RESOURCES else None)
+        ResourceUse(name, quota[name], reserved[name], used.get(name, nothing) if name in MEASURED_RESOURCES else None)
         for name in resources
     ]
 

@@ -22,6 +22,7 @@ from tidegate.cli.shared.listings import (
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import safe_text
 from tidegate.cli.shared.targets import open_session
+from tidegate.engine.protocol.executors import EXECUTORS
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
@@ -88,7 +89,7 @@ def _task(session: Session, found: Json) -> Json:
     """What a worker is to run, and which one has it."""
     from tidegate.engine.client.reading.lookup import task_and_run
 
-    if found["status"]["executor"] != "rq":
+    if not EXECUTORS[found["status"]["executor"]].runs_tasks:
         return {}
     task, run = task_and_run(session, found["metadata"]["namespace"], found["metadata"]["name"])
     if not task:

@@ -16,7 +16,7 @@ from tidegate.cli.shared.output import Table, echo, format_age, print_data, safe
 from tidegate.cli.shared.targets import completer, kinds_and_names, open_session
 
 if TYPE_CHECKING:
-    from tidegate.workers.inspection.top import Figures, Report, Top
+    from tidegate.workers.inspection.top import ResourceUse, Top, TopReport
 
 _MOST_UNDERUSED = 10
 _BYTE_UNITS = "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"
@@ -54,12 +54,12 @@ def top(
       tidegate top lq team-a --watch
       tidegate top clusterqueues -o json
     """
-    from tidegate.workers.inspection.top import Scope, Top
+    from tidegate.workers.inspection.top import Top, TopScope
 
     (kind, names), *others = kinds_and_names(resources or ["localqueues"])
     if others or kind.kind not in ("LocalQueue", "ClusterQueue"):
         raise click.UsageError("top shows either localqueues or clusterqueues")
-    scope = Scope(kind.kind, namespace if kind.namespaced and not all_namespaces else "", names)
+    scope = TopScope(kind.kind, namespace if kind.namespaced and not all_namespaces else "", names)
     session = open_session()
     warn_if_leaderless(session)
     with Top(session, scope, kubeconfig, context) as source:
@@ -72,13 +72,13 @@ def top(
             _print(report, scope.namespace, output)
 
 
-def _every(interval_s: int, source: Top) -> Iterator[Report]:
+def _every(interval_s: int, source: Top) -> Iterator[TopReport]:
     while True:
         yield source.report()
         time.sleep(interval_s)
 
 
-def _print(report: Report, namespace: str, output: str | None) -> None:
+def _print(report: TopReport, namespace: str, output: str | None) -> None:
     if output:
         print_data(report, output)
         return
@@ -87,7 +87,7 @@ def _print(report: Report, namespace: str, output: str | None) -> None:
         echo(f"Note: {note}", err=True)
 
 
-def _show_live(reports: Iterator[Report], namespace: str) -> None:
+def _show_live(reports: Iterator[TopReport], namespace: str) -> None:
     from rich.live import Live
     from rich.text import Text
 
@@ -97,7 +97,7 @@ def _show_live(reports: Iterator[Report], namespace: str) -> None:
             live.update(Text("\n".join(lines)), refresh=True)
 
 
-def _lines(report: Report, namespace: str) -> list[str]:
+def _lines(report: TopReport, namespace: str) -> list[str]:
     if not report.items:
         return [f"No resources found{f' in {namespace} namespace' if namespace else ''}."]
     with_namespace = report.kind == "LocalQueue" and not namespace
@@ -121,7 +121,7 @@ def _lines(report: Report, namespace: str) -> list[str]:
     return lines + _underused_lines(report)
 
 
-def _cells(figures: Figures | None, unmeasured: int) -> Sequence[str]:
+def _cells(figures: ResourceUse | None, unmeasured: int) -> Sequence[str]:
     if figures is None:
         return ["-"] * 5
     resource, used = figures.resource, figures.used
@@ -133,7 +133,7 @@ def _cells(figures: Figures | None, unmeasured: int) -> Sequence[str]:
     return *held, at_least + _amount(resource, used), share
 
 
-def _underused_lines(report: Report) -> list[str]:
+def _underused_lines(report: TopReport) -> list[str]:
     rows: list[Sequence[str]] = []
     for resource, found in groupby(report.underused, key=lambda each: each.resource):
         for each in islice(found, _MOST_UNDERUSED):

@@ -35,17 +35,14 @@ def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everyth
       tidegate cancel train-1
       tidegate cancel -l team=vision
     """
-    from tidegate.engine.protocol.commands import Cancel
+    from tidegate.engine.client.work.cancelling import cancel_workloads
 
     session = open_session()
     chosen = chosen_workloads(session, names, namespace, selector, everything)
-    # The waiting ones first, or the quota that the running ones free would start them.
-    unfinished = sorted((w for w in chosen if not w.outcome), key=lambda workload: workload.holds_quota)
-    rejections = session.send([Cancel(name=w.name, namespace=w.namespace, uid=w.uid) for w in unfinished])
-    for position, workload in enumerate(unfinished):
-        refusal = rejections.get(position)
+    results = cancel_workloads(session, chosen)
+    for workload, refusal in results:
         echo(f"workload/{workload.name}" + (f": {refusal}" if refusal else " cancelled"), err=bool(refusal))
-    if not unfinished:
+    if not results:
         echo(f"Nothing to cancel: {status_line(chosen[0]) if len(chosen) == 1 else 'none is unfinished'}", err=True)
-    if rejections:
+    if any(refusal for _, refusal in results):
         raise click.exceptions.Exit(1)

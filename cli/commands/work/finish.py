@@ -39,9 +39,11 @@ def finish(names: tuple[str, ...], namespace: str, outcome: Literal["Succeeded",
 
 
 def run_by_hand(names: tuple[str, ...], namespace: str) -> list[WorkloadHandle]:
+    from tidegate.engine.client.work.guards import require_run_by_submitter
+
     session = open_session()
     workloads = chosen_workloads(session, names, namespace, None, False)
-    if other := next((workload for workload in workloads if workload.executor != "external"), None):
-        raise click.ClickException(f"{other.executor} runs {other.name}, and reports its end; use `tidegate cancel`")
+    for workload in workloads:
+        require_run_by_submitter(workload)
     session.require_admitter()
     return [handle_of(session, workload) for workload in workloads]

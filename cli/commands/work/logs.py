@@ -37,15 +37,13 @@ def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | No
       tidegate logs -f train-1
       tidegate logs train-1 --attempt 1 --tail 20
     """
+    from tidegate.engine.client.work.guards import require_output
+
     if follow and tail is not None:
         raise click.UsageError("--follow cannot be given together with --tail")
     session = open_session()
     workload = one_workload(session, names, namespace)
-    if workload.executor != "rq":
-        where = "use `kubectl logs`" if workload.executor == "kubernetes" else "its own client runs it"
-        raise click.ClickException(f"only the output of work on a worker is kept; for {workload.name}, {where}")
-    if attempt and attempt > workload.attempt:
-        raise click.ClickException(f"workload {workload.name} has no attempt {attempt}")
+    require_output(workload, attempt)
     if not workload.attempt or workload.reason == "FailedToStart":
         waiting = session.call(lambda: session.store.views.waiting([workload]))
         echo(status_line(workload, waiting.get(workload.key)), err=True)

@@ -27,9 +27,11 @@ def release(names: tuple[str, ...], namespace: str) -> None:
     Example:
       tidegate release sample-job
     """
+    from tidegate.engine.client.work.guards import require_evicted
+
     handles = run_by_hand(names, namespace)
-    if other := next((handle for handle in handles if handle.status().state != "Evicting"), None):
-        raise click.ClickException(f"{other.name} has not been evicted; `tidegate finish` ends work that is done")
+    for handle in handles:
+        require_evicted(handle.status())
     for handle in handles:
         handle.release()
         echo(f"workload/{handle.name} released")

@@ -15,12 +15,14 @@ from tidegate.cli.shared.options import files_option, output_option, recursive_o
 from tidegate.cli.shared.output import echo, print_data
 from tidegate.cli.shared.progress import announce_attempt, copy_output, exit_code_of, report_ends, status_line
 from tidegate.cli.shared.targets import handle_of, open_session
+from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK_EXECUTOR
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
     from tidegate.engine.client.work.submissions import SubmitOptions
     from tidegate.engine.protocol.commands import Submit
-    from tidegate.engine.protocol.records import Executor, Workload
+    from tidegate.engine.protocol.executors import Executor
+    from tidegate.engine.protocol.records import Workload
 
 _TASK_FIELDS = {"env": "env", "working_dir": "workingDir", "pool": "pool", "grace_seconds": "graceSeconds"}
 _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
@@ -35,7 +37,7 @@ _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
 @submit_options.command_options
 @click.option(
     "--executor",
-    type=click.Choice(["external", "kubernetes", "rq"]),
+    type=click.Choice(list(EXECUTORS)),
     help="Who runs it: you, the cluster or a worker.  [default: rq for a command, else external]",
 )
 @submit_options.array_option
@@ -65,6 +67,7 @@ def submit(
       tidegate submit -q team-a --after sweep -- python report.py
       tidegate submit -f job.yaml --executor kubernetes
     """
+    from tidegate.engine.client.work.guards import NoQueueError, require_queues
     from tidegate.engine.client.work.sending import send_submits, with_arrays_as_parents
     from tidegate.engine.client.work.submissions import array_members
 
@@ -73,7 +76,10 @@ def submit(
     given = {name: value for name, value in flags.items() if value not in (None, (), {})}
     submits = _submits(command, files, recursive, executor, given)
     session = open_session()
-    _require_queues(session, submits)
+    try:
+        require_queues(session, submits, "-q")
+    except NoQueueError as error:
+        raise click.UsageError(str(error)) from None
     submits = [with_arrays_as_parents(session, each) for each in submits]
     members = [member for each in submits for member in array_members(each, array)] if array else submits
     if dry_run:
@@ -100,36 +106,27 @@ def _submits(
         documents = read_documents(files, recursive=recursive)
         if "name" in given and len(documents) > 1:
             raise click.UsageError(f"--name is for one workload, but -f gave {len(documents)}")
-        return [manifest_submit(document, options, executor or "external") for document in documents]
+        return [manifest_submit(document, options, executor or DEFAULT_EXECUTOR) for document in documents]
     return [
         short_submit(options, {"command": list(command), "submitDir": str(Path.cwd()), **task} if command else None)
     ]
 
 
-def _refuse_mixtures(command: bool, files: bool, executor: str | None, task: bool, given: dict[str, Any]) -> None:
+def _refuse_mixtures(command: bool, files: bool, executor: Executor | None, task: bool, given: dict[str, Any]) -> None:
+    traits = EXECUTORS[executor or (TASK_EXECUTOR if command else DEFAULT_EXECUTOR)]
     problems = {
         "give a command after --, or a manifest with -f": not (command or files or "queue" in given),
         "give either a command or -f, not both": command and files,
-        "a command runs on the rq executor, which runs nothing else": executor and command != (executor == "rq"),
-        "--executor kubernetes needs a Job, given with -f": executor == "kubernetes" and not files,
+        f"a command runs on the {TASK_EXECUTOR} executor, which runs nothing else": command != traits.runs_tasks,
+        f"--executor {executor} needs a Job, given with -f": traits.runs_pods and not files,
         "--env, --workdir, --pool and --grace go with a command": task and not command,
         "a command runs once: for copies, use --array instead of --count": command and "count" in given,
-        "--lease is for work that you run yourself": "lease_seconds" in given and (command or executor == "kubernetes"),
+        "--lease is for work that you run yourself": "lease_seconds" in given and not traits.run_by_submitter,
         "a manifest gives its own requests, count and node selector": files
         and given.keys() & {"requests", "count", "node_selector"},
     }
     if problem := next((text for text, applies in problems.items() if applies), None):
         raise click.UsageError(problem)
-
-
-def _require_queues(session: Session, submits: Sequence[Submit]) -> None:
-    """Work that names no queue goes to the one called `default`. Say what else there is, if that is missing."""
-    for each in (each for each in submits if not each.queue):
-        queues = session.call(lambda: session.store.views.objects("LocalQueue")).values()
-        names = sorted(queue.metadata.name for queue in queues if queue.metadata.namespace == each.namespace)
-        if "default" not in names:
-            choice = ", ".join(names[:10]) or "none yet; see `tidegate create queue --help`"
-            raise click.UsageError(f"name a queue for {each.name} with -q. Namespace {each.namespace} has: {choice}")
 
 
 def _announce(
@@ -161,7 +158,7 @@ def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -
         if len(workloads) > 1:
             return report_ends(session, workloads)
         handle = handle_of(session, workloads[0])
-        if show_output and workloads[0].executor == "rq":
+        if show_output and EXECUTORS[workloads[0].executor].runs_tasks:
             copy_output(handle.follow_logs(1, announce_attempt))
         ended = handle.wait()
         if ended.outcome != "Succeeded":

@@ -1,4 +1,4 @@
-"""Separates a log into what the engine decided, which is dropped, and what it was told, which is kept as cues.
+"""Separates a log into what the engine decided, which is dropped, and what it was told, which is kept as inputs.
 
 Submissions, edits and cancellations keep their times. What follows from running, such as a finish, is timed from the
 start of its attempt, so it moves when the attempt does.
@@ -12,7 +12,7 @@ import msgspec
 
 from tidegate.engine.answers.run_times import expected_run_time
 from tidegate.engine.answers.simulation.enact import Cancellation, Edit, Tick
-from tidegate.engine.answers.simulation.script import SUCCESS, Cue, Run, Script
+from tidegate.engine.answers.simulation.script import SUCCESS, Input, Script, ScriptedAttempt
 from tidegate.engine.fold.accounting import RUNS_KEPT
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
@@ -30,7 +30,7 @@ class _Track(msgspec.Struct, gc=False):
 
     spec: WorkloadSpec
     script: Script
-    run: Run | None = None
+    run: ScriptedAttempt | None = None
     reserved_at: int = 0
     admitted_at: int = 0
     evicted_at: int = 0
@@ -40,7 +40,7 @@ class _Track(msgspec.Struct, gc=False):
 
 class Recording:
     def __init__(self, start: State) -> None:
-        self.cues: list[tuple[Cue, Script | None]] = []
+        self.inputs: list[tuple[Input, Script | None]] = []
         self.inherited: dict[str, Script] = {}
         """The scripts of the workloads that were there at the start."""
         self._tracks: dict[str, _Track] = {}
@@ -66,16 +66,16 @@ class Recording:
         if type(fact) is facts.Submitted:
             self._retire(event.workload)
             track = self._tracks[event.workload] = _Track(fact, Script(event.workload, []))
-            self.cues.append((self._cue(event, fact), track.script))
+            self.inputs.append((self._input(event, fact), track.script))
         elif event.workload:
             self._note_for(self._tracks[event.workload], event)
         elif isinstance(fact, _SHARED_INPUTS):
             self._has_decided &= not isinstance(fact, facts.Configured)
-            self.cues.append((self._cue(event, fact), None))
+            self.inputs.append((self._input(event, fact), None))
             self._has_decided = isinstance(fact, facts.LeaderElected | facts.Configured)
         if self._is_new_batch:
             self._is_new_batch = False
-            self.cues.append((Cue(event.at, 0, event.seq, Tick()), None))
+            self.inputs.append((Input(event.at, 0, event.seq, Tick()), None))
 
     def close(self, end: int) -> int:
         """Gives a run time to the workloads that were not seen to end, and returns how many they are."""
@@ -88,7 +88,7 @@ class Recording:
             earlier = self._run_times[spec.shape] or self._run_times[f"{spec.namespace}/{spec.queue}"]
             expected = expected_run_time(spec, earlier, seen_ms)
             # It may have been seen to run into its limit, and then it is the engine that ends it.
-            guess = Cue(expected.length_ms, 0, 0, SUCCESS) if expected and expected.length_ms > seen_ms else None
+            guess = Input(expected.length_ms, 0, 0, SUCCESS) if expected and expected.length_ms > seen_ms else None
             _finish_script(track.script, guess)
         return sum(not track.is_finished for track in self._unfinished)
 
@@ -99,15 +99,15 @@ class Recording:
             else:
                 self._unfinished.append(track)
 
-    def _cue(self, event: Event, fact: Record, since: int = 0) -> Cue:
+    def _input(self, event: Event, fact: Record, since: int = 0) -> Input:
         """Commands come first in a batch, so one that follows a decision of the same millisecond opens the next."""
         if self._has_decided:
             self._batch, self._has_decided = self._batch + 1, False
         self._is_new_batch = False
-        return Cue(event.at - since, self._batch, event.seq, fact)
+        return Input(event.at - since, self._batch, event.seq, fact)
 
     def _keep(self, track: _Track, event: Event, fact: Record) -> None:
-        self.cues.append((self._cue(event, fact), track.script))
+        self.inputs.append((self._input(event, fact), track.script))
 
     def _note_for(self, track: _Track, event: Event) -> None:
         fact, run = event.fact, track.run
@@ -123,11 +123,11 @@ class Recording:
             case facts.Claimed() | facts.Unclaimed():
                 self._has_decided = True
             case facts.ReadinessChanged() | facts.Reclaimed() if run and track.admitted_at:
-                run.after_admission += (self._cue(event, fact, track.admitted_at),)
+                run.after_admission += (self._input(event, fact, track.admitted_at),)
             case facts.ChecksChanged(checks=checks):
                 answers = tuple(check for check in checks if check.state != "Pending" and check.changed_at == event.at)
                 if answers and run:
-                    run.after_reservation += (self._cue(event, facts.ChecksChanged(answers), track.reserved_at),)
+                    run.after_reservation += (self._input(event, facts.ChecksChanged(answers), track.reserved_at),)
                 elif answers:
                     self._keep(track, event, facts.ChecksChanged(answers))
             case facts.Updated():
@@ -147,7 +147,7 @@ class Recording:
         elif track.run is None:
             self._has_decided = True
         if track.run is None:
-            track.run, track.reserved_at = Run(), event.at
+            track.run, track.reserved_at = ScriptedAttempt(), event.at
             track.script.runs.append(track.run)
         if not isinstance(event.fact, facts.Reserved):
             track.admitted_at = event.at
@@ -161,7 +161,7 @@ class Recording:
 
     def _note_stop(self, track: _Track, event: Event) -> None:
         if track.run and track.admitted_at:
-            track.run.stop = self._cue(event, _STOPPED, track.evicted_at)
+            track.run.stop = self._input(event, _STOPPED, track.evicted_at)
             self._stops_ms.append(track.run.stop.at)
         self._end_run(track, event.at, None)
 
@@ -171,7 +171,7 @@ class Recording:
         if track.is_cancelled:
             self._note_stop(track, event)
         elif outcome != "Cancelled" and track.run and track.admitted_at:
-            end = self._cue(event, fact, track.admitted_at)
+            end = self._input(event, fact, track.admitted_at)
             track.script.ended_by_itself = bool(outcome)
             if outcome == "Succeeded":
                 for kind in (track.spec.shape, f"{track.spec.namespace}/{track.spec.queue}"):
@@ -181,11 +181,11 @@ class Recording:
             self._keep(track, event, Cancellation() if outcome == "Cancelled" else fact)
             self._end_run(track, event.at, None)
 
-    def _end_run(self, track: _Track, at: int, end: Cue | None) -> None:
+    def _end_run(self, track: _Track, at: int, end: Input | None) -> None:
         if run := track.run:
             run.end, run.was_cut_short = end, end is None
             if track.evicted_at and run.stop is None:
-                run.stop = Cue(at - track.evicted_at + 1, 0, 0, _STOPPED)  # it had not stopped by then
+                run.stop = Input(at - track.evicted_at + 1, 0, 0, _STOPPED)  # it had not stopped by then
             run.reserved_ms = at - track.reserved_at
             run.admitted_ms = at - track.admitted_at if track.admitted_at else -1
         track.run, track.admitted_at, track.evicted_at = None, 0, 0
@@ -194,17 +194,17 @@ class Recording:
 def _inherited(workload: Workload) -> _Track:
     track = _Track(workload, Script(workload.key, []), is_finished=bool(workload.outcome))
     if workload.holds_quota:
-        track.run, track.reserved_at, track.admitted_at = Run(), workload.reserved_at, workload.admitted_at
+        track.run, track.reserved_at, track.admitted_at = ScriptedAttempt(), workload.reserved_at, workload.admitted_at
         track.script.runs.append(track.run)
     if workload.state == "Evicting" and workload.eviction:
         track.evicted_at, track.is_cancelled = workload.evicted_at, workload.eviction.reason == "Cancelled"
     return track
 
 
-def _finish_script(script: Script, guess: Cue | None) -> None:
+def _finish_script(script: Script, guess: Input | None) -> None:
     """An attempt that was cut short would have lasted as long as the next that was not, and longer than it did."""
     if not script.ended_by_itself:
-        script.runs.append(Run(guess))
+        script.runs.append(ScriptedAttempt(guess))
     following = guess
     for run in reversed(script.runs):
         if not run.was_cut_short:

@@ -10,25 +10,25 @@ from tidegate.engine.protocol.records import Record
 SUCCESS = facts.Finished("", 0, "Succeeded")
 
 
-class Cue(NamedTuple):
+class Input(NamedTuple):
     """A report, given as the fact that it led to."""
 
     at: int
-    """A time, or within a `Run` a delay."""
+    """A time, or within a `ScriptedAttempt` a delay."""
     batch: int
     """Which of the batches that shared this millisecond."""
     seq: int
     fact: Record
 
 
-class Run(msgspec.Struct, gc=False):
+class ScriptedAttempt(msgspec.Struct, gc=False):
     """One attempt."""
 
-    end: Cue | None = None
+    end: Input | None = None
     """From its admission. None if it runs for ever."""
-    after_reservation: tuple[Cue, ...] = ()
-    after_admission: tuple[Cue, ...] = ()
-    stop: Cue | None = None
+    after_reservation: tuple[Input, ...] = ()
+    after_admission: tuple[Input, ...] = ()
+    stop: Input | None = None
     """From an eviction."""
     was_cut_short: bool = False
     reserved_ms: int = -1
@@ -38,16 +38,16 @@ class Run(msgspec.Struct, gc=False):
 
 class Script(msgspec.Struct, gc=False):
     key: str
-    runs: list[Run]
+    runs: list[ScriptedAttempt]
     position: int = 0
     ended_by_itself: bool = False
 
     @classmethod
     def lasting(cls, key: str, length_ms: int | None) -> "Script":
-        return cls(key, [Run(None if length_ms is None else Cue(length_ms, 0, 0, SUCCESS))])
+        return cls(key, [ScriptedAttempt(None if length_ms is None else Input(length_ms, 0, 0, SUCCESS))])
 
     @property
-    def run(self) -> Run:
+    def run(self) -> ScriptedAttempt:
         return self.runs[min(self.position, len(self.runs) - 1)]
 
     def interrupt(self) -> None:

@@ -14,7 +14,7 @@ from tidegate.engine.answers.simulation.enact import Arriving
 from tidegate.engine.answers.simulation.measures import Outcome, Tally
 from tidegate.engine.answers.simulation.other_core import in_another_process
 from tidegate.engine.answers.simulation.recording import Recording
-from tidegate.engine.answers.simulation.script import Cue, Script
+from tidegate.engine.answers.simulation.script import Input, Script
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.world import World
 from tidegate.engine.model.basics.meta import ObjectMeta
@@ -32,14 +32,14 @@ _TIMER_SLACK_MS = 250
 _LONG_TRACE = 5000
 
 
-class Change(NamedTuple):
+class Proposal(NamedTuple):
     objects: Sequence[QueueObject] = ()
     configuration: Configuration | None = None
 
-    def against(self, objects: Mapping[str, QueueObject], configuration: Configuration) -> "Change":
+    def against(self, objects: Mapping[str, QueueObject], configuration: Configuration) -> "Proposal":
         """Less what is so already."""
         changed = [new for new in self.objects if _essence(new) != _essence(objects.get(key_of(new)))]
-        return Change(changed, None if self.configuration == configuration else self.configuration)
+        return Proposal(changed, None if self.configuration == configuration else self.configuration)
 
     def names(self) -> list[str]:
         return [*dict.fromkeys(map(key_of, self.objects)), *(["Configuration"] if self.configuration else [])]
@@ -64,7 +64,7 @@ class Comparison(Answer):
     notes: list[str]
 
 
-def replay(start: State, events: Iterable[Event], change: Change, until: int) -> Comparison:
+def replay(start: State, events: Iterable[Event], change: Proposal, until: int) -> Comparison:
     """`events` follow `start`. The change holds from the start on, in place of all recorded edits of its objects."""
     events = iter(events)
     first = next(events, None)
@@ -90,14 +90,16 @@ def replay(start: State, events: Iterable[Event], change: Change, until: int) ->
     world = _world_of(start, recording, change, since)
     simulated = _play(world, until)
     count = sum(not each.outcome for each in start.workloads.values())
-    count += sum(isinstance(cue.fact, facts.Submitted) for cue, _ in recording.cues)
+    count += sum(isinstance(given.fact, facts.Submitted) for given, _ in recording.inputs)
     guessed = f"{words.counted(unfinished, 'workload')} had not ended, so run times were assumed."
     outcomes = happened.close(until), simulated.close(until)
     same = _order(happened) == _order(simulated)
     return Comparison("log", since, until, count, change.names(), *outcomes, same, [guessed] if unfinished else [])
 
 
-def run_trace(queues: Change, arrivals: Sequence[Arrival], change: Change, *, in_parallel: bool = False) -> Comparison:
+def run_trace(
+    queues: Proposal, arrivals: Sequence[Arrival], change: Proposal, *, in_parallel: bool = False
+) -> Comparison:
     """Both runs start empty, from the objects and configuration of `queues`, and go on until all is done.
 
     `in_parallel` lets a long trace use `multiprocessing`, which the calling program must be fit for.
@@ -117,27 +119,29 @@ def _play_trace(setup: list[Record], arrivals: Sequence[Arrival]) -> tuple[Outco
     return tally.close(None), _order(tally)
 
 
-def _world_of(start: State, recording: Recording, change: Change, since: int) -> World:
+def _world_of(start: State, recording: Recording, change: Proposal, since: int) -> World:
     state = fork(start, start.workloads.values(), since)
     world = World(state, since, stop_ms=recording.typical_stop_ms, timer_slack_ms=_TIMER_SLACK_MS)
     for fact in change.as_facts():
-        world.plan(Cue(since, 0, 0, fact))
+        world.plan(Input(since, 0, 0, fact))
     for key, inherited in recording.inherited.items():
         world.take_over(state.workloads[key], inherited)
     overridden = set(change.names())
-    for cue, script in recording.cues:
-        if script or _subject(cue.fact) not in overridden:
-            world.plan(cue, script)
+    for given, script in recording.inputs:
+        if script or _subject(given.fact) not in overridden:
+            world.plan(given, script)
     return world
 
 
 def trace_world(setup: list[Record], arrivals: Iterable[Arrival]) -> World:
     world = World(State(), TRACE_START_MS)
     for fact in setup:
-        world.plan(Cue(TRACE_START_MS, 0, 0, fact))
+        world.plan(Input(TRACE_START_MS, 0, 0, fact))
     for number, arrival in enumerate(arrivals, 1):
         script = Script.lasting(workload_key(arrival.namespace, arrival.name), round(1000 * arrival.run_seconds))
-        world.plan(Cue(TRACE_START_MS + round(1000 * arrival.at_seconds), 0, number, Arriving(arrival, number)), script)
+        world.plan(
+            Input(TRACE_START_MS + round(1000 * arrival.at_seconds), 0, number, Arriving(arrival, number)), script
+        )
     return world
 
 

@@ -12,11 +12,12 @@ from tidegate.engine.answers.simulation.enact import (
     enact_change,
     enact_submission,
 )
-from tidegate.engine.answers.simulation.script import Cue, Script
+from tidegate.engine.answers.simulation.script import Input, Script
 from tidegate.engine.core import conclude, next_due_at
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.agenda import Touched
 from tidegate.engine.state.state import State
@@ -38,14 +39,14 @@ class World:
     def __init__(self, state: State, now: int, *, stop_ms: int = 0, timer_slack_ms: int = 0) -> None:
         """`stop_ms` is how long evicted work takes to stop if its script does not say.
 
-        A real leader acts on a timer a little late. So one that is due waits up to `timer_slack_ms` for the next cue.
+        A real leader acts on a timer a little late. So one that is due waits up to `timer_slack_ms` for the next input.
         """
         self.state = state
         self.now = max(now, state.base.at)
         self._batch = -1
         self._stop_ms = stop_ms
         self._timer_slack_ms = timer_slack_ms
-        self._cues: list[_Planned] = []
+        self._inputs: list[_Planned] = []
         """A heap, which always has the soonest."""
         self._later: list[_Planned] = []
         """Those that were planned before playing, the soonest last. In the heap they would slow every step."""
@@ -64,22 +65,22 @@ class World:
         if workload.state == "Evicting":
             self._stop(script, workload.attempt, workload.evicted_at)
 
-    def plan(self, cue: Cue, script: Script | None = None, *, since: int = 0, attempt: int | None = None) -> None:
-        """A cue for an attempt is dropped if that attempt is over by then."""
-        at, batch, seq, fact = cue
+    def plan(self, given: Input, script: Script | None = None, *, since: int = 0, attempt: int | None = None) -> None:
+        """An input for an attempt is dropped if that attempt is over by then."""
+        at, batch, seq, fact = given
         at += since
         if at <= self.now:
             at, batch = max((at, batch), (self.now, self._batch + 1))
-        heappush(self._cues, (at, batch, seq, next(self._order), fact, script, attempt))
+        heappush(self._inputs, (at, batch, seq, next(self._order), fact, script, attempt))
 
     def play(self, until: int | None = None) -> Iterator[Event]:
         """Up to the given time, or else for as long as anything happens."""
-        self._later, self._cues = sorted([*self._later, *self._cues], reverse=True), []
+        self._later, self._inputs = sorted([*self._later, *self._inputs], reverse=True), []
         self._top_up()
         idle = 0
         while idle < _PATIENCE and (when := self._next()) and (until is None or when[0] <= until):
             self.now, self._batch = when
-            idle += not self._cues
+            idle += not self._inputs
             for event in self._decide(when):
                 if event.workload:
                     idle = 0
@@ -87,24 +88,24 @@ class World:
                 yield event
 
     def _top_up(self) -> None:
-        if self._later and (not self._cues or self._later[-1] < self._cues[0]):
-            heappush(self._cues, self._later.pop())
+        if self._later and (not self._inputs or self._later[-1] < self._inputs[0]):
+            heappush(self._inputs, self._later.pop())
 
     def _next(self) -> tuple[int, int] | None:
         state, soonest = self.state, (self.now, self._batch + 1)
-        cued = self._cues[0][:2] if self._cues else None
+        next_input = self._inputs[0][:2] if self._inputs else None
         due_at = next_due_at(state, with_expiry=False) if self._at_rest else self.now
-        if due_at is None or (cued and cued[0] <= due_at + self._timer_slack_ms):
-            return cued
-        if self._at_rest and not (cued or state.timers or state.agenda.paused or state.agenda.alarms):
+        if due_at is None or (next_input and next_input[0] <= due_at + self._timer_slack_ms):
+            return next_input
+        if self._at_rest and not (next_input or state.timers or state.agenda.paused or state.agenda.alarms):
             return None  # only housekeeping is left
         return max((due_at, 0), soonest)
 
     def _decide(self, when: tuple[int, int]) -> list[Event]:
-        decision, cues = Decision(self.state, self.now), self._cues
+        decision, inputs = Decision(self.state, self.now), self._inputs
         takes_office = False
-        while cues and cues[0][:2] <= when:
-            fact, script, attempt = heappop(cues)[4:]
+        while inputs and inputs[0][:2] <= when:
+            fact, script, attempt = heappop(inputs)[4:]
             self._top_up()
             if script is None:
                 takes_office |= isinstance(fact, _TAKING_OFFICE)
@@ -150,16 +151,16 @@ class World:
 
     def _await_checks(self, script: Script, attempt: int, since: int) -> None:
         run = script.run
-        for cue in (*run.after_reservation, Cue(run.reserved_ms + 1, 0, 0, ALL_CHECKS_READY)):
-            self.plan(cue, script, since=since, attempt=attempt)
+        for given in (*run.after_reservation, Input(run.reserved_ms + 1, 0, 0, ALL_CHECKS_READY)):
+            self.plan(given, script, since=since, attempt=attempt)
 
     def _start(self, script: Script, workload: Workload, attempt: int, since: int) -> None:
         run = script.run
-        cues = [*run.after_admission, run.end] if run.end else [*run.after_admission]
-        if workload.executor == "kubernetes" and all(cue.fact != _READY for cue in cues):
-            cues.append(Cue(run.admitted_ms + 1, 0, 0, _READY))
-        for cue in cues:
-            self.plan(cue, script, since=since, attempt=attempt)
+        inputs = [*run.after_admission, run.end] if run.end else [*run.after_admission]
+        if EXECUTORS[workload.executor].runs_pods and all(given.fact != _READY for given in inputs):
+            inputs.append(Input(run.admitted_ms + 1, 0, 0, _READY))
+        for given in inputs:
+            self.plan(given, script, since=since, attempt=attempt)
 
     def _stop(self, script: Script, attempt: int, since: int) -> None:
-        self.plan(script.run.stop or Cue(self._stop_ms, 0, 0, _STOPPED), script, since=since, attempt=attempt)
+        self.plan(script.run.stop or Input(self._stop_ms, 0, 0, _STOPPED), script, since=since, attempt=attempt)

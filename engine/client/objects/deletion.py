@@ -68,7 +68,7 @@ def _delete_workloads(session: Session, sent: Sequence[Delete]) -> Iterator[str]
 
 
 def _command(found: Json) -> Delete:
-    """With no uid for a queue object: giving one would claim to speak for the cluster that owns it."""
+    """With no uid for a queue object: only the adapter of the cluster that owns the object may give one."""
     metadata = found["metadata"]
     uid = metadata["uid"] if found["kind"] == "Workload" else ""
     return Delete(kind=found["kind"], name=metadata["name"], namespace=metadata.get("namespace", "default"), uid=uid)

@@ -13,6 +13,7 @@ from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import KINDS, ObjectKind, QueueObject, object_key
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.kueue_view import workload_manifest
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
@@ -160,7 +161,7 @@ def task_and_run(session: Session, namespace: str, name: str) -> tuple[Task | No
     """For work meant for an RQ worker: what is to be run, and the current attempt's run while it has one."""
     store = session.store
     workload = session.call(lambda: store.views.workload(workload_key(namespace, name)))
-    if not workload or workload.executor != "rq":
+    if not workload or not EXECUTORS[workload.executor].runs_tasks:
         return None, None
     current = run_id(workload.key, workload.uid, workload.attempt)
     payload, runs = session.call(lambda: (store.views.payload(workload.payload), Runs(store).get([current])))

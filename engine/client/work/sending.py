@@ -8,6 +8,7 @@ from tidegate.engine.client.errors import RejectedError, UnavailableError
 from tidegate.engine.client.reading.lookup import task_and_run, workloads_called
 from tidegate.engine.client.session import Session
 from tidegate.engine.protocol.commands import Submit
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
 from tidegate.engine.store.rq.runs import Runs
@@ -47,7 +48,7 @@ def send_submits(session: Session, submits: Sequence[Submit]) -> list[Workload]:
 
 def missing_runner(session: Session, workload: Workload) -> str | None:
     """A note for the submitter, if nothing is there to run the workload."""
-    if workload.executor == "external":
+    if EXECUTORS[workload.executor].run_by_submitter:
         return (
             f"Run the work yourself once it is admitted, then: tidegate finish {workload.name} -n {workload.namespace}"
         )

@@ -15,7 +15,7 @@ from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.protocol.commands import Submit
-from tidegate.engine.protocol.records import Executor
+from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK_EXECUTOR, Executor
 from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
 from tidegate.engine.protocol.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
 
@@ -58,18 +58,18 @@ def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) 
     """For a worker if there is a task, else for the client to run."""
     base = Submit(name=generated_name(_name_prefix(task or {})), queue="", uid=str(uuid.uuid4()))
     if task is not None:
-        base = replace(base, executor="rq", payload=msgspec.to_builtins(read_task(task)))
+        base = replace(base, executor=TASK_EXECUTOR, payload=msgspec.to_builtins(read_task(task)))
     return _with_options(base, {"requests": {"cpu": 1}, **options})
 
 
-def manifest_submit(document: Document, options: SubmitOptions, executor: Executor = "external") -> Submit:
+def manifest_submit(document: Document, options: SubmitOptions, executor: Executor = DEFAULT_EXECUTOR) -> Submit:
     """A Job or Workload as a new workload. Options override the manifest, but its namespace must agree with theirs."""
     if document.data.get("kind") not in WORK_KINDS:
         document.parse()
         raise FileError(document.source, "kind", "only a Job or Workload is submitted; use `tidegate apply` for this")
     try:
         data = in_namespace(document.data, options.get("namespace"))
-        if executor == "rq" or (executor == "kubernetes" and data["kind"] != "Job"):
+        if data["kind"] not in EXECUTORS[executor].manifest_kinds:
             raise InvalidError("kind", f"the {executor} executor cannot run a {data['kind']}")
         if "name" in options and isinstance(data.get("metadata"), dict):
             data["metadata"]["name"] = options["name"]
@@ -108,7 +108,9 @@ def array_members(submit: Submit, indexes: Iterable[int]) -> list[Submit]:
             uid=str(uuid.uuid4()),
             labels={**submit.labels, ARRAY_LABEL: submit.name},
             annotations={**submit.annotations, ARRAY_INDEX_ANNOTATION: str(index)},
-            payload=_with_index(submit.payload or {}, index) if submit.executor == "kubernetes" else submit.payload,
+            payload=_with_index(submit.payload or {}, index)
+            if EXECUTORS[submit.executor].runs_pods
+            else submit.payload,
         )
         for index in indexes
     ]

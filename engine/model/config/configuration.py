@@ -91,7 +91,7 @@ class WaitForPodsReady(Section, frozen=True, kw_only=True):
     requeuing_strategy: RequeuingStrategy = RequeuingStrategy()
 
 
-class FairSharing(Section, frozen=True, kw_only=True):
+class FairSharingSettings(Section, frozen=True, kw_only=True):
     preemption_strategies: tuple[Strategy, ...]
 
     def validate(self) -> None:
@@ -164,14 +164,14 @@ class Configuration(Section, frozen=True, kw_only=True):
     managed_jobs_namespace_selector: LabelSelector | None = None
     integrations: Integrations = Integrations()
     wait_for_pods_ready: WaitForPodsReady = WaitForPodsReady()
-    fair_sharing: FairSharing | None = None
+    fair_sharing: FairSharingSettings | None = None
     admission_fair_sharing: AdmissionFairSharing | None = None
     resources: Resources = Resources()
     object_retention_policies: ObjectRetentionPolicies = ObjectRetentionPolicies()
     feature_gates: dict[str, bool] = {}
     metrics: Metrics = Metrics()
     health: process.Health = process.Health()
-    webhook: process.Webhook = process.Webhook()
+    webhook: process.WebhookSettings = process.WebhookSettings()
     internal_cert_management: process.InternalCertManagement = process.InternalCertManagement()
     client_connection: process.ClientConnection = process.ClientConnection()
     leader_election: process.LeaderElection | None = None

@@ -30,7 +30,7 @@ class Health(Section, frozen=True, kw_only=True):
     liveness_endpoint_name: str = "/healthz"
 
 
-class Webhook(Section, frozen=True, kw_only=True):
+class WebhookSettings(Section, frozen=True, kw_only=True):
     port: Port | None = None
     host: str = ""
     cert_dir: str = "/tmp/k8s-webhook-server/serving-certs"

@@ -22,19 +22,19 @@ Status = Literal["ok", "warning", "failed", "skipped"]
 Verdict = tuple[Status, str, str]
 
 
-class Finding(msgspec.Struct, omit_defaults=True):
+class Diagnosis(msgspec.Struct, omit_defaults=True):
     check: str
     status: Status
     finding: str
     remedy: str = ""
 
 
-def check_store(store: Store) -> Iterator[Finding]:
+def check_store(store: Store) -> Iterator[Diagnosis]:
     for name, (check, requirement) in _CHECKS.items():
         try:
-            yield Finding(name, *check(store))
+            yield Diagnosis(name, *check(store))
         except redis.ResponseError:
-            yield Finding(
+            yield Diagnosis(
                 name, "warning", "the server does not tell this user", f"See for yourself that {requirement}."
             )
 

@@ -1,4 +1,4 @@
--- Claims a queued run for one work horse, or renews that horse's lease on it.
+-- Acquires a queued run for one work horse, or renews that horse's lease on it.
 -- KEYS: the run, its output
 -- ARGV: token, lease in ms, output's time to live in s, then fields and values to record
 -- Returns 'run', 'stop' (it is yours, and must be stopped) or 'refused'.

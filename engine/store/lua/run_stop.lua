@@ -1,4 +1,4 @@
--- Ends a run that no worker has claimed, or asks its worker to stop it.
+-- Ends a run that no worker has acquired, or asks its worker to stop it.
 -- KEYS: the run
 -- ARGV: the ending of a run that never started
 -- Returns its ending, or nil while it still runs.

@@ -1,7 +1,7 @@
 """Runs: the record of each attempt on an RQ worker, from `queued` through `running` to `ended`.
 
 RQ alone would run a job twice if it were enqueued twice, and cannot say promptly that a worker has died. So a run is
-created in the transaction that enqueues its job, is claimed by one work horse only, and stays that horse's by a lease.
+created in the transaction that enqueues its job, is acquired by one work horse only, and stays that horse's by a lease.
 """
 
 import contextlib
@@ -20,14 +20,14 @@ _PRESENCE_S = 6
 Verdict = Literal["run", "stop", "refused"]
 
 
-class Ending(msgspec.Struct, frozen=True, omit_defaults=True):
+class RunEnding(msgspec.Struct, frozen=True, omit_defaults=True):
     outcome: Literal["Succeeded", "Failed", "Stopped"]
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
 
 
-STOPPED = Ending("Stopped")
+STOPPED = RunEnding("Stopped")
 
 
 class Run(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -41,11 +41,11 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     millicores: int | None = None
     """What the command's process tree really uses, measured every second or so."""
     memory_bytes: int | None = None
-    ending: Ending | None = None
+    ending: RunEnding | None = None
 
 
-def _ending(data: bytes | None) -> Ending | None:
-    return msgspec.json.decode(data, type=Ending) if data else None
+def _ending(data: bytes | None) -> RunEnding | None:
+    return msgspec.json.decode(data, type=RunEnding) if data else None
 
 
 def _run(stored: dict[bytes, bytes]) -> Run:
@@ -89,20 +89,20 @@ class Runs:
         return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
 
     def hold(self, run_id: str, token: str, lease_s: float, output_ttl_s: int, **fields: str | int) -> Verdict:
-        """Claim the run or renew the lease on it, and record these fields of `Run`."""
+        """Acquire the run or renew the lease on it, and record these fields of `Run`."""
         keys = [self._key(run_id), output_key(self._keys, run_id)]
         pairs = [part for field in fields.items() for part in field]
         verdict: Verdict = self._hold(keys=keys, args=[token, int(lease_s * 1000), output_ttl_s, *pairs]).decode()
         return verdict
 
-    def end(self, run_id: str, token: str, ending: Ending) -> Ending | None:
+    def end(self, run_id: str, token: str, ending: RunEnding) -> RunEnding | None:
         """Returns the ending that stands, if there is one."""
         return _ending(self._end(keys=[self._key(run_id)], args=[msgspec.json.encode(ending), token]))
 
-    def end_if_lapsed(self, run_id: str, ending: Ending) -> Ending | None:
+    def end_if_lapsed(self, run_id: str, ending: RunEnding) -> RunEnding | None:
         return self.end(run_id, "", ending)
 
-    def stop(self, run_id: str) -> Ending | None:
+    def stop(self, run_id: str) -> RunEnding | None:
         """Returns the ending once there is one."""
         return _ending(self._stop(keys=[self._key(run_id)], args=[msgspec.json.encode(STOPPED)]))
 

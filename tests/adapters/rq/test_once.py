@@ -11,10 +11,10 @@ from tidegate.adapters.rq.adapter import RQAdapter
 from tidegate.adapters.rq.jobs import pool_queue
 from tidegate.engine.protocol.commands import Cancel, Submit
 from tidegate.engine.protocol.task import run_id
-from tidegate.engine.store.rq.runs import Ending, Runs
+from tidegate.engine.store.rq.runs import RunEnding, Runs
 from tidegate.engine.store.store import Store
 
-SUCCEEDED = Ending("Succeeded", exit_code=0)
+SUCCEEDED = RunEnding("Succeeded", exit_code=0)
 
 
 class Crash(BaseException):
@@ -99,7 +99,7 @@ def test_an_ending_is_reported_wherever_an_adapter_dies(stack):
         scene = Scene(team)
         RQAdapter(stack.store).resync()
         scene.claim("horse")
-        scene.runs.end(scene.run, "horse", Ending("Failed", exit_code=7))
+        scene.runs.end(scene.run, "horse", RunEnding("Failed", exit_code=7))
         adapter, called = interrupted_adapter(stack.redis_url, step, crash)
         try:
             adapter.resync()
@@ -141,7 +141,7 @@ def test_quota_is_held_until_the_horse_says_that_the_command_is_gone(stack):
     inboxes = stack.store.inboxes
     inboxes.rejections(inboxes.send([Cancel(name="behind-any-report")], "control"), 60)
     assert scene.work.status().state == "Evicting"
-    scene.runs.end(scene.run, "horse", Ending("Stopped"))
+    scene.runs.end(scene.run, "horse", RunEnding("Stopped"))
     scene.settle()
     assert scene.work.status().outcome == "Cancelled"
 

@@ -9,7 +9,7 @@ from tests.support.paths import ROOT
 from tests.support.random_story import random_steps
 from tests.support.story import HOUR, MINUTE, SECOND, Story, manifest, queue
 from tidegate.engine.answers.simulation.trace import read_trace
-from tidegate.engine.answers.simulation.what_if import Change, replay, run_trace
+from tidegate.engine.answers.simulation.what_if import Proposal, replay, run_trace
 from tidegate.engine.client.answers import read_change
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.model.config.configuration import parse_configuration
@@ -21,7 +21,9 @@ BACKFILL = ROOT / "examples" / "backfill"
 
 
 def what_if(story, *manifests, configuration=None):
-    change = Change([parse_manifest(each) for each in manifests], configuration and parse_configuration(configuration))
+    change = Proposal(
+        [parse_manifest(each) for each in manifests], configuration and parse_configuration(configuration)
+    )
     return replay(State(), story.events, change, story.now)
 
 
@@ -49,7 +51,7 @@ def test_a_replay_can_start_from_a_snapshot(seed):
     for step, story in enumerate(random_steps(seed)):
         if step == 30:
             cut = len(story.events)
-    comparison = replay(fold(story.events[:cut]), story.events[cut:], Change(), story.now)
+    comparison = replay(fold(story.events[:cut]), story.events[cut:], Proposal(), story.now)
     assert comparison.same_order
     assert comparison.after.total == comparison.before.total
 

@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.story import SECOND, START, Story, queue
 from tidegate.engine.answers.explain import explain
-from tidegate.engine.answers.simulation.what_if import Change, replay
+from tidegate.engine.answers.simulation.what_if import Proposal, replay
 from tidegate.engine.state.state import State
 
 
@@ -53,7 +53,7 @@ def test_a_parent_that_succeeded_and_is_then_forgotten_has_still_succeeded(forge
     forget(story)
     finish(story, range(1, 100))
     assert story["child"].state == "Admitted"
-    assert replay(State(), story.events, Change(), story.now).same_order
+    assert replay(State(), story.events, Proposal(), story.now).same_order
 
 
 def test_explain_leaves_out_the_parents_that_have_finished():

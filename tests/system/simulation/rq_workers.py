@@ -1,4 +1,4 @@
-"""RQ workers whose horses run the real `Attempt`. Only the command, and the keeper that kills it, are made up."""
+"""RQ workers whose horses run the real `AttemptRunner`. Only the command, and the keeper that kills it, are made up."""
 
 import contextlib
 import os
@@ -6,7 +6,7 @@ import signal
 
 from tests.system.simulation.scheduler import Process
 from tests.system.simulation.wire import IDLE_MS
-from tidegate.adapters.rq.attempt import Attempt
+from tidegate.adapters.rq.attempt import AttemptRunner
 from tidegate.adapters.rq.jobs import pool_queue
 from tidegate.adapters.rq.reports import worker_lost
 from tidegate.adapters.rq.settings import WorkerSettings
@@ -72,7 +72,7 @@ def work(world):
 
 
 def _perform(world, store, run_id):
-    scheduler, attempt, ended = world.scheduler, Attempt(store, SETTINGS, run_id), []
+    scheduler, attempt, ended = world.scheduler, AttemptRunner(store, SETTINGS, run_id), []
     attempt._worker_pid = os.getppid()  # As a forked horse finds it.
 
     def on_crash():
