@@ -1,10 +1,10 @@
 """Puts `tidegate manifests` on a local control plane, and takes it off again."""
 
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.install.crds.definitions import crd_name
 from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.options import choose
-from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
+from tidegate.adapters.kubernetes.webhook.configurations import WEBHOOK_CONFIGURATION
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd_name
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 
 NAMESPACE = "tidegate-system"
@@ -28,7 +28,7 @@ def install(plane, config_path=None):
 def uninstall(plane):
     """Removes the webhooks, which would refuse objects from now on. The CRDs and their objects stay."""
     kinds = "mutatingwebhookconfiguration,validatingwebhookconfiguration"
-    plane.kubectl("delete", kinds, names.WEBHOOK_CONFIGURATION, "--ignore-not-found")
+    plane.kubectl("delete", kinds, WEBHOOK_CONFIGURATION, "--ignore-not-found")
     path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
     present = {crd["metadata"]["name"] for crd in plane.request("GET", path)["items"]}
     for name in present & set(map(crd_name, CONVERTED_KINDS)):

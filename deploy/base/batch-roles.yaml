@@ -755,6 +755,64 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: kueue-raycluster-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: raycluster-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+rules:
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-raycluster-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: raycluster-viewer
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: kueue-rayjob-editor-role
   labels:
     app.kubernetes.io/name: tidegate
@@ -808,63 +866,5 @@ rules:
   - ray.io
   resources:
   - rayjobs/status
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: kueue-raycluster-editor-role
-  labels:
-    app.kubernetes.io/name: tidegate
-    app.kubernetes.io/component: roles
-    rbac.kueue.x-k8s.io/role: raycluster-editor
-    rbac.kueue.x-k8s.io/batch-admin: 'true'
-    rbac.kueue.x-k8s.io/batch-user: 'true'
-rules:
-- apiGroups:
-  - ray.io
-  resources:
-  - rayclusters
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - patch
-  - delete
-- apiGroups:
-  - ray.io
-  resources:
-  - rayclusters/status
-  verbs:
-  - get
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: kueue-raycluster-viewer-role
-  labels:
-    app.kubernetes.io/name: tidegate
-    app.kubernetes.io/component: roles
-    rbac.kueue.x-k8s.io/role: raycluster-viewer
-    rbac.kueue.x-k8s.io/batch-admin: 'true'
-    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
-    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
-    rbac.authorization.k8s.io/aggregate-to-view: 'true'
-rules:
-- apiGroups:
-  - ray.io
-  resources:
-  - rayclusters
-  verbs:
-  - get
-  - list
-  - watch
-- apiGroups:
-  - ray.io
-  resources:
-  - rayclusters/status
   verbs:
   - get

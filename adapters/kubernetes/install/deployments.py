@@ -4,6 +4,7 @@ import hashlib
 
 from tidegate.adapters.kubernetes.install import names, pod_template
 from tidegate.adapters.kubernetes.install.options import Options
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import DEFAULTS_VARIABLE
@@ -114,7 +115,7 @@ def _deployment(options: Options, name: str, component: str, replicas: int, main
         apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
         template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": pod_template.selector(component)}]
     spec = {"replicas": replicas, "selector": pod_template.selector(component), "template": template}
-    return names.manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
+    return manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
 
 
 def _mount(template: Json, name: str, path: str, source: Json) -> None:
@@ -129,4 +130,4 @@ def _disruption_budget(name: str, namespace: str, component: str) -> Json:
         "unhealthyPodEvictionPolicy": "AlwaysAllow",
         "selector": pod_template.selector(component),
     }
-    return names.manifest("policy/v1", "PodDisruptionBudget", name, namespace, component, spec=spec)
+    return manifest("policy/v1", "PodDisruptionBudget", name, namespace, component, spec=spec)

@@ -7,10 +7,11 @@ from tidegate.adapters.kubernetes.install.crds.definitions import crds
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.install.redis_server import redis_objects
 from tidegate.adapters.kubernetes.install.render import as_yaml
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.adapters.kubernetes.webhook.rules import job_rules
 from tidegate.engine.errors import TidegateError
 
 _HEADER = "# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.\n"
@@ -39,7 +40,7 @@ def write_kustomize_base(options: Options, folder: Path) -> None:
 def _parts(options: Options) -> dict[str, list[Json]]:
     config = options.config
     endpoint = Endpoint.of(config)
-    registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), job_rules(config))
+    registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), enabled_integrations(config))
     parts = {
         "namespace.yaml": [_namespace(config.namespace)],
         "crds.yaml": crds(endpoint),
@@ -56,7 +57,7 @@ def _parts(options: Options) -> dict[str, list[Json]]:
 
 
 def _namespace(name: str) -> Json:
-    return names.manifest("v1", "Namespace", name, "", "namespace")
+    return manifest("v1", "Namespace", name, "", "namespace")
 
 
 def _configuration(options: Options) -> list[Json]:
@@ -65,6 +66,6 @@ def _configuration(options: Options) -> list[Json]:
     secrets = [names.CREDENTIALS, *([management.webhook_secret_name] if management.enable else [])]
     data = {names.CONFIG_FILE: options.config_yaml}
     return [
-        names.manifest("v1", "ConfigMap", names.CONFIG_MAP, namespace, "configuration", data=data),
-        *(names.manifest("v1", "Secret", name, namespace, "configuration", type="Opaque") for name in secrets),
+        manifest("v1", "ConfigMap", names.CONFIG_MAP, namespace, "configuration", data=data),
+        *(manifest("v1", "Secret", name, namespace, "configuration", type="Opaque") for name in secrets),
     ]

@@ -1,6 +1,4 @@
-"""The names of installed objects, which the manifests, the webhook and the docs must agree on."""
-
-from tidegate.adapters.kubernetes.kube.resources import Json
+"""The names of installed objects, which the manifests and the docs must agree on."""
 
 SERVICE_ACCOUNT = "tidegate"
 CONFIG_MAP = "tidegate-config"
@@ -11,13 +9,3 @@ DASHBOARD = "tidegate-dashboard"
 REDIS = "tidegate-redis"
 CREDENTIALS = "tidegate-credentials"
 METRICS_SERVICE = "tidegate-metrics-service"
-WEBHOOK_CONFIGURATION = "tidegate"
-
-
-def labels(component: str) -> dict[str, str]:
-    return {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": component}
-
-
-def manifest(api_version: str, kind: str, name: str, namespace: str, component: str, **body: object) -> Json:
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": api_version, "kind": kind, "metadata": {**metadata, "labels": labels(component)}, **body}

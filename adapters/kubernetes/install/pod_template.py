@@ -1,6 +1,6 @@
 """What every installed pod has in common: it meets the restricted Pod Security Standard."""
 
-from tidegate.adapters.kubernetes.install import names
+from tidegate.adapters.kubernetes.kube.own_objects import component_labels, manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
 
 USER_ID = 65532  # the Dockerfile's
@@ -23,11 +23,14 @@ def template(component: str, **spec: object) -> Json:
     }
     # Service links would add variables such as TIDEGATE_REDIS_PORT, which look like our settings.
     common = {"automountServiceAccountToken": "serviceAccountName" in spec, "enableServiceLinks": False}
-    return {"metadata": {"labels": names.labels(component)}, "spec": {**common, "securityContext": security, **spec}}
+    return {
+        "metadata": {"labels": component_labels(component)},
+        "spec": {**common, "securityContext": security, **spec},
+    }
 
 
 def selector(component: str) -> Json:
-    return {"matchLabels": names.labels(component)}
+    return {"matchLabels": component_labels(component)}
 
 
 def from_secret(variable: str, secret: str, key: str) -> Json:
@@ -36,5 +39,5 @@ def from_secret(variable: str, secret: str, key: str) -> Json:
 
 def service(name: str, namespace: str, component: str, port_name: str, port: int, **more: object) -> Json:
     ports = [{"name": port_name, "port": port, "targetPort": port_name, "protocol": "TCP"}]
-    spec = {"selector": names.labels(component), "ports": ports, **more}
-    return names.manifest("v1", "Service", name, namespace, component, spec=spec)
+    spec = {"selector": component_labels(component), "ports": ports, **more}
+    return manifest("v1", "Service", name, namespace, component, spec=spec)

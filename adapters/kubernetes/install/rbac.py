@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.install.crds.definitions import KUEUE_KINDS, crd_name
-from tidegate.adapters.kubernetes.kinds.apps.finders import DEPLOYMENTS
-from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource
-from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
-from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
-from tidegate.adapters.kubernetes.webhook.rules import job_rules
+from tidegate.adapters.kubernetes.install.crds.definitions import KUEUE_KINDS
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
+from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING, WEBHOOK_CONFIGURATION
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd_name
 from tidegate.engine.model.basics.labels import GROUP
 from tidegate.engine.model.config.configuration import Configuration
 
@@ -20,17 +20,6 @@ _ADMIN, _USER = f"rbac.{GROUP}/batch-admin", f"rbac.{GROUP}/batch-user"
 _CLUSTER_ADMINS = [_ADMIN, f"{_RBAC}/aggregate-to-admin"]
 _EVERYONE = [_USER, *_CLUSTER_ADMINS, f"{_RBAC}/aggregate-to-edit", f"{_RBAC}/aggregate-to-view"]
 
-# The API group and kinds, then the roles that include their editor role, then those that include their viewer role.
-_PEOPLES_ROLES = [
-    (GROUP, "clusterqueue cohort resourceflavor", [_ADMIN], _CLUSTER_ADMINS),
-    (GROUP, "localqueue workload", [_ADMIN], _EVERYONE),
-    ("batch", "job", [_ADMIN, _USER], _EVERYONE),
-    ("jobset.x-k8s.io", "jobset", [_ADMIN, _USER], _EVERYONE),
-    ("kubeflow.org", "jaxjob mpijob paddlejob pytorchjob tfjob xgboostjob", [_ADMIN, _USER], _EVERYONE),
-    ("ray.io", "rayjob", [_ADMIN, _USER], _EVERYONE),
-    ("ray.io", "raycluster", [_ADMIN, _USER], _EVERYONE[1:]),
-]
-
 
 def adapter_user(namespace: str) -> str:
     return f"system:serviceaccount:{namespace}:{names.SERVICE_ACCOUNT}"
@@ -41,7 +30,7 @@ def adapter_rbac(config: Configuration) -> list[Json]:
     namespace = config.namespace
     secrets = [names.CREDENTIALS, config.internal_cert_management.webhook_secret_name]
     return [
-        names.manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
+        manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
         *_granted("ClusterRole", "", namespace, list(_cluster_rules(config))),
         *_granted("Role", namespace, namespace, [_rule("", "secrets", "get update", secrets)]),
     ]
@@ -57,26 +46,16 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)
     yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
-    for rule in job_rules(config):
-        yield from _job_rules(rule.resource)
+    for each in enabled_integrations(config):
+        for subresource, verbs in each.permissions.items():
+            yield _rule(each.resource.group, each.resource.plural + subresource, verbs)
     for framework in config.integrations.external_frameworks:
         kind, _, group = framework.split(".", 2)
         yield _rule(group, f"{kind.lower()}s", "get")
     configurations = f"{MUTATING.plural} {VALIDATING.plural}"
-    yield _rule(MUTATING.group, configurations, "get update", [names.WEBHOOK_CONFIGURATION])
+    yield _rule(MUTATING.group, configurations, "get update", [WEBHOOK_CONFIGURATION])
     converted = [crd_name(kind) for kind in CONVERTED_KINDS]
     yield _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch", converted)
-
-
-def _job_rules(resource: Resource) -> Iterator[Json]:
-    group, plural = resource.group, resource.plural
-    if resource == DEPLOYMENTS:  # only its pods are queued
-        yield _rule(group, plural, "get")
-        return
-    yield _rule(group, plural, f"{_READ} patch delete{' create update' * (resource == JOBS)}")
-    yield _rule(group, f"{plural}/finalizers", "update")  # to be a Workload's owner, where that is enforced
-    if plural in ("jobs", "pods"):
-        yield _rule(group, f"{plural}/status", "patch")
 
 
 def _rule(group: str, plurals: str, verbs: str, only: Sequence[str] = ()) -> Json:
@@ -88,10 +67,8 @@ def _granted(kind: str, scope: str, namespace: str, rules: list[Json]) -> list[J
     subjects = [{"kind": "ServiceAccount", "name": names.SERVICE_ACCOUNT, "namespace": namespace}]
     role = {"apiGroup": _RBAC, "kind": kind, "name": names.ADAPTER}
     return [
-        names.manifest(f"{_RBAC}/v1", kind, names.ADAPTER, scope, "adapter", rules=rules),
-        names.manifest(
-            f"{_RBAC}/v1", f"{kind}Binding", names.ADAPTER, scope, "adapter", roleRef=role, subjects=subjects
-        ),
+        manifest(f"{_RBAC}/v1", kind, names.ADAPTER, scope, "adapter", rules=rules),
+        manifest(f"{_RBAC}/v1", f"{kind}Binding", names.ADAPTER, scope, "adapter", roleRef=role, subjects=subjects),
     ]
 
 
@@ -103,11 +80,21 @@ def batch_roles() -> list[Json]:
         )
         for name, label in (("batch-admin", _ADMIN), ("batch-user", _USER))
     ]
-    for group, kinds, editors, viewers in _PEOPLES_ROLES:
-        for kind in kinds.split():
-            roles.append(_member_role(group, kind, "editor", _EDIT, editors))
-            roles.append(_member_role(group, kind, "viewer", _READ, viewers))
+    for group, kind, editors, viewers in _user_roles():
+        roles.append(_member_role(group, kind, "editor", _EDIT, editors))
+        roles.append(_member_role(group, kind, "viewer", _READ, viewers))
     return roles
+
+
+def _user_roles() -> Iterator[tuple[str, str, list[str], list[str]]]:
+    """The API group and kind, then the roles that include its editor role, then those that include its viewer role."""
+    for kind in ("clusterqueue", "cohort", "resourceflavor"):
+        yield GROUP, kind, [_ADMIN], _CLUSTER_ADMINS
+    for kind in ("localqueue", "workload"):
+        yield GROUP, kind, [_ADMIN], _EVERYONE
+    for resource in (each.resource for each in INTEGRATIONS.values() if each.has_user_roles):
+        viewers = _EVERYONE[1:] if resource.kind == "RayCluster" else _EVERYONE  # Batch users have its editor role.
+        yield resource.group, resource.kind.lower(), [_ADMIN, _USER], viewers
 
 
 def _member_role(group: str, kind: str, role: str, verbs: str, included_in: list[str]) -> Json:
@@ -118,4 +105,4 @@ def _member_role(group: str, kind: str, role: str, verbs: str, included_in: list
 
 
 def _cluster_role(name: str, **body: object) -> Json:
-    return names.manifest(f"{_RBAC}/v1", "ClusterRole", name, "", "roles", **body)
+    return manifest(f"{_RBAC}/v1", "ClusterRole", name, "", "roles", **body)

@@ -1,6 +1,7 @@
 """The Redis that comes with the installation: one durable server that only Tidegate's pods can reach."""
 
 from tidegate.adapters.kubernetes.install import names, pod_template
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
 
 IMAGE = "redis:8.8.0"
@@ -27,8 +28,8 @@ def redis_objects(namespace: str) -> list[Json]:
     }
     return [
         pod_template.service(names.REDIS, namespace, "redis", "redis", PORT),
-        names.manifest("networking.k8s.io/v1", "NetworkPolicy", names.REDIS, namespace, "redis", spec=policy),
-        names.manifest("apps/v1", "StatefulSet", names.REDIS, namespace, "redis", spec=_stateful_set()),
+        manifest("networking.k8s.io/v1", "NetworkPolicy", names.REDIS, namespace, "redis", spec=policy),
+        manifest("apps/v1", "StatefulSet", names.REDIS, namespace, "redis", spec=_stateful_set()),
     ]
 
 

@@ -7,6 +7,7 @@ and a crash between two writes is no special case.
 """
 
 import contextlib
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
@@ -242,3 +243,7 @@ def controller_of(obj: Json | None) -> Json | None:
 
 def time_ms(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp() * 1000)
+
+
+def now_ms() -> int:
+    return time.time_ns() // 10**6

@@ -1,26 +1,75 @@
-"""The kinds of job that the configuration turns on."""
+"""Every kind of job, and those that a configuration turns on. A new kind is one more entry in `INTEGRATIONS`."""
 
-from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, stateful_sets
+from functools import partial
+
+from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, stateful_set_finder
+from tidegate.adapters.kubernetes.kinds.apps.review import review_deployment, review_stateful_set
 from tidegate.adapters.kubernetes.kinds.base import JobFinder
-from tidegate.adapters.kubernetes.kinds.batch.job import batch_jobs
-from tidegate.adapters.kubernetes.kinds.described.built_in import described_kinds
+from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
+from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
+from tidegate.adapters.kubernetes.kinds.described.review import review_described
+from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
+from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, review_pod
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
+from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.config.job_kinds import JobKind
 
-POD_FRAMEWORKS = frozenset({"pod", "deployment", "statefulset"})
+
+def _described(kind: JobKind, *, has_user_roles: bool = False) -> Integration:
+    resource = Resource(kind.api_version, kind.kind, kind.plural)
+    return Integration(
+        resource,
+        lambda cluster, _: DescribedFinder(cluster, resource, kind),
+        partial(review_described, kind),
+        has_user_roles=has_user_roles,
+    )
+
+
+# By name in `integrations.frameworks`.
+INTEGRATIONS: dict[str, Integration] = {
+    "batch/job": Integration(
+        JOBS,
+        lambda cluster, _: ObjectFinder(cluster, JOBS, BatchJob),
+        review_batch_job,
+        JOB_PERMISSIONS | {"": "get list watch patch delete create update", "/status": "patch"},
+        has_user_roles=True,
+    ),
+    "deployment": Integration(
+        DEPLOYMENTS, lambda cluster, _: DeploymentFinder(cluster), review_deployment, {"": "get"}, queued_as_pods=True
+    ),
+    "statefulset": Integration(STATEFUL_SETS, stateful_set_finder, review_stateful_set, queued_as_pods=True),
+    **{name: _described(kind, has_user_roles=True) for name, kind in BUILT_IN.items()},
+    "pod": Integration(
+        PODS,
+        lambda cluster, _: PodFinder(cluster),
+        review_pod,
+        JOB_PERMISSIONS | {"/status": "patch"},
+        queued_as_pods=True,
+    ),
+}
+
+
+def enabled_integrations(config: Configuration) -> list[Integration]:
+    """Pods come last, so that a StatefulSet is found before the plain group that its Pods also form."""
+    named = [each for name, each in INTEGRATIONS.items() if name in config.integrations.frameworks]
+    # The user's description of a kind replaces the built-in one.
+    chosen = (*named, *map(_described, config.tidegate.kubernetes.job_kinds))
+    by_kind = {(each.resource.group, each.resource.kind): each for each in chosen}
+    enabled = [each for each in by_kind.values() if each.resource != PODS]
+    if any(each.queued_as_pods for each in named):
+        also_when, only_when = pod_conditions(config, [each.resource for each in enabled])
+        enabled.append(INTEGRATIONS["pod"]._replace(also_when=also_when, only_when=only_when))
+    return enabled
 
 
 def job_finders(cluster: Cluster) -> list[JobFinder]:
-    """Pods come last: where their group's key is also a StatefulSet's, the first kind has it."""
-    frameworks = cluster.config.integrations.frameworks
-    kinds = [batch_jobs(cluster)] if "batch/job" in frameworks else []
-    kinds += (DescribedFinder(cluster, *each) for each in described_kinds(cluster.config).items())
-    if POD_FRAMEWORKS.isdisjoint(frameworks):
-        return kinds
-    pods = PodFinder(cluster)
-    if "deployment" in frameworks:
-        kinds.append(DeploymentFinder(cluster))
-    if "statefulset" in frameworks:
-        kinds.append(stateful_sets(cluster, pods))
-    return [*kinds, pods]
+    """In the order of `enabled_integrations`. They are made in reverse, as others build on the finder of Pods."""
+    finders: dict[Resource, JobFinder] = {}
+    for each in reversed(enabled_integrations(cluster.config)):
+        finders[each.resource] = each.make_finder(cluster, finders)
+    return list(reversed(finders.values()))

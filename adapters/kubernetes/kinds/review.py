@@ -4,7 +4,6 @@ The small functions here hold for every kind of job, and `review_suspendable` pu
 have a suspend switch. The registration has already left out the namespaces that are not managed.
 """
 
-from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -12,12 +11,12 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.manifests import check_gates_update
-from tidegate.engine.model.objects.workloads import Job, check_job_metadata, prebuilt_workload_name
+from tidegate.engine.model.objects.workloads import check_job_metadata, prebuilt_workload_name
 
 DEFAULT_QUEUE = "default"
 ADAPTER_ANNOTATIONS = (names.ADMISSION, names.CREATED_FOR, names.ENDED, labels.STOPPING)
@@ -35,26 +34,8 @@ class ReviewContext(NamedTuple):
         return known or await self.cluster.api.get(LOCAL_QUEUES, namespace, DEFAULT_QUEUE)
 
 
-class JobRule(NamedTuple):
-    """A kind of job, reviewed when one that is or may become managed is created, or has its spec or metadata edited.
-
-    `also_when` is a CEL condition for objects that need a review although they have no queue label.
-    `only_when` is one that every object must meet.
-    """
-
-    resource: Resource
-    review: Callable[[ReviewContext, Review], Awaitable[None]]
-    also_when: str = ""
-    only_when: str = ""
-
-
 def queue_of(obj: Json) -> str:
     return str(dig(obj, "metadata", "labels", labels.QUEUE_NAME, default=""))
-
-
-async def review_batch_job(context: ReviewContext, review: Review) -> None:
-    if await review_suspendable(context, review, ("spec", "suspend")):
-        _check_batch_job(review)
 
 
 async def review_suspendable(context: ReviewContext, review: Review, suspend_path: tuple[str, ...]) -> bool:
@@ -126,23 +107,3 @@ async def check_labels(context: ReviewContext, review: Review, *, was_suspended:
 
 def _about_label(key: str, problem: str) -> InvalidError:
     return InvalidError(f"metadata.labels[{key}]", problem)
-
-
-def _check_batch_job(review: Review) -> None:
-    new = convert_without_nulls(review.obj, Job)
-    old = None if review.old is None else convert_without_nulls(review.old, Job)
-
-    def changed(key: str) -> bool:
-        return old is None or old.metadata.annotations.get(key) != new.metadata.annotations.get(key)
-
-    if changed(labels.MIN_PARALLELISM):
-        new.validate()
-    else:
-        new.validate_as_started()
-    if old is None or old.spec.suspend:
-        return
-    if labels.MIN_PARALLELISM in old.metadata.annotations and old.spec.parallelism != new.spec.parallelism:
-        raise InvalidError("spec.parallelism", "cannot be changed while a Job that allows partial admission runs")
-    if changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
-        field = f"metadata.annotations[{labels.COMPLETIONS_EQUAL_PARALLELISM}]"
-        raise InvalidError(field, "cannot be changed while the Job runs")

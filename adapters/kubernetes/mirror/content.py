@@ -1,12 +1,10 @@
 """What a Workload object should say, leaving alone what others have written on it."""
 
-import time
-
 import msgspec
 
 from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
 from tidegate.adapters.kubernetes.jobs.observation import Mirrored, Observation
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
@@ -139,7 +137,3 @@ def dated(conditions: list[Json], obj: Json) -> list[Json]:
             after["lastTransitionTime"] = before["lastTransitionTime"]
         result.append(after)
     return result
-
-
-def now_ms() -> int:
-    return time.time_ns() // 10**6

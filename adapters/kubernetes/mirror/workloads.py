@@ -4,7 +4,7 @@ import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
@@ -148,7 +148,7 @@ class Mirror:
         retention = self._cluster.config.object_retention_policies.workloads.after_finished
         if retention is None:
             return False
-        left_s = (finished_at_ms + duration_ms(retention) - content.now_ms()) / 1000
+        left_s = (finished_at_ms + duration_ms(retention) - now_ms()) / 1000
         if left_s > 0:
             self._alarms.set(key, left_s)
         return left_s <= 0

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
 from tidegate.adapters.kubernetes.kube.api import ApiError
@@ -21,7 +22,6 @@ from tidegate.adapters.kubernetes.webhook.configurations import VALIDATE_PATH, W
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
-from tidegate.adapters.kubernetes.webhook.rules import job_rules
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.engine.errors import TidegateError
 
@@ -43,7 +43,7 @@ class WebhookServer:
         self._api, self._config = cluster.api, cluster.config
         self._context = ReviewContext(cluster, scope)
         self._endpoint = Endpoint.of(cluster.config, url)
-        self._rules = job_rules(cluster.config)
+        self._integrations = enabled_integrations(cluster.config)
         self._registrar = Registrar(cluster.api)
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         self._keys: certificates.Keys = {}
@@ -122,7 +122,7 @@ class WebhookServer:
 
     async def _register(self, *more_namespaces: str, may_narrow: bool) -> None:
         namespaces = {*self._default_queue_namespaces, *more_namespaces}
-        wanted = Registration(self._config, self._endpoint, self._user, self._rules, namespaces)
+        wanted = Registration(self._config, self._endpoint, self._user, self._integrations, namespaces)
         await self._registrar.register_admission(wanted, may_narrow=may_narrow)
 
     def _note_local_queue(self, old: Json | None, new: Json | None) -> None:
@@ -133,7 +133,7 @@ class WebhookServer:
             self._due.set()
 
     def _reviewers(self) -> dict[str, Reviewer]:
-        jobs = {mutate_path(rule.resource): partial(rule.review, self._context) for rule in self._rules}
+        jobs = {mutate_path(each.resource): partial(each.review, self._context) for each in self._integrations}
         return {**jobs, VALIDATE_PATH: self._validate, WARN_PATH: _warn_of_unmanaged_namespace}
 
     async def _validate(self, review: Review) -> None:

@@ -10,15 +10,16 @@ from typing import NamedTuple
 
 import msgspec
 
-from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.kinds.review import JobRule
+from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
 from tidegate.engine.model.config.configuration import Configuration
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
+WEBHOOK_CONFIGURATION = "tidegate"
 MUTATING = Resource(_API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", False)
 VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", False)
 
@@ -57,11 +58,13 @@ class Registration(NamedTuple):
     config: Configuration
     endpoint: Endpoint
     adapter_user: str
-    job_rules: Sequence[JobRule]
+    integrations: Sequence[Integration]
     default_queue_namespaces: Collection[str] = ()
 
     def mutating(self) -> Json:
-        hooks = [_also(hook, "concerned", rule.only_when) for rule in self.job_rules for hook in self._job_hooks(rule)]
+        hooks = [
+            _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
+        ]
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
     def validating(self) -> Json:
@@ -78,17 +81,17 @@ class Registration(NamedTuple):
         requirements = [*equalities, *json.loads(msgspec.json.encode(selector.match_expressions))]
         return requirements if never in requirements else [*requirements, never]
 
-    def _job_hooks(self, rule: JobRule) -> Iterator[Json]:
-        resource = rule.resource
+    def _job_hooks(self, kind: Integration) -> Iterator[Json]:
+        resource = kind.resource
         managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
         rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
         if self.config.manage_jobs_without_queue_name:
             yield self._hook(name, path, rules, _selector(*managed))
             return
         yield self._hook(name, path, rules, _selector(*managed), "Exists")
-        if rule.also_when:
+        if kind.also_when:
             hook = self._hook(f"unlabelled.{name}", path, rules, _selector(*managed), "DoesNotExist")
-            yield _also(hook, "managed", rule.also_when)
+            yield _also(hook, "managed", kind.also_when)
         if self.default_queue_namespaces:
             namespaces = _selector(*managed, _requirement(NAMESPACE_NAME, "In", self.default_queue_namespaces))
             rules = [_job_rule(resource, ["CREATE"])]
@@ -96,7 +99,7 @@ class Registration(NamedTuple):
 
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""
-        rules = [_job_rule(rule.resource, ["CREATE"]) for rule in self.job_rules]
+        rules = [_job_rule(kind.resource, ["CREATE"]) for kind in self.integrations]
         for number, requirement in enumerate(self._managed_namespaces(), 1):
             outside = _selector(requirement | {"operator": _OPPOSITES[requirement["operator"]]})
             hook = self._hook(f"unmanaged-namespace-{number}", WARN_PATH, rules, outside, "Exists")
@@ -130,7 +133,7 @@ def _also(hook: Json, name: str, expression: str) -> Json:
 
 
 def _configuration(resource: Resource, hooks: list[Json]) -> Json:
-    obj = names.manifest(_API_VERSION, resource.kind, names.WEBHOOK_CONFIGURATION, "", "adapter", webhooks=hooks)
+    obj = manifest(_API_VERSION, resource.kind, WEBHOOK_CONFIGURATION, "", "adapter", webhooks=hooks)
     # Otherwise AKS adds to our namespace selectors, and we take its addition out again, for ever.
     obj["metadata"]["annotations"] = {"admissions.enforcer/disabled": "true"}
     return obj

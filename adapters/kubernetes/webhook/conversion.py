@@ -1,8 +1,9 @@
 """Converts stored objects between v1beta1 and v1beta2, status included. It never refuses: validation comes later."""
 
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
-from tidegate.engine.model.basics.labels import API_VERSION, OLD_API_VERSION
+from tidegate.engine.model.basics.labels import API_VERSION, GROUP, OLD_API_VERSION
 from tidegate.engine.model.objects import v1beta1
+from tidegate.engine.model.objects.manifests import KINDS
 
 # The same as in Kueue, so that our CRDs apply cleanly over those that it left. The rest differ only in apiVersion.
 CONVERTED_KINDS = ("ClusterQueue", "Cohort", "LocalQueue", "Workload")
@@ -32,3 +33,7 @@ def convert(obj: Json, api_version: str) -> Json:
 def _rename(part: Json | None, name: str, to: str) -> None:
     if part and name in part:
         part[to] = part.pop(name)
+
+
+def crd_name(kind: str) -> str:
+    return f"{KINDS[kind].plural}.{GROUP}"

@@ -6,12 +6,16 @@ import logging
 import time
 from collections.abc import Collection
 
-from tidegate.adapters.kubernetes.install.crds.definitions import crd_name
-from tidegate.adapters.kubernetes.install.names import WEBHOOK_CONFIGURATION
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER, Api
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
-from tidegate.adapters.kubernetes.webhook.configurations import DEFAULT_QUEUE_PREFIX, MUTATING, VALIDATING, Registration
-from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS
+from tidegate.adapters.kubernetes.webhook.configurations import (
+    DEFAULT_QUEUE_PREFIX,
+    MUTATING,
+    VALIDATING,
+    WEBHOOK_CONFIGURATION,
+    Registration,
+)
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd_name
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 

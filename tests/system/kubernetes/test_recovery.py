@@ -5,6 +5,7 @@ import json
 
 from tests.support.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube.names import workload_name
 from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
@@ -14,7 +15,6 @@ from tidegate.adapters.kubernetes.kube.resources import (
     WORKLOADS,
     dig,
 )
-from tidegate.adapters.kubernetes.mirror.content import now_ms
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools import sample_manifests as samples

@@ -4,9 +4,9 @@ import copy
 
 from tidegate.adapters.kubernetes.install.crds.schema import schema_of
 from tidegate.adapters.kubernetes.install.crds.statuses import STATUSES
-from tidegate.adapters.kubernetes.install.names import manifest
+from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
-from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, MISSPELT_TIME, RIGHTLY_SPELT_TIME
+from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, MISSPELT_TIME, RIGHTLY_SPELT_TIME, crd_name
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import API_VERSION, GROUP, OLD_API_VERSION
 from tidegate.engine.model.objects.manifests import KINDS, ObjectKind
@@ -41,10 +41,6 @@ _COLUMNS = {
 def crds(endpoint: Endpoint | None = None) -> list[Json]:
     """`endpoint` is the webhook that converts v1beta1. Until it answers, v1beta1 is refused, never half understood."""
     return [_crd(kind, endpoint or Endpoint()) for kind in KUEUE_KINDS]
-
-
-def crd_name(kind: str) -> str:
-    return f"{KINDS[kind].plural}.{GROUP}"
 
 
 def _crd(kind: ObjectKind, endpoint: Endpoint) -> Json:

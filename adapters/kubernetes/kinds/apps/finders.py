@@ -3,24 +3,21 @@
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import Json, Resource
-from tidegate.adapters.kubernetes.mirror.content import now_ms
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import Admission
-
-DEPLOYMENTS = Resource("apps/v1", "Deployment", "deployments")
-STATEFUL_SETS = Resource("apps/v1", "StatefulSet", "statefulsets")
 
 _ON_HOLD_GATE = "tidegate/scaled-to-zero"
 
@@ -92,13 +89,6 @@ def _size(role: Role) -> object:
     return role.count, pod_requests(role.spec)
 
 
-def stateful_sets(cluster: Cluster, pods: PodFinder) -> JobFinder:
-    """Its Pods are a group named after its workload, so `pods` reports their changes under the right key."""
-    return ObjectFinder(
-        cluster, STATEFUL_SETS, lambda _, __, obj, key: StatefulSet(cluster, obj, key, pods.members(key))
-    )
-
-
 class DeploymentFinder(JobFinder):
     """It has no workloads, and is never watched. It is known only so that its Pods' ancestors can be followed."""
 
@@ -112,3 +102,14 @@ class DeploymentFinder(JobFinder):
 
     def job(self, key: str) -> GenericJob | None:
         return None
+
+
+def stateful_set_finder(cluster: Cluster, finders: Finders) -> JobFinder:
+    """Its Pods are a group named after its workload, so the Pods' finder reports their changes under the right key."""
+    pods = finders[PODS]
+    assert isinstance(pods, PodFinder)
+
+    def make_job(cluster: Cluster, resource: Resource, obj: Json, key: str) -> StatefulSet:
+        return StatefulSet(cluster, obj, key, pods.members(key))
+
+    return ObjectFinder(cluster, STATEFUL_SETS, make_job)

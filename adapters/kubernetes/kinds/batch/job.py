@@ -3,9 +3,8 @@
 import time
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, JobFinder, Write, time_ms, true_condition
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder, SuspendableJob
-from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.objects import workloads
 
@@ -92,7 +91,3 @@ def _count_indexes(text: str) -> int:
     """`1,3-5` has four."""
     spans = (span.partition("-") for span in text.split(",") if span)
     return sum(int(last or first) - int(first) + 1 for first, _, last in spans)
-
-
-def batch_jobs(cluster: Cluster) -> JobFinder:
-    return ObjectFinder(cluster, JOBS, BatchJob)

@@ -2,9 +2,7 @@
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kube.resources import Resource
 from tidegate.engine.model.basics.quantity import Quantity
-from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, RefusalRule
 
 
@@ -138,10 +136,3 @@ BUILT_IN = {
     "ray.io/raycluster": _RAY_CLUSTER,
     "ray.io/rayjob": _RAY_JOB,
 }
-
-
-def described_kinds(config: Configuration) -> dict[Resource, JobKind]:
-    """Those that are turned on. The user's description of a kind replaces ours."""
-    built_in = [BUILT_IN[name] for name in config.integrations.frameworks if name in BUILT_IN]
-    chosen = {each.group_kind: each for each in (*built_in, *config.tidegate.kubernetes.job_kinds)}
-    return {Resource(each.api_version, each.kind, each.plural): each for each in chosen.values()}

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Chore, GenericJob, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.base import Chore, GenericJob, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
     MAIN,
     MANAGED,
@@ -24,7 +24,6 @@ from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
-from tidegate.adapters.kubernetes.mirror.content import now_ms
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec

@@ -6,14 +6,13 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Chore, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.base import Chore, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod, together
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json
-from tidegate.adapters.kubernetes.mirror.content import now_ms
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS

@@ -6,12 +6,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.apps.finders import STATEFUL_SETS
 from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, gate_names, group_name, label
 from tidegate.adapters.kubernetes.kinds.review import (
-    JobRule,
     ReviewContext,
     check_labels,
     give_default_queue,
@@ -20,7 +18,7 @@ from tidegate.adapters.kubernetes.kinds.review import (
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.basics.names import check_label, check_subdomain
@@ -33,15 +31,18 @@ _SHAPING_FIELDS = (
 _FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION)
 
 
-def pod_rule(config: Configuration, job_kinds: Iterable[Resource]) -> JobRule:
-    """The Pods of a job that is queued as a whole never reach us, so they can be created while we are down."""
+def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tuple[str, str]:
+    """`also_when` and `only_when` for Pods.
+
+    They leave out the Pods of a job that is queued as a whole, so that those can be created while the webhook is down.
+    """
     is_ours = (
         f"object.metadata.?annotations[?'{marks.SUSPENDING_PARENT}'].hasValue()"
         f" || object.metadata.?labels[?'{marks.MANAGED}'].hasValue()"
         f" || (oldObject != null && oldObject.metadata.?labels[?'{marks.MANAGED}'].hasValue())"
     )
     if "pod" not in config.integrations.frameworks:
-        return JobRule(PODS, review_pod, is_ours, is_ours)
+        return is_ours, is_ours
     external = (text.split(".", 2) for text in config.integrations.external_frameworks)
     owners = json.dumps(
         [f"{each.api_version}/{each.kind}" for each in job_kinds]
@@ -53,7 +54,7 @@ def pod_rule(config: Configuration, job_kinds: Iterable[Resource]) -> JobRule:
         f" && (object.metadata.?labels[?'{labels.POD_SET}'].hasValue()"
         f" || !object.metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue())"
     )
-    return JobRule(PODS, review_pod, is_ours, f"{is_ours} || (request.operation == 'CREATE' && !({is_part_of_a_job}))")
+    return is_ours, f"{is_ours} || (request.operation == 'CREATE' && !({is_part_of_a_job}))"
 
 
 def shape_of(spec: Json) -> Json:

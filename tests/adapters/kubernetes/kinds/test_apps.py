@@ -5,9 +5,8 @@ from collections import Counter
 from tests.support.job_kinds import replicated_pods, template
 from tests.support.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.apps.finders import DEPLOYMENTS, STATEFUL_SETS
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kube.resources import PODS, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, dig
 from tidegate.engine.model.basics import labels
 
 

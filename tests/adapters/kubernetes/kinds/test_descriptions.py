@@ -6,9 +6,9 @@ import pytest
 
 from tests.support.job_kinds import conditions, ray_cluster, ray_job, replica_specs, replicated_job, template
 from tidegate.adapters.kubernetes.jobs.request import Request
-from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN, described_kinds
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
-from tidegate.adapters.kubernetes.kinds.registry import POD_FRAMEWORKS
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.configuration import UNSUPPORTED_FRAMEWORKS, Framework, parse_configuration
 from tidegate.engine.model.config.job_kinds import check_job_kinds
@@ -33,7 +33,7 @@ def configured(*descriptions, **settings):
 
 
 def test_every_framework_is_built_in_or_declared_unsupported():
-    assert sorted(["batch/job", *POD_FRAMEWORKS, *BUILT_IN, *UNSUPPORTED_FRAMEWORKS]) == sorted(get_args(Framework))
+    assert sorted([*INTEGRATIONS, *UNSUPPORTED_FRAMEWORKS]) == sorted(get_args(Framework))
     check_job_kinds(tuple(BUILT_IN.values()), "built in")
 
 
@@ -140,7 +140,8 @@ def test_a_job_that_cannot_be_counted_names_the_field(kind, spec, message):
 def test_a_users_description_replaces_the_built_in_one():
     newer = RENDER | {"apiVersion": "ray.io/v2", "kind": "RayJob", "plural": "rayjobs"}
     config = configured(newer, integrations={"frameworks": ["ray.io/rayjob", "ray.io/raycluster"]})
-    assert [each[:2] for each in described_kinds(config)] == [("ray.io/v2", "RayJob"), ("ray.io/v1", "RayCluster")]
+    enabled = sorted(each.resource[:2] for each in enabled_integrations(config))
+    assert enabled == [("ray.io/v1", "RayCluster"), ("ray.io/v2", "RayJob")]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,9 @@ import contextlib
 from tests.support.job_kinds import CUSTOM, controlled_by, replica_specs, replicated_pods, template
 from tests.support.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.apps.finders import STATEFUL_SETS
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import PODS, WORKLOADS
+from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools import sample_manifests as samples

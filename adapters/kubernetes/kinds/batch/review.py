@@ -1,0 +1,32 @@
+"""What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
+
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.objects.workloads import Job
+
+
+async def review_batch_job(context: ReviewContext, review: Review) -> None:
+    if await review_suspendable(context, review, ("spec", "suspend")):
+        _check_batch_job(review)
+
+
+def _check_batch_job(review: Review) -> None:
+    new = convert_without_nulls(review.obj, Job)
+    old = None if review.old is None else convert_without_nulls(review.old, Job)
+
+    def changed(key: str) -> bool:
+        return old is None or old.metadata.annotations.get(key) != new.metadata.annotations.get(key)
+
+    if changed(labels.MIN_PARALLELISM):
+        new.validate()
+    else:
+        new.validate_as_started()
+    if old is None or old.spec.suspend:
+        return
+    if labels.MIN_PARALLELISM in old.metadata.annotations and old.spec.parallelism != new.spec.parallelism:
+        raise InvalidError("spec.parallelism", "cannot be changed while a Job that allows partial admission runs")
+    if changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
+        field = f"metadata.annotations[{labels.COMPLETIONS_EQUAL_PARALLELISM}]"
+        raise InvalidError(field, "cannot be changed while the Job runs")

@@ -1,0 +1,33 @@
+"""The record that registers a kind of job. The reconciler, the webhook and the roles are all derived from it."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
+
+from tidegate.adapters.kubernetes.kinds.base import JobFinder
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import Resource
+
+Finders = Mapping[Resource, JobFinder]
+
+# Some clusters let only those who may update an object's finalizers make it the owner of a Workload.
+JOB_PERMISSIONS = {"": "get list watch patch delete", "/finalizers": "update"}
+
+
+class Integration(NamedTuple):
+    resource: Resource
+    make_finder: Callable[[Cluster, Finders], JobFinder]
+    """Gets the finders that have been made so far, among them that of Pods if the kind is `queued_as_pods`."""
+    review: Callable[[ReviewContext, Review], Awaitable[None]]
+    """Called when an object that is or may become managed is created, or has its spec or metadata edited."""
+    permissions: Mapping[str, str] = JOB_PERMISSIONS
+    """The verbs that the adapter needs, by subresource."""
+    queued_as_pods: bool = False
+    """It has no suspend field, so its Pods are gated. Turning it on also turns on the watch and review of Pods."""
+    has_user_roles: bool = False
+    """The installation has an editor and a viewer role for it, as Kueue's does."""
+    also_when: str = ""
+    """A CEL condition for objects that need a review although they have no queue label."""
+    only_when: str = ""
+    """A CEL condition that every reviewed object must meet."""

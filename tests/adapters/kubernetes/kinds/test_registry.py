@@ -1,0 +1,74 @@
+"""One record is all that a kind of job needs to be found, reviewed and allowed."""
+
+import asyncio
+
+import pytest
+
+from tidegate.adapters.kubernetes.install.rbac import adapter_rbac, batch_roles
+from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
+from tidegate.adapters.kubernetes.kinds.integration import Integration
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations, job_finders
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
+from tidegate.adapters.kubernetes.webhook.component import WebhookServer
+from tidegate.adapters.kubernetes.webhook.configurations import Registration, mutate_path
+from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.engine.model.config.configuration import parse_configuration
+
+FRAMEWORK = "workload.codeflare.dev/appwrapper"
+WIDGETS = Resource("example.com/v1", "Widget", "widgets")
+
+
+async def review_widget(context, review):
+    review["reviewed"] = True
+
+
+WIDGET = Integration(
+    WIDGETS,
+    lambda cluster, _: ObjectFinder(cluster, WIDGETS, BatchJob),
+    review_widget,
+    {"": "get list watch", "/scale": "patch"},
+    has_user_roles=True,
+)
+
+
+@pytest.fixture
+def config(monkeypatch):
+    monkeypatch.setitem(INTEGRATIONS, FRAMEWORK, WIDGET)
+    return parse_configuration({"integrations": {"frameworks": [FRAMEWORK]}})
+
+
+def test_its_jobs_are_found(config):
+    cluster = Cluster(None, config)
+    [finder] = job_finders(cluster)
+    labels = {"kueue.x-k8s.io/queue-name": "main"}
+    metadata = {"namespace": "team", "name": "w", "uid": "1", "resourceVersion": "1", "labels": labels}
+    for handler in cluster.informer(WIDGETS).handlers:
+        handler(None, {"metadata": metadata})
+    assert [key.rpartition("-")[0] for key in finder.keys()] == ["team/widget-w"]  # noqa: SIM118
+
+
+def test_the_webhook_is_registered_for_it_and_calls_its_reviewer(config):
+    hooks = Registration(config, Endpoint.of(config, None), "adapter", enabled_integrations(config)).mutating()
+    [hook] = hooks["webhooks"]
+    assert hook["rules"][0]["resources"] == ["widgets"]
+    assert hook["clientConfig"]["service"]["path"] == mutate_path(WIDGETS)
+
+    cluster, review = Cluster(None, config), {}
+    reviewers = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)))._reviewers()
+    asyncio.run(reviewers[mutate_path(WIDGETS)](review))
+    assert review == {"reviewed": True}
+
+
+def test_the_adapter_and_users_get_their_rights(config):
+    role = next(each for each in adapter_rbac(config) if each["kind"] == "ClusterRole")
+    granted = [(each["resources"], each["verbs"]) for each in role["rules"] if each["apiGroups"] == ["example.com"]]
+    assert granted == [(["widgets"], ["get", "list", "watch"]), (["widgets/scale"], ["patch"])]
+    assert "kueue-widget-editor-role" in [each["metadata"]["name"] for each in batch_roles()]
+
+
+def test_a_kind_that_is_queued_as_pods_brings_pods_with_it(config, monkeypatch):
+    monkeypatch.setitem(INTEGRATIONS, FRAMEWORK, WIDGET._replace(queued_as_pods=True))
+    assert [each.resource for each in job_finders(Cluster(None, config))] == [WIDGETS, PODS]
