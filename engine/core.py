@@ -7,7 +7,7 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.handlers.dispatch import handle
 from tidegate.engine.handlers.lifecycle import review, tell_children
-from tidegate.engine.handlers.objects import finish_deletions
+from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.protocol import events as facts
@@ -43,6 +43,9 @@ def take_office(state: State, leader: str, configuration: Configuration, now: in
 def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
     """Does what is due once the commands are in: timers, reviews, deletions, admission and expiry."""
     state, agenda = decision.state, decision.state.agenda
+    refresh_trees(state)
+    if agenda.unchecked:
+        review_unchecked(state)
     if (sample_at := next_sample_at(state)) is not None and sample_at <= decision.now:
         decision.emit(facts.UsageSampled())
         agenda.woken.update(dict.fromkeys(state.queues.values()))

@@ -1,14 +1,16 @@
 """Builds the cohort trees and their quota from the queue objects."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from copy import copy
 
+from tidegate.engine.fold.references import MAX_COHORT_DEPTH, parent_key
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import CEILING, Quantity, amount_of, parse_quantity
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor
 from tidegate.engine.state.queues import CohortState, Inactive, QueueState, QuotaScope, ResourceGroup, Tree
 from tidegate.engine.state.quota import Cell, Cells, Pair
+from tidegate.engine.state.state import State
 
 Objects = Mapping[str, QueueObject]
 
@@ -18,26 +20,37 @@ _UNSUPPORTED_CONTROLLERS = {
 }
 
 
-def build_trees(objects: Objects, queues: Mapping[str, QueueState]) -> dict[str, CohortState]:
-    """Links the queues into trees, carrying their usage over. Returns the cohorts."""
-    cohorts = _Cohorts(objects)
-    for found in objects.values():
-        if isinstance(found, Cohort):
-            cohorts.scope(found.metadata.name)
-    for queue in queues.values():
-        cohort_name = queue.object.spec.cohort_name if queue.object else ""
-        queue.parent = cohorts.scope(cohort_name) if cohort_name else None
-        if queue.parent:
-            queue.parent.queues.append(queue)
+def build_trees(state: State, keys: Collection[str]) -> list[QuotaScope]:
+    """Links these ClusterQueues and cohorts into trees, carrying their usage over. `keys` must cover whole trees.
+
+    A cohort exists once something names it. One that is in or under a cycle is left out. So is one that lies too deep,
+    as it may in an old log, or once a cycle above it is broken.
+    """
+    objects = state.objects
+    queues = [queue for key in keys if isinstance(queue := state.scope(key), QueueState)]
+    for queue in queues:
+        queue.parent = None
+    roots: list[QuotaScope] = []
+    too_deep: list[str] = []
+    cohort_keys = [key for key in keys if key.startswith("Cohort/")]
+    for key in cohort_keys:
+        state.cohorts.pop(key.partition("/")[2], None)
+    for key in cohort_keys:
+        if (key in objects or key in state.referrers) and not parent_key(objects.get(key)):
+            roots.append(_link(state, key, 1, too_deep))
+    for key in too_deep:
+        too_deep += state.referrers.get(key, ())
+    cut_off = set(too_deep)
+    for queue in queues:
         if queue.object:
-            _define(queue, objects, in_cycle=bool(cohort_name) and queue.parent is None)
+            _define(queue, objects, is_too_deep=queue.key in cut_off)
         else:
             queue.inactive = Inactive.missing(queue.name)
-    trees = {queue.tree.root.key: queue.tree for queue in queues.values()}
-    for root in (*cohorts.scopes.values(), *queues.values()):
-        if root.parent is None:
-            _build_tree(root, trees.get(root.key) or Tree(root), objects)
-    return cohorts.scopes
+    roots += (queue for queue in queues if queue.parent is None)
+    trees = {queue.tree.root.key: queue.tree for queue in queues}
+    for root in roots:
+        _build_tree(root, trees.get(root.key) or Tree(root), objects)
+    return [scope for root in roots for scope in top_down(root)]
 
 
 def top_down(scope: QuotaScope) -> Iterator[QuotaScope]:
@@ -48,38 +61,24 @@ def top_down(scope: QuotaScope) -> Iterator[QuotaScope]:
             yield from top_down(cohort)
 
 
-def cohort_path(objects: Objects, name: str) -> list[str] | None:
-    """The names from a cohort up to its root, or None if they run in a circle."""
-    path: list[str] = []
-    while name:
-        if name in path:
-            return None
-        path.append(name)
-        found = objects.get(f"Cohort/{name}")
-        name = found.spec.parent_name if isinstance(found, Cohort) else ""
-    return path
+def _link(state: State, key: str, depth: int, too_deep: list[str]) -> CohortState:
+    """Makes the cohort and those below it. Adds to `too_deep` the keys at which it stopped."""
+    name = key.partition("/")[2]
+    cohort = state.cohorts[name] = CohortState(name)
+    for child_key in state.referrers.get(key, ()):
+        if isinstance(queue := state.scope(child_key), QueueState):
+            queue.parent = cohort
+            cohort.queues.append(queue)
+        elif depth < MAX_COHORT_DEPTH:
+            child = _link(state, child_key, depth + 1, too_deep)
+            child.parent = cohort
+            cohort.cohorts.append(child)
+        else:
+            too_deep.append(child_key)
+    return cohort
 
 
-class _Cohorts:
-    """A cohort exists once something names it. One in or under a cycle is left out."""
-
-    def __init__(self, objects: Objects) -> None:
-        self._objects = objects
-        self.scopes: dict[str, CohortState] = {}
-
-    def scope(self, name: str) -> CohortState | None:
-        if name not in self.scopes:
-            path = cohort_path(self._objects, name)
-            if path is None:
-                return None
-            cohort = self.scopes[name] = CohortState(name)
-            if len(path) > 1 and (parent := self.scope(path[1])):
-                cohort.parent = parent
-                parent.cohorts.append(cohort)
-        return self.scopes[name]
-
-
-def _define(queue: QueueState, objects: Objects, in_cycle: bool) -> None:
+def _define(queue: QueueState, objects: Objects, is_too_deep: bool) -> None:
     spec = queue.definition.spec
     groups, missing = [], []
     for group in spec.resource_groups:
@@ -92,11 +91,11 @@ def _define(queue: QueueState, objects: Objects, in_cycle: bool) -> None:
                 missing.append(quotas.name)
         groups.append(ResourceGroup(group.covered_resources, tuple(flavors)))
     queue.groups = tuple(groups)
-    queue.inactive = next(_reasons_to_be_inactive(queue, objects, missing, in_cycle), None)
+    queue.inactive = next(_reasons_to_be_inactive(queue, objects, missing, is_too_deep), None)
 
 
 def _reasons_to_be_inactive(
-    queue: QueueState, objects: Objects, missing_flavors: list[str], in_cycle: bool
+    queue: QueueState, objects: Objects, missing_flavors: list[str], is_too_deep: bool
 ) -> Iterator[Inactive]:
     spec = queue.definition.spec
     if queue.definition.metadata.deletion_timestamp:
@@ -118,7 +117,9 @@ def _reasons_to_be_inactive(
     for flavor in (flavor for group in queue.groups for flavor in group.flavors if flavor.spec.topology_name):
         message = f"ResourceFlavor {flavor.metadata.name} needs topology-aware scheduling, which is not supported"
         yield Inactive("TopologyNotFound", message)
-    if in_cycle:
+    if is_too_deep:
+        yield Inactive("CohortTooDeep", f"Cohort {spec.cohort_name} lies more than {MAX_COHORT_DEPTH} Cohorts deep")
+    if spec.cohort_name and queue.parent is None:
         yield Inactive("CohortCycle", f"the parents of Cohort {spec.cohort_name} form a cycle")
 
 
@@ -183,8 +184,9 @@ def _finish_cells(scope: QuotaScope) -> None:
         twin = scope.held[pair] = copy(cell)
         twin.parent = scope.parent.held[pair] if scope.parent else None
     if isinstance(scope, CohortState):
-        scope.lendable = {}
-        for pair in scope.tree.root.planned:
-            # Where a cohort has no cell for a pair, it passes on all that the nearest one above can lend.
-            nearest = next(above.planned[pair] for above in (scope, *scope.ancestors()) if pair in above.planned)
-            scope.lendable[pair[1]] = scope.lendable.get(pair[1], 0) + nearest.capacity
+        # Where a cohort has no cell for a pair, it passes on all that its parent can lend.
+        parent = scope.parent
+        scope.lendable = dict(parent.lendable) if parent else {}
+        for pair, cell in scope.planned.items():
+            inherited = parent.planned[pair].capacity if parent else 0
+            scope.lendable[pair[1]] = scope.lendable.get(pair[1], 0) + cell.capacity - inherited

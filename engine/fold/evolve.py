@@ -64,7 +64,8 @@ def restore(base: Base, workloads: Iterable[Workload]) -> State:
     """The state that had this base and these workloads. Both become part of it."""
     state = State()
     state.base = base
-    for key, stored in list(base.objects.items()):
+    objects, base.objects = base.objects, {}
+    for key, stored in objects.items():
         set_object(state, key, stored)
     refresh_trees(state)
     add_workloads(state, workloads)

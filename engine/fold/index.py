@@ -240,4 +240,4 @@ def _provide_cells(state: State, queue: QueueState, usage: Usage) -> None:
     for pair in usage:
         if pair not in queue.held:
             queue.planned[pair], queue.held[pair] = Cell(), Cell()
-            state.trees_are_stale = True
+            state.ensure_stale().scopes[queue.key] = None

@@ -8,10 +8,9 @@ from typing import Any
 
 import msgspec
 
-from tidegate.engine.fold.cohort_trees import cohort_path
+from tidegate.engine.fold.references import cohort_path, parent_key
 from tidegate.engine.model.basics.labels import GROUP
 from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
-from tidegate.engine.model.objects.queues import ClusterQueue, Cohort
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Admission, Record, Workload
@@ -60,9 +59,9 @@ def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
         else:
             observe(each.get("reserved") or _series(each, "reserved"), priority_class, waited_ms)
     queue = state.queues.get(fact.cluster_queue)
-    if queue and queue.object and (cohort := queue.object.spec.cohort_name):
-        for name in cohort_path(state.objects, cohort) or ():
-            count(_series(_tally(state, f"Cohort/{name}"), "admitted_below"), priority_class)
+    if queue and queue.object and queue.object.spec.cohort_name:
+        for key in cohort_path(state.objects, parent_key(queue.object)) or ():
+            count(_series(_tally(state, key), "admitted_below"), priority_class)
 
 
 def _readiness_changed(state: State, event: Event, fact: facts.ReadinessChanged) -> None:
@@ -133,7 +132,7 @@ def _applied(state: State, event: Event, fact: facts.Applied) -> None:
     old = state.objects.get(key)
     if _values(state, kind, old) != _values(state, kind, fact.object):
         state.base.tallies.scopes.pop(key, None)
-    if _parent(old) != _parent(fact.object):
+    if parent_key(old) != parent_key(fact.object):
         _forget_if_abandoned(state, old)
 
 
@@ -145,18 +144,9 @@ def _deleted(state: State, event: Event, fact: facts.Deleted) -> None:
 
 def _forget_if_abandoned(state: State, leaving: QueueObject | None) -> None:
     """A cohort that has no object ends when its last child leaves."""
-    name = _parent(leaving)
-    key, scopes = f"Cohort/{name}", state.base.tallies.scopes
-    if key not in scopes or key in state.objects:
-        return
-    if not any(_parent(other) == name for other in state.objects.values() if other is not leaving):
-        del scopes[key]
-
-
-def _parent(child: QueueObject | None) -> str:
-    if isinstance(child, ClusterQueue):
-        return child.spec.cohort_name
-    return child.spec.parent_name if isinstance(child, Cohort) else ""
+    key = parent_key(leaving)
+    if key not in state.objects and len(state.referrers.get(key, ())) == 1:
+        state.base.tallies.scopes.pop(key, None)
 
 
 def _values(state: State, kind: str, source: QueueObject | None) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from tidegate.engine.fold.cohort_trees import build_trees
+from tidegate.engine.fold.references import connected, parent_key, update_referrers
 from tidegate.engine.model.objects.cluster import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.queue_options import QueueOptions, queue_options
@@ -15,13 +16,16 @@ from tidegate.engine.model.objects.queues import (
     WorkloadPriorityClass,
 )
 from tidegate.engine.rules.priority import current_priority
-from tidegate.engine.state.queues import LocalQueueState, QueueState, Tree
+from tidegate.engine.state.queues import LocalQueueState, QueueState
+from tidegate.engine.state.stale import Stale
 from tidegate.engine.state.state import State
 
 
 def set_object(state: State, key: str, new: QueueObject | None) -> None:
-    """Stores the object, or with None deletes it."""
-    changed = new or state.objects[key]
+    """Stores the object, or with None deletes it. All that takes longer is left to `refresh_trees`."""
+    changed, stale = new or state.objects[key], state.ensure_stale()
+    old = state.objects.get(key)
+    update_referrers(state, key, old, new)
     if new:
         state.objects[key] = new
     else:
@@ -38,15 +42,16 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
             queue.object = changed if new else None
             queue.options = _options(new)
             _reconsider_queues(state, [queue])
+            if left := parent_key(old):
+                stale.scopes[left] = None
         case Cohort():
-            cohort = state.cohorts.get(name)
-            in_cycle = [queue for queue in state.queues.values() if queue.inactive and queue.parent is None]
-            _reconsider_queues(state, [*(cohort.tree.queues if cohort else ()), *in_cycle])
-            # The tree that it joins gains quota, even if it brings no queue.
-            if parent := state.cohorts.get(changed.spec.parent_name):
-                state.agenda.woken.update(dict.fromkeys(parent.tree.queues))
+            stale.cohorts[key] = None
+            if left := parent_key(old):
+                stale.cohorts[left] = None
+            if cohort := state.cohorts.get(name):
+                cohort.tree.disturb()
         case ResourceFlavor() | AdmissionCheck():
-            _reconsider_queues(state, users_of(state, changed))
+            _reconsider_queues(state, (state.queues[each.partition("/")[2]] for each in state.referrers.get(key, ())))
         case LocalQueue():
             _set_local_queue(state, state.ensure_local_queue(namespace, name), changed if new else None)
         case LimitRange():
@@ -54,47 +59,71 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
             limit_ranges[name] = changed
             if not new:
                 del limit_ranges[name]
-            _reconsider_namespace(state, namespace)
+            stale.namespaces.add(namespace)
         case Namespace():
-            _reconsider_namespace(state, name)
+            stale.namespaces.add(name)
         case RuntimeClass():
-            _reconsider_lines(state, state.local_queues.values())
+            stale.runtime_classes = True
         case PriorityClass() | WorkloadPriorityClass():
-            _reconsider_priorities(state, changed)
-
-
-def users_of(state: State, used: ResourceFlavor | AdmissionCheck) -> list[QueueState]:
-    def names(queue: ClusterQueue) -> Iterable[str]:
-        if isinstance(used, ResourceFlavor):
-            return (flavor.name for group in queue.spec.resource_groups for flavor in group.flavors)
-        strategy = queue.spec.admission_checks_strategy
-        return (rule.name for rule in (strategy.admission_checks if strategy else ()))
-
-    return [queue for queue in state.queues.values() if queue.object and used.metadata.name in names(queue.object)]
+            stale.priority_classes.add(name)
+            if any(isinstance(each, PriorityClass) and each.global_default for each in (old, new)):
+                _choose_default_priority_class(state)
 
 
 def refresh_trees(state: State) -> None:
-    """Rebuilds the trees if objects have changed. It is put off until they are read, so a batch pays for it once."""
-    if not state.trees_are_stale:
+    """Follows up the objects that have changed, and rebuilds their trees and no others."""
+    stale, state.stale = state.stale, None
+    if stale is None:
         return
-    state.trees_are_stale = False
-    for name, queue in list(state.queues.items()):
-        if not (queue.object or queue.local_queues or queue.holders or queue.claims):
-            del state.queues[name]
-    state.cohorts = build_trees(state.objects, state.queues)
+    in_changed_cohorts = connected(state, stale.cohorts)
+    _reconsider_workloads(state, stale, in_changed_cohorts)
+    keys = in_changed_cohorts | connected(state, stale.scopes)
+    if not keys:
+        return
+    _forget_unused_queues(state, [queue for key in keys if isinstance(queue := state.scope(key), QueueState)])
+    scopes = build_trees(state, keys)
     for trees in (state.agenda.due, state.agenda.paused, state.agenda.blocked):
         for merged in [tree for tree in trees if tree.queues and tree.queues[0].tree is not tree]:
             del trees[merged]
-    state.touched.limits = True
-    for tree in {queue.tree for queue in state.agenda.woken}:
-        state.touched.queues.update(tree.queues)
-    state.touched.queues.update(state.cohorts.values())
+    state.agenda.woken.update((scope, None) for scope in scopes if isinstance(scope, QueueState))
+    state.touched.limits.update(keys)
+    state.touched.queues.update(scopes)
+
+
+def _forget_unused_queues(state: State, changed: list[QueueState]) -> None:
+    candidates, state.orphaned_queues = state.orphaned_queues | dict.fromkeys(changed), {}
+    for queue in candidates:
+        if queue.object or queue.local_queues:
+            continue
+        if queue.holders or queue.claims:
+            state.orphaned_queues[queue] = None
+        else:
+            del state.queues[queue.name]
+            state.touched.limits.add(queue.key)
+
+
+def _reconsider_workloads(state: State, stale: Stale, in_changed_cohorts: Iterable[str]) -> None:
+    queues = dict(stale.queues)
+    queues.update((queue, None) for key in in_changed_cohorts if isinstance(queue := state.scope(key), QueueState))
+    local_queues = stale.local_queues | {local: None for queue in queues for local in queue.local_queues.values()}
+    if stale.namespaces or stale.runtime_classes:
+        for local in state.local_queues.values():
+            if stale.runtime_classes or local.namespace in stale.namespaces:
+                local_queues[local] = None
+    _reconsider_lines(state, local_queues)
+    for queue_holders in (*(each.holders for each in stale.queues), *(each.holders for each in stale.local_queues)):
+        state.agenda.review.update(dict.fromkeys(queue_holders))
+    if stale.priority_classes:
+        _review_stale_priorities(state)
+        for key in (*state.holders, *state.sidelined):
+            if state.workloads[key].priority_class in stale.priority_classes:
+                state.agenda.review[key] = None
 
 
 def reconsider_everything(state: State) -> None:
     """For a new configuration, and for a new leader, which cannot know what the last one left undone."""
     _reconsider_queues(state, state.queues.values())
-    _reconsider_lines(state, state.local_queues.values())
+    state.ensure_stale().local_queues.update(dict.fromkeys(state.local_queues.values()))
     _review_stale_priorities(state)
     state.agenda.review.update(dict.fromkeys(state.sidelined))
 
@@ -104,23 +133,21 @@ def _options(queue: QueueObject | None) -> QueueOptions:
 
 
 def _reconsider_queues(state: State, queues: Iterable[QueueState]) -> None:
-    state.trees_are_stale = True
-    trees: dict[Tree, None] = {}
+    stale = state.ensure_stale()
     for queue in queues:
-        trees[queue.tree] = None
-        _reconsider_lines(state, queue.local_queues.values())
-        state.agenda.review.update(dict.fromkeys(queue.holders))
-    for tree in trees:
-        # Every queue, because they may not share a tree for much longer.
-        state.agenda.woken.update(dict.fromkeys(tree.queues))
-        tree.disturb()
+        stale.queues[queue] = stale.scopes[queue.key] = None
+        queue.tree.disturb()
 
 
 def _set_local_queue(state: State, local: LocalQueueState, definition: LocalQueue | None) -> None:
-    _reconsider_lines(state, [local])
+    stale = state.ensure_stale()
+    stale.local_queues[local] = None
     if local.queue:
         del local.queue.local_queues[local.key]
         state.touched.queues.add(local.queue)
+        state.agenda.woken[local.queue] = None
+        if local.queue.object is None:
+            stale.scopes[local.queue.key] = None
     local.object, local.options = definition, _options(definition)
     local.queue = state.ensure_queue(definition.spec.cluster_queue) if definition else None
     if local.queue:
@@ -130,11 +157,6 @@ def _set_local_queue(state: State, local: LocalQueueState, definition: LocalQueu
         state.base.consumption.pop(local.key, None)
         if not local.workload_count:
             del state.local_queues[local.namespace, local.name]
-    state.agenda.review.update(dict.fromkeys(local.holders))
-
-
-def _reconsider_namespace(state: State, namespace: str) -> None:
-    _reconsider_lines(state, (local for local in state.local_queues.values() if local.namespace == namespace))
 
 
 def _reconsider_lines(state: State, local_queues: Iterable[LocalQueueState]) -> None:
@@ -148,14 +170,9 @@ def _reconsider_lines(state: State, local_queues: Iterable[LocalQueueState]) -> 
             state.agenda.lines[line.shape] = line
 
 
-def _reconsider_priorities(state: State, changed: PriorityClass | WorkloadPriorityClass) -> None:
-    if isinstance(changed, PriorityClass):
-        defaults = [each for each in state.objects.values() if isinstance(each, PriorityClass) and each.global_default]
-        state.default_priority_class = min(defaults, key=lambda each: each.value).metadata.name if defaults else ""
-    _review_stale_priorities(state)
-    for key in (*state.holders, *state.sidelined):
-        if state.workloads[key].priority_class == changed.metadata.name:
-            state.agenda.review[key] = None
+def _choose_default_priority_class(state: State) -> None:
+    defaults = [each for each in state.objects.values() if isinstance(each, PriorityClass) and each.global_default]
+    state.default_priority_class = min(defaults, key=lambda each: each.value).metadata.name if defaults else ""
 
 
 def _review_stale_priorities(state: State) -> None:

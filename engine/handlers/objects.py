@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.fold.objects import users_of
+from tidegate.engine.fold.references import MAX_COHORT_DEPTH, is_too_deep, parent_key
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.objects.manifests import (
     KINDS,
@@ -14,7 +14,7 @@ from tidegate.engine.model.objects.manifests import (
     object_key,
     with_status_kept,
 )
-from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, LocalQueue, ResourceFlavor
+from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Attach, Delete, Stop
@@ -36,8 +36,17 @@ def apply(decision: Decision, new: Manifest) -> None:
         refuse_if_from_cluster(old, "edit")
     if old and old.metadata.uid == new.metadata.uid:
         check_update(old, new)
+    if isinstance(new, Cohort):
+        _check_depth(decision.state, old, new)
     decision.emit(facts.Applied(new))
-    _review_waiting(decision.state, _with_other_checks(decision.state, old, new))
+    decision.state.agenda.unchecked.update(dict.fromkeys(_with_other_checks(decision.state, old, new)))
+
+
+def _check_depth(state: State, old: QueueObject | None, new: Cohort) -> None:
+    parent = parent_key(new)
+    if parent and parent != parent_key(old) and is_too_deep(state, key_of(new), parent):
+        problem = f"under {new.spec.parent_name}, the tree would be more than {MAX_COHORT_DEPTH} Cohorts deep"
+        raise InvalidError("spec.parentName", problem)
 
 
 def _with_other_checks(state: State, old: QueueObject | None, new: QueueObject) -> list[LocalQueueState]:
@@ -53,12 +62,14 @@ def _early_checks(queue: QueueObject | None) -> tuple[Check, ...] | None:
     return required_checks(queue, None, (), 0) if isinstance(queue, ClusterQueue) else None
 
 
-def _review_waiting(state: State, local_queues: list[LocalQueueState]) -> None:
+def review_unchecked(state: State) -> None:
+    """Puts up for review the waiting workloads that may need other admission checks."""
+    local_queues, state.agenda.unchecked = state.agenda.unchecked, {}
     names = {(local.namespace, local.name) for local in local_queues if local.workload_count}
     if not names:
         return
     for local in local_queues:
-        # Where nothing is checked, those in line are not held back, and a backlog need not be walked.
+        # A queue with no checks holds nobody back, so its backlog need not be read.
         if local.queue and _early_checks(local.queue.object):
             state.agenda.review.update((key, None) for line in local.lines.values() for key in line.members)
     for key in state.sidelined:
@@ -100,7 +111,7 @@ def finish_deletions(decision: Decision) -> None:
     state = decision.state
     for key in sorted(state.terminating, key=lambda key: not key.startswith("ClusterQueue/")):
         found = state.objects[key]
-        if not _in_use(state, found):
+        if not decision.full and not _in_use(state, found):
             decision.emit(facts.Deleted(found.kind, "", found.metadata.name))
 
 
@@ -124,4 +135,4 @@ def _is_older(new: QueueObject, old: QueueObject) -> bool:
 def _in_use(state: State, stored: QueueObject) -> bool:
     if isinstance(stored, ClusterQueue):
         return bool(state.queues[stored.metadata.name].holders)
-    return isinstance(stored, ResourceFlavor | AdmissionCheck) and bool(users_of(state, stored))
+    return isinstance(stored, ResourceFlavor | AdmissionCheck) and key_of(stored) in state.referrers

@@ -10,6 +10,8 @@ class Agenda:
     def __init__(self) -> None:
         self.review: dict[str, None] = {}
         """Workloads for which something may be due."""
+        self.unchecked: dict[LocalQueueState, None] = {}
+        """LocalQueues whose waiting workloads may need other admission checks."""
         self.lines: dict[str, Line] = {}
         """Lines that are new, have another first workload, or must be worked out again."""
         self.woken: dict[QueueState, None] = {}
@@ -40,4 +42,5 @@ class Touched:
         self.shapes: set[str] = set()
         self.queues: set[QuotaScope | LocalQueueState] = set()
         self.clusters: set[str] = set()
-        self.limits = False
+        self.limits: set[str] = set()
+        """Keys of the ClusterQueues and cohorts whose quota may have changed."""

@@ -12,6 +12,7 @@ from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
+from tidegate.engine.state.stale import Stale
 from tidegate.engine.state.totals.census import Census
 from tidegate.engine.state.totals.ledger import Ledger
 from tidegate.engine.state.totals.tallies import Tallies
@@ -64,7 +65,11 @@ class State:
         self.queues: dict[str, QueueState] = {}
         self.cohorts: dict[str, CohortState] = {}
         self.local_queues: dict[tuple[str, str], LocalQueueState] = {}
-        self.trees_are_stale = False
+        self.referrers: dict[str, dict[str, None]] = {}
+        """For the key of a cohort, flavor or check: the keys of the ClusterQueues and Cohorts that name it."""
+        self.stale: Stale | None = None
+        self.orphaned_queues: dict[QueueState, None] = {}
+        """Those that no object names, kept for the workloads that hold or claim their quota."""
         self.limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
         self.default_priority_class = ""
         self.terminating: dict[str, None] = {}
@@ -123,6 +128,11 @@ class State:
         if kind == "Cohort":
             return self.cohorts.get(name)
         return self.queues.get(name) if kind == "ClusterQueue" else None
+
+    def ensure_stale(self) -> Stale:
+        if self.stale is None:
+            self.stale = Stale()
+        return self.stale
 
     def ensure_queue(self, name: str) -> QueueState:
         if name not in self.queues:

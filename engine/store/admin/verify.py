@@ -81,7 +81,7 @@ class _Checker:
         for page, values in self._pages(getattr(self._store.keys, name), fields):
             expected = DERIVED[name].values(self.state, page)
             for field, stored in zip(page, values, strict=True):
-                if not _same(stored, expected.get(field)):
+                if not _same(stored, expected.get(field)) and not _is_leftover(name, stored, expected.get(field)):
                     yield field, stored, expected.get(field)
 
     def _pages(self, key: str, fields: Iterable[str]) -> Iterator[tuple[list[str], list[bytes | None]]]:
@@ -117,6 +117,11 @@ class _Checker:
             stored, expected = (msgspec.json.encode(record) for record in records)
             if not _same(stored, expected):
                 yield Difference("snapshots", f"{snapshot.id} {part}", *_excerpts(stored, expected))
+
+
+def _is_leftover(name: str, stored: bytes | None, expected: bytes | None) -> bool:
+    """A cell with no quota outlives its usage until its tree is next rebuilt, which differs between readers."""
+    return name == "quota" and None in (stored, expected) and (stored or expected or b"").startswith(b"0 0 - ")
 
 
 def _same(stored: bytes | None, expected: bytes | None) -> bool:

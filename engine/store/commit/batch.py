@@ -8,7 +8,6 @@ from typing import TypeVar
 
 import msgspec
 
-from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.fold.decision import Decision, QuotaChange
 from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.protocol.events import Event
@@ -48,21 +47,22 @@ class Batch:
         return not (self.events or self.quota or self.later_views or any(self.views.values()))
 
 
-def cell_name(node_key: str, pair: Pair) -> str:
-    return f"{node_key}|{pair[0]}|{pair[1]}"
+def cell_name(scope_key: str, pair: Pair) -> str:
+    return f"{scope_key}|{pair[0]}|{pair[1]}"
 
 
 def quota_limits(state: State) -> dict[str, str]:
-    """Every cell's limits as the script reads them, parents first, so that no step makes a cycle."""
+    """Every cell's limits, as the script reads them."""
+    scopes = (*state.cohorts.values(), *state.queues.values())
+    return {name: text for scope in scopes for name, text in _limits_of(scope).items()}
+
+
+def _limits_of(scope: QuotaScope) -> dict[str, str]:
     limits = {}
-    roots: list[QuotaScope] = [
-        scope for scope in (*state.cohorts.values(), *state.queues.values()) if scope.parent is None
-    ]
-    for scope in (scope for root in roots for scope in top_down(root)):
-        for pair, cell in scope.held.items():
-            borrowing_limit = "-" if cell.borrowing_limit is None else cell.borrowing_limit
-            parent = cell_name(scope.parent.key, pair) if scope.parent else "-"
-            limits[cell_name(scope.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
+    for pair, cell in scope.held.items():
+        borrowing_limit = "-" if cell.borrowing_limit is None else cell.borrowing_limit
+        parent = cell_name(scope.parent.key, pair) if scope.parent else "-"
+        limits[cell_name(scope.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
     return limits
 
 
@@ -70,7 +70,11 @@ class BatchWriter:
     """Serves one term of one leader. It remembers the limits that Redis has, to send only what differs."""
 
     def __init__(self, stored_limits: dict[str, str], tail: str) -> None:
-        self._limits = stored_limits
+        self._limits: dict[str, dict[str, str]] = {}
+        """By the key of their ClusterQueue or cohort."""
+        for name, text in stored_limits.items():
+            self._limits.setdefault(name.partition("|")[0], {})[name] = text
+        self._is_first = True
         self._tail = tail
 
     def batch(self, decision: Decision, *, views_later: bool = False) -> Batch:
@@ -86,14 +90,25 @@ class BatchWriter:
         batch = Batch(self._tail, decision.events, at_rest=decision.at_rest, later_views=views)
         if not views_later:
             batch.complete()
+        if self._is_first:
+            self._is_first = False
+            touched.limits.update(
+                self._limits, (each.key for each in (*state.cohorts.values(), *state.queues.values()))
+            )
         if touched.limits:
-            limits = quota_limits(state)
-            batch.quota += (("limits", name, text) for name, text in limits.items() if self._limits.get(name) != text)
-            batch.quota += (("limits", name, "") for name in self._limits if name not in limits)
-            self._limits = limits
+            batch.quota += (("limits", *change) for change in self._changed_limits(state, touched.limits))
         batch.quota += _quota_operations(decision.quota_changes)
         self._tail = state.tail
         return batch
+
+    def _changed_limits(self, state: State, keys: set[str]) -> Iterator[tuple[str, str]]:
+        """Parents come first and removals last, so that no step makes a cycle in Redis."""
+        before = {name: text for key in sorted(keys) for name, text in self._limits.pop(key, {}).items()}
+        scopes = [scope for key in keys if isinstance(scope := state.scope(key), QuotaScope)]
+        for scope in sorted(scopes, key=lambda scope: (len(scope.ancestors()), scope.key)):
+            limits = self._limits[scope.key] = _limits_of(scope)
+            yield from ((name, text) for name, text in limits.items() if before.pop(name, None) != text)
+        yield from ((name, "") for name in before)
 
 
 def _quota_operations(changes: list[QuotaChange]) -> Iterator[tuple[str, str, int]]:
@@ -130,6 +145,7 @@ def _statuses(state: State, touched: Touched) -> ViewChanges:
             cohort.key for scope in touched.queues if isinstance(scope, QuotaScope) for cohort in scope.ancestors()
         )
     statuses: ViewChanges = dict.fromkeys(key for key in touched.objects if key not in state.objects)
+    statuses.update((key, None) for key in touched.limits if state.scope(key) is None)  # Such as a Cohort in a cycle.
     for key in keys:
         if key in state.objects and (scope := state.scope(key)):
             statuses[key] = _encode(status_of(state, scope))
