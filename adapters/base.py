@@ -7,7 +7,7 @@ from tidegate.engine.protocol.executors import Executor
 
 
 class Adapter(Protocol):
-    """An adapter is told only where to look. It reads what should be, compares with what is, and closes the gap.
+    """An adapter is told which workloads have changed. It reads their records and makes the executor match them.
 
     It reports with commands on the `control` inbox, giving `uid` and `attempt`.
     """

@@ -1,7 +1,7 @@
-"""The leader's loop: hears that a workload may have changed, looks at it, and carries out the next step.
+"""The leader's loop: collects the workloads that may have changed, plans the next step of each, and carries it out.
 
-A batch of workloads costs one read and one write on Redis. Writes that start and stop jobs run side by side,
-at once; the mirror, the queues' status and Events yield to them.
+A batch of workloads costs one read and one write on Redis. Writes that start and stop jobs run
+concurrently and come first: Workload objects, the queues' status and Events wait for them.
 """
 
 import asyncio
@@ -36,7 +36,7 @@ from tidegate.engine.store.store import Store
 log = logging.getLogger(__name__)
 
 _BATCH = 200
-_CONCURRENT_WRITES = 32  # etcd commits them in groups. With more, the new connections cost what that saves.
+_CONCURRENT_WRITES = 32  # etcd commits them in groups. More gain nothing, as each needs a connection.
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
 _REDIS_RETRY_S = 0.5
@@ -67,7 +67,7 @@ class Reconciler:
         self._cluster_uid, self._is_known = cluster.uid, False
         self._planned: dict[str, tuple[GenericJob | None, Plan, bool]] = {}
         self._refused_evictions: set[str] = set()
-        self._passed_over: set[str] = set()
+        self._skipped: set[str] = set()
         self._alarms = Alarms(self._mark)
         self._rereads = DelayedRereads(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
@@ -85,10 +85,10 @@ class Reconciler:
         self._loop.call_soon_threadsafe(self._ask_for_resync)
 
     async def run(self) -> None:
-        queues = (self._writes, self._mirror.prompt, self._mirror.behind, self._queues.queue, self._announcer.queue)
+        queues = (self._writes, self._mirror.urgent, self._mirror.background, self._queues.queue, self._announcer.queue)
         with self._listening():
             async with asyncio.TaskGroup() as tasks:
-                loops = self._look_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
+                loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
                 for job in (*loops, *(queue.run() for queue in queues)):
                     tasks.create_task(job)
 
@@ -102,15 +102,15 @@ class Reconciler:
         ]
         for informer, handler in handlers:
             informer.handlers.append(handler)
-        for kind in self._scope.kinds:
-            kind.changed = self._rereads.job_changed
+        for finder in self._scope.finders:
+            finder.changed = self._rereads.job_changed
         try:
             yield
         finally:
             for informer, handler in handlers:
                 informer.handlers.remove(handler)
-            for kind in self._scope.kinds:
-                kind.changed = lambda key: None
+            for finder in self._scope.finders:
+                finder.changed = lambda key: None
 
     def _mark(self, *keys: str) -> None:
         self._dirty.update(dict.fromkeys(keys))
@@ -134,7 +134,7 @@ class Reconciler:
             self._mark(*self._in_order(key for key in self._observer.keys() if key.startswith(prefix)))  # noqa: SIM118
 
     def _on_workload(self, old: Json | None, new: Json | None) -> None:
-        self._edits.witness(old, new)
+        self._edits.note_change(old, new)
         self._mark(key_of(new or old or {}))
 
     def _on_rejected(self, key: str, message: str) -> None:
@@ -142,7 +142,7 @@ class Reconciler:
         if job := self._observer.find(key).job:
             self._announcer.announce(job, Notice("Rejected", message, "Warning"))
 
-    async def _look_for_ever(self) -> None:
+    async def _reconcile_for_ever(self) -> None:
         while not self._must_resync:  # The runner asks for one as soon as it follows the log.
             self._woken.clear()
             await self._woken.wait()
@@ -153,7 +153,7 @@ class Reconciler:
                     self._must_resync = False
                     await self._resync()
                 await self._send_object_commands()
-                await self._look(self._next_batch())
+                await self._reconcile_batch(self._next_batch())
             except (RedisError, _LogLostError) as error:
                 log.debug("starting again after %r", error)
                 self._must_resync, self._has_resynced = True, False
@@ -174,7 +174,10 @@ class Reconciler:
                 self._outbox.doubt()
 
     async def _stay_attached_for_ever(self) -> None:
-        """A late `attach` from a timed-out write, or from a former leader, would hold all admission."""
+        """Resyncs if the log says that the cluster is not synced, which stops all admission.
+
+        A delayed `attach`, from a write that timed out or from a former leader, can put it in that state.
+        """
         while True:
             await asyncio.sleep(_ATTACHMENT_CHECK_S)
             with contextlib.suppress(RedisError):
@@ -184,7 +187,7 @@ class Reconciler:
                         self._ask_for_resync()
 
     def _is_at_rest(self) -> bool:
-        """Until then, it may be our own `attach` that holds admission."""
+        """Whether our resync is over and the engine has read its commands. Before that, not being synced is normal."""
         return self._has_resynced and self._outbox.is_settled
 
     def _next_batch(self) -> list[str]:
@@ -200,7 +203,7 @@ class Reconciler:
         await self._outbox.send(commands)
 
     async def _resync(self) -> None:
-        """A log that does not know the cluster admits nothing until it has all the queues and all the work."""
+        """Compares everything. A log that is new to the cluster admits nothing until it has all queues and jobs."""
         views, cluster_uid = self._store.views, self._cluster_uid
         self._is_known = is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
         self._outbox.allow_repeats(log_is_new=not is_attached)
@@ -217,14 +220,14 @@ class Reconciler:
             recorded = await asyncio.to_thread(self._recorded_keys)
             keys = self._in_order(self._observer.keys() | recorded)
             for start in range(0, len(keys), _BATCH):
-                await self._look(keys[start : start + _BATCH])
+                await self._reconcile_batch(keys[start : start + _BATCH])
         await self._outbox.send(deletes)
         if not is_attached:
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
         self._has_resynced = True
 
     def _recorded_keys(self) -> set[str]:
-        """Without the work that waits in Redis alone, of which there may be a million."""
+        """The workloads that may have a job. Those that wait in Redis alone, maybe a million, are left out."""
         records = (each for each in self._store.views.scan_workloads() if each.executor == self.executor)
         return {each.key for each in records if each.owner or (each.attempt and each.state != "Finished")}
 
@@ -232,7 +235,7 @@ class Reconciler:
         return sorted(keys, key=self._place_of)
 
     def _place_of(self, key: str) -> tuple[int, int]:
-        with contextlib.suppress(Exception):  # One odd job must not hold up the others. `_look` reports it.
+        with contextlib.suppress(Exception):  # `_reconcile_batch` logs the error. The other jobs go on.
             return self._observer.find(key).place
         return 0, 0
 
@@ -244,20 +247,21 @@ class Reconciler:
                 raise _LogLostError
         return records
 
-    async def _look(self, keys: list[str]) -> None:
+    async def _reconcile_batch(self, keys: list[str]) -> None:
         if not keys:
             return
         records = await asyncio.to_thread(self._read, keys)
         commands: list[tuple[str, AnyCommand]] = []
         for key in keys:
             if key in self._writes.running:
-                self._passed_over.add(key)
+                self._skipped.add(key)
                 continue
             try:
                 commands += ((key, command) for command in self._step(self._observer.find(key, records.get(key))))
-            except Exception:  # One odd job must not hold up the others.
+            except Exception:  # One malformed job must not hold up the others.
                 log.exception("cannot reconcile %s", key)
-            # The API server need not idle until the batch is planned. But a write must not outrun its own report.
+            # Yield, so that the write starts while the rest of the batch is planned. If the workload also has
+            # commands, do not: they are sent with the batch, and the write should not get ahead of them.
             if key in self._planned and not commands:
                 await asyncio.sleep(0)
         await self._outbox.send(commands)
@@ -292,20 +296,20 @@ class Reconciler:
         self._refused_evictions.discard(key)
         is_one_of_many = self._writes.has_backlog and plan.notice is not None and plan.notice.reason == "Started"
         try:
-            with self._rereads.putting_off(key) if is_one_of_many else contextlib.nullcontext():
+            with self._rereads.delaying(key) if is_one_of_many else contextlib.nullcontext():
                 result = await plan.write() if plan.write else None
             if isinstance(result, Command):
                 await self._outbox.send([(key, result)])
         except ApiError as error:
-            # After no answer, or a conflict, the job may be running although our copy of it is not.
+            # Only a refusal counts. After a timeout or a conflict the job may be running, whatever our cache says.
             if is_eviction and error.status in _REFUSALS:
                 self._refused_evictions.add(key)
             if job and error.status and self._writes.failures[key] + 1 == PERSISTENT:
                 self._announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))
             raise
         finally:
-            if key in self._passed_over:
-                self._passed_over.remove(key)
+            if key in self._skipped:
+                self._skipped.remove(key)
                 self._mark(key)
         if job and plan.notice:
             self._announcer.announce(job, plan.notice)

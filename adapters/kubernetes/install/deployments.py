@@ -75,7 +75,7 @@ def _redis_url(options: Options) -> Json:
 
 
 def _probes(port: str, liveness_path: str, readiness_path: str) -> Json:
-    """The start may take ten minutes, for a long log to be read."""
+    """The startup probe allows ten minutes, so that a long log can be read."""
     alive, ready = (
         {"httpGet": {"port": port, "path": f"/{path.lstrip('/')}"}} for path in (liveness_path, readiness_path)
     )

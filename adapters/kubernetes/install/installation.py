@@ -61,7 +61,7 @@ def _namespace(name: str) -> Json:
 
 
 def _configuration(options: Options) -> list[Json]:
-    """The Secrets are empty, and the adapter fills them. Creating them here spares it the right to create any."""
+    """The Secrets are empty, and the adapter fills them. As they exist, it needs no right to create Secrets."""
     namespace, management = options.config.namespace, options.config.internal_cert_management
     secrets = [names.CREDENTIALS, *([management.webhook_secret_name] if management.enable else [])]
     data = {names.CONFIG_FILE: options.config_yaml}

@@ -1,4 +1,4 @@
-"""Kubernetes Events. They are a courtesy, so they come last, and under load the stale ones are dropped."""
+"""Kubernetes Events. Nothing depends on them, so they are written last, and stale ones are dropped under load."""
 
 import contextlib
 import time
@@ -29,7 +29,7 @@ class Announcer:
         self._cluster = cluster
         self._unwritten: dict[str, Json] = {}
         self._limit = RateLimit(qps=10, burst=100)
-        self._waiting_limit = RateLimit(qps=1, burst=50)  # A backlog's thousand equal reasons are on its Workloads.
+        self._waiting_limit = RateLimit(qps=1, burst=50)  # Each Workload object also says why it waits.
         self.queue = WorkQueue("the Event", self._write, workers=1, delay_s=_DELAY_S, yields_to=yields_to)
 
     def announce(self, job: GenericJob, notice: Notice) -> None:

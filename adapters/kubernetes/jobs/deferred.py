@@ -36,7 +36,7 @@ def failed_to_start(record: Workload, message: str) -> Finish:
 
 
 def bind(record: Workload, request: Request) -> Command:
-    """Ties the record to the Job that was created for it, if that needs what was admitted."""
+    """Ties the record to the Job that was created for it, provided that the Job needs the quota that was admitted."""
     if names.JOB_UID in record.annotations:
         return failed_to_start(record, "the Job in the cluster is not the one that was created for it")
     if request.size() != size_of(record.pod_sets):
@@ -108,7 +108,9 @@ def _job_for(record: Workload, manifest: Json) -> Json:
     annotations = given("annotations") | {names.CREATED_FOR: record.uid}
     metadata = {"name": record.name, "namespace": record.namespace, "labels": job_labels, "annotations": annotations}
     spec = {**manifest["spec"], "suspend": True}
-    if not spec.get("manualSelector"):  # A manifest read back from a cluster has the selector of the Job that it was.
+    if not spec.get(
+        "manualSelector"
+    ):  # A manifest read back from a cluster still has the selector generated for the earlier Job.
         spec.pop("selector", None)
         for label in BatchJob.controller_labels:
             job_labels.pop(label, None)

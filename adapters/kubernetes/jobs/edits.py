@@ -34,7 +34,7 @@ def unheard_edits(observed: Observation) -> dict[str, Any]:
 
 
 def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
-    """The object's checks by name, unless they are left from an attempt that has ended, which reset them."""
+    """The object's checks by name, unless they date from an earlier attempt, whose end reset them."""
     evictions = dig(stored, "status", "schedulingStats", "evictions", default=())
     same_evictions = sum(each["count"] for each in evictions) == sum(each.count for each in record.evictions)
     if not same_evictions or (dig(stored, "status", "admission") and not record.admission):
@@ -43,7 +43,7 @@ def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
 
 
 def is_newer(shown: Json, check: Check) -> bool:
-    """Whether the object's entry is a controller's word that the engine has not heard."""
+    """Whether a controller has written this state of a check, and the engine does not have it yet."""
     if shown["state"] == check.state:
         return shown.get("message", "") not in ("", check.message)
     if check.state == "Pending" or shown["state"] in ("Retry", "Rejected"):
@@ -56,7 +56,7 @@ class Edits:
         self._witnessed: dict[str, dict[str, Any]] = {}
         self._deleted: dict[str, int | None] = {}  # The `seq` of the record that the deleted object showed.
 
-    def witness(self, old: Json | None, new: Json | None) -> None:
+    def note_change(self, old: Json | None, new: Json | None) -> None:
         """Catches an edit that is undone before we have mirrored it, and a deletion."""
         if old and new and mirrored_in(old) == mirrored_in(new):
             changed = {name: value for name, value in _editable(new).items() if value != _editable(old)[name]}

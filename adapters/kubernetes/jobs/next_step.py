@@ -50,8 +50,8 @@ class Planner:
 
     def plan(self, observed: Observation, *, writes_are_refused: bool = False) -> Plan:
         plan = self._next_step(observed, writes_are_refused)
-        if observed.job and not plan.write and (chore := observed.job.chore()):
-            plan.write, plan.notice = chore.write, Notice(*chore.event) if chore.event else plan.notice
+        if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
+            plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
         return plan
 
     def _next_step(self, observed: Observation, writes_are_refused: bool) -> Plan:
@@ -68,16 +68,16 @@ class Planner:
         if ending := job.ending():
             finish = Finish(**naming(record), **ending._asdict()) if record and record.state != "Finished" else None
             return Plan(write=job.finalize()).sending(finish)
-        if bystander := self._if_not_queued_itself(job, record):
-            return bystander
+        if unqueued := self._if_not_queued_itself(job, record):
+            return unqueued
         try:
             request = Request.of(asked)
         except InvalidError as error:
             plan = _requeue(job, record, "NoMatchingWorkload", str(error))
             return plan if plan.write else Plan(plan.commands, notice=Notice(job.invalid_reason, str(error), "Warning"))
         if record is None:
-            return self._introduce(observed, job, request)
-        return self._follow(observed, job, request, record, writes_are_refused)
+            return self._plan_unrecorded(observed, job, request)
+        return self._plan_recorded(observed, job, request, record, writes_are_refused)
 
     def _without_job(self, record: Workload) -> Plan:
         job_uid = record.annotations.get(names.JOB_UID)
@@ -86,23 +86,23 @@ class Planner:
             return Plan().sending(_abandonment(record))
         if owner is None:
             return self._deferred.plan(record)
-        kind = self._scope.kind_of(owner.api_version, owner.kind)
-        if kind is None and owner.kind != WORKLOADS.kind:  # Its kind was switched off, so only a cancel can end it.
+        finder = self._scope.finder_for(owner.api_version, owner.kind)
+        if finder is None and owner.kind != WORKLOADS.kind:  # Its kind was switched off, so only a cancel can end it.
             return Plan().sending(_release(record) if _is_cancelled(record) else None)
-        if kind and (ending := kind.ending_of_deleted(owner.uid)):
+        if finder and (ending := finder.ending_of_deleted(owner.uid)):
             return Plan([Finish(**naming(record), **ending._asdict())])
-        return Plan(write=partial(self._abandon_if_gone, record, owner, kind))
+        return Plan(write=partial(self._abandon_if_gone, record, owner, finder))
 
-    async def _abandon_if_gone(self, record: Workload, owner: Owner, kind: JobFinder | None) -> Command | None:
-        if kind:
-            is_gone = await kind.is_gone(record.namespace, owner.name, owner.uid)
+    async def _abandon_if_gone(self, record: Workload, owner: Owner, finder: JobFinder | None) -> Command | None:
+        if finder:
+            is_gone = await finder.is_gone(record.namespace, owner.name, owner.uid)
         else:  # A hand-made Workload. One that is still there was prebuilt for a job that has gone.
             live = await self._cluster.api.get(WORKLOADS, record.namespace, owner.name)
             is_gone = dig(live, "metadata", "uid") != owner.uid or self._cluster.workloads.get(record.key) is not None
         return _abandonment(record) if is_gone else None
 
     def _if_not_queued_itself(self, job: GenericJob, record: Workload | None) -> Plan | None:
-        """The plan for a job that has no workload of its own, if this is one."""
+        """The plan for a job that gets no workload of its own, or None if it does get one."""
         ancestry = self._scope.ancestry(job)
         if not job.note and not ancestry.complete:
             return Plan(again_in_s=_OWNER_WAIT_S)
@@ -117,7 +117,7 @@ class Planner:
         return None
 
     def _claim_prebuilt(self, job: GenericJob, own_record: Workload | None) -> Plan:
-        """Once the job controls that Workload, it is looked at under that one's key."""
+        """Once the job controls that Workload, it is reconciled under that Workload's key."""
         stored = self._cluster.workloads.get(job.prebuilt_key)
         if dig(controller_of(stored), "uid") == job.metadata.uid and own_record is None:
             return Plan()
@@ -131,16 +131,16 @@ class Planner:
         ties["ownerReferences"] += stored["metadata"].get("ownerReferences", [])
         return Plan(write=partial(self._cluster.merge, WORKLOADS, stored, {"metadata": ties}))
 
-    def _introduce(self, observed: Observation, job: GenericJob, request: Request | None) -> Plan:
-        """The engine has not heard of it."""
+    def _plan_unrecorded(self, observed: Observation, job: GenericJob, request: Request | None) -> Plan:
+        """For a job of which the engine has no record."""
         if request and job.note and job.adoptable:
-            return self._enter(observed, request, job.note)
+            return self._submit_or_adopt(observed, request, job.note)
         plan = Plan() if job.deleting else _stop(job, "NotAdmitted", "Not admitted yet")
         if request and not job.deleting and names.ENDED not in job.metadata.annotations:
-            plan.commands = self._enter(observed, request, None).commands
+            plan.commands = self._submit_or_adopt(observed, request, None).commands
         return plan
 
-    def _enter(self, observed: Observation, request: Request, note: StartNote | None) -> Plan:
+    def _submit_or_adopt(self, observed: Observation, request: Request, note: StartNote | None) -> Plan:
         fields = request.fields()
         is_name_reused = not observed.hand_made and true_condition(observed.stored, "Finished") is not None
         afresh = self._edits.was_deleted(observed) or is_name_reused
@@ -151,14 +151,16 @@ class Planner:
             plan = Plan([Adopt(**fields, admission=note.admission, admitted_at=note.admitted_at or None)])
         else:
             plan = Plan([Submit(**fields)])
-        # The Workload object is the only place where an edited priority outlives the log.
-        shown = HandMade(self._cluster, WORKLOADS, stored, observed.key) if stored and not observed.hand_made else None
-        if shown and shown.priority_class == fields["priority_class"] and "priority" in shown.obj["spec"]:
+        # If Redis was emptied, an edited priority survives only on the Workload object.
+        manifest = (
+            HandMade(self._cluster, WORKLOADS, stored, observed.key) if stored and not observed.hand_made else None
+        )
+        if manifest and manifest.priority_class == fields["priority_class"] and "priority" in manifest.obj["spec"]:
             identity = {name: fields[name] for name in ("name", "namespace", "uid")}
-            plan.sending(Update(**identity, priority=shown.obj["spec"]["priority"]))
+            plan.sending(Update(**identity, priority=manifest.obj["spec"]["priority"]))
         return plan
 
-    def _follow(
+    def _plan_recorded(
         self, observed: Observation, job: GenericJob, request: Request | None, record: Workload, refused: bool
     ) -> Plan:
         if self._edits.was_deleted(observed):
@@ -170,7 +172,7 @@ class Planner:
         if request and record.owner is None and record.annotations.get(names.JOB_UID) != job.metadata.uid:
             return _stop(job, "NotAdmitted", "Not admitted yet").sending(bind(record, request))
         if request and _has_lost_admission(job, record):
-            return self._enter(observed, request, job.note)
+            return self._submit_or_adopt(observed, request, job.note)
         if record.state == "Evicting":
             plan = _evict(job, record, refused)
         elif record.holds_quota and not _is_covered(job, request, record):
@@ -202,7 +204,7 @@ def _deletion(record: Workload) -> Delete:
 
 
 def _displacement(record: Workload, job: GenericJob) -> Command:
-    """The record's name is that of another job in the cluster, so its own is gone or cannot be created."""
+    """Another job in the cluster has the record's name, so the record's own job is gone or cannot be created."""
     problem = f"the cluster already has a {job.resource.kind} named {job.metadata.name}"
     return _deletion(record) if record.owner else failed_to_start(record, problem)
 
@@ -233,7 +235,7 @@ def _stopping(job: GenericJob, write: Write | None, message: str) -> Plan:
 
 
 def _mark_ended(job: GenericJob, record: Workload, ended: str) -> Plan:
-    """Nothing else on a job tells its owner that it will stay suspended because of a parent."""
+    """Marks the job so that it never queues again. If a dependency is the cause, only this Event tells its owner."""
     write = job.annotate(names.ENDED, ended)
     is_news = write and ended in ("DependencyFailed", "DependencyCycle")
     notice = Notice(ended, f"It will never start: {record.message}", "Warning") if is_news else None
@@ -241,7 +243,7 @@ def _mark_ended(job: GenericJob, record: Workload, ended: str) -> Plan:
 
 
 def _requeue(job: GenericJob, record: Workload | None, reason: str, message: str) -> Plan:
-    """Stops the job, then drops its record. The new one is submitted only after that, so the two cannot cross."""
+    """Stops the job, then drops its record. It is submitted again only once the old record has gone."""
     plan = _stop(job, reason, message)
     has_stopped = not (plan.write or job.running or job.active)
     return plan.sending(_deletion(record) if record and has_stopped else None)
@@ -251,7 +253,7 @@ def _evict(job: GenericJob, record: Workload, writes_are_refused: bool) -> Plan:
     reason = eviction_reason(record.eviction) if record.eviction else "NotAdmitted"
     message = (record.eviction and record.eviction.message) or reason
     plan = _stopping(job, job.evict(record, reason, message), message)
-    # Restoring comes first, but a policy that forbids it must not keep the quota from others.
+    # Quota is released after the job's spec is restored, or once the API server keeps refusing that write.
     has_stopped = not job.running and not job.active and (plan.write is None or writes_are_refused)
     return plan.sending(_release(record) if has_stopped else None)
 

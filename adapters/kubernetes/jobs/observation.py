@@ -25,7 +25,7 @@ class Mirrored(Record):
     active: bool
     priority: int | None
     place: tuple[int, int]
-    """Its time and number in the queue, which outlive the log here."""
+    """Its creation time and sequence number, kept here so that the queue's order survives an emptied Redis."""
     pods: str = ""
     """The digest of its pod sets. Empty if it is hand-made."""
 
@@ -44,7 +44,7 @@ class Observation:
     """The Workload object of this name."""
     job: GenericJob | None
     asked: GenericJob | None
-    """What says which quota is wanted: the job, unless it runs under a prebuilt Workload."""
+    """The source of the quota request: the job, unless it runs under a prebuilt Workload."""
     note_is_unsaved: bool = False
     """Kueue started the job, and only Kueue's Workload says so."""
 
@@ -58,7 +58,7 @@ class Observation:
 
     @property
     def place(self) -> tuple[int, int]:
-        """Its age, then its order within that second."""
+        """Its place in the queue: the creation time, then the order within that second."""
         if self.mirrored:
             return self.mirrored.place
         metadata = (self.stored or (self.job.obj if self.job else {})).get("metadata")
@@ -74,7 +74,7 @@ class Observer:
         self._cluster = cluster
         self._scope = scope
         self._flavors = cluster.informer(RESOURCE_FLAVORS)
-        self._left_by_kueue: dict[str, str] = {}  # By the job's uid, as older releases name Workloads otherwise.
+        self._left_by_kueue: dict[str, str] = {}  # By job uid: older Kueue releases use other Workload names.
         cluster.workloads.handlers.append(self._index)
 
     def _index(self, old: Json | None, new: Json | None) -> None:
@@ -84,11 +84,11 @@ class Observer:
             self._left_by_kueue[owner["uid"]] = key_of(new)
 
     def keys(self) -> set[str]:
-        return set(self._cluster.workloads.keys()).union(*(kind.keys() for kind in self._scope.kinds))
+        return set(self._cluster.workloads.keys()).union(*(finder.keys() for finder in self._scope.finders))
 
     def find(self, key: str, record: Workload | None = None) -> Observation:
         stored = self._cluster.workloads.get(key)
-        job = asked = next(filter(None, (kind.job(key) for kind in self._scope.kinds)), None)
+        job = asked = next(filter(None, (finder.job(key) for finder in self._scope.finders)), None)
         if stored and (job.prebuilt_key == key if job else self._is_hand_made(stored)):
             asked = HandMade(self._cluster, WORKLOADS, stored, key)
         observed = Observation(key, record, stored, job or asked, asked)
@@ -99,7 +99,11 @@ class Observer:
     def job_owners(self, stored: Json) -> list[tuple[JobFinder, Json]]:
         """Those of a Workload object's owners that are of an enabled kind."""
         references = stored["metadata"].get("ownerReferences", ())
-        return [(kind, each) for each in references if (kind := self._scope.kind_of(each["apiVersion"], each["kind"]))]
+        return [
+            (finder, each)
+            for each in references
+            if (finder := self._scope.finder_for(each["apiVersion"], each["kind"]))
+        ]
 
     def _is_hand_made(self, stored: Json) -> bool:
         metadata, mirrored = stored["metadata"], mirrored_in(stored)

@@ -1,6 +1,6 @@
 """Commands on their way to the engine.
 
-The reconciler works out the same commands each time it looks, until the engine has acted on them. The outbox sends
+The reconciler works out the same commands on every pass, until the engine has acted on them. The outbox sends
 them once, and finds out which were rejected.
 """
 
@@ -19,7 +19,7 @@ _CHUNK = 500
 
 class Outbox:
     def __init__(self, store: Store, on_rejected: Callable[[str, str], None], on_doubt: Callable[[], None]) -> None:
-        """`on_doubt` is to look at everything again, since Redis may have lost commands."""
+        """`on_doubt` is called when Redis may have lost commands, and must reconcile everything again."""
         self._store = store
         self._on_rejected = on_rejected
         self._on_doubt = on_doubt
@@ -52,14 +52,14 @@ class Outbox:
             self._unsettled.append((receipt, [key for key, _ in chunk]))
 
     def allow_repeats(self, *, log_is_new: bool = False) -> None:
-        """Lets what had no effect be sent again, unless it only waits for an admitter."""
+        """Lets earlier commands be sent again, unless some are still waiting for an admitter to read them."""
         if log_is_new:
             self._unsettled = []
         if not self._unsettled:
             self._digests.clear()
 
     def doubt(self) -> None:
-        """Redis has failed. It may have lost unsettled commands, and later ones would settle all the same."""
+        """Notes that Redis failed and may have lost unread commands, which the receipts of later ones would hide."""
         self._redis_failed = bool(self._unsettled)
 
     async def collect_rejections(self) -> None:

@@ -45,7 +45,10 @@ class Request:
 
     @cached_property
     def digest(self) -> str:
-        """Of the quota needed, then of everything. Others may add to running pods, so there only the first counts."""
+        """Two hashes joined by a dot: of the quota needed, and of the whole pod sets.
+
+        For a running job only the first is compared, as other controllers may add to its pod templates.
+        """
         pods = [(each, each.template.spec) for each in self.pod_sets]
         sizes = [(each.name, each.count, pod.containers, pod.init_containers, pod.resources) for each, pod in pods]
         return f"{_digest(sizes)}.{_digest(self.pod_sets)}"

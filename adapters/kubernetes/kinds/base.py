@@ -38,22 +38,22 @@ class JobEnding(NamedTuple):
     reason: str = ""
 
 
-class Chore(NamedTuple):
+class Cleanup(NamedTuple):
     write: Write
     event: tuple[str, str] | None = None
-    """Its reason and message."""
+    """The reason and message of the Event to record for it."""
 
 
 class GenericJob(ABC):
     """`obj` is the object whose labels name the queue and which gets the Events. `key` is that of the workload."""
 
     always_managed = False
-    """For kinds that see only what the webhook has already claimed."""
+    """True for kinds whose informer lists only objects that the webhook has marked as managed."""
     is_pod_group = False
     prebuilt_key = ""
     """The hand-made Workload that it asks to run under."""
     invalid_reason = "Invalid"
-    """Of the Event that says why it cannot be queued."""
+    """The reason of the Event that says why the job cannot be queued."""
 
     def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         self.cluster = cluster
@@ -107,12 +107,12 @@ class GenericJob(ABC):
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
         return None
 
-    def chore(self) -> Chore | None:
+    def cleanup(self) -> Cleanup | None:
         """Asked for whenever there is no other write to make, whatever the state of its workload."""
         return None
 
     def conditions(self) -> list[Json]:
-        """For its Workload object, beside the engine's or in their place."""
+        """Conditions for its Workload object. Each replaces the engine's condition of the same type."""
         return []
 
     def reclaimable(self) -> dict[str, int]:
@@ -129,7 +129,7 @@ class GenericJob(ABC):
 
     @property
     def uid(self) -> str:
-        """That of its workload in the engine."""
+        """The uid of its workload in the engine."""
         return self.metadata.annotations.get(names.CREATED_FOR) or self.metadata.uid
 
     @property
@@ -172,7 +172,7 @@ class GenericJob(ABC):
 
     @property
     def adoptable(self) -> bool:
-        """It runs under an admission, which a log that has never heard of it must honour."""
+        """It runs under a recorded admission, so a log that lacks it must adopt it instead of queueing it."""
         return self.running and self.note is not None
 
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
@@ -192,7 +192,7 @@ class JobFinder(ABC):
     """Finds the jobs of one kind. It asks the cluster for its informers when it is made, on every replica."""
 
     sees_all = True
-    """False if `job_named` knows only some objects, so that an owner which it lacks is not worth waiting for."""
+    """False if `job_named` knows only some objects, so a missing owner of this kind is not waited for."""
 
     def __init__(self, cluster: Cluster, resource: Resource) -> None:
         self.cluster = cluster
@@ -216,7 +216,7 @@ class JobFinder(ABC):
         return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
 
     def saw_deleted(self, uid: str, ending: JobEnding | None) -> None:
-        """Saves `is_gone` a request, and keeps the ending of a job that went as it ended, as with a TTL of 0."""
+        """Remembers a deletion for `is_gone`, and how the job ended: with a TTL of 0 it is deleted as it ends."""
         self._deleted_uids[uid] = ending
         if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
             del self._deleted_uids[next(iter(self._deleted_uids))]

@@ -21,21 +21,21 @@ class Ancestry(NamedTuple):
 
 
 class JobScope:
-    def __init__(self, cluster: Cluster, kinds: Sequence[JobFinder]) -> None:
-        self.kinds = kinds
+    def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
+        self.finders = finders
         self._cluster = cluster
         frameworks = (text.split(".", 2) for text in cluster.config.integrations.external_frameworks)
         self._external = {(f"{group}/{version}", kind) for kind, version, group in frameworks}
 
-    def kind_of(self, api_version: str, kind: str) -> JobFinder | None:
-        return next((each for each in self.kinds if each.describes(api_version, kind)), None)
+    def finder_for(self, api_version: str, kind: str) -> JobFinder | None:
+        return next((each for each in self.finders if each.describes(api_version, kind)), None)
 
     def owned_by_external_framework(self, obj: Json) -> bool:
         owner = controller_of(obj)
         return owner is not None and (owner["apiVersion"], owner["kind"]) in self._external
 
     def owned_by_enabled_kind(self, obj: Json) -> bool:
-        return self._owner_kind(obj) is not None or self.owned_by_external_framework(obj)
+        return self._owner_finder(obj) is not None or self.owned_by_external_framework(obj)
 
     def asks_to_be_queued(self, obj: Json) -> bool:
         has_queue = dig(obj, "metadata", "labels", labels.QUEUE_NAME)
@@ -53,10 +53,10 @@ class JobScope:
         for _ in range(0 if job.always_managed else _MAX_DEPTH):
             if self.owned_by_external_framework(obj):
                 return Ancestry(managed=True)
-            if (kind := self._owner_kind(obj)) is None:
+            if (finder := self._owner_finder(obj)) is None:
                 break
             if (parent := self._cached_owner(obj)) is None:
-                return found._replace(complete=not kind.sees_all)
+                return found._replace(complete=not finder.sees_all)
             if self.selects(parent):
                 found = Ancestry(managed=True, top=parent)
             obj = parent.obj
@@ -67,7 +67,7 @@ class JobScope:
         for _ in range(_MAX_DEPTH):
             if self.owned_by_external_framework(obj):
                 return True
-            is_enabled = self._owner_kind(obj) is not None
+            is_enabled = self._owner_finder(obj) is not None
             if (parent := await self._owner(obj)) is None:
                 break
             if is_enabled and self.asks_to_be_queued(parent):
@@ -75,20 +75,20 @@ class JobScope:
             obj = parent
         return False
 
-    def _owner_kind(self, obj: Json) -> JobFinder | None:
+    def _owner_finder(self, obj: Json) -> JobFinder | None:
         owner = controller_of(obj)
-        return self.kind_of(owner["apiVersion"], owner["kind"]) if owner else None
+        return self.finder_for(owner["apiVersion"], owner["kind"]) if owner else None
 
     def _cached_owner(self, obj: Json) -> GenericJob | None:
-        owner, kind = controller_of(obj), self._owner_kind(obj)
-        parent = kind.job_named(obj["metadata"]["namespace"], owner["name"]) if owner and kind else None
+        owner, finder = controller_of(obj), self._owner_finder(obj)
+        parent = finder.job_named(obj["metadata"]["namespace"], owner["name"]) if owner and finder else None
         return parent if parent and parent.metadata.uid == dig(owner, "uid") else None
 
     async def _owner(self, obj: Json) -> Json | None:
         if cached := self._cached_owner(obj):
             return cached.obj
-        owner, kind = controller_of(obj), self._owner_kind(obj)
-        if owner is None or not (kind or (owner["apiVersion"], owner["kind"]) == _REPLICA_SETS[:2]):
+        owner, finder = controller_of(obj), self._owner_finder(obj)
+        if owner is None or not (finder or (owner["apiVersion"], owner["kind"]) == _REPLICA_SETS[:2]):
             return None
-        resource = kind.resource if kind else _REPLICA_SETS
+        resource = finder.resource if finder else _REPLICA_SETS
         return await self._cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])

@@ -65,9 +65,9 @@ async def give_default_queue(context: ReviewContext, obj: Json) -> None:
 
 
 def guard_annotations(context: ReviewContext, review: Review, *, was_claimed: bool = False) -> None:
-    """The adapter believes these annotations, so nobody else may write them.
+    """The adapter trusts its own annotations, so nobody else may write them.
 
-    On a job that is only now coming under our eyes they are dropped, since a copy of a running job has them innocently.
+    On a job that is new, or newly managed, they are dropped instead of refused: a copy of a running job has them.
     """
     annotations = dig(review.obj, "metadata", "annotations", default={})
     for key in ADAPTER_ANNOTATIONS:

@@ -16,7 +16,7 @@ _MAX_LABEL_VALUE = 63
 
 
 class StartError(TidegateError):
-    """The pods cannot be placed as admitted, so the workload fails."""
+    """The admission cannot be applied to the pods, so the workload fails."""
 
 
 class StartNote(Record):

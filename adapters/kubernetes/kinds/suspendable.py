@@ -27,7 +27,7 @@ class SuspendableJob(GenericJob):
 
     @abstractmethod
     def pod_sets_in(self, obj: Json) -> list[Json]:
-        """Each has `name`, `count` and `template`. The template is the very one inside `obj`, to be changed there."""
+        """Each has `name`, `count` and `template`. The template is not a copy: changing it changes `obj`."""
 
     def scale(self, obj: Json, pod_set: str, count: int) -> None:
         """Sets the number of pods, for kinds that allow partial admission."""
@@ -203,7 +203,7 @@ class ObjectFinder(JobFinder):
 
 
 def _admission_mark(workload: Workload) -> str:
-    """With the time, as attempts are counted afresh in an emptied Redis."""
+    """Identifies one admission. It includes the time, as attempts are numbered from the start in an emptied Redis."""
     return f"{workload.attempt}@{workload.admitted_at}"
 
 

@@ -131,7 +131,7 @@ class Api:
         content_type: str = "application/json",
         accept: str = "application/json",
     ) -> Json:
-        if method in ("POST", "PUT", "PATCH"):  # By this name the webhook's registration leaves our writes out.
+        if method in ("POST", "PUT", "PATCH"):  # The webhook skips writes by this manager.
             params = {"fieldManager": FIELD_MANAGER, **(params or {})}
         data = None if body is None else msgspec.json.encode(body)
         headers = {"Content-Type": content_type, "Accept": accept}

@@ -74,7 +74,7 @@ class Informer:
         return filter(None, map(self.get, list(self._entries)))
 
     def observe(self, obj: Json) -> Json:
-        """Takes in the answer to our own write ahead of the watch, so that nobody acts on the older object."""
+        """Caches the answer to our own write before the watch delivers it, so that nobody acts on the older object."""
         if _version_of(obj) > self._version > 0:
             self._store_if_newer(obj)
         return obj
@@ -173,7 +173,7 @@ class Informer:
         for handler in self.handlers:
             try:
                 handler(old, new)
-            except Exception:  # One odd object must not blind us to the rest.
+            except Exception:  # One malformed object must not stop the watch.
                 log.exception("cannot handle %s %s", self.resource.kind, key_of(new or old or {}))
 
 

@@ -66,7 +66,7 @@ def merge_patch(old: Json, new: Json) -> Json:
 def guarded_patch(old: Json, new: Json) -> list[Json]:
     """A JSON patch that fails if the object's spec or labels have changed since `old`, or it has been evicted.
 
-    A resourceVersion would guard more, but a job's own controller writes its status just as we start it.
+    Testing the resourceVersion would often fail, as a job's controller writes its status just as we start it.
     """
     metadata = old["metadata"]
     guarded = ["uid", "labels", "generation" if "generation" in metadata else "resourceVersion"]

@@ -13,7 +13,7 @@ from tidegate.engine.store.redis.connection import RedisError
 log = logging.getLogger(__name__)
 
 PERSISTENT = 3
-"""Failures in a row after which a write is no longer taken to have met a mere race."""
+"""After this many failures in a row, a write counts as refused and not as having lost a race."""
 
 _MAX_BACKOFF_S = 10
 _QUIET_S = 0.02
@@ -99,7 +99,7 @@ class WorkQueue:
         try:
             await self._work(key)
             self.failures.pop(key, None)
-        except Exception as error:  # One odd object must not stop the work on the others.
+        except Exception as error:  # One malformed object must not stop the work on the others.
             self._fail(key, error)
         finally:
             self._worked_at = time.monotonic()

@@ -35,7 +35,7 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
             obj["spec"] = spec = {**settings, "podSets": pod_sets}
     spec |= {name: settings[name] for name in ("active", "priority") if name in settings}
     base = {"active": record.active, "priority": record.priority}
-    for name, value in unheard_edits(observed).items():  # Still an edit after this write, until the engine has it.
+    for name, value in unheard_edits(observed).items():  # So it still counts as an edit until the engine has it.
         spec[name], base[name] = value, getattr(observed.mirrored or record, name)
     mirrored = Mirrored(bool(base["active"]), base["priority"], (record.created_at, record.seq), digest)
     child(obj, "metadata", "annotations")[names.MIRRORED] = msgspec.json.encode(mirrored).decode()

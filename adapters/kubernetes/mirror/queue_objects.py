@@ -49,7 +49,7 @@ def object_key(obj: Json) -> str:
 
 
 def manifest_of(obj: Json) -> Json:
-    """What the engine is told. Only for an AdmissionCheck is the status another controller's word."""
+    """The object as the engine gets it. Only an AdmissionCheck keeps its status, which its controller writes."""
     metadata = {field: obj["metadata"][field] for field in _METADATA if field in obj["metadata"]}
     manifest = {**obj, "metadata": metadata}
     if obj["kind"] != "AdmissionCheck":
@@ -132,7 +132,7 @@ class QueueObjects:
         return applies, deletes + [(k, _deletion(v.kind, msgspec.to_builtins(v.metadata))) for k, v in left.items()]
 
     async def refresh(self) -> None:
-        """Looks for statuses that have changed. However fast they do, each is written once for each call at most."""
+        """Queues a write for each status that has changed, so each is written at most once a call."""
         for key in self._terminating:
             self.queue.add(key)
         tail = await asyncio.to_thread(self._store.log.tail)

@@ -49,7 +49,7 @@ class WaitingLines:
 
     async def refresh(self) -> None:
         lines = list(self._lines.values())
-        # A sample may have moved on to another shape, and so stand for two.
+        # Numbered, since a workload whose shape has changed can be the sample of two lines.
         samples = [replace(line.sample, name=str(index)) for index, line in enumerate(lines)]
         reasons = await asyncio.to_thread(self._store.views.waiting, samples)
         for line, sample in zip(lines, samples, strict=True):

@@ -37,28 +37,28 @@ class Mirror:
         self._store = store
         self._announcer = announcer
         self._settings = cluster.config.tidegate.kubernetes
-        self.behind = WorkQueue("the Workload", self._sync, workers=4, delay_s=_DELAY_S, yields_to=starts)
-        self.prompt = WorkQueue("the Workload", self._sync, workers=4)
-        self.lines = WaitingLines(store, self.behind.add)
-        self._alarms = Alarms(self.behind.add)
+        self.background = WorkQueue("the Workload", self._sync, workers=4, delay_s=_DELAY_S, yields_to=starts)
+        self.urgent = WorkQueue("the Workload", self._sync, workers=4)
+        self.lines = WaitingLines(store, self.background.add)
+        self._alarms = Alarms(self.background.add)
 
     def touch(self, observed: Observation) -> None:
-        """Where another controller waits for the object, it does not yield to starts."""
+        """Queues a write of the Workload object. It is urgent if another controller waits for it."""
         record = observed.record
         if observed.hand_made or (record and record.checks and record.state in ("Reserved", "Evicting")):
-            self.prompt.add(observed.key)
+            self.urgent.add(observed.key)
         elif observed.stored or (
             observed.job and record and (self._settings.mirror_workloads or self._settings.events)
         ):
-            self.behind.add(observed.key)
+            self.background.add(observed.key)
 
     def _read(self, key: str) -> tuple[Workload | None, Waiting | None]:
         record = self._store.views.workload(key)
         return record, self._store.views.waiting([record]).get(key) if record else None
 
     async def _sync(self, key: str) -> None:
-        if key in self.behind.running and key in self.prompt.running:  # The other may have read an older record.
-            self.behind.add(key)
+        if key in self.background.running and key in self.urgent.running:  # One may write an older record.
+            self.background.add(key)
             return
         record, waiting = await asyncio.to_thread(self._read, key)
         observed = self._observer.find(key, record)
@@ -80,7 +80,7 @@ class Mirror:
             await self._tidy(observed, observed.stored)
 
     async def _drop_finalizer(self, observed: Observation, stored: Json) -> Json:
-        """Kueue's finalizer guards its only record of a workload. We have the log."""
+        """Kueue needs its finalizer because the object is its only record. Tidegate has the log, and needs none."""
         is_abandoned = "deletionTimestamp" in stored["metadata"] and not self._scope.owned_by_external_framework(stored)
         if observed.hand_made and observed.job is observed.asked and not is_abandoned:
             return stored
@@ -135,12 +135,12 @@ class Mirror:
     async def _is_surplus(self, stored: Json) -> bool:
         """Its job is gone, or has another Workload and no longer needs this one as proof of its admission."""
         namespace, owners = stored["metadata"]["namespace"], self._observer.job_owners(stored)
-        for kind, owner in owners:
-            job = kind.job_named(namespace, owner["name"])
+        for finder, owner in owners:
+            job = finder.job_named(namespace, owner["name"])
             if job and job.metadata.uid == owner["uid"]:
                 if (job.running and not job.note) or job.ending() or not self._scope.selects(job):
                     return False
-            elif not await kind.is_gone(namespace, owner["name"], owner["uid"]):
+            elif not await finder.is_gone(namespace, owner["name"], owner["uid"]):
                 return False
         return bool(owners)
 

@@ -49,7 +49,7 @@ class Registrar:
         return bool(url) and not url.startswith(f"{endpoint.url}/")
 
     async def register_admission(self, wanted: Registration, *, may_narrow: bool) -> None:
-        """Unless `may_narrow`, namespaces that are registered for their default queue stay so."""
+        """Without `may_narrow`, no namespace that is registered for its default queue is removed."""
         async with self._writing:
             mutating, validating = await self._live(MUTATING), await self._live(VALIDATING)
             needed = wanted.default_queue_namespaces

@@ -69,7 +69,7 @@ class StatefulSet(GatedJob):
         return self.deletion_of(doomed, reason, message)
 
     def _releasable(self) -> list[Pod]:
-        """They need no finalizer, but older releases of Kueue gave them one."""
+        """Its Pods need no finalizer, but older releases of Kueue gave them one."""
         return list(self._all_pods)
 
     def mirror_metadata(self) -> Json:

@@ -12,7 +12,7 @@ POD_SET = "main"
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _AT_REST_AFTER_MS = 3000
-"""By then its controller has written the status of a suspended Job, and leaves it alone."""
+"""By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
 
 
 class BatchJob(SuspendableJob):

@@ -15,7 +15,7 @@ from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 
 
 class Part(NamedTuple):
-    """One pod set. `template` is the very one inside the object, unless only the operator has it."""
+    """One pod set. `template` is not a copy, so changing it changes the object, unless the operator supplies it."""
 
     name: str
     replicas: int

@@ -16,7 +16,7 @@ from tidegate.engine.protocol.records import workload_key
 
 
 class PodFinder(ObjectFinder):
-    """A group's key is that of its name. While it cannot have the Workload of that name, it waits under a spare key."""
+    """A group's workload has the group's name. While that Workload is missing or taken, the group gets a spare key."""
 
     sees_all = False
 
@@ -24,7 +24,7 @@ class PodFinder(ObjectFinder):
         cluster.informer(PODS, label_selector=f"{marks.MANAGED}=true")
         super().__init__(cluster, PODS, SinglePod)
         self._members: dict[str, set[str]] = {}
-        self._spared: dict[str, str] = {}  # By a group's spare key, its own.
+        self._spared: dict[str, str] = {}  # From a group's spare key to its real one.
 
     def keys(self) -> Iterable[str]:
         return {*super().keys(), *self._members, *self._spared}
@@ -45,7 +45,7 @@ class PodFinder(ObjectFinder):
         return SinglePod(self.cluster, PODS, obj, "") if self._group(_group_key(obj)) else None
 
     def ending_of_deleted(self, uid: str) -> None:
-        """One Pod's end is not its group's, and the finalizer keeps a Pod until its end has been seen."""
+        """Never needed: the finalizer keeps a Pod until its end has been seen, and one Pod does not end a group."""
 
     async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
         """A group can be over although the Pod that stood for it is still there."""

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Chore, GenericJob, JobEnding, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
     MAIN,
     MANAGED,
@@ -46,11 +46,11 @@ class GatedJob(GenericJob):
 
     @abstractmethod
     def asked_roles(self) -> tuple[Role, ...]:
-        """Before any start. May raise InvalidError."""
+        """The roles as they were before any start. May raise InvalidError."""
 
     @abstractmethod
     def pods_of(self, role: Role) -> list[Pod]:
-        """Those that fill it or wait to, and no more than its count."""
+        """The Pods that run in this role or wait to, up to the role's count."""
 
     @cached_property
     def last_note(self) -> PodNote | None:
@@ -69,7 +69,7 @@ class GatedJob(GenericJob):
         return [{"name": role.name, "count": role.count, "template": self.template_of(role)} for role in self.roles]
 
     def template_of(self, role: Role) -> Json:
-        """A member's whole spec as it was before its start, if there still is one that says what the role does."""
+        """The full spec of one of the role's Pods as it was before its start, if a matching Pod is left."""
         asked: Json = msgspec.json.decode(msgspec.json.encode(role.spec))
         for pod in self.pods_of(role):
             spec = {key: value for key, value in pod.obj["spec"].items() if key not in (*_PLACED, "nodeName")}
@@ -136,9 +136,9 @@ class GatedJob(GenericJob):
     def finalize(self) -> Write | None:
         return self.release_of(pod for pod in self.pods if pod.terminated or pod.deleting)
 
-    def chore(self) -> Chore | None:
+    def cleanup(self) -> Cleanup | None:
         release = self.release_of(self._releasable())
-        return Chore(release) if release else None
+        return Cleanup(release) if release else None
 
     def _releasable(self) -> list[Pod]:
         """The kubelet keeps a deleted Pod until it has stopped, so our finalizer is needed only to count a success."""
@@ -200,7 +200,7 @@ def _started(pod: Pod, role: Role, workload: Workload, note: PodNote) -> Json:
 
 
 def together(writes: Iterable[Write]) -> Write | None:
-    """One write that makes them all, if there are any. A failure does not keep the others from being made."""
+    """Combines writes into one, or None if there are none. If one fails, the others are still made."""
     listed = list(writes)
     return partial(_write_all, listed) if listed else None
 

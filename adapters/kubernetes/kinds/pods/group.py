@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Chore, JobEnding, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod, together
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
@@ -23,7 +23,7 @@ _REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
 
 
 def current_members(pods: Sequence[Pod]) -> list[Pod]:
-    """Of the Pods with one group name, those of the workload at hand: an earlier one's may still be lying about."""
+    """Of the Pods with one group name, those of the current workload. Pods of an earlier one may still exist."""
     present = [pod for pod in pods if not pod.deleting or pod.active or pod.succeeded or pod.has_finalizer]
     unsettled = [pod for pod in present if pod.has_finalizer or not pod.terminated]
     latest = unsettled or sorted(present, key=lambda pod: pod.age_order)[-1:]
@@ -40,7 +40,7 @@ def owners(pods: Sequence[Pod]) -> list[Json]:
 
 
 def _keeping_order(pod: Pod) -> tuple[object, ...]:
-    """Where there are too many, the last go."""
+    """The order in which Pods are kept: if a role has too many, the last are deleted."""
     return pod.deleting and not pod.succeeded, pod.gated, not pod.has_finalizer, pod.age_order
 
 
@@ -97,7 +97,7 @@ class PodGroup(GatedJob):
             raise self._invalid(f"has {len(self._live)} of its {self._total} Pods, and is queued once it has all")
 
     def _role(self, name: str, pods: list[Pod]) -> Role:
-        """The hash can be given by hand, so its Pods need not be alike."""
+        """Users can set the role hash by hand, so Pods with the same hash may have different specs."""
         largest = max(pods, key=lambda pod: sum(pod.requests.values()))
         if odd := next((pod for pod in pods if not pod.fits(largest.spec)), None):
             raise self._invalid(f"gives one role to the Pods {largest.name} and {odd.name}, whose requests differ")
@@ -132,7 +132,7 @@ class PodGroup(GatedJob):
         return by_role
 
     def _role_name(self, pod: Pod) -> str:
-        """A group that Kueue started has hashes of Kueue's, so its replacements are known by their spec."""
+        """Kueue computes other role hashes, so in a group that it started a replacement is matched by its spec."""
         given = (_role_hash(pod), "" if pod.gated else label(pod.obj, labels.POD_SET))
         by_name = (role.name for name in given for role in self._known_roles if role.name == name)
         alike = (role for role in self._known_roles if replace(role.spec, tolerations=pod.spec.tolerations) == pod.spec)
@@ -182,11 +182,11 @@ class PodGroup(GatedJob):
         survivors = [pod for pod in self.pods if pod.note and not (pod.note.stopped or pod.condemned)]
         return self.noting(replace(self.last_note, stopped=True), survivors) if self.last_note else None
 
-    def chore(self) -> Chore | None:
+    def cleanup(self) -> Cleanup | None:
         surplus = self._surplus()
         message = f"The pod group has more Pods than it asked for: {', '.join(pod.name for pod in surplus[:10])}"
         deletion = self.deletion_of(surplus, "NotAdmitted", message)
-        return Chore(deletion, ("ExcessPodDeleted", message)) if deletion else super().chore()
+        return Cleanup(deletion, ("ExcessPodDeleted", message)) if deletion else super().cleanup()
 
     def _releasable(self) -> list[Pod]:
         return super()._releasable() + [pod for pod in self._replaced() if not pod.deleting]
@@ -197,7 +197,7 @@ class PodGroup(GatedJob):
         return [pod for pod in (self._live[self._total :] if is_whole else extra) if not pod.deleting]
 
     def _replaced(self) -> Iterator[Pod]:
-        """A failed Pod is kept until its replacement has started, as it may be all that remembers the admission."""
+        """A failed Pod is kept until its replacement has started, as it may hold the only note of the admission."""
         failed = [pod for pod in self.pods if pod.terminated and pod.has_finalizer and not self._is_live(pod)]
         for role in self._known_roles:
             unfilled = role.count - sum(not pod.gated for pod in self.pods_of(role))

@@ -49,7 +49,7 @@ class PodNote(StartNote):
     workload_uid: str = ""
     roles: tuple[Role, ...] = ()
     stopped: bool = False
-    """The admission has ended. Only a Pod that had already terminated lives to say so."""
+    """The admission has ended. It is set only on Pods that had already terminated, as the others are deleted."""
 
 
 def annotation(obj: Json, key: str) -> str:
@@ -65,7 +65,7 @@ def group_name(obj: Json) -> str:
 
 
 def total_count(obj: Json) -> int:
-    """0 if it is missing or no count."""
+    """0 if the annotation is missing or is not a number."""
     text = annotation(obj, TOTAL_COUNT)
     return int(text) if re.fullmatch("[0-9]{1,9}", text) else 0
 
@@ -104,7 +104,7 @@ class Pod:
 
     @property
     def grace_left_s(self) -> float:
-        """How long a deleted Pod may still run. Past that its node is lost, and would hold the quota for ever."""
+        """How long a deleted Pod may still run. After that its node counts as lost, and its quota is freed."""
         metadata = self.obj["metadata"]
         if not self.deleting or not metadata.get("deletionGracePeriodSeconds"):
             return 0
@@ -120,7 +120,7 @@ class Pod:
 
     @property
     def succeeded(self) -> bool:
-        """Not if it was cut short, though many programs exit with 0 when they are told to stop."""
+        """False for a Pod that was told to stop, even if it then exited with 0, as many programs do."""
         return self.phase == "Succeeded" and not self.condemned and (self.has_finalizer or not self.deleting)
 
     @property

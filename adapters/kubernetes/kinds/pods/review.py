@@ -111,7 +111,7 @@ async def _claim(context: ReviewContext, obj: Json) -> bool:
 
 
 async def _join_stateful_set(context: ReviewContext, obj: Json) -> bool:
-    """Here, and not in the template, since a change there would restart the Pods."""
+    """Marks the Pod as one of its StatefulSet's group. Putting the marks in the template would restart the Pods."""
     owner, is_enabled = controller_of(obj), "statefulset" in context.cluster.config.integrations.frameworks
     if not (is_enabled and owner and (owner["apiVersion"], owner["kind"]) == STATEFUL_SETS[:2]):
         return False

@@ -1,4 +1,4 @@
-"""What makes a backlog of starts cheap: updates in place of patches, and looks that wait."""
+"""What makes a backlog of starts cheap: updates in place of patches, and delayed re-reads."""
 
 import asyncio
 import time
@@ -32,38 +32,38 @@ def test_a_merge_patch_has_only_what_differs():
 
 @pytest.fixture
 def started():
-    looks = []
-    waiting = rereads.DelayedRereads(looks.append)
-    with waiting.putting_off("a"):
+    reread_keys = []
+    waiting = rereads.DelayedRereads(reread_keys.append)
+    with waiting.delaying("a"):
         waiting.job_changed("a")
     waiting.catch_up(is_busy=True)
-    assert looks == []
-    return waiting, looks
+    assert reread_keys == []
+    return waiting, reread_keys
 
 
 @pytest.mark.parametrize("cause", ["the starts are done", "it is overdue", "the job changes again"])
-def test_a_look_that_was_put_off_is_made_once(started, monkeypatch, cause):
-    waiting, looks = started
+def test_a_delayed_reread_is_made_once(started, monkeypatch, cause):
+    waiting, reread_keys = started
     if cause == "it is overdue":
         monkeypatch.setattr(rereads, "_LONGEST_WAIT_S", 0)
     elif cause == "the job changes again":
         waiting.job_changed("a")
     waiting.catch_up(is_busy=cause != "the starts are done")
-    assert looks == ["a"]
+    assert reread_keys == ["a"]
     waiting.catch_up(is_busy=False)
-    assert looks == ["a"]
+    assert reread_keys == ["a"]
 
 
 def test_the_first_writes_of_a_batch_do_not_wait_for_the_last_plans(redis_url, monkeypatch):
     keys, steps, all_written = [f"default/{number}" for number in range(20)], [], asyncio.Event()
 
-    def plan(_, case, **__):
+    def plan(_, observed, **__):
         async def write():
-            steps.append(f"write {case.key}")
-            if case.key == keys[-1]:
+            steps.append(f"write {observed.key}")
+            if observed.key == keys[-1]:
                 all_written.set()
 
-        steps.append(f"plan {case.key}")
+        steps.append(f"plan {observed.key}")
         return Plan(write=write)
 
     async def reconcile(store):
