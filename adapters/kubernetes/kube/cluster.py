@@ -1,16 +1,13 @@
 """The cluster as this process sees it: one API client, and one shared informer for each kind."""
 
 import asyncio
-import logging
 from typing import Any
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.informer import Informer
-from tidegate.adapters.kubernetes.kube.patches import guarded_patch, merge_patch
+from tidegate.adapters.kubernetes.kube.patches import guarded_patch
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
 from tidegate.engine.model.config.configuration import Configuration
-
-log = logging.getLogger(__name__)
 
 
 class Cluster:
@@ -18,7 +15,6 @@ class Cluster:
         self.api = api
         self.config = config
         self._informers: dict[Resource, Informer] = {}
-        self._patch_only: set[Resource] = set()
         self.namespaces = self.informer(NAMESPACES)
         self.workloads = self.informer(WORKLOADS)
 
@@ -60,29 +56,17 @@ class Cluster:
         return self.informer(resource).observe(answer)
 
     async def change_at_rest(self, resource: Resource, old: Json, new: Json) -> Json:
-        """As `change`, for an object that nobody is likely to be writing, which allows a cheaper request."""
+        """As `change`, for an object that nobody is likely to be writing, so an update rarely conflicts.
+
+        An update is cheaper for the API server, which must encode and decode the object to apply a patch.
+        """
+        metadata = {**new["metadata"], "resourceVersion": old["metadata"]["resourceVersion"]}
         try:
-            return await self._overwrite(resource, old, new)
+            return await self.replace(resource, {**new, "metadata": metadata})
         except ApiError as error:
             if error.status != 409:
                 raise
         return await self.change(resource, old, new)
-
-    async def _overwrite(self, resource: Resource, old: Json, new: Json) -> Json:
-        """To apply a patch the API server encodes the object and decodes it again, which an update spares it."""
-        if resource not in self._patch_only:
-            metadata = {**new["metadata"], "resourceVersion": old["metadata"]["resourceVersion"]}
-            try:
-                return await self.replace(resource, {**new, "metadata": metadata})
-            except ApiError as error:
-                if error.status != 403:
-                    raise
-        answer = await self.merge(resource, old, merge_patch(old, new))
-        if resource not in self._patch_only:  # Only now is it clear that the verb was refused, and not the change.
-            self._patch_only.add(resource)
-            advice = "apply `tidegate manifests` and restart the adapter"
-            log.warning("may not update %s, so patching them, which is slower: %s", resource.plural, advice)
-        return answer
 
     async def merge(self, resource: Resource, obj: Json, patch: Json, subresource: str = "") -> Json:
         """Sends a merge patch, unless anything at all has changed since `obj` was read."""

@@ -54,15 +54,6 @@ def with_changes(obj: Json, changes: Changes) -> Json:
     return result
 
 
-def merge_patch(old: Json, new: Json) -> Json:
-    """It gives a list that differs whole."""
-    differing = ((name, old.get(name), new.get(name)) for name in old | new if old.get(name) != new.get(name))
-    return {
-        name: merge_patch(before, after) if isinstance(before, dict) and isinstance(after, dict) else after
-        for name, before, after in differing
-    }
-
-
 def guarded_patch(old: Json, new: Json) -> list[Json]:
     """A JSON patch that fails if the object's spec or labels have changed since `old`, or it has been evicted.
 

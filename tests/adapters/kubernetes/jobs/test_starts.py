@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.support.waiting import eventually, eventually_equal
+from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.jobs import rereads
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observation import Observer
@@ -15,19 +15,11 @@ from tidegate.adapters.kubernetes.kinds.batch.job import _AT_REST_AFTER_MS
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.patches import merge_patch
-from tidegate.adapters.kubernetes.kube.resources import JOBS, Resource
+from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.adapters.kubernetes.reconciler import Reconciler
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.store.store import Store
 from tools import sample_manifests as samples
-
-
-def test_a_merge_patch_has_only_what_differs():
-    old = {"metadata": {"labels": {"a": "1", "b": "2"}}, "spec": {"suspend": True, "tolerations": [{"key": "x"}]}}
-    new = {"metadata": {"labels": {"a": "1"}}, "spec": {"suspend": False, "tolerations": [{"key": "x"}, {"key": "y"}]}}
-    assert merge_patch(old, new) == {"metadata": {"labels": {"b": None}}, "spec": new["spec"]}
-    assert merge_patch(old, old) == {}
 
 
 @pytest.fixture
@@ -125,44 +117,3 @@ def test_a_job_that_has_waited_is_started_by_one_update_that_leaves_others_their
     assert pod["spec"]["nodeSelector"] == {"pool": "spot"}
     assert owned_by("gitops", after) == owned_by("gitops", before)
     assert owned_by("tidegate", after)["f:spec"].keys() == {"f:suspend", "f:template"}
-
-
-class RecordingApi(Api):
-    async def request(self, method, *args, **options):
-        self.methods.append(method)
-        return await super().request(method, *args, **options)
-
-
-def allow_alice(tenant, verb):
-    rbac = "rbac.authorization.k8s.io"
-    role = {"metadata": {"name": verb}, "rules": [{"apiGroups": ["batch"], "resources": ["jobs"], "verbs": [verb]}]}
-    binding = {"roleRef": {"kind": "Role", "name": verb}, "subjects": [{"kind": "User", "name": "alice"}]}
-    tenant.create(role, Resource(f"{rbac}/v1", "Role", "roles"))
-    tenant.create({"metadata": {"name": verb}, **binding}, Resource(f"{rbac}/v1", "RoleBinding", "rolebindings"))
-    question = ("auth", "can-i", verb, "jobs", "-n", tenant.name)
-    eventually(lambda: tenant.plane.kubectl(*question, user="alice"))
-
-
-@pytest.mark.parametrize(("verb", "methods"), [("update", ["PUT", "PUT"]), ("patch", ["PUT", "PATCH", "PATCH"])])
-def test_a_role_without_update_is_found_out_once_and_not_by_a_passing_refusal(tenant, caplog, verb, methods):
-    tenant.job("j", queue=None, suspend=True)
-    eventually(lambda: tenant.get(JOBS, "j")["status"].get("conditions"))
-
-    async def scale(cluster, parallelism):
-        old = tenant.get(JOBS, "j")
-        await cluster.change_at_rest(JOBS, old, {**old, "spec": {**old["spec"], "parallelism": parallelism}})
-
-    async def scale_without_and_with_the_right():
-        async with RecordingApi.from_kubeconfig(str(tenant.plane.kubeconfig_for("alice"))) as api:
-            cluster, api.methods = Cluster(api, Configuration()), []
-            with pytest.raises(ApiError, match="forbidden"):
-                await scale(cluster, 2)
-            allow_alice(tenant, verb)
-            api.methods.clear()
-            await scale(cluster, 3)
-            await scale(cluster, 4)
-            return api.methods
-
-    assert asyncio.run(scale_without_and_with_the_right()) == methods
-    assert tenant.get(JOBS, "j")["spec"]["parallelism"] == 4
-    assert caplog.text.count("may not update jobs") == (verb == "patch")
