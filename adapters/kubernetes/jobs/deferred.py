@@ -20,14 +20,12 @@ from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.store import Store
 
 _REFUSALS = (400, 403, 404, 413, 422)
-_NOT_THE_CLIENTS = {
-    names.ADMISSION,
-    names.ENDED,
+_RESERVED_KEYS = {
+    *names.ADAPTER_ANNOTATIONS,
     labels.ADMISSION_GATED_BY,
     labels.MAX_EXEC_TIME,
     labels.PREBUILT_WORKLOAD_NAME,
     labels.PRIORITY_CLASS,
-    labels.STOPPING,
 }
 
 
@@ -98,7 +96,7 @@ class Deferred:
 def _job_for(record: Workload, manifest: Json) -> Json:
     def given(part: str) -> Json:
         entries = dig(manifest, "metadata", part)
-        return {k: v for k, v in entries.items() if k not in _NOT_THE_CLIENTS} if isinstance(entries, dict) else {}
+        return {k: v for k, v in entries.items() if k not in _RESERVED_KEYS} if isinstance(entries, dict) else {}
 
     job_labels = given("labels") | {labels.QUEUE_NAME: record.queue}
     if record.priority_kind == "WorkloadPriorityClass":

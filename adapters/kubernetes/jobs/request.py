@@ -23,7 +23,7 @@ from tidegate.engine.protocol.commands import PodSetRequest, Update
 from tidegate.engine.protocol.records import PodSet, Workload
 
 _COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", "tidegate/")
-_NEVER_COPIED = {names.ADMISSION, names.CREATED_FOR, names.ENDED, names.MIRRORED, names.JOB_UID}
+
 
 Size = list[tuple[str, int, dict[str, int]]]
 
@@ -64,7 +64,7 @@ class Request:
         annotations = {
             key: value
             for key, value in job.metadata.annotations.items()
-            if key in annotation_keys or (key.startswith(_COPIED_PREFIXES) and key not in _NEVER_COPIED)
+            if key in annotation_keys or (key.startswith(_COPIED_PREFIXES) and key not in names.ADAPTER_ANNOTATIONS)
         }
         return {
             "name": name,

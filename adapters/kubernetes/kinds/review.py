@@ -19,7 +19,6 @@ from tidegate.engine.model.objects.manifests import check_gates_update
 from tidegate.engine.model.objects.workloads import check_job_metadata, prebuilt_workload_name
 
 DEFAULT_QUEUE = "default"
-ADAPTER_ANNOTATIONS = (names.ADMISSION, names.CREATED_FOR, names.ENDED, labels.STOPPING)
 
 
 class ReviewContext(NamedTuple):
@@ -70,7 +69,7 @@ def guard_annotations(context: ReviewContext, review: Review, *, was_claimed: bo
     On a job that is new, or newly managed, they are dropped instead of refused: a copy of a running job has them.
     """
     annotations = dig(review.obj, "metadata", "annotations", default={})
-    for key in ADAPTER_ANNOTATIONS:
+    for key in names.ADAPTER_ANNOTATIONS:
         if review.old is None or not (was_claimed or context.scope.asks_to_be_queued(review.old)):
             if annotations.pop(key, None) is not None:
                 review.warnings.append(f"the annotation {key} was dropped: only Tidegate writes it")

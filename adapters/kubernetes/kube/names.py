@@ -3,8 +3,9 @@
 import hashlib
 
 from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.engine.model.basics.labels import STOPPING
 
-# Annotations on a job that only the adapter may write.
+# Annotations on a job.
 ADMISSION = "tidegate/admission"  # The admission under which it runs, and how to undo the start.
 CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the adapter created it.
 
@@ -16,6 +17,10 @@ ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may h
 # Annotations on the engine's record.
 PODS_DIGEST = "tidegate/pods"
 JOB_UID = "tidegate/job-uid"
+
+# Only the adapter writes these. The webhook guards them on jobs, and none is copied from a job to its record or from a
+# submitted manifest to its Job.
+ADAPTER_ANNOTATIONS = (ADMISSION, CREATED_FOR, ENDED, EVICTED, STOPPING, MIRRORED, PODS_DIGEST, JOB_UID)
 
 
 def workload_name(resource: Resource, name: str, uid: str) -> str:

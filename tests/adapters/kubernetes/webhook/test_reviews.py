@@ -5,7 +5,7 @@ import pytest
 from tests.support.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
 from tests.support.waiting import eventually
 from tests.support.webhook import RunningWebhook
-from tidegate.adapters.kubernetes.kube.names import ADMISSION, CREATED_FOR
+from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS, ADMISSION
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.labels import OLD_API_VERSION, QUEUE_NAME
 from tools.processes import free_port
@@ -69,7 +69,7 @@ def test_a_user_cannot_unsuspend_a_waiting_job(plane, namespace):
     assert relabel(plane, waiting, QUEUE_NAME, None, suspend=False)["spec"]["suspend"]
 
 
-@pytest.mark.parametrize("key", [ADMISSION, CREATED_FOR, labels.STOPPING])
+@pytest.mark.parametrize("key", ADAPTER_ANNOTATIONS)
 def test_a_user_cannot_write_the_adapters_annotations(plane, namespace, key):
     forged = {"annotations": {key: "forged"}}
     copied = create(plane, with_metadata(job("copied", namespace, "q", CPU), **forged))
