@@ -1,6 +1,6 @@
 """The pure core. It does no I/O and reads no clock: the admitter, the simulator and the tests hand it their time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from itertools import islice
 
 from tidegate.engine.fold.decision import Decision
@@ -19,14 +19,26 @@ from tidegate.engine.state.state import State
 _EXPIRIES_PER_EVENT = 2000
 
 
-def decide(state: State, entries: Iterable[InboxEntry], now: int) -> Decision:
+def decide(
+    state: State, entries: list[InboxEntry], now: int, heard_until: Callable[[list[InboxEntry]], int] | None = None
+) -> Decision:
     """The events that follow from the commands and the time. They are already folded into `state`.
 
-    If the result is not `at_rest`, decide again without waiting.
+    If the result is not `at_rest`, decide again without waiting, starting with its `unread` commands.
+    Where more commands may wait than `entries`, `heard_until` tells up to what time those handled are all there were.
     """
-    decision = Decision(state, now)
+    decision = Decision(state, now, counts_bytes=True)
+    handled = 0
     for entry in entries:
+        if decision.full:
+            decision.unread = entries[handled:]
+            decision.heard_until = 0
+            break
         handle(decision, entry)
+        handled += 1
+    if heard_until:
+        decision.heard_until = min(decision.now, heard_until(entries[:handled]))
+    decision.end_commands()
     return conclude(decision)
 
 
@@ -68,7 +80,7 @@ def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
             break
     if with_expiry:
         _expire_finished(decision)
-    decision.at_rest = not decision.full and not has_work(state)
+    decision.at_rest = not (decision.full or decision.unread or has_work(state))
     return decision
 
 
@@ -95,7 +107,7 @@ def _next_to_review(decision: Decision) -> str | None:
 
 def _timer_is_due(decision: Decision) -> bool:
     timers = decision.state.timers
-    return bool(timers) and timers.first()[0] <= decision.now
+    return bool(timers) and timers.first()[0] <= decision.heard_until
 
 
 def _expire_finished(decision: Decision) -> None:
@@ -103,9 +115,9 @@ def _expire_finished(decision: Decision) -> None:
     if not state.finished:
         return
     surplus = len(state.finished) - state.base.configuration.tidegate.retention.max_finished_workloads
-    if surplus <= 0 and decision.now < _oldest_expires_at(state):
+    if surplus <= 0 and decision.heard_until < _oldest_expires_at(state):
         return
-    finished_before = decision.now - _retention_ms(state)
+    finished_before = decision.heard_until - _retention_ms(state)
     expired: list[str] = []
     for key in islice(state.finished, _EXPIRIES_PER_EVENT):
         if len(expired) >= surplus and state.workloads[key].finished_at > finished_before:
@@ -113,8 +125,10 @@ def _expire_finished(decision: Decision) -> None:
         expired.append(key)
     # A child that has not been reviewed yet must still find out how its parent ended.
     if expired and not state.agenda.review:
-        for key in expired if state.dependents else ():
+        for told, key in enumerate(expired if state.dependents else (), start=1):
             tell_children(decision, state.workloads[key])
+            if decision.full:
+                del expired[told:]
         decision.emit(facts.Expired(tuple(expired)))
 
 

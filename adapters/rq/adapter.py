@@ -54,7 +54,7 @@ class RQAdapter:
 
     def _settle(self, workloads: dict[str, Workload], runs: dict[str, Run]) -> None:
         holding = {name: workload for name, workload in workloads.items() if workload.holds_quota}
-        now_ms = self._store.now_ms() if runs else 0
+        now_ms = self._store.redis_ms() if runs else 0
         new = {name: holding[name] for name in holding if name not in runs and holding[name].state == "Admitted"}
         # What frees quota comes first: a full Redis refuses only the enqueueing.
         self._report((w, self._to_report(name, w, runs.get(name), now_ms)) for name, w in holding.items())

@@ -78,7 +78,7 @@ def _submission(position: int, inbox: Inbox, command: AnyCommand) -> InboxEntry:
 def _settle(state: State, batch: list[InboxEntry], now: int) -> list[Event]:
     decisions = [decide(state, batch, now)]
     while not decisions[-1].at_rest:
-        decisions.append(decide(state, [], now))
+        decisions.append(decide(state, decisions[-1].unread, now))
     return [event for decision in decisions for event in decision.events]
 
 

@@ -2,36 +2,65 @@
 
 from typing import Literal
 
+import msgspec
+
 from tidegate.engine.fold.evolve import evolve
-from tidegate.engine.protocol.events import Adopted, Event
+from tidegate.engine.protocol.commands import InboxEntry
+from tidegate.engine.protocol.events import Adopted, Event, Submitted, Updated
 from tidegate.engine.protocol.records import Record
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
 EVENT_BUDGET = 2500
-"""Work beyond the commands themselves stops at this many events, so that no commit holds Redis for long."""
+BYTE_BUDGET = 4 * 1024 * 1024
+"""A batch is full at this many events, or bytes of events and workload records, so that no commit holds Redis long."""
+
+_EVENTS_AFTER_COMMANDS = 500
+_LARGE_BYTES = 64 * 1024
+_encode = msgspec.json.Encoder().encode
 
 QuotaChange = tuple[Literal["reserve", "add"], str, Pair, int]
 """For a ClusterQueue's key and a pair: an amount to take only if it is available, or one to add whatever its sign."""
 
 
 class Decision:
-    def __init__(self, state: State, now: int) -> None:
+    def __init__(self, state: State, now: int, *, counts_bytes: bool = False) -> None:
+        """A decision that is never written to Redis need not count bytes."""
         self.state = state
         self.now = state.now = max(now, state.base.at)
         """Time in the log never runs backwards, even if Redis's clock does."""
+        self.heard_until = self.now
+        """Every command that arrived by this time is handled. A timer that is due later waits for the rest."""
+        self.unread: list[InboxEntry] = []
+        """The commands for which the batch had no room."""
         self.events: list[Event] = []
+        self.encoded_facts: list[bytes] = []
+        """One for each event, if bytes are counted."""
         self.quota_changes: list[QuotaChange] = []
         self.payloads: dict[str, bytes] = {}
         self.at_rest = False
         """Whether nothing more follows from the commands so far."""
+        self._counts_bytes = counts_bytes
+        self._counted_records: set[str] = set()
+        self._bytes_left = BYTE_BUDGET
+        self._most_events = EVENT_BUDGET
+        self._large_update_seq = 0
 
     @property
     def full(self) -> bool:
-        return len(self.events) >= EVENT_BUDGET
+        return len(self.events) >= self._most_events or self._bytes_left <= 0
+
+    def end_commands(self) -> None:
+        """Makes room for timers and admissions, so that a flood of commands cannot starve them."""
+        self._most_events = max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
+        self._bytes_left = BYTE_BUDGET
 
     def emit(self, fact: Record, workload: str = "") -> None:
         state = self.state
+        if self._counts_bytes:
+            if type(fact) is Updated:
+                self._drop_overwritten_update(workload)
+            self._count_bytes(fact, workload)
         event = Event(self.now, state.base.seq + 1, workload, fact)
         self.events.append(event)
         before = state.holders.get(workload)
@@ -45,3 +74,24 @@ class Decision:
             how: Literal["reserve", "add"] = "add" if type(fact) is Adopted else "reserve"
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))
+
+    def _count_bytes(self, fact: Record, key: str) -> None:
+        """Even a small event has its workload's whole record written again, once in the batch."""
+        self.encoded_facts.append(data := _encode(fact))
+        self._bytes_left -= len(data)
+        if key and key not in self._counted_records:
+            self._counted_records.add(key)
+            self._bytes_left -= len(data if type(fact) is Submitted else _encode(self.state.workloads[key]))
+        if len(data) >= _LARGE_BYTES and type(fact) is Updated:
+            # Ending a claim or passing through a queue leaves a trace that the next update would not overwrite.
+            workload = self.state.workloads[key]
+            if not workload.claim and workload.queue == fact.queue:
+                self._large_update_seq = self.state.base.seq + 1
+
+    def _drop_overwritten_update(self, key: str) -> None:
+        """`Updated` repeats the whole workload, so of several large ones in a row only the last is kept."""
+        if self.events and self.events[-1].seq == self._large_update_seq and self.events[-1].workload == key:
+            self.events.pop()
+            self._bytes_left += len(self.encoded_facts.pop())
+            self.state.base.seq -= 1
+            self._large_update_seq = 0

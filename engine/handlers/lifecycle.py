@@ -37,7 +37,7 @@ def review(decision: Decision, key: str) -> None:
     if workload.state == "Evicting" and not workload.admitted_at:
         # It never started, so there is nothing to wait for.
         release(decision, workload)
-    if (timer := next_timer(state, workload)) and timer[0] <= decision.now:
+    if (timer := next_timer(state, workload)) and timer[0] <= decision.heard_until:
         _expire(decision, workload, timer[1])
 
 

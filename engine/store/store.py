@@ -50,6 +50,15 @@ class Store:
         return self.lease(ADMITTER).holder()
 
     def now_ms(self) -> int:
+        """The time to compare with those of events and records."""
+        return self.clock_offset_ms() + self.redis_ms()
+
+    def clock_offset_ms(self) -> int:
+        """How far the log's time is ahead of Redis's clock, whose steps it does not follow."""
+        return int(self.connection.hget(self.keys.head, "clock_offset") or 0)
+
+    def redis_ms(self) -> int:
+        """The time to compare with those of inbox entries and of scripts."""
         seconds, microseconds = self.connection.time()
         return int(seconds * 1000 + microseconds // 1000)
 

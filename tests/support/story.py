@@ -66,7 +66,7 @@ class Story:
             assert may_fail or not rejections, rejections
             if decision.at_rest:
                 return
-            batch = []
+            batch = decision.unread
 
     def apply(self, *manifests):
         self.send(*(("apply", each) for each in manifests))

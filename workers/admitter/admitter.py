@@ -20,6 +20,7 @@ from tidegate.engine.store.log import PAGE
 from tidegate.engine.store.memory import Gauge
 from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.store import ADMITTER, Store
+from tidegate.workers.admitter.clock import Clock, monotonic_ms
 from tidegate.workers.admitter.quarantine import Quarantine
 
 T = TypeVar("T")
@@ -53,7 +54,8 @@ class Term:
         self.decide_s = 0.0
         self.at_rest = False
         self.is_idle = False
-        self.now = 0
+        self.now = self.redis_ms = 0
+        """The log's time and Redis's at the last read."""
 
 
 class Admitter:
@@ -63,6 +65,7 @@ class Admitter:
         self._lease = store.lease(ADMITTER)
         self._term: Term | None = None
         self._quarantine = Quarantine()
+        self._clock = Clock()
         self._is_ahead = self._is_standing_by = False
         self._step_began = time.monotonic()
         self._stop = threading.Event()
@@ -169,6 +172,9 @@ class Admitter:
         if len(self.replica.follow()) == PAGE:
             return
         self._store.check_format()
+        # The offset is read first, so that a step is seen no later than the leader's correction for it.
+        offset_ms, asked_ms = self._store.clock_offset_ms(), monotonic_ms()
+        self._clock.follow(self._store.redis_ms(), asked_ms, offset_ms)
         if not self._lease.hold():
             if not self._is_standing_by:
                 log.info("standing by for %s", self._lease.holder())
@@ -178,7 +184,8 @@ class Admitter:
         self._is_standing_by = False
         writer = Writer(self._store, self._lease)
         state = self.replica.catch_up()
-        batches, now = BatchWriter(writer.stored_limits(), state.tail), self._store.now_ms()
+        batches, asked_ms = BatchWriter(writer.stored_limits(), state.tail), monotonic_ms()
+        now = self._log_time(writer, self._store.redis_ms(), asked_ms)
         with self.lock:
             self._is_ahead = True
             first = batches.batch(take_office(state, self._lease.name, self._configuration, now))
@@ -201,7 +208,7 @@ class Admitter:
                 self._commit(term, batch)
             else:
                 self._commit_in_a_row(term, batch)
-        self._with_lease(lambda: term.upkeep.advance(term.now, term.is_idle, term.gauge.is_crowded))
+        self._with_lease(lambda: term.upkeep.advance(term.now, term.redis_ms, term.is_idle, term.gauge.is_crowded))
         if term.is_idle:
             self._last_pause_s = 0
 
@@ -217,19 +224,30 @@ class Admitter:
         return self._take_in(term, lambda: term.writer.read(block_ms, count))
 
     def _take_in(self, term: Term, read: Callable[[], Intake]) -> list[InboxEntry]:
-        entries, term.now = self._with_lease(read)
+        asked_ms = monotonic_ms()
+        entries, term.redis_ms, ends = self._with_lease(read)
+        term.now = self._log_time(term.writer, term.redis_ms, asked_ms)
+        term.writer.arrivals.mark(term.now, ends)
         term.gauge.update(entries, term.now)
         if term.gauge.is_crowded:
             return [entry._replace(has_room=False) for entry in entries]
         return entries
 
+    def _log_time(self, writer: Writer, redis_ms: int, asked_ms: float) -> int:
+        state = self.replica.state
+        now = self._clock.lead(redis_ms, asked_ms, state.base.at, may_jump=not (state.holders or state.timers))
+        self._with_lease(lambda: writer.store_clock_offset(self._clock.offset_ms))
+        return now
+
     def _decide(self, term: Term, entries: list[InboxEntry]) -> Batch:
         self._is_ahead, began = True, time.perf_counter()
         overlaps = term.uncommitted is not None
-        decision = decide(self.replica.state, self._quarantine.watch(entries, overlaps=overlaps), term.now)
+        cursors = term.writer.cursors | (term.uncommitted.cursors if term.uncommitted else {})
+        heard_until = partial(term.writer.arrivals.heard_until, cursors)
+        decision = decide(self.replica.state, self._quarantine.watch(entries, overlaps=overlaps), term.now, heard_until)
         # In a row, the views are encoded while Redis reads the next commands.
         batch = term.batches.batch(decision, views_later=overlaps)
-        batch.cursors = {entry.inbox: entry.id for entry in entries}
+        batch.cursors = {entry.inbox: entry.id for entry in entries[: len(entries) - len(decision.unread)]}
         term.decide_s = time.perf_counter() - began
         return batch
 

@@ -34,7 +34,7 @@ class Quarantine:
         """The batch has failed. False if no command can be the cause."""
         suspects = [each for each in self._suspects if not each.fault]
         if not suspects:
-            # It fails without them too, so they are innocent, and a later command may be the cure.
+            # The batch failed with its commands rejected, so they were not the cause. Start the search afresh.
             self._convicted.clear()
             self._search_until.clear()
         self._suspects = []

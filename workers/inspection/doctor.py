@@ -22,7 +22,7 @@ _TRIAL_JOB = {
 def examine(redis_url: str, instance: str, kubeconfig: str | None, namespace: str) -> list[Diagnosis]:
     store, has_cluster = Store.open(redis_url, instance), False
     try:
-        store.now_ms()
+        store.redis_ms()
         findings = [Diagnosis("connection", "ok", without_password(redis_url)), *check_store(store)]
         has_cluster = bool(store.views.clusters())
     except RedisError as error:

@@ -8,7 +8,7 @@ import redis
 
 from tidegate.engine.store.admin.vitals import read_vitals
 from tidegate.engine.store.memory import CROWDED, memory_of
-from tidegate.engine.store.redis.connection import StoreError
+from tidegate.engine.store.redis.connection import StoreError, id_order
 from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.store import Store
 
@@ -106,6 +106,22 @@ def _leader(store: Store) -> Verdict:
     return "failed", "no admitter leads, so nothing is admitted", "Start one, or better two: tidegate admitter"
 
 
+def _clock(store: Store) -> Verdict:
+    redis_ms = store.redis_ms()
+    offset_ms, last_event_at = store.clock_offset_ms(), id_order(store.log.tail())[0]
+    # With no leader, nobody has stored the offset yet.
+    if last_event_at - (redis_ms + offset_ms) >= _SLOW_MS:
+        offset_ms = last_event_at - redis_ms
+    if abs(offset_ms) < _SLOW_MS:
+        return "ok", "Redis's clock agrees with the log", ""
+    finding = f"Redis's clock is {abs(offset_ms) // 1000} s {'behind' if offset_ms > 0 else 'ahead of'} the log's time"
+    return (
+        "warning",
+        finding,
+        "It has stepped: see to NTP on Redis's machine. Timers run, and the gap closes by itself.",
+    )
+
+
 def _inbox_lag(store: Store) -> Verdict:
     age_ms = max(read_vitals(store).inbox_lag_ms.values())
     if age_ms < _SLOW_MS:
@@ -132,6 +148,7 @@ _CHECKS: dict[str, tuple[Callable[[Store], Verdict], str]] = {
     "memory": (_memory, "Redis is well under its maxmemory"),
     "data": (_data, "this user may read the instance's keys"),
     "leader": (_leader, "an admitter runs"),
+    "clock": (_clock, "the clock of Redis's machine is right"),
     "lag": (_inbox_lag, "the admitter keeps up"),
     "adapters": (_adapter_lag, "the adapters run"),
 }

@@ -27,22 +27,26 @@ class Vitals(NamedTuple):
 
 def read_vitals(store: Store) -> Vitals:
     connection, keys = store.connection, store.keys
-    now_ms = store.now_ms()
+    redis_ms = store.redis_ms()
+    now_ms = redis_ms + store.clock_offset_ms()
     tail, *cursors = (
         value.decode() if value else START for value in connection.hmget(keys.head, "tail", *keys.inboxes)
     )
     _, last_seq = id_order(tail)
 
-    def age_of_next_ms(stream: str, cursor: str) -> int:
+    def age_of_next_ms(stream: str, cursor: str, present_ms: int) -> int:
         for _, [(entry_id, _)] in connection.xread({stream: cursor}, count=1):
-            return max(0, now_ms - id_order(entry_id.decode())[0])
+            return max(0, present_ms - id_order(entry_id.decode())[0])
         return 0
 
     adapters = {
-        group: Lag(max(0, last_seq - id_order(cursor)[1]), age_of_next_ms(keys.log, cursor))
+        group: Lag(max(0, last_seq - id_order(cursor)[1]), age_of_next_ms(keys.log, cursor, now_ms))
         for group, cursor in _group_cursors(store).items()
     }
-    inboxes = {inbox: age_of_next_ms(keys.inboxes[inbox], at) for inbox, at in zip(keys.inboxes, cursors, strict=True)}
+    inboxes = {
+        inbox: age_of_next_ms(keys.inboxes[inbox], at, redis_ms)
+        for inbox, at in zip(keys.inboxes, cursors, strict=True)
+    }
     length = connection.xlen(keys.log)
     return Vitals(now_ms, length, last_seq, inboxes, adapters, store.snapshots.newest_ms(), memory_of(store))
 

@@ -37,6 +37,8 @@ class Batch:
     cursors: dict[Inbox, str] = field(default_factory=dict)
     at_rest: bool = False
     later_views: Callable[[], dict[str, ViewChanges]] | None = None
+    encoded_facts: list[bytes] = field(default_factory=list)
+    """The events' data, if the decision has encoded it already."""
 
     def complete(self) -> None:
         if self.later_views:
@@ -88,6 +90,7 @@ class BatchWriter:
         state = decision.state
         touched, state.touched = state.touched, Touched()
         batch = Batch(self._tail, decision.events, at_rest=decision.at_rest, later_views=views)
+        batch.encoded_facts = decision.encoded_facts
         if not views_later:
             batch.complete()
         if self._is_first:

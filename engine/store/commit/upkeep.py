@@ -23,7 +23,7 @@ _ARCHIVE_RETRY_MS = 10_000
 _KEEP_COMMANDS_MS = 10_000
 _ENTRIES_PER_TRIM = 20_000
 _CHUNKS_PER_DELETE = 200
-# While there are commands, steps are rationed to about a fifth of the time, which outpaces the log's growth.
+# A busy leader spends about a fifth of its time on these steps, which is enough to keep up with the log's growth.
 _EVENTS_PER_STEP = 150
 _MS_PER_STEP = 25
 _MOST_STEPS = 120
@@ -48,11 +48,11 @@ class Upkeep:
     def is_busy(self) -> bool:
         return self._job is not None
 
-    def advance(self, now: int, is_idle: bool, is_crowded: bool) -> None:
+    def advance(self, now: int, redis_ms: int, is_idle: bool, is_crowded: bool) -> None:
         earned = (self._state.base.seq - self._seq) / _EVENTS_PER_STEP + max(0, now - self._now) / _MS_PER_STEP
         self._now, self._seq, self._is_crowded = now, self._state.base.seq, is_crowded
         if is_crowded or abs(now - self._inboxes_at) >= _ROUND_MS or LAST_ID in self._writer.cursors.values():
-            self._trim_inboxes()
+            self._trim_inboxes(redis_ms)
         if self._job is None:
             if abs(now - self._round_at) < _ROUND_MS:
                 return
@@ -60,7 +60,7 @@ class Upkeep:
         self._credit = 1 if is_idle else min(self._credit + earned, _MOST_STEPS)
         while self._job and self._credit >= 1:
             self._credit -= 1
-            job, self._job = self._job, None  # an error ends it
+            job, self._job = self._job, None  # If the step raises, the job is dropped.
             for _ in job:
                 self._job = job
                 break
@@ -119,17 +119,17 @@ class Upkeep:
             self._writer.run_fenced("HDEL", keys.chunks, *unwanted[start : start + _CHUNKS_PER_DELETE])
             yield
 
-    def _trim_inboxes(self) -> None:
+    def _trim_inboxes(self, redis_ms: int) -> None:
         """What has been read is in the log, so it stays only for a moment, for whoever is watching."""
         self._inboxes_at = self._now
         window = Window.of(self._state.configuration.tidegate.retention, self._is_crowded)
-        old_ms = self._now - min(window.ms, _KEEP_COMMANDS_MS)
+        old_ms = redis_ms - min(window.ms, _KEEP_COMMANDS_MS)
         for inbox in INBOXES:
             if self._writer.cursors[inbox] == LAST_ID:
-                self._writer.reopen(inbox, self._now)
+                self._writer.reopen(inbox, redis_ms)
             time_ms, number = id_order(self._writer.cursors[inbox])
             first_unread = f"{time_ms}-{number + 1}" if number + 1 < 2**64 else f"{time_ms + 1}-0"
-            is_recent = old_ms <= time_ms <= self._now and not self._is_crowded
+            is_recent = old_ms <= time_ms <= redis_ms and not self._is_crowded
             if time_ms and self._trim(self._store.keys.inboxes[inbox], f"{old_ms}-0" if is_recent else first_unread):
                 self._inboxes_at = 0
 

@@ -2,16 +2,15 @@
 
 import secrets
 from collections.abc import Callable
-from heapq import merge
-from itertools import islice
 from typing import Any, NamedTuple
 
 import redis
 
 from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, InboxEntry, too_large
 from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.store.commit.arrivals import Arrivals, Cursors, Page
 from tidegate.engine.store.commit.batch import VIEWS, Batch
-from tidegate.engine.store.commit.sections import batch_sections
+from tidegate.engine.store.commit.sections import batch_sections, stage_large
 from tidegate.engine.store.log import START
 from tidegate.engine.store.redis.connection import StoreError, load_script
 from tidegate.engine.store.redis.keys import FORMAT
@@ -25,6 +24,7 @@ INBOXES: tuple[Inbox, ...] = ("submissions", "control")
 LAST_ID = f"{2**64 - 1}-{2**64 - 1}"
 
 _BYTES_PER_READ = 2 * 1024 * 1024
+_OFFSET_PRECISION_MS = 100
 _Call = tuple[list[str], list[str | bytes | int]]
 """A script's keys and arguments."""
 
@@ -39,8 +39,16 @@ class RefusedError(StoreError):
 
 class Intake(NamedTuple):
     entries: list[InboxEntry]
-    now: int
-    """Redis's time, once they had been read."""
+    redis_ms: int
+    """Redis's clock when they were read."""
+    ends: Cursors
+    """The last ID in each inbox at that time."""
+
+
+class _Commit(NamedTuple):
+    batch: Batch
+    call: _Call
+    unstaged: list[tuple[str, bytes]]
 
 
 class Writer:
@@ -56,7 +64,9 @@ class Writer:
         self._last_batch_id: str = head.get("commit", "")
         self._term = secrets.token_hex(8)
         self._commits = 0
-        self._encoded: tuple[Batch, _Call] | None = None
+        self._encoded: _Commit | None = None
+        self._clock_offset_ms = int(head.get("clock_offset", 0))
+        self.arrivals = Arrivals()
 
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
@@ -70,19 +80,35 @@ class Writer:
             pipe.xread({self._keys.inboxes[inbox]: self.cursors[inbox] for inbox in INBOXES}, count=1, block=block_ms)
             pipe.evalsha(self._read.sha, len(keys), *keys, *arguments)
             try:
-                return _intake(pipe.execute()[-1], count)
+                return self._intake(pipe.execute()[-1], self.cursors, count)
             except redis.exceptions.NoScriptError:
                 pass
-        return _intake(self._read(keys=keys, args=arguments), count)
+        return self._intake(self._read(keys=keys, args=arguments), self.cursors, count)
 
     def read_past(self, batch: Batch, count: int = COMMANDS_PER_READ) -> Intake:
         """The commands after those of the batch that is to be committed next. That is encoded while Redis reads."""
 
         def encode() -> None:
-            self._encoded = batch, self._committing(batch)
+            self._encoded = self._committing(batch)
 
-        keys, arguments = self._reading(self.cursors | batch.cursors, count)
-        return _intake(call_script(self._redis, self._read, keys, arguments, encode), count)
+        cursors = self.cursors | batch.cursors
+        keys, arguments = self._reading(cursors, count)
+        return self._intake(call_script(self._redis, self._read, keys, arguments, encode), cursors, count)
+
+    def _intake(self, reply: list[Any], cursors: Cursors, count: int) -> Intake:
+        (seconds, microseconds), submissions, submissions_end, controls, control_end = _accepted(reply)
+        redis_ms = int(seconds) * 1000 + int(microseconds) // 1000
+        users = Page(_entries("submissions", submissions), submissions_end.decode())
+        control = Page(_entries("control", controls), control_end.decode())
+        entries = self.arrivals.in_order(users, control, cursors, redis_ms, count)
+        return Intake(entries, redis_ms, {"submissions": users.end, "control": control.end})
+
+    def store_clock_offset(self, offset_ms: int) -> None:
+        """For readers and the next leader. It changes all the time while it shrinks, so small changes wait."""
+        stored = self._clock_offset_ms
+        if abs(offset_ms - stored) >= _OFFSET_PRECISION_MS or (stored and not offset_ms):
+            self.run_fenced("HSET", self._keys.head, "clock_offset", offset_ms)
+            self._clock_offset_ms = offset_ms
 
     def _reading(self, cursors: dict[Inbox, str], count: int) -> _Call:
         keys = [self._lease.key, self._keys.head, *(self._keys.inboxes[inbox] for inbox in INBOXES)]
@@ -94,12 +120,13 @@ class Writer:
         keys = [self._lease.key, self._keys.head, key]
         return _accepted(self._fenced(keys=keys, args=[*self._credentials(), command, *arguments]))[0]
 
-    def reopen(self, inbox: Inbox, now: int) -> None:
+    def reopen(self, inbox: Inbox, redis_ms: int) -> None:
         """For an inbox that has been read up to `LAST_ID`, and so takes no more entries."""
-        keys, cursor = self._keys, f"{now - 1}-0"
+        keys, cursor = self._keys, f"{redis_ms - 1}-0"
         names = [self._lease.key, keys.head, keys.inboxes[inbox], keys.settled[inbox]]
         _accepted(load_script(self._redis, "reopen")(keys=names, args=[*self._credentials(), inbox, cursor]))
         self.cursors[inbox] = cursor
+        self.arrivals = Arrivals()
 
     def _credentials(self) -> tuple[str, int, str]:
         return self._lease.token, self._lease.term_ms, self._last_batch_id
@@ -109,59 +136,38 @@ class Writer:
 
         `meanwhile` runs while Redis works, if the batch could be sent.
         """
-        encoded, self._encoded = self._encoded, None
-        keys, arguments = encoded[1] if encoded and encoded[0] is batch else self._committing(batch)
+        if not (self._encoded and self._encoded.batch is batch):
+            self._encoded = self._committing(batch)
+        _, (keys, arguments), unstaged = self._encoded
+        while unstaged:
+            self.run_fenced("HSET", self._keys.staged, *unstaged[-1])
+            unstaged.pop()
         _accepted(call_script(self._redis, self._commit, keys, arguments, meanwhile))
+        self._encoded = None
         self.cursors, self._last_batch_id = self.cursors | batch.cursors, self._next_batch_id()
         self._commits += 1
 
     def _next_batch_id(self) -> str:
         return f"{self._term}:{self._commits}"
 
-    def _committing(self, batch: Batch) -> _Call:
+    def _committing(self, batch: Batch) -> _Commit:
         keys, batch_id = self._keys, self._next_batch_id()
         cursors = self.cursors | batch.cursors
         settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
         arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
         arguments += self._last_batch_id, batch.expected_tail, *settled
-        arguments += batch_sections(batch, cursors)
+        sections = batch_sections(batch, cursors)
+        unstaged = stage_large(sections, batch_id)
+        arguments += sections
         names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
-        names += *(keys.settled[inbox] for inbox in INBOXES), *(getattr(keys, view) for view in VIEWS)
-        return names, arguments
+        names += *(keys.settled[inbox] for inbox in INBOXES), keys.staged, *(getattr(keys, view) for view in VIEWS)
+        return _Commit(batch, (names, arguments), unstaged)
 
 
 def _accepted(reply: list[Any]) -> list[Any]:
     if reply[0] != b"ok":
         raise RefusedError(reply[0].decode(), reply[1].decode())
     return reply[1:]
-
-
-def _intake(reply: list[Any], count: int) -> Intake:
-    (seconds, microseconds), *pages = _accepted(reply)
-    now = int(seconds) * 1000 + int(microseconds) // 1000
-    users, control = (_entries(inbox, page) for inbox, page in zip(INBOXES, pages, strict=True))
-    if not (users and control):
-        return Intake(users or control, now)
-
-    if max(_arrival(users[-1]), _arrival(control[-1])) > now:
-        # An ID in the future was its sender's choice, and all later ones follow it. They must not starve.
-        return Intake([*control, *users] if count > 1 else control, now)
-    merged: list[InboxEntry] = []
-    # On a tie `control` goes first: it carries the queues that a submission needs.
-    cut_short = {page[-1].id for page in (users, control) if _may_have_more(page, count)}
-    for entry in islice(merge(control, users, key=_arrival), count):
-        merged.append(entry)
-        if entry.id in cut_short:
-            break
-    return Intake(merged, now)
-
-
-def _arrival(entry: InboxEntry) -> int:
-    return int(entry.id.partition("-")[0])
-
-
-def _may_have_more(page: list[InboxEntry], count: int) -> bool:
-    return len(page) >= count or sum(len(each.data) for each in page) >= _BYTES_PER_READ
 
 
 def _entries(inbox: Inbox, page: list[Any]) -> list[InboxEntry]:

@@ -20,6 +20,8 @@ from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.snapshots import ORIGIN, DamagedError, Snapshot, Snapshots
 
 WORKLOADS_PER_CHUNK = 500
+BYTES_PER_CHUNK = 1024 * 1024
+"""Before compression. Large workloads end a chunk early."""
 
 _encoder = msgspec.json.Encoder()
 _decode_workload = msgspec.json.Decoder(Workload).decode
@@ -45,7 +47,11 @@ _decode_event_line = msgspec.json.Decoder(_EventLine).decode
 
 
 def chunk_of(values: Iterable[object]) -> bytes:
-    return gzip.compress(_encoder.encode_lines(values), compresslevel=1, mtime=0)
+    return _compressed(_encoder.encode_lines(values))
+
+
+def _compressed(lines: bytes | bytearray) -> bytes:
+    return gzip.compress(lines, compresslevel=1, mtime=0)
 
 
 def check_version(header: bytes, where: str) -> None:
@@ -65,9 +71,13 @@ def state_chunks(state: State) -> Iterator[bytes]:
     frozen = state.frozen = state.workloads.copy()
     try:
         yield chunk_of([_StateHeader(FORMAT, len(frozen), state.base)])
-        remaining = iter(frozen.values())
-        while workloads := list(islice(remaining, WORKLOADS_PER_CHUNK)):
-            yield chunk_of(workloads)
+        lines = bytearray()
+        for count, workload in enumerate(frozen.values(), start=1):
+            _encoder.encode_into(workload, lines, -1)
+            lines += b"\n"
+            if count % WORKLOADS_PER_CHUNK == 0 or len(lines) >= BYTES_PER_CHUNK or count == len(frozen):
+                yield _compressed(lines)
+                lines.clear()
     finally:
         if state.frozen is frozen:
             state.frozen = {}

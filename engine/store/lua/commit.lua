@@ -1,6 +1,6 @@
 -- Commits one batch: all of it, or none.
 --
--- KEYS: lease, head, log, quota, usage, the two `settled` keys, then the view hashes.
+-- KEYS: lease, head, log, quota, usage, the two `settled` keys, staged, then the view hashes.
 -- ARGV: the leader's token, the lease's term in ms, the stored format, the batch's ID, the ID of the batch before it,
 --   the expected ID of the log's last event, the two `settled` values ('' leaves one as it is), and then sections,
 --   each a list of values that end with the byte 255:
@@ -8,25 +8,42 @@
 --     events            (ID, type, workload, data)...
 --     head              (field, value)...
 --     for each view     (field, value)... to set, then a section of fields to delete
+--   A section that is only a number was too large to send. It is in that many pieces in the hash `staged`, under
+--   '<batch ID>:<section>:<piece>'.
 -- Returns {'ok'}, or {reason, detail} with nothing written: 'deposed', 'format', 'stale' or 'quota'.
 --
 -- Redis keeps the writes of a script that fails, so every check comes before the first write.
 -- Lua's numbers are exact to 2^53 but print with 14 digits, so amounts are only ever formatted with '%.0f'.
 local lease, head, log, quota_key, usage_key = unpack(KEYS, 1, 5)
 local token, term_ms, format, batch_id, previous_batch_id, expected_tail = unpack(ARGV, 1, 6)
-local FIRST_VIEW, CHUNK = 8, 2000
+local staged, FIRST_VIEW, FIRST_SECTION, CHUNK = KEYS[8], 9, 9, 2000
 
-local last_section = 8
-local function next_section()
-  last_section = last_section + 1
-  local text, values, count, from = ARGV[last_section], {}, 0, 1
-  local find, sub = string.find, string.sub
+local function staged_pieces(argument)
+  local names, text = {}, ARGV[argument]
+  for piece = 1, #text < 10 and string.match(text, '^%d+$') and tonumber(text) or 0 do
+    names[piece] = batch_id .. ':' .. (argument - FIRST_SECTION + 1) .. ':' .. piece
+  end
+  return names
+end
+
+local function split(text, values)
+  local find, sub, count, from = string.find, string.sub, #values, 1
   while from <= #text do
     local to = find(text, '\255', from, true)
     count = count + 1
     values[count], from = sub(text, from, to - 1), to + 1
   end
   return values
+end
+
+local last_section = FIRST_SECTION - 1
+local function next_section()
+  last_section = last_section + 1
+  local pieces, values = staged_pieces(last_section), {}
+  for _, name in ipairs(pieces) do
+    split(redis.call('HGET', staged, name), values)
+  end
+  return #pieces > 0 and values or split(ARGV[last_section], values)
 end
 
 local stored = redis.call('HMGET', head, 'commit', 'format')
@@ -46,6 +63,13 @@ if tail ~= expected_tail or (stored[1] or '') ~= previous_batch_id then
 end
 for _, key in ipairs({quota_key, usage_key, unpack(KEYS, FIRST_VIEW)}) do
   redis.call('HLEN', key) -- fails now, not halfway, if the key has another type
+end
+for argument = FIRST_SECTION, #ARGV do
+  for _, name in ipairs(staged_pieces(argument)) do
+    if redis.call('HEXISTS', staged, name) == 0 then
+      return {'stale', 'piece ' .. name .. ' is missing'}
+    end
+  end
 end
 
 -- The quota tree, as in state/quota.py. A cell's limits are 'subtree guaranteed borrowingLimit parent', '-' for none.
@@ -149,6 +173,7 @@ for index = FIRST_VIEW, #KEYS do
   write_section('HSET', KEYS[index])
   write_section('HDEL', KEYS[index])
 end
+redis.call('UNLINK', staged) -- also what a former leader left
 for index = 0, 1 do
   if ARGV[7 + index] ~= '' then
     redis.call('SET', KEYS[6 + index], ARGV[7 + index])

@@ -5,6 +5,10 @@ local lease, token, term_ms = KEYS[1], ARGV[1], ARGV[2]
 
 local holder = redis.call('GET', lease)
 if (holder or ARGV[3]) and holder ~= token then
+  -- Redis expires keys by its clock. After that steps back, a dead holder's lease would last as much longer.
+  if term_ms ~= '0' and redis.call('PTTL', lease) > tonumber(term_ms) then
+    redis.call('PEXPIRE', lease, term_ms)
+  end
   return 0
 end
 -- A full Redis refuses SET, unless the script has already written.

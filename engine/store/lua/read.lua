@@ -1,7 +1,7 @@
 -- Reads the next commands of each inbox. Whatever was put there, the reply stays small.
 -- KEYS: those of the fence, then the inboxes.
 -- ARGV: those of the fence; for each inbox, the most entries and bytes to read; the largest command; the cursors.
--- Returns {'ok', TIME, then for each inbox {ID, op, data, ...}}, or the fence's refusal.
+-- Returns {'ok', TIME, then for each inbox {ID, op, data, ...} and its last ID}, or the fence's refusal.
 --   Data that is too large is replaced by its size, and other fields are left out.
 -- include fence
 local max_entries, max_bytes, max_command_bytes = tonumber(ARGV[4]), tonumber(ARGV[5]), tonumber(ARGV[6])
@@ -31,14 +31,14 @@ local function read(inbox, cursor)
       length = length + 3
     end
     if #entries < wanted then
-      break
+      return page, cursor
     end
   end
-  return page
+  return page, #page == 0 and cursor or redis.call('XREVRANGE', inbox, '+', '-', 'COUNT', 1)[1][1]
 end
 
 local reply = {'ok', redis.call('TIME')}
 for index = 3, #KEYS do
-  reply[index] = read(KEYS[index], ARGV[index + 4])
+  reply[2 * index - 3], reply[2 * index - 2] = read(KEYS[index], ARGV[index + 4])
 end
 return reply

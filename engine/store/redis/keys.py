@@ -13,7 +13,10 @@ class Keys:
         self.settled = {"submissions": prefix + "settled", "control": prefix + "settled:control"}
         self.log = prefix + "admissions"
         self.head = prefix + "head"
-        """Hash: `format`, `tail` (last event), `commit` (last batch), `archive`, and each inbox's last entry read."""
+        """Hash: `format`, `tail` (last event), `commit` (last batch), `archive`, each inbox's last entry read, and
+        `clock_offset` (the log's time minus Redis's, in ms)."""
+        self.staged = prefix + "staged"
+        """Hash: the pieces of a batch that is too large for one request, until it is committed."""
         self.quota = prefix + "quota"
         """Hash: quota cell to its limits and parent, as `commit.lua` reads them."""
         self.usage = prefix + "usage"

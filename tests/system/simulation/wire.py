@@ -24,6 +24,9 @@ local redis = {call = function(command, key, ...)
     return server.call('PEXPIREAT', key, text(now + (...)))
   elseif command == 'SET' and select(2, ...) == 'PX' then
     return server.call('SET', key, (...), 'PXAT', text(now + select(3, ...)))
+  elseif command == 'PTTL' then
+    local expires_at = server.call('PEXPIRETIME', key)
+    return expires_at > 0 and expires_at - now or expires_at
   elseif command == 'GET' then
     local expires_at = server.call('PEXPIRETIME', key)
     if expires_at > 0 and expires_at <= now then server.call('DEL', key) end

@@ -27,8 +27,8 @@ def assert_admitted_once(instance, names):
 
 
 def when_deciding(monkeypatch, name, action):
-    def watched(state, submissions, now):
-        decision = decide(state, submissions, now)
+    def watched(state, submissions, *times):
+        decision = decide(state, submissions, *times)
         if any(event.workload == f"default/{name}" for event in decision.events):
             action(decision)
         return decision

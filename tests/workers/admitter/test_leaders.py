@@ -47,11 +47,11 @@ def test_a_warm_standby_takes_over(instance):
 def test_a_leader_deposed_between_deciding_and_committing_writes_nothing(instance, monkeypatch):
     old = instance.lead(cpu=1)
 
-    def frozen_meanwhile(state, submissions, now):
+    def frozen_meanwhile(state, submissions, *times):
         monkeypatch.undo()
         instance.elect(instance.admitter())
         instance.redis.delete(instance.keys.lease(ADMITTER))  # even a free lease does not help it
-        return decide(state, submissions, now)
+        return decide(state, submissions, *times)
 
     monkeypatch.setattr(admitter_module, "decide", frozen_meanwhile)
     instance.submit("a", settle=False)
@@ -138,8 +138,8 @@ def test_a_sender_is_told_when_redis_has_lost_its_command(instance):
 
 @pytest.mark.parametrize("fault", ["exception", "over quota"])
 def test_a_command_that_breaks_the_core_is_rejected_alone(one_instance, monkeypatch, fault):
-    def faulty(state, submissions, now):
-        decision = decide(state, submissions, now)
+    def faulty(state, submissions, *times):
+        decision = decide(state, submissions, *times)
         if "default/poison" in state.workloads:
             if fault == "exception":
                 raise KeyError("a fault in the policy")
@@ -177,12 +177,12 @@ def test_a_failure_that_no_command_causes_is_waited_out_and_costs_none(one_insta
     leader = one_instance.lead()
     one_instance.submit("a", "b", settle=False)
 
-    def failing(state, submissions, now):
+    def failing(state, submissions, *times):
         if len(stop.pauses) < 7:
             raise KeyError("a bug")
         if one_instance.is_settled():
             stop.set()
-        return decide(state, submissions, now)
+        return decide(state, submissions, *times)
 
     leaders = []
     stop = Pauses(lambda _: leaders.append(one_instance.store.leader()))
@@ -215,11 +215,11 @@ def test_the_lease_is_renewed_during_a_long_step(one_instance, monkeypatch):
     leader, stop, lease = one_instance.lead(), threading.Event(), one_instance.keys.lease(ADMITTER)
     renewed = []
 
-    def slow(state, submissions, now):
+    def slow(state, submissions, *times):
         one_instance.redis.persist(lease)
         renewed.append(eventually(lambda: one_instance.redis.pttl(lease) > 0))
         stop.set()
-        return decide(state, submissions, now)
+        return decide(state, submissions, *times)
 
     monkeypatch.setattr(admitter_module, "decide", slow)
     leader.run(stop)
