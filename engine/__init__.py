@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tidegate.engine.client.array_handle import ArrayHandle
     from tidegate.engine.client.client import Client
     from tidegate.engine.client.errors import (
         DeactivatedError,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from tidegate.engine.errors import TidegateError
 
 __all__ = [
+    "ArrayHandle",
     "Client",
     "DeactivatedError",
     "NotFoundError",
@@ -33,7 +35,12 @@ __all__ = [
     "WorkloadHandle",
 ]
 
-_MODULE_OF = {"Client": "client", "Reservation": "reservation", "WorkloadHandle": "handle"}
+_MODULE_OF = {
+    "ArrayHandle": "array_handle",
+    "Client": "client",
+    "Reservation": "reservation",
+    "WorkloadHandle": "handle",
+}
 
 
 def __getattr__(name: str) -> object:

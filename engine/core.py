@@ -5,6 +5,7 @@ from itertools import islice
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
+from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
 from tidegate.engine.handlers.lifecycle import review, tell_children
 from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
@@ -48,6 +49,7 @@ def take_office(state: State, leader: str, configuration: Configuration, now: in
     decision.emit(facts.LeaderElected(leader))
     if configuration != state.configuration or state.base.seq == 1:
         decision.emit(facts.Configured(configuration))
+    gather_labelled(decision)
     refresh_trees(state)
     return decision
 
@@ -79,8 +81,10 @@ def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
         if not agenda.review and not _timer_is_due(decision):
             break
     if with_expiry:
+        if state.base.arrays or state.arrays.labelled:
+            tend_arrays(decision, _retention_ms(state))
         _expire_finished(decision)
-    decision.at_rest = not (decision.full or decision.unread or has_work(state))
+    decision.at_rest = not (decision.full or decision.unread or agenda.review or has_work(state))
     return decision
 
 
@@ -95,6 +99,8 @@ def next_due_at(state: State, *, with_expiry: bool = True) -> int | None:
         times.append(sample_at)
     if with_expiry and state.finished:
         times.append(_oldest_expires_at(state))
+    if with_expiry and state.base.arrays:
+        times += arrays_due_at(state, _retention_ms(state))
     return min(times) if times else None
 
 

@@ -19,14 +19,9 @@ from tidegate.adapters.rq.adapter import is_at_attempt
 from tidegate.adapters.rq.process import KeptProcess
 from tidegate.adapters.rq.reports import failed_to_start, report, worker_lost
 from tidegate.adapters.rq.settings import WorkerSettings
+from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import (
-    ARRAY_INDEX_ANNOTATION,
-    ARRAY_INDEX_VARIABLE,
-    InvalidTaskError,
-    Task,
-    read_task,
-)
+from tidegate.engine.protocol.task import InvalidTaskError, Task, read_task
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.output import MAX_OUTPUT_BYTES, Outputs
 from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs, Verdict

@@ -13,11 +13,15 @@ from tidegate.cli.shared.output import echo, safe_text
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
-    from tidegate.engine.protocol.records import Workload
+    from tidegate.engine.protocol.arrays import Work
     from tidegate.engine.protocol.views import Waiting
 
 
-def status_line(workload: Workload, waiting: Waiting | None = None) -> str:
+def status_line(workload: Work, waiting: Waiting | None = None) -> str:
+    from tidegate.engine.protocol.arrays import Array
+
+    if isinstance(workload, Array):
+        return f"array {workload.name} {(workload.outcome or 'goes on').lower()}: {workload.message}"
     name, admission = f"workload/{workload.name}", workload.admission
     if workload.outcome:
         return f"{name} {workload.outcome.lower()}" + (f": {workload.message}" if workload.message else "")
@@ -30,19 +34,20 @@ def status_line(workload: Workload, waiting: Waiting | None = None) -> str:
     return f"{name} admitted by ClusterQueue {admission.cluster_queue}"
 
 
-def exit_code_of(workload: Workload) -> int:
+def exit_code_of(workload: Work) -> int:
     if workload.outcome == "Succeeded":
         return 0
     return workload.exit_code if workload.exit_code and 0 < workload.exit_code < 256 else 1
 
 
-def report_ends(session: Session, workloads: Sequence[Workload], timeout_s: float | None = None) -> int:
+def report_ends(session: Session, work: Sequence[Work], timeout_s: float | None = None) -> int:
     """Print each as it ends. Returns the exit code of the first that did not succeed."""
-    from tidegate.engine.client.reading.waiting import as_they_meet
+    from tidegate.engine.client.reading.waiting import wait_for
+    from tidegate.engine.protocol.arrays import Array
 
     exit_code = 0
-    for ended in as_they_meet(session, workloads, "finished", timeout_s):
-        echo(status_line(ended))
+    for ended in wait_for(session, work, "finished", timeout_s):
+        echo(status_line(ended), err=isinstance(ended, Array))
         exit_code = exit_code or exit_code_of(ended)
     return exit_code
 

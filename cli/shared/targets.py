@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.session import Session
     from tidegate.engine.model.objects.manifests import ObjectKind
+    from tidegate.engine.protocol.arrays import Work
     from tidegate.engine.protocol.records import Workload
     from tidegate.engine.store.store import Store
 
@@ -77,24 +78,33 @@ def workload_names(arguments: Sequence[str]) -> list[str]:
     return [argument.split("/", 1)[-1] for argument in arguments]
 
 
-def chosen_workloads(
+def chosen_work(
     session: Session, arguments: Sequence[str], namespace: str | None, selector: str | None, everything: bool
-) -> list[Workload]:
+) -> Sequence[Work]:
     """By name, by `-l` or by `--all`. No namespace means all of them."""
-    from tidegate.engine.client.reading.lookup import KIND_NAMES, WORKLOAD, list_workloads, named_workloads
+    from tidegate.engine.client.reading.lookup import KIND_NAMES, WORKLOAD, list_workloads, named_work
     from tidegate.engine.client.reading.selectors import parse_selector
 
     if not (selector or everything):
         if not arguments or not namespace:
             raise click.UsageError("give a name, -l or --all" if namespace else "-A goes with -l or --all")
-        return [found for name in workload_names(arguments) for found in named_workloads(session, namespace, name)]
+        return [named_work(session, namespace, name) for name in workload_names(arguments)]
     if any(KIND_NAMES.get(argument) != WORKLOAD for argument in arguments):
         raise click.UsageError("names cannot be given together with -l or --all")
     return list_workloads(session, namespace, parse_selector(selector))
 
 
+def chosen_workloads(session: Session, arguments: Sequence[str], namespace: str) -> list[Workload]:
+    """By name, with each array's members in its place."""
+    from tidegate.engine.client.reading.lookup import named_workloads
+
+    if not arguments:
+        raise click.UsageError("give a name")
+    return [found for name in workload_names(arguments) for found in named_workloads(session, namespace, name)]
+
+
 def one_workload(session: Session, arguments: Sequence[str], namespace: str) -> Workload:
-    found = chosen_workloads(session, arguments, namespace, None, False)
+    found = chosen_workloads(session, arguments, namespace)
     if len(found) > 1:
         raise click.UsageError(f"name one workload, such as {found[0].name}")
     return found[0]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.arrays import ARRAY_LABEL
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import (
     Admission,
@@ -16,7 +17,6 @@ from tidegate.engine.protocol.records import (
     WorkloadSpec,
     recast,
 )
-from tidegate.engine.protocol.task import ARRAY_LABEL
 from tidegate.engine.protocol.waiting import timestamp
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from tidegate.engine.answers import words
+from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.base import QUEUE_KEYS
 from tidegate.engine.answers.dry_run import DryRun, dry_run
 from tidegate.engine.answers.explain import Explanation, explain
@@ -22,10 +23,13 @@ from tidegate.engine.client.reading.lookup import WORKLOAD, not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.submissions import WORK_KINDS
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.statuses import status_of
+from tidegate.engine.handlers.arrays import gather_labelled
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
 from tidegate.engine.model.objects.manifests import key_of, object_key
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import AnyCommand, Submit
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Inbox, Workload, workload_key
@@ -51,15 +55,11 @@ def load_present(session: Session) -> Present:
 
 
 def explain_named(session: Session, namespace: str, name: str) -> Explanation:
-    """An array is explained by the first of its members that waits."""
     state, now = load_present(session)
-    workload = state.find(workload_key(namespace, name))
-    if workload is None:
-        here = _members(state, workload_key(namespace, name))
-        workload = min(here, key=lambda each: (each.state != "Pending", bool(each.outcome), each.seq), default=None)
-    if workload is None:
+    found = state.named(workload_key(namespace, name))
+    if found is None:
         raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}; {_hint(state, namespace, name)}")
-    return explain(state, workload.key, now)
+    return explain_array(state, found, now) if isinstance(found, Array) else explain(state, found.key, now)
 
 
 def _members(state: State, key: str) -> list[Workload]:
@@ -67,7 +67,7 @@ def _members(state: State, key: str) -> list[Workload]:
 
 
 def _hint(state: State, namespace: str, name: str) -> str:
-    keys = [*state.workloads, *state.aliases]
+    keys = [*state.workloads, *state.aliases, *state.arrays.named]
     if elsewhere := next((key for key in keys if key.endswith(f"/{name}")), None):
         return f"did you mean -n {elsewhere.partition('/')[0]}?"
     names = [key.partition("/")[2] for key in keys if key.startswith(f"{namespace}/")]
@@ -165,6 +165,8 @@ def session_at(session: Session, at: int, archive: Path | None) -> Session:
             raise TidegateError(f"{timestamp(at)} is in the future")
         state, events = History(session.store, archive).replay(at)
         fold_until(state, events, at)
+        while state.arrays.labelled:
+            gather_labelled(Decision(state, at))
         return state
 
     views = _PastViews(session.store, session.call(load), at)
@@ -183,6 +185,7 @@ class _PastViews(Views):
         self._state = state
         self._hashes: dict[str, Mapping[str, object]] = {
             keys.workloads: state.workloads,
+            keys.arrays: state.arrays.named,
             keys.objects: state.objects,
             keys.statuses: {key: status_of(state, scope) for key, scope in scopes.items() if scope},
             keys.waiting: waiting_by_shape(state, at),
@@ -190,6 +193,9 @@ class _PastViews(Views):
 
     def find_workload(self, key: str) -> Workload | None:
         return self._state.find(key)
+
+    def members(self, array: Array) -> list[Workload]:
+        return self._state.members_of(array)
 
     def workload_count(self) -> int:
         return len(self._state.workloads)

@@ -2,26 +2,30 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 import msgspec
 
-from tidegate.engine.client.errors import RejectedError
+from tidegate.engine.client.array_handle import ArrayHandle
+from tidegate.engine.client.errors import NotFoundError, RejectedError
 from tidegate.engine.client.handle import WorkloadHandle
 from tidegate.engine.client.objects.changes import plan_changes, send_changes
-from tidegate.engine.client.reading.lookup import WORKLOAD, list_workloads, not_found
+from tidegate.engine.client.reading.lookup import list_workloads, named_work
 from tidegate.engine.client.reading.selectors import parse_selector
 from tidegate.engine.client.reservation import Reservation
 from tidegate.engine.client.session import OUTAGE_S, Session
+from tidegate.engine.client.work.arrays import array_members
 from tidegate.engine.client.work.guards import require_queues
+from tidegate.engine.client.work.sending import send_submits
 from tidegate.engine.client.work.submissions import SubmitOptions, manifest_submit, short_submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
 from tidegate.engine.model.files import Document, read_documents
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
-from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
 
 _DEFAULT_LEASE_S = 60
@@ -85,11 +89,26 @@ class Client:
         **options: Unpack[SubmitOptions],
     ) -> WorkloadHandle:
         """Queue a program and its arguments for a worker. No shell is involved."""
-        if isinstance(command, str):
-            raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
-        task = {"command": [os.fspath(word) for word in command], "env": dict(env or {}), "submitDir": str(Path.cwd())}
-        settings = {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
-        return self._send(short_submit(self._options(options), task | settings))
+        task = _command_task(command, env, working_dir, pool, grace_seconds)
+        return self._send(short_submit(self._options(options), task))
+
+    def submit_array(
+        self,
+        command: Sequence[str | os.PathLike[str]],
+        indexes: Iterable[int],
+        *,
+        env: Mapping[str, str] | None = None,
+        working_dir: str | os.PathLike[str] | None = None,
+        pool: str = DEFAULT_POOL,
+        grace_seconds: int = DEFAULT_GRACE_SECONDS,
+        **options: Unpack[SubmitOptions],
+    ) -> ArrayHandle:
+        """Queue a command once for each index, which it finds in `TIDEGATE_ARRAY_INDEX`."""
+        submit = short_submit(self._options(options), _command_task(command, env, working_dir, pool, grace_seconds))
+        members = array_members(submit, indexes)
+        require_queues(self._session, [submit])
+        send_submits(self._session, members)
+        return self.array(submit.name, submit.namespace)
 
     def submit_function(
         self,
@@ -126,11 +145,17 @@ class Client:
 
     def workload(self, name: str, namespace: str | None = None) -> WorkloadHandle:
         """An existing workload, by its own name or by its Job's."""
-        namespace = namespace or self._namespace or DEFAULT_NAMESPACE
-        found = self._session.call(lambda: self._session.store.views.find_workload(workload_key(namespace, name)))
-        if not found:
-            raise not_found(WORKLOAD, namespace, name)
+        found = named_work(self._session, namespace or self._namespace or DEFAULT_NAMESPACE, name)
+        if isinstance(found, Array):
+            raise NotFoundError(f"{found.key} is an array: use `array`, or name one of its members")
         return WorkloadHandle(self._session, found.namespace, found.name, found.uid)
+
+    def array(self, name: str, namespace: str | None = None) -> ArrayHandle:
+        """An existing array."""
+        found = named_work(self._session, namespace or self._namespace or DEFAULT_NAMESPACE, name)
+        if not isinstance(found, Array):
+            raise NotFoundError(f"{found.key} is not an array: use `workload`")
+        return ArrayHandle(self._session, found)
 
     def workloads(self, selector: str | None = None, *, all_namespaces: bool = False) -> list[Workload]:
         """The records of the workloads whose labels match, as with `-l`."""
@@ -144,6 +169,19 @@ class Client:
         require_queues(self._session, [submit])
         self._session.ask(submit)
         return WorkloadHandle(self._session, submit.namespace, submit.name, submit.uid)
+
+
+def _command_task(
+    command: Sequence[str | os.PathLike[str]],
+    env: Mapping[str, str] | None,
+    working_dir: str | os.PathLike[str] | None,
+    pool: str,
+    grace_seconds: int,
+) -> dict[str, Any]:
+    if isinstance(command, str):
+        raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
+    task = {"command": [os.fspath(word) for word in command], "env": dict(env or {}), "submitDir": str(Path.cwd())}
+    return task | {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
 
 
 def _import_name(function: Callable[..., Any] | str) -> str:

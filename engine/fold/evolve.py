@@ -5,6 +5,7 @@ from copy import copy
 
 from msgspec.structs import astuple
 
+from tidegate.engine.fold import arrays
 from tidegate.engine.fold.accounting import account
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
 from tidegate.engine.fold.metrics import tally
@@ -46,6 +47,8 @@ def evolve(state: State, event: Event) -> None:
         tally(state, event)
     if type(fact) is facts.Submitted:
         _submit(state, event, fact)
+    elif type(fact) is facts.Joined:
+        arrays.join(state, event.workload, fact, event.at)
     elif event.workload:
         _change(state, event, state.workloads[event.workload])
     else:
@@ -69,6 +72,8 @@ def restore(base: Base, workloads: Iterable[Workload]) -> State:
         set_object(state, key, stored)
     refresh_trees(state)
     add_workloads(state, workloads)
+    for array in base.arrays.values():
+        arrays.file_array(state, array)
     for key in sorted(state.finished, key=lambda key: state.workloads[key].finished_at):
         state.finished.move_to_end(key)
     refresh_trees(state)
@@ -81,6 +86,10 @@ def _submit(state: State, event: Event, fact: facts.Submitted) -> None:
         earlier = remove_workload(state, event.workload)
         workload.earlier_uids = (earlier.uid, *earlier.earlier_uids)[:_EARLIER_UIDS]
     add_workload(state, event.workload, workload)
+    if state.arrays.named and not workload.owner:
+        arrays.supersede(state, event.workload)
+    if workload.array:
+        arrays.count_arrival(state, workload.array, event.at)
     if queue := state.queue_of(workload):
         queue.tree.disturb()
 
@@ -109,6 +118,8 @@ def _change(state: State, event: Event, workload: Workload) -> None:
         unfile(state, key, workload)
         TRANSITIONS[kind](workload, event.fact, event)
         file(state, key, workload)
+    if workload.array and (kind is facts.Finished or (kind is facts.Removed and not workload.outcome)):
+        arrays.count_end(state, workload, event.at)
     if state.dependents and kind in (facts.Finished, facts.Removed):
         for name in (key, workload.alias):
             state.agenda.review.update(state.dependents.get(name, {}))
@@ -144,6 +155,12 @@ def _evolve_base(state: State, event: Event) -> None:
         case facts.Expired(workloads=keys):
             for key in keys:
                 remove_workload(state, key)
+        case facts.ArraySubmitted() as submitted:
+            arrays.submit_array(state, submitted, event.at)
+        case facts.ArrayClosed(uid=uid):
+            arrays.close_array(state, uid, event.at)
+        case facts.ArrayExpired(uid=uid):
+            arrays.forget_array(state, uid)
         case facts.LeaderElected():
             state.base.elected_at = event.at
             _refile(state, [key for key, holder in state.holders.items() if holder.workload.lease_seconds])

@@ -10,10 +10,12 @@ from collections.abc import Iterable
 from copy import copy
 from operator import attrgetter
 
-from tidegate.engine.protocol.records import Admission, Workload, workload_key
+from tidegate.engine.fold.arrays import register_member, unregister_member
+from tidegate.engine.protocol.records import Admission, Workload
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import awaits_pods, next_timer
+from tidegate.engine.state.arrays import parent_key
 from tidegate.engine.state.grants import grant_of, usage_of
 from tidegate.engine.state.queues import Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.quota import Cell, Usage
@@ -56,11 +58,15 @@ def _register(state: State, key: str, workload: Workload) -> None:
         state.touched.aliases.add(workload.alias)
     if workload.payload:
         state.payload_users[workload.payload] += 1
+    if workload.array or workload.labels:
+        register_member(state, key, workload)
 
 
 def remove_workload(state: State, key: str) -> Workload:
     workload = state.workloads.pop(key)
     unfile(state, key, workload)
+    if workload.array or state.arrays.labelled:
+        unregister_member(state, key, workload)
     state.uids.discard(workload.uid)
     if workload.earlier_uids:
         state.uids.difference_update(workload.earlier_uids)
@@ -166,7 +172,7 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
         if state.keeps_totals:
             state.census.count_sidelined(workload, sign)
     for dependency in workload.after:
-        parent = workload_key(workload.namespace, dependency.name)
+        parent = parent_key(workload.namespace, dependency)
         if sign > 0:
             state.dependents.setdefault(parent, {})[key] = None
         else:

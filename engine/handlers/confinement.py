@@ -5,7 +5,7 @@ from tidegate.engine.protocol.commands import Delete, Report, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 
-_USERS_OPS = frozenset({"submit", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
+_USERS_OPS = frozenset({"submit", "close", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
 _ONLY_CONTROL = "is taken only on the control inbox"
 
 

@@ -1,6 +1,6 @@
 """Decodes an inbox entry and hands it to its handler. Whatever is wrong with it becomes a `Rejected` event."""
 
-from array import array
+import array
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import objects, reports, submissions
+from tidegate.engine.handlers import arrays, objects, reports, submissions
 from tidegate.engine.handlers.confinement import check_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
@@ -36,7 +36,14 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Cancel: submissions.cancel,
     commands.Update: submissions.update,
 }
-_OTHERS: tuple[type[Command], ...] = Submit, commands.Adopt, commands.Delete, commands.Stop, commands.Attach
+_OTHERS: tuple[type[Command], ...] = (
+    Submit,
+    commands.Adopt,
+    commands.Delete,
+    commands.Stop,
+    commands.Attach,
+    commands.CloseArray,
+)
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
 _ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
 _REPORTS = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.Report))
@@ -97,6 +104,8 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
             objects.delete(decision, command)
         elif workload:
             submissions.remove(decision, workload, command, entry)
+    elif isinstance(command, commands.CloseArray):
+        arrays.close(decision, command, entry.inbox)
     elif isinstance(command, commands.Stop):
         objects.stop(decision, command)
     elif isinstance(command, commands.Attach):
@@ -129,7 +138,7 @@ def _is_too_deep(data: bytes) -> bool:
     if data.count(b"{") + data.count(b"[") <= MAX_COMMAND_DEPTH:
         return False
     outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    steps = array("b", outside_strings.translate(_STEP_OF_BRACKET, _NOT_BRACKETS))
+    steps = array.array("b", outside_strings.translate(_STEP_OF_BRACKET, _NOT_BRACKETS))
     return max(accumulate(steps), default=0) > MAX_COMMAND_DEPTH
 
 

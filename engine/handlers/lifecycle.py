@@ -5,7 +5,7 @@
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.records import Outcome, Workload, recast, workload_key
+from tidegate.engine.protocol.records import Outcome, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
@@ -82,18 +82,22 @@ def deactivate(decision: Decision, workload: Workload, message: str, cause: str 
 def tell_children(decision: Decision, parent: Workload | None) -> None:
     """Call before a finished workload is removed or replaced, while its children can still see how it ended."""
     if parent and parent.state == "Finished":
-        dependents = decision.state.dependents
-        for key in (*dependents.get(parent.key, ()), *dependents.get(parent.alias, ())):
-            child = decision.state.workloads[key]
-            if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
-                _follow_parents(decision, child, exactly=True)
-            review(decision, key)
+        tell_dependents(decision, parent.key)
+        tell_dependents(decision, parent.alias)
+
+
+def tell_dependents(decision: Decision, parent_key: str) -> None:
+    for key in tuple(decision.state.dependents.get(parent_key, ())):
+        child = decision.state.workloads[key]
+        if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
+            _follow_parents(decision, child, exactly=True)
+        review(decision, key)
 
 
 def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:
     unfinished = []
     for dependency in workload.after:
-        parent = decision.state.find(workload_key(workload.namespace, dependency.name))
+        parent = decision.state.parent(workload.namespace, dependency)
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
         if parent is None and workload.owner is None:
             if dependency.any_outcome:

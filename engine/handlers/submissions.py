@@ -3,15 +3,16 @@
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import lifecycle
+from tidegate.engine.handlers import arrays, lifecycle
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
 from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
 from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, InboxEntry, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Admission, PodSet, Workload, recast, workload_key
+from tidegate.engine.protocol.records import Admission, Dependency, PodSet, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
     check_submit,
@@ -30,19 +31,28 @@ _YEAR_10000_MS = 253_402_300_800_000
 def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     state, key = decision.state, workload_key(command.namespace, command.name)
     pod_sets = check_submit(command)
+    if command.array and not command.uid:
+        command.uid = f"{command.array.uid}-{command.array.index}"
     known = state.workloads.get(key)
     if command.uid in state.uids or (known and not command.uid):
         return
     if known and known.state != "Finished":
         raise InvalidError("name", f"workload {key} exists and has not finished")
+    # Work that exists in a cluster cannot be refused.
+    if (array := state.arrays.named.get(key)) and not array.outcome and not command.owner:
+        raise InvalidError("name", f"array {key} exists and has not finished")
 
     spec = _spec_of(decision, command, source, pod_sets)
+    if command.array:
+        arrays.check_member(state, spec, command.array)
     local = state.local_queues.get((spec.namespace, spec.queue))
     limit = state.base.configuration.tidegate.limits.pending_per_queue
     if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
         raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
     if state.dependents:
         lifecycle.tell_children(decision, known or state.find(spec.alias))
+    if command.array:
+        arrays.enrol(decision, spec, command.array)
     if command.payload is not None:
         payload = msgspec.json.encode(command.payload, order="sorted")
         spec.payload = digest(payload)
@@ -81,7 +91,8 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
         inbox=source.inbox,
     )
     if command.annotations:
-        spec.after, spec.retries = dependencies(command.annotations), retries(command.annotations)
+        spec.after = tuple(_bound(state, spec.namespace, parent) for parent in dependencies(command.annotations))
+        spec.retries = retries(command.annotations)
         if not command.owner:
             _check_parents(state, spec)
     pod_class = command.pod_priority_class or (_pod_priority_class(pod_sets) if command.priority is None else "")
@@ -90,12 +101,20 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
     return spec
 
 
+def _bound(state: State, namespace: str, dependency: Dependency) -> Dependency:
+    """One on an array stays with that submission, whatever takes its name later."""
+    parent = state.named(workload_key(namespace, dependency.name))
+    return Dependency(dependency.name, dependency.any_outcome, parent.uid) if isinstance(parent, Array) else dependency
+
+
 def _check_parents(state: State, spec: facts.Submitted) -> None:
     for parent in spec.after:
         if parent.name == spec.name:
             raise InvalidError(f"annotations[{AFTER}]", "a workload cannot wait for itself")
-        if state.find(workload_key(spec.namespace, parent.name)) is None:
-            raise InvalidError(f"annotations[{AFTER}]", f"there is no workload {parent.name} in {spec.namespace}")
+        if state.parent(spec.namespace, parent) is None:
+            raise InvalidError(
+                f"annotations[{AFTER}]", f"there is no workload or array {parent.name} in {spec.namespace}"
+            )
 
 
 def _default_queue(state: State, command: Submit) -> str:

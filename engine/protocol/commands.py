@@ -8,6 +8,7 @@ from msgspec import Meta
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.objects.pods import PodTemplate, Toleration
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
+from tidegate.engine.protocol.arrays import MAX_ARRAY_INDEX, MAX_ARRAY_SIZE
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import Admission, CheckState, Inbox, Owner, PodSetUpdate
 
@@ -76,6 +77,15 @@ class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=
 PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]
 
 
+class ArrayMember(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+    """All but `index` are the same for every member of one submission."""
+
+    name: Name
+    uid: Annotated[str, Meta(min_length=1, max_length=200)]
+    size: Annotated[int, Meta(ge=1, le=MAX_ARRAY_SIZE)]
+    index: Annotated[int, Meta(ge=0, le=MAX_ARRAY_INDEX)]
+
+
 class Submit(WorkloadCommand, kw_only=True):
     """The short form gives `requests` and `count`; the long form gives `podSets`."""
 
@@ -104,6 +114,7 @@ class Submit(WorkloadCommand, kw_only=True):
     """What the executor runs. The engine stores it once, unread."""
     owner: Owner | None = None
     created_at: Timestamp | None = None
+    array: ArrayMember | None = None
 
 
 class Adopt(Submit, kw_only=True):
@@ -185,6 +196,15 @@ class Delete(Command, kw_only=True):
 
     op = "delete"
     kind: Name
+    name: Name
+    namespace: Name = "default"
+    uid: Name = ""
+
+
+class CloseArray(Command, kw_only=True):
+    """The array gets no more members. Those that are missing count as cancelled."""
+
+    op = "close"
     name: Name
     namespace: Name = "default"
     uid: Name = ""

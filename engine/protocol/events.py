@@ -8,7 +8,17 @@ import msgspec
 
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject
-from tidegate.engine.protocol.records import Admission, Check, Eviction, Inbox, Outcome, Record, WorkloadSpec
+from tidegate.engine.protocol.arrays import ArraySpec
+from tidegate.engine.protocol.records import (
+    Admission,
+    Check,
+    Eviction,
+    Inbox,
+    Membership,
+    Outcome,
+    Record,
+    WorkloadSpec,
+)
 
 
 class Event(msgspec.Struct, gc=False):
@@ -65,6 +75,24 @@ class Expired(Record):
     """Finished workloads were forgotten."""
 
     workloads: tuple[str, ...]
+
+
+class ArraySubmitted(ArraySpec):
+    """Its members follow, each `Submitted`. Migrated arrays may have this more than once, as their size grows."""
+
+
+class ArrayClosed(Record):
+    """The members that have not arrived never will."""
+
+    uid: str
+
+
+class ArrayExpired(Record):
+    uid: str
+
+
+class Joined(Membership):
+    """A workload that was in an array only by its label, as in stored format 1, became a member."""
 
 
 class Submitted(WorkloadSpec):

@@ -26,7 +26,7 @@ def workload_key(namespace: str, name: str) -> str:
 class Record(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
     """Stored data. Records hold no reference cycles, so the collector need not walk a million of them.
 
-    All but `Workload` are never changed once made, so they can be shared.
+    All but `Workload` and `Array` are never changed once made, so they can be shared.
     """
 
 
@@ -62,6 +62,18 @@ class Owner(Record):
 class Dependency(Record):
     name: str
     any_outcome: bool = False
+    array: str = ""
+    """The uid of the array that the name meant when the workload was submitted, if it meant one."""
+
+
+class Membership(Record):
+    """A workload's place in an array."""
+
+    name: str
+    uid: str
+    index: int
+    position: int
+    """How many members came before it."""
 
 
 class PodSetAssignment(Record):
@@ -141,7 +153,7 @@ class WorkloadSpec(Record):
     gates: tuple[str, ...] = ()
     """The workload is not queued while any is left."""
     after: tuple[Dependency, ...] = ()
-    """The workloads of its namespace that it still waits for."""
+    """The workloads and arrays of its namespace that it still waits for."""
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}
     owner: Owner | None = None
@@ -151,6 +163,7 @@ class WorkloadSpec(Record):
     lease_seconds: int | None = None
     retries: int = 0
     inbox: Inbox = "submissions"
+    array: Membership | None = None
 
     @property
     def key(self) -> str:

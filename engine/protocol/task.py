@@ -10,9 +10,6 @@ from tidegate.engine.model.basics.errors import InvalidError, convert
 
 DEFAULT_POOL = "default"
 DEFAULT_GRACE_SECONDS = 30
-ARRAY_LABEL = "tidegate/array"
-ARRAY_INDEX_ANNOTATION = "tidegate/array-index"
-ARRAY_INDEX_VARIABLE = "TIDEGATE_ARRAY_INDEX"
 POOL_PATTERN = r"\A[a-z0-9][-a-z0-9]{0,62}\Z"
 
 _Argument = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z", extra={"rule": "text without NUL"})]

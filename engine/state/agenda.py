@@ -37,6 +37,8 @@ class Touched:
         self.workloads: set[str] = set()
         self.holders: set[str] = set()
         self.aliases: set[str] = set()
+        self.arrays: set[str] = set()
+        self.members: set[str] = set()
         self.payloads: set[str] = set()
         self.objects: set[str] = set()
         self.shapes: set[str] = set()

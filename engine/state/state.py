@@ -8,8 +8,10 @@ from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.cluster import LimitRange
 from tidegate.engine.model.objects.manifests import QueueObject
-from tidegate.engine.protocol.records import Record, Workload
+from tidegate.engine.protocol.arrays import Array, Work, newest
+from tidegate.engine.protocol.records import Dependency, Record, Workload, workload_key
 from tidegate.engine.state.agenda import Agenda, Touched
+from tidegate.engine.state.arrays import ArrayIndex
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.stale import Stale
@@ -47,6 +49,8 @@ class Base(Record):
     ledger: Ledger = field(default_factory=Ledger)
     spending: dict[str, Spending] = {}
     tallies: Tallies = field(default_factory=Tallies)
+    arrays: dict[str, Array] = {}
+    """By uid."""
 
 
 class State:
@@ -84,6 +88,7 @@ class State:
 
         self.uids: set[str] = set()
         self.aliases: dict[str, str] = {}
+        self.arrays = ArrayIndex()
         self.payload_users: Counter[str] = Counter()
         self.dependents: dict[str, dict[str, None]] = {}
         self.unready: set[str] = set()
@@ -110,6 +115,19 @@ class State:
     def find(self, key: str) -> Workload | None:
         """By its own name, or else by its owner's."""
         return self.workloads.get(key) or self.workloads.get(self.aliases.get(key, ""))
+
+    def named(self, key: str) -> Work | None:
+        """The workload or array that was last submitted under this name."""
+        return newest(self.find(key), self.arrays.named.get(key))
+
+    def parent(self, namespace: str, dependency: Dependency) -> Work | None:
+        if dependency.array:
+            return self.base.arrays.get(dependency.array)
+        return self.find(workload_key(namespace, dependency.name))
+
+    def members_of(self, array: Array) -> list[Workload]:
+        """Those that still exist, in the order of their submission."""
+        return [self.workloads[key] for key in map(self.arrays.members.get, array.member_fields()) if key]
 
     def namespace_labels(self, namespace: str) -> dict[str, str]:
         found = self.objects.get(f"Namespace/{namespace}")

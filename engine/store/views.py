@@ -11,6 +11,7 @@ import msgspec
 
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import QueueStatus, Waiting
@@ -30,6 +31,7 @@ class _Labelled(msgspec.Struct, gc=False):
 _labelled = msgspec.json.Decoder(_Labelled).decode
 _labels = msgspec.json.Decoder(dict[str, str]).decode
 _workload = msgspec.json.Decoder(Workload).decode
+_array = msgspec.json.Decoder(Array).decode
 _status = msgspec.json.Decoder(QueueStatus).decode
 _waiting = msgspec.json.Decoder(Waiting).decode
 
@@ -70,6 +72,15 @@ class Views:
     def workloads(self, keys: Sequence[str]) -> dict[str, Workload]:
         """Those of the given workloads that exist."""
         return {key: _workload(data) for key, data in self._get(self._keys.workloads, keys)}
+
+    def arrays(self, keys: Sequence[str]) -> dict[str, Array]:
+        """The arrays that these names mean, unless a Job in a cluster has taken the name since."""
+        return {key: _array(data) for key, data in self._get(self._keys.arrays, keys)}
+
+    def members(self, array: Array) -> list[Workload]:
+        """Those that still exist, in the order of their submission."""
+        keys = [key.decode() for _, key in self._get(self._keys.members, array.member_fields())]
+        return [each for each in self.workloads(keys).values() if each.array and each.array.uid == array.uid]
 
     def scan_workloads(self, namespace: str | None = None, name_prefix: str = "") -> Iterator[Workload]:
         """In no order, and lazily. One that is there throughout comes at least once."""

@@ -11,7 +11,7 @@ from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.progress import status_line
 from tidegate.cli.shared.targets import (
     all_option,
-    chosen_workloads,
+    chosen_work,
     open_session,
     workloads_argument,
 )
@@ -35,11 +35,11 @@ def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everyth
       tidegate cancel train-1
       tidegate cancel -l team=vision
     """
-    from tidegate.engine.client.work.cancelling import cancel_workloads
+    from tidegate.engine.client.work.cancelling import cancel_work
 
     session = open_session()
-    chosen = chosen_workloads(session, names, namespace, selector, everything)
-    results = cancel_workloads(session, chosen)
+    chosen = chosen_work(session, names, namespace, selector, everything)
+    results = cancel_work(session, chosen)
     for workload, refusal in results:
         echo(f"workload/{workload.name}" + (f": {refusal}" if refusal else " cancelled"), err=bool(refusal))
     if not results:

@@ -42,7 +42,7 @@ def run_by_hand(names: tuple[str, ...], namespace: str) -> list[WorkloadHandle]:
     from tidegate.engine.client.work.guards import require_run_by_submitter
 
     session = open_session()
-    workloads = chosen_workloads(session, names, namespace, None, False)
+    workloads = chosen_workloads(session, names, namespace)
     for workload in workloads:
         require_run_by_submitter(workload)
     session.require_admitter()

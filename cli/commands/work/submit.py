@@ -20,6 +20,7 @@ from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
     from tidegate.engine.client.work.submissions import SubmitOptions
+    from tidegate.engine.protocol.arrays import Work
     from tidegate.engine.protocol.commands import Submit
     from tidegate.engine.protocol.executors import Executor
     from tidegate.engine.protocol.records import Workload
@@ -67,9 +68,10 @@ def submit(
       tidegate submit -q team-a --after sweep -- python report.py
       tidegate submit -f job.yaml --executor kubernetes
     """
+    from tidegate.engine.client.reading.lookup import workloads_in
+    from tidegate.engine.client.work.arrays import array_members
     from tidegate.engine.client.work.guards import NoQueueError, require_queues
-    from tidegate.engine.client.work.sending import send_submits, with_arrays_as_parents
-    from tidegate.engine.client.work.submissions import array_members
+    from tidegate.engine.client.work.sending import send_submits
 
     if dry_run and (wait or output == "name"):
         raise click.UsageError("--dry-run cannot be given with --wait or -o name")
@@ -80,15 +82,15 @@ def submit(
         require_queues(session, submits, "-q")
     except NoQueueError as error:
         raise click.UsageError(str(error)) from None
-    submits = [with_arrays_as_parents(session, each) for each in submits]
     members = [member for each in submits for member in array_members(each, array)] if array else submits
     if dry_run:
         preview_submits(session, members, output)
         return
-    workloads = send_submits(session, members)
+    work = send_submits(session, members)
+    workloads = workloads_in(session, work)
     _announce(session, workloads, submits if array else None, output, to_stderr=wait)
     if wait:
-        raise click.exceptions.Exit(_follow(session, workloads, show_output=not output))
+        raise click.exceptions.Exit(_follow(session, work, workloads, show_output=not output))
 
 
 def _submits(
@@ -151,12 +153,10 @@ def _announce(
         echo(advice, err=True)
 
 
-def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -> int:
-    from tidegate.engine.protocol.task import ARRAY_LABEL
-
+def _follow(session: Session, work: list[Work], workloads: list[Workload], *, show_output: bool) -> int:
     try:
-        if len(workloads) > 1:
-            return report_ends(session, workloads)
+        if len(workloads) != 1:
+            return report_ends(session, work)
         handle = handle_of(session, workloads[0])
         if show_output and EXECUTORS[workloads[0].executor].runs_tasks:
             copy_output(handle.follow_logs(1, announce_attempt))
@@ -165,7 +165,5 @@ def _follow(session: Session, workloads: list[Workload], *, show_output: bool) -
             echo(status_line(ended), err=True)
         return exit_code_of(ended)
     except KeyboardInterrupt:
-        first = workloads[0]
-        name = first.labels.get(ARRAY_LABEL, first.name)
-        echo(f"\nThe work goes on. To stop it: tidegate cancel {name} -n {first.namespace}", err=True)
+        echo(f"\nThe work goes on. To stop it: tidegate cancel {work[0].name} -n {work[0].namespace}", err=True)
         raise

@@ -20,7 +20,7 @@ def _indexes(_: click.Context, __: click.Parameter, text: str | None) -> list[in
     if text is None:
         return None
 
-    from tidegate.engine.client.work.submissions import parse_indexes
+    from tidegate.engine.client.work.arrays import parse_indexes
     from tidegate.engine.model.basics.errors import InvalidError
 
     try:

@@ -12,14 +12,14 @@ from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.progress import report_ends
 from tidegate.cli.shared.targets import (
     all_option,
-    chosen_workloads,
+    chosen_work,
     open_session,
     workloads_argument,
 )
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
-    from tidegate.engine.protocol.records import Workload
+    from tidegate.engine.protocol.arrays import Work
 
 
 @click.command()
@@ -55,26 +55,28 @@ def wait(
       tidegate wait train-1 --for admitted --timeout 10m
       tidegate wait --all -n vision
     """
-    from tidegate.engine.client.reading.waiting import CONDITIONS, as_they_meet
+    from tidegate.engine.client.reading.waiting import CONDITIONS, wait_for
+    from tidegate.engine.protocol.records import Workload
 
     wanted = condition and condition.lower().removeprefix("condition=").removesuffix("=true")
     if wanted is not None and wanted not in CONDITIONS:
         raise click.BadParameter(f"use one of {', '.join(CONDITIONS)}", param_hint="--for")
     session = open_session()
     if wanted == "delete" and not (selector or everything):
-        workloads = _those_that_exist(session, names, namespace)
+        work = _those_that_exist(session, names, namespace)
     else:
-        workloads = chosen_workloads(session, names, None if all_namespaces else namespace, selector, everything)
-    if not workloads and wanted != "delete":
+        work = chosen_work(session, names, None if all_namespaces else namespace, selector, everything)
+    if not work and wanted != "delete":
         echo("No workload matches, so there is nothing to wait for.", err=True)
     if not wanted:
-        raise click.exceptions.Exit(report_ends(session, workloads, timeout_s))
-    for workload in as_they_meet(session, workloads, wanted, timeout_s):
-        echo(f"workload/{workload.name} condition met")
+        raise click.exceptions.Exit(report_ends(session, work, timeout_s))
+    for met in wait_for(session, work, wanted, timeout_s):
+        if isinstance(met, Workload):
+            echo(f"workload/{met.name} condition met")
 
 
-def _those_that_exist(session: Session, names: Sequence[str], namespace: str) -> list[Workload]:
+def _those_that_exist(session: Session, names: Sequence[str], namespace: str) -> Sequence[Work]:
     from tidegate.cli.shared.targets import workload_names
-    from tidegate.engine.client.reading.lookup import workloads_called
+    from tidegate.engine.client.reading.lookup import find_work
 
-    return [found for name in workload_names(names) for found in workloads_called(session, namespace, name)]
+    return [found for name in workload_names(names) if (found := find_work(session, namespace, name))]

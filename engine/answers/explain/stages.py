@@ -5,7 +5,8 @@ from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.in_line import explain_in_line
-from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.arrays import Array, Work
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import own_reason, timestamp
 from tidegate.engine.rules.timers import awaits_pods, execution_ends_at
 from tidegate.engine.scheduler.fit.demand import barrier
@@ -87,18 +88,23 @@ def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) 
 
 
 def _after_parents(answer: Explanation, state: State, workload: Workload) -> None:
-    listed = [(each, state.find(workload_key(workload.namespace, each.name))) for each in workload.after]
+    listed = [(each, state.parent(workload.namespace, each)) for each in workload.after]
     parents = [(each, parent) for each, parent in listed if not (parent and parent.outcome)] or listed
     answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([each.name for each, _ in parents])}")
     for dependency, parent in parents[:3]:
-        stands = (
-            {"Admitted": "is running", "Pending": "is waiting too"}.get(parent.state, "holds quota") if parent else ""
-        )
         must = "end" if dependency.any_outcome else "succeed"
-        answer.add("After", f"{dependency.name}, which must {must}, {stands or 'has not been submitted'}")
+        answer.add("After", f"{dependency.name}, which must {must}, {_how_it_stands(parent)}")
     if missing := [dependency.name for dependency, parent in parents if parent is None]:
         answer.verdict = "Blocked"
         answer.add("To start", f"submit {words.listed(missing)}")
+
+
+def _how_it_stands(parent: Work | None) -> str:
+    if parent is None:
+        return "has not been submitted"
+    if isinstance(parent, Array):
+        return f"is an array of {parent.size:,}: {parent.message}"
+    return {"Admitted": "is running", "Pending": "is waiting too"}.get(parent.state, "holds quota")
 
 
 def _holding(answer: Explanation, state: State, workload: Workload, now: int) -> None:

@@ -13,9 +13,10 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Cancel, Finish, InboxEntry, Ready, Reclaim, Release, SetCheck, Submit
-from tidegate.engine.protocol.records import Record, Workload, recast, workload_key
+from tidegate.engine.protocol.records import Record, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.priority import set_priority
+from tidegate.engine.state.arrays import parent_key
 
 ALL_CHECKS_READY = facts.ChecksChanged(())
 _FIXED_WHILE_HOLDING = "queue", "pod_sets", "gates"
@@ -49,6 +50,8 @@ def enact_change(decision: Decision, fact: Record) -> None:
         and object_key(fact.kind, fact.namespace, fact.name) not in decision.state.objects
     ):
         return
+    if isinstance(fact, facts.ArrayClosed) and not decision.state.base.arrays[fact.uid].is_open:
+        return
     if not isinstance(fact, Tick):
         decision.emit(fact)
 
@@ -72,8 +75,8 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
     if state.dependents:
         lifecycle.tell_children(decision, state.workloads.get(key) or state.find(spec.alias))
     if spec.after:
-        keys = {parent.name: workload_key(spec.namespace, parent.name) for parent in spec.after}
-        known = (parent for parent in spec.after if spec.owner or state.find(keys[parent.name]))
+        keys = {parent.name: parent_key(spec.namespace, parent) for parent in spec.after}
+        known = (parent for parent in spec.after if spec.owner or state.parent(spec.namespace, parent))
         spec.after = tuple(replace(parent, name=renamed.get(keys[parent.name], parent.name)) for parent in known)
     if spec.priority_class:
         explicit = None if spec.class_priority is None else spec.priority
@@ -95,6 +98,8 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
         if workload.outcome or not script.ended_by_itself:
             lifecycle.tell_children(decision, workload)
             decision.emit(facts.Removed(workload.uid), workload.key)
+    elif type(fact) is facts.Joined:
+        decision.emit(fact, workload.key)
     elif type(fact) is facts.Finished and not workload.outcome:
         lifecycle.finish(decision, workload, fact.outcome, fact.reason)
     elif not workload.outcome:

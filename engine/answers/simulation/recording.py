@@ -19,7 +19,15 @@ from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Record, Workload, WorkloadSpec
 from tidegate.engine.state.state import State
 
-_SHARED_INPUTS = facts.Applied, facts.Deleted, facts.ClusterAttached, facts.Configured, facts.LeaderElected
+_SHARED_INPUTS = (
+    facts.Applied,
+    facts.Deleted,
+    facts.ClusterAttached,
+    facts.Configured,
+    facts.LeaderElected,
+    facts.ArraySubmitted,
+    facts.ArrayClosed,
+)
 _EDITABLE = "queue", "pod_sets", "gates", "labels", "annotations", "max_execution_seconds"
 _PRIORITY = "priority", "priority_class", "priority_kind", "class_priority"
 _STOPPED = facts.Released(0)
@@ -138,7 +146,7 @@ class Recording:
                 self._keep(track, event, fact)
                 self._end_run(track, event.at, None)
                 track.is_finished = True
-            case facts.Activated() | facts.Reclaimed() | facts.Deactivated(cause=""):
+            case facts.Activated() | facts.Joined() | facts.Reclaimed() | facts.Deactivated(cause=""):
                 self._keep(track, event, fact)
 
     def _take_quota(self, track: _Track, event: Event) -> None:

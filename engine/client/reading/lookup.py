@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from itertools import chain, islice
 from typing import Any
 
@@ -13,10 +12,11 @@ from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import KINDS, ObjectKind, QueueObject, object_key
+from tidegate.engine.protocol.arrays import Array, Work, newest
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.kueue_view import workload_manifest
 from tidegate.engine.protocol.records import Workload, workload_key
-from tidegate.engine.protocol.task import ARRAY_LABEL, InvalidTaskError, Task, read_task, run_id
+from tidegate.engine.protocol.task import InvalidTaskError, Task, read_task, run_id
 from tidegate.engine.protocol.views import QueueStatus
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.store.rq.runs import Run, Runs
@@ -60,21 +60,39 @@ def _search(pages: Iterable[Iterator[Workload]], if_long: Notice | None) -> Iter
         yield from page
 
 
-def workloads_called(session: Session, namespace: str, name: str, if_long: Notice | None = None) -> list[Workload]:
-    """The workload of this name, or that of the Job of this name, or else the members of this array."""
-    views = session.store.views
-    if found := session.call(lambda: views.find_workload(workload_key(namespace, name))):
-        return [found]
-    pages = partial(views.workload_pages, namespace, f"{name}-", LabelSelector(match_labels={ARRAY_LABEL: name}))
-    members = session.call(lambda: {each.key: each for each in _search(pages(), if_long)})
-    return sorted(members.values(), key=lambda member: member.seq)
+def find_work(session: Session, namespace: str, name: str) -> Work | None:
+    """The workload, Job's workload or array that was last submitted under this name."""
+    views, key = session.store.views, workload_key(namespace, name)
+    return session.call(lambda: newest(views.find_workload(key), views.arrays([key]).get(key)))
 
 
-def named_workloads(session: Session, namespace: str, name: str, if_long: Notice | None = None) -> list[Workload]:
-    """Like `workloads_called`, but finding none is an error."""
-    if found := workloads_called(session, namespace, name, if_long):
+def named_work(session: Session, namespace: str, name: str) -> Work:
+    if found := find_work(session, namespace, name):
         return found
     raise not_found(WORKLOAD, namespace, name)
+
+
+def current_array(session: Session, array: Array) -> Array:
+    found = session.call(lambda: session.store.views.arrays([array.key])).get(array.key)
+    if not found or found.uid != array.uid:
+        raise NotFoundError(f"array {array.key} has expired, or its name has been used again")
+    return found
+
+
+def members_of(session: Session, array: Array) -> list[Workload]:
+    return session.call(lambda: session.store.views.members(array))
+
+
+def workloads_in(session: Session, work: Iterable[Work]) -> list[Workload]:
+    """With each array's members in its place."""
+    return [found for each in work for found in (members_of(session, each) if isinstance(each, Array) else [each])]
+
+
+def named_workloads(session: Session, namespace: str, name: str) -> list[Workload]:
+    """The workload that the name means, or the members of its array. Finding none is an error."""
+    if found := workloads_in(session, [named_work(session, namespace, name)]):
+        return found
+    raise NotFoundError(f"array {name} has no member left; `tidegate explain {name}` says how it ended")
 
 
 def list_workloads(

@@ -9,8 +9,8 @@ from tidegate.engine.client.reading.lookup import WORKLOAD, Json, Notice
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import ObjectKind
+from tidegate.engine.protocol.arrays import ARRAY_LABEL
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import ARRAY_LABEL
 
 _BLOCK_MS = 1000
 
@@ -42,7 +42,7 @@ class Query(NamedTuple):
                 raise lookup.not_found(self.kind, self.namespace, missing)
             return Listing([by_name[name] for name in self.names] if self.names else objects)
         if self.names and namespace:
-            named = [each for name in self.names for each in lookup.named_workloads(session, namespace, name, if_long)]
+            named = [each for name in self.names for each in lookup.named_workloads(session, namespace, name)]
             return Listing(self._objects(session, named))
         found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None, if_long)
         is_cut = len(found) == self.limit > 0 and session.call(session.store.views.workload_count) > self.limit

@@ -2,48 +2,48 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from tidegate.engine.client.errors import RejectedError, UnavailableError
-from tidegate.engine.client.reading.lookup import task_and_run, workloads_called
+from tidegate.engine.client.reading.lookup import task_and_run
 from tidegate.engine.client.session import Session
-from tidegate.engine.protocol.commands import Submit
+from tidegate.engine.protocol.arrays import Work
+from tidegate.engine.protocol.commands import CloseArray, Submit
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
-from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
 from tidegate.engine.store.rq.runs import Runs
 
 _MESSAGES_SHOWN = 5
 
 
-def with_arrays_as_parents(session: Session, submit: Submit) -> Submit:
-    """To come after an array is to come after each of its members."""
-    annotations = dict(submit.annotations)
-    for annotation in annotations.keys() & {AFTER, AFTER_ANY}:
-        names = [name.strip() for name in annotations[annotation].split(",")]
-        annotations[annotation] = ",".join(each for name in names for each in _members(session, submit.namespace, name))
-    return replace(submit, annotations=annotations)
-
-
-def _members(session: Session, namespace: str, name: str) -> list[str]:
-    """An unknown name stays: it may come earlier in the same batch, and if not, the admitter says so."""
-    return [workload.name for workload in workloads_called(session, namespace, name)] or [name]
-
-
-def send_submits(session: Session, submits: Sequence[Submit]) -> list[Workload]:
-    """Returns the workloads as they stand once the admitter has acted. A name that is taken stops all of them."""
-    views = session.store.views
+def send_submits(session: Session, submits: Sequence[Submit]) -> list[Work]:
+    """Returns the workloads, or their arrays, once the admitter has acted. A name that is taken stops all of them."""
+    arrays = {each.array.uid: (each.namespace, each.array) for each in submits if each.array}.values()
+    array_keys = [workload_key(namespace, array.name) for namespace, array in arrays]
     keys = [workload_key(submit.namespace, submit.name) for submit in submits]
-    taken = {key for key, found in session.call(lambda: views.workloads(keys)).items() if not found.outcome}
-    for key in keys:
-        if key in taken:
-            raise RejectedError(f"workload {key} already exists and has not finished; cancel it, or use another name")
-        taken.add(key)
-    if rejections := session.send(submits):
+    _require_free(session, [*array_keys, *keys])
+    closes = [CloseArray(name=array.name, namespace=namespace, uid=array.uid) for namespace, array in arrays]
+    try:
+        rejections = session.send(submits)
+    except KeyboardInterrupt:
+        session.store.inboxes.send(closes)
+        raise
+    if rejections:
+        session.send(closes)
         lines = [f"workload/{submits[position].name}: {message}" for position, message in rejections.items()]
         note = [f"{len(submits) - len(rejections)} of {len(submits)} were accepted"] if len(submits) > 1 else []
         raise RejectedError("\n".join([*lines[:_MESSAGES_SHOWN], *note]))
-    return list(session.call(lambda: views.workloads(keys)).values())
+    views, single = session.store.views, [key for key, submit in zip(keys, submits, strict=True) if not submit.array]
+    return session.call(lambda: [*views.arrays(array_keys).values(), *views.workloads(single).values()])
+
+
+def _require_free(session: Session, keys: Sequence[str]) -> None:
+    views = session.store.views
+    workloads, arrays = session.call(lambda: (views.workloads(keys), views.arrays(keys)))
+    taken = {key: "workload" for key, found in workloads.items() if not found.outcome}
+    taken |= {key: "array" for key, found in arrays.items() if not found.outcome}
+    for key in keys:
+        if kind := taken.get(key):
+            raise RejectedError(f"{kind} {key} already exists and has not finished; cancel it, or use another name")
+        taken[key] = "workload"
 
 
 def missing_runner(session: Session, workload: Workload) -> str | None:

@@ -3,7 +3,7 @@
 import re
 import secrets
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, TypedDict
 
@@ -17,10 +17,9 @@ from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK_EXECUTOR, Executor
 from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
-from tidegate.engine.protocol.task import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE, ARRAY_LABEL, read_task
+from tidegate.engine.protocol.task import read_task
 
 WORK_KINDS = ("Job", "Workload")
-MAX_ARRAY_SIZE = 100_000
 
 # Kubernetes' alphabet for generated names, which cannot spell a word.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
@@ -99,40 +98,6 @@ def in_namespace(data: dict[str, Any], namespace: str | None) -> dict[str, Any]:
     return {**data, "metadata": metadata | ({"namespace": namespace} if namespace else {})}
 
 
-def array_members(submit: Submit, indexes: Iterable[int]) -> list[Submit]:
-    """One workload for each index, named `NAME-INDEX` and labelled with the array's name."""
-    members = [
-        replace(
-            submit,
-            name=f"{submit.name}-{index}",
-            uid=str(uuid.uuid4()),
-            labels={**submit.labels, ARRAY_LABEL: submit.name},
-            annotations={**submit.annotations, ARRAY_INDEX_ANNOTATION: str(index)},
-            payload=_with_index(submit.payload or {}, index)
-            if EXECUTORS[submit.executor].runs_pods
-            else submit.payload,
-        )
-        for index in indexes
-    ]
-    if members:
-        check_submit(max(members, key=lambda member: len(member.name)))
-    return members
-
-
-def parse_indexes(text: str) -> list[int]:
-    """`0-999`, `1,5,9` or `0-99:10`."""
-    indexes: set[int] = set()
-    for part in text.split(","):
-        found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", part.strip())
-        span = range(int(found[1]), int(found[2] or found[1]) + 1, int(found[3] or 1)) if found else range(0)
-        if not span:
-            raise InvalidError("", f"{shown(part)} is not an index or a rising range, as in 7, 0-999 or 0-99:10")
-        if len(indexes) + len(span) > MAX_ARRAY_SIZE:
-            raise InvalidError("", f"an array has at most {MAX_ARRAY_SIZE} members")
-        indexes.update(span)
-    return sorted(indexes)
-
-
 def _with_options(base: Submit, options: Mapping[str, Any]) -> Submit:
     if unknown := options.keys() - SubmitOptions.__annotations__.keys():
         raise TypeError(f"unknown option {', '.join(sorted(unknown))}")
@@ -154,11 +119,3 @@ def _name_prefix(task: Mapping[str, Any]) -> str:
     scripts = [word for word in words if word.suffix in (".py", ".sh", ".R", ".jl", ".js")]
     label = (scripts or words)[0].stem if words else str(task.get("function", "")).rpartition(":")[2]
     return (re.sub("[^a-z0-9]+", "-", label.lower()).strip("-") or "workload") + "-"
-
-
-def _with_index(job: dict[str, Any], index: int) -> dict[str, Any]:
-    copy = msgspec.json.decode(msgspec.json.encode(job), type=dict[str, Any])
-    pod = copy["spec"]["template"]["spec"]
-    for container in (*pod["containers"], *(pod.get("initContainers") or ())):
-        container["env"] = [{"name": ARRAY_INDEX_VARIABLE, "value": str(index)}, *(container.get("env") or ())]
-    return copy

@@ -17,7 +17,18 @@ from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
-VIEWS = ("workloads", "holders", "aliases", "payloads", "objects", "statuses", "waiting", "clusters")
+VIEWS = (
+    "workloads",
+    "holders",
+    "aliases",
+    "payloads",
+    "objects",
+    "statuses",
+    "waiting",
+    "clusters",
+    "arrays",
+    "members",
+)
 """The attributes of `Keys` that name them, in the order in which the script takes them."""
 
 ViewChanges = dict[str, bytes | None]
@@ -129,6 +140,8 @@ def view_changes(state: State, touched: Touched) -> dict[str, ViewChanges]:
         "workloads": _each(touched.workloads, state.workloads, _encode),
         "holders": _each(touched.holders, state.holders, lambda holder: holder.workload.executor.encode()),
         "aliases": _each(touched.aliases, state.aliases, str.encode),
+        "arrays": _each(touched.arrays, state.arrays.named, _encode),
+        "members": _each(touched.members, state.arrays.members, str.encode),
         "payloads": dict.fromkeys(digest for digest in touched.payloads if digest not in state.payload_users),
         "objects": _each(touched.objects, state.objects, _encode),
         "statuses": _statuses(state, touched),

@@ -49,6 +49,8 @@ DERIVED = {
     "workloads": _view("workloads", lambda state: state.workloads),
     "holders": _view("holders", lambda state: state.holders),
     "aliases": _view("aliases", lambda state: state.aliases),
+    "arrays": _view("arrays", lambda state: state.arrays.named),
+    "members": _view("members", lambda state: state.arrays.members),
     "objects": _view("objects", lambda state: state.objects),
     "statuses": _view("statuses", lambda state: state.objects),
     "clusters": _view("clusters", lambda state: state.base.clusters),

@@ -1,6 +1,6 @@
 """The names of an instance's keys. They share one hash tag, so that a script may touch them all in a cluster."""
 
-FORMAT = 1
+FORMAT = 2
 """The version of everything stored. Data of a later version is refused untouched."""
 
 DEFAULT_INSTANCE = "tidegate"
@@ -26,6 +26,10 @@ class Keys:
         """Hash: each workload that holds quota to its executor."""
         self.aliases = prefix + "aliases"
         """Hash: `namespace/name` of a Job, or another owner, to its workload."""
+        self.arrays = prefix + "arrays"
+        """Hash: `namespace/name` to the array that the name means."""
+        self.members = prefix + "members"
+        """Hash: `<array's uid>/<position>` to that member's workload."""
         self.payloads = prefix + "payloads"
         self.objects = prefix + "objects"
         self.statuses = prefix + "statuses"

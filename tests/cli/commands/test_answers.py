@@ -155,7 +155,7 @@ def test_a_dry_submit_says_what_would_happen(stack):
     ]
     assert "new will never fit" in preview("--cpu", "5").stdout
     assert len(json.loads(preview("--cpu", "1", "--array", "0-9", "-o", "json").stdout)["waiting"]) == 9
-    assert "there is no workload nobody" in preview("--after", "nobody", code=1).stderr
+    assert "there is no workload or array nobody" in preview("--after", "nobody", code=1).stderr
     assert "exists and has not finished" in preview("--name", "low", code=1).stderr
 
 

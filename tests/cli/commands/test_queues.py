@@ -127,7 +127,7 @@ def test_a_long_list_is_cut_with_a_warning_and_keeps_what_runs(team):
     assert "--limit 0" in result.stderr
 
 
-@pytest.mark.parametrize("command", ["get wl -l x=none", "get wl,wl -l x=none", "inspect wl -l x=none", "get wl many"])
+@pytest.mark.parametrize("command", ["get wl -l x=none", "get wl,wl -l x=none", "inspect wl -l x=none"])
 def test_a_long_search_says_why_once(team, monkeypatch, command):
     team.submit("--name", "many", "--array", "0-1")
     usual = team.cli(*command.split())

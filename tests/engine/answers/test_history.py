@@ -3,7 +3,7 @@
 from tests.support.story import MINUTE, START, Story, queue
 from tidegate.engine.answers.history import history
 from tidegate.engine.fold.evolve import fold
-from tidegate.engine.protocol.task import ARRAY_LABEL
+from tidegate.engine.protocol.arrays import ARRAY_LABEL
 
 OWNER = {"apiVersion": "batch/v1", "kind": "Job", "name": "nightly", "uid": "j1"}
 

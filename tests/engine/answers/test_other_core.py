@@ -13,7 +13,7 @@ from tidegate.engine.model.objects.manifests import parse_manifest
 
 
 def change(*manifests):
-    return what_if.Change([parse_manifest(each) for each in manifests])
+    return what_if.Proposal([parse_manifest(each) for each in manifests])
 
 
 def test_the_comparison_is_that_of_one_process(monkeypatch):

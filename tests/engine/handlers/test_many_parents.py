@@ -1,4 +1,4 @@
-"""A workload that comes after a large array: its log stays small, and it still learns how every parent ended."""
+"""A workload that comes after many others: its log stays small, and it still learns how every parent ended."""
 
 import msgspec
 import pytest

@@ -11,6 +11,7 @@ from tidegate.engine.store.commit.writer import RefusedError, Writer
 from tidegate.engine.store.history.replica import Replica
 from tidegate.engine.store.log import seq_of
 from tidegate.engine.store.redis.connection import NewerFormatError, RedisError
+from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.store import ADMITTER
 
 CPU = "ClusterQueue/a|default|cpu"
@@ -97,7 +98,7 @@ def test_a_key_of_the_wrong_type_fails_before_the_first_write(instance, key):
 
 def test_a_newer_format_is_refused_untouched(instance):
     instance.lead()
-    instance.redis.hset(instance.keys.head, "format", 2)
+    instance.redis.hset(instance.keys.head, "format", FORMAT + 1)
     assert_refused(instance, take_over(instance), next_batch(instance), "format")
     instance.redis.delete(instance.keys.lease(ADMITTER))
     before = instance.contents()

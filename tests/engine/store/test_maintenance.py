@@ -11,6 +11,7 @@ from tidegate.engine.store.admin import backup as backups
 from tidegate.engine.store.admin import verify as verifying
 from tidegate.engine.store.history.replica import Replica
 from tidegate.engine.store.redis.connection import RedisError, StoreError
+from tidegate.engine.store.redis.keys import FORMAT
 from tools.redis_server import RedisServer
 
 
@@ -74,8 +75,8 @@ def test_a_bad_backup_is_refused_before_anything_is_written(one_instance, backup
     for damaged in (b"", b"kind: Job\n", whole[:-4], whole[: len(whole) // 2], *without_a_line):
         backup.write_bytes(damaged)
         assert "is damaged" in run_cli(one_instance.url, "restore", backup, code=1).output
-    backup.write_bytes(gzip.compress(b'{"format":2}\n'))
-    assert "holds format 2" in run_cli(one_instance.url, "restore", backup, code=1).output
+    backup.write_bytes(gzip.compress(b'{"format":%d}\n' % (FORMAT + 1)))
+    assert f"holds format {FORMAT + 1}" in run_cli(one_instance.url, "restore", backup, code=1).output
     assert one_instance.redis.dbsize() == 0
 
 

@@ -1,0 +1,59 @@
+"""`explain` for a whole array."""
+
+from collections import Counter
+
+from tidegate.engine.answers import words
+from tidegate.engine.answers.explain import Explanation, explain
+from tidegate.engine.protocol.arrays import Array
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.state.state import State
+
+_STANDS = {"Admitted": "running", "Reserved": "in admission checks", "Evicting": "stopping", "Pending": "waiting"}
+
+
+class ArrayExplanation(Explanation):
+    """The inherited figures, and the verdict while it is live, are those of `member`."""
+
+    array: Array | None = None
+    member: str | None = None
+    """The first that waits, or else the first that has not finished."""
+
+
+def explain_array(state: State, array: Array, now: int) -> ArrayExplanation:
+    members = state.members_of(array)
+    live = [member for member in members if not member.outcome]
+    answer = ArrayExplanation(array.namespace, array.name, "Finished" if array.outcome else "Pending", array=array)
+    whole = f"is an array of {array.size:,}"
+    _add_failures(answer, array, members)
+    if missing := array.size - array.submitted:
+        fate = "never submitted, and counted as cancelled" if array.is_closed else "not submitted yet"
+        answer.add("Missing", f"{words.counted(missing, 'member')}: {fate}")
+    if array.outcome:
+        answer.conclude("Finished", f"{whole} that ended as {array.outcome}: {array.message}")
+        return answer
+    counts = Counter(_STANDS[member.state] for member in live)
+    counts.update(succeeded=array.succeeded, failed=array.failed, cancelled=array.cancelled, missing=missing)
+    if live:
+        _add_member(answer, explain(state, min(live, key=lambda each: each.state != "Pending").key, now))
+    answer.conclude(answer.verdict, f"{whole}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}")
+    return answer
+
+
+def _add_failures(answer: Explanation, array: Array, members: list[Workload]) -> None:
+    failed = [member for member in members if member.outcome == "Failed"]
+    if failed:
+        why = failed[0].message and f"{failed[0].name}: {failed[0].message}"
+        answer.add("Failed", words.listed([member.name for member in failed], 10), why)
+    if gone := array.failed - len(failed):
+        answer.add(
+            "Failed",
+            f"{words.counted(gone, 'member')} since deleted or expired; the first to fail was {array.first_failure}",
+        )
+
+
+def _add_member(answer: ArrayExplanation, told: Explanation) -> None:
+    answer.member = told.name
+    answer.add("Member", told.summary)
+    answer.findings += told.findings
+    for field in set(Explanation.__struct_fields__) - {"name", "summary", "findings"}:
+        setattr(answer, field, getattr(told, field))

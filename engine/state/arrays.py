@@ -1,0 +1,32 @@
+"""The indexes of arrays. The records themselves are in `Base.arrays`, by uid."""
+
+from collections import Counter
+
+from tidegate.engine.protocol.arrays import Array
+from tidegate.engine.protocol.records import Dependency, workload_key
+from tidegate.engine.state.keyed_heap import KeyedHeap
+
+
+class ArrayIndex:
+    def __init__(self) -> None:
+        self.named: dict[str, Array] = {}
+        """By `namespace/name`, those that are not superseded."""
+        self.members: dict[str, str] = {}
+        """From `member_field` to the workload's key."""
+        self.member_counts: Counter[str] = Counter()
+        """By uid, how many of its members still exist."""
+        self.open = KeyedHeap()
+        """Those that expect more members. Entries are (when the last one came, uid)."""
+        self.emptied = KeyedHeap()
+        """Those that have ended and have no member left. Entries are (when it ended, uid)."""
+        self.labelled: dict[str, dict[str, None]] = {}
+        """By the array's key, its members from stored format 1, which had only a label. See `handlers.arrays`."""
+
+
+def array_parent_key(uid: str) -> str:
+    """An array's key in `State.dependents`. No workload's key has a colon."""
+    return f"array:{uid}"
+
+
+def parent_key(namespace: str, dependency: Dependency) -> str:
+    return array_parent_key(dependency.array) if dependency.array else workload_key(namespace, dependency.name)
