@@ -92,8 +92,9 @@ class Auditor:
                 self.leave(kind, key)
 
     def holding_of(self, admission):
-        (pods,) = admission["podSets"]
-        usage = Counter({(pods["flavors"][resource], resource): int(text) for resource, text in pods["usage"].items()})
+        usage = Counter()
+        for pods in admission["podSets"]:
+            usage.update({(pods["flavors"][resource], resource): int(text) for resource, text in pods["usage"].items()})
         return ("ClusterQueue", admission["clusterQueue"]), usage
 
     def admit(self, key, admission):

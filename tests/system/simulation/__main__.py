@@ -40,7 +40,7 @@ def main():
 
 
 def run(seeds, link, options):
-    done = 0
+    done = most_calls = 0
     gc.freeze()
     counts, failed, began = Counter(), [], time.process_time()
     for done, seed in enumerate(seeds, start=1):
@@ -53,11 +53,13 @@ def run(seeds, link, options):
             if options.trace:
                 traceback.print_exc()
         counts += world.scheduler.counts
+        most_calls = max(most_calls, world.most_calls)
         if failed and options.fail_fast:
             break
         if done % 100 == 0:
             print(f"{done} seeds, {len(failed)} failed", flush=True)
     print(", ".join(f"{count} {what}" for what, count in sorted(counts.items())))
+    print(f"at most {most_calls} calls in one decision")
     print(f"{done} seeds, {len(failed)} failed, {time.process_time() - began:.1f} s of CPU apart from Redis's")
     return 1 if failed else 0
 

@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 from tests.support.story import flavor, manifest, queue
+from tests.system.simulation.mixed import mixed_fields, mixed_flavors, mixed_queue
 from tests.system.simulation.scheduler import NETWORK_FAULTS, Process
 from tidegate.engine.store.redis.connection import RedisError
 
@@ -44,6 +45,8 @@ class Users:
     def begin(self, storm_ms):
         random = self._random
         manifests = [flavor(), *(each for name in self.queues for each in self._queue(name))]
+        if self._world.is_mixed:
+            manifests[:1] = mixed_flavors()
         if any("admissionChecksStrategy" in each["spec"] for each in manifests):
             status = {"conditions": [{"type": "Active", "status": "True"}]}
             manifests.insert(0, manifest("AdmissionCheck", "gate", spec={"controllerName": "test"}, status=status))
@@ -67,6 +70,8 @@ class Users:
             quota |= {limit: random.randint(0, 2) for limit in self._some(0.3, "borrowingLimit", "lendingLimit")}
         if random.random() < 0.15:
             spec["admissionChecksStrategy"] = {"admissionChecks": [{"name": "gate"}]}
+        if self._world.is_mixed:
+            return mixed_queue(random, name, spec)
         may_backfill = spec["queueingStrategy"] == "BestEffortFIFO"
         policies = self._some(
             0.25,
@@ -103,6 +108,9 @@ class Users:
         if self._world.is_crowded:
             run_ms = max(run_ms, 1000)
             workload |= self._for_backfill()
+        if self._world.is_mixed:
+            del workload["requests"]
+            workload |= mixed_fields(random)
         if self._world.has_rq and random.random() < 0.7:
             payload = {"command": [uid, str(run_ms), str(failures)], "graceSeconds": 1}
             workload |= {"executor": "rq", "payload": payload}

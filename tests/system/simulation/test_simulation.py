@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.paths import ROOT
 
+pytestmark = pytest.mark.server
+
 
 def simulate(*options):
     command = [sys.executable, "-m", "tests.system.simulation", *map(str, options)]
@@ -17,9 +19,9 @@ def simulate(*options):
 def test_the_quick_set_passes_and_meets_every_kind_of_trouble():
     result = simulate("--seeds", 120)
     assert result.returncode == 0, result.stdout + result.stderr
-    faults = ["crash", "freeze", "lost request", "late request", "lost reply", "repeated commands"]
+    faults = ["crash", "freeze", "lost request", "late request", "lost reply", "repeated commands", "clock steps"]
     consequences = ["refused leaders", "reloads after trimming", "preemptions", "Retried", "Reserved", "Job starts"]
-    consequences += ["backfills before a reserved start", "backfills beside a hold"]
+    consequences += ["backfills before a reserved start", "backfills beside a hold", "batches cut short"]
     assert [each for each in faults + consequences if not re.search(rf"[1-9]\d* {each}\b", result.stdout)] == []
 
 

@@ -78,6 +78,8 @@ class Wire:
         self.scheduler, self.link, self._log, self._on_events = scheduler, link, keys.log, on_events
         self.commands_sent = []
         self.pushes = 0
+        self.clock_error_ms = 0
+        """How far Redis's clock has stepped from the virtual time."""
         self._tails = Counter()
         self._given = Counter()
         self._log_tail = "0-0"
@@ -110,7 +112,7 @@ class Wire:
     def deliver(self, commands, link=None):
         if link and link.is_closed:
             return None
-        now = self.scheduler.now
+        now = self.scheduler.now + self.clock_error_ms
         self.scheduler.counts["Redis round trips"] += 1
         stamped = [self._stamp(command, now) for command in commands]
         if is_commit := self._is_commit(commands[0]):
@@ -130,6 +132,7 @@ class Wire:
         if command[0] == "EVALSHA":
             return (*command, now)
         if command[0] == "XADD":
+            now = max(now, self._tails[command[1]] // 1_000_000)  # A stream's IDs never go back.
             return (*command[:2], f"{now}-*", *command[3:])
         return command[:3] if command[0] == "SET" else command  # What is set to expire is only a sign of life.
 
@@ -218,8 +221,10 @@ class Client(CoreCommands):
         return Pipeline(self.wire, transaction)
 
     def time(self):
-        scheduler = self.wire.scheduler
-        now = scheduler.exchange(lambda: scheduler.now, redis.TimeoutError("no reply"), "TIME")
+        wire = self.wire
+        now = wire.scheduler.exchange(
+            lambda: wire.scheduler.now + wire.clock_error_ms, redis.TimeoutError("no reply"), "TIME"
+        )
         return now // 1000, now % 1000 * 1000
 
     def info(self, *_):

@@ -7,6 +7,7 @@ from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
+from tests.support.work import counted_calls
 from tests.system.simulation import rq_workers
 from tests.system.simulation.auditor import Auditor, ViolationError
 from tests.system.simulation.kubernetes import Kubernetes, NoWebhook
@@ -14,6 +15,7 @@ from tests.system.simulation.scenario import Users
 from tests.system.simulation.scheduler import NETWORK_FAULTS, PROCESS_FAULTS, Process, Scheduler
 from tests.system.simulation.wire import Client, Wire
 from tidegate.adapters.rq.adapter import RQAdapter
+from tidegate.engine.core import decide
 from tidegate.engine.model.config.configuration import parse_configuration
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.redis.keys import Keys
@@ -24,6 +26,9 @@ from tidegate.workers.admitter.admitter import Admitter
 STORM_MS = 6000
 CALM_MS = 100_000
 """Less than the Kubernetes adapter's period of resynchronisation, so that nothing may wait for that."""
+CALLS_PER_DECISION = 100_000
+"""Function calls, for a dozen workloads at most."""
+_CLOCK_STEPS_MS = (-3_600_000, -5000, -300, 300, 5000, 3_600_000)
 _REPEATABLE = ("submit", "finish", "release", "check", "cancel", "ready")
 
 
@@ -69,7 +74,8 @@ class World:
         self.scheduler.trace = trace
         self.auditor = Auditor(self.scheduler)
         self.wire = Wire(self.scheduler, link, Keys(), self.auditor.see)
-        self.has_rq, self.has_kubernetes = seed % 4 != 3 or seed % 8 == 7, seed % 4 == 3
+        self.has_rq, self.has_kubernetes = seed % 8 not in (1, 3), seed % 4 == 3
+        self.is_mixed = seed % 8 == 1
         self.is_crowded = seed % 8 == 5
         """Every queue backfills, and work of all sizes competes for four CPUs."""
         retention = {"events": self.random.choice(("0s", "2s"))} if self.random.random() < 0.6 else {}
@@ -81,6 +87,7 @@ class World:
                 **(fair if self.random.random() < 0.25 else {}),
             }
         )
+        self.most_calls = 0
         self.users = Users(self)
         self._kubernetes = Kubernetes(self)
 
@@ -113,17 +120,34 @@ class World:
             "tidegate.adapters.rq.attempt.KeptProcess": partial(rq_workers.Command, self),
             "tidegate.adapters.kubernetes.kube.informer.random": self.random,
             "tidegate.workers.adapters.kubernetes.WebhookServer": NoWebhook,
+            "tidegate.workers.admitter.admitter.decide": self._bounded_decide,
             "tidegate.workers.adapters.kubernetes.threading": SimpleNamespace(Event=partial(Running, scheduler)),
         }
         if self.random.random() < 0.3:
             # Batches so small that these few users keep the leader busy, and it decides while it commits.
             replacements["tidegate.workers.admitter.admitter.COMMANDS_PER_READ"] = 2
             replacements["tidegate.workers.admitter.admitter._BUSY_EVENTS"] = 1
+        if self.is_mixed or self.random.random() < 0.2:
+            # Batches that are soon full, and commits that go in pieces.
+            replacements["tidegate.engine.fold.decision.BYTE_BUDGET"] = self.random.choice((500, 100_000))
+            replacements["tidegate.engine.store.commit.sections.MAX_SECTION_BYTES"] = self.random.choice((2000, 50_000))
         with contextlib.ExitStack() as stack:
             for target, replacement in replacements.items():
                 stack.enter_context(patch(target, replacement))
             stack.enter_context(patch.multiple(logger, handlers=[_Complaints(scheduler)], propagate=False))
             yield
+
+    def _bounded_decide(self, *arguments):
+        with counted_calls(CALLS_PER_DECISION) as work:
+            decision = decide(*arguments)
+        self.most_calls = max(self.most_calls, work.calls)
+        self.scheduler.counts["batches cut short"] += bool(decision.unread)
+        return decision
+
+    def _step_clock(self, step_ms):
+        self.scheduler.note(f"Redis's clock steps by {step_ms} ms")
+        self.scheduler.counts["clock steps"] += 1
+        self.wire.clock_error_ms += step_ms
 
     def _start(self):
         scheduler, running = self.scheduler, Running(self.scheduler)
@@ -146,6 +170,10 @@ class World:
         """Each seed has its own mix: a fault that is always common would hide what needs a quiet stretch."""
         rates = (0, 0.002, 0.006, 0.02)
         self.scheduler.fault_rates = {fault: self.random.choice(rates) for fault in PROCESS_FAULTS + NETWORK_FAULTS}
+        # The leases of RQ runs are on Redis's own clock, and do not survive its steps.
+        for _ in range(0 if self.has_rq else self.random.randint(0, 2)):
+            step = partial(self._step_clock, self.random.choice(_CLOCK_STEPS_MS))
+            self.scheduler.after(self.random.randrange(STORM_MS), step)
         self.auditor.listeners.append(self._echo)
         self.scheduler.run(lambda: False, self.scheduler.now + STORM_MS)
         self.auditor.listeners.remove(self._echo)
