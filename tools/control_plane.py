@@ -66,7 +66,8 @@ class ControlPlane:
         self.kubeconfig = self.kubeconfig_for("admin")
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self._children)
-            self.api_server = self._run("kube-apiserver", self._api_server_flags(self._start_etcd()))
+            self.etcd_url = self._start_etcd()
+            self.api_server = self._run("kube-apiserver", self._api_server_flags(self.etcd_url))
             self._wait_for_api_server()
             if self._controllers:
                 self._start_controllers()

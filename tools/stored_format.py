@@ -43,9 +43,14 @@ def dump_keys(store: Store, path: Path) -> None:
     path.write_bytes(gzip.compress("\n".join(lines).encode(), mtime=0))
 
 
+def stored_commands(path: Path) -> list[list[bytes]]:
+    """The Redis commands that write the keys of a dump."""
+    return [[*map(base64.b64decode, json.loads(line))] for line in gzip.decompress(path.read_bytes()).splitlines()]
+
+
 def load_keys(store: Store, path: Path) -> None:
-    for line in gzip.decompress(path.read_bytes()).splitlines():
-        store.connection.execute_command(*map(base64.b64decode, json.loads(line)))
+    for command in stored_commands(path):
+        store.connection.execute_command(*command)
 
 
 def _flat(fields: dict[bytes, bytes]) -> list[bytes]:
