@@ -3,10 +3,13 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test lint servers browser demo demo-kubernetes clean
+.PHONY: test unit lint servers browser demo demo-kubernetes clean
 
 test: lint servers browser
 	$(DEV)/pytest $(PYTEST_ARGS)
+
+unit: .venv/installed
+	$(DEV)/pytest --unit $(PYTEST_ARGS)
 
 lint: .venv/installed build/types
 	$(DEV)/ruff check .

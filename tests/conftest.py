@@ -5,7 +5,7 @@ import pytest
 from tests.support.tidegate import Tidegate
 from tools.redis_server import RedisServer
 
-pytest_plugins = ["tests.support.redis_fixtures", "tests.support.kubernetes_fixtures"]
+pytest_plugins = ["tests.support.unit_tier", "tests.support.redis_fixtures", "tests.support.kubernetes_fixtures"]
 
 
 @pytest.fixture(scope="session")

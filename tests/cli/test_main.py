@@ -44,6 +44,7 @@ def test_a_server_that_never_answers_does_not_hang_it():
         assert "cannot reach Redis" in run_cli(url, "get", "lq", code=1).stderr
 
 
+@pytest.mark.server
 def test_a_wrong_password_is_named_as_such(tmp_path):
     with RedisServer(tmp_path, "--requirepass", "right") as server:
         assert "refused the login" in run_cli(server.url, "get", "lq", code=1).stderr

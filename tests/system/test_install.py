@@ -12,7 +12,7 @@ import pytest
 from tests.support.paths import ROOT
 from tools.processes import Process
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.server, pytest.mark.timeout(900)]
 
 
 def run(*command, cwd=None):

@@ -15,6 +15,8 @@ from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually
 from tools.servers import binary
 
+pytestmark = pytest.mark.server
+
 
 @pytest.fixture
 def shell_only(tmp_path):

@@ -55,6 +55,7 @@ def test_no_error_shows_a_password(url):
     assert SECRET not in "".join(traceback.format_exception(failure.value))
 
 
+@pytest.mark.server
 def test_tls_with_a_password(tmp_path):
     for name, pem in renewed({}, "127.0.0.1", datetime.now(UTC)).items():
         (tmp_path / name).write_bytes(pem)
@@ -94,6 +95,7 @@ def running(url, folder):
         assert verify(Store.open(url)).differences == []
 
 
+@pytest.mark.server
 def test_every_process_rides_out_a_redis_in_trouble(tmp_path):
     with (
         RedisServer(tmp_path, "--appendonly", "yes", "--appendfsync", "always") as server,
@@ -110,6 +112,7 @@ def test_every_process_rides_out_a_redis_in_trouble(tmp_path):
     assert (tmp_path / "ran").read_text().split() == ["before", "no-scripts", "dropped", "restarted"]
 
 
+@pytest.mark.server
 def test_every_process_rides_out_a_sentinel_failover(tmp_path):
     with contextlib.ExitStack() as stack:
         login = "--user", "tidegate", "on", f">{SECRET}", "~*", "&*", "+@all"
@@ -159,6 +162,7 @@ def workload(name):
     return json.dumps(manifest("Workload", name, spec={"queueName": "a", "podSets": [{"template": template}]}))
 
 
+@pytest.mark.server
 def test_two_instances_on_a_cluster(cluster, tmp_path):
     url = f"redis+cluster://127.0.0.1:{cluster[0].port},127.0.0.1:{cluster[1].port}"
     with Tidegate(url, tmp_path) as tidegate:

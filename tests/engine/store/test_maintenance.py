@@ -141,6 +141,7 @@ def findings(url, code):
     return {each["check"]: each for each in json.loads(run_cli(url, "doctor", "-o", "json", code=code).stdout)["items"]}
 
 
+@pytest.mark.server
 def test_doctor_finds_each_fault_and_its_remedy_mends_it(tmp_path):
     options = "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru"
     with RedisServer(tmp_path, *options) as server, Instance(server.url) as instance:

@@ -3,6 +3,8 @@
 import re
 import shlex
 
+import pytest
+
 from tests.support.paths import ROOT
 from tests.support.stack import run_cli, running_stack
 
@@ -15,6 +17,7 @@ def run(stack, command, expected):
     assert re.fullmatch(pattern, printed, re.DOTALL), f"{command} printed:\n{printed}"
 
 
+@pytest.mark.server
 def test_the_examples_print_what_the_page_says(tmp_path):
     commands = 0
     with running_stack(tmp_path) as stack:

@@ -31,6 +31,7 @@ def prints(command, expected):
     return True
 
 
+@pytest.mark.server
 def test_the_redis_cli_examples(tmp_path):
     examples = re.findall(r"^\$ redis-cli (.*)\n((?:[^$].*\n)*)", "".join(blocks(PROTOCOL, "console")), re.MULTILINE)
     assert len(examples) == PROTOCOL.count("$ redis-cli")
@@ -41,6 +42,7 @@ def test_the_redis_cli_examples(tmp_path):
         assert [event.type for event in stack.store.log.scan()].count("Rejected") == 1
 
 
+@pytest.mark.server
 def test_the_python_examples(tmp_path, monkeypatch):
     worker = ["worker", "--allow-commands", "--allow-module", "statistics", "-c", "1"]
     with running_stack(tmp_path, ["adapter", "rq"], worker) as stack:

@@ -63,6 +63,7 @@ def test_a_start_replays_no_more_than_its_lookback(redis_url, monkeypatch, lookb
         assert len(seen) == (state.base.seq if replayed is None else replayed)
 
 
+@pytest.mark.server
 def test_it_rides_out_a_restart_and_an_emptied_redis(tmp_path):
     def names():
         return [each["name"] for each in ENDPOINTS["workloads"](follower, {"sort": "oldest"})["items"]]

@@ -16,6 +16,8 @@ from tidegate.engine.model.config.configuration import unsupported_settings
 from tidegate.engine.model.files import load_configuration
 from tools.servers import binary
 
+pytestmark = pytest.mark.server
+
 
 @pytest.fixture(scope="module")
 def services():

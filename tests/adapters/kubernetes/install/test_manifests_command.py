@@ -47,6 +47,7 @@ def printed(cli):
     return cli.run("manifests").stdout
 
 
+@pytest.mark.server
 def test_deploy_is_what_the_command_prints(printed):
     on_disk = {path.name: path.read_text() for path in (DEPLOY / "base").iterdir()}
     assert on_disk == kustomize_base(choose()), "run `make deploy`"

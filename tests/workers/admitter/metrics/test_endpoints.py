@@ -93,6 +93,7 @@ def test_counters_outlive_the_leader_and_one_replica_reports_them(tidegate):
     eventually(one_reports)
 
 
+@pytest.mark.server
 def test_without_redis_it_is_alive_but_not_ready(tmp_path):
     with RedisServer(tmp_path) as redis, Tidegate(redis.url, tmp_path) as tidegate:
         admitter = start_admitter(tidegate, leaderElection={"leaderElect": False})

@@ -26,6 +26,8 @@ from tools.prometheus_server import Prometheus
 from tools.redis_server import RedisServer
 from tools.servers import binary
 
+pytestmark = pytest.mark.server
+
 MONITORING = DEPLOY / "monitoring"
 SHIPPED_RULES = [rule for group in yaml.safe_load(RULES.read_text())["groups"] for rule in group["rules"]]
 DASHBOARD = json.loads((MONITORING / "grafana-dashboard.json").read_text())
