@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from tidegate.adapters.kubernetes.install.names import METRICS_SERVICE
+from tidegate.engine.model.yaml_output import as_yaml
 from tools.grafana_dashboard import dashboard
 
 Json = dict[str, Any]
@@ -53,16 +54,9 @@ def generated_files() -> dict[Path, str]:
     }
 
 
-class _Dumper(yaml.SafeDumper):
-    """Keeps a query of several lines readable."""
-
-    def represent_scalar(self, tag: str, value: Any, style: str | None = None) -> yaml.ScalarNode:
-        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
-
-
 def _yaml(data: Json, source: Path) -> str:
     heading = f"# Made by `make deploy` from {source.relative_to(DEPLOY.parent)}.\n"
-    return heading + yaml.dump(data, Dumper=_Dumper, sort_keys=False, width=116)
+    return heading + as_yaml([data])
 
 
 if __name__ == "__main__":

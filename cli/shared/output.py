@@ -59,10 +59,9 @@ def print_data(data: object, output: str) -> None:
         text = re.sub("[^ -~]+", lambda found: json.dumps(found[0])[1:-1], msgspec.json.encode(data).decode())
         click.echo(msgspec.json.format(text, indent=4))
     else:
-        import yaml
+        from tidegate.engine.model.yaml_output import as_yaml
 
-        plain = msgspec.to_builtins(data, str_keys=True)
-        click.echo(yaml.dump(plain, Dumper=getattr(yaml, "CSafeDumper", yaml.SafeDumper), sort_keys=False), nl=False)
+        click.echo(as_yaml([msgspec.to_builtins(data, str_keys=True)]), nl=False)
 
 
 def format_age(seconds: float) -> str:

@@ -1,7 +1,7 @@
 # Made by `make deploy` from deploy/monitoring/service-monitor.yaml.
 global:
-  scrape_interval: 15s
-  evaluation_interval: 15s
+  scrape_interval: '15s'
+  evaluation_interval: '15s'
 rule_files:
 - /etc/prometheus/rules.yaml
 scrape_configs:

@@ -45,7 +45,7 @@ spec:
     rules:
     - alert: TidegateHasNoLeader
       expr: absent(tidegate_leader == 1)
-      for: 2m
+      for: '2m'
       labels:
         severity: critical
       annotations:
@@ -53,7 +53,7 @@ spec:
         description: Running work carries on. Read the admitters' logs, and check that they reach Redis.
     - alert: TidegateAdmitterDown
       expr: up{job="kueue-controller-manager-metrics-service"} == 0
-      for: 5m
+      for: '5m'
       labels:
         severity: warning
       annotations:
@@ -61,7 +61,7 @@ spec:
         description: If it was the standby, nothing is ready to take over.
     - alert: TidegateRedisUnreachable
       expr: tidegate_redis_up == 0
-      for: 1m
+      for: '1m'
       labels:
         severity: critical
       annotations:
@@ -76,7 +76,7 @@ spec:
         description: Admitters are restarting, or pausing for longer than their lease. Check their memory and CPU limits.
     - alert: TidegateSubmissionsLag
       expr: tidegate_submission_lag_seconds > 30
-      for: 5m
+      for: '5m'
       labels:
         severity: warning
       annotations:
@@ -84,7 +84,7 @@ spec:
         description: They arrive faster than the leader decides. Compare its CPU use with the commit time.
     - alert: TidegateAdapterLag
       expr: tidegate_adapter_lag_seconds > 60
-      for: 5m
+      for: '5m'
       labels:
         severity: critical
       annotations:
@@ -92,7 +92,7 @@ spec:
         description: Admitted work is not being started, nor evicted work stopped. Check that the adapter runs.
     - alert: TidegateCommitsSlow
       expr: histogram_quantile(0.99, sum by (le) (rate(tidegate_commit_duration_seconds_bucket[5m]))) > 1
-      for: 10m
+      for: '10m'
       labels:
         severity: warning
       annotations:
@@ -100,7 +100,7 @@ spec:
         description: Look at Redis's disk, its SLOWLOG and the network.
     - alert: TidegateSnapshotStale
       expr: tidegate_snapshot_age_seconds > 3600 and increase(tidegate_events_total[1h]) > 1000000
-      for: 15m
+      for: '15m'
       labels:
         severity: warning
       annotations:
@@ -108,7 +108,7 @@ spec:
         description: The log cannot be trimmed, and a restart will be slow. Read the leader's log.
     - alert: TidegateRedisMemoryHigh
       expr: tidegate_redis_memory_used_bytes / (tidegate_redis_memory_limit_bytes > 0) > 0.7
-      for: 10m
+      for: '10m'
       labels:
         severity: warning
       annotations:
@@ -118,7 +118,7 @@ spec:
     rules:
     - alert: TidegateCommandsRejected
       expr: rate(tidegate_rejections_total[5m]) > 0.1
-      for: 15m
+      for: '15m'
       labels:
         severity: warning
       annotations:
@@ -128,7 +128,7 @@ spec:
       expr: |
         kueue_pending_workloads{status="inadmissible"} > 0
         and on (cluster_queue) kueue_cluster_queue_status{status="pending"} == 1
-      for: 15m
+      for: '15m'
       labels:
         severity: warning
       annotations:
@@ -139,7 +139,7 @@ spec:
         sum by (cluster_queue) (kueue_pending_workloads) > 0
         and on (cluster_queue) kueue_reserving_active_workloads == 0
         and on (cluster_queue) kueue_cluster_queue_status{status="active"} == 1
-      for: 1h
+      for: '1h'
       labels:
         severity: warning
       annotations:
@@ -154,10 +154,10 @@ spec:
         description: New work that needs the resource waits for the next period.
     - alert: TidegateQuotaUnderused
       expr: local_queue:tidegate_actual_usage:ratio < 0.25
-      for: 2h
+      for: '2h'
       labels:
         severity: info
       annotations:
-        summary: LocalQueue {{ $labels.namespace }}/{{ $labels.name }} uses {{ $value | humanizePercentage }} of the {{
-          $labels.resource }} that it holds.
+        summary: LocalQueue {{ $labels.namespace }}/{{ $labels.name }} uses {{ $value | humanizePercentage }} of the {{ $labels.resource
+          }} that it holds.
         description: '`tidegate top -n {{ $labels.namespace }}` names the workloads.'

@@ -153,7 +153,7 @@ class _Builder:
                 raise _at(event.start_mark, "a key must be text: is this a template that was not filled in?")
             key = event.value if isinstance(event, yaml.ScalarEvent) else str(key)
             value = self._value(next(self._events), depth + 1)
-            if key == "<<":
+            if key == "<<" and not getattr(event, "style", None):
                 for source in value if isinstance(value, list) else [value]:
                     if not isinstance(source, dict):
                         raise _at(event.start_mark, "<< takes a mapping or a list of mappings")

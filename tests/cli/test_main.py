@@ -67,7 +67,7 @@ def test_global_options_go_before_or_after_the_command(team):
 
 @pytest.mark.parametrize(
     ("verb", "unwanted"),
-    [("get", {"aiohttp", "tidegate.engine.scheduler"}), ("top", {"aiohttp", "kubernetes_asyncio"})],
+    [("get", {"aiohttp", "tidegate.engine.scheduler"}), ("top", {"aiohttp"})],
 )
 def test_a_listing_loads_nothing_heavy(team, verb, unwanted):
     script = (

@@ -6,13 +6,13 @@ from tidegate.adapters.kubernetes.install import deployments, names, rbac
 from tidegate.adapters.kubernetes.install.crds.definitions import crds
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.install.redis_server import redis_objects
-from tidegate.adapters.kubernetes.install.render import as_yaml
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.yaml_output import as_yaml
 
 _HEADER = "# Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.\n"
 

@@ -6,7 +6,6 @@ from typing import NamedTuple, get_args
 
 import msgspec
 
-from tidegate.adapters.kubernetes.install.render import as_yaml
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import check_label, check_subdomain
@@ -18,6 +17,7 @@ from tidegate.engine.model.config.configuration import (
 )
 from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
+from tidegate.engine.model.yaml_output import as_yaml
 
 # Like Kueue's stock installation, and unlike a bare Configuration, it turns on every kind of job.
 _STOCK_CONFIGURATION = {

@@ -6,7 +6,6 @@ Objects are plain dictionaries, so fields that we do not know pass through unhar
 
 import asyncio
 import contextlib
-import functools
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, Self
@@ -14,7 +13,8 @@ from typing import Any, Self
 import aiohttp
 import msgspec
 
-from tidegate.adapters.kubernetes.kube.credentials import Credentials, CredentialsError, load_credentials
+from tidegate.adapters.kubernetes.kube.credentials import Credentials, CredentialSource
+from tidegate.adapters.kubernetes.kube.kubeconfig import CredentialsError
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource
 from tidegate.engine.errors import TidegateError
 
@@ -27,7 +27,6 @@ APPLY_PATCH = "application/apply-patch+yaml"
 
 _REQUEST_TIMEOUT_S = 40
 _THROTTLED_TRIES = 4
-_POD_TOKEN_REREAD_S = 60
 _MIN_RELOAD_GAP_S = 1
 
 
@@ -75,7 +74,7 @@ class Api:
     def from_kubeconfig(
         cls, kubeconfig: str | None = None, context: str | None = None, qps: float = -1, burst: int = 1
     ) -> Self:
-        return cls(functools.partial(load_credentials, kubeconfig, context), qps, burst)
+        return cls(CredentialSource(kubeconfig, context).load, qps, burst)
 
     async def __aenter__(self) -> Self:
         self.credentials = await self._load()
@@ -167,8 +166,7 @@ class Api:
         self, method: str, path: str, headers: dict[str, str], options: Json
     ) -> aiohttp.ClientResponse:
         """Tries again only where the server did nothing: after a rotated token or a request to slow down."""
-        if self.credentials.namespace:
-            await self._reload_if_older(_POD_TOKEN_REREAD_S)
+        await self._reload_if_older(self.credentials.lifetime_s)
         for _ in range(_THROTTLED_TRIES):
             await self._limit.wait()
             used = self.credentials
@@ -190,7 +188,7 @@ class Api:
         return await self._session.request(
             method,
             credentials.server + path,
-            headers={"User-Agent": FIELD_MANAGER, **identity, **headers},
+            headers=[("User-Agent", FIELD_MANAGER), *identity.items(), *credentials.impersonation, *headers.items()],
             ssl=self._tls,
             server_hostname=credentials.server_name,
             proxy=credentials.proxy,

@@ -44,8 +44,8 @@ def manifests(
     """
     from tidegate.adapters.kubernetes.install.installation import installation, write_kustomize_base
     from tidegate.adapters.kubernetes.install.options import choose
-    from tidegate.adapters.kubernetes.install.render import as_yaml
     from tidegate.engine.model.config.configuration import unsupported_settings
+    from tidegate.engine.model.yaml_output import as_yaml
 
     ctx.obj = options = choose(namespace, config_path, image, redis_secret)
     if ctx.invoked_subcommand:
@@ -68,8 +68,8 @@ def crds(ctx: click.Context) -> None:
       tidegate manifests crds | kubectl apply --server-side -f -
     """
     from tidegate.adapters.kubernetes.install.crds.definitions import crds
-    from tidegate.adapters.kubernetes.install.render import as_yaml
     from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+    from tidegate.engine.model.yaml_output import as_yaml
 
     click.echo(as_yaml(crds(Endpoint.of(ctx.obj.config))), nl=False)
 

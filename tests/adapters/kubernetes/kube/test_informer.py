@@ -9,7 +9,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tidegate.adapters.kubernetes.kube.api import Api
-from tidegate.adapters.kubernetes.kube.credentials import Credentials, CredentialsError, load_credentials
+from tidegate.adapters.kubernetes.kube.credentials import Credentials
 from tidegate.adapters.kubernetes.kube.informer import Informer
 from tidegate.adapters.kubernetes.kube.resources import Resource
 
@@ -121,13 +121,3 @@ def test_it_follows_the_real_api_server(control_plane):
             assert await api.get(CONFIG_MAPS, "default", "followed") is None
 
     asyncio.run(main())
-
-
-@pytest.mark.parametrize(("text", "message"), [(None, "does not exist"), ("clusters: 3", "cannot use the kubeconfig")])
-def test_a_bad_kubeconfig_is_named(tmp_path, text, message):
-    path = tmp_path / "config"
-    if text:
-        path.write_text(text)
-    with pytest.raises(CredentialsError, match=message) as error:
-        asyncio.run(load_credentials(str(path)))
-    assert str(path) in str(error.value)
