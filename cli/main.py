@@ -33,6 +33,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "verify": "maintenance.verify",
         "backup": "maintenance.backup",
         "restore": "maintenance.restore",
+        "detach": "maintenance.detach",
         "top": "reading.top",
         "usage": "reading.usage",
         "simulate": "reading.simulate",

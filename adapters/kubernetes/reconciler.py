@@ -10,6 +10,7 @@ import itertools
 import logging
 from collections.abc import Collection, Iterable, Iterator
 
+from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_cluster
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
@@ -39,6 +40,7 @@ _BATCH = 200
 _CONCURRENT_WRITES = 32  # etcd commits them in groups. More gain nothing, as each needs a connection.
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
+_ATTACH_POLL_S = 0.02
 _REDIS_RETRY_S = 0.5
 _REFUSALS = (400, 403, 422)
 
@@ -64,7 +66,7 @@ class Reconciler:
         self._sweep: list[str] = []
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
-        self._cluster_uid, self._is_known = cluster.uid, False
+        self._is_known = False
         self._planned: dict[str, tuple[GenericJob | None, Plan, bool]] = {}
         self._refused_evictions: set[str] = set()
         self._skipped: set[str] = set()
@@ -86,11 +88,14 @@ class Reconciler:
 
     async def run(self) -> None:
         queues = (self._writes, self._mirror.urgent, self._mirror.background, self._queues.queue, self._announcer.queue)
-        with self._listening():
-            async with asyncio.TaskGroup() as tasks:
-                loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
-                for job in (*loops, *(queue.run() for queue in queues)):
-                    tasks.create_task(job)
+        try:
+            with self._listening():
+                async with asyncio.TaskGroup() as tasks:
+                    loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
+                    for job in (*loops, *(queue.run() for queue in queues)):
+                        tasks.create_task(job)
+        except* WrongClusterError as errors:
+            raise errors.exceptions[0] from None
 
     @contextlib.contextmanager
     def _listening(self) -> Iterator[None]:
@@ -183,7 +188,7 @@ class Reconciler:
             with contextlib.suppress(RedisError):
                 if self._is_at_rest():
                     clusters = await asyncio.to_thread(self._store.views.clusters)
-                    if not clusters.get(self._cluster_uid) and self._is_at_rest():
+                    if not clusters.get(self._cluster.uid) and self._is_at_rest():
                         self._ask_for_resync()
 
     def _is_at_rest(self) -> bool:
@@ -200,17 +205,19 @@ class Reconciler:
 
     async def _send_object_commands(self) -> None:
         commands, self._object_commands = self._object_commands, []
+        if commands:
+            await asyncio.to_thread(self._clusters)
         await self._outbox.send(commands)
 
     async def _resync(self) -> None:
         """Compares everything. A log that is new to the cluster admits nothing until it has all queues and jobs."""
-        views, cluster_uid = self._store.views, self._cluster_uid
-        self._is_known = is_attached = (await asyncio.to_thread(views.clusters)).get(cluster_uid, False)
+        views, cluster_uid = self._store.views, self._cluster.uid
+        self._is_known = is_attached = await asyncio.to_thread(self._clusters) == {cluster_uid: True}
         self._outbox.allow_repeats(log_is_new=not is_attached)
         if not is_attached:
             self._has_resynced = False
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
-            await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=False))])
+            await self._attach(cluster_uid)
         self._object_commands = []
         applies, deletes = await self._queues.differences()
         await self._outbox.send(applies)
@@ -225,6 +232,21 @@ class Reconciler:
         if not is_attached:
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
         self._has_resynced = True
+
+    async def _attach(self, cluster_uid: str) -> None:
+        """Waits for the engine's answer, because another cluster's adapter may have asked first."""
+        await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=False))])
+        while True:
+            was_settled = self._outbox.is_settled
+            if cluster_uid in await asyncio.to_thread(self._clusters):
+                return
+            if was_settled:
+                raise _LogLostError
+            await asyncio.sleep(_ATTACH_POLL_S)
+
+    def _clusters(self) -> dict[str, bool]:
+        """Raises WrongClusterError if the log is another cluster's."""
+        return check_cluster(self._store, self._cluster.uid)
 
     def _recorded_keys(self) -> set[str]:
         """The workloads that may have a job. Those that wait in Redis alone, maybe a million, are left out."""
@@ -241,8 +263,9 @@ class Reconciler:
 
     def _read(self, keys: list[str]) -> dict[str, Workload]:
         records = self._store.views.workloads(keys)
+        clusters = self._clusters()  # After the records, so that another cluster's are never taken for ours.
         if len(records) < len(keys):
-            was_known, self._is_known = self._is_known, self._cluster_uid in self._store.views.clusters()
+            was_known, self._is_known = self._is_known, bool(clusters)
             if was_known and not self._is_known:
                 raise _LogLostError
         return records

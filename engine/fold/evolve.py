@@ -170,6 +170,9 @@ def _evolve_base(state: State, event: Event) -> None:
         case facts.ClusterAttached(cluster=cluster, synced=synced):
             state.base.clusters[cluster] = synced
             state.touched.clusters.add(cluster)
+        case facts.ClusterDetached(cluster=cluster):
+            del state.base.clusters[cluster]
+            state.touched.clusters.add(cluster)
         case facts.UsageSampled():
             state.base.sampled_at = event.at
             for local in state.local_queues.values():

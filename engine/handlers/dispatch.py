@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, objects, reports, submissions
+from tidegate.engine.handlers import arrays, clusters, objects, reports, submissions
 from tidegate.engine.handlers.confinement import check_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
@@ -42,6 +42,7 @@ _OTHERS: tuple[type[Command], ...] = (
     commands.Delete,
     commands.Stop,
     commands.Attach,
+    commands.Detach,
     commands.CloseArray,
 )
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
@@ -109,7 +110,9 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
     elif isinstance(command, commands.Stop):
         objects.stop(decision, command)
     elif isinstance(command, commands.Attach):
-        objects.attach(decision, command)
+        clusters.attach(decision, command)
+    elif isinstance(command, commands.Detach):
+        clusters.detach(decision, command)
     else:
         objects.apply(decision, parse_manifest(command))
 

@@ -17,7 +17,7 @@ from tidegate.engine.model.objects.manifests import (
 from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Attach, Delete, Stop
+from tidegate.engine.protocol.commands import Delete, Stop
 from tidegate.engine.protocol.records import Check
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.checks import required_checks
@@ -99,11 +99,6 @@ def stop(decision: Decision, command: Stop) -> None:
         raise InvalidError("name", f"{command.kind} {shown(command.name)} does not exist")
     refuse_if_from_cluster(old, "patch", f""" --type merge -p '{{"spec":{{"stopPolicy":"{command.policy}"}}}}'""")
     apply(decision, replace(old, spec=replace(old.spec, stop_policy=command.policy)))
-
-
-def attach(decision: Decision, command: Attach) -> None:
-    if decision.state.base.clusters.get(command.cluster) != command.synced:
-        decision.emit(facts.ClusterAttached(command.cluster, command.synced))
 
 
 def finish_deletions(decision: Decision) -> None:

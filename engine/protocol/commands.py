@@ -228,6 +228,13 @@ class Attach(Command, kw_only=True):
     synced: bool
 
 
+class Detach(Command, kw_only=True):
+    """Frees the instance for another cluster. It deletes nothing."""
+
+    op = "detach"
+    cluster: Name
+
+
 AnyCommand = Command | ManifestCommand
 
 

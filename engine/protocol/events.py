@@ -50,6 +50,10 @@ class ClusterAttached(Record):
     synced: bool
 
 
+class ClusterDetached(Record):
+    cluster: str
+
+
 class Applied(Record):
     object: QueueObject
 

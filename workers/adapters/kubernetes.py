@@ -17,10 +17,11 @@ from typing import Any
 
 from aiohttp import web
 
+from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, read_cluster_uid
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import job_finders
-from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES
 from tidegate.adapters.kubernetes.reconciler import Reconciler
@@ -37,6 +38,8 @@ log = logging.getLogger(__name__)
 
 _LEASE_TERM_MS = 5000
 _LEASE_POLL_S = 0.5
+_API_RETRY_S = 1
+_FIRST_CHECK_S = 5
 
 
 def run_kubernetes_adapter(
@@ -57,7 +60,7 @@ async def _serve(api: Api, store: Store, config: Configuration, webhook_url: str
     async with api:
         replica = _Replica(Cluster(api, config), store, webhook_url)
         async with _probes(config.health, replica.webhook.ready):
-            await _until_one_ends(stopping.wait(), replica.cluster.run(), replica.webhook.run(), replica.stand_by())
+            await _until_one_ends(stopping.wait(), replica.run())
 
 
 class _Replica:
@@ -66,13 +69,27 @@ class _Replica:
         self._store = store
         self._scope = JobScope(cluster, job_finders(cluster))
         self._observer = Observer(cluster, self._scope)
-        self._lease = store.lease("kubernetes", _LEASE_TERM_MS)
+        self._lease = store.lease(LEASE, _LEASE_TERM_MS)
         self._redis_is_away = False
+        self._cluster_uid = ""
         self.webhook = WebhookServer(cluster, self._scope, webhook_url)
         for resource in SOURCES.values():
             cluster.informer(resource)
 
-    async def stand_by(self) -> None:
+    async def run(self) -> None:
+        """An adapter for the wrong cluster ends before it registers a webhook there, if Redis answers in time."""
+        while not self._cluster_uid:
+            try:
+                self._cluster_uid = await read_cluster_uid(self.cluster.api)
+            except ApiError as error:
+                log.warning("cannot read the namespace kube-system: %s", error)
+                await asyncio.sleep(_API_RETRY_S)
+        log.info("the cluster at %s is %s", self.cluster.api.credentials.server, self._cluster_uid)
+        with contextlib.suppress(RedisError, TimeoutError):
+            await asyncio.wait_for(asyncio.to_thread(check_cluster, self._store, self._cluster_uid), _FIRST_CHECK_S)
+        await _until_one_ends(self.cluster.run(), self.webhook.run(), self._stand_by())
+
+    async def _stand_by(self) -> None:
         await self.webhook.ready.wait()
         while True:
             if await self._hold_lease():
@@ -94,6 +111,7 @@ class _Replica:
         """None if Redis did not answer."""
         try:
             await asyncio.to_thread(self._store.check_format)
+            await asyncio.to_thread(check_cluster, self._store, self._cluster_uid)
             held = await asyncio.to_thread(self._lease.hold)
         except RedisError as error:
             if not self._redis_is_away:

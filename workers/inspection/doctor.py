@@ -1,8 +1,10 @@
-"""`tidegate doctor`: the store's checks, and a trial of the webhook through the API server, as a user meets it."""
+"""`tidegate doctor`: the store's checks, the attached cluster, and a trial of the webhook as a user meets it."""
 
 import asyncio
+import contextlib
 
-from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.attachment import LEASE, read_cluster_uid
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.labels import QUEUE_NAME
@@ -19,25 +21,51 @@ _TRIAL_JOB = {
 }
 
 
-def examine(redis_url: str, instance: str, kubeconfig: str | None, namespace: str) -> list[Diagnosis]:
-    store, has_cluster = Store.open(redis_url, instance), False
+def examine(
+    redis_url: str, instance: str, kubeconfig: str | None, context: str | None, namespace: str
+) -> list[Diagnosis]:
+    store = Store.open(redis_url, instance)
+    clusters: dict[str, bool] = {}
     try:
         store.redis_ms()
         findings = [Diagnosis("connection", "ok", without_password(redis_url)), *check_store(store)]
-        has_cluster = bool(store.views.clusters())
+        if clusters := store.views.clusters():
+            findings.append(Diagnosis("cluster", *_check_attachment(clusters, store.lease(LEASE).holder())))
     except RedisError as error:
         finding, _, remedy = explain_failure(error, redis_url).partition("\n")
         findings = [Diagnosis("connection", "failed", finding, remedy)]
-    if has_cluster or kubeconfig:
-        return [*findings, Diagnosis("webhook", *asyncio.run(_try_webhook(kubeconfig, namespace)))]
+    if clusters or kubeconfig or context:
+        api = Api.from_kubeconfig(kubeconfig, context)
+        return [*findings, Diagnosis("webhook", *asyncio.run(_try_webhook(api, clusters, namespace)))]
     return [*findings, Diagnosis("webhook", "skipped", "no cluster is attached")]
 
 
-async def _try_webhook(kubeconfig: str | None, namespace: str) -> Verdict:
+def _check_attachment(clusters: dict[str, bool], adapter: str | None) -> Verdict:
+    named = ", ".join(clusters)
+    remedy = "Start `tidegate adapter kubernetes` for that cluster. If it is gone for good, run `tidegate detach`."
+    if not adapter and not all(clusters.values()):
+        return "failed", f"nothing is admitted: the adapter of {named} stopped while it was attaching", remedy
+    if not adapter:
+        return "failed", f"no adapter runs for {named}, so none of its jobs starts or stops", remedy
+    if len(clusters) > 1:
+        remedy = "Upgrade the adapter of the right one, which then keeps the instance, and stop the others."
+        return "failed", f"several clusters are attached: {named}", remedy
+    if not all(clusters.values()):
+        remedy = f"It ends when the adapter has sent every queue and job. If it lasts, see the log of {adapter}."
+        return "warning", f"nothing is admitted while {named} is attaching", remedy
+    return "ok", f"{named}, through the adapter at {adapter}", ""
+
+
+async def _try_webhook(api: Api, clusters: dict[str, bool], namespace: str) -> Verdict:
     # The webhook lets the adapter's own field manager pass.
     query = {"dryRun": "All", "fieldManager": "tidegate-doctor"}
     try:
-        async with Api.from_kubeconfig(kubeconfig) as api:
+        async with api:
+            with contextlib.suppress(ApiError):  # A user who may create Jobs need not be allowed to read namespaces.
+                if clusters and (uid := await read_cluster_uid(api)) not in clusters:
+                    finding = f"{api.credentials.server} is the cluster {uid}, to which this instance does not belong"
+                    remedy = "Check --kubeconfig, --context and the Redis URL. To move, run `tidegate detach`."
+                    return "failed", finding, remedy
             job = await api.request("POST", JOBS.path(namespace), _TRIAL_JOB, query)
     except TidegateError as error:
         if "failed calling webhook" in str(error):

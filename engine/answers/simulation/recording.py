@@ -23,6 +23,7 @@ _SHARED_INPUTS = (
     facts.Applied,
     facts.Deleted,
     facts.ClusterAttached,
+    facts.ClusterDetached,
     facts.Configured,
     facts.LeaderElected,
     facts.ArraySubmitted,

@@ -1,0 +1,88 @@
+"""An instance belongs to one cluster: the first whose adapter attached, until it is detached.
+
+An adapter deletes from the log whatever its cluster lacks, so it must never act on another cluster's log.
+"""
+
+from typing import NamedTuple
+
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS
+from tidegate.engine.client.errors import RejectedError
+from tidegate.engine.client.session import Session
+from tidegate.engine.errors import TidegateError
+from tidegate.engine.handlers.clusters import refuse_another_cluster
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.protocol.commands import AnyCommand, Attach, Delete, Detach
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.store.store import Store
+
+LEASE = "kubernetes"
+
+
+class WrongClusterError(TidegateError):
+    """The instance belongs to another cluster."""
+
+
+class Belongings(NamedTuple):
+    """What the instance has from its cluster."""
+
+    clusters: list[str]
+    objects: list[QueueObject]
+    workloads: list[Workload]
+
+
+async def read_cluster_uid(api: Api) -> str:
+    """As `Cluster.uid`, for a caller that has no informers running."""
+    return str((await api.request("GET", NAMESPACES.path("", "kube-system")))["metadata"]["uid"])
+
+
+def check_cluster(store: Store, uid: str) -> dict[str, bool]:
+    """Returns `views.clusters()`, unless the instance belongs to another cluster."""
+    clusters = store.views.clusters()
+    try:
+        refuse_another_cluster(clusters, uid)
+    except InvalidError as error:
+        raise WrongClusterError(error.problem) from None
+    return clusters
+
+
+def belongings(session: Session) -> Belongings:
+    """Finished workloads stay as history, and those that wait in Redis alone wait for the next cluster."""
+    views = session.store.views
+
+    def read() -> Belongings:
+        unfinished = (
+            each for each in views.scan_workloads() if each.executor == "kubernetes" and each.state != "Finished"
+        )
+        workloads = {each.key: each for each in unfinished if each.owner or names.JOB_UID in each.annotations}
+        objects = [each for each in views.objects().values() if each.metadata.uid]
+        return Belongings(list(views.clusters()), objects, list(workloads.values()))
+
+    return session.call(read)
+
+
+def refuse_while_an_adapter_runs(session: Session) -> None:
+    if holder := session.call(session.store.lease(LEASE).holder):
+        raise TidegateError(f"the Kubernetes adapter at {holder} would attach its cluster again; stop every one first")
+
+
+def detach(session: Session) -> None:
+    """Admission is held meanwhile, so that nothing starts on quota that is about to go. It is safe to run again."""
+    refuse_while_an_adapter_runs(session)
+    clusters, objects, workloads = belongings(session)
+    if not clusters:
+        return
+    deletions: list[AnyCommand] = [
+        Delete(kind=WORKLOADS.kind, name=each.name, namespace=each.namespace, uid=each.uid) for each in workloads
+    ]
+    for each in objects:
+        metadata = each.metadata
+        deletions.append(
+            Delete(kind=each.kind, name=metadata.name, namespace=metadata.namespace or "default", uid=metadata.uid)
+        )
+    session.ask(Attach(cluster=clusters[0], synced=False), "control")
+    if rejections := session.send(deletions, "control"):
+        raise RejectedError(next(iter(rejections.values())))
+    session.ask(Detach(cluster=clusters[0]), "control")
