@@ -87,7 +87,11 @@ class _Replica:
         log.info("the cluster at %s is %s", self.cluster.api.credentials.server, self._cluster_uid)
         with contextlib.suppress(RedisError, TimeoutError):
             await asyncio.wait_for(asyncio.to_thread(check_cluster, self._store, self._cluster_uid), _FIRST_CHECK_S)
-        await _until_one_ends(self.cluster.run(), self.webhook.run(), self._stand_by())
+        await _until_one_ends(self.cluster.run(), self._serve_webhook(), self._stand_by())
+
+    async def _serve_webhook(self) -> None:
+        await self.webhook.run()
+        await asyncio.Event().wait()  # It returns at once if there is none to serve, and the rest must go on.
 
     async def _stand_by(self) -> None:
         await self.webhook.ready.wait()
