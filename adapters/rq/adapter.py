@@ -37,16 +37,18 @@ class RQAdapter:
         self._missing_since: dict[str, float] = {}
 
     def reconcile(self, workloads: Collection[str]) -> None:
-        # A Reserved attempt may be admitted at any moment; every other state is never left for an earlier one.
+        # A Reserved attempt is left out, because it may be admitted at any moment after this read.
         found = self._store.views.workloads(list(workloads)).values()
-        ours = {run_id(w.key, w.uid, w.attempt): w for w in found if w.executor == "rq" and w.state != "Reserved"}
+        ours = {
+            run_id(w.key, w.uid, w.attempt): w for w in found if w.executor == self.executor and w.state != "Reserved"
+        }
         self._settle(ours, self._runs.get([name for name, workload in ours.items() if workload.attempt]))
 
     def resync(self) -> None:
         self._runs.mark_present()
-        # Runs first: one that the views, read later, do not account for is certainly over.
+        # Runs are read before the views, so a run whose attempt the views lack is certainly over, and not just new.
         runs = self._runs.all()
-        holders = self._store.views.workloads(self._store.views.holders("rq")).values()
+        holders = self._store.views.workloads(self._store.views.holders(self.executor)).values()
         ours = {run_id(w.key, w.uid, w.attempt): w for w in holders if w.state != "Reserved"}
         runs |= self._runs.get([name for name in ours if name not in runs])
         self._settle(ours, runs)
@@ -70,7 +72,7 @@ class RQAdapter:
     def _to_report(self, name: str, workload: Workload, run: Run | None, now_ms: int) -> RunEnding | None:
         """For an attempt that holds quota: ask it to stop if it must, and return its ending once it has one."""
         if workload.state == "Evicting":
-            # With no run yet, one made later starts nothing: its worker looks at the workload after acquiring it.
+            # Safe even if another adapter makes the run later: a worker checks the workload before it starts.
             ending = self._ending(name, run, now_ms, stop=True) if run else STOPPED
             return STOPPED if ending and ending.exit_code is None else ending
         ending = self._ending(name, run, now_ms, stop=False) if run else None

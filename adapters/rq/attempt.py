@@ -123,7 +123,7 @@ class AttemptRunner:
         return imposed or _exited(exit_code)
 
     def _renew(self, process: KeptProcess, usage: dict[str, int]) -> Verdict | None:
-        """None while Redis is away. The keeper knows how long that may last."""
+        """None while Redis is away. The keeper kills the command if that lasts past its deadline."""
         verdict = None
         with contextlib.suppress(RedisError):
             verdict = self._hold(**usage)
@@ -153,7 +153,7 @@ class AttemptRunner:
         return RunEnding("Failed", message="Redis has no room for the function's result")
 
     def _insist(self, step: Callable[[], T]) -> T:
-        """Repeat a step until Redis answers. A horse whose worker has gone soon leaves it to the lease."""
+        """Repeat a step until Redis answers. If the worker has died, give up soon: the run's lease will expire."""
         give_up_at = time.monotonic() + _ORPHAN_PATIENCE_S
         while True:
             try:

@@ -23,7 +23,7 @@ class InertJob(Job):
         return needs_tidegate_worker
 
     def send_webhooks(self, *args: Any, **kwargs: Any) -> None:
-        """Nor does it call out to an address that a job holds."""
+        """Our worker never calls an address that a job holds."""
 
 
 def needs_tidegate_worker(*_: object) -> None:

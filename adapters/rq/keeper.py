@@ -1,4 +1,4 @@
-"""The small process between a work horse and the command, which sees to it that the command outlives nobody.
+"""The small process between a work horse and the command, which kills the command if the horse fails.
 
     python -I keeper.py LIFELINE_FD DEADLINE PROGRAM [ARGUMENT...]
 
@@ -102,7 +102,7 @@ def _watch(command_pid: int, lifeline: int, child_signals: int, deadline: float)
 
 
 def _prepare_command() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ's horse ignores it, and that would be inherited.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # RQ's horse ignores this signal, and the command would inherit that.
     signal_on_parent_death(signal.SIGKILL)
 
 

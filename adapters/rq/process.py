@@ -63,7 +63,7 @@ class KeptProcess:
             return_code = self._keeper.wait(0 if self._reader.is_alive() else timeout_s)
         except subprocess.TimeoutExpired:
             return None
-        keeper.kill_descendants()  # There are some only if the keeper itself was killed.
+        keeper.kill_descendants()  # Processes are left over only if the keeper itself was killed.
         self._reader.join(timeout_s)
         return keeper.shell_exit_code(return_code)
 

@@ -51,7 +51,7 @@ class RunWorker(Worker):
             super().execute_job(job, queue)
         finally:
             keeper.kill_descendants()
-            job.attempt.end(worker_lost("its work horse was killed"))  # Unless the horse has ended the run.
+            job.attempt.end(worker_lost("its work horse was killed"))  # No effect if it has ended.
 
     def maintain_heartbeats(self, *args: Any, **kwargs: Any) -> None:
         """RQ would abandon a running job at Redis's first hiccup."""

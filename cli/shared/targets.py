@@ -37,7 +37,7 @@ def open_session() -> Session:
 
 
 def collect_less_garbage() -> None:
-    """Looking for cycles among modules and rows, and once more on the way out, would be a quarter of a long listing."""
+    """Garbage collection, while running and at exit, would take a quarter of a long listing's time."""
     gc.set_threshold(_OBJECTS_PER_COLLECTION)
     atexit.register(gc.freeze)
 

@@ -68,7 +68,8 @@ class WorkloadHandle:
         self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None
     ) -> Iterator[bytes]:
         """Yield output as it is printed, until the workload has finished. `on_attempt` hears of each later attempt."""
-        attempt, offset = first_attempt or max(1, self.status().attempt), 0
+        require_output(workload := self.status(), None)
+        attempt, offset = first_attempt or max(1, workload.attempt), 0
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:

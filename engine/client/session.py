@@ -1,4 +1,4 @@
-"""Asking the engine and waiting on it, with patience for a restart but never for ever."""
+"""Asking the engine and waiting on it, riding out a restart for a limited time."""
 
 import contextlib
 import time
@@ -78,7 +78,7 @@ class Session:
             raise RejectedError(rejections[0])
 
     def report(self, command: AnyCommand) -> None:
-        """Leave news that holds whenever it is read: no admitter need be running."""
+        """Send a report. It stays valid however late it is read, so no admitter need be running."""
         if self.call(self.store.leader):
             with contextlib.suppress(NotSettledError):
                 self.ask(command)

@@ -24,11 +24,11 @@ def check_confined(op: str, command: object, workload: Workload | None) -> None:
     if workload and workload.inbox != "submissions":
         raise InvalidError("name", f"a command about a workload that came in on the control inbox {_ONLY_CONTROL}")
     if workload and not EXECUTORS[workload.executor].run_by_submitter:
-        # Its quota would be free while the work runs on, or it would run something else than it asked quota for.
+        # A report would free the quota of work that runs on. New pod sets would not match what is run.
         if isinstance(command, Report):
             raise InvalidError("op", f"a report on {workload.executor} work {_ONLY_CONTROL}")
         if isinstance(command, Update) and command.pod_sets:
             raise InvalidError("podSets", _ONLY_CONTROL)
-        # The adapter keeps there which Job the workload stands for.
+        # The adapter records in the annotations which Job the workload stands for.
         if isinstance(command, Update) and command.annotations is not None and EXECUTORS[workload.executor].runs_pods:
             raise InvalidError("annotations", _ONLY_CONTROL)

@@ -86,7 +86,7 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
         check_confined(op, command, workload)
 
     if op == "submit":
-        # A repeat of one that was accepted must not be told otherwise.
+        # A repeat of an accepted submission must not be rejected.
         if not (entry.has_room or workload or command.uid in state.uids):
             raise InvalidError("", _NO_ROOM)
         submissions.submit(decision, command, entry)

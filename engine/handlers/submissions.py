@@ -205,7 +205,7 @@ def update(decision: Decision, workload: Workload, command: Update) -> None:
     _update_priority(decision.state, workload, changed, command)
 
     if workload.reclaimable and _counts(changed.pod_sets) != _counts(workload.pod_sets):
-        # They were counted against the old sizes, and could leave pods that do run without quota.
+        # Reclaimed pods were counted against the old sizes. Kept, they could leave running pods without quota.
         decision.emit(facts.Reclaimed({}, shape_of(workload)), workload.key)
     if changed.queue != workload.queue:
         decision.state.agenda.review[workload.key] = None  # for the new queue's admission checks
@@ -232,7 +232,7 @@ def _update_priority(state: State, workload: Workload, changed: facts.Updated, c
 
 
 def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> None:
-    """An adapter has to stop the work first. An external client is taken at its word."""
+    """An adapter has to stop the work first. Work that its submitter runs is trusted to stop at once."""
     if EXECUTORS[workload.executor].run_by_submitter or not workload.admitted_at:
         lifecycle.finish(decision, workload, "Cancelled")
     elif not (workload.eviction and workload.eviction.reason == "Cancelled"):

@@ -6,6 +6,7 @@ from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.in_line import explain_in_line
 from tidegate.engine.protocol.arrays import Array, Work
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import own_reason, timestamp
 from tidegate.engine.rules.timers import awaits_pods, execution_ends_at
@@ -114,7 +115,7 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
         ends = workload.eviction and workload.eviction.reason == "Cancelled"
         then = "is finished" if ends else "waits again" if workload.active else "stays deactivated"
         answer.conclude("Stopping", f"has been evicted: it keeps its quota until it has stopped, and then {then}")
-        if workload.executor == "external":
+        if EXECUTORS[workload.executor].run_by_submitter:
             answer.add("To go on", "whoever runs it must stop it and send `release`")
     elif workload.state == "Reserved":
         pending = [check for check in workload.checks if check.state != "Ready"]

@@ -1,4 +1,4 @@
-"""Does again what somebody outside the engine once did, to a state that may have turned out differently."""
+"""Repeats users' and executors' recorded actions on a simulated state, which may differ from the recorded one."""
 
 from contextlib import suppress
 from copy import copy
@@ -94,7 +94,7 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
 
 def enact(decision: Decision, workload: Workload, fact: Record, script: Script) -> None:
     if type(fact) is facts.Removed:
-        # Tidying up after work that had finished is no reason to stop it here.
+        # If the recorded workload was deleted only after it had finished, the simulated one runs to its end.
         if workload.outcome or not script.ended_by_itself:
             lifecycle.tell_children(decision, workload)
             decision.emit(facts.Removed(workload.uid), workload.key)

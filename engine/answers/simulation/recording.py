@@ -96,7 +96,7 @@ class Recording:
             seen_ms = max((run.admitted_ms for run in runs if run.was_cut_short), default=0)
             earlier = self._run_times[spec.shape] or self._run_times[f"{spec.namespace}/{spec.queue}"]
             expected = expected_run_time(spec, earlier, seen_ms)
-            # It may have been seen to run into its limit, and then it is the engine that ends it.
+            # With no estimate beyond the time that it was seen to run, it runs on until its time limit, if it has one.
             guess = Input(expected.length_ms, 0, 0, SUCCESS) if expected and expected.length_ms > seen_ms else None
             _finish_script(track.script, guess)
         return sum(not track.is_finished for track in self._unfinished)
@@ -211,7 +211,7 @@ def _inherited(workload: Workload) -> _Track:
 
 
 def _finish_script(script: Script, guess: Input | None) -> None:
-    """An attempt that was cut short would have lasted as long as the next that was not, and longer than it did."""
+    """Gives each interrupted attempt the length of the next complete one, but more than it was seen to run."""
     if not script.ended_by_itself:
         script.runs.append(ScriptedAttempt(guess))
     following = guess
@@ -224,7 +224,7 @@ def _finish_script(script: Script, guess: Input | None) -> None:
 
 
 def _edited(old: WorkloadSpec, new: WorkloadSpec) -> dict[str, object]:
-    """What a user changed. The engine itself follows parents and priority classes."""
+    """The fields that a user changed, without those that the engine changed for parents or priority classes."""
     follows_class = new.priority_class and new.priority_class == old.priority_class and new.class_priority is None
     fields: Iterable[str] = _EDITABLE if follows_class and old.class_priority != new.priority else _EDITABLE + _PRIORITY
     return {field: getattr(new, field) for field in fields if getattr(old, field) != getattr(new, field)}

@@ -25,11 +25,11 @@ class ScriptedAttempt(msgspec.Struct, gc=False):
     """One attempt."""
 
     end: Input | None = None
-    """From its admission. None if it runs for ever."""
+    """Timed from its admission. None if it runs for ever."""
     after_reservation: tuple[Input, ...] = ()
     after_admission: tuple[Input, ...] = ()
     stop: Input | None = None
-    """From an eviction."""
+    """Timed from an eviction."""
     was_cut_short: bool = False
     reserved_ms: int = -1
     admitted_ms: int = -1
@@ -51,7 +51,7 @@ class Script(msgspec.Struct, gc=False):
         return self.runs[min(self.position, len(self.runs) - 1)]
 
     def interrupt(self) -> None:
-        """An attempt that once ran to its end is made again from its start."""
+        """After an eviction: go on to the next attempt if the recording was interrupted too, else repeat this one."""
         self.position += self.run.was_cut_short
 
     def retry(self) -> None:

@@ -37,7 +37,7 @@ class Proposal(NamedTuple):
     configuration: Configuration | None = None
 
     def against(self, objects: Mapping[str, QueueObject], configuration: Configuration) -> "Proposal":
-        """Less what is so already."""
+        """Without the parts that would change nothing."""
         changed = [new for new in self.objects if _essence(new) != _essence(objects.get(key_of(new)))]
         return Proposal(changed, None if self.configuration == configuration else self.configuration)
 

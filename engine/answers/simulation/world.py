@@ -28,7 +28,7 @@ _TAKING_OFFICE = facts.LeaderElected, facts.Configured
 _NEED_NO_ANSWER = frozenset({facts.Submitted, facts.Finished, facts.Claimed})
 _TOUCHED_KEPT = 1000
 _PATIENCE = 10_000
-"""Decisions in a row that touch no workload, with no report to come, after which nothing is taken to be left."""
+"""The simulation ends after this many decisions in a row that touch no workload, if no input is left."""
 
 
 _Planned = tuple[int, int, int, int, Record, Script | None, int | None]
@@ -47,7 +47,7 @@ class World:
         self._stop_ms = stop_ms
         self._timer_slack_ms = timer_slack_ms
         self._inputs: list[_Planned] = []
-        """A heap, which always has the soonest."""
+        """A heap of inputs. The next one that is due is always in it."""
         self._later: list[_Planned] = []
         """Those that were planned before playing, the soonest last. In the heap they would slow every step."""
         self._order = count()

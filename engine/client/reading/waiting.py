@@ -1,6 +1,7 @@
 """Waiting for many workloads at once, at a cost that follows the log rather than their number."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 
@@ -39,17 +40,25 @@ def wait_for(session: Session, work: Sequence[Work], condition: str, timeout_s: 
 
     An array is judged by its record, which also counts the members that are gone or yet to come.
     """
-    arrays = [each for each in work if isinstance(each, Array) and condition in _RULED_OUT_BY]
-    for array in arrays:
+    arrays = {each.uid: each for each in work if isinstance(each, Array) and condition in _RULED_OUT_BY}
+    for array in arrays.values():
         _require_possible(array, condition)
     started, workloads = time.monotonic(), workloads_in(session, work)
     if work and not (workloads or arrays or condition == "delete"):
         raise NotFoundError(f"array {work[0].key} has no member left")
-    yield from as_they_meet(session, workloads, condition, timeout_s, {array.uid for array in arrays})
-    for array in arrays:
+    members_left = Counter(each.array.uid for each in workloads if each.array)
+    for met in as_they_meet(session, workloads, condition, timeout_s, arrays):
+        if met.array and met.array.uid in arrays:
+            members_left[uid := met.array.uid] -= 1
+            if not members_left[uid]:
+                # Read now, because the record may expire while other work is waited for.
+                arrays[uid] = current_array(session, arrays[uid])
+        yield met
+    for array in arrays.values():
         left_s = None if timeout_s is None else timeout_s - (time.monotonic() - started)
         for _ in session.polls(f"array {array.key} to meet the condition {condition}", left_s):
-            _require_possible(found := current_array(session, array), condition)
+            found = array if array.outcome else current_array(session, array)
+            _require_possible(found, condition)
             if found.outcome:
                 yield found
                 break

@@ -50,7 +50,7 @@ class Outputs:
         for entry_id, fields in reply[0][1] if reply else ():
             new_bytes = id_order(entry_id.decode())[0] - end
             if new_bytes > len(fields[b"data"]):
-                data.clear()  # What came before a gap goes with the gap.
+                data.clear()  # After a gap, the bytes before it are dropped too, so that `data` is unbroken.
             data += fields[b"data"][-new_bytes:]
             end += new_bytes
         del data[:-MAX_OUTPUT_BYTES]

@@ -54,7 +54,7 @@ def _run(stored: dict[bytes, bytes]) -> Run:
 
 
 class Runs:
-    """Runs are named by `engine.task.run_id`, which is also their RQ job's ID."""
+    """Runs are named by `protocol.task.run_id`, which is also their RQ job's ID."""
 
     def __init__(self, store: Store) -> None:
         self._redis = store.connection

@@ -3,6 +3,9 @@
 import pytest
 
 from tidegate.engine import NotFoundError, RejectedError, TidegateError
+from tidegate.engine.client.reading.lookup import named_work
+from tidegate.engine.client.reading.waiting import wait_for
+from tidegate.engine.client.session import Session
 from tidegate.engine.store.views import Views
 
 SECOND_FAILS = ["sh", "-c", "[ $TIDEGATE_ARRAY_INDEX != 1 ] || exit 7"]
@@ -68,3 +71,14 @@ def test_python_cannot_free_the_quota_of_a_command_that_runs(team):
     with pytest.raises(RejectedError, match="rq runs"):
         running.finish()
     running.cancel()
+
+
+def test_an_array_that_has_ended_may_be_replaced_while_other_work_is_waited_for(team):
+    team.submit("--name", "quick", "--array", "0")
+    slow, session = team.client.submit(name="slow", queue=team.name), Session(team.stack.redis_url, "tidegate")
+    ends = wait_for(session, [named_work(session, team.name, name) for name in ("quick", "slow")], "finished", 30)
+    team.cli("finish", "quick", "--outcome", "failed")
+    assert next(ends).name == "quick-0"
+    team.submit("--name", "quick", "--array", "0")
+    slow.finish()
+    assert [(each.name, each.outcome) for each in ends] == [("slow", "Succeeded"), ("quick", "Failed")]

@@ -209,7 +209,7 @@ def test_explain_covers_the_whole_array_and_what_waits_for_it():
 
     child = explain(story.state, "default/child", story.now)
     assert child.findings[0].text == "ex, which must end, is an array of 4: 1 succeeded, 1 failed, 2 unfinished"
-    assert child.verdict == "NotYet"
+    assert (child.verdict, child.estimate.starts_at) == ("NotYet", story.now + 2 * MINUTE)
 
     story.finish("ex-2")
     story.finish("ex-3")

@@ -110,6 +110,16 @@ def test_a_workload_tells_why_it_waits_and_what_happened_to_it(page, visit):
     expect(page.get_by_role("region", name="Why it waits")).to_contain_text("Never fits")
 
 
+def test_a_workload_that_waits_for_an_array_leads_to_its_members(page, visit, stack):
+    array = {"name": "sweep", "uid": "one", "size": 1, "index": 0}
+    child = submit("report", "misc", annotations={"tidegate/after": "sweep"})
+    send(stack.store, submit("sweep-0", "misc", array=array, active=False), child)
+    visit("/workloads/default/report")
+    page.get_by_role("link", name="sweep", exact=True).click()
+    expect(page.locator("tbody th")).to_have_text(["default/sweep-0"])
+    send(stack.store, *(("delete", {"kind": "Workload", "name": name}) for name in ("report", "sweep-0")))
+
+
 def test_usage_can_be_grouped(page, visit):
     visit("/usage")
     expect(row(page, "research").locator("[data-label=Preemptions]")).to_have_text("1")

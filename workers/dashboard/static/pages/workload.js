@@ -92,6 +92,8 @@ function details(workload, now) {
       ["Time limit", workload.maxExecutionSeconds && duration(1000 * workload.maxExecutionSeconds)],
       ["Retries", workload.retries > 0 && `${workload.failures} of ${workload.retries} used`],
       ["Waits for", workload.after.length > 0 && workload.after.map((name) => [link(`Workload/${namespace}/${name}`), " "])],
+      ["Waits for arrays", workload.afterArrays.length > 0 && workload.afterArrays.map((name) =>
+        [h("a", { href: address("/workloads", { namespace, labels: `tidegate/array=${name}` }) }, name), " "])],
       ["Exit code", workload.exitCode],
       ["UID", h("code", workload.uid)],
     ]),
