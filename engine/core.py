@@ -89,7 +89,7 @@ def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
 
 
 def next_due_at(state: State, *, with_expiry: bool = True) -> int | None:
-    """When `decide` has something to do even if no command comes. Forgetting finished workloads admits nothing."""
+    """When `decide` has something to do even if no command comes. Expiry admits nothing, so it can be left out."""
     times = list(state.agenda.paused.values())
     if state.timers:
         times.append(state.timers.first()[0])

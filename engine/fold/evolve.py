@@ -33,7 +33,7 @@ _OUTSIDE_CHANGES = frozenset(
         facts.Removed,
     }
 )
-"""With `Submitted` and changes to objects, what lets a workload be preempted a second time."""
+"""After one of these, a submission or a change to an object, a preempted workload may be preempted again."""
 
 _WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed}
 """After these, a workload that failed to start might succeed."""

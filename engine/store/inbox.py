@@ -69,7 +69,7 @@ class Inboxes:
         messages: dict[int, str] = {}
         after = receipt.log_tail
         while True:
-            # Read in this order, a settled command's rejection cannot be missed.
+            # `settled` is read before the log, so that the log has every rejection of a settled command.
             settled = id_order(self.settled(receipt.inbox)) >= id_order(receipt.ids[-1])
             entries = self._log.entries(after, block_ms=None if settled else _POLL_MS)
             for entry_id, fields in entries:
@@ -86,7 +86,7 @@ class Inboxes:
                 raise NotSettledError(f"no admitter acted on the request within {timeout_s:g} s; it stays queued")
 
     def _is_lost(self, inbox: Inbox, entry_id: str) -> bool:
-        """Asked in this order, because an entry is trimmed only after it has been read."""
+        """The cursor is read last: an entry that was trimmed in between has been read, and is not lost."""
         if self._redis.xrange(self._keys.inboxes[inbox], entry_id, entry_id):
             return False
         cursor = self._redis.hget(self._keys.head, inbox)

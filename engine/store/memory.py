@@ -48,7 +48,7 @@ class Gauge:
     def update(self, entries: list[InboxEntry], now: int) -> None:
         self._added_bytes += sum(len(each.data) for each in entries) + _BYTES_PER_COMMAND * len(entries)
         is_stale = self._added_bytes >= self._check_after_bytes or abs(now - self._checked_at) >= _CHECK_EVERY_MS
-        # Nothing is refused on an old reading.
+        # Before rejecting a workload, ask again: memory may have come free.
         if is_stale or (self.is_crowded and entries):
             memory = memory_of(self._store)
             self.is_crowded = memory is not None and memory.is_crowded

@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 _BLOCK_MS = 150
 _BUSY_EVENTS = 100
-"""A batch of this many takes long enough to write that it pays to look for the next meanwhile."""
+"""From this many events, a batch takes so long to write that the next one is decided meanwhile."""
 _BATCHES_IN_A_ROW = 24
 _LONGEST_ROW_MS = 500
 _RETRY_S = 0.2
@@ -144,14 +144,14 @@ class Admitter:
                 self._pause_due_s = 0
 
     def _back_off(self, cause: str, traceback: bool = False) -> None:
-        """With no command to reject, the same step may well fail again, and each try costs a reload."""
+        """Pauses before the next try, which costs a reload and, with no command to reject, may well fail again."""
         pause_s = min(2 * self._last_pause_s or _FIRST_PAUSE_S, _LONGEST_PAUSE_S)
         self._last_pause_s = self._pause_due_s = pause_s
         text = "%s. No command caused it. This admitter admits nothing for %g s, then reloads and tries again"
         log.error(text, cause, pause_s, exc_info=traceback)
 
     def _keep_lease(self, ended: threading.Event) -> None:
-        """Steps renew the lease, but one may outlast it, and its successor would face the same step."""
+        """Renews the lease during a long step. A standby that took over would only meet the same long step."""
         interval_s = self._lease.term_ms / 1000 / 6
         while not ended.wait(interval_s):
             if interval_s < time.monotonic() - self._step_began < _LONGEST_STEP_S:

@@ -91,7 +91,7 @@ class BatchWriter:
         self._tail = tail
 
     def batch(self, decision: Decision, *, views_later: bool = False) -> Batch:
-        """With `views_later`, the batch must be completed, as committing it does, before the state changes again."""
+        """With `views_later`, call `complete` on the batch, or commit it, before the state changes again."""
 
         def views() -> dict[str, ViewChanges]:
             changes = view_changes(state, touched)

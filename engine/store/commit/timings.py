@@ -19,7 +19,7 @@ class Timings:
             observe(self._unsaved, series, duration_ms, self._bounds_ms)
 
     def save(self) -> None:
-        """What a failed call held is dropped, as it may have been added."""
+        """After a failure the observations are dropped: Redis may have added them, and a retry would count twice."""
         with self._lock:
             unsaved, self._unsaved = self._unsaved, {}
         pipe = self._redis.pipeline()

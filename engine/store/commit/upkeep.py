@@ -120,7 +120,7 @@ class Upkeep:
             yield
 
     def _trim_inboxes(self, redis_ms: int) -> None:
-        """What has been read is in the log, so it stays only for a moment, for whoever is watching."""
+        """Commands that were read are kept for a few seconds, only so that people can inspect them."""
         self._inboxes_at = self._now
         window = Window.of(self._state.configuration.tidegate.retention, self._is_crowded)
         old_ms = redis_ms - min(window.ms, _KEEP_COMMANDS_MS)

@@ -86,7 +86,7 @@ class Writer:
         return self._intake(self._read(keys=keys, args=arguments), self.cursors, count)
 
     def read_past(self, batch: Batch, count: int = COMMANDS_PER_READ) -> Intake:
-        """The commands after those of the batch that is to be committed next. That is encoded while Redis reads."""
+        """Reads the commands that follow a batch which is not committed yet, and encodes that batch meanwhile."""
 
         def encode() -> None:
             self._encoded = self._committing(batch)

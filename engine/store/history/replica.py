@@ -49,7 +49,7 @@ class Replica:
         with self.lock:
             self.state, self.is_loaded, self._has_start = State(), False, False
         if is_large:
-            gc.collect()  # its queues refer to each other, and would otherwise stay while their successors load
+            gc.collect()  # The old state has reference cycles, and would stay in memory while the new one loads.
 
     def follow(self, block_ms: int | None = None) -> list[Event]:
         """Folds the next page of events, waiting up to `block_ms` for one, and returns them."""

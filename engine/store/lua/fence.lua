@@ -1,4 +1,4 @@
--- Opens the leader's lesser scripts: it lets only the leader past, and only if the log still ends with its last batch.
+-- Starts each of the leader's scripts but commit.lua. Only the leader passes, and only if its last batch is the newest.
 -- KEYS[1..2]: lease, head. ARGV[1..3]: the leader's token, the lease's term in ms, the ID of its last batch.
 -- Returns {'deposed', ''} or {'stale', ''} with nothing written.
 if (redis.call('HGET', KEYS[2], 'commit') or '') ~= ARGV[3] then

@@ -4,7 +4,7 @@
 -- Returns {'ok'}, or the fence's refusal.
 -- include fence
 local inbox, settled, name, cursor = KEYS[3], KEYS[4], ARGV[4], ARGV[5]
--- Not so if this is sent again because the reply was lost.
+-- If this is a repeat after a lost reply, the inbox is open already and may hold new commands.
 if redis.call('HGET', KEYS[2], name) == '18446744073709551615-18446744073709551615' then
   redis.call('UNLINK', inbox)
   redis.call('HSET', KEYS[2], name, cursor)
