@@ -19,14 +19,17 @@ SERVICE_MONITOR = DEPLOY / "monitoring" / "service-monitor.yaml"
 _PLAIN_NAMES = {"sourceLabels": "source_labels", "targetLabel": "target_label"}
 
 
-def prometheus_config(discovery: Json, rule_file: str, interval_s: int) -> Json:
-    """For a plain Prometheus that scrapes the admitters as the ServiceMonitor does."""
+def prometheus_config(discovery: Json, rule_file: str, interval_s: int, token_file: Path | None = None) -> Json:
+    """For a plain Prometheus that scrapes the admitters as the ServiceMonitor does. With no token, over HTTP."""
     [endpoint] = yaml.safe_load(SERVICE_MONITOR.read_text())["spec"]["endpoints"]
     of_targets, of_series = (
         [{_PLAIN_NAMES.get(field, field): value for field, value in step.items()} for step in endpoint[steps]]
         for steps in ("relabelings", "metricRelabelings")
     )
     job = {"job_name": METRICS_SERVICE, **discovery, "honor_labels": endpoint["honorLabels"]}
+    if token_file:
+        tls = {"insecure_skip_verify": endpoint["tlsConfig"]["insecureSkipVerify"]}
+        job |= {"scheme": endpoint["scheme"], "tls_config": tls, "bearer_token_file": str(token_file)}
     return {
         "global": {"scrape_interval": f"{interval_s}s", "evaluation_interval": f"{interval_s}s"},
         "rule_files": [rule_file],

@@ -25,10 +25,11 @@ class Prometheus(Process):
         other_ports: Sequence[int] = (),
         interval_s: int = 5,
         port: int | None = None,
+        token_file: Path | None = None,
     ) -> None:
         address = f"127.0.0.1:{port or free_port()}"
         self.url = f"http://{address}"
-        config = prometheus_config(_targets(admitter_ports), str(RULES), interval_s)
+        config = prometheus_config(_targets(admitter_ports), str(RULES), interval_s, token_file)
         if other_ports:
             config["scrape_configs"].append({"job_name": "other", **_targets(other_ports)})
         (folder / "prometheus.json").write_text(json.dumps(config))

@@ -62,7 +62,7 @@ spec:
               name: tidegate-credentials
               key: url
         - name: TIDEGATE_CONFIG_DEFAULTS
-          value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8080"},"webhook":{"host":"0.0.0.0","port":9443}}'
+          value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8443"},"webhook":{"host":"","port":9443}}'
         ports:
         - name: webhook
           containerPort: 9443

@@ -21,7 +21,7 @@ spec:
       annotations:
         tidegate/config-digest: sha256-8de9425c5f98a932
     spec:
-      automountServiceAccountToken: false
+      automountServiceAccountToken: true
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
@@ -30,6 +30,7 @@ spec:
         fsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
+      serviceAccountName: tidegate-admitter
       containers:
       - name: admitter
         image: tidegate:0.1.0
@@ -43,10 +44,10 @@ spec:
               name: tidegate-credentials
               key: url
         - name: TIDEGATE_CONFIG_DEFAULTS
-          value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8080"},"webhook":{"host":"0.0.0.0","port":9443}}'
+          value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8443"},"webhook":{"host":"","port":9443}}'
         ports:
         - name: metrics
-          containerPort: 8080
+          containerPort: 8443
         - name: probes
           containerPort: 8081
         startupProbe:
@@ -84,6 +85,8 @@ spec:
           mountPath: /tmp
         - name: config
           mountPath: /etc/tidegate/config
+        - name: metrics-certificate
+          mountPath: /etc/tidegate/metrics
       volumes:
       - name: tmp
         emptyDir:
@@ -92,6 +95,10 @@ spec:
       - name: config
         configMap:
           name: tidegate-config
+      - name: metrics-certificate
+        secret:
+          secretName: metrics-server-cert
+          optional: true
       topologySpreadConstraints:
       - maxSkew: 1
         topologyKey: kubernetes.io/hostname
@@ -131,6 +138,25 @@ spec:
     app.kubernetes.io/component: admitter
   ports:
   - name: metrics
-    port: 8080
+    port: 8443
+    targetPort: metrics
+    protocol: TCP
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: kueue-controller-manager-metrics-service
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: kueue
+    app.kubernetes.io/component: metrics-service
+    control-plane: controller-manager
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+  ports:
+  - name: https
+    port: 8443
     targetPort: metrics
     protocol: TCP

@@ -33,7 +33,7 @@ spec:
         image: tidegate:0.1.0
         args:
         - dashboard
-        - --host=0.0.0.0
+        - --host=
         - --port=8080
         env:
         - name: TIDEGATE_REDIS_URL

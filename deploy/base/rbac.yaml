@@ -381,3 +381,62 @@ subjects:
 - kind: ServiceAccount
   name: tidegate
   namespace: tidegate-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: tidegate-admitter
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tidegate-admitter
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+rules:
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidegate-admitter
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: admitter
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: tidegate-admitter
+subjects:
+- kind: ServiceAccount
+  name: tidegate-admitter
+  namespace: tidegate-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-metrics-reader
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+rules:
+- nonResourceURLs:
+  - /metrics
+  verbs:
+  - get

@@ -25,3 +25,17 @@ subjects:
 - kind: ServiceAccount
   name: prometheus-k8s
   namespace: monitoring
+---
+# Lets it read /metrics.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tidegate-prometheus
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kueue-metrics-reader
+subjects:
+- kind: ServiceAccount
+  name: prometheus-k8s
+  namespace: monitoring

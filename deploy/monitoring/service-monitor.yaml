@@ -14,6 +14,11 @@ spec:
   - port: metrics
     path: /metrics
     interval: 30s
+    scheme: https
+    bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+    tlsConfig:
+      # Each admitter signs its own certificate, unless the Secret metrics-server-cert holds one.
+      insecureSkipVerify: true
     # A LocalQueue's `namespace` is its own, not the admitter's.
     honorLabels: true
     relabelings:

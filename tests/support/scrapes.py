@@ -48,7 +48,7 @@ def scrape(port):
         return Scrape(reply.read().decode())
 
 
-def start_admitter(tidegate, /, **settings):
+def start_admitter(tidegate, /, *options, env=None, **settings):
     """The process has `.port` for its metrics and `.probe_port`."""
     port, probe_port = free_port(), free_port()
     configuration = {
@@ -59,7 +59,7 @@ def start_admitter(tidegate, /, **settings):
     }
     path = tidegate.folder / f"{port}.json"
     path.write_text(json.dumps(configuration | settings))
-    process = tidegate.start("admitter", "--config", path)
+    process = tidegate.start("admitter", "--config", path, *options, env=env)
     process.port, process.probe_port = port, probe_port
     process.wait_until(lambda: is_listening(probe_port), "the admitter's ports")
     return process

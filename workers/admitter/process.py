@@ -3,24 +3,25 @@
 import contextlib
 import gc
 import logging
+import os
 import signal
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 from tidegate.engine.model.config.configuration import Configuration, unsupported_settings
-from tidegate.engine.model.config.process_settings import host_and_port
+from tidegate.engine.model.config.process_settings import host_and_port, is_loopback
 from tidegate.engine.model.files import load_configuration
 from tidegate.engine.store.store import Store
 from tidegate.workers.admitter.admitter import Admitter
 from tidegate.workers.admitter.metrics.exporter import Exporter
 from tidegate.workers.admitter.metrics.probes import probe_routes
-from tidegate.workers.admitter.metrics.server import Routes, serving
+from tidegate.workers.admitter.metrics.server import Guard, Routes, serving
 
 log = logging.getLogger(__name__)
 
 
-def run_admitter(redis_url: str, instance: str, config_path: Path | None) -> None:
+def run_admitter(redis_url: str, instance: str, config_path: Path | None, secure_metrics: bool = False) -> None:
     configuration = load_configuration(config_path)
     for warning in unsupported_settings(configuration):
         log.warning("%s: %s", config_path, warning)
@@ -31,12 +32,12 @@ def run_admitter(redis_url: str, instance: str, config_path: Path | None) -> Non
         signal.signal(number, lambda *_: stop.set())
     store = Store.open(redis_url, instance)
     admitter = Admitter(store, configuration)
-    with _listening(admitter, store, configuration):
+    with _listening(admitter, store, configuration, secure_metrics):
         admitter.run(stop)
 
 
 @contextlib.contextmanager
-def _listening(admitter: Admitter, store: Store, configuration: Configuration) -> Iterator[None]:
+def _listening(admitter: Admitter, store: Store, configuration: Configuration, secure_metrics: bool) -> Iterator[None]:
     """Opens the ports that the configuration names, and no other. The two settings may name the same one."""
     metrics_address = host_and_port(configuration.metrics.bind_address)
     probe_address = host_and_port(configuration.health.health_probe_bind_address)
@@ -47,7 +48,18 @@ def _listening(admitter: Admitter, store: Store, configuration: Configuration) -
             admitter.on_commit = exporter.observe_commit
             servers.callback(exporter.save_attempts)
             routes = {"/metrics": exporter.serve, **(probes if probe_address == metrics_address else {})}
-            servers.enter_context(serving(metrics_address, routes, "metrics.bindAddress"))
+            guard = metrics_guard(metrics_address[0], secure_metrics)
+            servers.enter_context(serving(metrics_address, routes, "metrics.bindAddress", guard))
         if probe_address and probe_address != metrics_address:
             servers.enter_context(serving(probe_address, probes, "health.healthProbeBindAddress"))
         yield
+
+
+def metrics_guard(host: str, is_asked_for: bool) -> Guard | None:
+    """Every pod of a cluster can reach a pod's port, and the metrics name every tenant's queues."""
+    if not is_asked_for and (is_loopback(host) or not os.environ.get("KUBERNETES_SERVICE_HOST")):
+        return None
+    # Imported here, so that an admitter without it does not pay for aiohttp and cryptography.
+    from tidegate.workers.admitter.metrics.kubernetes_guard import KubernetesGuard
+
+    return KubernetesGuard()

@@ -6,12 +6,19 @@ from tidegate.adapters.kubernetes.install import names, pod_template
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
-from tidegate.engine.model.config.process_settings import host_and_port
+from tidegate.engine.model.config.process_settings import host_and_port, is_loopback
 from tidegate.engine.model.files import DEFAULTS_VARIABLE
 
 CONFIG_FOLDER = "/etc/tidegate/config"
 REDIS_FOLDER = "/etc/tidegate/redis"
 DASHBOARD_PORT = 8080
+
+_KUEUE_METRICS_PORT = 8443
+_KUEUE_METRICS_LABELS = {
+    "app.kubernetes.io/name": "kueue",
+    "app.kubernetes.io/component": "metrics-service",
+    "control-plane": "controller-manager",
+}
 
 
 def adapter_objects(options: Options) -> list[Json]:
@@ -36,20 +43,29 @@ def adapter_objects(options: Options) -> list[Json]:
 
 def admitter_objects(options: Options) -> list[Json]:
     namespace = options.config.namespace
-    port = _port(options.config.metrics.bind_address)
+    address = host_and_port(options.config.metrics.bind_address)
+    port = address[1] if address and not is_loopback(address[0]) else None
     main = _process(options, "admitter", ["admitter"], {"metrics": port})
-    return [
-        _deployment(options, names.ADMITTER, "admitter", 2, main),
-        _disruption_budget(names.ADMITTER, namespace, "admitter"),
-        *([pod_template.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port)] if port else []),
-    ]
+    deployment = _deployment(options, names.ADMITTER, "admitter", 2, main, serviceAccountName=names.ADMITTER)
+    certificate = {"secret": {"secretName": names.METRICS_CERT_SECRET, "optional": True}}
+    _mount(deployment["spec"]["template"], "metrics-certificate", names.METRICS_CERT_FOLDER, certificate)
+    services = _metrics_services(namespace, port) if port else []
+    return [deployment, _disruption_budget(names.ADMITTER, namespace, "admitter"), *services]
+
+
+def _metrics_services(namespace: str, port: int) -> list[Json]:
+    """The second has the name, labels and port that a ServiceMonitor written for Kueue looks for."""
+    kueues = pod_template.service(names.KUEUE_METRICS_SERVICE, namespace, "admitter", "metrics", _KUEUE_METRICS_PORT)
+    kueues["metadata"]["labels"] = _KUEUE_METRICS_LABELS
+    kueues["spec"]["ports"][0]["name"] = "https"
+    return [pod_template.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port), kueues]
 
 
 def dashboard_objects(options: Options) -> list[Json]:
     main = pod_template.container(
         "dashboard",
         options.image,
-        ["dashboard", "--host=0.0.0.0", f"--port={DASHBOARD_PORT}"],
+        ["dashboard", "--host=", f"--port={DASHBOARD_PORT}"],
         cpu="50m",
         memory="256Mi",
         env=[

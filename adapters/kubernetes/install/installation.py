@@ -44,7 +44,7 @@ def _parts(options: Options) -> dict[str, list[Json]]:
     parts = {
         "namespace.yaml": [_namespace(config.namespace)],
         "crds.yaml": crds(endpoint),
-        "rbac.yaml": rbac.adapter_rbac(config),
+        "rbac.yaml": [*rbac.adapter_rbac(config), *rbac.metrics_rbac(config.namespace)],
         "batch-roles.yaml": rbac.batch_roles(),
         "configuration.yaml": _configuration(options),
         "redis.yaml": [] if options.redis_secret else redis_objects(config.namespace),

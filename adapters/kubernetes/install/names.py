@@ -9,3 +9,9 @@ DASHBOARD = "tidegate-dashboard"
 REDIS = "tidegate-redis"
 CREDENTIALS = "tidegate-credentials"
 METRICS_SERVICE = "tidegate-metrics-service"
+METRICS_CERT_FOLDER = "/etc/tidegate/metrics"
+
+# Kueue's, which its users' ServiceMonitors, bindings and Certificates name.
+KUEUE_METRICS_SERVICE = "kueue-controller-manager-metrics-service"
+METRICS_READER = "kueue-metrics-reader"
+METRICS_CERT_SECRET = "metrics-server-cert"

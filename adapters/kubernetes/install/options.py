@@ -25,10 +25,11 @@ _STOCK_CONFIGURATION = {
     "kind": "Configuration",
     "integrations": {"frameworks": [name for name in get_args(Framework) if name not in UNSUPPORTED_FRAMEWORKS]},
 }
+# An empty host is every address, so that the pods answer in an IPv4 cluster and in an IPv6 one.
 _ADDRESSES: Json = {
     "health": {"healthProbeBindAddress": ":8081"},
-    "metrics": {"bindAddress": ":8080"},
-    "webhook": {"host": "0.0.0.0", "port": 9443},
+    "metrics": {"bindAddress": ":8443"},
+    "webhook": {"host": "", "port": 9443},
 }
 
 
@@ -74,5 +75,8 @@ def _check_fits(config: Configuration, namespace: str | None) -> None:
     if namespace and config.namespace != namespace:
         raise InvalidError("namespace", f"is {config.namespace}, but --namespace is {namespace}")
     probes = host_and_port(config.health.health_probe_bind_address)
-    if probes is None or probes[0] not in ("", "0.0.0.0", "::"):
+    if probes is None or probes[0]:
         raise InvalidError("health.healthProbeBindAddress", "must be of the form :PORT, for the kubelet to reach it")
+    metrics = host_and_port(config.metrics.bind_address)
+    if metrics and metrics[1] == probes[1]:
+        raise InvalidError("metrics.bindAddress", "needs a port of its own, apart from the probes")

@@ -1,4 +1,4 @@
-"""What the adapter may do, and Kueue's roles for the people who use the queues."""
+"""What the adapter and the admitter may do, and Kueue's roles for the people who use the queues."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,6 +15,7 @@ from tidegate.engine.model.config.configuration import Configuration
 _RBAC = "rbac.authorization.k8s.io"
 _READ = "get list watch"
 _EDIT = f"{_READ} create update patch delete"
+_ROLE_AND_ACCOUNT = {"adapter": (names.ADAPTER, names.SERVICE_ACCOUNT), "admitter": (names.ADMITTER, names.ADMITTER)}
 
 _ADMIN, _USER = f"rbac.{GROUP}/batch-admin", f"rbac.{GROUP}/batch-user"
 _CLUSTER_ADMINS = [_ADMIN, f"{_RBAC}/aggregate-to-admin"]
@@ -26,13 +27,25 @@ def adapter_user(namespace: str) -> str:
 
 
 def adapter_rbac(config: Configuration) -> list[Json]:
-    """The admitter and the dashboard talk only to Redis, and have no token at all."""
     namespace = config.namespace
     secrets = [names.CREDENTIALS, config.internal_cert_management.webhook_secret_name]
     return [
         manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
-        *_granted("ClusterRole", "", namespace, list(_cluster_rules(config))),
-        *_granted("Role", namespace, namespace, [_rule("", "secrets", "get update", secrets)]),
+        *_granted("adapter", "ClusterRole", namespace, list(_cluster_rules(config))),
+        *_granted("adapter", "Role", namespace, [_rule("", "secrets", "get update", secrets)]),
+    ]
+
+
+def metrics_rbac(namespace: str) -> list[Json]:
+    """The admitter may only ask whose a token is, and what that user may do."""
+    reviews = [
+        _rule("authentication.k8s.io", "tokenreviews", "create"),
+        _rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+    ]
+    return [
+        manifest("v1", "ServiceAccount", names.ADMITTER, namespace, "admitter"),
+        *_granted("admitter", "ClusterRole", namespace, reviews),
+        _cluster_role(names.METRICS_READER, rules=[{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]),
     ]
 
 
@@ -63,12 +76,14 @@ def _rule(group: str, plurals: str, verbs: str, only: Sequence[str] = ()) -> Jso
     return rule | ({"resourceNames": list(only)} if only else {})
 
 
-def _granted(kind: str, scope: str, namespace: str, rules: list[Json]) -> list[Json]:
-    subjects = [{"kind": "ServiceAccount", "name": names.SERVICE_ACCOUNT, "namespace": namespace}]
-    role = {"apiGroup": _RBAC, "kind": kind, "name": names.ADAPTER}
+def _granted(component: str, kind: str, namespace: str, rules: list[Json]) -> list[Json]:
+    name, account = _ROLE_AND_ACCOUNT[component]
+    scope = namespace if kind == "Role" else ""
+    subjects = [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
+    role = {"apiGroup": _RBAC, "kind": kind, "name": name}
     return [
-        manifest(f"{_RBAC}/v1", kind, names.ADAPTER, scope, "adapter", rules=rules),
-        manifest(f"{_RBAC}/v1", f"{kind}Binding", names.ADAPTER, scope, "adapter", roleRef=role, subjects=subjects),
+        manifest(f"{_RBAC}/v1", kind, name, scope, component, rules=rules),
+        manifest(f"{_RBAC}/v1", f"{kind}Binding", name, scope, component, roleRef=role, subjects=subjects),
     ]
 
 

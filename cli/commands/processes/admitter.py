@@ -9,8 +9,13 @@ from tidegate.cli.shared.options import config_option, log_level_option, target
 
 @click.command()
 @config_option
+@click.option(
+    "--secure-metrics",
+    is_flag=True,
+    help="Serve /metrics over HTTPS, to tokens that the cluster allows.  [default: in a pod, except on loopback]",
+)
 @log_level_option
-def admitter(config_path: Path | None) -> None:
+def admitter(config_path: Path | None, secure_metrics: bool) -> None:
     """Decide which workloads may start.
 
     Run two or more: one leads, and the others follow the log, ready to take over. The leader's configuration applies.
@@ -22,4 +27,4 @@ def admitter(config_path: Path | None) -> None:
     """
     from tidegate.workers.admitter.process import run_admitter
 
-    run_admitter(*target(), config_path)
+    run_admitter(*target(), config_path, secure_metrics)

@@ -1,5 +1,6 @@
 """The sections of Kueue's Configuration that are about its process and its connections, not about admission."""
 
+import ipaddress
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -17,11 +18,19 @@ Port = Annotated[int, Meta(ge=1, le=65535)]
 
 
 def host_and_port(address: str | None) -> tuple[str, int] | None:
-    """Where to listen, or None for nowhere. An empty host means every interface."""
+    """Where to listen, or None for nowhere. An empty host means every interface, over IPv4 and IPv6."""
     if address is None or address in ("", "0"):
         return None
     host, _, port = address.rpartition(":")
-    return host.strip("[]"), int(port)
+    host = host.strip("[]")
+    return "" if host in ("0.0.0.0", "::") else host, int(port)  # To Kueue, too, either means both families.
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 class Health(Section, frozen=True, kw_only=True):

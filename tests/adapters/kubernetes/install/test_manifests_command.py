@@ -1,6 +1,7 @@
 """`tidegate manifests` and deploy/, on the real API server. With no kubelet, the containers' commands are run here."""
 
 import base64
+import socket
 import subprocess
 import urllib.request
 from datetime import UTC, datetime
@@ -16,7 +17,7 @@ from tidegate.adapters.kubernetes.install.installation import installation, kust
 from tidegate.adapters.kubernetes.install.options import choose
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
 from tools.installation import NAMESPACE
-from tools.processes import free_port, is_listening
+from tools.processes import free_port
 from tools.redis_server import RedisServer
 from tools.servers import binary
 
@@ -113,6 +114,7 @@ def test_passwords_are_made_once_and_redis_demands_one(control_plane, adapter_ku
     assert made["url"] == f"redis://:{made['password']}@tidegate-redis.{NAMESPACE}.svc:6379/0"
 
     (server,) = pod_of(objects, "tidegate-redis", "StatefulSet")["containers"]
+    assert "--bind" not in server["args"], "Redis's own default is every address, IPv4 and IPv6"
     here = {"$(REDISCLI_AUTH)": made["password"], "/data": str(tmp_path)}
     with RedisServer(tmp_path, *(here.get(word, word) for word in server["args"])) as redis:
         program, *probe = server["readinessProbe"]["exec"]["command"]
@@ -123,7 +125,10 @@ def test_passwords_are_made_once_and_redis_demands_one(control_plane, adapter_ku
 
 
 def start_container(cli, objects, name, folder, secrets, env=None):
-    """Runs a Deployment's container as the kubelet would, but with its files under `folder` and on loopback."""
+    """Runs a Deployment's container as the kubelet would, but with its files under `folder`.
+
+    Only an empty host serves both IPv4 and IPv6. Here it becomes IPv6's loopback, so any other host fails the probes.
+    """
     (container,) = pod_of(objects, name)["containers"]
     for file, text in objects["ConfigMap", "tidegate-config"]["data"].items():
         (folder / file).write_text(text)
@@ -132,9 +137,10 @@ def start_container(cli, objects, name, folder, secrets, env=None):
     def here(text):
         text = text.replace(deployments.CONFIG_FOLDER, str(folder)).replace(deployments.REDIS_FOLDER, str(folder))
         for there, port in ports.values():
-            text = text.replace(f'":{there}"', f'"127.0.0.1:{port}"').replace(f'port":{there}', f'port":{port}')
+            text = text.replace(f'":{there}"', f'"[::1]:{port}"').replace(f'port":{there}', f'port":{port}')
             text = text.replace(f"--port={there}", f"--port={port}")
-        return text.replace("0.0.0.0", "127.0.0.1")
+        assert "0.0.0.0" not in text
+        return "--host=::1" if text == "--host=" else text.replace('"host":""', '"host":"::1"')
 
     def value(variable):
         reference = variable.get("valueFrom", {}).get("secretKeyRef")
@@ -146,7 +152,7 @@ def start_container(cli, objects, name, folder, secrets, env=None):
 
     def passes(probe):
         try:
-            return opener.open(f"http://127.0.0.1:{ports[probe['port']][1]}{probe['path']}", timeout=30).status == 200
+            return opener.open(f"http://[::1]:{ports[probe['port']][1]}{probe['path']}", timeout=30).status == 200
         except OSError:
             return False
 
@@ -156,18 +162,26 @@ def start_container(cli, objects, name, folder, secrets, env=None):
         process.wait_until(lambda port=port: is_listening(port), f"the port {port_name} of {name}")
 
 
-def test_the_containers_start_and_pass_their_probes_on_ones_own_redis_with_tls(adapter_kubeconfig, tmp_path):
-    keys, tls_port = renewed({}, "127.0.0.1", datetime.now(UTC)), free_port()
+def is_listening(port):
+    with socket.socket(socket.AF_INET6) as probe:
+        return probe.connect_ex(("::1", port)) == 0
+
+
+def test_the_containers_start_and_pass_their_probes_over_ipv6_on_ones_own_redis_with_tls(adapter_kubeconfig, tmp_path):
+    keys, tls_port = renewed({}, "::1", datetime.now(UTC)), free_port()
     for name, pem in keys.items():
         (tmp_path / name).write_bytes(pem)
     tls = {"port": tls_port, "cert-file": tmp_path / "tls.crt", "key-file": tmp_path / "tls.key", "auth-clients": "no"}
-    url = f"rediss://:hush@127.0.0.1:{tls_port}/0?ssl_ca_certs={deployments.REDIS_FOLDER}/ca.crt"
+    url = f"rediss://:hush@[::1]:{tls_port}/0?ssl_ca_certs={deployments.REDIS_FOLDER}/ca.crt"
     secrets = {"mine": {"url": url}, "tidegate-credentials": {"dashboard-token": "t" * 32}}
     objects = by_name(installation(choose(redis_secret="mine")))
     assert [name for _, name in objects if "redis" in name] == []
 
     options = [word for name, value in tls.items() for word in (f"--tls-{name}", str(value))]
-    with RedisServer(tmp_path, "--requirepass", "hush", *options), Tidegate("", tmp_path) as cli:
+    with (
+        RedisServer(tmp_path, "--requirepass", "hush", "--bind", "127.0.0.1", "::1", *options),
+        Tidegate("", tmp_path) as cli,
+    ):
         for name in ("tidegate-admitter", "tidegate-admitter", "tidegate-dashboard"):
             start_container(cli, objects, name, tmp_path, secrets)
         start_container(cli, objects, "tidegate-adapter", tmp_path, secrets, {"KUBECONFIG": str(adapter_kubeconfig)})
@@ -177,12 +191,12 @@ def test_the_containers_start_and_pass_their_probes_on_ones_own_redis_with_tls(a
 
 
 def test_the_manifests_follow_the_configuration(cli, printed):
-    (cli.folder / "mine.yaml").write_text("manageJobsWithoutQueueName: true\nmetrics: {bindAddress: ':8443'}\ntls: {}")
+    (cli.folder / "mine.yaml").write_text("manageJobsWithoutQueueName: true\nmetrics: {bindAddress: ':9000'}\ntls: {}")
     result = cli.run("manifests", "--config=mine.yaml", "--namespace=batch", "--image=example.com/tidegate:1")
     objects = loaded(result.stdout)
     assert result.stderr.startswith("warning: tls has no effect")
     assert NAMESPACE not in result.stdout
-    assert objects["Service", "tidegate-metrics-service"]["spec"]["ports"][0]["port"] == 8443
+    assert objects["Service", "tidegate-metrics-service"]["spec"]["ports"][0]["port"] == 9000
     assert objects["MutatingWebhookConfiguration", "tidegate"]["webhooks"][0]["objectSelector"] == {}
     before, after = (each["Deployment", "tidegate-admitter"]["spec"]["template"] for each in (loaded(printed), objects))
     assert before["metadata"] != after["metadata"], "a new configuration restarts the pods"
@@ -194,6 +208,7 @@ def test_the_manifests_follow_the_configuration(cli, printed):
     [
         ("namespace: other", "bad.yaml: namespace: is other, but --namespace is batch"),
         ("health: {healthProbeBindAddress: '127.0.0.1:1'}", "bad.yaml: health.healthProbeBindAddress: must be"),
+        ("metrics: {bindAddress: ':8081'}", "bad.yaml: metrics.bindAddress: needs a port of its own"),
     ],
 )
 def test_a_configuration_that_cannot_work_in_a_pod_is_refused(cli, config, message):
