@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.config.process_settings import is_loopback
 
 MIN_TOKEN_LENGTH = 16
 
@@ -33,7 +34,7 @@ class Access:
     def check(self, host: str) -> None:
         """Raises unless it is safe to listen on `host`."""
         if self.token is None:
-            if not (self.open_to_all or _is_loopback(host)):
+            if not (self.open_to_all or is_loopback(host)):
                 raise TidegateError(
                     f"anyone who can reach {host or 'this machine'} could read every queue and workload. "
                     "Set TIDEGATE_DASHBOARD_TOKEN or give --token-file; or give --no-token if that is what you want"
@@ -65,8 +66,3 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return ipaddress.ip_address(text)
     except ValueError:
         return None
-
-
-def _is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback if address else host == "localhost"

@@ -24,6 +24,7 @@ from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_objec
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.config.process_settings import listening_host
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ class WebhookServer:
 
     async def _listen(self, runner: web.AppRunner, host: str, port: int) -> None:
         try:
-            await web.TCPSite(runner, host or None, port, ssl_context=self._tls).start()
+            await web.TCPSite(runner, listening_host(host) or None, port, ssl_context=self._tls).start()
         except OSError as error:
             raise TidegateError(f"the webhook cannot listen on {host}:{port}: {error.strerror or error}") from None
 

@@ -22,8 +22,12 @@ def host_and_port(address: str | None) -> tuple[str, int] | None:
     if address is None or address in ("", "0"):
         return None
     host, _, port = address.rpartition(":")
-    host = host.strip("[]")
-    return "" if host in ("0.0.0.0", "::") else host, int(port)  # To Kueue, too, either means both families.
+    return listening_host(host.strip("[]")), int(port)
+
+
+def listening_host(host: str) -> str:
+    """To Kueue, the wildcard of either family means both."""
+    return "" if host in ("0.0.0.0", "::") else host
 
 
 def is_loopback(host: str) -> bool:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_cluster
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.store.admin.backup import restore
 from tidegate.engine.store.admin.verify import verify
@@ -40,6 +41,14 @@ def test_an_admitter_carries_on(one_instance, folder, name, load):
     assert instance.states() == STORED | changed
     assert instance.store.views.payload(instance.store.views.workload("default/late-running").payload)
     assert verify(instance.store).differences == []
+
+
+@every_format
+def test_the_cluster_that_was_attached_keeps_the_instance(one_instance, folder):
+    load_keys(one_instance.store, folder / "keys.jsonl.gz")
+    assert check_cluster(one_instance.store, "example") == {"example": True}
+    with pytest.raises(WrongClusterError):
+        check_cluster(one_instance.store, "another")
 
 
 @every_format

@@ -30,6 +30,10 @@ def test_a_token_and_no_token_contradict_each_other():
         Access(token=TOKEN, open_to_all=True).check("127.0.0.1")
 
 
+def test_an_empty_host_is_taken_for_every_address(redis_server):
+    assert "anyone who can reach this machine" in run_cli(redis_server.url, "dashboard", "--host=", code=1).output
+
+
 def test_a_port_in_use_is_a_plain_error(redis_server):
     result = run_cli(redis_server.url, "dashboard", "--port", redis_server.port, code=1)
     assert f"cannot listen on 127.0.0.1 port {redis_server.port}" in result.output

@@ -14,6 +14,7 @@ from tests.support.story import flavor, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import Client
+from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.store.admin.vitals import read_vitals
 from tidegate.engine.store.store import Store
 from tidegate.workers.admitter.metrics.server import MAX_CONNECTIONS
@@ -55,6 +56,11 @@ def test_only_configured_ports_are_opened(tidegate):
     assert "metrics.bindAddress: cannot listen" in refusal(
         tidegate, metrics={"bindAddress": f"127.0.0.1:{admitter.port}"}
     )
+
+
+@pytest.mark.parametrize("address", [":8081", "0.0.0.0:8081", "[::]:8081"])
+def test_every_wildcard_means_both_ipv4_and_ipv6(address):
+    assert host_and_port(address) == ("", 8081)
 
 
 def test_a_bad_custom_label_is_named_at_start(tidegate):
