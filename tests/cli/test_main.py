@@ -88,7 +88,9 @@ def test_json_and_yaml_are_plain_ascii_that_reads_back(capsys):
     print_data(data, "json")
     assert capsys.readouterr().out == json.dumps(data, indent=4) + "\n"
     print_data(data, "yaml")
-    assert capsys.readouterr().out == yaml.safe_dump(data, sort_keys=False)
+    written = capsys.readouterr().out
+    assert written.isascii()
+    assert list(yaml.safe_load(written).items()) == list(data.items())
 
 
 @pytest.mark.parametrize(

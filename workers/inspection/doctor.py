@@ -42,14 +42,14 @@ def examine(
 
 def _check_attachment(clusters: dict[str, bool], adapter: str | None) -> Verdict:
     named = ", ".join(clusters)
+    if len(clusters) > 1:
+        remedy = "Start only the adapter of the right one: the first to attach keeps the instance."
+        return "failed", f"several clusters are attached: {named}", remedy
     remedy = "Start `tidegate adapter kubernetes` for that cluster. If it is gone for good, run `tidegate detach`."
     if not adapter and not all(clusters.values()):
         return "failed", f"nothing is admitted: the adapter of {named} stopped while it was attaching", remedy
     if not adapter:
         return "failed", f"no adapter runs for {named}, so none of its jobs starts or stops", remedy
-    if len(clusters) > 1:
-        remedy = "Upgrade the adapter of the right one, which then keeps the instance, and stop the others."
-        return "failed", f"several clusters are attached: {named}", remedy
     if not all(clusters.values()):
         remedy = f"It ends when the adapter has sent every queue and job. If it lasts, see the log of {adapter}."
         return "warning", f"nothing is admitted while {named} is attaching", remedy
