@@ -14,6 +14,7 @@ from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_clu
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
@@ -67,15 +68,16 @@ class Reconciler:
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
         self._is_known = False
-        self._planned: dict[str, tuple[GenericJob | None, Plan, bool]] = {}
-        self._refused_evictions: set[str] = set()
+        self._planned: dict[str, tuple[GenericJob | None, Plan, str]] = {}
+        self._refusals: dict[str, tuple[str, str]] = {}  # The state for which a write was refused, and why.
         self._skipped: set[str] = set()
         self._alarms = Alarms(self._mark)
         self._rereads = DelayedRereads(self._mark)
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
-        self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits)
+        leftovers = Leftovers(cluster, scope, observer.pods)
+        self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits, leftovers)
         self._announcer = Announcer(cluster, self._writes)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
@@ -109,6 +111,7 @@ class Reconciler:
             informer.handlers.append(handler)
         for finder in self._scope.finders:
             finder.changed = self._rereads.job_changed
+        self._observer.pods.changed = self._mark
         try:
             yield
         finally:
@@ -116,6 +119,7 @@ class Reconciler:
                 informer.handlers.remove(handler)
             for finder in self._scope.finders:
                 finder.changed = lambda key: None
+            self._observer.pods.changed = lambda key: None
 
     def _mark(self, *keys: str) -> None:
         self._dirty.update(dict.fromkeys(keys))
@@ -290,16 +294,17 @@ class Reconciler:
         await self._outbox.send(commands)
 
     def _step(self, observed: Observation) -> list[AnyCommand]:
-        key = observed.key
-        is_refused = key in self._refused_evictions and self._writes.failures[key] >= PERSISTENT
-        plan = self._planner.plan(observed, writes_are_refused=is_refused)
+        key, state = observed.key, observed.record.state if observed.record else ""
+        refused_in, refusal = self._refusals.get(key, ("", ""))
+        is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
+        plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
         record, job = observed.record, observed.job
         if plan.write:
-            self._planned[key] = job, plan, record is not None and record.state == "Evicting"
+            self._planned[key] = job, plan, state
             self._writes.add(key)
         else:
             self._planned.pop(key, None)
-            self._refused_evictions.discard(key)
+            self._refusals.pop(key, None)
             self._writes.discard(key)
         if plan.again_in_s is not None:
             self._alarms.set(key, plan.again_in_s)
@@ -315,8 +320,8 @@ class Reconciler:
         return plan.commands if is_news else []
 
     async def _carry_out(self, key: str) -> None:
-        job, plan, is_eviction = self._planned.pop(key)
-        self._refused_evictions.discard(key)
+        job, plan, state = self._planned.pop(key)
+        self._refusals.pop(key, None)
         is_one_of_many = self._writes.has_backlog and plan.notice is not None and plan.notice.reason == "Started"
         try:
             with self._rereads.delaying(key) if is_one_of_many else contextlib.nullcontext():
@@ -325,8 +330,8 @@ class Reconciler:
                 await self._outbox.send([(key, result)])
         except ApiError as error:
             # Only a refusal counts. After a timeout or a conflict the job may be running, whatever our cache says.
-            if is_eviction and error.status in _REFUSALS:
-                self._refused_evictions.add(key)
+            if error.status in _REFUSALS:
+                self._refusals[key] = state, str(error)
             if job and error.status and self._writes.failures[key] + 1 == PERSISTENT:
                 self._announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))
             raise

@@ -73,6 +73,14 @@ rules:
   verbs:
   - create
 - apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - list
+  - watch
+  - delete
+- apiGroups:
   - scheduling.k8s.io
   resources:
   - priorityclasses
@@ -284,6 +292,18 @@ rules:
   - rayjobs/finalizers
   verbs:
   - update
+- apiGroups:
+  - ray.io
+  resources:
+  - rayjobs/status
+  verbs:
+  - patch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayclusters
+  verbs:
+  - delete
 - apiGroups:
   - ''
   resources:

@@ -91,6 +91,43 @@ webhooks:
   admissionReviewVersions:
   - v1
   reinvocationPolicy: Never
+- name: scale.statefulsets.apps.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/statefulsets.apps
+      port: 443
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
 - name: statefulsets.apps.tidegate.kueue.x-k8s.io
   clientConfig:
     service:
@@ -496,6 +533,51 @@ webhooks:
       || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: resize.pods.core.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/pods.core
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/resize
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+  - name: concerned
+    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (request.operation ==
+      'CREATE' && !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion
+      + '/' + owner.kind) in ["batch/v1/Job", "apps/v1/Deployment", "apps/v1/StatefulSet", "jobset.x-k8s.io/v1alpha2/JobSet",
+      "kubeflow.org/v1/JAXJob", "kubeflow.org/v2beta1/MPIJob", "kubeflow.org/v1/PaddleJob", "kubeflow.org/v1/PyTorchJob",
+      "kubeflow.org/v1/TFJob", "kubeflow.org/v1/XGBoostJob", "ray.io/v1/RayCluster", "ray.io/v1/RayJob"]) && (object.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()
+      || !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue())))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:

@@ -105,7 +105,9 @@ def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
     reason = workload.eviction.reason if workload.eviction else ""
     if reason == "Preempted":
         _requeue(workload, reason, event)
-    elif reason in ("PodsReadyTimeout", "AdmissionCheck") and not workload.requeue_at and workload.active:
+    elif (
+        reason in ("PodsReadyTimeout", "AdmissionCheck", "StartRefused") and not workload.requeue_at and workload.active
+    ):
         _requeue(workload, "BackoffFinished", event)
 
 

@@ -28,6 +28,7 @@ from tidegate.engine.protocol.submit_forms import submit_from_manifest
 _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Finish: reports.finish,
     commands.Release: reports.release,
+    commands.Postpone: reports.postpone,
     commands.Renew: reports.renew,
     commands.Ready: reports.ready,
     commands.Ungate: reports.ungate,

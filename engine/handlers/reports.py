@@ -3,12 +3,13 @@
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import lifecycle
 from tidegate.engine.model.basics.errors import InvalidError, shown
-from tidegate.engine.model.basics.names import check_annotations, check_labels
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Finish, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
+from tidegate.engine.protocol.commands import Finish, Postpone, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Check, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
+from tidegate.engine.rules.checks import check_pod_set_updates
+from tidegate.engine.rules.timers import postponement_ms
 
 
 def is_current(workload: Workload, report: Report) -> bool:
@@ -38,6 +39,12 @@ def _may_retry(workload: Workload) -> bool:
 def release(decision: Decision, workload: Workload, report: Release) -> None:
     if workload.state == "Evicting":
         lifecycle.release(decision, workload)
+
+
+def postpone(decision: Decision, workload: Workload, report: Postpone) -> None:
+    if workload.state == "Admitted":
+        until = decision.now + postponement_ms(workload)
+        lifecycle.evict(decision, workload, "StartRefused", report.message, until=until)
 
 
 def renew(decision: Decision, workload: Workload, report: Renew) -> None:
@@ -76,15 +83,7 @@ def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:
     old = next((check for check in workload.checks if check.name == report.check), None)
     if old is None:
         raise InvalidError("check", f"the workload has no admission check {shown(report.check)}")
-    for index, update in enumerate(report.pod_set_updates):
-        field = f"podSetUpdates[{index}]"
-        if all(pod_set.name != update.name for pod_set in workload.pod_sets):
-            raise InvalidError(f"{field}.name", f"the workload has no pod set {shown(update.name)}")
-        check_labels(update.labels, f"{field}.labels")
-        check_annotations(update.annotations, f"{field}.annotations")
-        check_labels(update.node_selector, f"{field}.nodeSelector")
-        for position, toleration in enumerate(update.tolerations):
-            toleration.validate(f"{field}.tolerations[{position}]")
+    check_pod_set_updates(report.pod_set_updates, workload)
     if old.state == report.state == "Ready" and old.pod_set_updates != report.pod_set_updates:
         raise InvalidError("podSetUpdates", "cannot change while the check is Ready")
     new = Check(

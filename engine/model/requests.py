@@ -10,13 +10,27 @@ from tidegate.engine.model.objects.pods import PodSpec, ResourceRequirements
 
 Requests = dict[str, Fraction]
 _ZERO = Fraction(0)
+_OVERCOMMITTED = "cpu", "memory"
 
 
 def pod_requests(
     pod: PodSpec, limit_ranges: Sequence[LimitRange] = (), runtime_overhead: Mapping[str, Quantity] | None = None
 ) -> Requests:
     """The most that the pod holds at any one time, in natural units and not yet rounded."""
-    items = _items(limit_ranges, "Container")
+    total = _container_requests(pod, _items(limit_ranges, "Container"))
+    if pod.resources is not None:
+        # A pod's limit stands in for its request only where no container asks for the resource. Kubernetes settles
+        # that before any LimitRange applies.
+        asked = _container_requests(pod, ()) if pod.resources.limits else {}
+        implied = {name: asked[name] for name in _OVERCOMMITTED if name in asked and name not in pod.resources.requests}
+        for name, quantity in _with_defaults(pod.resources, _items(limit_ranges, "Pod")).requests.items():
+            if name in _OVERCOMMITTED or name.startswith("hugepages-"):
+                total[name] = implied.get(name, parse_quantity(quantity))
+    _add(total, _parsed(pod.overhead or runtime_overhead or {}))
+    return total
+
+
+def _container_requests(pod: PodSpec, items: Sequence[LimitRangeItem]) -> Requests:
     total: Requests = {}
     init_peak: Requests = {}
     for container in pod.init_containers:
@@ -29,11 +43,6 @@ def pod_requests(
     for container in pod.containers:
         _add(total, _parsed(_with_defaults(container.resources, items).requests))
     _raise_to(total, init_peak)
-    if pod.resources is not None:
-        for name, quantity in _with_defaults(pod.resources, _items(limit_ranges, "Pod")).requests.items():
-            if name in ("cpu", "memory") or name.startswith("hugepages-"):
-                total[name] = parse_quantity(quantity)
-    _add(total, _parsed(pod.overhead or runtime_overhead or {}))
     return total
 
 

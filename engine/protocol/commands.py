@@ -156,6 +156,14 @@ class Release(Report, kw_only=True):
     attempt: Count
 
 
+class Postpone(Report, kw_only=True):
+    """It cannot be started now, for a reason that may pass. It is evicted, and backs off."""
+
+    op = "postpone"
+    attempt: Count
+    message: Message = ""
+
+
 class Cancel(WorkloadCommand, kw_only=True):
     op = "cancel"
 

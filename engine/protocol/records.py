@@ -116,7 +116,7 @@ class Eviction(Record):
     uid: str
     attempt: int
     reason: str
-    """Preempted, PodsReadyTimeout, AdmissionCheck, ClusterQueueStopped, LocalQueueStopped, Deactivated or Cancelled."""
+    """Such as Preempted, Deactivated or Cancelled. docs/protocol.md lists them."""
     cause: str = ""
     """The rule of a preemption, the phase that timed out, or why the system deactivated the workload."""
     message: str = ""

@@ -2,8 +2,10 @@
 
 from msgspec.structs import replace
 
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.model.basics.names import check_annotations, check_labels
 from tidegate.engine.model.objects.queues import ClusterQueue
-from tidegate.engine.protocol.records import Admission, Check
+from tidegate.engine.protocol.records import Admission, Check, PodSetUpdate, Workload
 
 
 def required_checks(
@@ -21,6 +23,18 @@ def required_checks(
         rules = (rule for rule in strategy.admission_checks if not rule.on_flavors or every <= set(rule.on_flavors))
     known = {check.name: check for check in current}
     return tuple(known.get(rule.name) or Check(rule.name, "Pending", now) for rule in rules)
+
+
+def check_pod_set_updates(updates: tuple[PodSetUpdate, ...], workload: Workload) -> None:
+    for index, update in enumerate(updates):
+        field = f"podSetUpdates[{index}]"
+        if all(pod_set.name != update.name for pod_set in workload.pod_sets):
+            raise InvalidError(f"{field}.name", f"the workload has no pod set {shown(update.name)}")
+        check_labels(update.labels, f"{field}.labels")
+        check_annotations(update.annotations, f"{field}.annotations")
+        check_labels(update.node_selector, f"{field}.nodeSelector")
+        for position, toleration in enumerate(update.tolerations):
+            toleration.validate(f"{field}.tolerations[{position}]")
 
 
 def reset_checks(checks: tuple[Check, ...], now: int) -> tuple[Check, ...]:

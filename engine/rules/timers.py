@@ -58,6 +58,12 @@ def backoff_ms(configuration: Configuration, count: int) -> int | None:
     return 1000 * min(strategy.backoff_base_seconds << min(count - 1, 32), strategy.backoff_max_seconds)
 
 
+def postponement_ms(workload: Workload) -> int:
+    """How long to wait after a refused start: two seconds, doubling up to five minutes."""
+    earlier = sum(each.count for each in workload.evictions if each.reason == "StartRefused")
+    return min(2000 << min(earlier, 8), 300_000)
+
+
 def _pods_ready_timeout(configuration: Configuration, workload: Workload) -> tuple[int, Timer] | None:
     settings = configuration.wait_for_pods_ready
     if not workload.pods_ready:

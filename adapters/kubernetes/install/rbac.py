@@ -56,12 +56,15 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule(GROUP, "workloads", "create update patch delete")
     yield _rule("", "limitranges namespaces", _READ)
     yield _rule("", "events", "create")
+    yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)
     yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
     for each in enabled_integrations(config):
         for subresource, verbs in each.permissions.items():
             yield _rule(each.resource.group, each.resource.plural + subresource, verbs)
+        for resource, verbs in each.other_permissions.items():
+            yield _rule(resource.group, resource.plural, verbs)
     for framework in config.integrations.external_frameworks:
         kind, _, group = framework.split(".", 2)
         yield _rule(group, f"{kind.lower()}s", "get")

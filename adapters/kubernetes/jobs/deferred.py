@@ -5,21 +5,23 @@ has never run, and is created, or has been deleted, and is not created again.
 """
 
 import asyncio
+import re
 from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming, size_of
-from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
+from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import JOBS, NAMESPACES, Json, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.commands import Command, Finish, Release, Update
+from tidegate.engine.protocol.commands import Command, Finish, Postpone, Release, Update
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.store import Store
 
 _REFUSALS = (400, 403, 404, 413, 422)
+_MAX_MESSAGE = 2000
 _RESERVED_KEYS = {
     *names.ADAPTER_ANNOTATIONS,
     labels.ADMISSION_GATED_BY,
@@ -31,6 +33,10 @@ _RESERVED_KEYS = {
 
 def failed_to_start(record: Workload, message: str) -> Finish:
     return Finish(**naming(record), outcome="Failed", reason="FailedToStart", message=message)
+
+
+def postponement(record: Workload, message: str) -> Postpone:
+    return Postpone(**naming(record), attempt=record.attempt, message=message[:_MAX_MESSAGE])
 
 
 def bind(record: Workload, request: Request) -> Command:
@@ -83,6 +89,8 @@ class Deferred:
         try:
             await self._cluster.create(JOBS, _job_for(record, manifest))
         except ApiError as error:
+            if _may_pass(error):
+                return postponement(record, f"the API server refused the Job: {error}")
             if error.status in _REFUSALS or (error.status == 409 and await self._name_is_taken(record)):
                 return failed_to_start(record, f"the API server refused the Job: {error}")
             raise
@@ -91,6 +99,11 @@ class Deferred:
     async def _name_is_taken(self, record: Workload) -> bool:
         existing = await self._cluster.api.get(JOBS, record.namespace, record.name)
         return existing is not None and dig(existing, "metadata", "annotations", names.CREATED_FOR) != record.uid
+
+
+def _may_pass(error: ApiError) -> bool:
+    """A ResourceQuota or a missing right says nothing about the Job. A webhook or a policy that denies it does."""
+    return error.status == 403 and not re.search("denied (the )?request", str(error))
 
 
 def _job_for(record: Workload, manifest: Json) -> Json:
@@ -104,8 +117,15 @@ def _job_for(record: Workload, manifest: Json) -> Json:
     if record.max_execution_seconds:
         job_labels[labels.MAX_EXEC_TIME] = str(record.max_execution_seconds)
     annotations = given("annotations") | {names.CREATED_FOR: record.uid}
-    metadata = {"name": record.name, "namespace": record.namespace, "labels": job_labels, "annotations": annotations}
+    metadata: Json = {
+        "name": record.name,
+        "namespace": record.namespace,
+        "labels": job_labels,
+        "annotations": annotations,
+    }
     spec = {**manifest["spec"], "suspend": True}
+    if spec.get("ttlSecondsAfterFinished") is not None:
+        metadata["finalizers"] = [OUTCOME_FINALIZER]
     if not spec.get(
         "manualSelector"
     ):  # A manifest read back from a cluster still has the selector generated for the earlier Job.

@@ -11,9 +11,10 @@ from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_
 from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
-from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.protocol.commands import Command, SetCheck, Update
 from tidegate.engine.protocol.records import Check, PodSetUpdate, Workload
+from tidegate.engine.rules.checks import check_pod_set_updates
 
 
 def _editable(stored: Json) -> dict[str, Any]:
@@ -86,12 +87,21 @@ class Edits:
         shown_checks = current_checks(observed.stored, record) if record.checks else {}
         for check in record.checks:
             if (shown := shown_checks.get(check.name)) and is_newer(shown, check):
-                yield SetCheck(
-                    **naming(record),
-                    attempt=record.attempt if record.holds_quota else None,
-                    check=check.name,
-                    state=shown["state"],
-                    message=shown.get("message", ""),
-                    requeue_after_seconds=shown.get("requeueAfterSeconds"),
-                    pod_set_updates=tuple(convert(each, PodSetUpdate) for each in shown.get("podSetUpdates", ())),
-                )
+                yield _answer(shown, record)
+
+
+def _answer(shown: Json, record: Workload) -> SetCheck:
+    """An answer that cannot be applied rejects the workload. Its controller believes that it is done."""
+    subject = {**naming(record), "attempt": record.attempt if record.holds_quota else None, "check": shown["name"]}
+    try:
+        updates = tuple(convert(each, PodSetUpdate) for each in shown.get("podSetUpdates", ()))
+        check_pod_set_updates(updates, record)
+    except InvalidError as error:
+        return SetCheck(**subject, state="Rejected", message=f"its answer is not valid: {error}")
+    return SetCheck(
+        **subject,
+        state=shown["state"],
+        message=shown.get("message", ""),
+        requeue_after_seconds=shown.get("requeueAfterSeconds"),
+        pod_set_updates=updates,
+    )

@@ -1,7 +1,7 @@
 """The rules of a job's life: given what the engine says and what the cluster has, what is the next step?
 
 Nothing here waits or writes. Two rules hold throughout: a job runs only under an admission that covers it, and quota is
-given back only after its job has stopped.
+given back only after its last pod has stopped.
 """
 
 import time
@@ -9,8 +9,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
-from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start
+from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
@@ -42,19 +43,25 @@ _OWNER_WAIT_S = 2
 
 
 class Planner:
-    def __init__(self, cluster: Cluster, scope: JobScope, deferred: Deferred, edits: Edits) -> None:
+    def __init__(
+        self, cluster: Cluster, scope: JobScope, deferred: Deferred, edits: Edits, leftovers: Leftovers
+    ) -> None:
         self._cluster = cluster
         self._scope = scope
         self._deferred = deferred
         self._edits = edits
+        self._leftovers = leftovers
 
-    def plan(self, observed: Observation, *, writes_are_refused: bool = False) -> Plan:
-        plan = self._next_step(observed, writes_are_refused)
+    def plan(self, observed: Observation, *, refusal: str = "") -> Plan:
+        """`refusal` is what the API server has said, time after time, to the writes for the record's present state."""
+        leftovers = self._leftovers.find(observed)
+        plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
+        self._leftovers.wait_for(leftovers, observed, plan)
         if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
             plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
         return plan
 
-    def _next_step(self, observed: Observation, writes_are_refused: bool) -> Plan:
+    def _next_step(self, observed: Observation, refusal: str) -> Plan:
         job, asked, record = observed.job, observed.asked, observed.record
         if job is None or asked is None:
             self._edits.forget(observed.key)
@@ -63,9 +70,11 @@ class Planner:
             if record.executor == "kubernetes" and (record.owner or record.state != "Finished"):
                 return Plan([_displacement(record, job)])
             observed.record = record = None
-        if job.deleting and not job.active:
+        ending = job.ending()
+        is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
+        if job.deleting and not job.active and not is_awaited:
             return Plan(write=job.finalize()).sending(_abandonment(record))
-        if ending := job.ending():
+        if ending:
             finish = Finish(**naming(record), **ending._asdict()) if record and record.state != "Finished" else None
             return Plan(write=job.finalize()).sending(finish)
         if unqueued := self._if_not_queued_itself(job, record):
@@ -77,7 +86,7 @@ class Planner:
             return plan if plan.write else Plan(plan.commands, notice=Notice(job.invalid_reason, str(error), "Warning"))
         if record is None:
             return self._plan_unrecorded(observed, job, request)
-        return self._plan_recorded(observed, job, request, record, writes_are_refused)
+        return self._plan_recorded(observed, job, request, record, refusal)
 
     def _without_job(self, record: Workload) -> Plan:
         job_uid = record.annotations.get(names.JOB_UID)
@@ -161,7 +170,7 @@ class Planner:
         return plan
 
     def _plan_recorded(
-        self, observed: Observation, job: GenericJob, request: Request | None, record: Workload, refused: bool
+        self, observed: Observation, job: GenericJob, request: Request | None, record: Workload, refusal: str
     ) -> Plan:
         if self._edits.was_deleted(observed):
             return _requeue(job, record, "WorkloadDeleted", "Its Workload was deleted")
@@ -174,12 +183,15 @@ class Planner:
         if request and _has_lost_admission(job, record):
             return self._submit_or_adopt(observed, request, job.note)
         if record.state == "Evicting":
-            plan = _evict(job, record, refused)
+            plan = _evict(job, record, bool(refusal))
         elif record.holds_quota and not _is_covered(job, request, record):
             return _requeue(job, record, "NoMatchingWorkload", "It has changed since it was given quota")
         elif request and job is not request.job and not _fits_prebuilt(job, request):
             message = "the job does not match its prebuilt Workload"
-            return Plan([Finish(**naming(record), outcome="Failed", reason="OutOfSync", message=message)])
+            finish = Finish(**naming(record), outcome="Failed", reason="OutOfSync", message=message)
+            return _stop(job, "NoMatchingWorkload", message).sending(None if job.running else finish)
+        elif record.state == "Admitted" and refusal and not (job.running or job.active):
+            return Plan([postponement(record, f"the API server refuses to start it: {refusal}")])
         elif record.state == "Admitted":
             plan = _run(job, record, observed.note_is_unsaved)
         else:
@@ -266,7 +278,14 @@ def _has_lost_admission(job: GenericJob, record: Workload) -> bool:
 def _is_covered(job: GenericJob, request: Request | None, record: Workload) -> bool:
     if request and not request.is_covered_by(record, running=job.running or job.adoptable):
         return False
-    return not (job.adoptable and record.admission and job.exceeds(record.admission))
+    # Replicas that gave their quota back may have to run again, even before the job has started.
+    return not ((job.adoptable or record.reclaimable) and job.exceeds(_pods_held(record)))
+
+
+def _pods_held(record: Workload) -> dict[str, int]:
+    left = {each.name: each.count - (record.reclaimable or {}).get(each.name, 0) for each in record.pod_sets}
+    assigned = record.admission.pod_sets if record.admission else ()
+    return {each.name: min(each.count, left.get(each.name, 0)) for each in assigned}
 
 
 def _fits_prebuilt(job: GenericJob, request: Request) -> bool:
@@ -285,6 +304,8 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
         write = job.start(record)
     except StartError as error:
         return Plan([failed_to_start(record, str(error))], notice=Notice("FailedToStart", str(error), "Warning"))
+    if write is None and (warning := job.warning()):
+        return Plan(notice=Notice(*warning, "Warning"))
     message = f"Admitted by ClusterQueue {record.admission.cluster_queue}"
     return Plan(write=write, notice=Notice("Started", message) if write else None)
 

@@ -13,6 +13,7 @@ from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.started_pods import StartedPods
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert
 from tidegate.engine.model.objects.pods import Toleration
@@ -73,6 +74,7 @@ class Observer:
     def __init__(self, cluster: Cluster, scope: JobScope) -> None:
         self._cluster = cluster
         self._scope = scope
+        self.pods = StartedPods(cluster)
         self._flavors = cluster.informer(RESOURCE_FLAVORS)
         self._left_by_kueue: dict[str, str] = {}  # By job uid: older Kueue releases use other Workload names.
         cluster.workloads.handlers.append(self._index)

@@ -120,10 +120,13 @@ def naming(record: Workload) -> dict[str, Any]:
 
 def size_of(pod_sets: Sequence[PodSet]) -> Size:
     """Comparable with `Request.size`, however the quantities were spelled."""
-    return [
-        (each.name, each.count, _amounts({name: parse_quantity(value) for name, value in each.requests.items()}))
-        for each in pod_sets
-    ]
+    return [(each.name, each.count, _amounts(_requests_of(each))) for each in pod_sets]
+
+
+def _requests_of(pod_set: PodSet) -> Mapping[str, Fraction]:
+    if pod_set.pod:
+        return pod_requests(pod_set.pod)
+    return {name: parse_quantity(value) for name, value in pod_set.requests.items()}
 
 
 def _amounts(requests: Mapping[str, Fraction]) -> dict[str, int]:

@@ -9,7 +9,7 @@ and a crash between two writes is no special case.
 import contextlib
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
@@ -25,7 +25,7 @@ from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.workloads import admission_gates, max_execution_seconds
 from tidegate.engine.protocol.kueue_view import owner_reference
-from tidegate.engine.protocol.records import Admission, Owner, Workload
+from tidegate.engine.protocol.records import Owner, Workload
 
 Write = Callable[[], Awaitable[object]]
 
@@ -115,6 +115,10 @@ class GenericJob(ABC):
         """Conditions for its Workload object. Each replaces the engine's condition of the same type."""
         return []
 
+    def warning(self) -> tuple[str, str] | None:
+        """The reason and message of an Event about something that it will not get while it stays admitted."""
+        return None
+
     def reclaimable(self) -> dict[str, int]:
         """Per pod set, the pods that are done for good. Pod sets with none are left out."""
         return {}
@@ -123,8 +127,8 @@ class GenericJob(ABC):
         """How many Pods have lost their scheduling gate under this attempt, for kinds that start that way."""
         return 0
 
-    def exceeds(self, admission: Admission) -> bool:
-        """Whether it has been scaled past what was admitted, in a way that `pod_sets` would not show."""
+    def exceeds(self, held: Mapping[str, int]) -> bool:
+        """Whether it needs more than the pods that it holds quota for, in a way that `pod_sets` would not show."""
         return False
 
     @property

@@ -23,6 +23,10 @@ class Integration(NamedTuple):
     """Called when an object that is or may become managed is created, or has its spec or metadata edited."""
     permissions: Mapping[str, str] = JOB_PERMISSIONS
     """The verbs that the adapter needs, by subresource."""
+    other_permissions: Mapping[Resource, str] = {}
+    """The verbs that it needs on what its jobs make, other than pods."""
+    reviewed_subresources: tuple[str, ...] = ()
+    """Those through which its size can change. Their updates come to `review` too, if the webhook is up."""
     queued_as_pods: bool = False
     """It has no suspend field, so its Pods are gated. Turning it on also turns on the watch and review of Pods."""
     has_user_roles: bool = False

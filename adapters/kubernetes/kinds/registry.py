@@ -8,7 +8,9 @@ from tidegate.adapters.kubernetes.kinds.base import JobFinder
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
-from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
+from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
+from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
+from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster, RayJob
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
@@ -20,14 +22,17 @@ from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.config.job_kinds import JobKind
 
 
-def _described(kind: JobKind, *, has_user_roles: bool = False) -> Integration:
+def _described(kind: JobKind, job_type: type[DescribedJob] = DescribedJob) -> Integration:
     resource = Resource(kind.api_version, kind.kind, kind.plural)
     return Integration(
         resource,
-        lambda cluster, _: DescribedFinder(cluster, resource, kind),
+        lambda cluster, _: DescribedFinder(cluster, resource, kind, job_type),
         partial(review_described, kind),
-        has_user_roles=has_user_roles,
     )
+
+
+def _built_in(name: str, job_type: type[DescribedJob] = DescribedJob) -> Integration:
+    return _described(BUILT_IN[name], job_type)._replace(has_user_roles=True)
 
 
 # By name in `integrations.frameworks`.
@@ -42,13 +47,21 @@ INTEGRATIONS: dict[str, Integration] = {
     "deployment": Integration(
         DEPLOYMENTS, lambda cluster, _: DeploymentFinder(cluster), review_deployment, {"": "get"}, queued_as_pods=True
     ),
-    "statefulset": Integration(STATEFUL_SETS, stateful_set_finder, review_stateful_set, queued_as_pods=True),
-    **{name: _described(kind, has_user_roles=True) for name, kind in BUILT_IN.items()},
+    "statefulset": Integration(
+        STATEFUL_SETS, stateful_set_finder, review_stateful_set, reviewed_subresources=("scale",), queued_as_pods=True
+    ),
+    "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet),
+    **{name: _built_in(name) for name in BUILT_IN if name.startswith("kubeflow.org/")},
+    "ray.io/raycluster": _built_in("ray.io/raycluster", RayCluster),
+    "ray.io/rayjob": _built_in("ray.io/rayjob", RayJob)._replace(
+        permissions=JOB_PERMISSIONS | {"/status": "patch"}, other_permissions={RAY_CLUSTERS: "delete"}
+    ),
     "pod": Integration(
         PODS,
         lambda cluster, _: PodFinder(cluster),
         review_pod,
         JOB_PERMISSIONS | {"/status": "patch"},
+        reviewed_subresources=("resize",),
         queued_as_pods=True,
     ),
 }

@@ -4,6 +4,7 @@ The small functions here hold for every kind of job, and `review_suspendable` pu
 have a suspend switch. The registration has already left out the namespaces that are not managed.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -53,6 +54,13 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
             review.warnings.append(f"{'.'.join(suspend_path)} stays true: the job starts when its queue admits it")
     await check_labels(context, review, was_suspended=was_suspended, suspended=bool(dig(obj, *suspend_path)))
     return context.scope.asks_to_be_queued(obj)
+
+
+def suspend_if_resized(review: Review, suspend_path: tuple[str, ...], size_of: Callable[[Json], object]) -> None:
+    """In the same write, or its operator would start the new pods before the adapter could stop it."""
+    if review.old and not dig(review.obj, *suspend_path) and size_of(review.old) != size_of(review.obj):
+        child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
+        review.warnings.append("its size has changed, so the job is stopped and queued again")
 
 
 async def give_default_queue(context: ReviewContext, obj: Json) -> None:

@@ -1,19 +1,21 @@
 """Kinds whose job is one object with a suspend switch and pod templates in its spec, as a batch Job is."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission
+from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, with_changes
-from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.started_pods import StartedPod
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.records import Admission, Workload, workload_key
+from tidegate.engine.protocol.records import Workload, workload_key
 
 _RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 
@@ -24,6 +26,10 @@ class SuspendableJob(GenericJob):
     suspend_path: tuple[str, ...] = ("spec", "suspend")
     controller_labels: frozenset[str] = frozenset()
     """Labels that the job's own controller puts on the template, and a Workload leaves out."""
+    leftovers: Sequence[StartedPod] = ()
+    """Its live pods, once it is suspended, has ended or is being deleted."""
+    status_is_stale = False
+    """Its pods have gone, and its operator has had the time to say so."""
 
     @abstractmethod
     def pod_sets_in(self, obj: Json) -> list[Json]:
@@ -31,6 +37,32 @@ class SuspendableJob(GenericJob):
 
     def scale(self, obj: Json, pod_set: str, count: int) -> None:
         """Sets the number of pods, for kinds that allow partial admission."""
+
+    def complete_templates(self, obj: Json) -> None:
+        """Writes out the pod templates that the operator would supply, so that a start can add to them."""
+
+    @abstractmethod
+    def pods_needed(self, obj: Json) -> dict[str, int]:
+        """Per pod set, how many pods `obj` would run at once from now on, given what this job has done so far."""
+
+    @property
+    @abstractmethod
+    def reports_active(self) -> bool:
+        """Its status says that some of its pods take resources."""
+
+    @property
+    def active(self) -> bool:
+        return bool(self.leftovers) or (self.reports_active and not self.status_is_stale)
+
+    @property
+    def keeps_pods_s(self) -> int:
+        """How long its user wants its pods kept after it has ended."""
+        return 0
+
+    def removal_of(self, pods: Sequence[StartedPod]) -> Write | None:
+        """A batch Job would count a pod that we delete as failed, and its controller removes them unasked."""
+        others = (pod for pod in pods if not pod.controller or pod.controller.api_version != JOBS.api_version)
+        return together(deletion(self.cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in others)
 
     @cached_property
     def original(self) -> Json:
@@ -44,20 +76,26 @@ class SuspendableJob(GenericJob):
     def running(self) -> bool:
         return not dig(self.obj, *self.suspend_path)
 
-    def exceeds(self, admission: Admission) -> bool:
-        admitted = {each.name: each.count for each in admission.pod_sets}
-        return any(each["count"] > admitted.get(each["name"], 0) for each in self.pod_sets_in(self.obj))
+    def exceeds(self, held: Mapping[str, int]) -> bool:
+        needed = self.pods_needed(self.obj)
+        if not self.running:  # A start can scale it down.
+            least = {each["name"]: each.get("minCount") or each["count"] for each in self.pod_sets()}
+            needed = {name: min(count, least[name]) for name, count in needed.items()}
+        return any(count > held.get(name, 0) for name, count in needed.items())
 
     def start(self, workload: Workload) -> Write | None:
         if self.running or workload.admission is None:
             return None
         if self.metadata.annotations.get(names.EVICTED) == _admission_mark(workload):  # The record is out of date.
             return None
+        if any(pod.deleting for pod in self.leftovers):  # Its user suspended it. The new pods need the same quota.
+            return None
         started = copy_of(self.original)
-        counts = {each.name: each.count for each in workload.admission.pod_sets}
+        self.complete_templates(started)
+        counts, needed = {each.name: each.count for each in workload.admission.pod_sets}, self.pods_needed(started)
         for pod_set in self.pod_sets_in(started):
             apply_admission(pod_set["template"], pod_set["name"], workload)
-            if counts[pod_set["name"]] < pod_set["count"]:
+            if counts[pod_set["name"]] < needed[pod_set["name"]]:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         note = StartNote(
             self.metadata.uid, workload.admission, workload.admitted_at, changes_between(started, self.original)

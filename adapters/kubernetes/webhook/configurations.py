@@ -85,6 +85,10 @@ class Registration(NamedTuple):
         resource = kind.resource
         managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
         rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
+        for subresource in kind.reviewed_subresources:
+            # A Scale has no labels to select by, so this hook fails open, and the reconciler copes with what passes.
+            rule = _job_rule(resource, ["UPDATE"]) | {"resources": [f"{resource.plural}/{subresource}"]}
+            yield self._hook(f"{subresource}.{name}", path, [rule], _selector(*managed)) | {"failurePolicy": "Ignore"}
         if self.config.manage_jobs_without_queue_name:
             yield self._hook(name, path, rules, _selector(*managed))
             return

@@ -64,6 +64,8 @@ class JobKind(Strict, frozen=True, kw_only=True):
     message: Expression = ""
     succeeded_replicas: Expression = ""
     """Gives pairs of a pod set's name and a number."""
+    may_restart: Expression = ""
+    """While it holds, succeeded replicas may run again, so they keep their quota."""
     priority_class_name: Expression = ""
     ignore: Expression = ""
     refuse: tuple[RefusalRule, ...] = ()
@@ -76,7 +78,7 @@ class JobKind(Strict, frozen=True, kw_only=True):
         if self.group_kind.endswith(".kueue.x-k8s.io"):
             raise InvalidError(f"{field}.apiVersion", "the queues' own kinds are not jobs")
         _check_expressions(
-            self, field, "active ready succeeded failed message succeededReplicas priorityClassName ignore"
+            self, field, "active ready succeeded failed message succeededReplicas mayRestart priorityClassName ignore"
         )
         for index, pod_set in enumerate(self.pod_sets):
             pod_set.validate(f"{field}.podSets[{index}]")

@@ -25,6 +25,7 @@ class Limits(Section, frozen=True, kw_only=True):
 class KubernetesSettings(Section, frozen=True, kw_only=True):
     mirror_workloads: bool = True
     events: bool = True
+    leftover_pods_timeout: Duration = "1m"
     job_kinds: tuple[JobKind, ...] = ()
 
 

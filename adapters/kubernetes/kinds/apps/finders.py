@@ -1,6 +1,6 @@
 """StatefulSets, each one workload of Pods that never finishes, and Deployments, whose Pods queue one by one."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, now_ms
@@ -11,13 +11,12 @@ from tidegate.adapters.kubernetes.kinds.pods.group import owners
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.kueue_view import condition
-from tidegate.engine.protocol.records import Admission
 
 _ON_HOLD_GATE = "tidegate/scaled-to-zero"
 
@@ -33,24 +32,37 @@ class StatefulSet(GatedJob):
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
-        """A rollout that needs the same quota, as for new limits, must not look like a new workload."""
+        """Neither a rollout with the same requests, nor a scaling that the webhook missed, may restart its Pods."""
         [asked], admitted = self.asked_roles(), self.last_note.roles if self.last_note and self.note else ()
-        return admitted if [_size(each) for each in admitted] == [_size(asked)] else (asked,)
+        is_alike = [pod_requests(each.spec) for each in admitted] == [pod_requests(asked.spec)]
+        return admitted if is_alike and asked.count else (asked,)
 
     def template_of(self, role: Role) -> Json:
         is_current = (role,) == self.asked_roles()
         return self.obj["spec"]["template"] if is_current else super().template_of(role)
 
     def pods_of(self, role: Role) -> list[Pod]:
-        present = (pod for pod in self.pods if not pod.terminated)
+        """A Pod beyond the admitted replicas must not take the place of one that is being replaced."""
+        end = dig(self.obj, "spec", "ordinals", "start", default=0) + role.count
+        present = (pod for pod in self.pods if not pod.terminated and (not pod.gated or _ordinal(pod) < end))
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
 
     def _startable(self, role: Role) -> list[Pod]:
         return [pod for pod in self.pods_of(role) if pod.gated]
 
-    def exceeds(self, admission: Admission) -> bool:
+    @property
+    def ready(self) -> bool:
+        [role] = self.roles
+        return sum(pod.ready for pod in self.pods_of(role)) >= min(role.count, self._replicas)
+
+    def warning(self) -> tuple[str, str] | None:
+        [role] = self.roles
+        message = f"It keeps its quota for {role.count} replicas. For {self._replicas}, scale it to 0 first"
+        return ("NotResized", message) if role.count != self._replicas else None
+
+    def exceeds(self, held: Mapping[str, int]) -> bool:
         """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""
-        return self._replicas > sum(each.count for each in admission.pod_sets)
+        return False
 
     @property
     def gates(self) -> tuple[str, ...]:
@@ -85,8 +97,9 @@ class StatefulSet(GatedJob):
         }
 
 
-def _size(role: Role) -> object:
-    return role.count, pod_requests(role.spec)
+def _ordinal(pod: Pod) -> int:
+    suffix = pod.name.rpartition("-")[2]
+    return int(suffix) if suffix.isdecimal() else 0
 
 
 class DeploymentFinder(JobFinder):

@@ -5,7 +5,7 @@ from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shap
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, check_labels, give_default_queue, queue_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 
@@ -17,13 +17,28 @@ async def review_deployment(context: ReviewContext, review: Review) -> None:
 
 async def review_stateful_set(context: ReviewContext, review: Review) -> None:
     new, old = review.obj, review.old
+    if new.get("kind") == "Scale":
+        await _review_scale(context, new)
+        return
     if not await _claim(context, review, "statefulset") or old is None or not context.scope.asks_to_be_queued(old):
         return
     shapes = [shape_of(dig(each, "spec", "template", "spec", default={})) for each in (old, new)]
     if changed := next((field for field in shapes[0] if shapes[0][field] != shapes[1][field]), None):
         problem = "requests, ports and placement cannot be changed in a StatefulSet that is queued"
         raise InvalidError(f"spec.template.spec.{changed}", problem)
-    before, after = (dig(each, "spec", "replicas", default=1) for each in (old, new))
+    _check_replicas(old, dig(new, "spec", "replicas", default=1))
+
+
+async def _review_scale(context: ReviewContext, scale: Json) -> None:
+    """`kubectl scale` and autoscalers send only the number, and leave out a 0."""
+    old = await context.cluster.api.get(STATEFUL_SETS, scale["metadata"]["namespace"], scale["metadata"]["name"])
+    marks = dig(old, "spec", "template", "metadata", "annotations", default={})
+    if old and marks.get(SUSPENDING_PARENT) == "statefulset" and context.scope.asks_to_be_queued(old):
+        _check_replicas(old, dig(scale, "spec", "replicas", default=0))
+
+
+def _check_replicas(old: Json, after: int) -> None:
+    before = dig(old, "spec", "replicas", default=1)
     if before and after and before != after:
         raise InvalidError("spec.replicas", "can be changed only to 0 or from 0, as all replicas are admitted together")
     if after and not before and dig(old, "status", "replicas"):

@@ -3,12 +3,14 @@
 import time
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.objects import workloads
 
 POD_SET = "main"
+OUTCOME_FINALIZER = "tidegate/outcome"
+"""Keeps a Job that a Redis client waits for, and that its TTL deletes, until the adapter has seen how it ended."""
 _INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _AT_REST_AFTER_MS = 3000
@@ -34,21 +36,35 @@ class BatchJob(SuspendableJob):
         return [{**pod_set, "topologyRequest": {"podIndexLabel": _INDEX_LABEL}}]
 
     def scale(self, obj: Json, pod_set: str, count: int) -> None:
-        obj["spec"]["parallelism"] = count
-        if self._options.completions_follow_parallelism:
-            obj["spec"]["completions"] = count
+        """Once some indexes are done, fewer completions would drop others from a run that has begun."""
+        spec = obj["spec"]
+        spec["parallelism"] = count
+        if self._options.completions_follow_parallelism and (count > spec["completions"] or not self._done):
+            spec["completions"] = count
+
+    def pods_needed(self, obj: Json) -> dict[str, int]:
+        return {POD_SET: min(_pod_count(obj), self._remaining(obj))}
+
+    @property
+    def _done(self) -> int:
+        """The completions that will not run again."""
+        lists = (dig(self.obj, "status", field, default="") for field in ("completedIndexes", "failedIndexes"))
+        return max(self._count("succeeded"), sum(map(_count_indexes, lists)))
+
+    def _remaining(self, obj: Json) -> int:
+        return max(0, int(obj["spec"].get("completions", _pod_count(obj))) - self._done)
 
     def _count(self, field: str) -> int:
         return int(dig(self.obj, "status", field, default=0))
 
     @property
-    def active(self) -> bool:
+    def reports_active(self) -> bool:
         return self._count("active") > 0
 
     @property
     def ready(self) -> bool:
         uncounted = len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
-        return self._count("ready") + self._count("succeeded") + uncounted >= _pod_count(self.obj)
+        return self._count("ready") + self._done + uncounted >= _pod_count(self.obj)
 
     def ending(self) -> JobEnding | None:
         condition = true_condition(self.obj, "Complete", "Failed")
@@ -57,13 +73,18 @@ class BatchJob(SuspendableJob):
         return JobEnding("Succeeded" if condition["type"] == "Complete" else "Failed", condition.get("message", ""))
 
     def reclaimable(self) -> dict[str, int]:
-        spec, asked = self.obj["spec"], _pod_count(self.original)
-        done = self._count("succeeded")
-        if spec.get("completionMode") == "Indexed":
-            lists = (dig(self.obj, "status", field, default="") for field in ("completedIndexes", "failedIndexes"))
-            done = max(done, sum(map(_count_indexes, lists)))
-        remaining = max(0, spec.get("completions", _pod_count(self.obj)) - done)
-        return {POD_SET: asked - remaining} if done and asked > max(remaining, 1) else {}
+        asked, remaining = _pod_count(self.original), self._remaining(self.obj)
+        return {POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {}
+
+    def finalize(self) -> Write | None:
+        if OUTCOME_FINALIZER not in self.obj["metadata"].get("finalizers", ()):
+            return None
+        return partial(self.cluster.set_finalizer, JOBS, self.obj, OUTCOME_FINALIZER, False)
+
+    def cleanup(self) -> Cleanup | None:
+        """The finalizer would keep the garbage collector from the pods of a Job that is deleted before its end."""
+        release = self.finalize() if self.deleting else None
+        return Cleanup(release) if release else None
 
     def rewrite(self, new: Json) -> Write | None:
         if new["spec"]["template"] == self.obj["spec"]["template"]:

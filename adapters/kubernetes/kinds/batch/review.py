@@ -1,6 +1,6 @@
 """What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
 
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
@@ -10,6 +10,7 @@ from tidegate.engine.model.objects.workloads import Job
 async def review_batch_job(context: ReviewContext, review: Review) -> None:
     if await review_suspendable(context, review, ("spec", "suspend")):
         _check_batch_job(review)
+        suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
 
 
 def _check_batch_job(review: Review) -> None:
@@ -21,8 +22,8 @@ def _check_batch_job(review: Review) -> None:
 
     if changed(labels.MIN_PARALLELISM):
         new.validate()
-    else:
-        new.validate_as_started()
+    elif old is None or old.spec != new.spec or changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
+        new.validate_as_started()  # Not otherwise: a start may have left it with more completions than pods.
     if old is None or old.spec.suspend:
         return
     if labels.MIN_PARALLELISM in old.metadata.annotations and old.spec.parallelism != new.spec.parallelism:

@@ -31,6 +31,7 @@ _JOB_SET = JobKind(
     failed=_condition("Failed"),
     message=f"{_condition('Completed', 'Failed')}.message | [0]",
     succeeded_replicas="status.replicatedJobsStatus[].[name, succeeded]",
+    may_restart="spec.failurePolicy.[maxRestarts, rules[?ends_with(action, 'IgnoreMaxRestarts')]]",
 )
 
 
@@ -62,6 +63,12 @@ def _kubeflow(kind: str, prefix: str, roles: str, version: str = "v1") -> JobKin
     )
 
 
+# KubeRay keeps a group between its bounds, and starts none of a suspended one.
+WORKER_REPLICAS = (
+    "suspend && `0` || min([max([not_null(replicas, `0`), not_null(minReplicas, `0`)]), maxReplicas][?@ != `null`])"
+)
+
+
 def _ray_head(cluster: str) -> PodSetDescription:
     return PodSetDescription(at=f"{cluster}.headGroupSpec", name="head", template="template")
 
@@ -71,7 +78,7 @@ def _ray_workers(cluster: str) -> PodSetDescription:
         at=f"{cluster}.workerGroupSpecs",
         name_from="groupName",
         template="template",
-        replicas="replicas",
+        replicas=WORKER_REPLICAS,
         pods_per_replica="max([not_null(numOfHosts, `1`), `1`])",
     )
 
@@ -92,7 +99,7 @@ _RAY_CLUSTER = JobKind(
 )
 
 _CLUSTER = "spec.rayClusterSpec"
-_SUBMITTER_REQUESTS: dict[str, Quantity] = {"cpu": "500m", "memory": "200Mi"}
+SUBMITTER_REQUESTS: dict[str, Quantity] = {"cpu": "500m", "memory": "200Mi"}
 _BY_JOB = "(spec.submissionMode || 'K8sJobMode') == 'K8sJobMode'"
 _RAY_JOB = JobKind(
     api_version="ray.io/v1",
@@ -100,17 +107,18 @@ _RAY_JOB = JobKind(
     plural="rayjobs",
     pod_sets=(
         replace(_ray_head(_CLUSTER), when="spec.submissionMode != 'SidecarMode'"),
-        replace(_ray_head(_CLUSTER), when="spec.submissionMode == 'SidecarMode'", added_requests=_SUBMITTER_REQUESTS),
+        replace(_ray_head(_CLUSTER), when="spec.submissionMode == 'SidecarMode'", added_requests=SUBMITTER_REQUESTS),
         _ray_workers(_CLUSTER),
         PodSetDescription(
             when=f"{_BY_JOB} && spec.submitterPodTemplate", name="submitter", template="spec.submitterPodTemplate"
         ),
         PodSetDescription(
-            when=f"{_BY_JOB} && !(spec.submitterPodTemplate)", name="submitter", added_requests=_SUBMITTER_REQUESTS
+            when=f"{_BY_JOB} && !(spec.submitterPodTemplate)", name="submitter", added_requests=SUBMITTER_REQUESTS
         ),
     ),
     active="status.jobDeploymentStatus && status.jobDeploymentStatus != 'Suspended'",
-    ready="status.rayClusterStatus.state == 'ready'",
+    # KubeRay goes on to Waiting once the cluster is ready, and does not copy the cluster's status then.
+    ready="status.rayClusterStatus.state == 'ready' || status.jobDeploymentStatus == 'Waiting'",
     succeeded="contains(['Complete', 'Failed'], status.jobDeploymentStatus) && status.jobStatus == 'SUCCEEDED'",
     failed="contains(['Complete', 'Failed', 'ValidationFailed'], status.jobDeploymentStatus)",
     message="status.message",

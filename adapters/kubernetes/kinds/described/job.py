@@ -15,15 +15,18 @@ _MAX_MESSAGE = 4096
 class DescribedJob(SuspendableJob):
     def __init__(self, description: JobKind, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         super().__init__(cluster, resource, obj, key)
-        self._description = description
+        self.description = description
         self.suspend_path = tuple(description.suspend.split("."))
 
+    def parts_in(self, obj: Json) -> list[Part]:
+        return parts_of(self.description, obj)
+
     def pod_sets_in(self, obj: Json) -> list[Json]:
-        return [_pod_set(part, part.template) for part in parts_of(self._description, obj)]
+        return [_pod_set(part, part.template) for part in self.parts_in(obj)]
 
     def pod_sets(self) -> list[Json]:
-        check_job(self._description, self.original)
-        return [_pod_set(part, self._as_run(part)) for part in parts_of(self._description, self.original)]
+        check_job(self.description, self.original)
+        return [_pod_set(part, self._as_run(part)) for part in self.parts_in(self.original)]
 
     def _as_run(self, part: Part) -> Json:
         """The template as the operator will complete it."""
@@ -31,35 +34,42 @@ class DescribedJob(SuspendableJob):
         if part.added_requests:
             added = {"name": "added-by-operator", "resources": {"requests": part.added_requests}}
             spec["containers"] = [*dig(spec, "containers", default=()), added]
-        if priority_class := value_of(self._description.priority_class_name, self.obj):
+        if priority_class := value_of(self.description.priority_class_name, self.obj):
             spec["priorityClassName"] = priority_class
         return {**part.template, "spec": spec}
 
     @property
     def is_ignored(self) -> bool:
-        return not self.note and holds(self._description.ignore, self.obj)
+        return not self.note and holds(self.description.ignore, self.obj)
 
     @property
-    def active(self) -> bool:
-        return holds(self._description.active, self.obj)
+    def reports_active(self) -> bool:
+        return holds(self.description.active, self.obj)
 
     @property
     def ready(self) -> bool:
-        return holds(self._description.ready, self.obj)
+        return holds(self.description.ready, self.obj)
 
     def ending(self) -> JobEnding | None:
-        succeeded = holds(self._description.succeeded, self.obj)
-        if not succeeded and not holds(self._description.failed, self.obj):
+        succeeded = holds(self.description.succeeded, self.obj)
+        if not succeeded and not holds(self.description.failed, self.obj):
             return None
-        message = str(value_of(self._description.message, self.obj) or "")
+        message = str(value_of(self.description.message, self.obj) or "")
         return JobEnding("Succeeded" if succeeded else "Failed", message[:_MAX_MESSAGE])
 
+    def pods_needed(self, obj: Json) -> dict[str, int]:
+        done = self._succeeded_pods()
+        return {part.name: max(0, part.pod_count - done.get(part.name, 0)) for part in self.parts_in(obj)}
+
     def reclaimable(self) -> dict[str, int]:
-        pairs = value_of(self._description.succeeded_replicas, self.obj)
+        return {} if holds(self.description.may_restart, self.obj) else self._succeeded_pods()
+
+    def _succeeded_pods(self) -> dict[str, int]:
+        pairs = value_of(self.description.succeeded_replicas, self.obj)
         if not isinstance(pairs, list):
             return {}
         done = dict(filter(None, map(_name_and_count, pairs)))
-        parts = (part for part in parts_of(self._description, self.obj) if part.name in done and part.pod_count)
+        parts = (part for part in self.parts_in(self.obj) if part.name in done and part.pod_count)
         return {part.name: min(done[part.name], part.replicas) * part.pods_per_replica for part in parts}
 
 
@@ -77,8 +87,10 @@ def _pod_set(part: Part, template: Json) -> Json:
 class DescribedFinder(ObjectFinder):
     """Its CRD may be installed late, or never."""
 
-    def __init__(self, cluster: Cluster, resource: Resource, description: JobKind) -> None:
-        super().__init__(cluster, resource, partial(DescribedJob, description), optional=True)
+    def __init__(
+        self, cluster: Cluster, resource: Resource, description: JobKind, job_type: type[DescribedJob]
+    ) -> None:
+        super().__init__(cluster, resource, partial(job_type, description), optional=True)
 
     def job(self, key: str) -> GenericJob | None:
         job = super().job(key)

@@ -1,8 +1,7 @@
 """A workload that is made of Pods which already exist. They start by losing their gates, and stop by being deleted."""
 
-import asyncio
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 import msgspec
@@ -19,8 +18,9 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import (
     without_gates,
 )
 from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission
+from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH, ApiError
+from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
@@ -28,9 +28,8 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.kueue_view import condition
-from tidegate.engine.protocol.records import Admission, Workload
+from tidegate.engine.protocol.records import Workload
 
-_WRITES_AT_ONCE = 16
 _NOT_EVICTIONS = ("NotAdmitted", "NoMatchingWorkload", "WorkloadDeleted")
 _PLACED = ("nodeSelector", "tolerations")
 
@@ -104,7 +103,7 @@ class GatedJob(GenericJob):
     def ungated(self, attempt: int) -> int:
         return sum(1 for pod in self.pods if not pod.gated and pod.note and pod.note.admission.attempt == attempt)
 
-    def exceeds(self, admission: Admission) -> bool:
+    def exceeds(self, held: Mapping[str, int]) -> bool:
         """A Pod can be resized while it runs."""
         return any(pod.running and not pod.fits(role.spec) for role in self.roles for pod in self.pods_of(role))
 
@@ -197,26 +196,3 @@ def _started(pod: Pod, role: Role, workload: Workload, note: PodNote) -> Json:
     if workload.queue and labels.QUEUE_NAME in obj["metadata"]["labels"]:  # Its StatefulSet may have changed queues.
         obj["metadata"]["labels"][labels.QUEUE_NAME] = workload.queue
     return obj
-
-
-def together(writes: Iterable[Write]) -> Write | None:
-    """Combines writes into one, or None if there are none. If one fails, the others are still made."""
-    listed = list(writes)
-    return partial(_write_all, listed) if listed else None
-
-
-async def _write_all(writes: list[Write]) -> None:
-    slots = asyncio.Semaphore(_WRITES_AT_ONCE)
-    refusals: list[ApiError] = []
-
-    async def attempt(write: Write) -> None:
-        try:
-            async with slots:
-                await write()
-        except ApiError as error:
-            if error.status != 404:  # A Pod that has gone needs nothing more.
-                refusals.append(error)
-
-    await asyncio.gather(*map(attempt, writes))
-    if refusals:
-        raise refusals[0]

@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod, together
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
+from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json
@@ -189,7 +190,9 @@ class PodGroup(GatedJob):
         return Cleanup(deletion, ("ExcessPodDeleted", message)) if deletion else super().cleanup()
 
     def _releasable(self) -> list[Pod]:
-        return super()._releasable() + [pod for pod in self._replaced() if not pod.deleting]
+        """A serving group counts no successes, and a StatefulSet needs the deleted Pod's name for its replacement."""
+        deleted = [pod for pod in self.pods if pod.deleting] if self._serving else super()._releasable()
+        return deleted + [pod for pod in self._replaced() if not pod.deleting]
 
     def _surplus(self) -> list[Pod]:
         extra = (pod for role in self._known_roles for pod in self._candidates[role.name][role.count :])

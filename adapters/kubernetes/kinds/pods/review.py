@@ -168,6 +168,8 @@ def _check_group(obj: Json) -> None:
 def _check_update(old: Json, new: Json) -> None:
     if marks.ADMISSION_GATE in set(gate_names(old)) - set(gate_names(new)):
         raise InvalidError("spec.schedulingGates", f"{marks.ADMISSION_GATE} is removed when the Pod is admitted")
+    if not (before := Pod(old)).gated and not Pod(new).fits(before.spec) and not _fits_its_role(Pod(new)):
+        raise InvalidError("spec.containers", "a Pod that has been admitted cannot be resized beyond its quota")
     if group_name(old) != group_name(new):
         raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "cannot be changed")
     for key in _FIXED_ANNOTATIONS if group_name(old) else ():
@@ -175,6 +177,11 @@ def _check_update(old: Json, new: Json) -> None:
             raise InvalidError(_annotation_field(key), "cannot be changed")
     if annotation(old, marks.RETRIABLE) == "false" != annotation(new, marks.RETRIABLE):
         raise InvalidError(_annotation_field(marks.RETRIABLE), "cannot be changed once it is false")
+
+
+def _fits_its_role(pod: Pod) -> bool:
+    roles = pod.note.roles if pod.note else ()
+    return any(role.name == label(pod.obj, labels.POD_SET) and pod.fits(role.spec) for role in roles)
 
 
 def _annotation_field(key: str) -> str:

@@ -131,6 +131,42 @@ def test_partial_admission_scales_the_job_down_and_a_stop_scales_it_back(tenant)
     tenant.wait_condition("a", "Evicted", reason="ClusterQueueStopped")
 
 
+@pytest.mark.parametrize(("quota", "parallelism"), [(3, 4), (2, 2)])
+def test_no_index_is_dropped_from_a_job_that_has_begun(tenant, quota, parallelism):
+    tenant.queue(cpu=4)
+    annotations = {labels.MIN_PARALLELISM: "2", labels.COMPLETIONS_EQUAL_PARALLELISM: "true"}
+    tenant.job("a", annotations=annotations, parallelism=4, completions=4, completionMode="Indexed")
+    tenant.set_pod(tenant.wait_pods("a", 4)[0], "Succeeded")
+    eventually_equal(tenant.used_cpu, "3")
+    tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"stopPolicy": "HoldAndDrain"}})
+    tenant.wait_state("a", "Pending")
+    tenant.set_quota(quota)
+    tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"stopPolicy": "None"}})
+    tenant.wait_pods("a", quota)
+    spec = tenant.patch(JOBS, "a", {"metadata": {"labels": {"still": "editable"}}})["spec"]
+    assert (spec["parallelism"], spec["completions"]) == (parallelism, 4)
+
+
+def test_a_job_is_ready_without_an_index_that_has_failed_for_good(tenant):
+    tenant.queue(cpu=2)
+    tenant.job("a", parallelism=2, completions=2, completionMode="Indexed", backoffLimitPerIndex=0)
+    failing, running = tenant.wait_pods("a", 2)
+    tenant.set_pod(failing, "Failed")
+    tenant.set_pod(running, "Running", ready=True)
+    tenant.wait_condition("a", "PodsReady")
+
+
+@pytest.mark.parametrize(
+    ("container", "charge"), [({"requests": {"cpu": "1"}}, "1"), ({"limits": {"cpu": "2"}}, "2"), ({}, "8")]
+)
+def test_a_pod_level_limit_is_charged_as_kubernetes_defaults_it(tenant, container, charge):
+    tenant.queue(cpu=8)
+    containers = [{"name": "main", "image": "i", "resources": container}]
+    tenant.job("a", pod={"containers": containers, "resources": {"limits": {"cpu": "8"}}})
+    assert tenant.wait_pods("a")[0]["spec"]["resources"]["requests"]["cpu"] == charge
+    eventually_equal(tenant.used_cpu, charge)
+
+
 @pytest.mark.parametrize("mode", ["NonIndexed", "Indexed"])
 def test_a_pod_that_is_done_for_good_gives_its_quota_back(tenant, mode):
     tenant.queue(cpu=3)
@@ -169,7 +205,7 @@ def test_a_running_job_that_grows_is_stopped_and_queued_again(tenant):
     tenant.queue(cpu=2)
     tenant.job("a", completions=10)
     tenant.wait_pods("a")
-    tenant.patch(JOBS, "a", {"spec": {"parallelism": 3}})
+    assert tenant.patch(JOBS, "a", {"spec": {"parallelism": 3}})["spec"]["suspend"]
     tenant.wait_counts(pending=1, admitted=0)
     assert tenant.running() == set()
     tenant.set_quota(3)
@@ -195,9 +231,11 @@ def test_every_way_of_deleting_a_job_frees_its_quota(tenant, propagation):
     tenant.queue()
     tenant.job("a")
     tenant.job("b")
-    tenant.wait_pods("a")
+    [pod] = tenant.wait_pods("a")
     name = tenant.workload("a")["metadata"]["name"]
     tenant.delete(JOBS, "a", propagation)
+    if propagation == "Orphan":
+        tenant.set_pod(pod, "Succeeded")
     tenant.wait_running("b")
     tenant.wait_counts(pending=0, admitted=1)
 

@@ -70,6 +70,7 @@ def test_the_first_writes_of_a_batch_do_not_wait_for_the_last_plans(redis_url, m
             running.cancel()
 
     monkeypatch.setattr(Planner, "plan", plan)
+    monkeypatch.setattr(Reconciler, "_attach", lambda *_: asyncio.sleep(0))  # No admitter runs to answer it.
     with closing(Store.open(redis_url)) as store:
         asyncio.run(reconcile(store))
     assert steps.index(f"write {keys[0]}") < steps.index(f"plan {keys[-1]}")

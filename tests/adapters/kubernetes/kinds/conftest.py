@@ -20,7 +20,7 @@ RENDER = {
 }
 SETTINGS = {
     "integrations": {"frameworks": ["batch/job", "pod", "deployment", "statefulset", *BUILT_IN]},
-    "tidegate": {"kubernetes": {"jobKinds": [RENDER]}},
+    "tidegate": {"kubernetes": {"jobKinds": [RENDER], "leftoverPodsTimeout": "1s"}},
 }
 
 

@@ -83,9 +83,45 @@ def test_a_stateful_set_cannot_outgrow_its_admission(tenant):
     larger = {"spec": {"template": template(2, restartPolicy="Always")}}
     assert "spec.template.spec.containers" in refusal(tenant.patch, STATEFUL_SETS, "db", larger)
 
-    tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 3}}, "scale")  # No webhook sees this.
-    tenant.wait_pod_states(gated="db-0 db-1 db-2")
-    tenant.wait_counts(pending=1, admitted=0)
+    for replicas in (1, 3):
+        scaling = tenant.plane.try_kubectl("scale", "statefulset/db", f"--replicas={replicas}", "-n", tenant.name)
+        assert "only to 0 or from 0" in scaling.stderr
+    tenant.patch(STATEFUL_SETS, "db", {"spec": {"replicas": 0}}, "scale")
+    tenant.wait_used(0)
+    tenant.add(STATEFUL_SETS, "unmanaged", replicated_pods(1), queue=None)
+    tenant.patch(STATEFUL_SETS, "unmanaged", {"spec": {"replicas": 2}}, "scale")
+
+
+def test_a_scaling_while_the_webhook_is_down_restarts_no_pod(tenant):
+    tenant.queue(cpu=9)
+    for name in ("up", "down"):
+        tenant.add(STATEFUL_SETS, name, replicated_pods(2, podManagementPolicy="Parallel"))
+    tenant.wait_pod_states(started="up-0 up-1 down-0 down-1")
+    kept = {name: tenant.get(PODS, name)["metadata"]["uid"] for name in ("up-0", "up-1", "down-0")}
+    assert tenant.installed.adapter.stop() == 0
+    try:
+        for name, replicas in (("up", 3), ("down", 1)):
+            tenant.patch(STATEFUL_SETS, name, {"spec": {"replicas": replicas}}, "scale")
+    finally:
+        tenant.installed.adapter.start()
+        tenant.installed.wait_until_attached()
+    for replicas in (1, 3):
+        tenant.wait_event("NotResized", f"quota for 2 replicas. For {replicas}")
+    tenant.wait_pod_states(started="up-0 up-1 down-0", gated="up-2")
+    assert {name: tenant.get(PODS, name)["metadata"]["uid"] for name in kept} == kept
+
+
+def test_a_serving_pod_that_exits_with_0_is_replaced_by_its_stateful_set(tenant):
+    tenant.queue(cpu=2)
+    spec = replicated_pods(2, podManagementPolicy="Parallel")
+    spec["template"]["metadata"]["labels"] |= {labels.QUEUE_NAME: "main", marks.GROUP_NAME: "group"}
+    spec["template"]["metadata"]["annotations"] = {marks.TOTAL_COUNT: "2", marks.SERVING: "true"}
+    tenant.add(STATEFUL_SETS, "db", spec, queue=None)
+    tenant.wait_pod_states(started="db-0 db-1")
+    first = tenant.get(PODS, "db-0")["metadata"]["uid"]
+    tenant.phase("db-0", "Succeeded")
+    eventually(lambda: dig(tenant.get(PODS, "db-0"), "metadata", "uid") not in (first, None))
+    tenant.wait_pod_states(started="db-0 db-1")
 
 
 def test_gated_pods_do_not_hold_up_scaling_to_zero(tenant):

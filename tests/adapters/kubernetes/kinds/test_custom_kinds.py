@@ -18,8 +18,9 @@ from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kube.resources import JOBS, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, Resource, dig
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS
+from tools import sample_manifests as samples
 
 JOB_SETS, RAY_JOBS, RAY_CLUSTERS = CUSTOM["JobSet"], CUSTOM["RayJob"], CUSTOM["RayCluster"]
 DESCRIPTIONS = {each.kind: each for each in BUILT_IN.values()}
@@ -82,6 +83,75 @@ def test_a_job_set_covers_its_children_and_gives_back_quota_only_once_it_has_sto
     assert tenant.get(JOB_SETS, "set")["spec"] == created["spec"]
 
 
+def report_replicas(tenant, **statuses):
+    listed = [{"name": name, **counts} for name, counts in statuses.items()]
+    tenant.patch(JOB_SETS, "set", {"status": {"replicatedJobsStatus": listed}}, "status")
+
+
+def test_a_job_set_that_may_restart_keeps_the_quota_of_its_succeeded_replicas(tenant):
+    tenant.queue(cpu=3)
+    spec = {"replicatedJobs": [replicated_job("a", 3)], "failurePolicy": {"maxRestarts": 1}}
+    workload = workload_of(tenant.add(JOB_SETS, "set", spec))
+    tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+    tenant.job("next", cpu=2)
+    report_replicas(tenant, a={"active": 1, "ready": 1, "succeeded": 2})
+    tenant.wait_workload_condition(workload, "PodsReady")
+    report_replicas(tenant, a={"active": 3})
+    tenant.wait_workload_condition(workload, "PodsReady", "False")
+    assert (tenant.running(), tenant.get(JOB_SETS, "set")["metadata"]["generation"]) == (set(), 2)
+
+
+def test_a_job_set_runs_again_on_the_quota_for_what_is_left_and_never_on_less(tenant):
+    tenant.queue(cpu=4)
+    workload = workload_of(tenant.add(JOB_SETS, "set", {"replicatedJobs": [replicated_job("a", 4)]}))
+    tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+    report_replicas(tenant, a={"succeeded": 3})
+    tenant.wait_used(1)
+    tenant.set_active(workload, False)
+    tenant.wait_used(0)
+    tenant.job("other", cpu=3)
+    tenant.wait_running("other")
+    stopped = tenant.get(JOB_SETS, "set")["metadata"]["generation"]
+    tenant.set_active(workload, True)
+    tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+    report_replicas(tenant, a={"ready": 1, "succeeded": 3})
+    tenant.wait_workload_condition(workload, "PodsReady")
+    assert tenant.get(JOB_SETS, "set")["metadata"]["generation"] == stopped + 1
+
+    report_replicas(tenant, a={"succeeded": 2})  # Its operator makes a deleted Job again.
+    tenant.wait_counts(pending=1, admitted=1)
+    assert tenant.get(JOB_SETS, "set")["spec"]["suspend"]
+
+
+def test_a_stage_is_waited_for_only_once_it_is_due(tenant):
+    tenant.queue(cpu=3)
+    later = replicated_job("train", 2) | {"dependsOn": [{"name": "fetch", "status": "Complete"}]}
+    workload = workload_of(tenant.add(JOB_SETS, "set", {"replicatedJobs": [replicated_job("fetch"), later]}))
+    tenant.wait_workload_condition(workload, "PodsReady", "False")
+    report_replicas(tenant, fetch={"ready": 1}, train={})
+    tenant.wait_workload_condition(workload, "PodsReady")
+    report_replicas(tenant, fetch={"succeeded": 1}, train={"ready": 1})
+    tenant.wait_workload_condition(workload, "PodsReady", "False")
+    report_replicas(tenant, fetch={"succeeded": 1}, train={"ready": 2})
+    tenant.wait_workload_condition(workload, "PodsReady")
+
+
+def test_the_default_submitter_of_a_ray_job_is_sent_to_its_flavor(tenant):
+    tenant.queue(flavor_spec={"nodeLabels": {"pool": "spot"}})
+    groups = samples.resource_groups({tenant.name: {"cpu": 4, "memory": "1Gi"}})
+    tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"resourceGroups": groups}})
+    created = tenant.add(RAY_JOBS, "job", ray_job())
+    tenant.wait_used("3500m")
+    tenant.wait_field(RAY_JOBS, "job", "spec.submitterPodTemplate.spec.nodeSelector", {"pool": "spot"})
+    pod = tenant.get(RAY_JOBS, "job")["spec"]["submitterPodTemplate"]["spec"]
+    assert (pod["containers"][0]["image"], pod["restartPolicy"]) == (
+        template()["spec"]["containers"][0]["image"],
+        "Never",
+    )
+    tenant.set_active(workload_of(created), False)
+    tenant.wait_field(RAY_JOBS, "job", "spec", created["spec"])
+
+
 def test_the_children_of_a_waiting_parent_do_not_run(tenant):
     tenant.queue(cpu=1)
     parent = tenant.add(RAY_JOBS, "parent", ray_job())
@@ -98,7 +168,8 @@ def test_a_running_job_that_is_scaled_up_queues_again(tenant):
     tenant.queue(cpu=2)
     tenant.add(RAY_CLUSTERS, "ray", ray_cluster(small=1))
     tenant.wait_field(RAY_CLUSTERS, "ray", "spec.suspend", False)
-    tenant.patch(RAY_CLUSTERS, "ray", [{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 2}])
+    growth = [{"op": "add", "path": "/spec/workerGroupSpecs/0/minReplicas", "value": 2}]
+    assert tenant.patch(RAY_CLUSTERS, "ray", growth)["spec"]["suspend"] is True
     tenant.wait_counts(pending=1, admitted=0)
     assert tenant.patch(RAY_CLUSTERS, "ray", {"spec": {"suspend": False}})["spec"]["suspend"] is True
     tenant.set_quota(3)

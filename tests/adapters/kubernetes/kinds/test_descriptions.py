@@ -47,6 +47,11 @@ JOB_SET = {
 }
 MULTI_HOST = ray_cluster(tpu=3, plain=None)
 MULTI_HOST["workerGroupSpecs"][0]["numOfHosts"] = 4
+BOUNDED = ray_cluster(least=0, most=9, off=2)
+for group, bound in zip(
+    BOUNDED["workerGroupSpecs"], ({"minReplicas": 5}, {"maxReplicas": 3}, {"suspend": True}), strict=True
+):
+    group |= bound
 HEAD_AND_WORKERS = [("head", 1, 1000), ("small", 2, 1000)]
 
 
@@ -55,7 +60,8 @@ HEAD_AND_WORKERS = [("head", 1, 1000), ("small", 2, 1000)]
     [
         ("JobSet", JOB_SET, [("wide", 6, 1000), ("endless", 2, 1000), ("serial", 3, 1000), ("none", 0, 1000)]),
         ("TFJob", replica_specs("tf", Worker=2, PS=None), [("ps", 1, 1000), ("worker", 2, 1000)]),
-        ("RayCluster", MULTI_HOST, [("head", 1, 1000), ("tpu", 12, 1000), ("plain", 1, 1000)]),
+        ("RayCluster", MULTI_HOST, [("head", 1, 1000), ("tpu", 12, 1000), ("plain", 0, 1000)]),
+        ("RayCluster", BOUNDED, [("head", 1, 1000), ("least", 5, 1000), ("most", 3, 1000), ("off", 0, 1000)]),
         ("RayJob", ray_job(), [*HEAD_AND_WORKERS, ("submitter", 1, 500)]),
         ("RayJob", ray_job(submitterPodTemplate=template(2)), [*HEAD_AND_WORKERS, ("submitter", 1, 2000)]),
         ("RayJob", ray_job(submissionMode="HTTPMode"), HEAD_AND_WORKERS),
@@ -103,6 +109,18 @@ def test_succeeded_replicas_are_reclaimable():
     assert job("JobSet", JOB_SET, replicated_status(succeeded=1)).reclaimable() == {"wide": 3}
     assert job("JobSet", JOB_SET, replicated_status(succeeded=9)).reclaimable() == {"wide": 6}
     assert job("JobSet", JOB_SET, replicated_status(succeeded=0)).reclaimable() == {}
+
+
+@pytest.mark.parametrize(
+    ("policy", "expected"),
+    [
+        ({"maxRestarts": 0, "rules": [{"action": "FailJobSet"}]}, {"wide": 3}),
+        ({"maxRestarts": 1}, {}),
+        ({"rules": [{"action": "RestartJobSetAndIgnoreMaxRestarts"}]}, {}),
+    ],
+)
+def test_replicas_that_a_restart_would_run_again_are_not_reclaimable(policy, expected):
+    assert job("JobSet", JOB_SET | {"failurePolicy": policy}, replicated_status(succeeded=1)).reclaimable() == expected
 
 
 @pytest.mark.parametrize(

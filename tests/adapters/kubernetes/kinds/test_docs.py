@@ -14,7 +14,8 @@ PAGE = (ROOT / "docs" / "job-kinds.md").read_text()
 
 def test_the_example_description_is_the_one_that_the_tests_run():
     [example] = [block for block in re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL) if "jobKinds" in block]
-    assert parse_configuration(yaml.safe_load(example)).tidegate == parse_configuration(SETTINGS).tidegate
+    shown, run = (parse_configuration(each).tidegate.kubernetes for each in (yaml.safe_load(example), SETTINGS))
+    assert shown.job_kinds == run.job_kinds
 
 
 def test_every_field_of_a_description_is_listed():

@@ -1,0 +1,126 @@
+"""Pods that outlast their job's suspension, end or deletion. The workload keeps its quota until the last has stopped.
+
+An operator's status cannot tell that: it leaves out pods that are terminating, and those that it never removes.
+"""
+
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.kinds.base import Write, controller_of
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.kubernetes.kinds.writes import deletion, together
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import PODS
+from tidegate.adapters.kubernetes.kube.started_pods import StartedPod, StartedPods
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.protocol.commands import Delete, Finish, Release
+from tidegate.engine.protocol.records import Owner, Workload
+
+_MAX_DEPTH = 10
+_MIN_REMOVAL_GAP_S = 1
+
+
+@dataclass
+class _Wait:
+    since: float
+    saw_pods: bool = False
+    removed_at: float | None = None
+
+
+class Leftovers:
+    """`find` comes before a workload's next step is planned, and `wait_for` has the last word on that plan."""
+
+    def __init__(self, cluster: Cluster, scope: JobScope, pods: StartedPods) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._pods = pods
+        self._timeout_s = duration_ms(cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
+        self._waits: dict[str, _Wait] = {}
+
+    def find(self, observed: Observation) -> list[StartedPod]:
+        """The live pods of a workload that holds quota for a job which is not running. The job is told of them."""
+        job, record = observed.job, observed.record
+        if not (record and record.holds_quota and self._should_have_no_pods(observed, record)):
+            self._waits.pop(observed.key, None)
+            return []
+        pods = self._pods.live(observed.key)
+        if job and not job.deleting:  # A deletion may take the references away.
+            controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
+            own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, record.namespace)}
+            pods = [pod for pod in pods if pod.controller and pod.controller.uid in own]
+        if isinstance(job, SuspendableJob):
+            job.leftovers = pods
+        if not (pods or (job and job.active and not job.running)):
+            self._waits.pop(observed.key, None)
+            return []
+        wait = self._waits.setdefault(observed.key, _Wait(time.time()))
+        wait.saw_pods |= bool(pods)
+        if isinstance(job, SuspendableJob):
+            # Without having seen any, we cannot tell a stale status from pods that lack our marks.
+            job.status_is_stale = wait.saw_pods and time.time() >= wait.since + self._timeout_s
+        return pods
+
+    def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
+        job = observed.job
+        if job is None:  # Nothing is known of a job whose kind has been turned off.
+            return not record.owner or self._scope.finder_for(record.owner.api_version, record.owner.kind) is not None
+        return isinstance(job, SuspendableJob) and (not job.running or job.deleting or job.ending() is not None)
+
+    def _is_part_of(self, controller: Owner, job: Owner, namespace: str) -> bool:
+        """False if the pods belong to another job, which has only copied this one's started template."""
+        for _ in range(_MAX_DEPTH):
+            finder = self._scope.finder_for(controller.api_version, controller.kind)
+            parent = finder and finder.job_named(namespace, controller.name)
+            if controller.uid == job.uid or not parent or parent.metadata.uid != controller.uid:
+                return True
+            if (above := controller_of(parent.obj)) is None:
+                break
+            controller = Owner(above["apiVersion"], above["kind"], above["name"], above["uid"])
+        return False
+
+    def wait_for(self, pods: list[StartedPod], observed: Observation, plan: Plan) -> None:
+        """Takes out of the plan whatever would free the quota, and removes pods that nobody else is removing."""
+        wait, now = self._waits.get(observed.key), time.time()
+        if wait is None:
+            return
+        if pods:
+            plan.commands = [each for each in plan.commands if not isinstance(each, Finish | Release | Delete)]
+        alarms = [wait.since + self._timeout_s, *(pod.grace_ends_at for pod in pods if pod.grace_ends_at)]
+        staying = [pod for pod in pods if not pod.deleting]
+        if staying and (removal_at := self._removal_at(observed, wait)) is not None:
+            if removal_at <= now and not plan.write:
+                self._remove(staying, observed, wait, plan)
+            alarms += [removal_at, now + max(self._timeout_s, _MIN_REMOVAL_GAP_S)]
+        if next_at := min((at for at in alarms if at > now), default=None):
+            plan.again_in_s = next_at - now
+
+    def _removal_at(self, observed: Observation, wait: _Wait) -> float | None:
+        job, is_evicted = observed.job, observed.record is not None and observed.record.state == "Evicting"
+        if wait.removed_at is not None:  # Something may be replacing them.
+            return wait.removed_at + max(self._timeout_s, _MIN_REMOVAL_GAP_S)
+        if not isinstance(job, SuspendableJob) or job.deleting:  # Its user may have orphaned them on purpose.
+            return wait.since if is_evicted else None
+        if job.ending():
+            return wait.since if is_evicted else wait.since + job.keeps_pods_s + self._timeout_s
+        return wait.since + self._timeout_s
+
+    def _remove(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
+        job = observed.job
+        if isinstance(job, SuspendableJob) and not job.deleting:
+            removal = job.removal_of(pods)
+        else:
+            removal = together(deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in pods)
+        if removal:
+            plan.write = partial(_noting_the_time, removal, wait)
+            listed = ", ".join(pod.name for pod in pods[:10])
+            plan.notice = Notice("LeftoverPodsDeleted", f"It no longer runs, and these pods still did: {listed}")
+
+
+async def _noting_the_time(removal: Write, wait: _Wait) -> None:
+    await removal()
+    wait.removed_at = time.time()

@@ -1,0 +1,23 @@
+"""What a JobSet needs beyond its description."""
+
+from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
+
+
+class JobSet(DescribedJob):
+    @property
+    def ready(self) -> bool:
+        """A stage whose `dependsOn` is not met has no Jobs yet, so it is not waited for."""
+        stages = {each.get("name"): each for each in dig(self.obj, "spec", "replicatedJobs", default=())}
+        statuses = {each.get("name"): each for each in dig(self.obj, "status", "replicatedJobsStatus", default=())}
+
+        def has_reached(name: str, status: str) -> bool:
+            counted = ("succeeded",) if status == "Complete" else ("succeeded", "ready")
+            count = sum(dig(statuses.get(name), field, default=0) for field in counted)
+            return bool(count >= dig(stages.get(name), "replicas", default=1))
+
+        def is_due(stage: Json) -> bool:
+            return all(has_reached(each["name"], each["status"]) for each in dig(stage, "dependsOn", default=()))
+
+        due = [name for name, stage in stages.items() if is_due(stage)]
+        return super().ready or (bool(due) and all(has_reached(name, "Ready") for name in due))

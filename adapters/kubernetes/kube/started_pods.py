@@ -1,0 +1,77 @@
+"""The pods that run under an admission, by workload, whatever kind of job made them.
+
+A start writes the pod set's label and the workload's name into each pod template, so pods name their workload even
+after the objects between them and their job have gone. Only metadata is watched, and only until a pod has ended.
+"""
+
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import NamedTuple
+
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.records import Owner, workload_key
+
+_NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
+
+# Another kind than PODS, whose informer has whole Pods and another selector.
+_POD_METADATA = PODS._replace(kind="PartialObjectMetadata")
+
+
+class StartedPod(NamedTuple):
+    namespace: str
+    name: str
+    uid: str
+    controller: Owner | None
+    grace_ends_at: float | None
+    """None unless it has been deleted. After that time its node counts as lost, and the pod as stopped."""
+
+    @property
+    def deleting(self) -> bool:
+        return self.grace_ends_at is not None
+
+
+class StartedPods:
+    def __init__(self, cluster: Cluster) -> None:
+        self.changed: Callable[[str], None] = lambda key: None
+        """Called with the key of a workload when one of its pods is deleted or ends."""
+        self._by_workload: dict[str, dict[str, StartedPod]] = {}
+        informer = cluster.informer(
+            _POD_METADATA, label_selector=labels.POD_SET, field_selector=_NOT_ENDED, metadata_only=True
+        )
+        informer.handlers.append(self._on_pod)
+
+    def live(self, key: str) -> list[StartedPod]:
+        """Those that may still take resources."""
+        now, pods = time.time(), self._by_workload.get(key, {}).values()
+        return [pod for pod in pods if pod.grace_ends_at is None or pod.grace_ends_at > now]
+
+    def _on_pod(self, old: Json | None, new: Json | None) -> None:
+        old_key, new_key = _workload_of(old), _workload_of(new)
+        if old and old_key:
+            pods = self._by_workload[old_key]
+            del pods[old["metadata"]["uid"]]
+            if not pods:
+                del self._by_workload[old_key]
+        if new and new_key:
+            pod = _started_pod(new["metadata"])
+            self._by_workload.setdefault(new_key, {})[pod.uid] = pod
+            if pod.deleting:
+                self.changed(new_key)
+        if old_key and old_key != new_key:
+            self.changed(old_key)
+
+
+def _workload_of(pod: Json | None) -> str:
+    name = dig(pod, "metadata", "annotations", labels.WORKLOAD)
+    return workload_key(pod["metadata"]["namespace"], name) if pod and name else ""
+
+
+def _started_pod(metadata: Json) -> StartedPod:
+    references = (each for each in metadata.get("ownerReferences", ()) if each.get("controller"))
+    controller = next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
+    deleted = metadata.get("deletionTimestamp")
+    grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
+    return StartedPod(metadata["namespace"], metadata["name"], metadata["uid"], controller, grace_ends_at)

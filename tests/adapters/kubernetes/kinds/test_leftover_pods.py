@@ -1,0 +1,172 @@
+"""Quota is held until a job's last pod has stopped, whatever its operator reports. The tests play the operators."""
+
+import pytest
+
+from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
+from tests.support.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
+from tests.support.kinds_tenant import workload_of
+from tests.support.tenant import deleting
+from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
+
+RAY_JOBS, RAY_CLUSTERS, MPI_JOBS = CUSTOM["RayJob"], CUSTOM["RayCluster"], CUSTOM["MPIJob"]
+PREEMPTING = {"withinClusterQueue": "LowerPriority"}
+SLOW = {"terminationGracePeriodSeconds": 3600}
+
+
+def started(tenant, kind, spec):
+    tenant.add(CUSTOM[kind], "job", spec)
+    tenant.wait_field(CUSTOM[kind], "job", DESCRIPTIONS[kind].suspend, False)
+    return tenant.get(CUSTOM[kind], "job")
+
+
+def run_pod(tenant, job, owner=None):
+    """A pod from the job's last template, as its operator would make it."""
+    template = parts_of(DESCRIPTIONS[job["kind"]], job)[-1].template
+    references = controlled_by(owner or job)
+    tenant.add(PODS, "worker", template["spec"] | SLOW, queue=None, ownerReferences=references, **template["metadata"])
+    tenant.schedule("worker")
+
+
+def run_job(tenant, name, **pod):
+    tenant.job(name, pod=SLOW | pod)
+    pod_name = tenant.wait_pods(name)[0]["metadata"]["name"]
+    tenant.schedule(pod_name)
+    return pod_name
+
+
+def wait_terminating(tenant, pod):
+    eventually(lambda: deleting(tenant.get(PODS, pod)))
+
+
+def assert_holds_quota(tenant, name):
+    """The adapter works in order, so once it has queued a later Job it has seen all that came before."""
+    tenant.job("later", queue="nowhere")
+    tenant.wait_condition("later", "QuotaReserved", "False")
+    tenant.delete(JOBS, "later")
+    assert tenant.installed.redis.client.hexists("{tidegate}:workloads", f"{tenant.name}/{name}")
+    tenant.wait_counts(pending=1, admitted=1)
+    assert tenant.get(JOBS, "next")["spec"]["suspend"]
+
+
+@pytest.mark.parametrize("cause", ["preempted", "Background", "Foreground"])
+def test_a_terminating_pod_keeps_its_jobs_quota(tenant, cause):
+    tenant.queue(preemption=PREEMPTING)
+    pod, workload = run_job(tenant, "first"), tenant.workload_name("first")
+    tenant.job("next", labels=tenant.priority_label(9) if cause == "preempted" else {})
+    if cause != "preempted":
+        tenant.delete(JOBS, "first", cause)
+    wait_terminating(tenant, pod)
+    if cause == "preempted":
+        tenant.wait_pods("first", 0)
+    assert_holds_quota(tenant, workload)
+    tenant.phase(pod, "Failed")
+    tenant.wait_field(JOBS, "next", "spec.suspend", False)
+
+
+def test_a_pod_on_a_lost_node_keeps_it_only_for_its_grace_period(tenant):
+    tenant.queue(preemption=PREEMPTING)
+    pod = run_job(tenant, "first", terminationGracePeriodSeconds=2)
+    tenant.job("next", labels=tenant.priority_label(9))
+    tenant.wait_running("next")
+    assert tenant.record("next")["admittedAt"] > tenant.record("first")["evictedAt"] + 1000
+    assert deleting(tenant.get(PODS, pod))
+
+
+def test_orphaned_pods_run_on_their_quota_until_it_is_needed(tenant):
+    tenant.queue(preemption=PREEMPTING)
+    pod, workload = run_job(tenant, "first"), tenant.workload_name("first")
+    tenant.job("next")
+    tenant.delete(JOBS, "first", "Orphan")
+    eventually(lambda: tenant.get(JOBS, "first") is None)
+    assert_holds_quota(tenant, workload)
+    assert not deleting(tenant.get(PODS, pod))
+    tenant.patch(JOBS, "next", {"metadata": {"labels": tenant.priority_label(9)}})
+    wait_terminating(tenant, pod)
+    tenant.kill(pod)
+    tenant.wait_running("next")
+
+
+def test_a_job_that_its_user_suspends_resumes_only_after_its_old_pods(tenant):
+    tenant.queue()
+    pod = run_job(tenant, "first")
+    tenant.job("next")
+    tenant.delete(PODS, pod)
+    tenant.patch(JOBS, "first", {"spec": {"suspend": True}})
+    assert_holds_quota(tenant, tenant.workload_name("first"))
+    assert tenant.running() == set()
+    tenant.kill(pod)
+    tenant.wait_running("first")
+
+
+def test_the_pods_of_an_unmanaged_copy_are_not_the_jobs(tenant):
+    tenant.queue()
+    tenant.job("first")
+    tenant.wait_pods("first")
+    template = tenant.get(JOBS, "first")["spec"]["template"]
+    template["metadata"]["labels"] = {k: v for k, v in template["metadata"]["labels"].items() if "kueue" in k}
+    tenant.job("copy", queue=None, template=template)
+    tenant.wait_pods("copy")
+    tenant.job("next")
+    tenant.finish("first")
+    tenant.wait_running("copy", "next")
+
+
+@pytest.mark.parametrize("kind", ["JobSet", "PyTorchJob", "MPIJob", "RayCluster"])
+def test_a_victim_whose_operator_does_nothing_is_stopped_all_the_same(tenant, kind):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    job = started(tenant, kind, JOBS_OF_EVERY_KIND[kind][0])
+    run_pod(tenant, job)
+    active = {"state": "ready", "replicatedJobsStatus": [{"active": 1}], "replicaStatuses": {"Worker": {"active": 1}}}
+    tenant.patch(CUSTOM[kind], "job", {"status": active}, "status")
+    tenant.job("next", labels=tenant.priority_label(9))
+    wait_terminating(tenant, "worker")
+    assert_holds_quota(tenant, workload_of(job))
+    tenant.kill("worker")
+    tenant.wait_running("next")
+
+
+def test_workers_that_outlive_a_finished_job_are_removed_before_its_quota_is_free(tenant):
+    tenant.queue(cpu=3)
+    job = started(tenant, "MPIJob", replica_specs("mpi", Launcher=1, Worker=2))
+    run_pod(tenant, job)
+    tenant.job("next")
+    tenant.patch(MPI_JOBS, "job", {"status": conditions("Succeeded")}, "status")
+    wait_terminating(tenant, "worker")
+    tenant.wait_event("LeftoverPodsDeleted", "worker")
+    assert_holds_quota(tenant, workload_of(job))
+    tenant.kill("worker")
+    tenant.wait_running("next")
+    tenant.wait_workload_condition(workload_of(job), "Finished", reason="Succeeded")
+
+
+def test_a_finished_ray_job_keeps_its_cluster_on_its_quota_until_it_is_preempted(tenant):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    job = started(tenant, "RayJob", ray_job(submissionMode="HTTPMode", ttlSecondsAfterFinished=3600))
+    cluster = tenant.add(RAY_CLUSTERS, "cluster", ray_cluster(small=2), ownerReferences=controlled_by(job))
+    run_pod(tenant, job, cluster)
+    tenant.job("next")
+    tenant.patch(RAY_JOBS, "job", {"status": {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}}, "status")
+    tenant.patch(RAY_CLUSTERS, "cluster", {"status": {"state": "ready"}}, "status")
+    assert_holds_quota(tenant, workload_of(job))
+    assert not deleting(tenant.get(PODS, "worker"))
+    assert not tenant.get(RAY_CLUSTERS, "cluster")["spec"].get("suspend")
+
+    tenant.patch(JOBS, "next", {"metadata": {"labels": tenant.priority_label(9)}})
+    eventually(lambda: tenant.get(RAY_CLUSTERS, "cluster") is None)
+    tenant.kill("worker")
+    tenant.wait_running("next")
+    tenant.wait_workload_condition(workload_of(job), "Finished", reason="Succeeded")
+
+
+def test_an_interactive_ray_job_that_waits_for_its_user_can_be_preempted(tenant):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    job = started(tenant, "RayJob", ray_job(submissionMode="InteractiveMode"))
+    tenant.patch(RAY_JOBS, "job", {"status": {"jobDeploymentStatus": "Waiting"}}, "status")
+    tenant.wait_workload_condition(workload_of(job), "PodsReady")
+    tenant.job("next", labels=tenant.priority_label(9))
+    tenant.wait_field(RAY_JOBS, "job", "status.jobDeploymentStatus", "Suspending")
+    assert_holds_quota(tenant, workload_of(job))
+    tenant.patch(RAY_JOBS, "job", {"status": {"jobDeploymentStatus": "Suspended"}}, "status")
+    tenant.wait_running("next")
