@@ -153,7 +153,9 @@ def test_a_child_waits_for_all_its_parents(annotation, outcome, state):
 def test_an_unknown_parent_is_refused():
     story = Story(*queue("a"))
     story.send(("submit", {"name": "child", "queue": "a", "annotations": {"tidegate/after": "nobody"}}), may_fail=True)
-    assert story.events[-1].fact.message == "annotations[tidegate/after]: there is no workload nobody in default"
+    assert (
+        story.events[-1].fact.message == "annotations[tidegate/after]: there is no workload or array nobody in default"
+    )
 
 
 def test_jobs_from_a_cluster_may_arrive_before_their_parents_and_a_cycle_fails_them():
