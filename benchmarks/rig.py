@@ -66,11 +66,11 @@ class Rig:
         remaining, ids = iter(commands), [b"0-0"]
         while page := list(islice(remaining, 5000)):
             ids.append(self.send(page))
-            self._wait_for(ids[-2])
-        self._wait_for(ids[-1])
+            self.wait_for(ids[-2])
+        self.wait_for(ids[-1])
         self.cursor = self.db.xrevrange(ADMISSIONS, count=1)[0][0]
 
-    def _wait_for(self, entry_id: bytes) -> None:
+    def wait_for(self, entry_id: bytes) -> None:
         def order(text: bytes) -> list[int]:
             return [int(part) for part in text.split(b"-")]
 

@@ -8,9 +8,9 @@ from tidegate.engine.fold.objects import reconsider_everything, refresh_trees
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.rules.budgets import spent_budget
-from tidegate.engine.scheduler.backfill import clear_of_holds, hold_against
+from tidegate.engine.scheduler.assignment import FIT
+from tidegate.engine.scheduler.backfill import HELD, Holds
 from tidegate.engine.scheduler.fit.assign import assign, verdict
-from tidegate.engine.scheduler.fit.flavors import FIT
 from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.state.state import State
 
@@ -33,6 +33,7 @@ def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
     reconsider_everything(state)
     refresh_trees(state)
     file_changed_lines(state)
+    holds = {tree: Holds(state) for tree in {queue.tree for queue in state.queues.values()}}
     for line in state.lines.values():
         if line.filed and line.demand:
             queue, first = line.filed[0], state.workloads[line.members.first()[-1]]
@@ -41,7 +42,6 @@ def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
             elif not (assignment := assign(state, queue, first, line.demand)).feasible:
                 line.verdict = verdict(line.demand, assignment)
             elif assignment.mode is FIT:
-                assignment = clear_of_holds(state, queue, first, line.demand, assignment)
-                if hold := hold_against(state, queue, first, assignment):
-                    line.verdict = hold.waiting
+                assignment = holds[queue.tree].avoiding(first, line.demand, assignment)
+                line.verdict = HELD if holds[queue.tree].against(first, assignment) else line.verdict
     return {shape: line.verdict for shape, line in state.lines.items() if line.verdict}

@@ -8,7 +8,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import CEILING, Quantity, amount_of, parse_quantity
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, ResourceFlavor
-from tidegate.engine.state.queues import CohortState, Inactive, QueueState, QuotaScope, ResourceGroup, Tree
+from tidegate.engine.state.queues import CohortState, FlavorGroup, Inactive, QueueState, QuotaScope, Tree
 from tidegate.engine.state.quota import Cell, Cells, Pair
 from tidegate.engine.state.state import State
 
@@ -89,7 +89,7 @@ def _define(queue: QueueState, objects: Objects, is_too_deep: bool) -> None:
                 flavors.append(flavor)
             else:
                 missing.append(quotas.name)
-        groups.append(ResourceGroup(group.covered_resources, tuple(flavors)))
+        groups.append(FlavorGroup(group.covered_resources, tuple(flavors)))
     queue.groups = tuple(groups)
     queue.inactive = next(_reasons_to_be_inactive(queue, objects, missing, is_too_deep), None)
 
@@ -127,10 +127,12 @@ def _build_tree(root: QuotaScope, tree: Tree, objects: Objects) -> None:
     scopes = list(top_down(root))
     tree.root = root
     tree.queues = [scope for scope in scopes if isinstance(scope, QueueState)]
-    tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.ready or queue.open_shelves)
-    tree.with_parked = dict.fromkeys(queue for queue in tree.queues if queue.parked or queue.shelves)
+    tree.with_ready = dict.fromkeys(queue for queue in tree.queues if queue.waitlists)
+    tree.with_parked = dict(tree.with_ready)
     tree.with_claims = dict.fromkeys(queue for queue in tree.queues if queue.claims)
     tree.with_backfill = [queue for queue in tree.queues if queue.options.backfill_after_ms is not None]
+    tree.with_min_run = [queue for queue in tree.queues if queue.options.min_run_ms]
+    tree.budgets_checked_at = -1
     before = [(queue, queue.planned, queue.held) for queue in tree.queues]
 
     _gather_quota(root, objects)
@@ -138,8 +140,8 @@ def _build_tree(root: QuotaScope, tree: Tree, objects: Objects) -> None:
         scope.tree = tree
         _finish_cells(scope)
     for queue, planned, held in before:
-        queue.planned.take({pair: cell.used for pair, cell in planned.items() if cell.used})
-        queue.held.take({pair: cell.used for pair, cell in held.items() if cell.used})
+        queue.planned.add({pair: cell.used for pair, cell in planned.items() if cell.used})
+        queue.held.add({pair: cell.used for pair, cell in held.items() if cell.used})
 
 
 def _gather_quota(scope: QuotaScope, objects: Objects) -> None:

@@ -19,6 +19,9 @@ _EVENTS_AFTER_COMMANDS = 500
 _LARGE_BYTES = 64 * 1024
 _encode = msgspec.json.Encoder().encode
 
+STEP_BUDGET = 50_000
+"""The scheduler stops after this many steps, of a few microseconds each, so that commands never wait long for it."""
+
 QuotaChange = tuple[Literal["reserve", "add"], str, Pair, int]
 """For a ClusterQueue's key and a pair: an amount to take only if it is available, or one to add whatever its sign."""
 
@@ -38,6 +41,7 @@ class Decision:
         """One for each event, if bytes are counted."""
         self.quota_changes: list[QuotaChange] = []
         self.payloads: dict[str, bytes] = {}
+        self.steps = 0
         self.at_rest = False
         """Whether nothing more follows from the commands so far."""
         self._counts_bytes = counts_bytes
@@ -54,6 +58,10 @@ class Decision:
         """Makes room for timers and admissions, so that a flood of commands cannot starve them."""
         self._most_events = max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
         self._bytes_left = BYTE_BUDGET
+
+    @property
+    def is_out_of_steps(self) -> bool:
+        return self.steps >= STEP_BUDGET
 
     def emit(self, fact: Record, workload: str = "") -> None:
         state = self.state

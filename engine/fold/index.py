@@ -17,7 +17,7 @@ from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import awaits_pods, next_timer
 from tidegate.engine.state.arrays import parent_key
 from tidegate.engine.state.grants import grant_of, usage_of
-from tidegate.engine.state.queues import Holder, Line, LocalQueueState, QueueState
+from tidegate.engine.state.queues import Allocation, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.quota import Cell, Usage
 from tidegate.engine.state.state import State
 
@@ -182,24 +182,26 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
     if workload.claim:
         queue = state.ensure_queue(workload.claim.cluster_queue)
         if sign > 0:
-            usage = queue.claims[key] = usage_of(workload, workload.claim)
-            _provide_cells(state, queue, usage)
-            queue.planned.take(usage)
+            claim = queue.claims[key] = Allocation(queue, usage_of(workload, workload.claim))
+            _provide_cells(state, queue, claim.usage)
+            claim.plan(1)
             queue.tree.with_claims[queue] = None
         else:
-            queue.planned.give_back(queue.claims.pop(key))
+            queue.claims.pop(key).plan(-1)
             if not queue.claims:
                 del queue.tree.with_claims[queue]
 
 
 def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueState) -> None:
     queue = state.queues.get(admission.cluster_queue) or state.ensure_queue(admission.cluster_queue)
-    usage = grant_of(local.grants, workload, admission).usage
-    holder = state.holders[key] = queue.holders[key] = local.holders[key] = Holder(key, workload, queue, local, usage)
+    usage = grant_of(local.grants if state.shortcuts else {}, workload, admission).usage
+    priority = workload.priority or 0
+    holder = Holder(queue, usage, key, workload, local, priority, (-priority, workload.reserved_seq))
+    state.holders[key] = queue.holders[key] = local.holders[key] = holder
     _provide_cells(state, queue, usage)
-    queue.held.take(usage)
+    holder.hold(1)
     if workload.state != "Evicting":
-        queue.planned.take(usage)
+        holder.plan(1)
         staying = queue.staying
         if staying and holder.rank < staying[-1].rank:
             insort(staying, holder, key=_rank)
@@ -213,9 +215,9 @@ def _hold(state: State, key: str, workload: Workload, admission: Admission, loca
 def _let_go(state: State, holder: Holder) -> None:
     queue = holder.queue
     del queue.holders[holder.key], holder.local_queue.holders[holder.key]
-    queue.held.give_back(holder.usage)
+    holder.hold(-1)
     if holder.workload.state != "Evicting":
-        queue.planned.give_back(holder.usage)
+        holder.plan(-1)
         staying = queue.staying
         del staying[0 if staying[0] is holder else bisect_left(staying, holder.rank, key=_rank)]
     state.unready.discard(holder.key)
@@ -224,7 +226,8 @@ def _let_go(state: State, holder: Holder) -> None:
 
 def _count_holder(state: State, holder: Holder, sign: int) -> None:
     queue, local, touched = holder.queue, holder.local_queue, state.touched
-    queue.least_needed = None
+    if queue.holder_sums:
+        queue.holder_sums = {}
     if holder.workload.admitted_at:
         for pair, amount in holder.usage.items():
             local.admitted_usage[pair] += sign * amount

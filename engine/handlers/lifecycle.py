@@ -5,7 +5,7 @@
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.records import Outcome, Workload, recast
+from tidegate.engine.protocol.records import Outcome, Record, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
@@ -44,7 +44,16 @@ def review(decision: Decision, key: str) -> None:
 def update(decision: Decision, workload: Workload, changed: facts.Updated) -> None:
     changed.shape = shape_of(changed, workload.reclaimable)
     if changed != recast(workload, facts.Updated):
-        decision.emit(changed, workload.key)
+        asks_the_same = (changed.queue, changed.pod_sets) == (workload.queue, workload.pod_sets)
+        emit_keeping_claim(decision, workload, changed, keeps=asks_the_same and not (changed.gates or changed.after))
+
+
+def emit_keeping_claim(decision: Decision, workload: Workload, fact: Record, *, keeps: bool = True) -> None:
+    """For a fact that ends a claim. Made again at once, it keeps what the victims free from going back to them."""
+    claim = workload.claim
+    decision.emit(fact, workload.key)
+    if claim and keeps:
+        decision.emit(recast(claim, facts.Claimed), workload.key)
 
 
 def evict(

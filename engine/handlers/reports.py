@@ -74,7 +74,7 @@ def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:
         if count > pods.get(name, 0):
             pods[name] = count
     if pods != (workload.reclaimable or {}):
-        decision.emit(facts.Reclaimed(pods, shape_of(workload, pods or None)), workload.key)
+        lifecycle.emit_keeping_claim(decision, workload, facts.Reclaimed(pods, shape_of(workload, pods or None)))
 
 
 def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:

@@ -16,22 +16,27 @@ class Share(NamedTuple):
 NO_SHARE = Share(False, 0.0)
 
 
+def borrowed_by(cells: Cells) -> dict[str, int]:
+    """Per resource, over all flavors."""
+    borrowed: dict[str, int] = {}
+    for (_, resource), cell in cells.items():
+        if cell.used > cell.subtree:
+            borrowed[resource] = borrowed.get(resource, 0) + cell.used - cell.subtree
+    return borrowed
+
+
 def share_of(scope: QuotaScope, cells: Cells | None = None) -> Share:
     """The dominant resource's borrowed amount, per mille of the lendable, over the weight. By default, as planned."""
     if scope.parent is None:
         return NO_SHARE
-    borrowed: dict[str, int] = {}
-    for (_, resource), cell in (scope.planned if cells is None else cells).items():
-        if cell.used > cell.subtree:
-            borrowed[resource] = borrowed.get(resource, 0) + cell.used - cell.subtree
+    borrowed = borrowed_by(scope.planned if cells is None else cells)
     if not borrowed:
         return NO_SHARE
     numerator, denominator = scope.weight.as_integer_ratio()
     lendable = scope.parent.lendable
     # One division of exact integers, so that equal fractions give equal floats.
-    shares = (
-        1000 * amount * denominator / (lendable[resource] * (numerator or 1))
-        for resource, amount in borrowed.items()
-        if lendable[resource]
-    )
-    return Share(numerator == 0, max(shares, default=0.0))
+    highest = 0.0
+    for resource, amount in borrowed.items():
+        if lendable[resource]:
+            highest = max(highest, 1000 * amount * denominator / (lendable[resource] * (numerator or 1)))
+    return Share(numerator == 0, highest)

@@ -5,20 +5,30 @@ counted last, oldest first, so its wait is bounded by work that has started alre
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from heapq import merge
+from itertools import takewhile
 from typing import NamedTuple
 
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.rules.budgets import spent_budget
-from tidegate.engine.rules.ordering import age
+from tidegate.engine.rules.ordering import age, line_rank
 from tidegate.engine.rules.timers import execution_ends_at
-from tidegate.engine.scheduler.fit.assign import assign
-from tidegate.engine.scheduler.fit.flavors import FIT, Assignment, Slot
-from tidegate.engine.state.demand import Demand, FlavorOption
-from tidegate.engine.state.queues import Holder, QueueState
-from tidegate.engine.state.quota import Usage
+from tidegate.engine.scheduler.assignment import FIT, Assignment
+from tidegate.engine.scheduler.fit.assign import assign, fewest_pods_fit
+from tidegate.engine.scheduler.shortcuts.outlook import Gap
+from tidegate.engine.scheduler.shortcuts.reach import alternatives
+from tidegate.engine.scheduler.trial import Trial, combined
+from tidegate.engine.state.demand import Demand, FlavorOption, Slot
+from tidegate.engine.state.queues import Allocation, Holder, QueueState
 from tidegate.engine.state.state import State
+
+HELD = Waiting("Pending", "the free quota is held by backfill for an older workload, which this one could delay")
+
+_MOST_OTHER_FLAVORS = 64
+_LINES_TRIED_ANYWAY = 32
+"""In a queue this short, a line that fits is tried although it is sure to be held, so that its reason says so."""
 
 
 class Hold(NamedTuple):
@@ -27,60 +37,161 @@ class Hold(NamedTuple):
     starts_by: int | None
     """None if it depends on a workload that has no maximum execution time."""
 
-    @property
-    def waiting(self) -> Waiting:
-        return Waiting(
-            "Pending", "the free quota is held by backfill for an older workload, which this one could delay"
+
+class _Start(NamedTuple):
+    """When a waiting workload will fit, and what will have ended by then. Nothing has to if it fits already."""
+
+    at: float
+    ended: list[Allocation]
+
+    def hold(self, workload: Workload) -> Hold:
+        return Hold(workload, None if self.at == math.inf else int(self.at))
+
+
+class Holds:
+    """The holds of one tree. It serves while no usage changes there."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._starts: dict[str, _Start | None] = {}
+        self._by_end: list[tuple[float, int, Holder]] | None = None
+        self._all_running: list[Allocation] = []
+        self.steps = 0
+
+    def against(self, workload: Workload, assignment: Assignment) -> Hold | None:
+        """The hold that a workload which fits would break by starting. Other queues' holds bind only a borrower."""
+        if not assignment.queue.tree.with_backfill:
+            return None
+        return next(self._broken(workload, assignment, with_due=True), None)
+
+    def of(self, queue: QueueState, workload: Workload) -> Hold | None:
+        """The hold that it has, if it is the oldest blocked workload of its queue and has waited long enough."""
+        blocked = self._oldest_blocked(queue)
+        return blocked[2].hold(workload) if blocked and blocked[0] is workload else None
+
+    def avoiding(self, workload: Workload, demand: Demand, assignment: Assignment) -> Assignment:
+        """The assignment, unless it breaks a hold and would not with another flavor for one of its resource groups."""
+        queue, tries = assignment.queue, 0
+        if assignment.mode is not FIT or not queue.tree.with_backfill or all(len(g.flavors) == 1 for g in queue.groups):
+            return assignment
+        if not self.against(workload, assignment):
+            return assignment
+        for slot in assignment.chosen:
+            narrowed, other = demand, assignment
+            while other.mode is FIT and (tries := tries + 1) <= _MOST_OTHER_FLAVORS:
+                narrowed = _without_flavor(narrowed, slot, other.chosen[slot])
+                other = assign(self._state, queue, workload, narrowed)
+                self.steps += other.steps
+                if other.mode is FIT and not self.against(workload, other):
+                    return other
+        return assignment
+
+    def gap_in(self, queue: QueueState) -> Gap | None:
+        """For the shortcuts. There is none while work is stopping, as a workload that waits for that is not bound."""
+        tree = queue.tree
+        is_long = sum(map(len, queue.by_age.values())) > _LINES_TRIED_ANYWAY
+        if not is_long or tree.with_claims or any(len(each.holders) > len(each.staying) for each in tree.queues):
+            return None
+        if (blocked := self._oldest_blocked(queue)) is None:
+            return None
+        waiter, demand, start = blocked
+        with Trial() as trial:
+            trial.free(*start.ended)
+            cells = queue.planned
+            spare = [{pair: cells[pair].available() - x for pair, x in each.items()} for each in alternatives(demand)]
+        length_ms = int(start.at) - self._state.now if start.at < math.inf else -(2**63)
+        behind = line_rank(self._state.lines[waiter.shape])
+        return Gap(behind, length_ms, [each for each in spare if min(each.values(), default=0) >= 0])
+
+    def _broken(self, workload: Workload, assignment: Assignment, *, with_due: bool) -> Iterator[Hold]:
+        """A hold is due when its quota has come free. It lasts until its workload starts, which may not be at once."""
+        state, queue = self._state, assignment.queue
+        for holding in queue.tree.with_backfill:
+            if holding is not queue and not assignment.borrow_level:
+                continue
+            for waiter, demand, start in self._long_waiting(holding, workload if holding is queue else None):
+                if start.ended:
+                    in_time = _ends_in_time(state, workload, start.at)
+                    if not in_time and not _leaves_room(assignment, holding, demand, start):
+                        yield start.hold(waiter)
+                    break
+                # Only the older of two can be due, so that they never wait for each other.
+                if (
+                    with_due
+                    and age(state, waiter) < age(state, workload)
+                    and not _leaves_room(assignment, holding, demand, start)
+                    and self._can_start(holding, waiter, demand)
+                ):
+                    yield start.hold(waiter)
+
+    def _can_start(self, queue: QueueState, workload: Workload, demand: Demand) -> bool:
+        assignment = assign(self._state, queue, workload, demand)
+        return assignment.feasible and not any(self._broken(workload, assignment, with_due=False))
+
+    def _oldest_blocked(self, queue: QueueState) -> tuple[Workload, Demand, _Start] | None:
+        return next((each for each in self._long_waiting(queue, None) if each[2].ended), None)
+
+    def _long_waiting(self, queue: QueueState, rival: Workload | None) -> Iterator[tuple[Workload, Demand, _Start]]:
+        """Oldest first, but for those that can never fit. Nothing is held against one that comes earlier in line."""
+        state = self._state
+        last = state.now - (queue.options.backfill_after_ms or 0), math.inf
+        lowest, rival_age = (rival.priority or 0, age(state, rival)) if rival else (-math.inf, last)
+        heaps = (
+            takewhile((min(last, rival_age) if priority == lowest else last).__gt__, lines.ascending())
+            for priority, lines in queue.by_age.items()
+            if priority >= lowest
         )
+        for *_, shape in merge(*heaps):
+            self.steps += 1
+            line = state.lines[shape]
+            if line.demand is None or line.demand.objection or spent_budget(state, queue, line):
+                continue
+            if shape not in self._starts or not state.shortcuts:
+                self._starts[shape] = self._start_of(queue, line.demand)
+            if start := self._starts[shape]:
+                yield state.workloads[line.members.first()[-1]], line.demand, start
+
+    def _start_of(self, queue: QueueState, demand: Demand) -> _Start | None:
+        """Halves the running work, in the order of its ends, to find the least that must end."""
+        if fewest_pods_fit(queue, demand):
+            return _Start(self._state.now, [])
+        if self._by_end is None:
+            running = (holder for other in queue.tree.queues for holder in other.staying)
+            self._by_end = sorted([(_ends_at(holder), holder.rank[1], holder) for holder in running])
+            self._all_running = combined(holder for _, _, holder in self._by_end)
+        with Trial() as trial:
+            trial.free(*self._all_running)
+            if not fewest_pods_fit(queue, demand):
+                return None
+        by_end, ended = self._by_end, list[Allocation]()
+        self.steps += len(by_end)
+        too_few, enough = 0, len(by_end)
+        while enough - too_few > 1:
+            middle = (too_few + enough) // 2
+            more = combined([*ended, *(holder for _, _, holder in by_end[too_few:middle])])
+            with Trial() as trial:
+                trial.free(*more)
+                if fewest_pods_fit(queue, demand):
+                    enough = middle
+                else:
+                    too_few, ended = middle, more
+        return _Start(by_end[too_few][0], [*ended, by_end[too_few][2]])
 
 
-def hold_against(
-    state: State,
-    queue: QueueState,
-    workload: Workload,
-    assignment: Assignment,
-    kept: Sequence[tuple[QueueState, Usage]] = (),
-) -> Hold | None:
-    """The hold that a workload which fits would break by starting now. Other queues' holds bind only a borrower.
-
-    `kept` is planned for the present cycle alone. Counted as taken, it would hide a hold or put off its start.
-    """
-    if not queue.tree.with_backfill:
-        return None
-    for other, usage in kept:
-        other.planned.give_back(usage)
-    hold = next(_holds_broken(state, queue, workload, assignment, with_due=True), None)
-    for other, usage in kept:
-        other.planned.take(usage)
-    return hold
+def _ends_in_time(state: State, workload: Workload, starts_by: float) -> bool:
+    return (execution_ends_at(workload, state.now) or math.inf) <= starts_by < math.inf
 
 
-def hold_for(state: State, queue: QueueState, workload: Workload) -> Hold | None:
-    """The hold that it has, if it is the oldest blocked workload of its queue and has waited long enough."""
-    if queue.options.backfill_after_ms is None:
-        return None
-    for waiter, demand in _long_waiting(state, queue, None):
-        if not _has_room(queue, demand) and (gone := _holders_that_must_end(state, queue, demand)):
-            return _hold(waiter, _ends_at(state, gone[-1])) if waiter is workload else None
-    return None
+def _leaves_room(assignment: Assignment, holding: QueueState, demand: Demand, start: _Start) -> bool:
+    with Trial() as trial:
+        trial.take(assignment)
+        trial.free(*start.ended)
+        return fewest_pods_fit(holding, demand)
 
 
-def clear_of_holds(
-    state: State, queue: QueueState, workload: Workload, demand: Demand, assignment: Assignment
-) -> Assignment:
-    """The assignment, unless it breaks a hold and would not with another flavor for one of its resource groups."""
-    if assignment.mode is not FIT or not queue.tree.with_backfill or all(len(g.flavors) == 1 for g in queue.groups):
-        return assignment
-    if not hold_against(state, queue, workload, assignment):
-        return assignment
-    for slot in assignment.chosen:
-        narrowed, other = demand, assignment
-        while other.mode is FIT:
-            narrowed = _without_flavor(narrowed, slot, other.chosen[slot])
-            other = assign(state, queue, workload, narrowed)
-            if other.mode is FIT and not hold_against(state, queue, workload, other):
-                return other
-    return assignment
+def _ends_at(holder: Holder) -> float:
+    admitted_at = holder.workload.admitted_at
+    return (admitted_at and execution_ends_at(holder.workload, admitted_at)) or math.inf
 
 
 def _without_flavor(demand: Demand, slot: Slot, barred: FlavorOption) -> Demand:
@@ -90,104 +201,3 @@ def _without_flavor(demand: Demand, slot: Slot, barred: FlavorOption) -> Demand:
     groups[group_index] = groups[group_index]._replace(options=tuple(options))
     pod_sets[index] = pod_sets[index]._replace(groups=tuple(groups))
     return demand._replace(pod_sets=tuple(pod_sets), first_choice=None)
-
-
-def _holds_broken(
-    state: State, queue: QueueState, workload: Workload, assignment: Assignment, *, with_due: bool
-) -> Iterator[Hold]:
-    """A hold is due when its quota has come free. It lasts until its workload starts, which may not be served first."""
-    for holding in queue.tree.with_backfill:
-        if holding is not queue and not assignment.borrow_level:
-            continue
-        for waiter, demand in _long_waiting(state, holding, workload if holding is queue else None):
-            if _has_room(holding, demand):
-                # Only the older of two can be due, so that they never wait for each other.
-                if (
-                    with_due
-                    and age(state, waiter) < age(state, workload)
-                    and not _leaves_room(queue, assignment.usage, holding, demand, [])
-                    and _can_start(state, holding, waiter, demand)
-                ):
-                    yield Hold(waiter, state.now)
-            elif gone := _holders_that_must_end(state, holding, demand):  # else it can never fit, and nothing is held
-                starts_by = _ends_at(state, gone[-1])
-                in_time = _ends_in_time(state, workload, starts_by)
-                if not in_time and not _leaves_room(queue, assignment.usage, holding, demand, gone):
-                    yield _hold(waiter, starts_by)
-                break
-
-
-def _hold(workload: Workload, starts_by: float) -> Hold:
-    return Hold(workload, None if starts_by == math.inf else int(starts_by))
-
-
-def _ends_in_time(state: State, workload: Workload, starts_by: float) -> bool:
-    return (execution_ends_at(workload, state.now) or math.inf) <= starts_by < math.inf
-
-
-def _can_start(state: State, queue: QueueState, workload: Workload, demand: Demand) -> bool:
-    assignment = assign(state, queue, workload, demand)
-    return assignment.feasible and not any(_holds_broken(state, queue, workload, assignment, with_due=False))
-
-
-def _long_waiting(state: State, queue: QueueState, rival: Workload | None) -> Iterator[tuple[Workload, Demand]]:
-    """Oldest first. Within a queue, nothing is held against a workload that comes before it in line."""
-    waited_since = state.now - (queue.options.backfill_after_ms or 0)
-    rival_rank = (-(rival.priority or 0), age(state, rival)) if rival else (math.inf, (0, 0))
-    lines = (line for local in queue.local_queues.values() for line in local.lines.values() if line.filed)
-    for (*its_age, key), line in sorted((line.members.first(), line) for line in lines):
-        if its_age[0] > waited_since:
-            return
-        waiter, demand = state.workloads[key], line.demand
-        if demand is None or demand.objection or (-(waiter.priority or 0), tuple(its_age)) >= rival_rank:
-            continue
-        if not spent_budget(state, queue, line):
-            yield waiter, demand
-
-
-def _holders_that_must_end(state: State, queue: QueueState, demand: Demand) -> list[Holder] | None:
-    running = [holder for other in queue.tree.queues for holder in other.staying]
-    running.sort(key=lambda holder: (_ends_at(state, holder), holder.workload.reserved_seq))
-    gone: list[Holder] = []
-    fits = False
-    for holder in running:
-        holder.queue.planned.give_back(holder.usage)
-        gone.append(holder)
-        if fits := _has_room(queue, demand):
-            break
-    for holder in gone:
-        holder.queue.planned.take(holder.usage)
-    return gone if fits else None
-
-
-def _leaves_room(queue: QueueState, usage: Usage, holding: QueueState, demand: Demand, gone: list[Holder]) -> bool:
-    queue.planned.take(usage)
-    for holder in gone:
-        holder.queue.planned.give_back(holder.usage)
-    fits = _has_room(holding, demand)
-    for holder in gone:
-        holder.queue.planned.take(holder.usage)
-    queue.planned.give_back(usage)
-    return fits
-
-
-def _ends_at(state: State, holder: Holder) -> float:
-    admitted_at = holder.workload.admitted_at
-    return (admitted_at and execution_ends_at(holder.workload, admitted_at)) or math.inf
-
-
-def _has_room(queue: QueueState, demand: Demand) -> bool:
-    """Whether, as planned, some flavor of every group has room for the fewest pods that would do."""
-    usage: Usage = {}
-    for pod_set in demand.pod_sets:
-        count = min(pod_set.count, pod_set.min_count or pod_set.count)
-        for group in pod_set.groups:
-            for option in group.options:
-                pairs = {(option.name, resource): per_pod * count for resource, per_pod in group.per_pod.items()}
-                wanted = {pair: amount + usage.get(pair, 0) for pair, amount in pairs.items()}
-                if not option.objection and queue.planned.have_room(wanted):
-                    usage |= wanted
-                    break
-            else:
-                return False
-    return True

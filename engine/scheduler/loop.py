@@ -1,22 +1,24 @@
 """Runs cycles in the trees where something has changed, until each comes to rest."""
 
-from tidegate.engine.fold.decision import Decision
+from tidegate.engine.fold.decision import STEP_BUDGET, Decision
 from tidegate.engine.scheduler.cycle import run_cycle
-from tidegate.engine.scheduler.lines import file_changed_lines, wake
+from tidegate.engine.scheduler.heads import Heads, OutOfSteps
+from tidegate.engine.scheduler.lines import check_budgets, file_changed_lines, wake
+from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.scheduler.reservation import admission_is_blocked
 from tidegate.engine.state.agenda import Agenda
 from tidegate.engine.state.queues import Tree
 from tidegate.engine.state.state import State
 
 VICTIM_GRACE_MS = 1000
-"""How long a tree waits for a cycle's victims. Those that stop at once then compete for what is left, in their old
-places, instead of finding it taken by workloads behind them. Any outside change ends the wait."""
+"""How long a tree waits for its victims. Those that stop at once then compete for what is left, in their old places,
+instead of finding it taken by workloads behind them. Any outside change ends the wait."""
 
 
 def schedule(decision: Decision) -> None:
-    """Returns early if the batch is full, or if a workload must be reviewed first."""
+    """Returns early if the batch is full, if it is out of steps, or if a workload must be reviewed first."""
     state, agenda = decision.state, decision.state.agenda
-    file_changed_lines(state)
+    _file(decision)
     if agenda.paused:
         _end_pauses(agenda, decision.now)
     if not all(state.base.clusters.values()):
@@ -25,36 +27,73 @@ def schedule(decision: Decision) -> None:
         agenda.woken.update(dict.fromkeys(queue for tree in agenda.blocked for queue in tree.queues))
         agenda.blocked.clear()
 
-    while (agenda.due or agenda.woken) and not agenda.review and not decision.full:
+    while (agenda.due or agenda.woken) and not (agenda.review or decision.full or decision.is_out_of_steps):
         if agenda.woken:
             for tree in {queue.tree: None for queue in agenda.woken}:
                 wake(state, tree)
             agenda.woken.clear()
-        # One cycle each in turn, so that a busy tree cannot starve the rest.
+        unfiled = {local.queue.tree for local in agenda.unfiled if local.queue} if agenda.unfiled else ()
+        # Trees take turns, so that a busy one cannot starve the rest.
         for tree in list(agenda.due):
-            _advance(decision, tree)
-            if agenda.due and decision.full:
+            del agenda.due[tree]
+            if tree not in unfiled:
+                _advance(decision, tree)
+            if agenda.due and (decision.full or decision.is_out_of_steps):
                 break
-        if agenda.lines:
-            file_changed_lines(state)
+        _file(decision)
 
 
 def has_work(state: State) -> bool:
-    return bool(state.agenda.due or state.agenda.woken) and all(state.base.clusters.values())
+    agenda = state.agenda
+    return bool(agenda.unfiled) or (bool(agenda.due or agenda.woken) and all(state.base.clusters.values()))
+
+
+def _file(decision: Decision) -> None:
+    """It takes at most half of the steps, so that the trees which do not wait for it go on."""
+    agenda = decision.state.agenda
+    if agenda.lines or agenda.unfiled:
+        decision.steps += file_changed_lines(decision.state, STEP_BUDGET // 2 - decision.steps)
 
 
 def _end_pauses(agenda: Agenda, now: int) -> None:
     for tree, until in list(agenda.paused.items()):
         if not tree.stopping or until <= now:
             del agenda.paused[tree]
-            tree.stopping.clear()
+            tree.end_wait()
             agenda.due[tree] = None
 
 
 def _advance(decision: Decision, tree: Tree) -> None:
-    agenda = decision.state.agenda
-    del agenda.due[tree]
-    if not tree.stopping and (tree.with_ready or tree.claims_are_due) and run_cycle(decision, tree):
-        agenda.due[tree] = None
-    elif tree.stopping:
+    """Runs cycles until one has decided something, or the tree is at rest."""
+    state, agenda, seq = decision.state, decision.state.agenda, decision.state.base.seq
+    check_budgets(state, tree)
+    if not tree.stopping:
+        tree.end_wait()
+    finder = None
+    while (tree.with_ready or tree.claims_are_due) and (not tree.stopping or (tree.preempting and not tree.all_wait)):
+        is_settling = tree.claims_are_due and not tree.stopping
+        finder = finder or Heads(decision, tree)
+        try:
+            if not run_cycle(decision, tree, finder):
+                break
+        except OutOfSteps:
+            pass
+        if state.base.seq != seq or decision.full or decision.is_out_of_steps:
+            agenda.due[tree] = None
+            return
+        if is_settling:
+            finder = None  # it has seen the plan without the claims
+    if tree.stopping:
         agenda.paused.setdefault(tree, decision.now + VICTIM_GRACE_MS)
+    if tree.with_min_run:
+        _wake_when_a_protection_ends(state, tree)
+
+
+def _wake_when_a_protection_ends(state: State, tree: Tree) -> None:
+    waiting = {queue: queue.definition.spec.preemption for queue in tree.queues if queue.waitlists}
+    for queue in tree.with_min_run:
+        policies = (p.within_cluster_queue if q is queue else p.reclaim_within_cohort for q, p in waiting.items())
+        if any(policy != "Never" for policy in policies):
+            ends = (until for holder in queue.staying if (until := protected_until(holder)) > state.now)
+            if first := min(ends, default=0):
+                state.agenda.wake_at(queue, first)

@@ -4,15 +4,14 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.checks import required_checks
+from tidegate.engine.scheduler.assignment import Assignment
 from tidegate.engine.scheduler.fit.assign import pod_set_assignments
-from tidegate.engine.scheduler.fit.flavors import Assignment
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 
 
-def reserve(decision: Decision, queue: QueueState, workload: Workload, demand: Demand, assignment: Assignment) -> None:
-    key = workload.key
+def reserve(decision: Decision, workload: Workload, demand: Demand, assignment: Assignment) -> None:
+    queue, key = assignment.queue, workload.key
     fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
     admitted = facts.Admitted(*fields)
     checks = required_checks(queue.definition, admitted, workload.checks, decision.now)

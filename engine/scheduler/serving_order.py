@@ -1,23 +1,14 @@
 """The order in which the heads of a tree's queues are served within one cycle."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
-from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.fair_share import share_of
 from tidegate.engine.rules.ordering import age
-from tidegate.engine.scheduler.fit.flavors import Assignment
-from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import CohortState, Line, QueueState, QuotaScope
+from tidegate.engine.scheduler.assignment import Head
+from tidegate.engine.scheduler.trial import Trial
+from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.state import State
-
-
-class Head(NamedTuple):
-    queue: QueueState
-    line: Line
-    workload: Workload
-    demand: Demand
-    assignment: Assignment
 
 
 def serving_order(state: State, heads: list[Head]) -> Iterator[Head]:
@@ -26,31 +17,53 @@ def serving_order(state: State, heads: list[Head]) -> Iterator[Head]:
         return iter(heads)
     if state.configuration.fair_sharing is None:
         return iter(sorted(heads, key=lambda head: (head.assignment.borrow_level, _seniority(state, head))))
-    return _tournaments(state, heads)
+    return _Tournament(state, heads).winners()
 
 
 def _seniority(state: State, head: Head) -> tuple[int, tuple[int, int]]:
     return -(head.workload.priority or 0), age(state, head.workload)
 
 
-def _tournaments(state: State, heads: list[Head]) -> Iterator[Head]:
-    waiting: dict[QuotaScope, Head] = {head.queue: head for head in heads}
-    while winner := _nominee(state, heads[0].queue.tree.root, waiting):
-        del waiting[winner.queue]
-        yield winner
-
-
-def _nominee(state: State, scope: QuotaScope, waiting: dict[QuotaScope, Head]) -> Head | None:
+class _Tournament:
     """Each cohort promotes the nominee of the child that would be left with the lowest share."""
-    if not isinstance(scope, CohortState):
-        return waiting.get(scope)
-    nominees = [(child, head) for child in (*scope.queues, *scope.cohorts) if (head := _nominee(state, child, waiting))]
-    return min(nominees, key=lambda nominee: _standing(state, *nominee))[1] if nominees else None
 
+    def __init__(self, state: State, heads: list[Head]) -> None:
+        self._state = state
+        self._waiting: dict[QuotaScope, Head] = {head.queue: head for head in heads}
+        self._root = heads[0].queue.tree.root
+        self._children: dict[QuotaScope, dict[QuotaScope, None]] = {}
+        self._entries: dict[QuotaScope, tuple[tuple[Any, ...], Head] | None] = {}
+        """Each scope's nominee and its standing, until usage changes beneath it."""
+        for head in heads:
+            child: QuotaScope = head.queue
+            while child.parent:
+                self._children.setdefault(child.parent, {})[child] = None
+                child = child.parent
 
-def _standing(state: State, child: QuotaScope, head: Head) -> tuple[Any, ...]:
-    usage = head.assignment.usage
-    head.queue.planned.take(usage)
-    standing = child.planned.borrowing(usage), share_of(child), _seniority(state, head)
-    head.queue.planned.give_back(usage)
-    return standing
+    def winners(self) -> Iterator[Head]:
+        feasible = sum(head.assignment.feasible for head in self._waiting.values())
+        while feasible and (winner := self._nominee(self._root)):
+            del self._waiting[winner.queue]
+            feasible -= winner.assignment.feasible
+            yield winner
+            for queue in {winner.queue, *(holder.queue for holder, _ in winner.assignment.victims or ())}:
+                for scope in (queue, *queue.ancestors()):
+                    self._entries.pop(scope, None)
+        yield from self._waiting.values()  # they fail in any order
+
+    def _nominee(self, scope: QuotaScope) -> Head | None:
+        if scope not in self._children:
+            return self._waiting.get(scope)
+        entries = [entry for child in self._children[scope] if (entry := self._entry(child))]
+        return min(entries)[1] if entries else None
+
+    def _entry(self, child: QuotaScope) -> tuple[tuple[Any, ...], Head] | None:
+        if child not in self._entries or not self._state.shortcuts:
+            head = self._nominee(child)
+            self._entries[child] = (self._standing(child, head), head) if head else None
+        return self._entries[child]
+
+    def _standing(self, child: QuotaScope, head: Head) -> tuple[Any, ...]:
+        with Trial() as trial:
+            trial.take(head.assignment)
+            return child.planned.borrowing(head.assignment.usage), share_of(child), _seniority(self._state, head)

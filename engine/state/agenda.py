@@ -14,6 +14,8 @@ class Agenda:
         """LocalQueues whose waiting workloads may need other admission checks."""
         self.lines: dict[str, Line] = {}
         """Lines that are new, have another first workload, or must be worked out again."""
+        self.unfiled: dict[LocalQueueState, dict[str, Line]] = {}
+        """Lines that a decision had no time to work out. Their trees wait for them."""
         self.woken: dict[QueueState, None] = {}
         """Queues in whose trees a parked workload might now start."""
         self.due: dict[Tree, None] = {}

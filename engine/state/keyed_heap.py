@@ -1,5 +1,6 @@
 """A priority queue whose entries can be moved or removed by key."""
 
+from collections.abc import Iterator
 from heapq import heapify, heappop, heappush
 from typing import Any
 
@@ -47,6 +48,17 @@ class KeyedHeap(dict[str, tuple[Any, ...]]):
             heappop(self._heap)
             entry = self._heap[0]
         return entry
+
+    def ascending(self) -> Iterator[tuple[Any, ...]]:
+        """The entries in order, at a cost for only those that are taken. The heap must not change meanwhile."""
+        heap = self._heap
+        frontier = [(self.first(), 0)] if self else []
+        while frontier:
+            entry, position = heappop(frontier)
+            if self.get(entry[-1]) is entry:
+                yield entry
+            for child in range(2 * position + 1, min(2 * position + 3, len(heap))):
+                heappush(frontier, (heap[child], child))
 
     def _rebuild(self) -> None:
         self._heap = list(self.values())

@@ -9,14 +9,18 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import NamedTuple
 
+import msgspec
+
 from tidegate.engine.model.objects.queue_options import QueueOptions
 from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.state.backlog import Needs, Rank
 from tidegate.engine.state.demand import Demand
 from tidegate.engine.state.grants import Grant
 from tidegate.engine.state.keyed_heap import KeyedHeap
-from tidegate.engine.state.quota import Cells, Pair, Usage
+from tidegate.engine.state.quota import Cells, Usage
+from tidegate.engine.state.waitlist import Waitlist
 
 
 class Inactive(NamedTuple):
@@ -30,7 +34,7 @@ class Inactive(NamedTuple):
         return cls("ClusterQueueDoesNotExist", f"ClusterQueue {name} does not exist")
 
 
-class ResourceGroup(NamedTuple):
+class FlavorGroup(NamedTuple):
     resources: tuple[str, ...]
     flavors: tuple[ResourceFlavor, ...]
 
@@ -45,17 +49,30 @@ class Tree:
         self.with_parked: dict[QueueState, None] = {}
         self.with_claims: dict[QueueState, None] = {}
         self.with_backfill: list[QueueState] = []
+        self.with_min_run: list[QueueState] = []
+        self.budgets_checked_at = -1
         self.claims_are_due = False
         """Quota has come free since the claims were last looked at."""
         self.preempted: set[str] = set()
         """Evicted by preemption since the last outside change, so not to be again."""
         self.stopping: set[str] = set()
-        """Just preempted or drained, and not released yet."""
+        """Just preempted or drained, and not released yet. The tree waits a moment for them."""
+        self.preempting: dict[QueueState, None] = {}
+        """The queues that go on during that wait, because their heads had to preempt."""
+        self.all_wait = False
+        """Whether even those wait."""
+        self.first_victims: dict[QueueState, Rank] = {}
+        """Where the first of each queue's victims will stand in line when it returns."""
 
     def disturb(self) -> None:
         """Something came from outside: a submission, a finish, an edit or a timer."""
         self.preempted.clear()
+        self.end_wait()
+
+    def end_wait(self) -> None:
         self.stopping.clear()
+        if self.preempting:
+            self.preempting, self.first_victims, self.all_wait = {}, {}, False
 
 
 class QuotaScope:
@@ -98,7 +115,7 @@ class QueueState(QuotaScope):
         self.object: ClusterQueue | None = None
         self.options = QueueOptions()
         self.inactive: Inactive | None = Inactive.missing(name)
-        self.groups: tuple[ResourceGroup, ...] = ()
+        self.groups: tuple[FlavorGroup, ...] = ()
         self.local_queues: dict[str, LocalQueueState] = {}
 
         self.holders: dict[str, Holder] = {}
@@ -106,17 +123,18 @@ class QueueState(QuotaScope):
         """The holders that are not being evicted, by `rank`: the first to be preempted is last."""
         self.admitted_count = 0
         self.admitted_usage: Usage = defaultdict(int)
-        self.claims: dict[str, Usage] = {}
+        self.claims: dict[str, Allocation] = {}
+        self.holder_sums: dict[int | None, Usage] = {}
+        """What the shortcuts have worked out about `staying`. It is forgotten when that changes."""
 
-        self.ready: dict[LocalQueueState | None, KeyedHeap] = {}
-        """Lines worth trying, by their first workload. They are kept apart by LocalQueue where its usage ranks them."""
-        self.parked: dict[str, Line] = {}
-        """Lines that failed, until something happens that could help them."""
-        self.least_needed: Usage | None = None
-        """No parked line can start unless one of these is free. Forgotten when they, or the holders, change."""
-        self.shelves: dict[ShelfKey, Shelf] = {}
-        self.open_shelves: dict[ShelfKey, Shelf] = {}
-        """Those that were woken, and may have a line that can start."""
+        self.waitlists: dict[LocalQueueState | None, Waitlist] = {}
+        """One under None, or one for each LocalQueue where usage ranks those. None is empty."""
+        self.over_budget: dict[str, Line] = {}
+        """Lines that are in no waitlist until a budget renews."""
+        self.spent_budgets: set[tuple[str, str, int]] = set()
+        """Each one's queue, resource and renewal, when they were last checked."""
+        self.by_age: dict[int, KeyedHeap] = {}
+        """With backfill, the lines of each priority. Entries are (queue time, event number, shape)."""
         self.last_preemptor = ""
         self.preemption_skips = 0
         """1 if, in its last cycle, its head had victims but an earlier head took them or their quota."""
@@ -126,6 +144,10 @@ class QueueState(QuotaScope):
         """The object of a queue that is known to have one, such as an active queue."""
         assert self.object is not None
         return self.object
+
+    @property
+    def is_strict(self) -> bool:
+        return self.definition.spec.queueing_strategy == "StrictFIFO"
 
     @property
     def pending_count(self) -> int:
@@ -166,36 +188,10 @@ class LocalQueueState:
         return self.object is None or self.object.spec.stop_policy != "None"
 
 
-Shortfall = tuple[tuple[Pair, int], ...]
-"""Amounts of which at least one must be within reach before a line can start."""
-
-ShelfKey = tuple[LocalQueueState | None, int | None, Shortfall]
-"""The lines' key in `QueueState.ready`, their priority and their shortfall."""
-
-
-class Shelf:
-    __slots__ = ("key", "lines")
-
-    def __init__(self, key: ShelfKey) -> None:
-        self.key = key
-        self.lines = KeyedHeap()
-
-
 class Line:
     """The waiting workloads of one shape, oldest first. If the first cannot start, none can."""
 
-    __slots__ = (
-        "demand",
-        "filed",
-        "local_queue",
-        "members",
-        "refusal",
-        "sample",
-        "shape",
-        "shelf",
-        "shortfall",
-        "verdict",
-    )
+    __slots__ = ("demand", "failure", "filed", "local_queue", "members", "needs", "sample", "shape", "verdict")
 
     def __init__(self, sample: Workload, local_queue: LocalQueueState) -> None:
         self.shape = sample.shape
@@ -206,47 +202,54 @@ class Line:
         """Entries are (queue time, event number, key)."""
         self.demand: Demand | None = None
         """None until it is worked out, and while something other than quota bars the line."""
+        self.needs: Needs | None = None
+        """The least with which its first workload could start, once a shortcut has asked."""
         self.filed: tuple[QueueState, LocalQueueState | None] | None = None
-        """The queue in which it is ready, parked or shelved, and its key in `ready`."""
-        self.shortfall: Shortfall | None = None
-        """What it lacked when it last failed, if that is known."""
-        self.refusal: Waiting | None = None
-        """Why it last failed, which is the verdict again whenever it is found to be still short."""
-        self.shelf: Shelf | None = None
+        """The queue in which it waits, and the key of its waitlist there."""
+        self.failure: Waiting | None = None
+        """Why it last failed, which is its verdict again whenever it is sure to fail."""
         self.verdict: Waiting | None = None
 
     def unfile(self) -> None:
-        self.take_out()
-        self.filed = self.shortfall = None
-
-    def take_out(self) -> None:
-        """From among the ready, parked or shelved lines, to be put among others."""
         if self.filed is None:
             return
+        self.leave_waitlist()
+        queue, priority = self.filed[0], self.sample.priority or 0
+        if (ages := queue.by_age.get(priority)) is not None:
+            ages.discard(self.shape)
+            if not ages:
+                del queue.by_age[priority]
+        self.filed = self.needs = self.failure = None
+
+    def leave_waitlist(self) -> None:
+        assert self.filed is not None
         queue, group = self.filed
-        if shelf := self.shelf:
-            self.shelf = None
-            shelf.lines.discard(self.shape)
-            if not shelf.lines:
-                del queue.shelves[shelf.key]
-                queue.open_shelves.pop(shelf.key, None)
-        elif queue.parked.pop(self.shape, None) is None:
-            queue.ready[group].discard(self.shape)
-            if not queue.ready[group]:
-                del queue.ready[group]
+        if queue.over_budget.pop(self.shape, None) is None:
+            waitlist = queue.waitlists[group]
+            waitlist.take_out(self.shape)
+            if waitlist.is_empty:
+                del queue.waitlists[group]
 
 
-class Holder:
+class Allocation(msgspec.Struct, eq=False):
+    """Capacity that a workload has, or might have. Only the fold and a `Trial` take it or give it back."""
+
+    queue: QueueState
+    usage: Usage
+
+    def plan(self, sign: int) -> None:
+        self.queue.planned.add(self.usage, sign)
+
+    def hold(self, sign: int) -> None:
+        self.queue.held.add(self.usage, sign)
+
+
+class Holder(Allocation):
     """A workload that holds quota."""
 
-    __slots__ = ("key", "local_queue", "priority", "queue", "rank", "usage", "workload")
-
-    def __init__(self, key: str, workload: Workload, queue: QueueState, local: LocalQueueState, usage: Usage) -> None:
-        self.key = key
-        self.workload = workload
-        self.queue = queue
-        self.local_queue = local
-        self.usage = usage
-        self.priority = workload.priority or 0
-        self.rank = (-self.priority, workload.reserved_seq)
-        """The greater is preempted sooner: lower priority, then later reservation."""
+    key: str
+    workload: Workload
+    local_queue: LocalQueueState
+    priority: int
+    rank: tuple[int, int]
+    """The greater is preempted sooner: lower priority, then later reservation."""

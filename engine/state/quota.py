@@ -3,6 +3,8 @@
 `commit.lua` repeats `add` and `available`, and refuses a reservation on which the two disagree.
 """
 
+from collections.abc import Iterable
+
 from tidegate.engine.model.basics.quantity import CEILING
 
 Pair = tuple[str, str]
@@ -70,6 +72,7 @@ class Cell:
         return self.guaranteed - self.used + from_parent if self.guaranteed > self.used else from_parent
 
     def has_room(self, amount: int) -> bool:
+        """The one test of whether quota fits."""
         return amount == 0 or (amount <= self.available() and amount <= self.capacity)
 
     def beyond_guarantee(self, amount: int) -> int:
@@ -90,30 +93,18 @@ class Cells(dict[Pair, Cell]):
 
     __slots__ = ()
 
-    def take(self, usage: Usage) -> None:
+    def add(self, usage: Usage, sign: int = 1) -> None:
+        """Takes quota, or with a sign of -1 returns it."""
         for pair, amount in usage.items():
-            cell = self[pair]
-            if cell.parent is None:
-                cell.used += amount
-            else:
-                cell.add(amount)
-
-    def give_back(self, usage: Usage) -> None:
-        for pair, amount in usage.items():
-            cell = self[pair]
-            if cell.parent is None:
-                cell.used -= amount
-            else:
-                cell.add(-amount)
+            self[pair].add(sign * amount)
 
     def have_room(self, usage: Usage) -> bool:
-        for pair, amount in usage.items():
-            cell = self[pair]
-            if amount and (amount > cell.available() or amount > cell.capacity):
+        for pair, amount in usage.items():  # noqa: SIM110 (a generator costs more than the test)
+            if not self[pair].has_room(amount):
                 return False
         return True
 
-    def borrowing(self, pairs: "Usage | tuple[Pair, ...]") -> bool:
+    def borrowing(self, pairs: Iterable[Pair]) -> bool:
         """Whether any of the pairs is used beyond the subtree's own quota."""
         for pair in pairs:
             cell = self.get(pair)

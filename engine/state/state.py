@@ -109,6 +109,11 @@ class State:
         return self.base.configuration
 
     @property
+    def shortcuts(self) -> bool:
+        """The one switch for all that only saves the scheduler time."""
+        return self.base.configuration.tidegate.scheduler.shortcuts
+
+    @property
     def objects(self) -> dict[str, QueueObject]:
         return self.base.objects
 

@@ -1,14 +1,12 @@
 """A workload's request held against each flavor's quota, in figures. The cells say what is free; this only reads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation, FlavorFit, Shortage
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueState, Tree
+from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.quota import Pair, Usage
 
 
@@ -52,25 +50,22 @@ class Fit(NamedTuple):
     """What those flavors lack."""
 
     @property
-    def unplaceable(self) -> list[list[Option]]:
+    def ineligible(self) -> list[list[Option]]:
         return [options for options in self.groups if all(option.objection for option in options)]
 
 
 def measure(queue: QueueState, demand: Demand) -> Fit:
     """For the fewest pods that would do."""
     groups, usage = [], Usage()
-    for pod_set in demand.pod_sets:
-        count = min(pod_set.count, pod_set.min_count or pod_set.count)
-        for group in pod_set.groups:
-            options = []
-            for each in group.options:
-                pairs = {(each.name, resource): per_pod * count for resource, per_pod in group.per_pod.items()}
-                wanted = {pair: amount + usage.get(pair, 0) for pair, amount in pairs.items() if amount}
-                gaps = [] if each.objection else _gaps(queue, wanted)
-                options.append(Option(pod_set.name, each.name, each.objection, wanted, gaps))
-            groups.append(options)
-            if not (nearest := min(options, key=lambda option: option.distance)).objection:
-                usage |= nearest.usage
+    for pod_set, count, group in demand.at_fewest_pods():
+        options = []
+        for each in group.options:
+            wanted = {pair: amount for pair, amount in group.usage_on(each, count, usage).items() if amount}
+            gaps = [] if each.objection else _gaps(queue, wanted)
+            options.append(Option(pod_set, each.name, each.objection, wanted, gaps))
+        groups.append(options)
+        if not (nearest := min(options, key=lambda option: option.distance)).objection:
+            usage |= nearest.usage
     return Fit(groups, usage, _gaps(queue, usage))
 
 
@@ -81,18 +76,6 @@ def _gaps(queue: QueueState, usage: Usage) -> list[Gap]:
         for pair, amount in usage.items()
         if not cells[pair].has_room(amount)
     ]
-
-
-@contextmanager
-def vacated(tree: Tree) -> Iterator[None]:
-    """As if nothing in the tree held quota."""
-    books = [cells for queue in tree.queues for cells in (queue.planned, queue.held)]
-    used = [(cells, {pair: cell.used for pair, cell in cells.items()}) for cells in books]
-    for cells, usage in used:
-        cells.give_back(usage)
-    yield
-    for cells, usage in used:
-        cells.take(usage)
 
 
 def report_flavors(answer: Explanation, fit: Fit) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain import remedies
 from tidegate.engine.answers.explain.explanation import Explanation, Place
-from tidegate.engine.answers.explain.fit import measure, report_flavors, vacated
+from tidegate.engine.answers.explain.fit import measure, report_flavors
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
 from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.protocol.records import Workload
@@ -13,11 +13,12 @@ from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.budgets import Balance, spent_budget
 from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
-from tidegate.engine.scheduler.backfill import Hold, clear_of_holds, hold_against, hold_for
+from tidegate.engine.scheduler.assignment import FIT, Assignment
+from tidegate.engine.scheduler.backfill import Hold, Holds
 from tidegate.engine.scheduler.fit.demand import barrier, per_pod_amounts
-from tidegate.engine.scheduler.fit.flavors import FIT, Assignment
 from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.scheduler.reservation import admission_is_blocked
+from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
@@ -40,7 +41,7 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
     answer.add("Place", f"{stands}; waiting for {waited}")
     report_flavors(answer, subject.fit)
-    assignment = clear_of_holds(state, queue, workload, line.demand, subject.assign())
+    assignment = Holds(state).avoiding(workload, line.demand, subject.assign())
     if not assignment.feasible:
         lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in subject.fit.gaps))) or "quota"
         answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free")
@@ -57,7 +58,8 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
 
 
 def _never_fits(subject: Subject) -> bool:
-    with vacated(subject.queue.tree):
+    with Trial() as trial:
+        trial.vacate(subject.queue.tree)
         return not subject.assign().feasible
 
 
@@ -65,15 +67,16 @@ def _explain_never(answer: Explanation, real: State, subject: Subject) -> None:
     why = "it asks for more than the queue can ever have"
     if subject.demand.objection:
         why = subject.demand.objection.replace(f"ClusterQueue {subject.queue.name} ", "the queue ")
-    elif subject.fit.unplaceable:
+    elif subject.fit.ineligible:
         why = "its pods may not run on any of the queue's flavors"
     answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
-    with vacated(subject.queue.tree):
+    with Trial() as trial:
+        trial.vacate(subject.queue.tree)
         idle = subject._replace(fit=measure(subject.queue, subject.demand))
         report_flavors(answer, idle.fit)
         report_borrowing(answer, idle)
     remedies.for_a_misfit(answer, real, idle)
-    if _is_strict(subject.queue):
+    if subject.queue.is_strict:
         answer.add("Note", "under StrictFIFO it holds up every workload behind it, until it is changed or cancelled")
 
 
@@ -82,11 +85,12 @@ def _held_back(answer: Explanation, subject: Subject, line: Line, assignment: As
     state, queue = subject.state, subject.queue
     if unsynced := [name for name, synced in state.base.clusters.items() if not synced]:
         answer.conclude("NotYet", f"waits, as all do, until the adapter has read cluster {words.listed(unsynced)}")
+        answer.add("To start", "if that lasts, see `tidegate doctor`; `tidegate detach` gives the cluster up")
     elif balance := spent_budget(state, queue, line):
         _explain_budget(answer, balance, state.now)
-    elif _is_strict(queue) and place.behind:
+    elif queue.is_strict and place.behind:
         _explain_strict_order(answer, subject, assignment, place.behind)
-    elif assignment.mode is FIT and (hold := hold_against(state, queue, subject.workload, assignment)):
+    elif assignment.mode is FIT and (hold := Holds(state).against(subject.workload, assignment)):
         _explain_hold(answer, subject, hold)
     elif assignment.mode is FIT and admission_is_blocked(state):
         unready = words.listed([subject.name_of(key) for key in sorted(state.unready)])
@@ -112,7 +116,7 @@ def _explain_hold(answer: Explanation, subject: Subject, hold: Hold) -> None:
 
 
 def _report_own_hold(answer: Explanation, subject: Subject) -> None:
-    if hold := hold_for(subject.state, subject.queue, subject.workload):
+    if hold := Holds(subject.state).of(subject.queue, subject.workload):
         if hold.starts_by is None:
             answer.add("Backfill", "quota is held for it as it comes free")
         else:
@@ -162,10 +166,6 @@ def _explain_turn(answer: Explanation, subject: Subject, assignment: Assignment,
         )
     else:
         answer.conclude("NotYet", "fits now, and waits for its turn" if place.behind else "fits now, and is next")
-
-
-def _is_strict(queue: QueueState) -> bool:
-    return queue.definition.spec.queueing_strategy == "StrictFIFO"
 
 
 def _request(state: State, workload: Workload) -> str:

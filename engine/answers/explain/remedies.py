@@ -14,10 +14,12 @@ from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.model.objects.queues import WorkloadPriorityClass
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.timers import execution_ends_at
+from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of, per_pod_amounts
-from tidegate.engine.scheduler.preemption.victims import Need, Victim, minimise, remove, restore
-from tidegate.engine.state.queues import Holder, Line
+from tidegate.engine.scheduler.preemption.victims import minimise
+from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.state.queues import Allocation, Holder, Line
 from tidegate.engine.state.state import State
 
 _PRIORITIES_TRIED = 16
@@ -33,7 +35,7 @@ def for_a_shortage(answer: Explanation, subject: Subject) -> None:
 def for_a_misfit(answer: Explanation, real: State, subject: Subject) -> None:
     """`subject` was measured on an idle tree."""
     remedies = [*_cover(subject)]
-    if subject.fit.unplaceable:
+    if subject.fit.ineligible:
         remedies.append("change its tolerations or node selector to suit one of these flavors")
     elif not subject.demand.objection:
         remedies += [*_other_flavors(subject), *_less(subject), *_more_quota(subject)]
@@ -49,16 +51,17 @@ def _wait(subject: Subject) -> Iterator[str]:
         workload = holder.workload
         return execution_ends_at(workload, workload.admitted_at or subject.state.now) or math.inf, workload.reserved_seq
 
-    need = Need(subject.state, subject.workload, subject.queue, subject.fit.usage, subject.contested)
-    gone: list[Victim] = []
-    for holder in sorted(subject.rivals(), key=ends):
-        remove(holder)
-        gone.append(Victim(holder, ""))
-        if need.fits():
-            names = [subject.name_of(each.holder.key) for each in minimise(need, gone)]
-            yield f"wait for running work to end: {words.listed(names)} would be enough"
-            return
-    restore(gone)
+    need, gone, enough = subject.need, list[Victim](), list[Victim]()
+    rivals = sorted(subject.rivals(), key=ends)
+    with Trial() as trial:
+        for holder in rivals:
+            trial.free(holder)
+            gone.append(Victim(holder, ""))
+            if fits(need):
+                enough = minimise(trial, need, gone)
+                break
+    if names := [subject.name_of(holder.key) for holder, _ in enough]:
+        yield f"wait for running work to end: {words.listed(names)} would be enough"
 
 
 def _priority(subject: Subject) -> Iterator[str]:
@@ -78,7 +81,7 @@ def _other_flavors(subject: Subject) -> Iterator[str]:
     obstacles = [options for options in subject.fit.groups if all(each.objection or each.gaps for each in options)]
     if len(obstacles) == 1:
         ruled_out = (each for each in obstacles[0] if each.objection)
-        if roomy := [each.flavor for each in ruled_out if subject.queue.planned.have_room(each.usage)]:
+        if roomy := [each.flavor for each in ruled_out if fits(Allocation(subject.queue, each.usage))]:
             yield f"change its tolerations or node selector to suit {words.listed(roomy, last='or')}, which has room"
 
 

@@ -11,6 +11,7 @@ from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.rules.fair_share import share_of
 from tidegate.engine.scheduler.preemption.victims import Need, candidates, protected_until
+from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.queues import Holder, QueueState, QuotaScope
 
 _NAMED = 3
@@ -33,7 +34,9 @@ def report_holders(answer: Explanation, subject: Subject) -> None:
     if rest := rivals[_NAMED:]:
         answer.add("Held by", f"{len(rest):,} more: {words.amounts(_share(subject, rest))}")
     claims = (claim for queue in subject.queue.tree.with_claims for claim in queue.claims.items())
-    if claimants := [subject.name_of(key) for key, usage in claims if not usage.keys().isdisjoint(subject.contested)]:
+    if claimants := [
+        subject.name_of(key) for key, each in claims if not each.usage.keys().isdisjoint(subject.contested)
+    ]:
         answer.add("Held by", f"{words.listed(claimants)}, about to start in place of preempted work")
 
 
@@ -87,7 +90,7 @@ def report_preemption(answer: Explanation, subject: Subject) -> None:
     if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
         answer.add("Preemption", f"none: ClusterQueue {subject.queue.name} does not preempt")
         return
-    need = Need(subject.state, subject.workload, subject.queue, subject.fit.usage, subject.contested)
+    need = subject.need
     queues = dict.fromkeys(holder.queue for holder in subject.rivals())
     borrowers = [queue for queue in queues if queue is not subject.queue and queue.planned.borrowing(subject.contested)]
     allowed = [holder for queue in (subject.queue, *borrowers) for holder in candidates(need, queue)]
@@ -142,22 +145,19 @@ def _ruled_out(subject: Subject, need: Need, queues: list[QueueState], setting: 
 
 def _why_not_enough(subject: Subject, allowed: list[Holder]) -> str:
     """There are workloads that it may preempt, and yet the policy found no victims."""
-    queue, usage = subject.queue, subject.fit.usage
+    queue, need = subject.queue, subject.need
     names = words.listed([subject.name_of(holder.key) for holder in allowed])
-    for holder in allowed:
-        holder.queue.planned.give_back(holder.usage)
-    would_fit = queue.planned.have_room(usage)
-    gaps = measure(queue, subject.demand).gaps
-    would_borrow = any(queue.planned[pair].used + x > queue.planned[pair].nominal for pair, x in usage.items())
-    for holder in allowed:
-        holder.queue.planned.take(holder.usage)
+    with Trial() as trial:
+        trial.free(*allowed)
+        would_fit, would_borrow = fits(need), not fits(need, borrowing=False)
+        gaps = measure(queue, subject.demand).gaps
     if not would_fit:
         short = words.amounts({gap.pair[1]: gap.needs - gap.free for gap in gaps or subject.fit.gaps})
         return f"evicting all that it may ({names}) would leave it short of {short}, so it evicts nobody"
     if subject.state.configuration.fair_sharing and (others := {holder.queue for holder in allowed} - {queue}):
-        queue.planned.take(usage)
-        ours = share_of(queue).per_mille
-        queue.planned.give_back(usage)
+        with Trial() as trial:
+            trial.take(need)
+            ours = share_of(queue).per_mille
         theirs, name = max((share_of(other).per_mille, other.name) for other in others)
         return f"fair sharing forbids it: its queue's share would be {ours:.0f}, against {theirs:.0f} for {name} now"
     if not would_borrow:

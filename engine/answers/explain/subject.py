@@ -7,10 +7,12 @@ from msgspec.structs import replace
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.fit import Fit
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.scheduler.assignment import Assignment
 from tidegate.engine.scheduler.fit.assign import assign
-from tidegate.engine.scheduler.fit.flavors import Assignment
+from tidegate.engine.scheduler.preemption.victims import Need
+from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import Holder, QueueState
+from tidegate.engine.state.queues import Allocation, Holder, QueueState
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -25,6 +27,10 @@ class Subject(NamedTuple):
     @property
     def contested(self) -> tuple[Pair, ...]:
         return tuple(gap.pair for gap in self.fit.gaps)
+
+    @property
+    def need(self) -> Need:
+        return Need(self.queue, self.fit.usage, self.state, self.workload, self.contested)
 
     def assign(self, priority: int | None = None) -> Assignment:
         workload = self.workload if priority is None else replace(self.workload, priority=priority)
@@ -45,7 +51,6 @@ class Subject(NamedTuple):
 
     def _competes(self, other: QueueState) -> bool:
         used = {pair: other.planned[pair].used for pair in self.contested if pair in other.planned}
-        other.planned.give_back(used)
-        gains = any(self.queue.planned[gap.pair].available() > gap.available for gap in self.fit.gaps)
-        other.planned.take(used)
-        return gains
+        with Trial() as trial:
+            trial.free(Allocation(other, used))
+            return any(self.queue.planned[gap.pair].available() > gap.available for gap in self.fit.gaps)

@@ -22,6 +22,11 @@ class Limits(Section, frozen=True, kw_only=True):
     pending_per_queue: Positive = 2_000_000
 
 
+class SchedulerSettings(Section, frozen=True, kw_only=True):
+    shortcuts: bool = True
+    """Off, the scheduler decides the same, more slowly."""
+
+
 class KubernetesSettings(Section, frozen=True, kw_only=True):
     mirror_workloads: bool = True
     events: bool = True
@@ -33,4 +38,5 @@ class Settings(Section, frozen=True, kw_only=True):
     confine_submissions: bool = False
     retention: Retention = Retention()
     limits: Limits = Limits()
+    scheduler: SchedulerSettings = SchedulerSettings()
     kubernetes: KubernetesSettings = KubernetesSettings()

@@ -5,10 +5,19 @@ from functools import lru_cache
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.protocol.records import PodSetAssignment, Workload
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.scheduler.fit.flavors import FIT, NO_FIT, Assignment, FlavorScan, Refusal, Slot
-from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import QueueState
+from tidegate.engine.scheduler.assignment import NO_FIT, Assignment, Refusal
+from tidegate.engine.scheduler.fit.flavors import FlavorScan
+from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_if_free
+from tidegate.engine.scheduler.trial import fits
+from tidegate.engine.state.demand import Demand, Slot
+from tidegate.engine.state.queues import Allocation, QueueState
+from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
+
+_MOST_SCANS = 64
+"""As many as a resource group can have flavors. Pod sets move on together, so their combinations repeat only after the
+least common multiple of their numbers of flavors."""
+_REFUSALS_TOLD = 64
 
 
 def assign(state: State, queue: QueueState, workload: Workload, demand: Demand) -> Assignment:
@@ -17,38 +26,32 @@ def assign(state: State, queue: QueueState, workload: Workload, demand: Demand) 
         return assignment
     counts = [pod_set.count for pod_set in demand.pod_sets]
     if demand.objection:
-        return Assignment(counts, NO_FIT)
+        return Assignment(queue, {}, counts, NO_FIT)
     scan = FlavorScan(state, queue, workload, demand)
     starts: list[dict[Slot, int]] = [{}]
-    refusals: list[Refusal] = []
+    refusals: dict[Refusal, None] = {}
     while True:
-        full = scan.assign(counts, starts[-1])
-        if full.feasible:
-            return full
-        if partial := _fewer_pods(scan, demand, counts, starts[-1]):
-            return partial
-        refusals += full.refusals
-        if full.untried in starts:
-            full.refusals = refusals
-            return full
+        found = full = scan.assign(counts, starts[-1])
+        if full.feasible or (found := _fewer_pods(scan, demand, counts, starts[-1]) or full).feasible:
+            break
+        refusals.update(dict.fromkeys(full.refusals))
+        if full.untried in starts or len(starts) >= _MOST_SCANS or scan.is_spent:
+            full.refusals = list(refusals)[:_REFUSALS_TOLD]
+            break
         starts.append(full.untried)
+    found.steps = scan.steps
+    return found
 
 
-def first_choice_if_free(queue: QueueState, demand: Demand) -> Assignment | None:
-    """The usual case: the first flavors have room, so a scan would stop at them."""
-    if demand.first_choice is None:
-        return None
-    counts, chosen, usage = demand.first_choice
-    borrow_level = 0
-    for pair, amount in usage.items():
-        cell = queue.planned[pair]
-        if amount and (amount > cell.available() or amount > cell.capacity or amount > queue.held[pair].available()):
-            return None
-        if cell.used + amount > cell.subtree:
-            borrow_level = max(borrow_level, cell.lender(amount).height)
-    if borrow_level and queue.definition.spec.flavor_fungibility.when_can_borrow != "MayStopSearch":
-        return None
-    return Assignment(counts, FIT, borrow_level, usage, (), chosen)
+def fewest_pods_fit(queue: QueueState, demand: Demand) -> bool:
+    """Whether, with nobody evicted, some flavor of every group has room for the fewest pods that would do."""
+    usage: Usage = {}
+    for _, count, group in demand.at_fewest_pods():
+        wishes = (group.usage_on(option, count, usage) for option in group.options if not option.objection)
+        if (wanted := next((each for each in wishes if fits(Allocation(queue, each))), None)) is None:
+            return False
+        usage |= wanted
+    return True
 
 
 def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict[Slot, int]) -> Assignment | None:
@@ -57,8 +60,8 @@ def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict
         if pod_set.min_count is None:
             continue
         found, low, high = None, 0, pod_set.count - pod_set.min_count + 1
-        while low < high:
-            fewer = (low + high) // 2
+        while low < high and not (found and scan.is_spent):
+            fewer = high - 1 if scan.is_spent else (low + high) // 2
             assignment = scan.assign([*counts[:index], pod_set.count - fewer, *counts[index + 1 :]], start)
             if assignment.feasible:
                 found, high = assignment, fewer
@@ -94,7 +97,11 @@ def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, .
 
 
 def verdict(demand: Demand, assignment: Assignment) -> Waiting:
-    return Waiting("Pending", demand.objection) if demand.objection else _describe(tuple(assignment.refusals))
+    return (
+        Waiting("Pending", demand.objection)
+        if demand.objection
+        else _describe(tuple(assignment.refusals[:_REFUSALS_TOLD]))
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,8 @@ from tidegate.engine.model.requests import adjust_requests, limit_violation, pod
 from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.eligibility import objection
-from tidegate.engine.state.demand import Demand, FirstChoice, FlavorOption, GroupDemand, PodSetDemand
+from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
+from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
 from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
@@ -47,10 +48,10 @@ def barrier(state: State, line: Line) -> Waiting | None:
 
 
 def demand_of(state: State, line: Line, queue: QueueState) -> Demand:
-    """On an idle queue a line lasts for one workload, so its demand is kept a little longer than it is."""
+    """The last few are remembered, as the line of an idle queue lasts for one workload, and a claimant has none."""
     demands = line.local_queue.demands
-    if line.shape not in demands:
-        if len(demands) >= _DEMANDS_KEPT:
+    if line.shape not in demands or not state.shortcuts:
+        if len(demands) >= _DEMANDS_KEPT + 2 * len(queue.claims):
             demands.clear()
         demands[line.shape] = _work_out(state, line.sample, queue)
     return demands[line.shape]
@@ -79,21 +80,8 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
-    return Demand(tuple(pod_sets), "; ".join(objections), {}, None if objections else _first_choice(pod_sets))
-
-
-def _first_choice(pod_sets: list[PodSetDemand]) -> FirstChoice | None:
-    first = FirstChoice(tuple(pod_set.count for pod_set in pod_sets), {}, {})
-    for index, pod_set in enumerate(pod_sets):
-        for group_index, group in enumerate(pod_set.groups):
-            option = next((option for option in group.options if not option.objection), None)
-            if option is None:
-                return None
-            first.chosen[index, group_index] = option
-            for resource, per_pod in group.per_pod.items():
-                pair = option.name, resource
-                first.usage[pair] = first.usage.get(pair, 0) + per_pod * pod_set.count
-    return first
+    first_choice = first_choice_of(pod_sets) if state.shortcuts and not objections else None
+    return Demand(tuple(pod_sets), "; ".join(objections), {}, first_choice)
 
 
 def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:

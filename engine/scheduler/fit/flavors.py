@@ -1,67 +1,30 @@
 """Choosing a flavor for each resource group of each pod set."""
 
 from collections.abc import Mapping, Sequence
-from enum import IntEnum
-from typing import Literal
-
-import msgspec
 
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.scheduler.assignment import (
+    FIT,
+    NO_CANDIDATES,
+    NO_FIT,
+    PREEMPT,
+    RECLAIM,
+    Assignment,
+    Mode,
+    Refusal,
+    Victim,
+)
 from tidegate.engine.scheduler.preemption.classical import classical_victims
 from tidegate.engine.scheduler.preemption.fair import fair_victims
-from tidegate.engine.scheduler.preemption.victims import Need, Victim, remove, restore
-from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand
+from tidegate.engine.scheduler.preemption.victims import Need
+from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, Slot
 from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.quota import Cell, Pair, Usage
 from tidegate.engine.state.state import State
 
-Slot = tuple[int, int]
-"""The positions of a pod set, and of one of its resource groups."""
-
-
-class Mode(IntEnum):
-    """How quota could be had, from worst to best."""
-
-    NO_FIT = 0
-    NO_CANDIDATES = 1
-    PREEMPT = 2
-    RECLAIM = 3
-    FIT = 4
-
-
-NO_FIT, NO_CANDIDATES, PREEMPT, RECLAIM, FIT = Mode
-
-
-class Refusal(msgspec.Struct, frozen=True, gc=False):
-    """Why a flavor cannot be had at once."""
-
-    kind: Literal["eligibility", "capacity", "quota"]
-    """`capacity` is more than the queue could ever get; `quota` is more than is free."""
-    pod_set: str
-    flavor: str
-    resource: str = ""
-    amount: int = 0
-    objection: str = ""
-
-
-class Assignment(msgspec.Struct):
-    counts: Sequence[int]
-    mode: Mode = FIT
-    borrow_level: int = 0
-    """0 within nominal quota, else the height of the lowest cohort that can lend it all."""
-    usage: Usage = {}
-    contested: tuple[Pair, ...] = ()
-    chosen: dict[Slot, FlavorOption] = {}
-    untried: dict[Slot, int] = {}
-    """Where a scan that stopped before the last flavor would go on."""
-    refusals: list[Refusal] = []
-    victims: list[Victim] | None = None
-    """Empty if it is enough to wait for those that are stopping already; None if no eviction would do."""
-
-    @property
-    def feasible(self) -> bool:
-        return self.mode is FIT or self.victims is not None
-
+_MOST_GRADES = 20_000
+_MOST_SEARCHES = 256
 
 _Grade = tuple[Mode, int]
 """A mode and a borrow level."""
@@ -70,7 +33,7 @@ _Grade = tuple[Mode, int]
 class FlavorScan:
     """One workload's look at its ClusterQueue, while no usage changes."""
 
-    __slots__ = ("_demand", "_queue", "_searches", "_spec", "_state", "_workload")
+    __slots__ = ("_demand", "_grades", "_queue", "_searches", "_spec", "_state", "_visits", "_workload")
 
     def __init__(self, state: State, queue: QueueState, workload: Workload, demand: Demand) -> None:
         self._state = state
@@ -79,15 +42,25 @@ class FlavorScan:
         self._workload = workload
         self._demand = demand
         self._searches: dict[object, list[Victim] | None] = {}
+        self._grades = self._visits = 0
+
+    @property
+    def steps(self) -> int:
+        return self._grades + self._visits
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether it has done all the work that one workload may cause. The shortcuts have no bearing on this."""
+        return self._grades >= _MOST_GRADES or len(self._searches) >= _MOST_SEARCHES
 
     def assign(self, counts: Sequence[int], start: Mapping[Slot, int]) -> Assignment:
         """Takes the pod sets in order, without going back, and then seeks victims for the whole request."""
-        assignment = Assignment(counts)
+        assignment = Assignment(self._queue, {}, counts)
         for index, pod_set in enumerate(self._demand.pod_sets):
             for group_index, group in enumerate(pod_set.groups):
                 slot = index, group_index
                 if not self._choose(assignment, slot, group, start.get(slot, 0)):
-                    return Assignment(counts, NO_FIT, refusals=assignment.refusals)
+                    return Assignment(self._queue, {}, counts, NO_FIT, refusals=assignment.refusals)
         if assignment.mode is not FIT:
             assignment.victims = self._victims(assignment.usage, assignment.contested)
         return assignment
@@ -99,6 +72,7 @@ class FlavorScan:
         for position in range(first, len(group.options)):
             option = group.options[position]
             if option.objection:
+                self._grades += 1
                 assignment.refusals.append(Refusal("eligibility", pod_set, option.name, objection=option.objection))
                 continue
             worst, graded = (FIT, 0), {}
@@ -144,6 +118,7 @@ class FlavorScan:
         return min(mode, PREEMPT), mode, -level
 
     def _grade(self, pair: Pair, amount: int) -> _Grade:
+        self._grades += 1
         cell = self._queue.planned[pair]
         if amount > cell.capacity:
             return NO_FIT, 0
@@ -153,13 +128,12 @@ class FlavorScan:
             return (FIT if self._queue.held[pair].has_room(amount) else RECLAIM), lender.height
         if not self._may_preempt(cell, lender, amount):
             return NO_FIT, 0
-        victims = self._victims({pair: amount}, (pair,))
+        victims = None if self.is_spent else self._victims({pair: amount}, (pair,))
         if victims is None:
             return NO_CANDIDATES, lender.height
-        for victim in victims:
-            remove(victim.holder)
-        level = cell.lender(amount).height
-        restore(victims)
+        with Trial() as trial:
+            trial.free(*(holder for holder, _ in victims))
+            level = cell.lender(amount).height
         return (PREEMPT if any(victim.holder.queue is self._queue for victim in victims) else RECLAIM), level
 
     def _may_preempt(self, cell: Cell, lender: Cell, amount: int) -> bool:
@@ -172,14 +146,15 @@ class FlavorScan:
         )
 
     def _victims(self, usage: Usage, contested: tuple[Pair, ...]) -> list[Victim] | None:
-        if self._queue.planned.have_room(usage):
+        need = Need(self._queue, usage, self._state, self._workload, contested)
+        if fits(need):
             return []
         preemption = self._spec.preemption
         if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
             return None
         search = tuple(usage.items()), contested
         if search not in self._searches:
-            need = Need(self._state, self._workload, self._queue, usage, contested)
             fair = self._state.configuration.fair_sharing
             self._searches[search] = fair_victims(need, fair.preemption_strategies) if fair else classical_victims(need)
+            self._visits += need.steps + len(self._queue.tree.queues)
         return self._searches[search]

@@ -5,8 +5,10 @@ from heapq import merge
 from itertools import chain
 from typing import NamedTuple
 
+from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.preemption import victims as rules
-from tidegate.engine.scheduler.preemption.victims import Need, Victim, candidates, minimise, remove, restore
+from tidegate.engine.scheduler.preemption.victims import Need, candidates, minimise
+from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.queues import CohortState, Holder, QueueState, QuotaScope
 
 
@@ -27,12 +29,12 @@ def classical_victims(need: Need) -> list[Victim] | None:
         if not borrowing and not _can_stay_nominal(need):
             continue
         removed: list[Victim] = []
-        for victim in _in_order(need, borrowers, borrowing):
-            remove(victim.holder)
-            removed.append(victim)
-            if need.fits(borrowing=borrowing):
-                return minimise(need, removed, borrowing=borrowing)
-        restore(removed)
+        with Trial() as trial:
+            for victim in _in_order(need, borrowers, borrowing):
+                trial.free(victim.holder)
+                removed.append(victim)
+                if fits(need, borrowing=borrowing):
+                    return minimise(trial, need, removed, borrowing=borrowing)
     return None
 
 

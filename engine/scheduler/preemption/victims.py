@@ -1,15 +1,14 @@
 """What both kinds of preemption share: who may be a victim, in which order, and sparing those that are not needed."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
-
-import msgspec
 
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
-from tidegate.engine.state.queues import Holder, QueueState
-from tidegate.engine.state.quota import Pair, Usage
+from tidegate.engine.scheduler.assignment import Victim
+from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.state.queues import Allocation, Holder, QueueState
+from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
 IN_CLUSTER_QUEUE = "InClusterQueue"
@@ -18,26 +17,15 @@ IN_COHORT_FAIR_SHARING = "InCohortFairSharing"
 IN_COHORT_RECLAIM_WHILE_BORROWING = "InCohortReclaimWhileBorrowing"
 
 
-class Victim(NamedTuple):
-    holder: Holder
-    rule: str
-
-
-class Need(msgspec.Struct):
+class Need(Allocation):
     """A workload's wish for quota that is not free."""
 
     state: State
     workload: Workload
-    queue: QueueState
-    usage: Usage
     contested: tuple[Pair, ...]
     """The pairs of `usage` that are short."""
-
-    def fits(self, *, borrowing: bool = True) -> bool:
-        cells = self.queue.planned
-        if not borrowing and any(cells[pair].used + x > cells[pair].nominal for pair, x in self.usage.items()):
-            return False
-        return cells.have_room(self.usage)
+    steps: int = 0
+    """The work that the search for its victims has taken."""
 
 
 def candidates(need: Need, queue: QueueState) -> Iterator[Holder]:
@@ -55,6 +43,7 @@ def candidates(need: Need, queue: QueueState) -> Iterator[Holder]:
 def _allowed(need: Need, queue: QueueState, policy: str) -> Iterator[Holder]:
     priority = need.workload.priority or 0
     for holder in reversed(queue.staying):
+        need.steps += 1
         if policy != "Any" and holder.priority >= priority:
             if policy == "LowerPriority" or holder.priority > priority:
                 return
@@ -62,8 +51,7 @@ def _allowed(need: Need, queue: QueueState, policy: str) -> Iterator[Holder]:
                 continue
         if holder.key in queue.tree.preempted or holder.usage.keys().isdisjoint(need.contested):
             continue
-        if queue.options.min_run_ms and (until := protected_until(holder)) > need.state.now:
-            need.state.agenda.wake_at(need.queue, until)
+        if queue.options.min_run_ms and protected_until(holder) > need.state.now:
             continue
         yield holder
 
@@ -74,23 +62,12 @@ def protected_until(holder: Holder) -> int:
     return admitted_at + holder.queue.options.min_run_ms if admitted_at else 0
 
 
-def remove(holder: Holder) -> None:
-    """Plans as if the holder were gone."""
-    holder.queue.planned.give_back(holder.usage)
-
-
-def restore(victims: list[Victim]) -> None:
-    for holder, _ in victims:
-        holder.queue.planned.take(holder.usage)
-
-
-def minimise(need: Need, victims: list[Victim], *, borrowing: bool = True) -> list[Victim]:
-    """Takes victims that are removed and make room. Spares those that can be, latest first, and restores them all."""
+def minimise(trial: Trial, need: Need, victims: list[Victim], *, borrowing: bool = True) -> list[Victim]:
+    """For victims that the trial has freed, and that make room. Spares those that can be spared, latest first."""
     needed = victims[-1:]
     for victim in reversed(victims[:-1]):
-        restore([victim])
-        if not need.fits(borrowing=borrowing):
-            remove(victim.holder)
+        trial.take(victim.holder)
+        if not fits(need, borrowing=borrowing):
+            trial.free(victim.holder)
             needed.append(victim)
-    restore(needed)
     return needed[::-1]

@@ -202,3 +202,77 @@ def test_nothing_is_overdue_while_admission_is_held_for_a_cluster():
     story.now += 5 * SECOND
     story.send()
     assert next_due_at(story.state) is None
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("update", {"labels": {"a": "b"}}),
+        ("update", {"priority": 8}),
+        ("update", {"maxExecutionSeconds": 60}),
+        ("reclaim", {"pods": {"main": 1}}),
+    ],
+)
+def test_a_preemptor_that_is_edited_keeps_its_claim(edit):
+    story = Story(*queue("a", cpu=4, **PREEMPTING))
+    story.submit("quick", cpu=2)
+    story.submit("slow", cpu=2)
+    story.submit("urgent", count=4, priority=9)
+    story.release("quick")
+    story.send((edit[0], {"name": "urgent", **edit[1]}))
+    story.wait(2 * SECOND)
+    assert story["urgent"].claim
+    story.release("slow")
+    assert states(story) == {"quick": "Pending", "slow": "Pending", "urgent": "Admitted"}
+    assert story["quick"].attempt == 1
+
+
+def test_a_preemptor_that_moves_to_another_queue_gives_up_its_claim():
+    story = Story(*queue("a", cpu=1, **PREEMPTING), *queue("b", cpu=1))
+    story.submit("low")
+    story.submit("urgent", priority=9)
+    story.send(("update", {"name": "urgent", "queue": "b"}))
+    story.release("low")
+    assert states(story) == {"low": "Admitted", "urgent": "Admitted"}
+
+
+RECLAIMING = {"cohortName": "c", "preemption": {"reclaimWithinCohort": "Any"}}
+FAIR = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}}
+BACKLOGS = {
+    "own queue": (queue("a", 200, **PREEMPTING), "a", 1, None),
+    "larger victims": (queue("a", 200, **PREEMPTING), "a", 2, None),
+    "StrictFIFO": (queue("a", 200, queueingStrategy="StrictFIFO", **PREEMPTING), "a", 1, None),
+    "reclaiming": (queue("a", 200, **RECLAIMING) + queue("b", 0, cohortName="c"), "b", 1, None),
+    "fair sharing": (queue("a", 200, **RECLAIMING) + queue("b", 0, cohortName="c"), "b", 2, FAIR),
+}
+
+
+@pytest.mark.parametrize("alike", [True, False])
+@pytest.mark.parametrize("backlog", BACKLOGS)
+def test_all_the_victims_of_a_backlog_are_told_to_stop_at_once(backlog, alike):
+    queues, victims_queue, victims_cpu, configuration = BACKLOGS[backlog]
+    story = Story(*queues, configuration=configuration)
+    victims, urgent = [f"low-{n}" for n in range(200 // victims_cpu)], [f"urgent-{n}" for n in range(200)]
+    story.send(*(("submit", {"name": n, "queue": victims_queue, "requests": {"cpu": victims_cpu}}) for n in victims))
+    priorities = [9] * 200 if alike else range(200, 0, -1)
+    fields = {"queue": "a", "requests": {"cpu": 1}}
+    story.send(*(("submit", {"name": n, "priority": p, **fields}) for n, p in zip(urgent, priorities, strict=True)))
+    assert {story[name].state for name in victims} == {"Evicting"}
+
+    for name in victims:
+        story.release(name)
+    story.wait(SECOND)
+    assert [event.workload[8:] for event in story.events if event.type == "Admitted"] == victims + urgent
+
+
+def test_under_strict_fifo_preemptors_start_in_their_order():
+    story = Story(*queue("a", cpu=3, queueingStrategy="StrictFIFO", **PREEMPTING))
+    story.submit("small", cpu=1)
+    story.submit("large", cpu=2)
+    story.submit("first", cpu=2, priority=9)
+    story.submit("second", cpu=1, priority=9)
+    story.release("small")
+    story.wait(2 * SECOND)
+    assert story["second"].state == "Pending"
+    story.release("large")
+    assert (story["first"].state, story["second"].state) == ("Admitted", "Admitted")

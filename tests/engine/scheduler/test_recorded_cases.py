@@ -39,9 +39,14 @@ def exact(count, flavors, usage):
     return count, flavors, {resource: parse_quantity(quantity) for resource, quantity in usage.items()}
 
 
+@pytest.fixture(params=[True, False], ids=["shortcuts", "no-shortcuts"])
+def settings(request):
+    return {"tidegate": {"scheduler": {"shortcuts": request.param}}}
+
+
 @pytest.mark.parametrize("case", cases("cases.jsonl"))
-def test_every_step_ends_as_it_did_in_kueue(case):
-    story = Story(*case["setup"], configuration=case["config"])
+def test_every_step_ends_as_it_did_in_kueue(case, settings):
+    story = Story(*case["setup"], configuration=case["config"] | settings)
     for number, step in enumerate(case["steps"]):
         evicted = play(story, case["name"], step)
         workloads = story.state.workloads.values()
@@ -56,8 +61,8 @@ def test_every_step_ends_as_it_did_in_kueue(case):
 
 
 @pytest.mark.parametrize("case", cases("never-settles.jsonl"))
-def test_cases_on_which_kueue_preempts_for_ever_come_to_rest(case):
-    story = Story(*case["setup"], configuration=case["config"])
+def test_cases_on_which_kueue_preempts_for_ever_come_to_rest(case, settings):
+    story = Story(*case["setup"], configuration=case["config"] | settings)
     for step in case["steps"]:
         play(story, case["name"], step)
     at_rest = len(story.events)

@@ -1,69 +1,79 @@
 """The scheduler's shortcuts save work, and change no decision."""
 
+import os
 import random
 
 import pytest
 
 from tests.support.instance import facts_of
-from tests.support.story import Story, flavor, manifest, queue
+from tests.support.mixed_story import STRATEGIES, mixed_story
+from tests.support.story import Story, manifest, queue
 from tidegate.engine.fold.evolve import fold
-from tidegate.engine.scheduler import cycle, lines
-from tidegate.engine.scheduler.fit import demand
-from tidegate.engine.state import grants
+from tidegate.engine.scheduler import backfill, heads
+from tidegate.engine.state import backlog
 
 RECLAIMING = {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
-FAIR = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]}}
+FAIR = {"fairSharing": {"preemptionStrategies": STRATEGIES}}
 
 
-def random_queue(pick, name):
-    limits = {}, {}, {"borrowingLimit": 3}, {"lendingLimit": 1}
-    cohort = pick.choice(["c", "c", "c", "d", ""])
-    quotas = {
-        each: {"cpu": {"nominalQuota": pick.randint(1, 8), **(pick.choice(limits) if cohort else {})}, "memory": 40}
-        for each in ["default", "spot"][: pick.randint(1, 2)]
-    }
-    return queue(
-        name,
-        flavors=quotas,
-        cohortName=cohort,
-        preemption=pick.choice([{}, RECLAIMING, RECLAIMING, {"withinClusterQueue": "LowerOrNewerEqualPriority"}]),
-        queueingStrategy=pick.choice(["BestEffortFIFO"] * 4 + ["StrictFIFO"]),
-        flavorFungibility={"whenCanBorrow": pick.choice(["MayStopSearch", "TryNextFlavor"])},
-    )
+def decisions(story):
+    return [event for event in story.events if event.type != "Configured"]
 
 
-def play(seed):
-    pick, names = random.Random(seed), "abcd"
-    queues = [each for name in names for each in random_queue(pick, name)]
-    cohorts = [manifest("Cohort", name, spec={"parentName": "root"}) for name in "cd"] * (seed % 4 == 1)
-    story = Story(flavor("spot"), *cohorts, *queues, configuration=FAIR if seed % 4 == 2 else None)
-    for number in range(60):
-        requests = {"cpu": pick.choice([1, 2, 5]), "memory": pick.choice([0, 15])}
-        fields = {"queue": pick.choice(names), "requests": requests, "priority": pick.choice([0, 0, 1])}
-        batch = [("submit", {"name": f"w{number}-{each}", **fields}) for each in range(pick.choice([1, 1, 4]))]
-        ending = pick.sample(list(story.state.holders.values()), min(len(story.state.holders), pick.randint(0, 3)))
-        story.send(*batch, *(("finish", {"name": each.workload.name, "outcome": "Succeeded"}) for each in ending))
-        while victims := [each.workload for each in story.state.holders.values() if each.workload.state == "Evicting"]:
-            story.send(*(("release", {"name": each.name, "attempt": each.attempt}) for each in victims))
-        story.wait(1)
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_EXAMPLES", 24))))
+def test_the_log_and_the_state_are_the_same_without_them(seed, monkeypatch):
+    # With small limits, a short story reaches the paths of a long backlog.
+    monkeypatch.setattr(heads, "TURNS", (32, 3, 1, 32, 3)[seed % 5])
+    monkeypatch.setattr(backfill, "_LINES_TRIED_ANYWAY", 0)
+    monkeypatch.setattr(backlog, "_FAN_OUT", 4)
+    monkeypatch.setattr(backlog, "_NEEDS_KEPT", 3)
+    on, off = (mixed_story(seed, {"scheduler": {"shortcuts": each}}, length=30) for each in (True, False))
+    assert decisions(on) == decisions(off)
+    assert facts_of(fold(on.events)) == facts_of(on.state)
+
+
+def busy_tree(n, configuration, seed=0, cpus=lambda pick: pick.randint(1, 8), memory=84_000, priorities=1):
+    """Nine queues under three cohorts. Four are busy, with about n running and n waiting, no two alike."""
+    pick, quota = random.Random(seed), {"default": {"cpu": n // 2, "memory": memory * n // 9}}
+    queues = [queue(f"q{k}", flavors=quota, cohortName=f"c{k // 3}", preemption=RECLAIMING) for k in range(9)]
+    cohorts = [manifest("Cohort", f"c{k}", spec={"parentName": "root"}) for k in range(3)]
+    story = Story(*cohorts, *(each for pair in queues for each in pair), configuration=configuration)
+
+    def submit(number):
+        requests = {"cpu": cpus(pick), "memory": pick.randint(1, 16_000)}
+        fields = {"queue": pick.choice(["q0", "q1", "q3", "q6"]), "priority": pick.randrange(priorities)}
+        return "submit", {"name": f"w{number}", "requests": requests, **fields}
+
+    story.send(*map(submit, range(2 * n)))
+    release_victims(story)
     return story
 
 
-@pytest.mark.parametrize("seed", range(12))
-def test_the_log_and_the_state_are_the_same_without_them(seed, monkeypatch):
-    with_shortcuts = play(seed)
-    monkeypatch.setattr(lines, "worth_waking", lambda state, tree: list(tree.with_parked))
-    monkeypatch.setattr(cycle, "is_still_short", lambda *_: False)
-    monkeypatch.setattr(demand, "_first_choice", lambda _: None)
-    monkeypatch.setattr(grants, "_GRANTS_KEPT", 0)
-    assert play(seed).events == with_shortcuts.events
-    assert facts_of(fold(with_shortcuts.events)) == facts_of(with_shortcuts.state)
+def release_victims(story):
+    while victims := [each.workload for each in story.state.holders.values() if each.workload.state == "Evicting"]:
+        story.send(*(("release", {"name": each.name, "attempt": each.attempt}) for each in victims))
+
+
+def finish_some(story, how_many):
+    for _ in range(how_many):
+        story.finish(min(story.state.holders).partition("/")[2])
+        release_victims(story)
+    return story
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_EXAMPLES", 24)) // 4))
+def test_a_crowded_tree_under_fair_sharing_fares_the_same_without_them(seed):
+    cpus = (lambda pick: pick.randint(1, 8)) if seed % 2 else (lambda pick: f"{pick.randint(500, 8000)}m")
+    settings = [{**FAIR, "tidegate": {"scheduler": {"shortcuts": each}}} for each in (True, False)]
+    stories = (busy_tree(16, each, seed, cpus, (84_000, 8400, 12_000)[seed % 3], 2) for each in settings)
+    on, off = (decisions(finish_some(story, 3)) for story in stories)
+    assert on == off
 
 
 @pytest.fixture
 def tried(monkeypatch):
-    names, attempt = [], cycle.assign
-    monkeypatch.setattr(cycle, "assign", lambda *arguments: names.append(arguments[2].name) or attempt(*arguments))
+    names, assign = [], heads.assign
+    monkeypatch.setattr(heads, "assign", lambda *arguments: names.append(arguments[2].name) or assign(*arguments))
     return names
 
 
@@ -99,3 +109,34 @@ def test_a_line_that_loses_a_contest_says_again_what_it_lacks():
     story.finish("running")
     assert story["older"].state == "Admitted"
     assert story.reason("younger") == "pod set main: insufficient unused quota for cpu in flavor default (needs 2)"
+
+
+def test_a_finish_tries_one_line_of_thousands(tried):
+    story = Story(*queue("a", flavors={"default": {"cpu": 4, "memory": "1Ti"}}))
+    sizes = ({"cpu": 1 + number % 4, "memory": number + 1} for number in range(2000))
+    story.send(*(("submit", {"name": f"w{n}", "queue": "a", "requests": size}) for n, size in enumerate(sizes)))
+    tried.clear()
+    story.finish("w1")
+    assert tried == ["w5"]
+
+
+@pytest.mark.parametrize("configuration", [None, FAIR])
+def test_a_finish_in_a_busy_tree_tries_few_of_the_lines(configuration, tried):
+    story = busy_tree(200, configuration)
+    tried.clear()
+    finish_some(story, 5)
+    assert len(tried) / 5 < len(story.state.lines) / 8
+
+
+def test_backfill_tries_only_the_lines_that_are_short_enough(tried):
+    story = Story(*queue("a", cpu=10, annotations={"tidegate/backfill-after": "0s"}))
+    story.submit("long", cpu=8, maxExecutionSeconds=1000)
+    story.submit("brief", cpu=2, maxExecutionSeconds=10)
+    story.submit("wide", cpu=10)
+    limits = [*range(2000, 2300), 500, 600, 700]
+    fields = {"queue": "a", "requests": {"cpu": 1}}
+    story.send(*(("submit", {"name": f"for-{each}", "maxExecutionSeconds": each, **fields}) for each in limits))
+    tried.clear()
+    story.finish("brief")
+    assert tried == ["for-500", "for-600"]
+    assert sorted(story.state.holders) == ["default/for-500", "default/for-600", "default/long"]

@@ -26,5 +26,5 @@ REMOVALS = {
     # Any workload passes a blocked one, however much of its share it takes.
     "backfill-share": lambda: patch.object(backfill, "_leaves_room", lambda *_: True),
     # A hold ends when its quota comes free, so that another may be served first.
-    "backfill-due": lambda: patch.object(backfill, "_can_start", lambda *_: False),
+    "backfill-due": lambda: patch.object(backfill.Holds, "_can_start", lambda *_: False),
 }

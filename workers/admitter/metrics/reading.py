@@ -105,8 +105,8 @@ def read_state(state: State) -> Reading:
 def _in_turn(state: State) -> dict[LocalQueueState, int]:
     counts: dict[LocalQueueState, int] = {}
     for queue in state.queues.values():
-        for shapes in queue.ready.values():
-            for shape in shapes:
+        for waitlist in queue.waitlists.values():
+            for shape in waitlist.ready_shapes():
                 line = state.lines[shape]
                 counts[line.local_queue] = counts.get(line.local_queue, 0) + len(line.members)
     return counts

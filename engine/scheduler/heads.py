@@ -1,0 +1,155 @@
+"""Finds each queue's head for a cycle, and judges it: which flavors it would get, and whom it would evict."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.views import Waiting
+from tidegate.engine.rules.ordering import age
+from tidegate.engine.scheduler.assignment import FIT, Head
+from tidegate.engine.scheduler.backfill import HELD, Holds
+from tidegate.engine.scheduler.fit.assign import assign, verdict
+from tidegate.engine.scheduler.lines import first_in_line, park, set_verdict
+from tidegate.engine.scheduler.preemption.fair import fair_victims
+from tidegate.engine.scheduler.preemption.victims import Need
+from tidegate.engine.scheduler.shortcuts.alike import Alike
+from tidegate.engine.scheduler.shortcuts.outlook import Outlook
+from tidegate.engine.scheduler.trial import fits, is_vacant
+from tidegate.engine.state.queues import Allocation, Line, QueueState, Tree
+
+TURNS = 32
+"""In a cohort, a line that fails uses up its queue's turn in a cycle, which can decide who gets contested quota. So it
+is in Kueue, and here for a queue's first lines. Those behind are passed over, or a long backlog would hold up all."""
+
+_STEPS_PER_HEAD = 10
+
+
+class Hopeless(NamedTuple):
+    """A head that is sure to fail, and so has not been judged."""
+
+    queue: QueueState
+    line: Line
+    workload: Workload
+
+
+class OutOfSteps(Exception):
+    """The decision has done its share of work. The cycle starts again in the next."""
+
+
+class Heads:
+    """Serves one tree, while no usage changes in it."""
+
+    def __init__(self, decision: Decision, tree: Tree) -> None:
+        self._decision, self._state, self._tree = decision, decision.state, tree
+        self.holds = Holds(decision.state)
+        self._outlook = (
+            Outlook(decision.state, self.holds.gap_in, self._fair_search) if decision.state.shortcuts else None
+        )
+
+    def skip_idle_cycles(self, queues: list[QueueState]) -> list[QueueState]:
+        """Returns the queues that may still have a head."""
+        if self._outlook and self._tree.with_parked and len(self._tree.queues) > 1:
+            return self._outlook.skip_idle_cycles(queues, _turns_left)
+        return queues
+
+    def of(self, queues: Iterable[QueueState]) -> tuple[list[Head], list[Hopeless]]:
+        found = [self._head_of(queue) for queue in queues]
+        heads = [head for head in found if isinstance(head, Head)]
+        hopeless = [head for head in found if isinstance(head, Hopeless)]
+        feasible = sum(head.assignment.feasible for head in heads)
+        if not (feasible and hopeless):
+            return heads, hopeless
+        # A failure can still affect a head that could start: by keeping quota from it, or by its place in a tournament.
+        is_fair = self._state.configuration.fair_sharing is not None
+        keeps = any(keeps_quota(head.queue) for head in found if head)
+        if self._tree.with_backfill or (is_fair and (keeps or feasible > 1)):
+            return [*heads, *(self._judge(*each) for each in hopeless)], []
+        heads += [self._judge(*each) for each in hopeless if keeps_quota(each.queue)]
+        return heads, [each for each in hopeless if not keeps_quota(each.queue)]
+
+    def fail(self, queue: QueueState, line: Line, reason: Waiting | None) -> bool:
+        """Returns whether the line has made way for the next. Under StrictFIFO it stays, and blocks its queue."""
+        line.failure = reason or line.failure
+        assert line.failure is not None
+        set_verdict(self._state, line, line.failure)
+        if not queue.is_strict:
+            park(self._state, queue, line)
+        return not queue.is_strict
+
+    def _head_of(self, queue: QueueState) -> Head | Hopeless | None:
+        outlook, state = self._outlook, self._state
+        passes_over = not queue.is_strict and not _turns_left(queue)
+        while True:
+            if passes_over and outlook and queue in self._tree.with_parked:
+                outlook.pass_hopeless(queue)
+            if (first := first_in_line(state, queue)) is None:
+                self._tree.with_ready.pop(queue, None)
+                return None
+            line, workload = first
+            self._decision.steps += _STEPS_PER_HEAD
+            reason = None
+            if outlook and outlook.is_hopeless(queue, line):
+                if not passes_over:
+                    return None if self._is_behind_a_claim(queue, workload) else Hopeless(queue, line, workload)
+            else:
+                head = self._judge(queue, line, workload)
+                if not passes_over or (reason := self._obstacle(head)) is None:
+                    return None if self._must_wait(head) else head
+            queue.preemption_skips = 0
+            self.fail(queue, line, reason)
+            if self._decision.is_out_of_steps:
+                raise OutOfSteps
+
+    def _judge(self, queue: QueueState, line: Line, workload: Workload) -> Head:
+        assert line.demand is not None
+        first_found = assign(self._state, queue, workload, line.demand)
+        assignment = self.holds.avoiding(workload, line.demand, first_found)
+        self._decision.steps += first_found.steps + self.holds.steps
+        self.holds.steps = 0
+        if self._outlook and not assignment.feasible:
+            self._outlook.failed.add(line)
+        return Head(queue, line, workload, line.demand, assignment)
+
+    def _fair_search(self, workload: Workload, request: Allocation) -> Alike | None:
+        queue, settings = request.queue, self._state.configuration.fair_sharing
+        if settings is None or fits(request):
+            return None
+        singly = (Allocation(queue, {pair: amount}) for pair, amount in request.usage.items())
+        contested = tuple(pair for each in singly if not (fits(each) and is_vacant(each)) for pair in each.usage)
+        need, alike = Need(queue, request.usage, self._state, workload, contested), Alike(request, contested)
+        alike.did_not_fit(queue.planned)
+        victims = fair_victims(need, settings.preemption_strategies, alike)
+        self._decision.steps += need.steps + len(self._tree.queues)
+        return alike if victims is None else None
+
+    def _obstacle(self, head: Head) -> Waiting | None:
+        if not head.assignment.feasible:
+            return verdict(head.demand, head.assignment)
+        return HELD if head.assignment.mode is FIT and self.holds.against(head.workload, head.assignment) else None
+
+    def _must_wait(self, head: Head) -> bool:
+        """Behind a claim it may still preempt, so that all the victims of a backlog stop together."""
+        queue, workload = head.queue, head.workload
+        if head.assignment.victims is None and self._is_behind_a_claim(queue, workload):
+            return True
+        if self._tree.stopping and head.assignment.mode is FIT and any(map(is_vacant, queue.claims.values())):
+            return True  # what the first victims have freed is for the claimants
+        victim = self._tree.first_victims.get(queue) if head.assignment.feasible else None
+        return victim is not None and victim < (-(workload.priority or 0), *age(self._state, workload))
+
+    def _is_behind_a_claim(self, queue: QueueState, workload: Workload) -> bool:
+        priorities = (self._state.workloads[key].priority or 0 for key in queue.claims)
+        return queue.is_strict and any(priority >= (workload.priority or 0) for priority in priorities)
+
+
+def keeps_quota(queue: QueueState) -> bool:
+    """Whether a head that is short of quota keeps what it has from later heads. It need not if it can reclaim."""
+    return queue.parent is not None and queue.definition.spec.preemption.reclaim_within_cohort != "Any"
+
+
+def _turns_left(queue: QueueState) -> int:
+    """A queue on its own has nobody to take turns with."""
+    if len(queue.tree.queues) == 1:
+        return 0
+    return max(0, TURNS - sum([waitlist.parked_count for waitlist in queue.waitlists.values()]))

@@ -1,0 +1,68 @@
+"""However a workload or a backlog is shaped, one decision does a bounded amount of work."""
+
+import json
+
+import pytest
+
+from tests.support.story import Story, flavor, local_queue, manifest, queue
+from tidegate.engine.core import decide
+from tidegate.engine.fold import decision
+from tidegate.engine.protocol.commands import InboxEntry
+from tidegate.engine.scheduler import loop
+
+GPU = "nvidia.com/gpu"
+
+
+def group(resource, flavors, quota):
+    listed = [{"name": name, "resources": [{"name": resource, "nominalQuota": quota}]} for name in flavors]
+    return {"coveredResources": [resource], "flavors": listed}
+
+
+def pod_set(name, requests, allowed=None, **fields):
+    spec = {"containers": [{"resources": {"requests": requests}}]}
+    if allowed:
+        terms = [{"matchExpressions": [{"key": "kind", "operator": "In", "values": allowed}]}]
+        required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+        spec["affinity"] = {"nodeAffinity": required}
+    return {"name": name, "template": {"spec": spec}, **fields}
+
+
+def decide_once(story, *commands):
+    entries = [InboxEntry("control", f"9-{n}", op, json.dumps(data).encode()) for n, (op, data) in enumerate(commands)]
+    return decide(story.state, entries, story.now)
+
+
+@pytest.mark.parametrize(
+    ("flavors", "allowed", "gpus"),
+    [(13, (5, 7, 8, 9, 11, 13), {}), (64, range(47, 64), {"count": 2**30, "minCount": 1})],
+)
+def test_pod_sets_with_different_numbers_of_flavors_are_not_tried_in_every_combination(flavors, allowed, gpus):
+    names = [f"f{number}" for number in range(flavors)]
+    spec = {"namespaceSelector": {}, "resourceGroups": [group("cpu", names, 100), group(GPU, ["default"], 1)]}
+    labelled = [flavor(name, nodeLabels={"kind": name}) for name in names]
+    story = Story(*labelled, manifest("ClusterQueue", "a", spec=spec), local_queue("a", "a"))
+    story.send(("submit", {"name": "holder", "queue": "a", "requests": {GPU: 1}}))
+    pod_sets = [pod_set(f"p{each}", {"cpu": 1}, names[:each]) for each in allowed] + [pod_set("g", {GPU: 1}, **gpus)]
+
+    outcome = decide_once(story, ("submit", {"name": "many", "queue": "a", "podSets": pod_sets}))
+    assert outcome.at_rest
+    assert outcome.steps < 25_000
+    assert f"quota for {GPU}" in story.reason("many")
+    story.finish("holder")
+    assert story["many"].state == "Admitted"
+
+
+def test_a_long_backlog_is_worked_out_over_several_decisions_while_other_queues_go_on(monkeypatch):
+    story = Story(*queue("a", cpu=0), *queue("b"))
+    story.send(*(("submit", {"name": f"w{n}", "queue": "a", "requests": {"cpu": f"{n + 1}m"}}) for n in range(300)))
+    monkeypatch.setattr(decision, "STEP_BUDGET", 1000)
+    monkeypatch.setattr(loop, "STEP_BUDGET", 1000)
+
+    other = "submit", {"name": "other", "queue": "b", "requests": {"cpu": 1}}
+    outcomes = [decide_once(story, ("apply", queue("a", cpu="6m")[0]), other)]
+    assert story["other"].state == "Admitted"
+    while not outcomes[-1].at_rest:
+        outcomes.append(decide_once(story))
+    assert len(outcomes) > 10
+    assert max(each.steps for each in outcomes) < 1100
+    assert sorted(story.state.holders) == ["default/other", "default/w0", "default/w1", "default/w2"]
