@@ -81,9 +81,10 @@ class World:
         retention = {"events": self.random.choice(("0s", "2s"))} if self.random.random() < 0.6 else {}
         kubernetes = {"mirrorWorkloads": self.random.random() < 0.3, "events": False}
         fair = {"fairSharing": {"preemptionStrategies": ["LessThanOrEqualToFinalShare"]}}
+        shortcuts = seed // 8 % 2 == 0  # So that every kind of seed runs both ways.
         self.configuration = parse_configuration(
             {
-                "tidegate": {"retention": retention, "kubernetes": kubernetes},
+                "tidegate": {"retention": retention, "kubernetes": kubernetes, "scheduler": {"shortcuts": shortcuts}},
                 **(fair if self.random.random() < 0.25 else {}),
             }
         )
