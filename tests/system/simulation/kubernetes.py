@@ -34,6 +34,7 @@ class Kubernetes:
         random = self._random
         for name in ("kube-system", "default"):
             self._server.store("namespaces", name, samples.namespace(name, {"kubernetes.io/metadata.name": name}))
+        self._server_uid = self._server.objects["namespaces"]["kube-system"]["metadata"]["uid"]
         for priority in range(4):
             manifest = samples.kueue_object("WorkloadPriorityClass", f"p{priority}", value=priority)
             self._server.store("workloadpriorityclasses", f"p{priority}", manifest)
@@ -49,7 +50,8 @@ class Kubernetes:
             cluster = Cluster(ApiClient(self._server, self._scheduler), world.configuration)
             replica = _Replica(cluster, world.store(), None)
             try:
-                await asyncio.gather(cluster.run(), replica.stand_by())
+                replica._cluster_uid = self._server_uid
+                await asyncio.gather(cluster.run(), replica._stand_by())
             except Exception as error:
                 self._scheduler.fail(error)
 
