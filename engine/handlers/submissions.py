@@ -15,6 +15,7 @@ from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Dependency, PodSet, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
+    check_our_annotations,
     check_submit,
     dependencies,
     digest,
@@ -191,6 +192,9 @@ def update(decision: Decision, workload: Workload, command: Update) -> None:
         check_subdomain(command.queue, "queue")
     check_labels(command.labels or {}, "labels")
     check_annotations(command.annotations or {}, "annotations")
+    if not workload.owner:
+        edited = dict((command.annotations or {}).items() - workload.annotations.items())
+        check_our_annotations(dict(sorted(edited.items())), {}, workload.executor)
     for field in ("queue", "gates", "labels", "annotations"):
         if (value := getattr(command, field)) is not None:
             setattr(changed, field, value)

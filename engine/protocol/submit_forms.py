@@ -9,9 +9,10 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.basics.errors import InvalidError, check_distinct, convert, shown
+from tidegate.engine.model.basics.errors import InvalidError, check_distinct, convert, did_you_mean, shown
 from tidegate.engine.model.basics.names import check_annotations, check_label, check_labels, check_subdomain
 from tidegate.engine.model.basics.quantity import Quantity, check_resources, format_amount, parse_quantity, to_amount
+from tidegate.engine.model.objects.known_fields import check_known_fields
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tidegate.engine.model.objects.pods import Container, PodSpec, PodTemplate, ResourceRequirements
 from tidegate.engine.model.objects.workloads import (
@@ -21,7 +22,15 @@ from tidegate.engine.model.objects.workloads import (
     max_execution_seconds,
 )
 from tidegate.engine.model.requests import pod_requests
-from tidegate.engine.protocol.commands import MAX_CONTAINERS, MAX_RESOURCES, MAX_TOLERATIONS, PodSetRequest, Submit
+from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION
+from tidegate.engine.protocol.commands import (
+    MAX_CONTAINERS,
+    MAX_RESOURCES,
+    MAX_TOLERATIONS,
+    Adopt,
+    PodSetRequest,
+    Submit,
+)
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, Executor
 from tidegate.engine.protocol.records import Dependency, PodSet, WorkloadSpec
 
@@ -29,6 +38,13 @@ AFTER = "tidegate/after"
 AFTER_ANY = "tidegate/after-any"
 RETRIES = "tidegate/retries"
 MAX_DEPENDENCIES = 10_000
+
+_OUR_PREFIX = "tidegate/"
+_FOR_USERS = (AFTER, AFTER_ANY, RETRIES)
+_FOR_THE_ADAPTER = ("admission", "created-for", "creation-signature", "ended", "evicted", "job-uid", "mirrored", "pods")
+_WRITTEN_BY_US = {ARRAY_INDEX_ANNOTATION, *(_OUR_PREFIX + name for name in _FOR_THE_ADAPTER)}
+_KUEUE_LABELS = (labels.QUEUE_NAME, labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME)
+_KUEUE_ANNOTATIONS = (labels.MIN_PARALLELISM, labels.COMPLETIONS_EQUAL_PARALLELISM, labels.ADMISSION_GATED_BY)
 
 _SHORT_BYTES = 1024
 _encode = msgspec.json.Encoder().encode
@@ -46,10 +62,14 @@ def submit_from_manifest(data: dict[str, Any], entropy: str = "") -> Submit:
     """A Job or Workload in the long form. `entropy` completes a `generateName` where there is no uid to do it."""
     envelope = convert(data, _Envelope)
     document = {field: value for field, value in data.items() if field not in _Envelope.__struct_fields__}
+    if document.get("kind") in ("Job", "Workload"):
+        check_known_fields(document, document["kind"])
     manifest = parse_manifest(document)
     if not isinstance(manifest, Job | WorkloadManifest):
         raise InvalidError("kind", f"a {manifest.kind} is applied, not submitted")
     metadata = manifest.metadata
+    _check_kueue_keys(metadata.labels, _KUEUE_LABELS, "metadata.labels")
+    _check_kueue_keys(metadata.annotations, _KUEUE_ANNOTATIONS, "metadata.annotations")
     uid = envelope.uid or metadata.uid
     suffix = hashlib.sha256((uid or entropy).encode()).hexdigest()[:8]
     # Without its name, so that a thousand Jobs made from one template share one payload.
@@ -70,6 +90,16 @@ def submit_from_manifest(data: dict[str, Any], entropy: str = "") -> Submit:
     else:
         _read_workload(submit, manifest)
     return submit
+
+
+def _check_kueue_keys(given: Mapping[str, str], known: tuple[str, ...], field: str) -> None:
+    """Kueue has many keys that mean nothing here, so only a near miss of one that does is refused."""
+    prefix = f"{labels.GROUP}/"
+    for key in given:
+        if key.startswith(prefix) and key not in known:
+            names = [name.removeprefix(prefix) for name in known]
+            if hint := did_you_mean(key.removeprefix(prefix), names, 0.85):
+                raise InvalidError(f"{field}[{key}]", f"unknown{hint}")
 
 
 def _read_job(submit: Submit, job: Job) -> None:
@@ -117,6 +147,9 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         check_annotations(submit.annotations, "annotations")
         dependencies(submit.annotations)
         retries(submit.annotations)
+    # Work that exists already cannot be refused. In a cluster, the webhook has made this check.
+    if (submit.annotations or submit.labels) and not (submit.owner or isinstance(submit, Adopt)):
+        check_our_annotations(submit.annotations, submit.labels, submit.executor)
     if submit.lease_seconds and not EXECUTORS[submit.executor].run_by_submitter:
         raise InvalidError("leaseSeconds", "only an external workload has a lease")
     if submit.pod_sets is None:
@@ -124,6 +157,29 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
     if submit.requests or submit.count != 1 or submit.min_count or submit.node_selector or submit.tolerations:
         raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
     return pod_sets_of(submit.pod_sets)
+
+
+def check_our_annotations(
+    annotations: Mapping[str, str], given_labels: Mapping[str, str], executor: Executor, parent_field: str = ""
+) -> None:
+    """Refuses a `tidegate/` annotation on work that would be silently ignored.
+
+    For an edit, give only the entries that have changed: earlier releases stored any annotation.
+    """
+    for key in _FOR_USERS:
+        if key in given_labels:
+            raise InvalidError(f"labels[{key}]", "is an annotation, not a label").under(parent_field)
+    for key in annotations:
+        domain, _, name = key.lower().rpartition("/")
+        if key in _FOR_USERS or key in _WRITTEN_BY_US or domain.partition(".")[0] != _OUR_PREFIX[:-1]:
+            continue
+        close = did_you_mean(_OUR_PREFIX + name, _FOR_USERS, 0.8)
+        if close or "." not in domain:  # tidegate.example.com may be anybody's
+            problem = f"unknown{close or '; work takes ' + ', '.join(_FOR_USERS)}"
+            raise InvalidError(f"annotations[{key}]", problem).under(parent_field)
+    if EXECUTORS[executor].runs_pods and annotations.get(RETRIES, "0") != "0":
+        problem = "does not apply in a cluster, where a Job retries its own pods: set spec.backoffLimit"
+        raise InvalidError(f"annotations[{RETRIES}]", problem).under(parent_field)
 
 
 @lru_cache(maxsize=4096)

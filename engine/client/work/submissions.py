@@ -14,9 +14,17 @@ from tidegate.engine.model.basics.errors import InvalidError, convert, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.files import Document, FileError
+from tidegate.engine.model.objects.known_fields import check_known_fields
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK_EXECUTOR, Executor
-from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY, RETRIES, check_submit, submit_from_manifest
+from tidegate.engine.protocol.submit_forms import (
+    AFTER,
+    AFTER_ANY,
+    RETRIES,
+    check_our_annotations,
+    check_submit,
+    submit_from_manifest,
+)
 from tidegate.engine.protocol.task import read_task
 
 WORK_KINDS = ("Job", "Workload")
@@ -72,7 +80,9 @@ def manifest_submit(document: Document, options: SubmitOptions, executor: Execut
             raise InvalidError("kind", f"the {executor} executor cannot run a {data['kind']}")
         if "name" in options and isinstance(data.get("metadata"), dict):
             data["metadata"]["name"] = options["name"]
+        check_known_fields(data, data["kind"])
         metadata = Document(data, document.source).parse().metadata
+        check_our_annotations(metadata.annotations, metadata.labels, executor, "metadata")
         data["metadata"]["name"] = metadata.name or generated_name(metadata.generate_name)
         if data["kind"] == "Job" and "queue" in options:
             data["metadata"]["labels"] = {**metadata.labels, QUEUE_NAME: options["queue"]}

@@ -45,6 +45,12 @@ def shown(value: object) -> str:
     return text if len(text) <= _SHOWN_CHARACTERS else text[:_SHOWN_CHARACTERS] + "..."
 
 
+def did_you_mean(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
+    """The end of a message about an unknown name. Empty if no known one is like it."""
+    close = difflib.get_close_matches(name[:_SHOWN_CHARACTERS], list(known), n=1, cutoff=likeness)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
 def check_distinct(values: Iterable[Hashable], field: str) -> None:
     """Refuse a repeat. `{}` in `field` stands for its index."""
     seen = set()
@@ -149,8 +155,7 @@ def _bare(key: object) -> str:
 
 def _unknown_field(name: str, expected: list[inspect.Type]) -> str:
     known = [field.encode_name for each in expected if isinstance(each, inspect.StructType) for field in each.fields]
-    close = difflib.get_close_matches(name, known, n=1)
-    return f"unknown field; did you mean {close[0]}?" if close else "unknown field"
+    return f"unknown field{did_you_mean(name, known)}"
 
 
 def _in_plain_words(problem: str, expected: list[inspect.Type]) -> str:
