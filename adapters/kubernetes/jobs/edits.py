@@ -10,6 +10,7 @@ from typing import Any
 from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import time_ms
+from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.protocol.commands import Command, SetCheck, Update
@@ -56,6 +57,7 @@ class Edits:
     def __init__(self) -> None:
         self._witnessed: dict[str, dict[str, Any]] = {}
         self._deleted: dict[str, int | None] = {}  # The `seq` of the record that the deleted object showed.
+        self._owners_of_deleted: dict[str, set[str]] = {}
 
     def note_change(self, old: Json | None, new: Json | None) -> None:
         """Catches an edit that is undone before we have mirrored it, and a deletion."""
@@ -66,6 +68,7 @@ class Edits:
         elif old and not new:
             mirrored = mirrored_in(old)
             self._deleted[key_of(old)] = mirrored.place[1] if mirrored else None
+            self._owners_of_deleted[key_of(old)] = {each["uid"] for each in old["metadata"].get("ownerReferences", ())}
 
     def was_deleted(self, observed: Observation) -> bool:
         """Whether someone deleted its Workload object, and it has not been queued afresh since."""
@@ -73,11 +76,20 @@ class Edits:
             return False
         if observed.record and self._deleted[observed.key] is None:
             self._deleted[observed.key] = observed.record.seq
-        if observed.hand_made or (observed.record and observed.record.seq != self._deleted[observed.key]):
+        is_requeued = observed.record and observed.record.seq != self._deleted[observed.key]
+        if observed.hand_made or is_requeued or self._went_with_earlier_pods(observed):
             self.forget(observed.key)
         return observed.key in self._deleted
 
+    def _went_with_earlier_pods(self, observed: Observation) -> bool:
+        """The garbage collector takes a group's Workload object once the Pods that own it have gone."""
+        job = observed.job
+        return isinstance(job, PodGroup) and self._owners_of_deleted[observed.key].isdisjoint(
+            pod.uid for pod in job.pods
+        )
+
     def forget(self, key: str) -> None:
+        self._owners_of_deleted.pop(key, None)
         self._witnessed.pop(key, None)
         self._deleted.pop(key, None)
 

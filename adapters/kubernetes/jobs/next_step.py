@@ -11,6 +11,7 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
@@ -73,7 +74,8 @@ class Planner:
         ending = job.ending()
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
         if job.deleting and not job.active and not is_awaited:
-            return Plan(write=job.finalize()).sending(_abandonment(record))
+            kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
+            return kept or Plan(write=job.finalize()).sending(_abandonment(record))
         if ending:
             finish = Finish(**naming(record), **ending._asdict()) if record and record.state != "Finished" else None
             return Plan(write=job.finalize()).sending(finish)
@@ -82,8 +84,11 @@ class Planner:
         try:
             request = Request.of(asked)
         except InvalidError as error:
-            plan = _requeue(job, record, "NoMatchingWorkload", str(error))
-            return plan if plan.write else Plan(plan.commands, notice=Notice(job.invalid_reason, str(error), "Warning"))
+            kept = None if job.active else wait_for_replacements(record)  # A group may not be whole yet.
+            plan = kept or _requeue(job, record, "NoMatchingWorkload", str(error))
+            if not plan.write:
+                plan.notice = Notice(job.invalid_reason, str(error), "Warning")
+            return plan
         if record is None:
             return self._plan_unrecorded(observed, job, request)
         return self._plan_recorded(observed, job, request, record, refusal)
@@ -98,6 +103,8 @@ class Planner:
         finder = self._scope.finder_for(owner.api_version, owner.kind)
         if finder is None and owner.kind != WORKLOADS.kind:  # Its kind was switched off, so only a cancel can end it.
             return Plan().sending(_release(record) if _is_cancelled(record) else None)
+        if kept := wait_for_replacements(record):
+            return kept
         if finder and (ending := finder.ending_of_deleted(owner.uid)):
             return Plan([Finish(**naming(record), **ending._asdict())])
         return Plan(write=partial(self._abandon_if_gone, record, owner, finder))

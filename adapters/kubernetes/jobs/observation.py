@@ -93,6 +93,8 @@ class Observer:
         job = asked = next(filter(None, (finder.job(key) for finder in self._scope.finders)), None)
         if stored and (job.prebuilt_key == key if job else self._is_hand_made(stored)):
             asked = HandMade(self._cluster, WORKLOADS, stored, key)
+        if job and record:
+            job.resume(record)
         observed = Observation(key, record, stored, job or asked, asked)
         if observed.job and not observed.job.note:
             observed.note_is_unsaved = self._inherit(observed.job, stored)

@@ -179,6 +179,10 @@ class GenericJob(ABC):
         """It runs under a recorded admission, so a log that lacks it must adopt it instead of queueing it."""
         return self.running and self.note is not None
 
+    def resume(self, record: Workload) -> None:
+        """Told of the record under its key, for kinds whose objects can all be replaced within one workload."""
+        return
+
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
         """Kueue started it, from these pod sets. The reconciler then saves the note with `annotate`."""
         self.note = note

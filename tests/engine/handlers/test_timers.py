@@ -171,3 +171,17 @@ def test_maximum_execution_time_starts_afresh_even_if_activation_comes_while_the
     story.release("job")
     story.wait(MINUTE - 1)
     assert (story["job"].state, story["job"].attempt) == ("Admitted", 2)
+
+
+def test_a_postponed_start_gives_its_quota_back_for_ever_longer():
+    story = Story(*queue("a", cpu=1))
+    story.submit("w")
+    for attempt, wait_s in enumerate((2, 4, 8, 16, 32, 64, 128, 256, 300, 300), 1):
+        assert (story["w"].state, story["w"].attempt) == ("Admitted", attempt)
+        story.send(("postpone", {"name": "w", "attempt": attempt, "message": "not now"}))
+        story.release("w")
+        story.wait(1000 * wait_s - 1)
+        assert story["w"].state == "Pending"
+        story.wait(1)
+    story.send(("postpone", {"name": "w", "attempt": 1}))
+    assert story["w"].state == "Admitted"

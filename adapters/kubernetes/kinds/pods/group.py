@@ -20,7 +20,7 @@ from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import Workload
 
-_REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
+REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
 
 
 def current_members(pods: Sequence[Pod]) -> list[Pod]:
@@ -30,6 +30,14 @@ def current_members(pods: Sequence[Pod]) -> list[Pod]:
     latest = unsettled or sorted(present, key=lambda pod: pod.age_order)[-1:]
     uids = {_workload_uid(pod) for pod in latest} - ({""} if unsettled else set())
     return [pod for pod in present if pod.has_finalizer or not pod.terminated or _workload_uid(pod) in uids]
+
+
+def outlives_its_pods(record: Workload) -> bool:
+    """It is a group that has been evicted, so a whole new set of Pods carries on with it."""
+    owner = record.owner
+    if owner is None or owner.kind != PODS.kind or record.name == names.workload_name(PODS, owner.name, owner.uid):
+        return False
+    return bool(record.evictions) and record.state != "Finished" and not record.reclaimable
 
 
 def _workload_uid(pod: Pod) -> str:
@@ -55,6 +63,7 @@ class PodGroup(GatedJob):
         super().__init__(cluster, PODS, first.obj, key, pods)
         self.invalid_reason = "WorkloadNameConflict" if conflict else "ErrWorkloadCompose"
         self._conflict = conflict
+        self._resumed_uid = ""
         self._serving = annotation(self.obj, marks.SERVING) == "true"
         self._fast = annotation(self.obj, marks.FAST_ADMISSION) == "true"
         self._total = marks.total_count(self.obj)
@@ -68,7 +77,11 @@ class PodGroup(GatedJob):
 
     @property
     def uid(self) -> str:
-        return self.last_note.workload_uid if self.last_note else self.metadata.uid
+        return self.last_note.workload_uid if self.last_note else self._resumed_uid or self.metadata.uid
+
+    def resume(self, record: Workload) -> None:
+        if outlives_its_pods(record):
+            self._resumed_uid = record.uid
 
     @property
     def deleting(self) -> bool:
@@ -155,7 +168,7 @@ class PodGroup(GatedJob):
     @property
     def gates(self) -> tuple[str, ...]:
         """Once evicted, it queues again only when it is whole."""
-        return super().gates + ((_REPLACEMENTS_GATE,) if self._is_short and not self.note else ())
+        return super().gates + ((REPLACEMENTS_GATE,) if self._is_short and not self.note else ())
 
     def conditions(self) -> list[Json]:
         if not self.last_note:

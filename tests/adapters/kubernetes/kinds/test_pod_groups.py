@@ -109,6 +109,27 @@ def test_an_evicted_group_queues_again_for_what_is_left_once_it_is_whole(tenant)
     assert tenant.wait_workload_condition("group", "Finished")["message"] == "2 of 2 Pods succeeded"
 
 
+def test_an_evicted_group_stays_inactive_and_keeps_its_place_when_all_its_pods_are_replaced(tenant):
+    tenant.queue(cpu=2)
+    start_pair(tenant)
+    tenant.member("blocker", total=1, cpu=2, group="blocker")
+    tenant.member("younger", total=1, cpu=2, group="younger")
+    tenant.wait_counts(pending=2, admitted=1)
+    tenant.set_active("group", False)
+    tenant.wait_pod_states(started="blocker", gated="younger")
+    eventually(lambda: tenant.get(WORKLOADS, "group") is None)
+    for name in "ab":
+        tenant.member(name, total=2)
+    tenant.wait_field(WORKLOADS, "group", "spec.active", False)
+    tenant.set_active("group", True)
+    tenant.wait_workload_condition("group", "QuotaReserved", "False", "Pending")
+    tenant.phase("blocker", "Succeeded")
+    tenant.wait_pod_states(started="a b", gated="younger")
+    for name in "ab":
+        tenant.phase(name, "Succeeded")
+    tenant.wait_workload_condition("group", "Finished", reason="Succeeded")
+
+
 def test_a_group_that_is_no_longer_whole_shows_no_quota(tenant):
     tenant.queue(cpu=2)
     start_pair(tenant)

@@ -136,3 +136,17 @@ def test_a_user_cannot_start_a_pod_or_take_it_out_of_our_sight(tenant):
     copy = tenant.pod("copy", annotations=tenant.get(PODS, "running")["metadata"]["annotations"])
     assert marks.gate_names(copy) and not marks.annotation(copy, names.ADMISSION)
     eventually_equal(tenant.counts, (2, 1))
+
+
+def test_a_running_pod_can_be_resized_only_within_its_quota(tenant):
+    def resize(cpu):
+        patch = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": cpu}]
+        tenant.patch(PODS, "a", patch, "resize")
+
+    tenant.queue(cpu=9)
+    tenant.pod("a", cpu=2)
+    tenant.wait_pod_states(started="a")
+    assert "beyond its quota" in refusal(resize, "3")
+    resize("1")
+    resize("2")
+    tenant.wait_pod_states(started="a")
