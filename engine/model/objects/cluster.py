@@ -5,6 +5,7 @@ from typing import ClassVar
 from tidegate.engine.model.basics.base import Int32, Lenient, filled
 from tidegate.engine.model.basics.meta import Object
 from tidegate.engine.model.basics.quantity import Quantity, check_resources
+from tidegate.engine.model.objects.pods import Toleration
 
 
 class Namespace(Object, frozen=True, kw_only=True):
@@ -48,11 +49,19 @@ class Overhead(Lenient, frozen=True, kw_only=True):
     pod_fixed: dict[str, Quantity] = {}
 
 
+class Scheduling(Lenient, frozen=True, kw_only=True):
+    """What the API server adds to each pod of a RuntimeClass."""
+
+    node_selector: dict[str, str] = {}
+    tolerations: tuple[Toleration, ...] = ()
+
+
 class RuntimeClass(Object, frozen=True, kw_only=True):
     kind: ClassVar[str] = "RuntimeClass"
     api_version: str = filled("node.k8s.io/v1")
     handler: str = ""
     overhead: Overhead | None = None
+    scheduling: Scheduling | None = None
 
     def validate(self) -> None:
         if self.overhead is not None:

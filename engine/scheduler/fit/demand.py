@@ -6,7 +6,7 @@ from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequi
 from tidegate.engine.model.requests import adjust_requests, limit_violation, pod_requests
 from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.scheduler.fit.eligibility import objection
+from tidegate.engine.scheduler.fit.eligibility import as_created, objection
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
 from tidegate.engine.state.queues import Line, QueueState
@@ -63,12 +63,12 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
     pod_sets, objections = [], []
     for pod_set in workload.pod_sets:
-        pod = _pod_of(pod_set)
+        pod, conflict = as_created(_pod_of(pod_set), _runtime_of(state, pod_set))
         per_pod = per_pod_amounts(state, workload.namespace, pod_set)
         if "pods" in covered:
             per_pod["pods"] = 1
         count = max(0, pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0))
-        if violation := limit_violation(pod, limit_ranges):
+        if violation := conflict or limit_violation(pod, limit_ranges):
             objections.append(f"pod set {pod_set.name}: {violation}")
         if must_be_covered and (
             uncovered := [name for name in per_pod if per_pod[name] * count and name not in covered]
@@ -86,12 +86,16 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
 
 def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:
     """What quota one pod is charged, after LimitRanges, overhead, exclusions and transformations."""
-    pod = _pod_of(pod_set)
-    runtime = state.objects.get(f"RuntimeClass/{pod.runtime_class_name}")
-    overhead = runtime.overhead.pod_fixed if isinstance(runtime, RuntimeClass) and runtime.overhead else None
+    pod, runtime = _pod_of(pod_set), _runtime_of(state, pod_set)
+    overhead = runtime.overhead.pod_fixed if runtime and runtime.overhead else None
     requests = pod_requests(pod, state.limit_ranges(namespace), overhead)
     adjusted = adjust_requests(requests, state.configuration.resources)
     return {resource: to_amount(resource, quantity) for resource, quantity in adjusted.items()}
+
+
+def _runtime_of(state: State, pod_set: PodSet) -> RuntimeClass | None:
+    found = state.objects.get(f"RuntimeClass/{pod_set.pod.runtime_class_name}") if pod_set.pod else None
+    return found if isinstance(found, RuntimeClass) else None
 
 
 def _pod_of(pod_set: PodSet) -> PodSpec:

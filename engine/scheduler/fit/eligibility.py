@@ -1,7 +1,21 @@
 """Whether pods may run on a flavor's nodes at all, whatever the quota."""
 
+from msgspec.structs import replace
+
+from tidegate.engine.model.objects.cluster import RuntimeClass
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.objects.queues import ResourceFlavor
+
+
+def as_created(pod: PodSpec, runtime: RuntimeClass | None) -> tuple[PodSpec, str]:
+    """The pod with its RuntimeClass's node selector and tolerations, and why the API server would refuse it, if so."""
+    if runtime is None or (added := runtime.scheduling) is None:
+        return pod, ""
+    for key, value in added.node_selector.items():
+        if pod.node_selector.get(key, value) != value:
+            return pod, f"RuntimeClass {runtime.metadata.name} needs {key}={value}, unlike the pod's node selector"
+    selector = pod.node_selector | added.node_selector
+    return replace(pod, node_selector=selector, tolerations=pod.tolerations + added.tolerations), ""
 
 
 def objection(pod: PodSpec, flavor: ResourceFlavor) -> str:

@@ -148,3 +148,13 @@ def test_an_edited_workload_follows_its_new_spec_and_keeps_its_place():
     story.send(("update", {"name": "edited", "podSets": [{"template": {"spec": pod}}]}))
     story.finish("running")
     assert story["edited"].admission.pod_sets[0].node_selector == {"pool": "spot"}
+
+
+def test_a_runtime_class_tolerates_for_its_pods_and_refuses_those_that_contradict_it():
+    scheduling = {"nodeSelector": {"pool": "vm"}, "tolerations": [{"key": "vm", "operator": "Exists"}]}
+    runtime = core("RuntimeClass", "vm", "node.k8s.io/v1", handler="vm", scheduling=scheduling)
+    story = Story(*queue("a"), flavor(nodeTaints=[{"key": "vm", "effect": "NoSchedule"}]), runtime)
+    for name, selector in (("plain", {}), ("odd", {"pool": "metal"})):
+        story.send(job(name, {"runtimeClassName": "vm", "nodeSelector": selector}, requests={"cpu": 1}))
+    assert story["plain"].state == "Admitted"
+    assert "RuntimeClass vm needs pool=vm" in story.reason("odd")

@@ -167,6 +167,19 @@ def test_a_pod_level_limit_is_charged_as_kubernetes_defaults_it(tenant, containe
     eventually_equal(tenant.used_cpu, charge)
 
 
+def test_the_flavor_agrees_with_the_runtime_class(tenant):
+    metal, vm = f"{tenant.name}-metal", f"{tenant.name}-vm"
+    runtime = {"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": vm}, "handler": "vm"}
+    tenant.create({**runtime, "scheduling": {"nodeSelector": {"pool": vm}}})
+    eventually(lambda: tenant.installed.redis.client.hexists("{tidegate}:objects", f"RuntimeClass/{vm}"))
+    for flavor in (metal, vm):
+        tenant.create(samples.kueue_object("ResourceFlavor", flavor, spec={"nodeLabels": {"pool": flavor}}))
+    tenant.create(samples.cluster_queue(tenant.name, {metal: {"cpu": 1}, vm: {"cpu": 1}}))
+    tenant.create(samples.local_queue(QUEUE, tenant.name, tenant.name))
+    tenant.job("a", pod={"runtimeClassName": vm})
+    assert tenant.wait_pods("a")[0]["spec"]["nodeSelector"] == {"pool": vm}
+
+
 @pytest.mark.parametrize("mode", ["NonIndexed", "Indexed"])
 def test_a_pod_that_is_done_for_good_gives_its_quota_back(tenant, mode):
     tenant.queue(cpu=3)
