@@ -145,6 +145,14 @@ spec:
       annotations:
         summary: ClusterQueue {{ $labels.cluster_queue }} runs nothing while {{ $value }} workloads wait.
         description: They may never fit, or its quota is lent out. `tidegate explain` tells which.
+    - alert: TidegateEvictionStuck
+      expr: time() - tidegate_oldest_eviction_timestamp_seconds > 600
+      labels:
+        severity: warning
+      annotations:
+        summary: Work in ClusterQueue {{ $labels.cluster_queue }} has not stopped {{ $value | humanizeDuration }} after its
+          eviction.
+        description: It keeps its quota, and a preemptor waits. Look at its Events, its operator and its pods' grace period.
     - alert: TidegateBudgetSpent
       expr: tidegate_budget_spent_resource_hours >= tidegate_budget_resource_hours
       labels:

@@ -21,6 +21,12 @@ EVENTS = Metric("tidegate_events_total", "counter", "Events ever written to the 
 LEADER_CHANGES = Metric("tidegate_leader_changes_total", "counter", "Times that an admitter took the lead.")
 REJECTIONS = Metric("tidegate_rejections_total", "counter", "Commands that were refused.", ("inbox",))
 WORKLOADS = Metric("tidegate_workloads", "gauge", "Workloads kept, whether or not their queue exists.", ("state",))
+OLDEST_EVICTION = Metric(
+    "tidegate_oldest_eviction_timestamp_seconds",
+    "gauge",
+    "When work that has yet to stop was evicted.",
+    ("cluster_queue",),
+)
 SUBMISSION_LAG = Metric("tidegate_submission_lag_seconds", "gauge", "Age of the oldest unread command.", ("inbox",))
 ADAPTER_LAG = Metric("tidegate_adapter_lag_seconds", "gauge", "Age of the adapter's oldest unread event.", ("adapter",))
 ADAPTER_LAG_EVENTS = Metric(
@@ -40,6 +46,8 @@ def write_state(page: Page, reading: Reading, tallies: Tallies) -> None:
         page.add(REJECTIONS, "", sum(tallies.rejections.get(inbox, ())), inbox)
     for state, count in reading.workload_counts.items():
         page.add(WORKLOADS, "", count, state)
+    for queue, at_ms in reading.evicting_since.items():
+        page.add(OLDEST_EVICTION, "", at_ms / 1000, queue)
     for balance in reading.balances:
         kind, *namespace, name = balance.queue.split("/")
         labels = kind, "".join(namespace), name, balance.resource

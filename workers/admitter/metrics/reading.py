@@ -73,6 +73,8 @@ class Reading(NamedTuple):
     backlog: Backlog | None
     workload_counts: dict[str, int]
     balances: list[Balance]
+    evicting_since: dict[str, int]
+    """By ClusterQueue, the time of the oldest eviction whose work has not stopped."""
     packed_tallies: bytes
     """Encoding is the quickest deep copy."""
 
@@ -98,8 +100,16 @@ def read_state(state: State) -> Reading:
         _backlog(state) if state.configuration.metrics.enable_cluster_queue_resources else None,
         {"waiting": len(state.workloads) - holding - finished, "holding": holding, "finished": finished},
         [balance for spender in spenders if spender.options.budget for balance in balances(state, spender)],
+        {name: at for name, queue in state.queues.items() if (at := _evicting_since(queue))},
         msgspec.msgpack.encode(state.base.tallies),
     )
+
+
+def _evicting_since(queue: QueueState) -> int:
+    if len(queue.holders) == len(queue.staying):
+        return 0
+    workloads = (holder.workload for holder in queue.holders.values())
+    return min((each.evicted_at for each in workloads if each.state == "Evicting"), default=0)
 
 
 def _in_turn(state: State) -> dict[LocalQueueState, int]:

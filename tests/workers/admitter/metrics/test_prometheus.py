@@ -110,6 +110,13 @@ def test_every_rule_evaluates_on_metrics_that_exist(watched):
     assert alerts(prometheus)["TidegateClusterQueueInactive"].startswith("1 workloads wait in ClusterQueue held")
 
 
+def test_a_victim_that_does_not_stop_raises_an_alert_after_ten_minutes(watched):
+    [rule] = (each for each in SHIPPED_RULES if each.get("alert") == "TidegateEvictionStuck")
+    [(labels, _)] = eventually(lambda: watched.prometheus.query(rule["expr"].replace("time()", "time() + 600")))
+    assert labels["cluster_queue"] == "a"
+    assert not watched.prometheus.query(rule["expr"])
+
+
 def test_every_panel_and_variable_has_data(watched):
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", ())]
     variables = [each["query"] for each in DASHBOARD["templating"]["list"] if each["type"] == "query"]

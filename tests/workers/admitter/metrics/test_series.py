@@ -313,6 +313,22 @@ def test_custom_labels_need_their_gate():
     assert sample.labels == {"cluster_queue": "a", "replica_role": "leader"}
 
 
+def test_the_oldest_eviction_is_shown_until_its_work_has_stopped():
+    def shown():
+        return scrape_state(story.state).value("tidegate_oldest_eviction_timestamp_seconds", cluster_queue="a")
+
+    story, evicted_at = Story(*queue("a")), {}
+    for name in ("first", "second"):
+        story.submit(name)
+        story.wait(HOUR)
+        story.send(("update", {"name": name, "active": False}))
+        evicted_at[name] = story.now / SECOND
+    for name, at in evicted_at.items():
+        assert shown() == at
+        story.release(name)
+    assert shown() is None
+
+
 def test_budgets_and_recent_usage():
     sharing = {"admissionFairSharing": {"usageHalfLifeTime": "1h", "usageSamplingInterval": "30m"}}
     budget = {"tidegate/budget": "cpu=10", "tidegate/budget-period": "day"}
