@@ -19,5 +19,14 @@ def default_redis_url() -> str:
         return "redis://127.0.0.1:6379/0"
 
 
+def unix_user() -> str:
+    import getpass
+
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user often has no name.
+        return str(os.getuid())
+
+
 def default_instance() -> str:
     return os.environ.get("TIDEGATE_INSTANCE") or DEFAULT_INSTANCE

@@ -52,6 +52,9 @@ class Life(Answer):
     created_at: int
     is_complete: bool
     """False if its first events have been trimmed."""
+    user: str = ""
+    user_proven: bool = False
+    cancelled_by: str = ""
     outcome: Outcome | None = None
     finished_at: int | None = None
     deleted_at: int | None = None
@@ -87,6 +90,7 @@ def history(
 class _Writer:
     def __init__(self, spec: WorkloadSpec, *, is_complete: bool) -> None:
         self.life = Life(spec.namespace, spec.name, spec.uid, spec.queue, spec.created_at, is_complete)
+        self.life.user, self.life.user_proven = spec.user, spec.user_proven
         self._spec = spec
         self._queued_at = spec.created_at
         self._attempt: Attempt | None = None
@@ -104,7 +108,7 @@ class _Writer:
         if known.eviction:
             told.append((known.evicted_at, recast(known.eviction, facts.Evicted)))
         if known.outcome:
-            ending = known.outcome, known.reason, known.message, known.exit_code
+            ending = known.outcome, known.reason, known.message, known.exit_code, known.cancelled_by
             told.append((known.finished_at, facts.Finished(known.uid, known.attempt, *ending)))
         for at, fact in told:
             writer.note(Event(at, 0, known.key, fact))
@@ -133,7 +137,7 @@ class _Writer:
             case facts.Unreserved():
                 self._end(at, "Unreserved")
             case facts.Finished():
-                life.outcome, life.finished_at = fact.outcome, at
+                life.outcome, life.finished_at, life.cancelled_by = fact.outcome, at, fact.cancelled_by
                 self._end(at, fact.outcome, fact.exit_code)
             case facts.Removed():
                 life.deleted_at = at
@@ -157,7 +161,8 @@ class _Writer:
         fact, waited = event.fact, words.span(event.at - self._queued_at)
         match fact:
             case facts.Submitted():
-                return f"to LocalQueue {fact.queue}" + (f", at priority {fact.priority}" if fact.priority else "")
+                priority = f", at priority {fact.priority}" if fact.priority else ""
+                return f"to LocalQueue {fact.queue}{_by(fact.user_label)}{priority}"
             case facts.Updated():
                 return _changes(self._spec, fact)
             case facts.Reserved() | facts.Admitted():
@@ -165,11 +170,11 @@ class _Writer:
             case facts.Adopted():
                 return f"attempt {fact.attempt} in {words.granted(fact)}, running since {timestamp(fact.admitted_at)}"
             case facts.Evicted():
-                return words.why_evicted(self.life.namespace, fact)
+                return words.why_evicted(self.life.namespace, fact) + _by(fact.cancelled_by)
             case facts.Retried():
                 return f"attempt {fact.attempt} failed{_ending(fact.exit_code, fact.message)}"
             case facts.Finished():
-                return fact.outcome + _ending(fact.exit_code, fact.message or fact.reason)
+                return fact.outcome + _by(fact.cancelled_by) + _ending(fact.exit_code, fact.message or fact.reason)
             case facts.ChecksChanged():
                 return ", ".join(f"{check.name} is {check.state}" for check in fact.checks)
             case facts.ReadinessChanged():
@@ -190,6 +195,10 @@ _PLAIN = {
     facts.Activated: "it may be admitted again",
     facts.Removed: "the workload was deleted",
 }
+
+
+def _by(user_label: str) -> str:
+    return f" by {user_label}" if user_label else ""
 
 
 def _ending(exit_code: int | None, message: str) -> str:

@@ -13,7 +13,7 @@ from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.state.state import State
 from tidegate.engine.state.totals.ledger import MAX_LABELS, OTHER, Period, Totals, wait_of_bin
 
-GROUPINGS = ("clusterqueue", "localqueue", "namespace", "flavor")
+GROUPINGS = ("clusterqueue", "localqueue", "namespace", "flavor", "user")
 LABEL_PREFIX = "label:"
 NO_VALUE = "(none)"
 
@@ -67,7 +67,11 @@ def usage(
         if by.startswith(LABEL_PREFIX):
             for value, totals in period.labels.get(by.removeprefix(LABEL_PREFIX), {}).items():
                 groups.setdefault(value, Totals()).add(totals)
-    if by.startswith(LABEL_PREFIX):
+        for account, totals in period.users.items() if by == "user" else ():
+            its_namespace, _, user = account.partition(" ")
+            if namespace in (None, its_namespace):
+                groups.setdefault(user, Totals()).add(totals)
+    if by == "user" or by.startswith(LABEL_PREFIX):
         groups[NO_VALUE] = _remainder(total, list(groups.values()))
     rows = [row for name in sorted(groups) if (row := _row(name, groups[name])).hours or row.admissions]
     return UsageReport(by, start, end, rows, _row("total", total), _notes(by, rows, periods))
@@ -112,7 +116,7 @@ def _parts(by: str, account: str, totals: Totals) -> Iterator[tuple[str, Totals]
         yield from _by_flavor(flavors.split("+"), totals)
     elif by == "localqueue":
         yield OTHER if namespace == OTHER else f"{namespace}/{local_queue}", totals
-    elif by in GROUPINGS:
+    elif by in ("clusterqueue", "namespace"):
         yield cluster_queue if by == "clusterqueue" else namespace, totals
 
 

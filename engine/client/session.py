@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitTimeoutError
-from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, AnyCommand, encode_command
+from tidegate.engine.defaults import unix_user
+from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, AnyCommand, Cancel, Delete, Submit, encode_command
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.inbox import NotSettledError
 from tidegate.engine.store.redis.connection import RedisError
@@ -62,6 +65,10 @@ class Session:
         """Returns once the admitter has acted, with the message for each rejected command by its position."""
         if not commands:
             return {}
+        user = unix_user()
+        commands = [
+            replace(each, user=user) if isinstance(each, Submit | Cancel | Delete) else each for each in commands
+        ]
         for command in commands:
             if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
                 raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")

@@ -56,6 +56,8 @@ def _charge(accounts: list[Totals], usage: Usage, length_ms: int, lost: bool) ->
 
 def _totals_for(period: Period, workload: Workload, account: str) -> list[Totals]:
     found = [period.account(account)]
+    if workload.user:
+        found.append(period.user(f"{workload.namespace} {workload.user_label}"))
     if workload.labels:
         found += [period.labelled(*label) for label in sorted(workload.labels.items()) if is_counted(label[0])]
     return found

@@ -114,7 +114,7 @@ def _finished(state: State, event: Event, fact: facts.Finished) -> None:
 
 
 def _rejected(state: State, event: Event, fact: facts.Rejected) -> None:
-    count(state.base.tallies.rejections, fact.inbox)
+    count(state.base.tallies.rejections, "control" if fact.inbox == "control" else "submissions")
 
 
 def _elected(state: State, event: Event, fact: facts.LeaderElected) -> None:

@@ -147,6 +147,7 @@ def _finished(workload: Workload, fact: facts.Finished, event: Event) -> None:
     workload.finished_at = event.at
     workload.outcome, workload.exit_code = fact.outcome, fact.exit_code
     workload.reason, workload.message = fact.reason, fact.message
+    workload.cancelled_by = fact.cancelled_by
     workload.claim = None
 
 

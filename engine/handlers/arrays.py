@@ -12,7 +12,7 @@ from tidegate.engine.model.basics.names import check_labels, check_subdomain
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION, ARRAY_LABEL, Array, member_name
 from tidegate.engine.protocol.commands import ArrayMember, CloseArray
-from tidegate.engine.protocol.records import Inbox, Membership, Workload, recast, workload_key
+from tidegate.engine.protocol.records import Membership, Workload, recast, workload_key
 from tidegate.engine.state.arrays import array_parent_key
 from tidegate.engine.state.state import State
 
@@ -63,12 +63,10 @@ def enrol(decision: Decision, spec: facts.Submitted, member: ArrayMember) -> Non
     spec.annotations = {**spec.annotations, ARRAY_INDEX_ANNOTATION: str(member.index)}
 
 
-def close(decision: Decision, command: CloseArray, inbox: Inbox) -> None:
+def close(decision: Decision, command: CloseArray) -> None:
     state = decision.state
     array = state.arrays.named.get(workload_key(command.namespace, command.name))
     if array and array.is_open and command.uid in ("", array.uid):
-        if state.configuration.tidegate.confine_submissions and inbox not in ("control", array.inbox):
-            raise InvalidError("name", "an array that came in on the control inbox is closed only there")
         decision.emit(facts.ArrayClosed(array.uid))
 
 

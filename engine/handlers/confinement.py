@@ -1,34 +1,77 @@
-"""What the `submissions` inbox takes under `confineSubmissions`. Redis ACLs see only keys, so ops are judged here."""
+"""What a confined sender may ask: a user's login, or `submissions` under `confineSubmissions`.
+
+Redis ACLs see only keys. They prove who wrote to an inbox, and the ops are judged here.
+"""
 
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.protocol.commands import Delete, Report, Submit, Update
+from tidegate.engine.protocol.arrays import ARRAY_LABEL, Array, Work
+from tidegate.engine.protocol.commands import CloseArray, Delete, InboxEntry, Report, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.users import login_of_inbox
+from tidegate.engine.state.state import State
 
 _USERS_OPS = frozenset({"submit", "close", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
-_ONLY_CONTROL = "is taken only on the control inbox"
+_NOT_FOR_USERS = "is only for administrators and the control inbox"
 
 
-def check_confined(op: str, command: object, workload: Workload | None) -> None:
-    if op not in _USERS_OPS:
-        raise InvalidError("op", f"{op} {_ONLY_CONTROL}")
+def is_confined(state: State, entry: InboxEntry) -> bool:
+    if entry.login:
+        return entry.login.role != "admin"
+    return state.base.configuration.tidegate.confine_submissions and entry.inbox == "submissions"
+
+
+def check_confined(state: State, entry: InboxEntry, command: object, workload: Workload | None) -> None:
+    if entry.op not in _USERS_OPS:
+        raise InvalidError("op", f"{entry.op} {_NOT_FOR_USERS}")
     if isinstance(command, Delete) and command.kind not in ("Workload", "Job"):
-        raise InvalidError("kind", f"deleting anything but a workload {_ONLY_CONTROL}")
+        raise InvalidError("kind", f"deleting anything but a workload {_NOT_FOR_USERS}")
     if isinstance(command, Submit | Update) and (command.priority or 0) > 0:
-        raise InvalidError("priority", f"a value above 0 {_ONLY_CONTROL}; name a priorityClass")
+        raise InvalidError("priority", f"a value above 0 {_NOT_FOR_USERS}; name a priorityClass")
     if isinstance(command, Submit):
-        for field, value in (("owner", command.owner), ("createdAt", command.created_at)):
-            if value is not None:
-                raise InvalidError(field, _ONLY_CONTROL)
-        return
-    if workload and workload.inbox != "submissions":
-        raise InvalidError("name", f"a command about a workload that came in on the control inbox {_ONLY_CONTROL}")
-    if workload and not EXECUTORS[workload.executor].run_by_submitter:
+        _check_submit(state, entry, command)
+    elif isinstance(command, CloseArray):
+        _check_own(entry, state.arrays.named.get(workload_key(command.namespace, command.name)))
+    elif workload:
+        _check_own(entry, workload)
+        _check_change(command, workload)
+
+
+def _check_submit(state: State, entry: InboxEntry, command: Submit) -> None:
+    for field, value in (("owner", command.owner), ("createdAt", command.created_at)):
+        if value is not None:
+            raise InvalidError(field, _NOT_FOR_USERS)
+    if ARRAY_LABEL in command.labels and not command.array and entry.login:
+        raise InvalidError(f"labels[{ARRAY_LABEL}]", "is set by the engine; give `array` instead")
+    # Taking a name ends the record that had it, even a finished one.
+    for name in (command.name, command.array.name) if command.array else (command.name,):
+        key = workload_key(command.namespace, name)
+        for holder in (state.find(key), state.arrays.named.get(key)):
+            _check_own(entry, holder, "; use another name")
+    # Taken for a repeat, it would be dropped without a word.
+    uid = command.uid or (f"{command.array.uid}-{command.array.index}" if command.array else "")
+    known = state.workloads.get(workload_key(command.namespace, command.name))
+    if entry.login and uid in state.uids and not (known and uid in (known.uid, *known.earlier_uids)):
+        raise InvalidError("uid", "is that of another workload")
+
+
+def _check_own(entry: InboxEntry, work: Work | None, advice: str = "") -> None:
+    if work and work.inbox != entry.inbox:
+        kind = "array" if isinstance(work, Array) else "workload"
+        whose = login_of_inbox(work.inbox) or "someone else"
+        raise InvalidError("name", f"{kind} {work.key} belongs to {whose}{advice}")
+
+
+def _check_change(command: object, workload: Workload) -> None:
+    labels = command.labels if isinstance(command, Update) else None
+    if labels and labels.get(ARRAY_LABEL) not in (None, workload.labels.get(ARRAY_LABEL)):
+        raise InvalidError(f"labels[{ARRAY_LABEL}]", "is set by the engine")
+    if not EXECUTORS[workload.executor].run_by_submitter:
         # A report would free the quota of work that runs on. New pod sets would not match what is run.
         if isinstance(command, Report):
-            raise InvalidError("op", f"a report on {workload.executor} work {_ONLY_CONTROL}")
+            raise InvalidError("op", f"a report on {workload.executor} work {_NOT_FOR_USERS}")
         if isinstance(command, Update) and command.pod_sets:
-            raise InvalidError("podSets", _ONLY_CONTROL)
+            raise InvalidError("podSets", _NOT_FOR_USERS)
         # The adapter records in the annotations which Job the workload stands for.
         if isinstance(command, Update) and command.annotations is not None and EXECUTORS[workload.executor].runs_pods:
-            raise InvalidError("annotations", _ONLY_CONTROL)
+            raise InvalidError("annotations", _NOT_FOR_USERS)

@@ -9,7 +9,7 @@ import msgspec
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import arrays, clusters, objects, reports, submissions
-from tidegate.engine.handlers.confinement import check_confined
+from tidegate.engine.handlers.confinement import check_confined, is_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tidegate.engine.protocol import commands
@@ -34,12 +34,12 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Ungate: reports.ungate,
     commands.Reclaim: reports.reclaim,
     commands.SetCheck: reports.set_check,
-    commands.Cancel: submissions.cancel,
     commands.Update: submissions.update,
 }
 _OTHERS: tuple[type[Command], ...] = (
     Submit,
     commands.Adopt,
+    commands.Cancel,
     commands.Delete,
     commands.Stop,
     commands.Attach,
@@ -83,8 +83,8 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
         workload = state.workloads.get(f"{command.namespace}/{command.name}")
         if workload and command.uid and command.uid != workload.uid:
             workload = None
-    if state.base.configuration.tidegate.confine_submissions and entry.inbox == "submissions":
-        check_confined(op, command, workload)
+    if is_confined(state, entry):
+        check_confined(state, entry, command, workload)
 
     if op == "submit":
         # A repeat of an accepted submission must not be rejected.
@@ -101,13 +101,16 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
 def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload: Workload | None) -> None:
     if isinstance(command, commands.Adopt):
         submissions.adopt(decision, command, entry)
+    elif isinstance(command, commands.Cancel):
+        if workload and workload.state != "Finished":
+            submissions.cancel(decision, workload, entry.sender(command.user))
     elif isinstance(command, commands.Delete):
         if command.kind not in _WORK_KINDS:
             objects.delete(decision, command)
         elif workload:
             submissions.remove(decision, workload, command, entry)
     elif isinstance(command, commands.CloseArray):
-        arrays.close(decision, command, entry.inbox)
+        arrays.close(decision, command)
     elif isinstance(command, commands.Stop):
         objects.stop(decision, command)
     elif isinstance(command, commands.Attach):

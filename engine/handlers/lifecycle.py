@@ -57,9 +57,10 @@ def emit_keeping_claim(decision: Decision, workload: Workload, fact: Record, *, 
 
 
 def evict(
-    decision: Decision, workload: Workload, reason: str, message: str, cause: str = "", *, until: int = 0
+    decision: Decision, workload: Workload, reason: str, message: str, cause: str = "", *, until: int = 0, by: str = ""
 ) -> None:
-    decision.emit(facts.Evicted(workload.uid, workload.attempt, reason, cause, message, requeue_at=until), workload.key)
+    fact = facts.Evicted(workload.uid, workload.attempt, reason, cause, message, requeue_at=until, cancelled_by=by)
+    decision.emit(fact, workload.key)
     decision.state.agenda.review[workload.key] = None
 
 
@@ -77,8 +78,12 @@ def finish(
     reason: str = "",
     message: str = "",
     exit_code: int | None = None,
+    *,
+    by: str = "",
 ) -> None:
-    decision.emit(facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code), workload.key)
+    by = (workload.eviction and workload.eviction.cancelled_by) or by
+    fact = facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code, by)
+    decision.emit(fact, workload.key)
 
 
 def deactivate(decision: Decision, workload: Workload, message: str, cause: str = "") -> None:

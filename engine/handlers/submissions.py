@@ -10,7 +10,7 @@ from tidegate.engine.model.basics.names import check_annotations, check_labels, 
 from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import Array
-from tidegate.engine.protocol.commands import Adopt, Cancel, Delete, InboxEntry, Submit, Update
+from tidegate.engine.protocol.commands import Adopt, Delete, InboxEntry, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Dependency, PodSet, Workload, recast, workload_key
 from tidegate.engine.protocol.submit_forms import (
@@ -23,6 +23,7 @@ from tidegate.engine.protocol.submit_forms import (
     retries,
     shape_of,
 )
+from tidegate.engine.protocol.users import payload_reference
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.state import State
 
@@ -56,7 +57,9 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
         arrays.enrol(decision, spec, command.array)
     if command.payload is not None:
         payload = msgspec.json.encode(command.payload, order="sorted")
-        spec.payload = digest(payload)
+        # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
+        salt = source.login.password_hash.encode() if source.login else b""
+        spec.payload = payload_reference(spec.login, digest(salt + payload))
         if spec.payload not in state.payload_users:
             decision.payloads[spec.payload] = payload
     decision.emit(spec, key)
@@ -75,7 +78,7 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
     spec = facts.Submitted(
         command.name,
         command.namespace,
-        command.uid or f"{source.inbox[0]}{source.id}",
+        command.uid or (f"{source.login.name}-{source.id}" if source.login else f"{source.inbox[0]}{source.id}"),
         command.executor,
         command.queue or _default_queue(state, command),
         priority=None,
@@ -90,6 +93,8 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
         max_execution_seconds=command.max_execution_seconds,
         lease_seconds=command.lease_seconds,
         inbox=source.inbox,
+        user=source.login.name if source.login else command.user,
+        user_proven=source.login is not None,
     )
     if command.annotations:
         spec.after = tuple(_bound(state, spec.namespace, parent) for parent in dependencies(command.annotations))
@@ -235,18 +240,18 @@ def _update_priority(state: State, workload: Workload, changed: facts.Updated, c
         changed.priority = workload.priority
 
 
-def cancel(decision: Decision, workload: Workload, command: Cancel | Delete) -> None:
+def cancel(decision: Decision, workload: Workload, by: str = "") -> None:
     """An adapter has to stop the work first. Work that its submitter runs is trusted to stop at once."""
     if EXECUTORS[workload.executor].run_by_submitter or not workload.admitted_at:
-        lifecycle.finish(decision, workload, "Cancelled")
+        lifecycle.finish(decision, workload, "Cancelled", by=by)
     elif not (workload.eviction and workload.eviction.reason == "Cancelled"):
-        lifecycle.evict(decision, workload, "Cancelled", "the workload is cancelled")
+        lifecycle.evict(decision, workload, "Cancelled", "the workload is cancelled", by=by)
 
 
 def remove(decision: Decision, workload: Workload, command: Delete, source: InboxEntry) -> None:
     """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
     lifecycle.tell_children(decision, workload)
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
-        cancel(decision, workload, command)
+        cancel(decision, workload, source.sender(command.user))
     if not workload.holds_quota or (command.uid and source.inbox == "control"):
         decision.emit(facts.Removed(workload.uid), workload.key)

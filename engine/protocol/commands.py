@@ -10,7 +10,8 @@ from tidegate.engine.model.objects.pods import PodTemplate, Toleration
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 from tidegate.engine.protocol.arrays import MAX_ARRAY_INDEX, MAX_ARRAY_SIZE
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
-from tidegate.engine.protocol.records import Admission, CheckState, Inbox, Owner, PodSetUpdate
+from tidegate.engine.protocol.records import Admission, CheckState, Inbox, Owner, PodSetUpdate, user_label
+from tidegate.engine.protocol.users import Login
 
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
 MAX_COMMAND_DEPTH = 100
@@ -38,6 +39,11 @@ class InboxEntry(NamedTuple):
     """Why it is rejected unread, if it is."""
     has_room: bool = True
     """False while Redis is too full for new workloads."""
+    login: Login | None = None
+    """Whose own inbox it came in on."""
+
+    def sender(self, claimed_user: str) -> str:
+        return self.login.name if self.login else user_label(claimed_user, is_proven=False)
 
 
 class Command(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
@@ -115,6 +121,8 @@ class Submit(WorkloadCommand, kw_only=True):
     owner: Owner | None = None
     created_at: Timestamp | None = None
     array: ArrayMember | None = None
+    user: Name = ""
+    """The Unix user that the sender claims to be. A login takes its place."""
 
 
 class Adopt(Submit, kw_only=True):
@@ -166,6 +174,7 @@ class Postpone(Report, kw_only=True):
 
 class Cancel(WorkloadCommand, kw_only=True):
     op = "cancel"
+    user: Name = ""
 
 
 class Renew(Report, kw_only=True):
@@ -207,6 +216,7 @@ class Delete(Command, kw_only=True):
     name: Name
     namespace: Name = "default"
     uid: Name = ""
+    user: Name = ""
 
 
 class CloseArray(Command, kw_only=True):

@@ -189,6 +189,7 @@ class Finished(Record):
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
+    cancelled_by: str = ""
 
 
 class Removed(Record):

@@ -10,7 +10,8 @@ import msgspec
 from tidegate.engine.model.objects.pods import PodSpec, Toleration
 from tidegate.engine.protocol.executors import Executor
 
-Inbox = Literal["submissions", "control"]
+Inbox = str
+"""`submissions`, `control`, or `user:NAME` for a login's own."""
 Phase = Literal["Pending", "Reserved", "Admitted", "Evicting", "Finished"]
 Outcome = Literal["Succeeded", "Failed", "Cancelled"]
 CheckState = Literal["Pending", "Ready", "Retry", "Rejected"]
@@ -21,6 +22,11 @@ HOLDING: frozenset[Phase] = frozenset({"Reserved", "Admitted", "Evicting"})
 
 def workload_key(namespace: str, name: str) -> str:
     return f"{namespace}/{name}"
+
+
+def user_label(name: str, *, is_proven: bool) -> str:
+    """A person as shown. A login's name has no space, so no claimed name can pass for one."""
+    return name if is_proven or not name else f"{name} (unproven)"
 
 
 class Record(msgspec.Struct, rename="camel", omit_defaults=True, gc=False):
@@ -123,6 +129,7 @@ class Eviction(Record):
     preemptor: str = ""
     preemptor_queue: str = ""
     requeue_at: int = 0
+    cancelled_by: str = ""
 
 
 class EvictionCount(Record):
@@ -164,6 +171,19 @@ class WorkloadSpec(Record):
     retries: int = 0
     inbox: Inbox = "submissions"
     array: Membership | None = None
+    user: str = ""
+    """The person who owns it. Empty if its sender did not say, as for a job in a cluster."""
+    user_proven: bool = False
+    """Whether `user` is a Redis login. If not, it is only the Unix user that the sender claimed to be."""
+
+    @property
+    def login(self) -> str:
+        """Its owner, if that is proven."""
+        return self.user if self.user_proven else ""
+
+    @property
+    def user_label(self) -> str:
+        return user_label(self.user, is_proven=self.user_proven)
 
     @property
     def key(self) -> str:
@@ -218,6 +238,8 @@ class Workload(WorkloadSpec, kw_only=True):
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
+    cancelled_by: str = ""
+    """The `user_label` of whoever cancelled it."""
     earlier_uids: tuple[str, ...] = ()
     """Recent workloads of this name, so that a late copy of their `submit` creates nothing."""
     ungated_pods: int = 0

@@ -25,7 +25,7 @@ _WAITS = "p50", "p90", "p99", "max"
     "--by",
     default="clusterqueue",
     metavar="WHAT",
-    help="clusterqueue, localqueue, namespace, flavor or label:KEY.  [default: clusterqueue]",
+    help="clusterqueue, localqueue, namespace, flavor, user or label:KEY.  [default: clusterqueue]",
 )
 @time_option("--since", "From this time, such as 2025-03-01 or 7d.  [default: the beginning]")
 @time_option("--until", "Up to this time.  [default: now]")
@@ -41,7 +41,7 @@ def usage(
 
     \b
     Examples:
-      tidegate usage --since 7d
+      tidegate usage --by user --since 7d
       tidegate usage --by label:team --since 2025-03-01T00:00Z --until 2025-04-01T00:00Z -o csv
     """
     from tidegate.engine.answers.usage import usage as total_usage

@@ -12,7 +12,7 @@ from tidegate.engine.handlers import lifecycle, reports, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Cancel, Finish, InboxEntry, Ready, Reclaim, Release, SetCheck, Submit
+from tidegate.engine.protocol.commands import Finish, InboxEntry, Ready, Reclaim, Release, SetCheck, Submit
 from tidegate.engine.protocol.records import Record, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.priority import set_priority
@@ -134,7 +134,7 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
             decision.emit(replace(fact, attempt=max(fact.attempt, workload.attempt + 1)), workload.key)
             decision.state.agenda.review[workload.key] = None
         case Cancellation():
-            submissions.cancel(decision, workload, Cancel(name=name))
+            submissions.cancel(decision, workload)
         case Edit():
             fixed = _FIXED_WHILE_HOLDING if workload.holds_quota else ()
             changes = {field: value for field, value in fact.fields.items() if field not in fixed}

@@ -58,9 +58,14 @@ class Period(Record):
     """By label, then value."""
     lacks_labels: bool = False
     """Whether some label was left out for lack of room."""
+    users: dict[str, Totals] = {}
+    """By `namespace user`, for the work that has an owner."""
 
     def account(self, name: str) -> Totals:
         return self.accounts.get(name) or _open(self.accounts, name, MAX_ACCOUNTS, _OTHER_ACCOUNT)
+
+    def user(self, name: str) -> Totals:
+        return self.users.get(name) or _open(self.users, name, MAX_ACCOUNTS, f"{OTHER} {OTHER}")
 
     def labelled(self, label: str, value: str) -> Totals:
         values = self.labels.get(label)
@@ -77,12 +82,14 @@ class Period(Record):
         # Sorted, so that what overflows does not depend on how a snapshot ordered its keys.
         for name in sorted(later.accounts):
             self.account(name).add(later.accounts[name])
+        for name in sorted(later.users):
+            self.user(name).add(later.users[name])
         for label in sorted(later.labels):
             for value in sorted(later.labels[label]):
                 self.labelled(label, value).add(later.labels[label][value])
 
     def figures(self) -> int:
-        groups = self.accounts, *self.labels.values()
+        groups = self.accounts, self.users, *self.labels.values()
         return sum(4 + len(each.held) + len(each.lost) + len(each.waits) for group in groups for each in group.values())
 
 
