@@ -226,6 +226,7 @@ def _let_go(state: State, holder: Holder) -> None:
 
 def _count_holder(state: State, holder: Holder, sign: int) -> None:
     queue, local, touched = holder.queue, holder.local_queue, state.touched
+    queue.least_needed = None
     if queue.holder_sums:
         queue.holder_sums = {}
     if holder.workload.admitted_at:

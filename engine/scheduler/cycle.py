@@ -7,13 +7,12 @@ from tidegate.engine.rules.ordering import age
 from tidegate.engine.scheduler.assignment import FIT, NO_FIT, Assignment, Head, Victim
 from tidegate.engine.scheduler.backfill import HELD, Holds
 from tidegate.engine.scheduler.claims import settle_claims, vacated_claims
-from tidegate.engine.scheduler.fit.assign import assign, pod_set_assignments, verdict
+from tidegate.engine.scheduler.fit.assign import assign, verdict
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.heads import Heads, keeps_quota
 from tidegate.engine.scheduler.lines import keep_ready
-from tidegate.engine.scheduler.reservation import admission_is_blocked, reserve
+from tidegate.engine.scheduler.reservation import admission_is_blocked, pod_set_assignments, reserve
 from tidegate.engine.scheduler.serving_order import serving_order
-from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_if_free, is_unopposed
 from tidegate.engine.scheduler.trial import Trial, fits, is_vacant
 from tidegate.engine.state.queues import Allocation, Holder, Line, Tree
 from tidegate.engine.state.state import State
@@ -45,7 +44,7 @@ def run_cycle(decision: Decision, tree: Tree, finder: Heads) -> bool:
     # 4. They are served in order. What a head that fails keeps from later ones lasts for this cycle alone.
     failed: list[tuple[Head, Waiting]] = []
     with Trial() as kept:
-        for head in serving_order(state, heads):
+        for head in serving_order(state, heads) if heads else ():
             holds = finder.holds if state.base.seq == seq and not settles else None
             if reason := _serve(decision, head, kept, holds, is_alone=len(heads) + len(hopeless) == 1 and not settles):
                 failed.append((head, reason))
@@ -68,7 +67,7 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
             with kept.suspended():  # counted as taken, kept quota would hide a hold or put off its start
                 if (holds or Holds(decision.state)).against(head.workload, assignment):
                     return HELD
-        _try_to_reserve(decision, head, is_alone)
+        _try_to_reserve(decision, head, is_alone, has_changed=holds is None)
     elif assignment.victims or (assignment.victims is not None and _holds_up_preemption(decision.state, head)):
         queue.preemption_skips = int(not _try_to_preempt(decision, head, assignment.victims))
     else:
@@ -89,10 +88,11 @@ def _holds_up_preemption(state: State, head: Head) -> bool:
         return bool(assign(state, head.queue, head.workload, head.demand).victims)
 
 
-def _try_to_reserve(decision: Decision, head: Head, is_alone: bool) -> None:
+def _try_to_reserve(decision: Decision, head: Head, is_alone: bool, has_changed: bool) -> None:
     state, (queue, line, workload, demand, assignment) = decision.state, head
     if not is_alone and not fits(assignment):
-        keep_ready(state, line, _KEPT)
+        if not has_changed:  # or else the next cycle judges it again
+            keep_ready(state, line, _KEPT)
     elif not is_alone and not is_vacant(assignment):
         _claim(decision, head)  # an earlier head's victims leave enough for both
     elif admission_is_blocked(state):
@@ -100,17 +100,6 @@ def _try_to_reserve(decision: Decision, head: Head, is_alone: bool) -> None:
         state.agenda.blocked[queue.tree] = None
     else:
         reserve(decision, workload, demand, assignment)
-        if is_alone and state.shortcuts and line.members and is_unopposed(state, queue, line):
-            _reserve_for_those_behind(decision, head)
-
-
-def _reserve_for_those_behind(decision: Decision, head: Head) -> None:
-    """What the next cycles would do, for as long as the line's workloads fit. An array of jobs is admitted here."""
-    state, (queue, line, _, demand, _) = decision.state, head
-    while line.members and not (decision.full or state.agenda.review or admission_is_blocked(state)):
-        if (assignment := first_choice_if_free(queue, demand)) is None:
-            return
-        reserve(decision, state.workloads[line.members.first()[-1]], demand, assignment)
 
 
 def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bool:

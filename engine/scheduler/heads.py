@@ -57,8 +57,7 @@ class Heads:
         found = [self._head_of(queue) for queue in queues]
         heads = [head for head in found if isinstance(head, Head)]
         hopeless = [head for head in found if isinstance(head, Hopeless)]
-        feasible = sum(head.assignment.feasible for head in heads)
-        if not (feasible and hopeless):
+        if not (hopeless and (feasible := sum([head.assignment.feasible for head in heads]))):
             return heads, hopeless
         # A failure can still affect a head that could start: by keeping quota from it, or by its place in a tournament.
         is_fair = self._state.configuration.fair_sharing is not None

@@ -9,6 +9,7 @@ from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.shortcuts.reach import needs_of
+from tidegate.engine.scheduler.shortcuts.sleepers import worth_waking
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.queues import Line, QueueState, Tree
 from tidegate.engine.state.state import State
@@ -27,7 +28,7 @@ def file_changed_lines(state: State, most_steps: float = math.inf) -> int:
             agenda.unfiled.setdefault(line.local_queue, {})[line.shape] = line
     agenda.lines.clear()
     # The shortest first, so that one long backlog keeps no other queue waiting.
-    for local, lines in sorted(agenda.unfiled.items(), key=lambda each: len(each[1])):
+    for local, lines in sorted(agenda.unfiled.items(), key=lambda each: len(each[1])) if agenda.unfiled else ():
         while lines and steps < most_steps:
             _, line = lines.popitem()
             if line.members and line.filed is None:
@@ -62,7 +63,7 @@ def first_in_line(state: State, queue: QueueState) -> tuple[Line, Workload] | No
 
 
 def wake(state: State, tree: Tree) -> None:
-    for queue in tree.with_parked:
+    for queue in worth_waking(state, tree) if tree.with_parked else ():
         for waitlist in queue.waitlists.values():
             waitlist.passed = 0
             while waitlist.parked:
@@ -71,8 +72,10 @@ def wake(state: State, tree: Tree) -> None:
                     waitlist.backlog.insert(rank, needs_of(state, queue, line))
                 else:
                     waitlist.ready.push(rank)
-    tree.with_ready.update(tree.with_parked)
-    tree.with_parked = {queue: None for queue in tree.with_parked if queue.waitlists}
+        if queue.waitlists:
+            tree.with_ready[queue] = None
+        else:
+            del tree.with_parked[queue]
     tree.claims_are_due = bool(tree.with_claims)
     state.agenda.due[tree] = None
 
@@ -81,17 +84,19 @@ def park(state: State, queue: QueueState, line: Line) -> None:
     """For a ready line."""
     waitlist, rank = _waitlist_of(line), line_rank(line)
     backlog = waitlist.backlog
-    queue.tree.with_parked[queue] = None
+    queue.tree.with_parked[queue] = queue.least_needed = None
     if waitlist.passed < len(backlog) and backlog.at(waitlist.passed) == rank:
         waitlist.passed += 1
-        return
-    waitlist.take_out(line.shape)
-    is_before_the_woken = waitlist.passed == len(backlog) or rank < backlog.at(waitlist.passed)
-    if is_before_the_woken and _belongs_in_backlog(state, queue, line):
-        backlog.insert(rank, needs_of(state, queue, line))
-        waitlist.passed += 1
     else:
-        waitlist.parked[line.shape] = rank
+        waitlist.take_out(line.shape)
+        is_before_the_woken = waitlist.passed == len(backlog) or rank < backlog.at(waitlist.passed)
+        if is_before_the_woken and _belongs_in_backlog(state, queue, line):
+            backlog.insert(rank, needs_of(state, queue, line))
+            waitlist.passed += 1
+        else:
+            waitlist.parked[line.shape] = rank
+    if len(queue.waitlists) == 1 and not waitlist.has_ready:
+        queue.tree.with_ready.pop(queue, None)
 
 
 def keep_ready(state: State, line: Line, verdict: Waiting) -> None:
@@ -111,7 +116,7 @@ def set_verdict(state: State, line: Line, verdict: Waiting) -> None:
 
 def check_budgets(state: State, tree: Tree) -> None:
     """Only time spends or renews a budget, so a queue's lines are looked at only when one has run out or renewed."""
-    if not state.base.spending or tree.budgets_checked_at == state.now:
+    if tree.budgets_checked_at == state.now:
         return
     tree.budgets_checked_at = state.now
     for queue in tree.queues:
@@ -159,13 +164,14 @@ def _file(state: State, line: Line) -> int:
     line.filed = queue, line.local_queue if ranks_by_usage(state, queue) else None
     _note_age(queue, line)
     _join(state, queue, line, spent_budget(state, queue, line))
-    return _STEPS_TO_FILE + sum(len(group.options) for _, _, group in line.demand.at_fewest_pods())
+    return _STEPS_TO_FILE + len(line.demand.pod_sets) * len(queue.planned)
 
 
 def _join(state: State, queue: QueueState, line: Line, spent: Balance | None) -> None:
     if spent:
         queue.over_budget[line.shape] = line
-        queue.spent_budgets.add((spent.queue, spent.resource, spent.renews_at))
+        if (spent.queue, spent.resource, spent.renews_at) not in (queue.spent_budgets or ()):
+            queue.spent_budgets = None
         set_verdict(state, line, spent.waiting)
         state.agenda.wake_at(queue, spent.renews_at)
     else:

@@ -6,6 +6,7 @@ from tidegate.engine.scheduler.heads import Heads, OutOfSteps
 from tidegate.engine.scheduler.lines import check_budgets, file_changed_lines, wake
 from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.scheduler.reservation import admission_is_blocked
+from tidegate.engine.scheduler.shortcuts.first_choice import admit_unopposed
 from tidegate.engine.state.agenda import Agenda
 from tidegate.engine.state.queues import Tree
 from tidegate.engine.state.state import State
@@ -66,9 +67,15 @@ def _end_pauses(agenda: Agenda, now: int) -> None:
 def _advance(decision: Decision, tree: Tree) -> None:
     """Runs cycles until one has decided something, or the tree is at rest."""
     state, agenda, seq = decision.state, decision.state.agenda, decision.state.base.seq
-    check_budgets(state, tree)
-    if not tree.stopping:
+    if state.base.spending:
+        check_budgets(state, tree)
+    if tree.preempting and not tree.stopping:
         tree.end_wait()
+    if tree.with_ready and state.shortcuts:
+        admit_unopposed(decision, tree)
+        if state.base.seq != seq:
+            agenda.due[tree] = None
+            return
     finder = None
     while (tree.with_ready or tree.claims_are_due) and (not tree.stopping or (tree.preempting and not tree.all_wait)):
         is_settling = tree.claims_are_due and not tree.stopping

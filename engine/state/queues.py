@@ -129,10 +129,12 @@ class QueueState(QuotaScope):
 
         self.waitlists: dict[LocalQueueState | None, Waitlist] = {}
         """One under None, or one for each LocalQueue where usage ranks those. None is empty."""
+        self.least_needed: Usage | None = None
+        """No parked line can start unless one of these is free. Forgotten when a line parks, or a holder changes."""
         self.over_budget: dict[str, Line] = {}
         """Lines that are in no waitlist until a budget renews."""
-        self.spent_budgets: set[tuple[str, str, int]] = set()
-        """Each one's queue, resource and renewal, when they were last checked."""
+        self.spent_budgets: set[tuple[str, str, int]] | None = None
+        """Each one's queue, resource and renewal, when they were last checked. None if that is out of date."""
         self.by_age: dict[int, KeyedHeap] = {}
         """With backfill, the lines of each priority. Entries are (queue time, event number, shape)."""
         self.last_preemptor = ""
@@ -229,6 +231,8 @@ class Line:
             waitlist.take_out(self.shape)
             if waitlist.is_empty:
                 del queue.waitlists[group]
+                if not queue.waitlists:
+                    queue.tree.with_ready.pop(queue, None)
 
 
 class Allocation(msgspec.Struct, eq=False):

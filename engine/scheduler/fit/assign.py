@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 from tidegate.engine.model.basics.quantity import format_amount
-from tidegate.engine.protocol.records import PodSetAssignment, Workload
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.assignment import NO_FIT, Assignment, Refusal
 from tidegate.engine.scheduler.fit.flavors import FlavorScan
@@ -69,31 +69,6 @@ def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict
                 low = fewer + 1
         return found
     return None
-
-
-def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
-    """The assignment as the log records it, with all that an executor needs to know about the flavors."""
-    choice: tuple[object, ...] = ()
-    if demand.first_choice is None or assignment.chosen is not demand.first_choice.chosen:
-        choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
-    if choice not in demand.recorded:
-        demand.recorded[choice] = _record(demand, assignment)
-    return demand.recorded[choice]
-
-
-def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
-    recorded = []
-    for index, (pod_set, count) in enumerate(zip(demand.pod_sets, assignment.counts, strict=True)):
-        entry = PodSetAssignment(pod_set.name, count, {}, {})
-        for group_index, group in enumerate(pod_set.groups):
-            option = assignment.chosen[index, group_index]
-            entry.node_selector.update(option.flavor.spec.node_labels)
-            entry.tolerations += option.flavor.spec.tolerations
-            for resource, per_pod in group.per_pod.items():
-                entry.flavors[resource] = option.name
-                entry.usage[resource] = format_amount(resource, per_pod * count)
-        recorded.append(entry)
-    return tuple(recorded)
 
 
 def verdict(demand: Demand, assignment: Assignment) -> Waiting:

@@ -1,10 +1,11 @@
 """The usual case: the first flavors have room, so a scan would stop at them."""
 
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.scheduler.assignment import FIT, Assignment
+from tidegate.engine.scheduler.reservation import admission_is_blocked, reserve
 from tidegate.engine.scheduler.trial import fits, is_vacant
 from tidegate.engine.state.demand import Demand, FirstChoice, PodSetDemand
-from tidegate.engine.state.queues import Line, QueueState
-from tidegate.engine.state.state import State
+from tidegate.engine.state.queues import QueueState, Tree
 
 
 def first_choice_of(pod_sets: list[PodSetDemand]) -> FirstChoice | None:
@@ -33,10 +34,27 @@ def first_choice_if_free(queue: QueueState, demand: Demand) -> Assignment | None
     return assignment
 
 
-def is_unopposed(state: State, queue: QueueState, line: Line) -> bool:
-    """Whether the next cycles, in whichever tree, would look at nothing but this line and the free quota."""
-    tree, agenda = queue.tree, state.agenda
-    if agenda.due or agenda.woken or len(tree.with_ready) > 1 or tree.with_claims or tree.with_backfill:
-        return False
-    ready = sum(len(each.ready) + len(each.backlog) - each.passed for each in queue.waitlists.values())
-    return ready == 1 and not (queue.last_preemptor or tree.stopping)
+def admit_unopposed(decision: Decision, tree: Tree) -> None:
+    """What the next cycles would do where one line is ready, for as long as its first flavors have room.
+
+    An array of jobs is admitted here, and so is most work on an idle queue.
+    """
+    state, agenda = decision.state, decision.state.agenda
+    if len(tree.with_ready) != 1 or tree.with_claims or tree.with_backfill or tree.stopping:
+        return
+    (queue,) = tree.with_ready
+    if len(queue.waitlists) != 1 or queue.last_preemptor:
+        return
+    (waitlist,) = queue.waitlists.values()
+    if len(waitlist.ready) + len(waitlist.backlog) - waitlist.passed != 1:
+        return
+    line = state.lines[waitlist.first()[-1]]
+    assert line.demand is not None
+    assignment = first_choice_if_free(queue, line.demand)
+    while assignment and not admission_is_blocked(state):
+        reserve(decision, state.workloads[line.members.first()[-1]], line.demand, assignment)
+        if not line.members or agenda.due or agenda.woken or agenda.review or decision.full:
+            return
+        # On its own a queue cannot come to borrow, and so choose otherwise, and has no less room planned than held.
+        if queue.parent or not is_vacant(assignment):
+            assignment = first_choice_if_free(queue, line.demand)

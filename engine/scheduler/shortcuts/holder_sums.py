@@ -17,6 +17,12 @@ def held_up_to(queue: QueueState, priority: int) -> Usage:
     return usage
 
 
+def own_victims(queue: QueueState, priority: int) -> Usage:
+    """The most that a workload of this priority could take from its own queue."""
+    policy = queue.definition.spec.preemption.within_cluster_queue
+    return {} if policy == "Never" else held_up_to(queue, priority - (policy == "LowerPriority"))
+
+
 def held_by_each(queue: QueueState) -> Usage:
     """What even the smallest holder has."""
     usage = queue.holder_sums.get(None)

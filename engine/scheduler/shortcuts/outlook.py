@@ -12,6 +12,7 @@ from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.rules.usage_fairness import local_queue_usage
 from tidegate.engine.scheduler.shortcuts.alike import Alike
 from tidegate.engine.scheduler.shortcuts.reach import RUN_TIME, Reach, are_exact, needs_of
+from tidegate.engine.scheduler.shortcuts.sleepers import fails_unnoticed
 from tidegate.engine.state.backlog import Amounts, Needs, Rank
 from tidegate.engine.state.queues import Allocation, Line, QueueState
 from tidegate.engine.state.quota import Pair, Usage
@@ -67,7 +68,7 @@ class Outlook:
         """Does what the next cycles would, while all their heads are hopeless. Returns the queues that are not done."""
         idle, awake, runs = math.inf, [], []
         for queue in queues:
-            can_sleep = self._fails_unnoticed(queue)
+            can_sleep = fails_unnoticed(queue, self._is_fair)
             if queue.is_strict:
                 heads = (self._state.lines[each.first()[-1]] for each in queue.waitlists.values() if each.has_ready)
                 idle = idle if idle and all(self.is_hopeless(queue, line) for line in heads) else 0
@@ -86,12 +87,6 @@ class Outlook:
             for queue, its_runs in runs:
                 _pass(queue, its_runs, idle)
         return awake
-
-    def _fails_unnoticed(self, queue: QueueState) -> bool:
-        """Whether its failures affect no other head, and no admission can give its lines hope before a wake-up."""
-        preemption = queue.definition.spec.preemption
-        only_reclaims = preemption.reclaim_within_cohort == "Any" and preemption.borrow_within_cohort.policy == "Never"
-        return only_reclaims and not (self._is_fair or queue.tree.with_backfill)
 
     def _finds_no_victims(self, queue: QueueState, line: Line, rank: Rank, needs: Needs) -> bool:
         """Limits are loose under fair sharing. So victims are sought, once for all the requests that fare alike."""

@@ -9,7 +9,7 @@ from math import prod
 from tidegate.engine.model.basics.quantity import CEILING
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, borrowed_by, share_of
 from tidegate.engine.rules.timers import execution_ends_at
-from tidegate.engine.scheduler.shortcuts.holder_sums import held_up_to
+from tidegate.engine.scheduler.shortcuts.holder_sums import held_up_to, own_victims
 from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.backlog import Amounts, Needs
 from tidegate.engine.state.demand import Demand
@@ -63,8 +63,7 @@ class Reach:
         planned, preemption = queue.planned, queue.definition.spec.preemption
         cells = [planned[pair] for pair in pairs]
         free = _available(cells)
-        policy = preemption.within_cluster_queue
-        own = {} if policy == "Never" else held_up_to(queue, priority - (policy == "LowerPriority"))
+        own = own_victims(queue, priority)
         reclaims = queue.parent is not None and preemption.reclaim_within_cohort != "Never"
         if not own:
             return free, self._reclaimable(queue, priority, pairs, cells, free) if reclaims else []
@@ -80,7 +79,7 @@ class Reach:
         pairs: Sequence[Pair],
         cells: list[Cell],
         alone: Amounts,
-        own_victims: Trial | None = None,
+        evicted: Trial | None = None,
     ) -> list[Amounts]:
         """`alone` is what is free with the queue's own victims gone, as they are in the plan meanwhile."""
         preemption = queue.definition.spec.preemption
@@ -89,8 +88,8 @@ class Reach:
             limits = [tuple(map(max, unused, alone)), *self._within_fair_share(queue, pairs)]
         else:
             limits = [unused]
-            if queue.parent and queue.parent.parent and own_victims:
-                with own_victims.suspended():  # what a cohort is owed is judged before anyone is evicted
+            if queue.parent and queue.parent.parent and evicted:
+                with evicted.suspended():  # what a cohort is owed is judged before anyone is evicted
                     limits += _owed_to_cohorts(queue, pairs)
             elif queue.parent and queue.parent.parent:
                 limits += _owed_to_cohorts(queue, pairs)

@@ -196,3 +196,15 @@ def test_deleting_a_parent_ends_it_as_cancelling_would(annotation, state):
     story.submit("child", annotations={annotation: "parent"})
     story.send(("delete", {"kind": "Workload", "name": "parent"}))
     assert story["child"].state == state
+
+
+def test_a_line_that_waited_before_a_budget_ran_out_is_held_like_a_new_one():
+    story = Story(*queue("a", cpu=1, annotations={"tidegate/budget": "cpu=1", "tidegate/budget-period": "day"}))
+    story.submit("spender")
+    story.submit("early")
+    story.wait(2 * HOUR)
+    story.submit("late", priority=1)
+    story.finish("spender")
+    assert "budget" in story.reason("early") and "budget" in story.reason("late")
+    story.wait(22 * HOUR)
+    assert story["late"].state == "Admitted"

@@ -94,10 +94,10 @@ def test_a_finish_in_a_full_cohort_tries_only_what_has_a_chance(configuration, t
     assert story["a-3"].state == "Admitted"
 
 
-def test_an_array_takes_one_cycle_however_many_fit(tried):
+def test_an_array_is_tried_only_once_it_no_longer_fits(tried):
     story = Story(*queue("a", cpu=50))
     story.send(*(("submit", {"name": f"w{number}", "queue": "a", "requests": {"cpu": 1}}) for number in range(60)))
-    assert tried == ["w0", "w50"]
+    assert tried == ["w50"]
     assert list(story.state.holders) == [f"default/w{number}" for number in range(50)]
 
 
