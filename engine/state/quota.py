@@ -96,7 +96,11 @@ class Cells(dict[Pair, Cell]):
     def add(self, usage: Usage, sign: int = 1) -> None:
         """Takes quota, or with a sign of -1 returns it."""
         for pair, amount in usage.items():
-            self[pair].add(sign * amount)
+            cell = self[pair]
+            if cell.parent is None:
+                cell.used += sign * amount
+            else:
+                cell.add(sign * amount)
 
     def have_room(self, usage: Usage) -> bool:
         for pair, amount in usage.items():  # noqa: SIM110 (a generator costs more than the test)
