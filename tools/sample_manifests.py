@@ -44,3 +44,12 @@ def job(name: str, in_namespace: str, queue: str | None, requests: Mapping[str, 
     metadata = {"name": name, "namespace": in_namespace, "labels": {QUEUE_NAME: queue} if queue else {}}
     spec = {"template": pod_template(requests), **spec}
     return {"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata, "spec": spec}
+
+
+def role_binding(name: str, cluster_role: str, user: str) -> Json:
+    group = "rbac.authorization.k8s.io"
+    return {
+        "metadata": {"name": name},
+        "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": cluster_role},
+        "subjects": [{"apiGroup": group, "kind": "User", "name": user}],
+    }

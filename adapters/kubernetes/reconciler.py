@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_cluster
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
@@ -77,7 +78,9 @@ class Reconciler:
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
         leftovers = Leftovers(cluster, scope, observer.pods)
-        self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits, leftovers)
+        self._planner = Planner(
+            cluster, scope, Deferred(cluster, store), self._edits, leftovers, Countersigner(cluster, store)
+        )
         self._announcer = Announcer(cluster, self._writes)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)

@@ -40,6 +40,16 @@ type: Opaque
 apiVersion: v1
 kind: Secret
 metadata:
+  name: tidegate-signing-key
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: configuration
+type: Opaque
+---
+apiVersion: v1
+kind: Secret
+metadata:
   name: tidegate-webhook-server-cert
   namespace: tidegate-system
   labels:

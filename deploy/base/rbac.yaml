@@ -81,6 +81,12 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
   - scheduling.k8s.io
   resources:
   - priorityclasses
@@ -383,6 +389,7 @@ rules:
   - update
   resourceNames:
   - tidegate-credentials
+  - tidegate-signing-key
   - tidegate-webhook-server-cert
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -42,7 +42,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.jobs.batch.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/jobs.batch
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -83,7 +145,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.deployments.apps.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/deployments.apps
+      port: 443
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -120,7 +244,8 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -161,7 +286,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.statefulsets.apps.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/statefulsets.apps
+      port: 443
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - statefulsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -202,7 +389,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.jobsets.jobset.x-k8s.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/jobsets.jobset.x-k8s.io
+      port: 443
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -243,7 +492,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.jaxjobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/jaxjobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -284,7 +595,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.mpijobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/mpijobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -325,7 +698,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.paddlejobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/paddlejobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -366,7 +801,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.pytorchjobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/pytorchjobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -407,7 +904,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.tfjobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/tfjobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -448,7 +1007,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.xgboostjobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/xgboostjobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -489,7 +1110,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.rayclusters.ray.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/rayclusters.ray.io
+      port: 443
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -530,7 +1213,69 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.rayjobs.ray.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/rayjobs.ray.io
+      port: 443
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -567,15 +1312,37 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: concerned
-    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
-      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (request.operation ==
-      'CREATE' && !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion
-      + '/' + owner.kind) in ["batch/v1/Job", "apps/v1/Deployment", "apps/v1/StatefulSet", "jobset.x-k8s.io/v1alpha2/JobSet",
-      "kubeflow.org/v1/JAXJob", "kubeflow.org/v2beta1/MPIJob", "kubeflow.org/v1/PaddleJob", "kubeflow.org/v1/PyTorchJob",
-      "kubeflow.org/v1/TFJob", "kubeflow.org/v1/XGBoostJob", "ray.io/v1/RayCluster", "ray.io/v1/RayJob"]) && (object.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()
-      || !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue())))
+    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (request.operation ==
+      ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
+      && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
+      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -616,15 +1383,37 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: concerned
-    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
-      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (request.operation ==
-      'CREATE' && !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion
-      + '/' + owner.kind) in ["batch/v1/Job", "apps/v1/Deployment", "apps/v1/StatefulSet", "jobset.x-k8s.io/v1alpha2/JobSet",
-      "kubeflow.org/v1/JAXJob", "kubeflow.org/v2beta1/MPIJob", "kubeflow.org/v1/PaddleJob", "kubeflow.org/v1/PyTorchJob",
-      "kubeflow.org/v1/TFJob", "kubeflow.org/v1/XGBoostJob", "ray.io/v1/RayCluster", "ray.io/v1/RayJob"]) && (object.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()
-      || !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue())))
+    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (request.operation ==
+      ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
+      && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
+      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -665,18 +1454,81 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: managed
-    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
-      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue())
+    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (oldObject != null &&
+      oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
+      != oldObject.metadata.?labels[?key])))'
   - name: concerned
-    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
-      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (request.operation ==
-      'CREATE' && !(object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion
-      + '/' + owner.kind) in ["batch/v1/Job", "apps/v1/Deployment", "apps/v1/StatefulSet", "jobset.x-k8s.io/v1alpha2/JobSet",
-      "kubeflow.org/v1/JAXJob", "kubeflow.org/v2beta1/MPIJob", "kubeflow.org/v1/PaddleJob", "kubeflow.org/v1/PyTorchJob",
-      "kubeflow.org/v1/TFJob", "kubeflow.org/v1/XGBoostJob", "ray.io/v1/RayCluster", "ray.io/v1/RayJob"]) && (object.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()
-      || !object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue())))
+    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (request.operation ==
+      ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
+      && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
+      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: workloads.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /guard
+      port: 443
+  rules:
+  - apiGroups:
+    - kueue.x-k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - workloads
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector: {}
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -724,7 +1576,8 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: NoneOnDryRun
@@ -871,7 +1724,92 @@ webhooks:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
-      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations)'
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 1
+  admissionReviewVersions:
+  - v1
+- name: unqueued-kinds.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /warn-of-kind
+      port: 443
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - sparkoperator.k8s.io
+    apiVersions:
+    - v1beta2
+    resources:
+    - sparkapplications
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: newly-labelled
+    expression: (oldObject == null || !oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].hasValue()) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false))
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None

@@ -73,7 +73,7 @@ class KindsTenant(Tenant):
 
 
 def _state(pod):
-    return "terminating" if deleting(pod) else "gated" if marks.Pod(pod).gated else "started"
+    return "terminating" if deleting(pod) else "gated" if marks.ADMISSION_GATE in marks.gate_names(pod) else "started"
 
 
 def workload_of(obj):

@@ -53,6 +53,24 @@ class Tenant:
     def delete(self, resource, name, propagation="Background"):
         self.plane.request("DELETE", resource.path(self.name, name), {"propagationPolicy": propagation})
 
+    def unreviewed(self, method, path, body):
+        """A write that our webhook does not see, as are those of the adapter, and were those of Kueue."""
+        self.plane.tokens["adapter"] = json.loads(self.installed.kubeconfig.read_text())["users"][0]["user"]["token"]
+        return self.plane.request(method, f"{path}?fieldManager=tidegate", body, user="adapter")
+
+    def let_in(self, user):
+        """Gives a user the rights of a tenant: Kubernetes' `edit` role, and Kueue's for batch users."""
+        for role in ("edit", "kueue-batch-user-role"):
+            binding = samples.role_binding(f"{user}-{role}", role, user)
+            self.plane.request(
+                "POST", f"/apis/rbac.authorization.k8s.io/v1/namespaces/{self.name}/rolebindings", binding
+            )
+        eventually(
+            lambda: (
+                self.plane.try_kubectl("auth", "can-i", "create", "pods", "-n", self.name, user=user).returncode == 0
+            )
+        )
+
     def queue(self, cpu=1, flavor_spec=None, **spec):
         self.create(samples.kueue_object("ResourceFlavor", self.name, spec=flavor_spec or {}))
         self.create(samples.cluster_queue(self.name, {self.name: {"cpu": cpu}}, **spec))

@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.install.redis_server import redis_objects
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.errors import TidegateError
@@ -63,7 +64,7 @@ def _namespace(name: str) -> Json:
 def _configuration(options: Options) -> list[Json]:
     """The Secrets are empty, and the adapter fills them. As they exist, it needs no right to create Secrets."""
     namespace, management = options.config.namespace, options.config.internal_cert_management
-    secrets = [names.CREDENTIALS, *([management.webhook_secret_name] if management.enable else [])]
+    secrets = [names.CREDENTIALS, SIGNING_KEY_SECRET, *([management.webhook_secret_name] if management.enable else [])]
     data = {names.CONFIG_FILE: options.config_yaml}
     return [
         manifest("v1", "ConfigMap", names.CONFIG_MAP, namespace, "configuration", data=data),

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from tidegate.adapters.kubernetes.install import names, redis_server
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
-from tidegate.adapters.kubernetes.webhook.certificates import SECRETS
+from tidegate.adapters.kubernetes.kube.resources import SECRETS
 from tidegate.engine.errors import TidegateError
 
 

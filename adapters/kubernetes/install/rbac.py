@@ -7,6 +7,7 @@ from tidegate.adapters.kubernetes.install.crds.definitions import KUEUE_KINDS
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING, WEBHOOK_CONFIGURATION
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd_name
 from tidegate.engine.model.basics.labels import GROUP
@@ -28,7 +29,7 @@ def adapter_user(namespace: str) -> str:
 
 def adapter_rbac(config: Configuration) -> list[Json]:
     namespace = config.namespace
-    secrets = [names.CREDENTIALS, config.internal_cert_management.webhook_secret_name]
+    secrets = [names.CREDENTIALS, SIGNING_KEY_SECRET, config.internal_cert_management.webhook_secret_name]
     return [
         manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
         *_granted("adapter", "ClusterRole", namespace, list(_cluster_rules(config))),
@@ -57,6 +58,7 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("", "limitranges namespaces", _READ)
     yield _rule("", "events", "create")
     yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
+    yield _rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)
     yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment

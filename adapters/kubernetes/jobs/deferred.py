@@ -11,10 +11,12 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming, size_of
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob
+from tidegate.adapters.kubernetes.kinds.start import creation_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import JOBS, NAMESPACES, Json, dig
+from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.commands import Command, Finish, Postpone, Release, Update
 from tidegate.engine.protocol.records import Workload
@@ -87,7 +89,7 @@ class Deferred:
         if not manifest or manifest.get("kind") != "Job" or not isinstance(manifest.get("spec"), dict):
             return failed_to_start(record, "the kubernetes executor runs only batch/v1 Job manifests")
         try:
-            await self._cluster.create(JOBS, _job_for(record, manifest))
+            await self._cluster.create(JOBS, _job_for(record, manifest, self._cluster.signer))
         except ApiError as error:
             if _may_pass(error):
                 return postponement(record, f"the API server refused the Job: {error}")
@@ -106,7 +108,7 @@ def _may_pass(error: ApiError) -> bool:
     return error.status == 403 and not re.search("denied (the )?request", str(error))
 
 
-def _job_for(record: Workload, manifest: Json) -> Json:
+def _job_for(record: Workload, manifest: Json, signer: Signer) -> Json:
     def given(part: str) -> Json:
         entries = dig(manifest, "metadata", part)
         return {k: v for k, v in entries.items() if k not in _RESERVED_KEYS} if isinstance(entries, dict) else {}
@@ -116,7 +118,7 @@ def _job_for(record: Workload, manifest: Json) -> Json:
         job_labels[labels.PRIORITY_CLASS] = record.priority_class
     if record.max_execution_seconds:
         job_labels[labels.MAX_EXEC_TIME] = str(record.max_execution_seconds)
-    annotations = given("annotations") | {names.CREATED_FOR: record.uid}
+    annotations = given("annotations") | creation_annotations(record.key, record.uid, signer)
     metadata: Json = {
         "name": record.name,
         "namespace": record.namespace,

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
@@ -22,9 +23,9 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, dig
+from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics.duration import duration_ms
-from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.errors import InvalidError, decode
 from tidegate.engine.protocol.commands import (
     Adopt,
     Command,
@@ -36,25 +37,36 @@ from tidegate.engine.protocol.commands import (
     Submit,
     Ungate,
     Update,
+    encode_command,
 )
 from tidegate.engine.protocol.kueue_view import eviction_reason
 from tidegate.engine.protocol.records import Owner, Workload
+from tidegate.engine.protocol.submit_forms import check_submit
 
-_OWNER_WAIT_S = 2
+_MAX_ADOPTED_ANNOTATION = 1024
 
 
 class Planner:
     def __init__(
-        self, cluster: Cluster, scope: JobScope, deferred: Deferred, edits: Edits, leftovers: Leftovers
+        self,
+        cluster: Cluster,
+        scope: JobScope,
+        deferred: Deferred,
+        edits: Edits,
+        leftovers: Leftovers,
+        countersigner: Countersigner,
     ) -> None:
         self._cluster = cluster
         self._scope = scope
         self._deferred = deferred
         self._edits = edits
+        self._countersigner = countersigner
         self._leftovers = leftovers
 
     def plan(self, observed: Observation, *, refusal: str = "") -> Plan:
         """`refusal` is what the API server has said, time after time, to the writes for the record's present state."""
+        if signing := self._countersigner.write_for(observed):
+            return Plan(write=signing)
         leftovers = self._leftovers.find(observed)
         plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
         self._leftovers.wait_for(leftovers, observed, plan)
@@ -119,14 +131,16 @@ class Planner:
 
     def _if_not_queued_itself(self, job: GenericJob, record: Workload | None) -> Plan | None:
         """The plan for a job that gets no workload of its own, or None if it does get one."""
-        ancestry = self._scope.ancestry(job)
-        if not job.note and not ancestry.complete:
-            return Plan(again_in_s=_OWNER_WAIT_S)
-        if (ancestry.managed and not job.note) or not self._scope.selects(job):
+        standing = self._scope.standing(job)
+        if standing.unsettled_for_s:
+            return Plan(write=standing.lookup, again_in_s=standing.unsettled_for_s)
+        if standing.is_child or not self._scope.selects(job):
             plan = Plan().sending(_abandonment(record))
-            if ancestry.top and job.running and not ancestry.top.running and not ancestry.top.ending():
-                message = f"Its {ancestry.top.resource.kind} {ancestry.top.metadata.name} is not admitted"
-                plan.write, plan.notice = job.stop("NotAdmitted", message), Notice("Suspended", message)
+            if standing.obstacle and job.running:
+                plan.write, plan.notice = (
+                    job.stop("NotAdmitted", standing.obstacle),
+                    Notice("Suspended", standing.obstacle),
+                )
             return plan
         if job.prebuilt_key not in ("", job.key):
             return self._claim_prebuilt(job, record)
@@ -163,10 +177,7 @@ class Planner:
         stored = None if afresh else observed.stored
         fields["active"] = dig(stored, "spec", "active", default=True)
         fields["created_at"] = None if afresh else observed.place[0]
-        if note:
-            plan = Plan([Adopt(**fields, admission=note.admission, admitted_at=note.admitted_at or None)])
-        else:
-            plan = Plan([Submit(**fields)])
+        plan = _adoption(observed.job or request.job, fields, note) if note else Plan([Submit(**fields)])
         # If Redis was emptied, an edited priority survives only on the Workload object.
         manifest = (
             HandMade(self._cluster, WORKLOADS, stored, observed.key) if stored and not observed.hand_made else None
@@ -216,6 +227,23 @@ class Planner:
             plan.again_in_s = left_s
         else:
             plan.write, plan.notice = job.delete(), Notice("Deleted", f"Deactivated for longer than {retention}")
+
+
+def _adoption(job: GenericJob, fields: Json, note: StartNote) -> Plan:
+    """Nothing that the tenant has written since the start may make the engine refuse it, or it would run for free."""
+    annotations = {
+        key: value
+        for key, value in fields["annotations"].items()
+        if len(value) <= _MAX_ADOPTED_ANNOTATION and not key.startswith(names.PREFIX)
+    }
+    annotations[names.PODS_DIGEST] = note.pods_digest or fields["annotations"][names.PODS_DIGEST]
+    started: Json = {"annotations": annotations, "admission": note.admission, "admitted_at": note.admitted_at or None}
+    try:
+        adopt = Adopt(**fields | started)
+        check_submit(decode(encode_command(adopt), Adopt))
+    except InvalidError as error:
+        return _stop(job, "NoMatchingWorkload", str(error))
+    return Plan([adopt])
 
 
 def _deletion(record: Workload) -> Delete:
@@ -306,7 +334,7 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
     if job.running and not (job.note and job.note.is_for(record.admission)):
         return _stop(job, "NotAdmitted", "It was started without its admission")
     if note_is_unsaved and job.note and job.running:
-        return Plan(write=job.annotate(names.ADMISSION, job.note.encode()))
+        return Plan(write=job.annotate(names.ADMISSION, job.note.encode(job.cluster.signer)))
     try:
         write = job.start(record)
     except StartError as error:

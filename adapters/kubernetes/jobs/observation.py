@@ -13,7 +13,6 @@ from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPods
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert
 from tidegate.engine.model.objects.pods import Toleration
@@ -35,6 +34,12 @@ def mirrored_in(stored: Json | None) -> Mirrored | None:
     with contextlib.suppress(msgspec.DecodeError):
         return msgspec.json.decode(dig(stored, "metadata", "annotations", names.MIRRORED, default=""), type=Mirrored)
     return None
+
+
+def _is_owned_by(stored: Json, job: GenericJob) -> bool:
+    """A tenant chooses a pod group's name, so the name alone does not make a Workload its own."""
+    uids = {job.metadata.uid, *(each["uid"] for each in job.mirror_metadata()["ownerReferences"])}
+    return any(each["uid"] in uids for each in stored["metadata"].get("ownerReferences", ()))
 
 
 @dataclass
@@ -74,7 +79,7 @@ class Observer:
     def __init__(self, cluster: Cluster, scope: JobScope) -> None:
         self._cluster = cluster
         self._scope = scope
-        self.pods = StartedPods(cluster)
+        self.pods = scope.pods
         self._flavors = cluster.informer(RESOURCE_FLAVORS)
         self._left_by_kueue: dict[str, str] = {}  # By job uid: older Kueue releases use other Workload names.
         cluster.workloads.handlers.append(self._index)
@@ -125,6 +130,8 @@ class Observer:
         admitted = true_condition(stored, "Admitted")
         shown = dig(stored, "status", "admission", default={})
         if not stored or not admitted or not shown.get("clusterQueue") or true_condition(stored, "Finished"):
+            return False
+        if not (is_own_status or _is_owned_by(stored, job)):
             return False
         pod_sets = dig(stored, "spec", "podSets", default=[])
         counts = {each["name"]: each.get("count", 1) for each in pod_sets}

@@ -22,7 +22,7 @@ from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import PodSetRequest, Update
 from tidegate.engine.protocol.records import PodSet, Workload
 
-_COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", "tidegate/")
+_COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", names.PREFIX)
 
 
 Size = list[tuple[str, int, dict[str, int]]]

@@ -6,7 +6,6 @@ nothing left to do, and the reconciler runs it and asks again when the objects c
 and a crash between two writes is no special case.
 """
 
-import contextlib
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable, Mapping
@@ -14,10 +13,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
-import msgspec
-
-from tidegate.adapters.kubernetes.kinds.start import StartNote
-from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kinds.start import StartNote, created_for
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
@@ -134,7 +130,7 @@ class GenericJob(ABC):
     @property
     def uid(self) -> str:
         """The uid of its workload in the engine."""
-        return self.metadata.annotations.get(names.CREATED_FOR) or self.metadata.uid
+        return created_for(self.obj, self.cluster.signer) or self.metadata.uid
 
     @property
     def owner(self) -> Owner:
@@ -163,16 +159,17 @@ class GenericJob(ABC):
         return max_execution_seconds(self.metadata)
 
     @property
+    def is_ignored(self) -> bool:
+        """Its kind leaves it alone, whatever its labels."""
+        return False
+
+    @property
     def deleting(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 
     @cached_property
     def note(self) -> StartNote | None:
-        if text := self.metadata.annotations.get(names.ADMISSION):
-            with contextlib.suppress(msgspec.DecodeError):
-                note = msgspec.json.decode(text, type=StartNote)
-                return note if note.object_uid == self.metadata.uid else None
-        return None
+        return StartNote.on(self.obj, self.cluster.signer)
 
     @property
     def adoptable(self) -> bool:
@@ -218,6 +215,10 @@ class JobFinder(ABC):
 
     def job_named(self, namespace: str, name: str) -> GenericJob | None:
         """By its object's own name, for kinds that own other jobs."""
+        return None
+
+    def job_of(self, obj: Json) -> GenericJob | None:
+        """For an object that the informer may not have yet."""
         return None
 
     def describes(self, api_version: str, kind: str) -> bool:

@@ -1,41 +1,80 @@
 """Which jobs are ours to queue. One that is part of another managed job runs on that job's quota instead."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of
+from tidegate.adapters.kubernetes.kinds.base import (
+    GenericJob,
+    JobFinder,
+    Write,
+    controller_of,
+    now_ms,
+    time_ms,
+    true_condition,
+)
+from tidegate.adapters.kubernetes.kinds.children.families import Families
+from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.started_pods import StartedPods
 from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.names import is_subdomain
 
-_MAX_DEPTH = 10
-_REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
+_UNSEEN_OWNER_WAIT_S = 2
+_EXTERNAL_WORKLOAD_WAIT_S = 10
+_REMEMBERED_ABSENCES = 100_000
 
 
-class Ancestry(NamedTuple):
-    managed: bool = False
-    top: GenericJob | None = None
-    """The highest managed ancestor, unless it belongs to an external framework."""
-    complete: bool = True
-    """False if an owner has not been seen yet."""
+class Standing(NamedTuple):
+    """What a job's owners mean for it."""
+
+    is_child: bool = False
+    """It runs and waits with an ancestor, and gets no workload."""
+    obstacle: str = ""
+    """Why it may not run on its owner's quota now."""
+    unsettled_for_s: float = 0
+    """Too early to tell: ask again after this long."""
+    lookup: Write | None = None
+    """What would settle it sooner."""
+
+
+class _Reference(NamedTuple):
+    namespace: str
+    kind: str
+    name: str
+    uid: str
 
 
 class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
+        self.pods = StartedPods(cluster)
         self._cluster = cluster
-        frameworks = (text.split(".", 2) for text in cluster.config.integrations.external_frameworks)
-        self._external = {(f"{group}/{version}", kind) for kind, version, group in frameworks}
+        self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
+        self._families = Families(cluster, finders)
+        self._absent_owners: set[_Reference] = set()
 
     def finder_for(self, api_version: str, kind: str) -> JobFinder | None:
         return next((each for each in self.finders if each.describes(api_version, kind)), None)
 
-    def owned_by_external_framework(self, obj: Json) -> bool:
+    def external_kind_of_owner(self, obj: Json) -> Resource | None:
         owner = controller_of(obj)
-        return owner is not None and (owner["apiVersion"], owner["kind"]) in self._external
+        return self._external.get((owner["apiVersion"], owner["kind"])) if owner else None
 
-    def owned_by_enabled_kind(self, obj: Json) -> bool:
-        return self._owner_finder(obj) is not None or self.owned_by_external_framework(obj)
+    def owned_by_external_framework(self, obj: Json) -> bool:
+        return self.external_kind_of_owner(obj) is not None
+
+    def maker_of(self, obj: Json) -> JobFinder | None:
+        """The finder of its controller's kind, if that kind makes such objects."""
+        owner = controller_of(obj)
+        finder = self.finder_for(owner["apiVersion"], owner["kind"]) if owner else None
+        return finder if finder and can_make(finder.resource, obj["kind"]) else None
+
+    def cached_parent(self, obj: Json) -> GenericJob | None:
+        owner, finder = controller_of(obj), self.maker_of(obj)
+        parent = finder.job_named(obj["metadata"]["namespace"], owner["name"]) if owner and finder else None
+        return parent if parent and parent.metadata.uid == dig(owner, "uid") else None
 
     def asks_to_be_queued(self, obj: Json) -> bool:
         has_queue = dig(obj, "metadata", "labels", labels.QUEUE_NAME)
@@ -45,50 +84,79 @@ class JobScope:
         """Whether it is managed, its ancestors aside."""
         if job.always_managed or job.note:
             return True
-        return self.asks_to_be_queued(job.obj) and self._cluster.manages_namespace(job.metadata.namespace)
+        is_asking = self.asks_to_be_queued(job.obj) and not job.is_ignored
+        return is_asking and self._cluster.manages_namespace(job.metadata.namespace)
 
-    def ancestry(self, job: GenericJob) -> Ancestry:
-        """From the informers alone."""
-        found, obj = Ancestry(), job.obj
-        for _ in range(0 if job.always_managed else _MAX_DEPTH):
-            if self.owned_by_external_framework(obj):
-                return Ancestry(managed=True)
-            if (finder := self._owner_finder(obj)) is None:
+    def standing(self, job: GenericJob) -> Standing:
+        """From the informers alone. An owner that runs without quota is about to be stopped, and then so is this."""
+        if job.always_managed or job.note or controller_of(job.obj) is None:
+            return Standing()
+        line = [job]
+        while (parent := self.cached_parent(line[-1].obj)) and len(line) <= MAX_DEPTH:
+            if parent.metadata.uid == job.metadata.uid:
+                return Standing()
+            if any(parent.metadata.uid == each.metadata.uid for each in line):
                 break
-            if (parent := self._cached_owner(obj)) is None:
-                return found._replace(complete=not finder.sees_all)
-            if self.selects(parent):
-                found = Ancestry(managed=True, top=parent)
-            obj = parent.obj
-        return found
-
-    async def has_managed_ancestor(self, obj: Json) -> bool:
-        """For the webhook, which meets an object so soon after its owner was made that the informers may lack it."""
-        for _ in range(_MAX_DEPTH):
-            if self.owned_by_external_framework(obj):
-                return True
-            is_enabled = self._owner_finder(obj) is not None
-            if (parent := await self._owner(obj)) is None:
+            line.append(parent)
+            if parent.note or (parent.ending() and self.selects(parent)):
                 break
-            if is_enabled and self.asks_to_be_queued(parent):
-                return True
-            obj = parent
-        return False
+        if len(line) > MAX_DEPTH:
+            return Standing()
+        if parent is None and (standing := self._under_unseen_owner(job, line[-1])):
+            return standing
+        queued = [index for index, each in enumerate(line) if index and self.selects(each)]
+        return self._under(job, line[1 : queued[-1] + 1]) if queued else Standing()
 
-    def _owner_finder(self, obj: Json) -> JobFinder | None:
-        owner = controller_of(obj)
-        return self.finder_for(owner["apiVersion"], owner["kind"]) if owner else None
+    def _under(self, job: GenericJob, ancestors: list[GenericJob]) -> Standing:
+        """`ancestors` go from its parent to the one that is queued."""
+        if ancestors[-1].ending() and not self._holds_quota_for_its_pods(ancestors[-1]):
+            return Standing(obstacle=f"Its {_named(ancestors[-1])} has finished")
+        if waiting := next((each for each in reversed(ancestors) if not each.running), None):
+            return Standing(is_child=True, obstacle=f"Its {_named(waiting)} is not admitted")
+        # Other webhooks may add to a child's requests, which matters only if the child would be queued without them.
+        if not self._families.has_room(ancestors[0], job, counts_only=not self.selects(job)):
+            return Standing(is_child=True, obstacle=f"It does not fit in the quota of its {_named(ancestors[0])}")
+        return Standing(is_child=True)
 
-    def _cached_owner(self, obj: Json) -> GenericJob | None:
-        owner, finder = controller_of(obj), self._owner_finder(obj)
-        parent = finder.job_named(obj["metadata"]["namespace"], owner["name"]) if owner and finder else None
-        return parent if parent and parent.metadata.uid == dig(owner, "uid") else None
+    def _holds_quota_for_its_pods(self, finished: GenericJob) -> bool:
+        """As a RayJob does while its cluster outlives it."""
+        return bool(self.pods.live(finished.key)) and not true_condition(
+            self._cluster.workloads.get(finished.key), "Finished"
+        )
 
-    async def _owner(self, obj: Json) -> Json | None:
-        if cached := self._cached_owner(obj):
-            return cached.obj
-        owner, finder = controller_of(obj), self._owner_finder(obj)
-        if owner is None or not (finder or (owner["apiVersion"], owner["kind"]) == _REPLICA_SETS[:2]):
+    def _under_unseen_owner(self, job: GenericJob, top: GenericJob) -> Standing | None:
+        owner, finder = controller_of(top.obj), self.maker_of(top.obj)
+        if owner is None:
             return None
-        resource = finder.resource if finder else _REPLICA_SETS
-        return await self._cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])
+        if self.owned_by_external_framework(top.obj):
+            return self._under_external_owner(job, owner)
+        reference = _Reference(job.metadata.namespace, owner["kind"], owner["name"], owner["uid"])
+        if finder is None or not finder.sees_all or reference in self._absent_owners:
+            return None
+        return Standing(unsettled_for_s=_UNSEEN_OWNER_WAIT_S, lookup=partial(self._look_up, finder, reference, job.key))
+
+    def _under_external_owner(self, job: GenericJob, owner: Json) -> Standing | None:
+        workloads = self._families.workloads_of_owner(job.metadata.namespace, owner["uid"])
+        if live := [each for each in workloads if not true_condition(each, "Finished")]:
+            holds_quota = any(dig(each, "status", "admission") for each in live)
+            return Standing(True, "" if holds_quota else f"Its {owner['kind']} {owner['name']} is not admitted")
+        # A framework may make a suspended child before the Workload.
+        age_s = (now_ms() - time_ms(job.obj["metadata"]["creationTimestamp"])) / 1000
+        if not (workloads or job.running) and age_s < _EXTERNAL_WORKLOAD_WAIT_S:
+            return Standing(unsettled_for_s=_EXTERNAL_WORKLOAD_WAIT_S - age_s)
+        return None
+
+    async def _look_up(self, finder: JobFinder, reference: _Reference, key: str) -> None:
+        """The owner may be missing only because its informer is behind."""
+        if is_subdomain(reference.name) and not await finder.is_gone(
+            reference.namespace, reference.name, reference.uid
+        ):
+            return
+        if len(self._absent_owners) >= _REMEMBERED_ABSENCES:
+            self._absent_owners.clear()
+        self._absent_owners.add(reference)
+        finder.changed(key)
+
+
+def _named(job: GenericJob) -> str:
+    return f"{job.resource.kind} {job.metadata.name}"

@@ -7,6 +7,8 @@ from tidegate.adapters.kubernetes.kinds.apps.review import review_deployment, re
 from tidegate.adapters.kubernetes.kinds.base import JobFinder
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
+from tidegate.adapters.kubernetes.kinds.children.conditions import unlabelled_job_condition
+from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
@@ -66,6 +68,15 @@ INTEGRATIONS: dict[str, Integration] = {
     ),
 }
 
+# Kueue queues these too.
+_UNSUPPORTED = (
+    Resource("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets"),
+    Resource("ray.io/v1", "RayService", "rayservices"),
+    Resource("sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications"),
+    Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs"),
+    Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers"),
+)
+
 
 def enabled_integrations(config: Configuration) -> list[Integration]:
     """Pods come last, so that a StatefulSet is found before the plain group that its Pods also form."""
@@ -74,10 +85,21 @@ def enabled_integrations(config: Configuration) -> list[Integration]:
     chosen = (*named, *map(_described, config.tidegate.kubernetes.job_kinds))
     by_kind = {(each.resource.group, each.resource.kind): each for each in chosen}
     enabled = [each for each in by_kind.values() if each.resource != PODS]
+    unlabelled = unlabelled_job_condition(config, [each.resource for each in enabled])
+    enabled = [each._replace(also_when=unlabelled) for each in enabled]
     if any(each.queued_as_pods for each in named):
         also_when, only_when = pod_conditions(config, [each.resource for each in enabled])
         enabled.append(INTEGRATIONS["pod"]._replace(also_when=also_when, only_when=only_when))
     return enabled
+
+
+def unqueued_kinds(config: Configuration) -> list[Resource]:
+    """The kinds that users may expect to be queued, and that are turned off or unsupported."""
+    queued = [each.resource for each in enabled_integrations(config) if each.resource != PODS]
+    queued += [PODS] if "pod" in config.integrations.frameworks else []
+    taken = {(each.group, each.kind) for each in (*queued, *external_kinds(config))}
+    known = (*(each.resource for each in INTEGRATIONS.values()), *_UNSUPPORTED)
+    return [each for each in known if (each.group, each.kind) not in taken]
 
 
 def job_finders(cluster: Cluster) -> list[JobFinder]:

@@ -7,7 +7,9 @@ have a suspend switch. The registration has already left out the namespaces that
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -42,12 +44,13 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
     """Returns whether the job is queued as a workload of its own."""
     obj, old = review.obj, review.old
     if old is None:
-        await give_default_queue(context, obj)
-    guard_annotations(context, review)
-    concerns_us = context.scope.asks_to_be_queued(obj) or (old is not None and context.scope.asks_to_be_queued(old))
-    if not concerns_us or await context.scope.has_managed_ancestor(obj):
+        await give_default_queue(context, review)
+    was_queued = old is not None and is_claimed(context, old)
+    guard_annotations(review, was_claimed=was_queued)
+    as_child = ChildReview(context.cluster, context.scope, review)
+    if await as_child.is_left_to_its_operator() or not (was_queued or context.scope.asks_to_be_queued(obj)):
         return False
-    was_suspended = old is None or bool(dig(old, *suspend_path))
+    was_suspended = old is None or bool(dig(old, *suspend_path)) or as_child.has_lost_its_owner
     if was_suspended and not dig(obj, *suspend_path):
         child(obj, *suspend_path[:-1])[suspend_path[-1]] = True
         if old is not None:
@@ -63,22 +66,28 @@ def suspend_if_resized(review: Review, suspend_path: tuple[str, ...], size_of: C
         review.warnings.append("its size has changed, so the job is stopped and queued again")
 
 
-async def give_default_queue(context: ReviewContext, obj: Json) -> None:
-    if queue_of(obj) or context.scope.owned_by_enabled_kind(obj):
+def is_claimed(context: ReviewContext, obj: Json) -> bool:
+    """A job that has lost its queue label is still ours until it has stopped."""
+    return context.scope.asks_to_be_queued(obj) or StartNote.on(obj, context.cluster.signer) is not None
+
+
+async def give_default_queue(context: ReviewContext, review: Review) -> None:
+    obj = review.obj
+    if queue_of(obj) or await ChildReview(context.cluster, context.scope, review).is_made_for_a_job():
         return
     queue = await context.default_queue(obj["metadata"]["namespace"])
     if queue and dig(queue, "spec", "stopPolicy", default="None") == "None":
         child(obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
 
 
-def guard_annotations(context: ReviewContext, review: Review, *, was_claimed: bool = False) -> None:
-    """The adapter trusts its own annotations, so nobody else may write them.
+def guard_annotations(review: Review, *, was_claimed: bool) -> None:
+    """Nobody but the adapter may write its annotations.
 
     On a job that is new, or newly managed, they are dropped instead of refused: a copy of a running job has them.
     """
     annotations = dig(review.obj, "metadata", "annotations", default={})
     for key in names.ADAPTER_ANNOTATIONS:
-        if review.old is None or not (was_claimed or context.scope.asks_to_be_queued(review.old)):
+        if not was_claimed:
             if annotations.pop(key, None) is not None:
                 review.warnings.append(f"the annotation {key} was dropped: only Tidegate writes it")
         elif annotations.get(key) != dig(review.old, "metadata", "annotations", key):

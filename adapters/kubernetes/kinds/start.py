@@ -1,11 +1,15 @@
 """What starting a job adds to its pods, and the note on the job that records the start."""
 
-from typing import Any
+import contextlib
+import re
+from typing import Any, Self
 
 import msgspec
 
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.names import is_label
@@ -13,6 +17,7 @@ from tidegate.engine.model.objects.pods import Toleration
 from tidegate.engine.protocol.records import Admission, Record, Workload
 
 _MAX_LABEL_VALUE = 63
+_SIGNED_NOTE = re.compile(r'\{"signature":"([0-9a-f]+)",(.*)', re.DOTALL)
 
 
 class StartError(TidegateError):
@@ -28,9 +33,28 @@ class StartNote(Record):
     admitted_at: int = 0
     undo: dict[str, Any] = {}
     """The changes that take the start back."""
+    pods_digest: str = ""
+    """What was given quota, so that a job which has grown since is not adopted as it is."""
 
-    def encode(self) -> str:
-        return msgspec.json.encode(self).decode()
+    def encode(self, signer: Signer) -> str:
+        """JSON whose first field is the signature of the text that follows."""
+        fields = msgspec.json.encode(self).decode().removeprefix("{")
+        return f'{{"signature":"{signer.signature(fields)}",{fields}'
+
+    @classmethod
+    def on(cls, obj: Json, signer: Signer) -> Self | None:
+        """The note that the adapter wrote on this object."""
+        signed = _SIGNED_NOTE.match(dig(obj, "metadata", "annotations", names.ADMISSION, default=""))
+        return cls.claimed_by(obj) if signed and signer.has_signed(signed[2], signed[1]) else None
+
+    @classmethod
+    def claimed_by(cls, obj: Json) -> Self | None:
+        """The note on this object, whoever wrote it."""
+        if text := dig(obj, "metadata", "annotations", names.ADMISSION):
+            with contextlib.suppress(msgspec.DecodeError, RecursionError):
+                note = msgspec.json.decode(text, type=cls)
+                return note if note.object_uid == obj["metadata"].get("uid") else None
+        return None
 
     def is_for(self, admission: Admission) -> bool:
         """Whether pods started under this note are right for `admission` too, whatever its number."""
@@ -39,6 +63,19 @@ class StartNote(Record):
 
 def _assignments(admission: Admission) -> object:
     return admission.cluster_queue, [(each.name, each.count, each.flavors) for each in admission.pod_sets]
+
+
+def creation_annotations(key: str, workload_uid: str, signer: Signer) -> dict[str, str]:
+    """For the Job that the adapter creates for a workload that has waited in Redis."""
+    return {names.CREATED_FOR: workload_uid, names.CREATION_SIGNATURE: signer.signature(f"{key} {workload_uid}")}
+
+
+def created_for(obj: Json, signer: Signer) -> str:
+    """The uid of the workload for which the adapter created this object, if it did."""
+    annotations = dig(obj, "metadata", "annotations", default={})
+    uid: str = annotations.get(names.CREATED_FOR, "")
+    signature = annotations.get(names.CREATION_SIGNATURE, "")
+    return uid if uid and signer.has_signed(f"{key_of(obj)} {uid}", signature) else ""
 
 
 def apply_admission(template: Json, pod_set: str, workload: Workload) -> None:

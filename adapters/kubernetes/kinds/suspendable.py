@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
-from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission
+from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, created_for
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -97,14 +97,13 @@ class SuspendableJob(GenericJob):
             apply_admission(pod_set["template"], pod_set["name"], workload)
             if counts[pod_set["name"]] < needed[pod_set["name"]]:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
-        note = StartNote(
-            self.metadata.uid, workload.admission, workload.admitted_at, changes_between(started, self.original)
-        )
+        undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
+        note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
         return self.rewrite(self._switched(started, suspend=False, note=note))
 
     def stop(self, reason: str, message: str) -> Write | None:
         if self.running:
-            return self.rewrite(self._switched(copy_of(self.obj), suspend=True, note=self.note))
+            return self._suspension(self._switched(copy_of(self.obj), suspend=True, note=self.note))
         if self.note and not self.active:
             return self.rewrite(self._switched(copy_of(self.original), suspend=True, note=None))
         return None
@@ -115,7 +114,10 @@ class SuspendableJob(GenericJob):
             return self.stop(reason, message) or self.annotate(names.EVICTED, _admission_mark(workload))
         stopped = self._switched(copy_of(self.obj), suspend=True, note=self.note)
         child(stopped, "metadata", "annotations")[names.EVICTED] = _admission_mark(workload)
-        return self.rewrite(stopped)
+        return self._suspension(stopped)
+
+    def _suspension(self, stopped: Json) -> Write:
+        return partial(self.cluster.suspend, self.resource, self.obj, stopped)
 
     def rewrite(self, new: Json) -> Write | None:
         return partial(self.cluster.change, self.resource, self.obj, new)
@@ -126,7 +128,7 @@ class SuspendableJob(GenericJob):
         annotations.pop(labels.STOPPING, None)
         annotations.pop(names.ADMISSION, None)
         if note:
-            child(obj, "metadata", "annotations")[names.ADMISSION] = note.encode()
+            child(obj, "metadata", "annotations")[names.ADMISSION] = note.encode(self.cluster.signer)
         return obj
 
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
@@ -185,6 +187,9 @@ class ObjectFinder(JobFinder):
         obj = self._informer.get(f"{namespace}/{name}")
         return self._job_at(key_of(obj), self._own_key(obj)) if obj else None
 
+    def job_of(self, obj: Json) -> GenericJob:
+        return self._make_job(self.cluster, self.resource, obj, self._own_key(obj))
+
     def _job_at(self, object_key: str, key: str) -> GenericJob | None:
         obj = self._informer.get(object_key)
         if obj is None:
@@ -195,7 +200,7 @@ class ObjectFinder(JobFinder):
 
     def _own_key(self, obj: Json) -> str:
         metadata = obj["metadata"]
-        if names.CREATED_FOR in metadata.get("annotations", ()):
+        if created_for(obj, self.cluster.signer):
             return key_of(obj)
         return workload_key(
             metadata["namespace"], names.workload_name(self.resource, metadata["name"], metadata["uid"])
@@ -216,7 +221,7 @@ class ObjectFinder(JobFinder):
         if new:
             self._index(new, present=True)
         elif old:
-            job = self._make_job(self.cluster, self.resource, old, self._own_key(old))
+            job = self.job_of(old)
             self.saw_deleted(job.metadata.uid, job.ending() if self._may_be_managed(old) else None)
 
     def _index(self, obj: Json, *, present: bool) -> None:

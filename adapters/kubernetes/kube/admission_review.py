@@ -18,6 +18,8 @@ class Review:
     old: Json | None  # None on creation
     dry_run: bool = False
     warnings: list[str] = field(default_factory=list)
+    user: Json = field(default_factory=dict)
+    """Who asks, as a `userInfo`."""
 
 
 Reviewer = Callable[[Review], Awaitable[None]]
@@ -29,6 +31,7 @@ class _Request(msgspec.Struct, rename="camel"):
     object: msgspec.Raw = msgspec.Raw(b"{}")
     old_object: Json | None = None
     dry_run: bool = False
+    user_info: Json = {}
 
 
 class _AdmissionReview(msgspec.Struct):
@@ -42,7 +45,7 @@ async def answer(body: bytes, reviewer: Reviewer) -> Json:
     if request.namespace:
         for each in (original, obj):
             each.setdefault("metadata", {}).setdefault("namespace", request.namespace)
-    review = Review(obj, request.old_object, request.dry_run)
+    review = Review(obj, request.old_object, request.dry_run, user=request.user_info)
     response: Json = {"uid": request.uid, "allowed": True, "warnings": review.warnings}
     try:
         await reviewer(review)

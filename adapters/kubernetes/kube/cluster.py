@@ -5,8 +5,9 @@ from typing import Any
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.informer import Informer
-from tidegate.adapters.kubernetes.kube.patches import guarded_patch
+from tidegate.adapters.kubernetes.kube.patches import guarded_patch, stop_patch
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.config.configuration import Configuration
 
 
@@ -14,6 +15,7 @@ class Cluster:
     def __init__(self, api: Api, config: Configuration) -> None:
         self.api = api
         self.config = config
+        self.signer = Signer()
         self._informers: dict[Resource, Informer] = {}
         self.namespaces = self.informer(NAMESPACES)
         self.workloads = self.informer(WORKLOADS)
@@ -25,6 +27,7 @@ class Cluster:
         return self._informers[resource]
 
     async def run(self) -> None:
+        await self.signer.load(self.api, self.config.namespace)
         async with asyncio.TaskGroup() as tasks:
             for informer in self._informers.values():
                 tasks.create_task(informer.run())
@@ -53,6 +56,17 @@ class Cluster:
     async def change(self, resource: Resource, old: Json, new: Json, subresource: str = "") -> Json:
         """Writes the difference, unless the spec or labels have changed since `old` was read."""
         answer = await self.api.patch(resource, old, guarded_patch(old, new), subresource)
+        return self.informer(resource).observe(answer)
+
+    async def suspend(self, resource: Resource, old: Json, new: Json) -> Json:
+        """As `change`, for the write that stops a job. No edit by its tenant can make it fail."""
+        try:
+            answer = await self.api.patch(resource, old, stop_patch(old, new))
+        except ApiError as error:
+            if error.status != 422:
+                raise
+            # The tenant may have left no room for our annotations.
+            answer = await self.api.patch(resource, old, stop_patch(old, {**new, "metadata": old["metadata"]}))
         return self.informer(resource).observe(answer)
 
     async def change_at_rest(self, resource: Resource, old: Json, new: Json) -> Json:

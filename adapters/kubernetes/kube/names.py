@@ -5,10 +5,12 @@ import hashlib
 from tidegate.adapters.kubernetes.kube.resources import Resource
 from tidegate.engine.model.basics.labels import STOPPING
 
+PREFIX = "tidegate/"
+
 # Annotations on a job.
 ADMISSION = "tidegate/admission"  # The admission under which it runs, and how to undo the start.
 CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the adapter created it.
-
+CREATION_SIGNATURE = "tidegate/creation-signature"
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
@@ -18,9 +20,19 @@ ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may h
 PODS_DIGEST = "tidegate/pods"
 JOB_UID = "tidegate/job-uid"
 
-# Only the adapter writes these. The webhook guards them on jobs, and none is copied from a job to its record or from a
-# submitted manifest to its Job.
-ADAPTER_ANNOTATIONS = (ADMISSION, CREATED_FOR, ENDED, EVICTED, STOPPING, MIRRORED, PODS_DIGEST, JOB_UID)
+# Only the adapter writes these. The webhook guards them, and none is copied from a job to its record or from a
+# submitted manifest to its Job. Those that could take quota or another's name count only if they are signed.
+ADAPTER_ANNOTATIONS = (
+    ADMISSION,
+    CREATED_FOR,
+    CREATION_SIGNATURE,
+    ENDED,
+    EVICTED,
+    STOPPING,
+    MIRRORED,
+    PODS_DIGEST,
+    JOB_UID,
+)
 
 
 def workload_name(resource: Resource, name: str, uid: str) -> str:

@@ -1,6 +1,7 @@
 """Differences between two versions of an object: to send as a patch, and to remember so that it can be undone."""
 
 import contextlib
+import re
 from typing import Any
 
 import msgspec
@@ -10,6 +11,8 @@ from tidegate.adapters.kubernetes.kube.resources import Json
 
 Changes = dict[str, Any]
 """JSON pointer to new value, or to None for a removal. No pointer ends at an index of a list."""
+
+_EVICTION_MARK = re.compile("[0-9]+@[0-9]+")
 
 
 def copy_of(obj: Json) -> Json:
@@ -59,15 +62,32 @@ def guarded_patch(old: Json, new: Json) -> list[Json]:
 
     Testing the resourceVersion would often fail, as a job's controller writes its status just as we start it.
     """
-    metadata = old["metadata"]
-    guarded = ["uid", "labels", "generation" if "generation" in metadata else "resourceVersion"]
-    if "annotations" not in metadata:
-        guarded.append("annotations")
-    tests = [{"op": "test", "path": f"/metadata/{field}", "value": metadata.get(field)} for field in guarded]
-    if "annotations" in metadata:
-        path = f"/metadata/annotations/{EVICTED.replace('/', '~1')}"
-        tests.append({"op": "test", "path": path, "value": metadata["annotations"].get(EVICTED)})
-    return tests + [
+    eviction = _eviction_test(old)
+    version = "generation" if eviction and "generation" in old["metadata"] else "resourceVersion"
+    return [*_tests(old, "uid", "labels", version), *eviction, *_operations(old, new)]
+
+
+def stop_patch(old: Json, new: Json) -> list[Json]:
+    """It tests nothing that a tenant can change. A late copy fails all the same, if the job was evicted meanwhile."""
+    return [*_tests(old, "uid"), *_eviction_test(old), *_operations(old, new)]
+
+
+def _tests(obj: Json, *fields: str) -> list[Json]:
+    return [{"op": "test", "path": f"/metadata/{field}", "value": obj["metadata"].get(field)} for field in fields]
+
+
+def _eviction_test(obj: Json) -> list[Json]:
+    """Empty for a mark that is not ours: the API server's `test` never matches some text, such as `a&b`."""
+    if "annotations" not in obj["metadata"]:
+        return _tests(obj, "annotations")
+    mark = obj["metadata"]["annotations"].get(EVICTED)
+    if mark is not None and not _EVICTION_MARK.fullmatch(mark):
+        return []
+    return [{"op": "test", "path": f"/metadata/annotations/{EVICTED.replace('/', '~1')}", "value": mark}]
+
+
+def _operations(old: Json, new: Json) -> list[Json]:
+    return [
         {"op": "remove", "path": pointer} if value is None else {"op": "add", "path": pointer, "value": value}
         for pointer, value in changes_between(old, new).items()
     ]

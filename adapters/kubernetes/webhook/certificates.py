@@ -18,9 +18,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
-from tidegate.adapters.kubernetes.kube.resources import Resource
-
-SECRETS = Resource("v1", "Secret", "secrets")
+from tidegate.adapters.kubernetes.kube.resources import SECRETS
 
 RENEW_AFTER = timedelta(days=180)
 _LIFETIME = timedelta(days=730)

@@ -11,16 +11,23 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
-from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
-from tidegate.adapters.kubernetes.webhook.configurations import VALIDATE_PATH, WARN_PATH, Registration, mutate_path
+from tidegate.adapters.kubernetes.webhook.configurations import (
+    GUARD_PATH,
+    VALIDATE_PATH,
+    WARN_OF_KIND_PATH,
+    WARN_PATH,
+    Registration,
+    mutate_path,
+)
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object
+from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.engine.errors import TidegateError
@@ -65,6 +72,7 @@ class WebhookServer:
             log.warning("no webhook: a Job that is created unsuspended runs until it is noticed. See --webhook-url")
             self.ready.set()
             return
+        await self._context.cluster.signer.is_ready.wait()
         runner = web.AppRunner(application(self._reviewers()), access_log=None, shutdown_timeout=1)
         await runner.setup()
         try:
@@ -135,7 +143,8 @@ class WebhookServer:
 
     def _reviewers(self) -> dict[str, Reviewer]:
         jobs = {mutate_path(each.resource): partial(each.review, self._context) for each in self._integrations}
-        return {**jobs, VALIDATE_PATH: self._validate, WARN_PATH: _warn_of_unmanaged_namespace}
+        warnings = {WARN_PATH: _warn_of_unmanaged_namespace, WARN_OF_KIND_PATH: _warn_of_unqueued_kind}
+        return {**jobs, **warnings, VALIDATE_PATH: self._validate, GUARD_PATH: guard_workload}
 
     async def _validate(self, review: Review) -> None:
         check_queue_object(review)
@@ -147,6 +156,13 @@ class WebhookServer:
                 await self._register(metadata["namespace"], may_narrow=False)
             except ApiError as error:
                 log.info("the default queue of %s will be registered in a moment: %s", metadata["namespace"], error)
+
+
+async def _warn_of_unqueued_kind(review: Review) -> None:
+    kind = review.obj["kind"]
+    name = next((name for name, each in INTEGRATIONS.items() if each.resource.kind == kind), None)
+    cause = f"{name} is not in Tidegate's integrations.frameworks" if name else "Tidegate does not support its kind"
+    review.warnings.append(f"the queue label has no effect, so this {kind} runs without quota: {cause}")
 
 
 async def _warn_of_unmanaged_namespace(review: Review) -> None:

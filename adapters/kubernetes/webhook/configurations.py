@@ -10,10 +10,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED
 from tidegate.adapters.kubernetes.kinds.integration import Integration
+from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
-from tidegate.adapters.kubernetes.kube.resources import Json, Resource
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
 from tidegate.engine.model.config.configuration import Configuration
@@ -25,14 +27,18 @@ VALIDATING = Resource(_API_VERSION, "ValidatingWebhookConfiguration", "validatin
 
 VALIDATE_PATH = "/validate"
 WARN_PATH = "/warn"
+WARN_OF_KIND_PATH = "/warn-of-kind"
+GUARD_PATH = "/guard"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
 _VALIDATED = ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"]
+_ONLY_WARNS = {"failurePolicy": "Ignore", "timeoutSeconds": 1}
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 _EDITED = " || ".join(
     ["request.operation == 'CREATE'"]
     + [f"object.{part} != oldObject.{part}" for part in ("?spec", "metadata.?labels", "metadata.?annotations")]
+    + [OWNERS_CHANGED]
 )
 
 
@@ -65,13 +71,14 @@ class Registration(NamedTuple):
         hooks = [
             _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
         ]
+        hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
     def validating(self) -> Json:
         rule = _rule(GROUP, "v1beta2", _VALIDATED, ["CREATE", "UPDATE"])
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
-        return _configuration(VALIDATING, [queues, *self._warning_hooks()])
+        return _configuration(VALIDATING, [queues, *self._warning_hooks(), self._unqueued_kinds_hook()])
 
     def _managed_namespaces(self) -> list[Json]:
         selector = self.config.managed_namespaces
@@ -107,7 +114,17 @@ class Registration(NamedTuple):
         for number, requirement in enumerate(self._managed_namespaces(), 1):
             outside = _selector(requirement | {"operator": _OPPOSITES[requirement["operator"]]})
             hook = self._hook(f"unmanaged-namespace-{number}", WARN_PATH, rules, outside, "Exists")
-            yield hook | {"failurePolicy": "Ignore", "timeoutSeconds": 1}
+            yield hook | _ONLY_WARNS
+
+    def _unqueued_kinds_hook(self) -> Json:
+        """For an object that gets a queue label although its kind is not queued, unless a controller made it."""
+        rules = [_job_rule(each, ["CREATE", "UPDATE"]) for each in unqueued_kinds(self.config)]
+        hook = self._hook("unqueued-kinds", WARN_OF_KIND_PATH, rules, _selector(*self._managed_namespaces()), "Exists")
+        is_newly_labelled = (
+            f"(oldObject == null || !oldObject.metadata.?labels[?'{QUEUE_NAME}'].hasValue())"
+            " && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))"
+        )
+        return _also(hook, "newly-labelled", is_newly_labelled) | _ONLY_WARNS
 
     def _hook(self, name: str, path: str, rules: list[Json], namespaces: Json | None = None, label: str = "") -> Json:
         # Outside a cluster the adapter often shares its user with kubectl, so the user alone does not identify it.

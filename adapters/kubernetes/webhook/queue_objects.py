@@ -1,10 +1,25 @@
 """Refuses an invalid queue object or Workload at `kubectl apply`, by the same rules that the engine holds."""
 
+from tidegate.adapters.kubernetes.kinds.review import guard_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.basics.labels import JOB_UID
 from tidegate.engine.model.objects.manifests import check_update, parse_manifest
 from tidegate.engine.model.objects.workloads import WorkloadManifest
+
+
+async def guard_workload(review: Review) -> None:
+    """Keeps what tells the adapter whose Workload it is, and what its place in the queue was."""
+    guard_annotations(review, was_claimed=review.old is not None)
+    if review.old is None or not dig(review.old, "status", "admission"):
+        return
+    old, new = review.old["metadata"], review.obj["metadata"]
+    before, after = ({each["uid"] for each in part.get("ownerReferences", ())} for part in (old, new))
+    if after - before:
+        raise InvalidError("metadata.ownerReferences", "cannot be added to while the workload holds quota")
+    if dig(old, "labels", JOB_UID) != dig(new, "labels", JOB_UID):
+        raise InvalidError(f"metadata.labels[{JOB_UID}]", "cannot be changed while the workload holds quota")
 
 
 def check_queue_object(review: Review) -> None:

@@ -39,6 +39,10 @@ def check_label(value: str, field: str) -> None:
         raise _refusal(value, field, "name", _LABEL_RULE)
 
 
+def is_subdomain(value: str) -> bool:
+    return len(value) <= 253 and _is_subdomain(value) is not None
+
+
 def check_subdomain(value: str, field: str) -> None:
     """A DNS subdomain, which is what most objects' names are."""
     if len(value) > 253 or not _is_subdomain(value):

@@ -1,7 +1,6 @@
 """Staying right when a process, Redis or the API server goes away, and taking over from Kueue."""
 
 import contextlib
-import json
 
 from tests.support.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
@@ -28,13 +27,6 @@ def adapter_away(installed):
     finally:
         installed.adapter.start()
         installed.wait_until_attached()
-
-
-def unreviewed(tenant, method, path, body):
-    """A write that our webhook does not see, as are those of the adapter, and were those of Kueue."""
-    plane = tenant.plane
-    plane.tokens["adapter"] = json.loads(tenant.installed.kubeconfig.read_text())["users"][0]["user"]["token"]
-    return plane.request(method, f"{path}?fieldManager=tidegate", body, user="adapter")
 
 
 def job_writes(tenant):
@@ -76,7 +68,7 @@ def test_a_stop_is_completed_wherever_it_was_cut_short(tenant, installed, cli):
     with adapter_away(installed):
         cli.run("stop", "workload", *names, "-n", tenant.name)
         for name in names[1:]:
-            unreviewed(tenant, "PATCH", JOBS.path(tenant.name, name), {"spec": {"suspend": True}})
+            tenant.unreviewed("PATCH", JOBS.path(tenant.name, name), {"spec": {"suspend": True}})
         tenant.wait_pods("cleared", 0)
         tenant.patch(JOBS, "cleared", {"status": {"startTime": None}}, "status")
         assert [tenant.record(name)["state"] for name in names] == ["Evicting"] * 3
@@ -86,7 +78,7 @@ def test_a_stop_is_completed_wherever_it_was_cut_short(tenant, installed, cli):
 
 def test_a_job_that_slipped_past_the_webhook_is_stopped_until_admitted(tenant):
     tenant.queue(cpu=0)
-    unreviewed(tenant, "POST", JOBS.path(tenant.name), tenant.job_manifest("a"))
+    tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("a"))
     tenant.wait_counts(pending=1, admitted=0)
     tenant.wait_running()
     tenant.set_quota(1)
@@ -139,7 +131,7 @@ def left_by_kueue(tenant, name, flavor=None, workload=None):
     if flavor:
         manifest["spec"]["template"]["spec"]["nodeSelector"] = {"pool": flavor}
         manifest["spec"]["template"]["metadata"] = {"labels": {labels.POD_SET: "main"}}
-    job = unreviewed(tenant, "POST", JOBS.path(tenant.name), manifest)
+    job = tenant.unreviewed("POST", JOBS.path(tenant.name), manifest)
     uid = job["metadata"]["uid"]
     spec = {"queueName": QUEUE, "priority": 0, "podSets": [pod_set]}
     stored = samples.kueue_object("Workload", workload or workload_name(JOBS, name, uid), tenant.name, spec=spec)
@@ -148,14 +140,14 @@ def left_by_kueue(tenant, name, flavor=None, workload=None):
         "labels": {labels.JOB_UID: uid},
         "ownerReferences": [{"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": uid, "controller": True}],
     }
-    created = unreviewed(tenant, "POST", WORKLOADS.path(tenant.name), stored)
+    created = tenant.unreviewed("POST", WORKLOADS.path(tenant.name), stored)
     if flavor:
         assignment = {"name": "main", "count": 1, "flavors": {"cpu": flavor}, "resourceUsage": {"cpu": "1"}}
         status = {
             "admission": {"clusterQueue": tenant.name, "podSetAssignments": [assignment]},
             "conditions": [condition(type_, True, type_, "", now_ms()) for type_ in ("QuotaReserved", "Admitted")],
         }
-        unreviewed(tenant, "PATCH", WORKLOADS.path_of(created, "status"), {"status": status})
+        tenant.unreviewed("PATCH", WORKLOADS.path_of(created, "status"), {"status": status})
 
 
 def test_what_kueue_left_is_adopted_on_its_flavors_before_anything_is_admitted(tenant, installed):

@@ -48,6 +48,7 @@ class Kubernetes:
 
         async def serve():
             cluster = Cluster(ApiClient(self._server, self._scheduler), world.configuration)
+            cluster.signer.use(b"simulated")
             replica = _Replica(cluster, world.store(), None)
             try:
                 replica._cluster_uid = self._server_uid

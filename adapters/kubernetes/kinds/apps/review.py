@@ -1,8 +1,15 @@
 """Deployments and StatefulSets have no suspend switch. Their template is marked, so that their Pods are gated."""
 
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
 from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, check_labels, give_default_queue, queue_of
+from tidegate.adapters.kubernetes.kinds.review import (
+    ReviewContext,
+    check_labels,
+    give_default_queue,
+    guard_annotations,
+    queue_of,
+)
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, dig
@@ -47,10 +54,11 @@ def _check_replicas(old: Json, after: int) -> None:
 
 async def _claim(context: ReviewContext, review: Review, framework: str) -> bool:
     obj, old = review.obj, review.old
-    if await context.scope.has_managed_ancestor(obj):
+    if await ChildReview(context.cluster, context.scope, review).is_left_to_its_operator():
         return False
     if old is None or queue_of(old):  # A replacement from the same manifest must get the same default.
-        await give_default_queue(context, obj)
+        await give_default_queue(context, review)
+    guard_annotations(review, was_claimed=old is not None and context.scope.asks_to_be_queued(old))
     _check_queue(old, obj)
     if not context.scope.asks_to_be_queued(obj):
         return False

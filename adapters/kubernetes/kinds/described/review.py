@@ -3,9 +3,15 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds, parts_of
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
+from tidegate.adapters.kubernetes.kinds.review import (
+    ReviewContext,
+    guard_annotations,
+    review_suspendable,
+    suspend_if_resized,
+)
+from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube.admission_review import Review
-from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.config.job_kinds import JobKind
 from tidegate.engine.model.objects.pods import PodSpec
@@ -13,8 +19,13 @@ from tidegate.engine.model.requests import pod_requests
 
 
 async def review_described(kind: JobKind, context: ReviewContext, review: Review) -> None:
-    if holds(kind.ignore, review.obj) and (review.old is None or holds(kind.ignore, review.old)):
+    was_started = review.old is not None and StartNote.on(review.old, context.cluster.signer) is not None
+    was_ignored = review.old is not None and not was_started and holds(kind.ignore, review.old)
+    if holds(kind.ignore, review.obj) and (review.old is None or was_ignored):
+        guard_annotations(review, was_claimed=False)
         return
+    if was_ignored and not dig(review.old, *kind.suspend.split(".")) and context.scope.asks_to_be_queued(review.obj):
+        raise InvalidError("spec", "suspend the job first: it was started without quota, and this edit would queue it")
     is_queued = await review_suspendable(context, review, tuple(kind.suspend.split(".")))
     if is_queued and (review.old is None or review.old.get("spec") != review.obj.get("spec")):
         check_job(kind, review.obj)

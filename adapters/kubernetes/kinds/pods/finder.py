@@ -30,7 +30,7 @@ class PodFinder(ObjectFinder):
         return {*super().keys(), *self._members, *self._spared}
 
     def members(self, key: str) -> list[Pod]:
-        return [Pod(obj) for obj in map(self._informer.get, self._members.get(key, ())) if obj]
+        return [Pod(obj, self.cluster.signer) for obj in map(self._informer.get, self._members.get(key, ())) if obj]
 
     def job(self, key: str) -> GenericJob | None:
         if key not in self._members and key not in self._spared:
@@ -72,7 +72,7 @@ class PodFinder(ObjectFinder):
 
     def _index(self, obj: Json, *, present: bool) -> None:
         key = _group_key(obj) if group_name(obj) else self._own_key(obj)
-        if present and (left_s := Pod(obj).grace_left_s) > 0:
+        if present and (left_s := Pod(obj, self.cluster.signer).grace_left_s) > 0:
             asyncio.get_running_loop().call_later(left_s + 0.1, self._touch, key)
         if not group_name(obj):
             super()._index(obj, present=present)

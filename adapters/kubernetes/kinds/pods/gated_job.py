@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, partial
 
 import msgspec
-from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
@@ -22,7 +21,6 @@ from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
@@ -163,12 +161,12 @@ class GatedJob(GenericJob):
         return super().annotate(key, value)
 
     def noting(self, note: PodNote, pods: Iterable[Pod]) -> Write | None:
-        return together(partial(self.cluster.change, PODS, pod.obj, _with_note(pod, note)) for pod in pods)
+        return together(partial(self.cluster.change, PODS, pod.obj, pod.with_note(note)) for pod in pods)
 
 
 class SinglePod(GatedJob):
     def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
-        super().__init__(cluster, resource, obj, key, [Pod(obj)])
+        super().__init__(cluster, resource, obj, key, [Pod(obj, cluster.signer)])
 
     def asked_roles(self) -> tuple[Role, ...]:
         return (Role(MAIN, 1, self.pods[0].spec),)
@@ -183,14 +181,8 @@ class SinglePod(GatedJob):
         return JobEnding("Succeeded" if pod.succeeded else "Failed", dig(pod.obj, "status", "message", default=""))
 
 
-def _with_note(pod: Pod, note: PodNote) -> Json:
-    obj = copy_of(pod.obj)
-    child(obj, "metadata", "annotations")[names.ADMISSION] = replace(note, object_uid=pod.uid).encode()
-    return obj
-
-
 def _started(pod: Pod, role: Role, workload: Workload, note: PodNote) -> Json:
-    obj = _with_note(pod, note)
+    obj = pod.with_note(note)
     apply_admission(obj, role.name, workload)
     obj["spec"] = without_gates(obj["spec"])
     if workload.queue and labels.QUEUE_NAME in obj["metadata"]["labels"]:  # Its StatefulSet may have changed queues.

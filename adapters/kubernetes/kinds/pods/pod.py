@@ -1,17 +1,18 @@
 """One Pod, and the labels, annotations, gates and finalizer through which it is queued. The names are Kueue's."""
 
-import contextlib
 import re
 import time
 from functools import cached_property
 from typing import Any
 
-import msgspec
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.labels import GROUP, PREBUILT_WORKLOAD_NAME
 from tidegate.engine.model.objects.pods import PodSpec
@@ -86,9 +87,10 @@ def without_gates(spec: Json) -> Json:
 
 
 class Pod:
-    def __init__(self, obj: Json) -> None:
+    def __init__(self, obj: Json, signer: Signer) -> None:
         metadata = obj["metadata"]
         self.obj = obj
+        self._signer = signer
         self.name: str = metadata.get("name", "")
         self.uid: str = metadata.get("uid", "")
         self.phase: str = dig(obj, "status", "phase", default="Pending")
@@ -129,10 +131,12 @@ class Pod:
 
     @cached_property
     def note(self) -> PodNote | None:
-        with contextlib.suppress(msgspec.DecodeError):
-            note = msgspec.json.decode(annotation(self.obj, names.ADMISSION), type=PodNote)
-            return note if note.object_uid == self.uid else None
-        return None
+        return PodNote.on(self.obj, self._signer)
+
+    def with_note(self, note: PodNote) -> Json:
+        obj, own = copy_of(self.obj), replace(note, object_uid=self.uid)
+        child(obj, "metadata", "annotations")[names.ADMISSION] = own.encode(self._signer)
+        return obj
 
     @cached_property
     def spec(self) -> PodSpec:

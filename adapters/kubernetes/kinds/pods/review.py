@@ -1,12 +1,15 @@
 """A Pod on its way into the cluster: it is gated if it is to be queued, and keeps the marks that say so."""
 
 import hashlib
-import json
+import re
 from collections.abc import Iterable
 
 import msgspec
 
 from tidegate.adapters.kubernetes.kinds.base import controller_of
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED, OwnerConditions
+from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, gate_names, group_name, label
 from tidegate.adapters.kubernetes.kinds.review import (
@@ -28,6 +31,7 @@ _SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
     *("runtimeClassName", "priority", "overhead", "resourceClaims"),
 )
+_STATEFUL_SET_GROUP = re.compile("statefulset-.+-[0-9a-f]{5}")
 _FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION)
 
 
@@ -43,18 +47,23 @@ def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tupl
     )
     if "pod" not in config.integrations.frameworks:
         return is_ours, is_ours
-    external = (text.split(".", 2) for text in config.integrations.external_frameworks)
-    owners = json.dumps(
-        [f"{each.api_version}/{each.kind}" for each in job_kinds]
-        + [f"{group}/{version}/{kind}" for kind, version, group in external]
-    )
+    owners = OwnerConditions([*job_kinds, *external_kinds(config)])
+    has_pod_set = f"metadata.?labels[?'{labels.POD_SET}'].hasValue()"
+    workload_name = f"metadata.?annotations[?'{labels.WORKLOAD}']"
     is_part_of_a_job = (
-        "object.metadata.?ownerReferences.orValue([])"
-        f".exists(owner, owner.?controller.orValue(false) && (owner.apiVersion + '/' + owner.kind) in {owners})"
-        f" && (object.metadata.?labels[?'{labels.POD_SET}'].hasValue()"
-        f" || !object.metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue())"
+        f"(object.{has_pod_set} || !object.metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue())"
+        f" && {owners.is_written_by_operator('object')}"
     )
-    return is_ours, f"{is_ours} || (request.operation == 'CREATE' && !({is_part_of_a_job}))"
+    is_cut_loose = (
+        f"oldObject != null && oldObject.{has_pod_set} && {owners.has_owner('oldObject')} && ({OWNERS_CHANGED}"
+        f" || object.{workload_name} != oldObject.{workload_name}"
+        " || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]))"
+    )
+    only_when = (
+        f"{is_ours} || (request.operation == 'CREATE' && !({is_part_of_a_job}))"
+        f" || ({is_cut_loose} && !{owners.is_written_by_operator('oldObject')})"
+    )
+    return f"{is_ours} || ({is_cut_loose})", only_when
 
 
 def shape_of(spec: Json) -> Json:
@@ -69,39 +78,45 @@ def shape_of(spec: Json) -> Json:
 async def review_pod(context: ReviewContext, review: Review) -> None:
     obj, old = review.obj, review.old
     if old is None:
-        guard_annotations(context, review)
-        if not await _claim(context, obj):
+        guard_annotations(review, was_claimed=False)
+        if not await _claim(context, review):
             return
         _gate(obj)
         _check_group(obj)
     elif label(old, marks.MANAGED):
-        guard_annotations(context, review, was_claimed=True)
+        guard_annotations(review, was_claimed=True)
         _check_update(old, obj)
+        _check_resize(Pod(old, context.cluster.signer), Pod(obj, context.cluster.signer))
     elif label(obj, marks.MANAGED):
         raise InvalidError(f"metadata.labels[{marks.MANAGED}]", "a Pod can be queued only when it is created")
     else:
+        await ChildReview(context.cluster, context.scope, review).check_pod_stays_with_its_job()
         return
     if label(obj, marks.MANAGED) != "true":
         raise InvalidError(f"metadata.labels[{marks.MANAGED}]", 'must be "true"')
-    await check_labels(context, review, was_suspended=_is_suspended(old or obj), suspended=_is_suspended(obj))
+    before, after = (Pod(each, context.cluster.signer) for each in (old or obj, obj))
+    await check_labels(context, review, was_suspended=_is_suspended(before), suspended=_is_suspended(after))
 
 
-def _is_suspended(obj: Json) -> bool:
-    return (pod := Pod(obj)).gated or pod.terminated
+def _is_suspended(pod: Pod) -> bool:
+    return pod.gated or pod.terminated
 
 
-async def _claim(context: ReviewContext, obj: Json) -> bool:
+async def _claim(context: ReviewContext, review: Review) -> bool:
     """Marks a new Pod as ours if it is to be queued."""
+    obj, as_child = review.obj, ChildReview(context.cluster, context.scope, review)
     parent, is_marked = annotation(obj, marks.SUSPENDING_PARENT), bool(label(obj, marks.MANAGED))
-    if parent == "statefulset" and await _join_stateful_set(context, obj):
+    if parent == "statefulset" and await as_child.is_made_for_a_job() and await _join_stateful_set(context, obj):
         return True
+    if _STATEFUL_SET_GROUP.fullmatch(group_name(obj)):  # It would take a replica's place, whatever its own size.
+        raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "only a StatefulSet's own Pods may join its group")
     if parent == "deployment" and is_marked:
         return True
     if not (is_marked or "pod" in context.cluster.config.integrations.frameworks):
         return False
-    if await context.scope.has_managed_ancestor(obj):
+    if await as_child.runs_on_an_owners_quota():
         return False
-    await give_default_queue(context, obj)
+    await give_default_queue(context, review)
     if not context.scope.asks_to_be_queued(obj):
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
@@ -168,8 +183,6 @@ def _check_group(obj: Json) -> None:
 def _check_update(old: Json, new: Json) -> None:
     if marks.ADMISSION_GATE in set(gate_names(old)) - set(gate_names(new)):
         raise InvalidError("spec.schedulingGates", f"{marks.ADMISSION_GATE} is removed when the Pod is admitted")
-    if not (before := Pod(old)).gated and not Pod(new).fits(before.spec) and not _fits_its_role(Pod(new)):
-        raise InvalidError("spec.containers", "a Pod that has been admitted cannot be resized beyond its quota")
     if group_name(old) != group_name(new):
         raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "cannot be changed")
     for key in _FIXED_ANNOTATIONS if group_name(old) else ():
@@ -177,6 +190,11 @@ def _check_update(old: Json, new: Json) -> None:
             raise InvalidError(_annotation_field(key), "cannot be changed")
     if annotation(old, marks.RETRIABLE) == "false" != annotation(new, marks.RETRIABLE):
         raise InvalidError(_annotation_field(marks.RETRIABLE), "cannot be changed once it is false")
+
+
+def _check_resize(old: Pod, new: Pod) -> None:
+    if not old.gated and not new.fits(old.spec) and not _fits_its_role(new):
+        raise InvalidError("spec.containers", "a Pod that has been admitted cannot be resized beyond its quota")
 
 
 def _fits_its_role(pod: Pod) -> bool:

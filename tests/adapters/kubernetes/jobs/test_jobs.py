@@ -328,11 +328,6 @@ def test_the_jobs_of_a_cron_job_and_of_a_default_queue_are_queued_but_a_child_jo
     cron_jobs = Resource("batch/v1", "CronJob", "cronjobs")
     tenant.create({"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "c"}, "spec": spec}, cron_jobs)
     tenant.plane.kubectl("create", "job", "from-cron", "--from=cronjob/c", "-n", tenant.name)
-    parent = tenant.get(JOBS, "from-cron")["metadata"]
-    child = tenant.job_manifest("child")
-    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": parent["name"], "uid": parent["uid"], "controller": True}
-    child["metadata"]["ownerReferences"] = [owner]
-    tenant.create(child)
     tenant.job("unmanaged", queue=None)
     tenant.create(samples.local_queue("default", tenant.name, tenant.name))
     eventually(
@@ -345,7 +340,6 @@ def test_the_jobs_of_a_cron_job_and_of_a_default_queue_are_queued_but_a_child_jo
     assert tenant.workload("defaulted")["spec"]["queueName"] == "default"
     tenant.set_quota(5)
     tenant.wait_running("unmanaged", "from-cron", "defaulted")
-    assert tenant.record("child") == {}
 
 
 def test_a_queue_in_use_is_deleted_only_once_its_work_has_ended(tenant):

@@ -52,7 +52,7 @@ def test_its_jobs_are_found(config):
 
 def test_the_webhook_is_registered_for_it_and_calls_its_reviewer(config):
     hooks = Registration(config, Endpoint.of(config, None), "adapter", enabled_integrations(config)).mutating()
-    [hook] = hooks["webhooks"]
+    hook = hooks["webhooks"][0]
     assert hook["rules"][0]["resources"] == ["widgets"]
     assert hook["clientConfig"]["service"]["path"] == mutate_path(WIDGETS)
 

@@ -2,10 +2,12 @@
 
 import pytest
 
+from tests.support.job_kinds import CUSTOM, crd, manifest, replicated_pods
 from tests.support.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
 from tests.support.waiting import eventually
 from tests.support.webhook import RunningWebhook
 from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS, ADMISSION
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Resource
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.labels import OLD_API_VERSION, QUEUE_NAME
 from tools.processes import free_port
@@ -120,15 +122,28 @@ def test_the_default_queue_takes_unlabelled_jobs(plane, namespace):
     eventually(lambda: not dry_run(plane, job("k", namespace, None, CPU))["spec"]["suspend"])
 
 
-def test_a_job_under_a_managed_job_is_its_owners_to_start(plane, namespace):
-    def child_of(parent):
-        owner = {"apiVersion": "batch/v1", "kind": "Job", "controller": True}
-        child = job("child", namespace, "q", CPU)
-        child["metadata"]["ownerReferences"] = [owner | {key: parent["metadata"][key] for key in ("name", "uid")}]
-        return child
+@pytest.mark.parametrize(
+    ("resource", "spec", "cause"),
+    [
+        (PODS, pod_template(CPU)["spec"], "pod is not in Tidegate's integrations.frameworks"),
+        (DEPLOYMENTS, replicated_pods(1), "deployment is not in"),
+        (STATEFUL_SETS, replicated_pods(1), "statefulset is not in"),
+        (CUSTOM["JobSet"], {}, "jobset.x-k8s.io/jobset is not in"),
+        (Resource("ray.io/v1", "RayService", "rayservices"), {}, "does not support its kind"),
+    ],
+)
+def test_a_labelled_object_of_a_kind_that_is_not_queued_gets_a_warning(plane, namespace, resource, spec, cause):
+    if "." in resource.group:
+        plane.kubectl("apply", "--server-side", "-f", "-", stdin=crd(resource))
 
-    assert not dry_run(plane, child_of(create(plane, job("managed", namespace, "q", CPU))))["spec"]["suspend"]
-    assert dry_run(plane, child_of(create(plane, job("plain", namespace, None, CPU, suspend=True))))["spec"]["suspend"]
+    def warnings(queue):
+        arguments = "create", "--dry-run=server", "--validate=false", "-n", namespace, "-f", "-"
+        result = plane.try_kubectl(*arguments, stdin=manifest(resource, "x", spec, queue))
+        assert result.returncode == 0, result.stderr
+        return result.stderr
+
+    eventually(lambda: cause in warnings("q"))
+    assert not warnings(None)
 
 
 @pytest.mark.parametrize(

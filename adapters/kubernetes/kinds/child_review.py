@@ -1,0 +1,172 @@
+"""What the webhook makes of an object's controller.
+
+Only a job's operator may give it children or change them. An operator is whoever may write the job's status, which no
+tenant's role allows.
+"""
+
+from typing import NamedTuple
+
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
+from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, QUEUED_AS_PODS, REPLICA_SETS, can_make
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.names import is_subdomain
+
+_ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
+
+
+class _Ancestor(NamedTuple):
+    """The highest that is queued."""
+
+    job: GenericJob | None
+    """None if it is of an external framework, whose Workloads the reconciler looks at."""
+
+    @property
+    def has_ended(self) -> bool:
+        return self.job is not None and self.job.ending() is not None
+
+    @property
+    def is_running(self) -> bool:
+        return self.job is None or (self.job.running and not self.has_ended)
+
+
+class ChildReview:
+    def __init__(self, cluster: Cluster, scope: JobScope, review: Review) -> None:
+        self._cluster = cluster
+        self._scope = scope
+        self._review = review
+        self.has_lost_its_owner = False
+        """It ran on an owner's quota until this edit, and must now queue."""
+
+    async def is_made_for_a_job(self) -> bool:
+        """Whether an operator writes it for an object that exists, queued or not."""
+        obj = self._review.obj
+        if self._scope.owned_by_external_framework(obj):
+            return await self._is_by_operator_of(obj)
+        has_owner = self._scope.maker_of(obj) is not None and await self._parent(obj) is not None
+        return has_owner and await self._is_by_operator_of(obj)
+
+    async def runs_on_an_owners_quota(self) -> bool:
+        """For a new Pod, which cannot be stopped and started later as a job can."""
+        obj = self._review.obj
+        ancestor = await self._ancestor(obj)
+        if ancestor and not ancestor.is_running:
+            ancestor = await self._ancestor(obj, cached=False)
+        return ancestor is not None and ancestor.is_running and await self._is_by_operator_of(obj)
+
+    async def check_pod_stays_with_its_job(self) -> None:
+        """Its controller would replace a Pod that it no longer owns or selects, and both would run."""
+        obj, old = self._review.obj, self._review.old or {}
+        lost = dig(old, "metadata", "labels", default={}).items() - dig(obj, "metadata", "labels", default={}).items()
+        fields = [f"metadata.labels[{key}]" for key, _ in sorted(lost)]
+        if _controller(old) != _controller(obj):
+            fields.append("metadata.ownerReferences")
+        if len({dig(each, "metadata", "annotations", labels.WORKLOAD) for each in (old, obj)}) > 1:
+            fields.append(f"metadata.annotations[{labels.WORKLOAD}]")  # Its quota is held for as long as it has this.
+        if fields and await self._ancestor(old):
+            await self._refuse_tenant(old, fields[0])
+
+    async def is_left_to_its_operator(self) -> bool:
+        """Whether it is part of a queued job, and so gets no review of its own."""
+        obj, old = self._review.obj, self._review.old
+        is_started_itself = old is not None and StartNote.on(old, self._cluster.signer) is not None
+        former = await self._ancestor(old) if old and not is_started_itself else None
+        if old and _controller(old) == _controller(obj):
+            is_child = former is not None and not former.has_ended
+            if is_child and old.get("spec") != obj.get("spec"):
+                await self._refuse_tenant(old, "spec")
+            return is_child
+        if old and former:
+            await self._refuse_tenant(old, "metadata.ownerReferences")
+        if await self._accept_new_owner() and not is_started_itself:
+            return True
+        if former and former.job and former.job.queue:  # Its owner is being deleted with `--cascade=orphan`.
+            child(obj, "metadata", "labels").setdefault(labels.QUEUE_NAME, former.job.queue)
+            self.has_lost_its_owner = True
+        return False
+
+    async def _accept_new_owner(self) -> bool:
+        obj = self._review.obj
+        owner = controller_of(obj)
+        if owner is None or not (self._scope.maker_of(obj) or self._scope.owned_by_external_framework(obj)):
+            return False
+        ancestor = await self._ancestor(obj)
+        if not (ancestor or self._scope.asks_to_be_queued(obj)):
+            return False
+        if await self._is_by_operator_of(obj):
+            return ancestor is not None and not ancestor.has_ended
+        owner["controller"] = False  # It is still deleted with its owner, but the reconciler sees no parent.
+        problem = f"only its operator may make children for the {owner['kind']} {owner['name']}"
+        self._review.warnings.append(f"controller was set to false in metadata.ownerReferences: {problem}")
+        return False
+
+    async def _refuse_tenant(self, old: Json, field: str) -> None:
+        if (owner := controller_of(old)) and not await self._is_by_operator_of(old):
+            raise InvalidError(field, f"cannot be changed: it runs on the quota of its {owner['kind']} {owner['name']}")
+
+    async def _ancestor(self, obj: Json, *, cached: bool = True) -> _Ancestor | None:
+        found, own_uid = None, obj["metadata"].get("uid")
+        seen = set()
+        for _ in range(MAX_DEPTH):
+            if self._scope.owned_by_external_framework(obj):
+                return _Ancestor(None)
+            parent = await self._parent(obj, cached=cached)
+            if parent is None or (uid := parent["metadata"]["uid"]) in seen:
+                return found
+            if uid == own_uid:
+                return None
+            seen.add(uid)
+            finder = self._scope.maker_of(obj)
+            job = finder.job_of(parent) if finder and finder.resource not in QUEUED_AS_PODS else None
+            if job and (job.note or (self._scope.asks_to_be_queued(parent) and not job.is_ignored)):
+                found = _Ancestor(job)
+                if job.note or found.has_ended:
+                    return found
+            obj = parent
+        return None
+
+    async def _parent(self, obj: Json, *, cached: bool = True) -> Json | None:
+        """A child follows its owner so closely that the informers may lack it."""
+        owner, resource = controller_of(obj), self._owner_resource(obj)
+        if owner is None or resource is None or not is_subdomain(owner["name"]):
+            return None
+        if cached and (known := self._scope.cached_parent(obj)):
+            return known.obj
+        live = await self._cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])
+        return live if dig(live, "metadata", "uid") == owner["uid"] else None
+
+    def _owner_resource(self, obj: Json) -> Resource | None:
+        if finder := self._scope.maker_of(obj):
+            return finder.resource
+        is_of_replica_set = _controller(obj)[:2] == REPLICA_SETS[:2] and can_make(REPLICA_SETS, obj["kind"])
+        return REPLICA_SETS if is_of_replica_set else None
+
+    async def _is_by_operator_of(self, obj: Json) -> bool:
+        external = self._scope.external_kind_of_owner(obj)
+        if external and await self._may_write_status(WORKLOADS, "", "update"):  # Its plural is only a guess.
+            return True
+        resource, name = external or self._owner_resource(obj), dig(controller_of(obj), "name")
+        if resource is None:
+            return False
+        return await self._may_write_status(resource, name, "update") or await self._may_write_status(
+            resource, name, "patch"
+        )
+
+    async def _may_write_status(self, resource: Resource, name: str, verb: str) -> bool:
+        user = self._review.user
+        action = {"group": resource.group, "resource": resource.plural, "subresource": "status", "verb": verb}
+        action |= {"namespace": self._review.obj["metadata"]["namespace"], "name": name}
+        spec = {field: user.get(field) for field in ("uid", "groups", "extra")}
+        spec |= {"user": user.get("username"), "resourceAttributes": action}
+        answer = await self._cluster.api.create(_ACCESS_REVIEWS, {"metadata": {}, "spec": spec})
+        return bool(dig(answer, "status", "allowed"))
+
+
+def _controller(obj: Json) -> tuple[str | None, ...]:
+    return tuple(dig(controller_of(obj), field) for field in ("apiVersion", "kind", "name", "uid"))

@@ -1,0 +1,48 @@
+"""CEL for the webhook's registration, so that what an operator writes needs no review and a tenant's claim gets one."""
+
+import json
+from collections.abc import Iterable
+
+from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.engine.model.config.configuration import Configuration
+
+OWNERS_CHANGED = "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences"
+
+_KIND = "(owner.apiVersion.split('/')[0] + '/' + owner.kind)"
+
+
+class OwnerConditions:
+    """About an object's controller, if that is of one of these kinds. `which` is `object` or `oldObject`."""
+
+    def __init__(self, kinds: Iterable[Resource]) -> None:
+        self._plurals = json.dumps({f"{each.group}/{each.kind}": each.plural for each in kinds})
+
+    def has_owner(self, which: str, condition: str = "true") -> str:
+        return (
+            f"{which}.metadata.?ownerReferences.orValue([])"
+            f".exists(owner, owner.?controller.orValue(false) && {_KIND} in {self._plurals} && {condition})"
+        )
+
+    def is_written_by_operator(self, which: str) -> str:
+        may_report = (
+            f"authorizer.group(owner.apiVersion.split('/')[0]).resource({self._plurals}[{_KIND}])"
+            ".subresource('status').namespace(request.namespace).name(owner.name).check('update').allowed()"
+        )
+        return self.has_owner(which, may_report)
+
+
+def unlabelled_job_condition(config: Configuration, job_kinds: Iterable[Resource]) -> str:
+    """A job with no queue label is reviewed if it has the adapter's annotations, or is or claims to be a child."""
+
+    def has(which: str, key: str) -> str:
+        return f"{which}.metadata.?annotations[?'{key}'].hasValue()"
+
+    now = [has("object", key) for key in (names.ADMISSION, names.CREATED_FOR)]
+    before = [has("oldObject", names.ADMISSION)]
+    if parents := [*filter(has_operator, job_kinds), *external_kinds(config)]:
+        owners = OwnerConditions(parents)
+        now.append(f"({owners.has_owner('object')} && !{owners.is_written_by_operator('object')})")
+        before.append(f"({OWNERS_CHANGED} && {owners.has_owner('oldObject')})")
+    return f"{' || '.join(now)} || (oldObject != null && ({' || '.join(before)}))"

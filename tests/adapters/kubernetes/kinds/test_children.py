@@ -1,0 +1,151 @@
+"""An object runs on its owner's quota only if that very owner holds quota now, and its operator made the object."""
+
+import pytest
+
+from tests.support.job_kinds import CUSTOM, controlled_by, manifest, replicated_job, replicated_pods, template
+from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
+from tidegate.engine.model.basics import labels
+from tools import sample_manifests as samples
+
+JOB_SETS = CUSTOM["JobSet"]
+
+
+def job_under(tenant, name, owner, **options):
+    job = tenant.job_manifest(name, **options)
+    job["metadata"]["ownerReferences"] = controlled_by(owner)
+    return job
+
+
+def pod_under(name, owner, **options):
+    return manifest(PODS, name, template()["spec"], ownerReferences=controlled_by(owner), **options)
+
+
+def running_job_set(tenant, replicas=1):
+    created = tenant.add(JOB_SETS, "set", {"replicatedJobs": [replicated_job("a", replicas)]})
+    tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+    return created
+
+
+def keep(tenant, obj):
+    """The garbage collector would delete an object whose only owner does not exist."""
+    anchor = tenant.get(JOBS, "anchor") or tenant.job("anchor", queue=None, suspend=True)
+    obj["metadata"]["ownerReferences"].append(controlled_by(anchor)[0] | {"controller": False})
+    return obj
+
+
+@pytest.mark.parametrize("reviewed", [True, False])
+def test_a_job_that_owns_itself_waits(tenant, reviewed):
+    tenant.queue(cpu=0)
+    patch = {"metadata": {"ownerReferences": controlled_by(tenant.job("a"))}, "spec": {"suspend": False}}
+    if reviewed:
+        assert tenant.patch(JOBS, "a", patch)["spec"]["suspend"]
+    else:
+        tenant.unreviewed("PATCH", JOBS.path(tenant.name, "a"), patch)
+    tenant.wait_running()
+    tenant.set_quota(1)
+    tenant.wait_running("a")
+
+
+def test_an_owner_that_has_no_quota_to_share_lets_nothing_run(tenant):
+    tenant.queue(cpu=1)
+    finished_set = running_job_set(tenant)
+    tenant.patch(JOB_SETS, "set", {"status": {"conditions": [{"type": "Completed", "status": "True"}]}}, "status")
+    finished = tenant.job("finished")
+    tenant.finish("finished")
+    tenant.wait_state("finished", "Finished")
+    running, waiting = tenant.job("running"), tenant.job("waiting")
+    tenant.wait_running("running")
+    owners = {
+        "finished": finished,
+        "finished-set": finished_set,
+        "waiting": waiting,
+        "wrong-uid": running | {"metadata": {"name": "running", "uid": "1"}},
+        "missing": finished_set | {"metadata": {"name": "missing", "uid": "2"}},
+    }
+    for name, owner in owners.items():
+        assert tenant.create(keep(tenant, job_under(tenant, f"of-{name}", owner)))["spec"]["suspend"], name
+        assert marks.gate_names(tenant.create(keep(tenant, pod_under(f"of-{name}", owner)))), name
+        tenant.unreviewed("POST", JOBS.path(tenant.name), keep(tenant, job_under(tenant, f"past-{name}", owner)))
+    # A Job makes no Jobs, so all of its quota is its own pods'.
+    assert tenant.create(job_under(tenant, "of-running", running))["spec"]["suspend"]
+    tenant.wait_running("running")
+    tenant.wait_counts(pending=2 + 3 * len(owners), admitted=1)
+
+
+def test_a_tenant_cannot_give_a_running_job_children(tenant):
+    tenant.queue(cpu=3)
+    tenant.let_in("alice")
+    job_set, job = running_job_set(tenant), tenant.job("job")
+    tenant.add(DEPLOYMENTS, "web", replicated_pods(0))
+    database = tenant.add(STATEFUL_SETS, "db", replicated_pods(1))
+    tenant.wait_used(3)
+    [replica_set] = eventually(lambda: tenant.list(Resource("apps/v1", "ReplicaSet", "replicasets")))
+    replica_set |= {"apiVersion": "apps/v1", "kind": "ReplicaSet"}
+
+    assert tenant.create(job_under(tenant, "of-set", job_set), user="alice")["spec"]["suspend"]
+    for name, owner in {"of-job": job, "of-set": job_set, "of-web": replica_set, "of-db": database}.items():
+        pod = pod_under(
+            name, owner, labels={labels.POD_SET: "main"}, annotations={marks.SUSPENDING_PARENT: "statefulset"}
+        )
+        assert marks.gate_names(tenant.create(pod, user="alice")), name
+    tenant.wait_counts(pending=5, admitted=3)
+    in_group = {marks.GROUP_NAME: workload_of(database), marks.TOTAL_COUNT: "1"}
+    assert "only a StatefulSet's own Pods" in refusal(tenant.pod, "joiner", annotations=in_group)
+
+
+def test_naming_an_owner_is_no_way_round_the_default_queue(tenant):
+    tenant.queue(cpu=1)
+    tenant.let_in("alice")
+    job_set = running_job_set(tenant)
+    tenant.create(samples.local_queue("default", tenant.name, tenant.name))
+    path = f"{JOBS.path(tenant.name)}?dryRun=All"
+    eventually(lambda: tenant.plane.request("POST", path, tenant.job_manifest("x", queue=None))["spec"]["suspend"])
+    assert tenant.create(job_under(tenant, "forged", job_set, queue=None), user="alice")["spec"]["suspend"]
+    assert marks.gate_names(tenant.create(pod_under("forged", job_set, queue=None), user="alice"))
+    assert not tenant.create(job_under(tenant, "real", job_set, queue=None))["spec"]["suspend"]
+
+
+def test_a_tenant_cannot_enlarge_a_child_or_cut_it_loose(tenant):
+    tenant.queue(cpu=1)
+    tenant.let_in("alice")
+    tenant.create(job_under(tenant, "child", running_job_set(tenant), queue=None, template=started_template()))
+    pod = tenant.wait_pods("child")[0]["metadata"]["name"]
+    for resource, name, patch in [
+        (JOBS, "child", {"spec": {"parallelism": 10}}),
+        (JOBS, "child", {"metadata": {"ownerReferences": None}}),
+        (PODS, pod, {"metadata": {"ownerReferences": None}}),
+        (PODS, pod, {"metadata": {"labels": {"batch.kubernetes.io/controller-uid": None}}}),
+    ]:
+        assert "it runs on the quota of its" in refusal(tenant.patch, resource, name, patch, user="alice")
+        tenant.patch(resource, name, {"metadata": {"labels": {"team": "a"}}}, user="alice")
+
+
+def started_template():
+    return {"metadata": {"labels": {labels.POD_SET: "a"}}, **template()}
+
+
+def test_children_that_the_webhook_never_saw_must_fit_in_their_owners_quota(tenant):
+    tenant.queue(cpu=2)
+    job_set = running_job_set(tenant, replicas=2)
+    tenant.create(job_under(tenant, "real", job_set, queue=None))
+    for job in (
+        job_under(tenant, "heavy", job_set, cpu=8),
+        job_under(tenant, "wide", job_set, queue=None, parallelism=5),
+    ):
+        tenant.unreviewed("POST", JOBS.path(tenant.name), job)
+    tenant.wait_running("real")
+    tenant.wait_event("Suspended", "does not fit in the quota of its JobSet set")
+
+
+def test_a_child_whose_owner_is_deleted_without_it_takes_its_place_in_the_queue(tenant):
+    tenant.queue(cpu=1)
+    tenant.create(job_under(tenant, "child", running_job_set(tenant), queue=None))
+    tenant.wait_pods("child")
+    tenant.set_quota(0)
+    tenant.patch(JOBS, "child", {"metadata": {"ownerReferences": None}})  # As the garbage collector does.
+    tenant.delete(JOB_SETS, "set")
+    tenant.wait_counts(pending=1, admitted=0)
+    assert tenant.running() == set()
