@@ -65,6 +65,10 @@ class GenericJob(ABC):
         An InvalidError means that the job cannot be queued as it is. Its text becomes an Event.
         """
 
+    def pod_sets_made(self) -> list[Json] | None:
+        """What its operator makes, and so what its children may add up to."""
+        return self.pod_sets()
+
     @property
     @abstractmethod
     def running(self) -> bool:

@@ -120,7 +120,7 @@ def _rank(size: Size, created: str, key: str) -> tuple[int, int, str, str]:
 def _size(job: GenericJob) -> Size | None:
     size = Size()
     try:
-        for pod_set in job.pod_sets() or ():
+        for pod_set in job.pod_sets_made() or ():
             count = pod_set.get("count", 1)
             pod = convert_without_nulls(dig(pod_set, "template", "spec", default={}), PodSpec)
             size.update({name: count * to_amount(name, value) for name, value in pod_requests(pod).items()}, pods=count)

@@ -28,6 +28,10 @@ class DescribedJob(SuspendableJob):
         check_job(self.description, self.original)
         return [_pod_set(part, self._as_run(part)) for part in self.parts_in(self.original)]
 
+    def pod_sets_made(self) -> list[Json]:
+        """By the description alone, even where `parts_in` keeps an earlier charge."""
+        return [_pod_set(part, self._as_run(part)) for part in parts_of(self.description, self.original)]
+
     def _as_run(self, part: Part) -> Json:
         """The template as the operator will complete it."""
         spec = dict(part.template["spec"])

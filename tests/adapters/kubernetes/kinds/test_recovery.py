@@ -2,7 +2,15 @@
 
 import contextlib
 
-from tests.support.job_kinds import CUSTOM, controlled_by, ray_cluster, replica_specs, replicated_pods, template
+from tests.support.job_kinds import (
+    CUSTOM,
+    controlled_by,
+    ray_cluster,
+    ray_job,
+    replica_specs,
+    replicated_pods,
+    template,
+)
 from tests.support.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
@@ -140,17 +148,20 @@ def test_what_kueue_left_runs_on_and_its_gates_and_finalizers_are_taken_over(ten
     tenant.wait_pod_states(started="a-again b db-0 waiting")
 
 
-def test_a_ray_cluster_that_was_charged_for_its_replicas_as_written_runs_on_until_it_is_stopped(tenant):
+def test_a_ray_job_that_was_charged_for_its_replicas_as_written_runs_on_until_it_is_stopped(tenant):
     tenant.queue(cpu=9)
-    clusters, spec = CUSTOM["RayCluster"], ray_cluster(small=1)
+    jobs, clusters, spec = CUSTOM["RayJob"], CUSTOM["RayCluster"], ray_cluster(small=1)
     spec["workerGroupSpecs"][0]["minReplicas"] = 5
     with down_and_emptied(tenant.installed):
         uninstall(tenant.plane)
-        ray = tenant.add(clusters, "ray", spec)
+        ray = tenant.add(jobs, "ray", ray_job(submissionMode="HTTPMode", rayClusterSpec=spec))
+        tenant.add(clusters, "ray", spec, ownerReferences=controlled_by(ray))
         leave_workload(tenant, workload_of(ray), controlled_by(ray), {"head": 1, "small": 1})
         install(tenant.plane, tenant.installed.config_path)
-    tenant.wait_used(2)
-    eventually(lambda: marks.annotation(tenant.get(clusters, "ray"), names.ADMISSION))
-    assert tenant.get(clusters, "ray")["metadata"]["generation"] == 1
-    tenant.patch(clusters, "ray", {"spec": {"suspend": True}})
-    tenant.wait_used(6)
+    eventually(lambda: marks.annotation(tenant.get(jobs, "ray"), names.ADMISSION))
+    tenant.patch(clusters, "ray", {"status": {"state": "ready"}}, "status")
+    tenant.job("later")
+    tenant.wait_used(3)
+    assert [tenant.get(each, "ray")["metadata"]["generation"] for each in (jobs, clusters)] == [1, 1]
+    tenant.patch(jobs, "ray", {"spec": {"suspend": True}})
+    tenant.wait_used(7)
