@@ -2,7 +2,7 @@
 
     python -m tidegate.adapters.rq.call FOLDER
 
-FOLDER holds the call, and receives the result. Only the standard library is loaded before the user's module.
+FOLDER holds the call, and receives the result. No third-party library is loaded before the user's module.
 """
 
 import importlib
@@ -11,6 +11,8 @@ import json
 import sys
 from collections.abc import Iterable
 from pathlib import Path
+
+from tidegate.engine.protocol.values import UnsendableError, from_json, to_json
 
 CALL_FILE = "call.json"
 RESULT_FILE = "result.json"
@@ -29,15 +31,15 @@ def main(folder: Path) -> None:
     # `from os import system` in an allowed module must not put `system` on offer.
     if not is_within(getattr(function, "__module__", None) or "", call["allowedModules"]):
         sys.exit(f"tidegate: {call['function']} is not defined in a module that this worker allows")
-    result = function(*call["args"], **call["kwargs"])
+    result = function(*from_json(call["args"]), **{key: from_json(value) for key, value in call["kwargs"].items()})
     if inspect.iscoroutine(result):
         import asyncio
 
         result = asyncio.run(result)
     try:
-        encoded = json.dumps(result, allow_nan=False)
-    except (TypeError, ValueError) as error:
-        sys.exit(f"tidegate: the result of {call['function']} is not JSON: {error}")
+        encoded = json.dumps(to_json(result, "result"))
+    except UnsendableError as error:
+        sys.exit(f"tidegate: {call['function']}: {error}")
     if len(encoded) > MAX_RESULT_BYTES:
         sys.exit(f"tidegate: the result of {call['function']} is over the limit of {MAX_RESULT_BYTES} bytes")
     (folder / RESULT_FILE).write_text(encoded)

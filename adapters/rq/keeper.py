@@ -8,21 +8,25 @@ with all that it started. The exit code is the command's, as a shell gives it. D
 clock. This file is run by path, and imports none of ours.
 """
 
+import codecs
 import contextlib
 import ctypes
 import os
 import select
+import shutil
 import signal
 import struct
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 MESSAGE = struct.Struct("d")
 TERMINATE = -1.0
 NOT_EXECUTABLE_EXIT_CODE = 126
 NOT_FOUND_EXIT_CODE = 127
 
+_FIRST_LINE_BYTES = 256
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
@@ -106,6 +110,46 @@ def _prepare_command() -> None:
     signal_on_parent_death(signal.SIGKILL)
 
 
+def _first_line(path: str) -> bytes:
+    """Of a regular file that can be read."""
+    with contextlib.suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                return file.readline(_FIRST_LINE_BYTES)
+    return b""
+
+
+def _with_script_found(argv: list[str]) -> tuple[list[str], bytes]:
+    """The command to start, and its program's first line.
+
+    As with sbatch, a script in the folder needs neither `./` nor the execute permission. PATH still comes first.
+    """
+    found = shutil.which(argv[0])
+    path = found or (argv[0] if "/" in argv[0] else f"./{argv[0]}")
+    line = _first_line(path)
+    if line.startswith(b"#!"):
+        if found or os.access(path, os.X_OK):
+            return [argv[0] if found else path, *argv[1:]], line
+        interpreter = os.fsdecode(line[2:]).strip(" \t\n").replace("\t", " ").split(" ", 1)
+        return [*(word.lstrip(" ") for word in interpreter), path, *argv[1:]], line
+    if line and path.endswith(".sh") and not line.startswith(codecs.BOM_UTF8):
+        return ["/bin/sh", path, *argv[1:]], line
+    return (argv if found or not line else [path, *argv[1:]]), line
+
+
+def _script_fault(line: bytes, error: OSError | None) -> str:
+    """What the system's own message leaves out about a script that failed, going by its first line."""
+    if line.startswith(codecs.BOM_UTF8):
+        return "it starts with a byte order mark, which hides any #! line; save it without one"
+    if line.endswith(b"\r\n") and b"\0" not in line:
+        return "its first line ends in CRLF, as on Windows; save it with LF line endings, or run dos2unix on it"
+    if error and line.startswith(b"#!"):
+        return f"its first line is {os.fsdecode(line).strip()!r}, and that cannot be run: {error.strerror}"
+    if error and line and b"\0" not in line:
+        return "it has no #! line; add one, or put its interpreter before it"
+    return ""
+
+
 def main(lifeline: int, deadline: float, argv: list[str]) -> int:
     if time.monotonic() >= deadline:
         return shell_exit_code(-signal.SIGKILL)
@@ -114,15 +158,21 @@ def main(lifeline: int, deadline: float, argv: list[str]) -> int:
     os.set_blocking(wakeup, False)
     signal.set_wakeup_fd(wakeup)
     signal.signal(signal.SIGCHLD, lambda *_: None)
+    started, first_line = _with_script_found(argv)
     try:
-        command = subprocess.Popen(argv, start_new_session=True, preexec_fn=_prepare_command)
+        command = subprocess.Popen(started, start_new_session=True, preexec_fn=_prepare_command)
     except OSError as error:
-        print(f"tidegate: cannot run {argv[0]!r}: {error.strerror}", file=sys.stderr)
+        print(
+            f"tidegate: cannot run {argv[0]!r}: {_script_fault(first_line, error) or error.strerror}", file=sys.stderr
+        )
         return NOT_FOUND_EXIT_CODE if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE_EXIT_CODE
     command.returncode = _watch(command.pid, lifeline, child_signals, deadline)
     _signal_group(command.pid, signal.SIGKILL)
     return_code = command.wait()
     kill_descendants()
+    # With `#!/usr/bin/env`, it starts, and then fails with a message that does not name the cause.
+    if return_code > 0 and (fault := _script_fault(first_line, None)):
+        print(f"tidegate: {argv[0]!r} may have failed because {fault}", file=sys.stderr)
     return shell_exit_code(return_code)
 
 

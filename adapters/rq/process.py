@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import psutil
 
@@ -27,7 +28,7 @@ class KeptProcess:
         try:
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", keeper.__file__, str(keepers_end), str(deadline), *argv],
-                env=env,
+                env={**env, "PWD": str(Path(folder or ".").absolute())},
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,

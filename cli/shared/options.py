@@ -108,17 +108,29 @@ def files_option(*, required: bool = True) -> Callable[[F], F]:
     )
 
 
-def to_seconds(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
-    """The callback of an option that takes `90`, `90s` or `1h30m`. It rounds up."""
-    if text is None:
-        return None
+class Seconds(click.ParamType[int]):
+    """A duration, passed as whole seconds and rounded up. A bare number is seconds."""
 
-    from tidegate.engine.model.basics.duration import duration_ms
+    name = "duration"
 
-    try:
-        return -(-duration_ms(f"{text}s" if text[-1:].isdecimal() else text) // 1000)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
+    def __init__(self, least: int = 0, most: int = 2**31 - 1) -> None:
+        self._least, self._most = least, most
+
+    def convert(self, value: str | int, param: click.Parameter | None, ctx: click.Context | None) -> int:
+        from tidegate.engine.model.basics.duration import duration_ms
+
+        text = str(value).strip()
+        try:
+            seconds = -(-duration_ms(f"{text}s" if is_bare_number(text) else text) // 1000)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+        if not self._least <= seconds <= self._most:
+            self.fail(f"must be from {self._least} to {self._most:,} seconds", param, ctx)
+        return seconds
+
+
+def is_bare_number(text: str) -> bool:
+    return text.strip().replace(".", "", 1).isdecimal()
 
 
 def _start_logging(_: click.Context, __: click.Parameter, level: str) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.arrays import ARRAY_LABEL
+from tidegate.engine.protocol.arrays import ARRAY_LABEL, ArraySpec
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import (
     Admission,
@@ -68,29 +68,44 @@ def array_key(spec: WorkloadSpec) -> str:
 
 
 def history(
-    key: str, events: Iterable[Event], known: Workload | None = None, members: Iterable[Workload] = ()
+    key: str,
+    events: Iterable[Event],
+    known: Workload | None = None,
+    members: Iterable[Workload] = (),
+    array: ArraySpec | None = None,
 ) -> list[Life]:
     """`key` is the workload's, its Job's or its array's.
 
-    `known` is its record, and `members` are those of the array, from before the first of the events.
+    The records are from before the first of the events: the workload's, those with the array's label, and the array's.
+    If the name was last an array's, only that array's members are told of. Otherwise, each workload of the name is.
     """
     current = {each.key: _Writer.resuming(each) for each in (known, *members) if each}
     writers = list(current.values())
+    newest_uid = array.uid if array else ""
+    is_array = bool(array or not known)
     for event in events:
+        if isinstance(event.fact, facts.ArraySubmitted) and event.fact.key == key:
+            newest_uid, is_array = event.fact.uid, True
         if isinstance(event.fact, facts.Submitted):
             current.pop(event.workload, None)
+            is_array = is_array and key not in (event.workload, event.fact.alias)
             if key in (event.workload, event.fact.alias, array_key(event.fact)):
                 writers.append(_Writer(event.fact, is_complete=True))
                 current[event.workload] = writers[-1]
         if writer := current.get(event.workload):
             writer.note(event)
-    return [writer.life for writer in writers]
+    if is_array:
+        # In stored format 1, a member had only the label.
+        return [writer.life for writer in writers if writer.array_uid == newest_uid]
+    return [writer.life for writer in writers if key in writer.names]
 
 
 class _Writer:
     def __init__(self, spec: WorkloadSpec, *, is_complete: bool) -> None:
         self.life = Life(spec.namespace, spec.name, spec.uid, spec.queue, spec.created_at, is_complete)
         self.life.user, self.life.user_proven = spec.user, spec.user_proven
+        self.names = spec.key, spec.alias
+        self.array_uid = spec.array.uid if spec.array else ""
         self._spec = spec
         self._queued_at = spec.created_at
         self._attempt: Attempt | None = None
@@ -142,6 +157,8 @@ class _Writer:
             case facts.Removed():
                 life.deleted_at = at
                 self._end(at, "Deleted")
+            case facts.Joined():
+                self.array_uid = fact.uid
             case facts.Updated():
                 self._spec, life.queue = fact, fact.queue
 

@@ -6,10 +6,10 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from tidegate.engine.answers.base import Answer
-from tidegate.engine.answers.words import is_bytes
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.fold.accounting import charge, is_counted
 from tidegate.engine.model.basics.errors import shown
+from tidegate.engine.model.basics.quantity import is_bytes
 from tidegate.engine.state.state import State
 from tidegate.engine.state.totals.ledger import MAX_LABELS, OTHER, Period, Totals, wait_of_bin
 

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 
-from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.model.basics.quantity import format_amount, is_bytes
 from tidegate.engine.protocol.records import Admission, Eviction
 
 _UNITS_S = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
@@ -31,10 +31,6 @@ def span(length_ms: float) -> str:
 
 def ago(length_ms: int) -> str:
     return f"{span(length_ms)} ago" if length_ms >= 1000 else "just now"
-
-
-def is_bytes(resource: str) -> bool:
-    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
 
 
 def number(resource: str, amount: int) -> str:

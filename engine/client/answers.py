@@ -82,7 +82,7 @@ def history_of(session: Session, namespace: str, name: str, archive: Path | None
     def read() -> list[Life]:
         record = History(session.store, archive)
         state, events = record.replay()
-        if lives := history(key, events, state.find(key), _members(state, key)):
+        if lives := history(key, events, state.find(key), _members(state, key), state.arrays.named.get(key)):
             return lives
         raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}, now or since {timestamp(record.oldest_ms())}")
 

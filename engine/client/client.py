@@ -2,11 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from pathlib import Path
 from typing import Any, Self, Unpack
-
-import msgspec
 
 from tidegate.engine.client.array_handle import ArrayHandle
 from tidegate.engine.client.errors import NotFoundError, RejectedError
@@ -21,12 +19,14 @@ from tidegate.engine.client.work.guards import require_queues
 from tidegate.engine.client.work.sending import send_submits
 from tidegate.engine.client.work.submissions import SubmitOptions, manifest_submit, short_submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
+from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.files import Document, read_documents
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
+from tidegate.engine.protocol.values import UnsendableError, to_json
 
 _DEFAULT_LEASE_S = 60
 
@@ -120,8 +120,13 @@ class Client:
         grace_seconds: int = DEFAULT_GRACE_SECONDS,
         **options: Unpack[SubmitOptions],
     ) -> WorkloadHandle:
-        """Queue a call, for a worker that can import the function (or `"module:name"`). Arguments travel as JSON."""
-        call = msgspec.json.decode(msgspec.json.encode({"args": list(args), "kwargs": dict(kwargs or {})}))
+        """Queue a call, for a worker that can import the function (or `"module:name"`). Nothing is pickled."""
+        if isinstance(args, str | bytes | Mapping | Set) or not isinstance(args, Iterable):
+            raise UnsendableError(f"args is {shown(args)}, but must list the arguments: put a single one in a list")
+        call = {
+            "args": to_json(list(args), "args"),
+            "kwargs": {name: to_json(value, f"kwargs[{name!r}]") for name, value in (kwargs or {}).items()},
+        }
         task = {"function": _import_name(function), **call, "pool": pool, "graceSeconds": grace_seconds}
         return self._send(short_submit(self._options(options), task))
 
@@ -180,7 +185,7 @@ def _command_task(
 ) -> dict[str, Any]:
     if isinstance(command, str):
         raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
-    task = {"command": [os.fspath(word) for word in command], "env": dict(env or {}), "submitDir": str(Path.cwd())}
+    task = {"command": [os.fspath(word) for word in command], "env": dict(env or {})}
     return task | {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
 
 

@@ -27,12 +27,13 @@ class DeactivatedError(TidegateError):
 class WorkloadEndedError(TidegateError):
     """A workload ended otherwise than the caller needs: it failed, or was cancelled."""
 
-    def __init__(self, workload: Workload) -> None:
-        super().__init__(workload)
+    def __init__(self, workload: Workload, last_line: str = "") -> None:
+        super().__init__(workload, last_line)
         self.workload = workload
+        self._last_line = last_line
 
     def __str__(self) -> str:
-        detail = f": {self.workload.message}" if self.workload.message else ""
+        detail = "".join(f": {text}" for text in (self.workload.message, self._last_line) if text)
         return f"workload {self.workload.key} ended as {self.workload.outcome}{detail}"
 
 

@@ -12,7 +12,10 @@ from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.values import from_json
 from tidegate.engine.store.rq.output import Outputs
+
+_LAST_LINE_CHARACTERS = 500
 
 
 class WorkloadHandle:
@@ -51,9 +54,9 @@ class WorkloadHandle:
         """Wait, and return what its function returned (None for other work). Raises unless it succeeded."""
         workload = self.wait(timeout_s)
         if workload.outcome != "Succeeded":
-            raise WorkloadEndedError(workload)
+            raise WorkloadEndedError(workload, self._last_line(workload))
         if stored := self._session.call(lambda: self._outputs.result(self._run_id(workload.attempt))):
-            return msgspec.json.decode(stored)
+            return from_json(msgspec.json.decode(stored))
         if EXECUTORS[workload.executor].runs_tasks and "function" in (self._payload(workload) or {}):
             raise NotFoundError(f"the result of {self._key} is no longer kept")
         return None
@@ -116,6 +119,12 @@ class WorkloadHandle:
             raise_if_deactivated(workload)
             next(polls)
         return workload
+
+    def _last_line(self, workload: Workload) -> str:
+        """Where a function that failed names its exception, or the result that could not be sent."""
+        if not (workload.exit_code and EXECUTORS[workload.executor].runs_tasks):
+            return ""
+        return self.logs().decode(errors="replace").strip().rpartition("\n")[2][-_LAST_LINE_CHARACTERS:]
 
     def _payload(self, workload: Workload) -> dict[str, Any] | None:
         return self._session.call(lambda: self._session.store.views.payload(workload.payload))

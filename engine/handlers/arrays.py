@@ -5,6 +5,8 @@ Members are submitted one by one, so an array is subject to the same limits and 
 
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import lifecycle
 from tidegate.engine.model.basics.errors import InvalidError
@@ -32,6 +34,8 @@ def check_member(state: State, spec: facts.Submitted, member: ArrayMember) -> No
         for kind, holder in (("workload", state.find(key)), ("array", state.arrays.named.get(key))):
             if holder and not holder.outcome:
                 raise InvalidError("array.name", f"{kind} {key} exists and has not finished")
+        if spec.after and not state.find(key):
+            _check_no_cycle(state, spec, key)
         return
     if (array.key, array.size, array.inbox) != (key, member.size, spec.inbox):
         raise InvalidError("array.uid", "belongs to an array of another name, size or inbox")
@@ -47,17 +51,40 @@ def check_member(state: State, spec: facts.Submitted, member: ArrayMember) -> No
             raise InvalidError("array", f"a member cannot wait for {parent.name}, which is newer than its array")
 
 
+def _check_no_cycle(state: State, spec: facts.Submitted, key: str) -> None:
+    """Jobs in a cluster may have named the array before it existed."""
+    waiting = [state.workloads[each] for each in lifecycle.descendants(state, [key])]
+    uids = {each.uid for each in waiting} | {each.array.uid for each in waiting if each.array}
+    for dependency in spec.after:
+        if (parent := state.parent(spec.namespace, dependency)) and parent.uid in uids:
+            raise InvalidError("array", f"it cannot wait for {dependency.name}, which is waiting for it")
+
+
+def _bind_early_dependents(decision: Decision, array: Array) -> None:
+    """Those that named it before it existed now wait for this submission."""
+    for key in tuple(decision.state.dependents.get(array.key, ())):
+        child = decision.state.workloads[key]
+        if child.outcome:
+            continue
+        changed = recast(child, facts.Updated)
+        changed.after = tuple(
+            replace(each, array=array.uid) if each.name == array.name else each for each in child.after
+        )
+        lifecycle.update(decision, child, changed)
+
+
 def enrol(decision: Decision, spec: facts.Submitted, member: ArrayMember) -> None:
     """Makes a checked submission a member. The first one submits the array."""
     state = decision.state
     if member.uid not in state.base.arrays:
         # As when a workload takes the name of a finished one. A Job's workload goes only with its Job.
         earlier = state.workloads.get(workload_key(spec.namespace, member.name))
+        lifecycle.tell_children(decision, state.find(workload_key(spec.namespace, member.name)))
         if earlier and not earlier.owner:
-            lifecycle.tell_children(decision, earlier)
             decision.emit(facts.Removed(earlier.uid), earlier.key)
         identity = member.name, spec.namespace, member.uid
         decision.emit(facts.ArraySubmitted(*identity, member.size, decision.now, state.base.seq + 1, spec.inbox))
+        _bind_early_dependents(decision, state.base.arrays[member.uid])
     spec.array = Membership(member.name, member.uid, member.index, state.base.arrays[member.uid].submitted)
     spec.labels = {**spec.labels, ARRAY_LABEL: member.name}
     spec.annotations = {**spec.annotations, ARRAY_INDEX_ANNOTATION: str(member.index)}
@@ -67,14 +94,15 @@ def close(decision: Decision, command: CloseArray) -> None:
     state = decision.state
     array = state.arrays.named.get(workload_key(command.namespace, command.name))
     if array and array.is_open and command.uid in ("", array.uid):
-        decision.emit(facts.ArrayClosed(array.uid))
+        decision.emit(facts.ArrayClosed(array.uid, array.key))
 
 
 def tend_arrays(decision: Decision, retention_ms: int) -> None:
     state = decision.state
     gather_labelled(decision)
     while state.arrays.open and not decision.full and _abandoned_at(state) <= decision.heard_until:
-        decision.emit(facts.ArrayClosed(state.arrays.open.first()[-1]))
+        abandoned = state.base.arrays[state.arrays.open.first()[-1]]
+        decision.emit(facts.ArrayClosed(abandoned.uid, abandoned.key))
     # A dependent that has not been reviewed yet must still find out how the array ended.
     if state.arrays.emptied and not state.agenda.review:
         _expire(decision, retention_ms)
@@ -99,7 +127,7 @@ def _expire(decision: Decision, retention_ms: int) -> None:
         if len(emptied) <= most_kept and decision.heard_until < ended_at + retention_ms:
             return
         lifecycle.tell_dependents(decision, array_parent_key(uid))
-        decision.emit(facts.ArrayExpired(uid))
+        decision.emit(facts.ArrayExpired(uid, state.base.arrays[uid].key))
 
 
 def gather_labelled(decision: Decision) -> None:

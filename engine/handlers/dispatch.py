@@ -93,6 +93,7 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
         submissions.submit(decision, command, entry)
     elif handler := _ON_A_WORKLOAD.get(type(command)):
         if workload and workload.state != "Finished" and (op not in _REPORTS or reports.is_current(workload, command)):
+            reports.check_reporter(workload, command, entry.inbox)
             handler(decision, workload, command)
     else:
         _handle_other(decision, entry, command, workload)

@@ -3,6 +3,8 @@
 `review` looks at one workload and does whatever is due. It is safe to call at any time, so it needs no record of why.
 """
 
+from collections.abc import Sequence
+
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import Outcome, Record, Workload, recast
@@ -10,7 +12,9 @@ from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
 from tidegate.engine.rules.timers import Timer, backoff_ms, next_timer
+from tidegate.engine.state.arrays import array_parent_key
 from tidegate.engine.state.queues import Holder
+from tidegate.engine.state.state import State
 
 _PARENTS_KEPT_EXACT = 64
 """`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
@@ -106,6 +110,20 @@ def tell_dependents(decision: Decision, parent_key: str) -> None:
         if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
             _follow_parents(decision, child, exactly=True)
         review(decision, key)
+
+
+def descendants(state: State, parent_keys: Sequence[str]) -> set[str]:
+    """The workloads that wait for these keys of `State.dependents`, those that wait for them, and so on."""
+    found: set[str] = set()
+    visited, frontier = set(parent_keys), list(parent_keys)
+    while frontier:
+        for key in state.dependents.get(frontier.pop(), ()):
+            child = state.workloads[key]
+            found.add(key)
+            names = {key, child.alias, array_parent_key(child.array.uid) if child.array else key} - visited
+            visited |= names
+            frontier += names
+    return found
 
 
 def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:

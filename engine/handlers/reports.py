@@ -6,7 +6,7 @@ from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Finish, Postpone, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Check, Workload
+from tidegate.engine.protocol.records import Check, Inbox, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import check_pod_set_updates
 from tidegate.engine.rules.timers import postponement_ms
@@ -16,6 +16,13 @@ def is_current(workload: Workload, report: Report) -> bool:
     if report.attempt is None:
         return True
     return report.attempt == workload.attempt and (workload.holds_quota or not workload.attempt)
+
+
+def check_reporter(workload: Workload, report: object, inbox: Inbox) -> None:
+    """Only its adapter knows that work has stopped. On anyone else's word, its quota would be free while it runs."""
+    frees_quota = isinstance(report, Finish | Release | Reclaim)
+    if frees_quota and inbox != "control" and not EXECUTORS[workload.executor].run_by_submitter:
+        raise InvalidError("op", f"{workload.executor} runs {workload.name}, and reports its end; use cancel")
 
 
 def finish(decision: Decision, workload: Workload, report: Finish) -> None:

@@ -1,5 +1,7 @@
 """Commands that bring a workload in, change it or take it away."""
 
+from fractions import Fraction
+
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
@@ -8,6 +10,7 @@ from tidegate.engine.model.basics.errors import InvalidError, check_distinct, sh
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
 from tidegate.engine.model.basics.quantity import CEILING, amount_of, check_quantity
+from tidegate.engine.model.requests import adjust_requests
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Adopt, Delete, InboxEntry, Submit, Update
@@ -32,6 +35,8 @@ _YEAR_10000_MS = 253_402_300_800_000
 
 def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     state, key = decision.state, workload_key(command.namespace, command.name)
+    if _takes_a_cpu(state, command):
+        command.requests = {**command.requests, "cpu": 1}
     pod_sets = check_submit(command)
     if command.array and not command.uid:
         command.uid = f"{command.array.uid}-{command.array.index}"
@@ -56,7 +61,7 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     if command.array:
         arrays.enrol(decision, spec, command.array)
     if command.payload is not None:
-        payload = msgspec.json.encode(command.payload, order="sorted")
+        payload = msgspec.json.encode(command.payload)
         # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
         salt = source.login.password_hash.encode() if source.login else b""
         spec.payload = payload_reference(spec.login, digest(salt + payload))
@@ -65,10 +70,22 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     decision.emit(spec, key)
 
     queue = local.queue.object if local and local.queue else None
-    if spec.after and spec.owner and _waits_for_itself(state, workload := state.workloads[key]):
+    if spec.after and spec.owner and key in lifecycle.descendants(state, [key, spec.alias]):
+        workload = state.workloads[key]
         lifecycle.finish(decision, workload, "Failed", "DependencyCycle", f"{AFTER} leads back to this workload")
     elif spec.after or (queue and queue.spec.admission_checks_strategy):
         lifecycle.review(decision, key)
+
+
+def _takes_a_cpu(state: State, command: Submit) -> bool:
+    """A command uses a CPU whether it asks or not. Only a queue that is known to count none is not charged for it."""
+    if not EXECUTORS[command.executor].runs_tasks or command.pod_sets or "cpu" in command.requests:
+        return False
+    local = state.local_queues.get((command.namespace, command.queue or "default"))
+    if not (local and local.queue and local.queue.object):
+        return True
+    covered = {name for group in local.queue.object.spec.resource_groups for name in group.covered_resources}
+    return covered >= adjust_requests({"cpu": Fraction(1)}, state.configuration.resources).keys()
 
 
 def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
@@ -138,18 +155,6 @@ def _pod_priority_class(pod_sets: tuple[PodSet, ...]) -> str:
         if pod_set.pod and pod_set.pod.priority_class_name:
             return pod_set.pod.priority_class_name
     return ""
-
-
-def _waits_for_itself(state: State, workload: Workload) -> bool:
-    """Walks down from the workload: those that wait for it, and those that wait for them."""
-    seen, frontier = set(), [workload]
-    while frontier:
-        parent = frontier.pop()
-        for key in (*state.dependents.get(parent.key, ()), *state.dependents.get(parent.alias, ())):
-            if key not in seen:
-                seen.add(key)
-                frontier.append(state.workloads[key])
-    return workload.key in seen
 
 
 def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:

@@ -89,10 +89,12 @@ class ArrayClosed(Record):
     """The members that have not arrived never will."""
 
     uid: str
+    key: str = ""
 
 
 class ArrayExpired(Record):
     uid: str
+    key: str = ""
 
 
 class Joined(Membership):

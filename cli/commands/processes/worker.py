@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from tidegate.cli.shared.options import config_option, log_level_option, target
+from tidegate.cli.shared.options import Seconds, config_option, log_level_option, target
 from tidegate.cli.shared.worker_options import allow_module_option, check_pool, concurrency_option
 
 
@@ -19,18 +19,16 @@ from tidegate.cli.shared.worker_options import allow_module_option, check_pool, 
 @click.option(
     "--lease",
     "lease_s",
-    type=click.IntRange(2, 86_400),
+    type=Seconds(2, 86_400),
     default=45,
-    metavar="SECONDS",
-    help="Running work fails when Redis has not heard from this worker for so long.  [default: 45]",
+    help="Running work fails when Redis has not heard from this worker for so long.  [default: 45s]",
 )
 @click.option(
     "--keep-output",
     "output_ttl_s",
-    type=click.IntRange(60, 365 * 86_400),
+    type=Seconds(60, 365 * 86_400),
     default=86_400,
-    metavar="SECONDS",
-    help="How long output and results are kept after an attempt.  [default: 86400]",
+    help="How long output and results are kept after an attempt.  [default: 1d]",
 )
 @config_option
 @log_level_option

@@ -43,9 +43,9 @@ def create(ctx: click.Context, files: tuple[str, ...], recursive: bool, namespac
 @create.command()
 @click.argument("name")
 @namespace_option
-@click.option("--cpu", required=True, metavar="QUANTITY", help="Its quota of CPUs.")
-@click.option("--memory", default="1Ei", metavar="QUANTITY", help="Its quota of memory.  [default: no limit]")
-@click.option("--gpu", metavar="QUANTITY", help="Its quota of nvidia.com/gpu.")
+@click.option("--cpu", "--cpus", required=True, metavar="QUANTITY", help="Its quota of CPUs.")
+@click.option("--memory", "--mem", default="1Ei", metavar="SIZE", help="Its quota of memory.  [default: no limit]")
+@click.option("--gpu", "--gpus", metavar="QUANTITY", help="Its quota of nvidia.com/gpu.")
 @output_option("yaml", "json")
 def queue(name: str, namespace: str, cpu: str, memory: str, gpu: str | None, output: str | None) -> None:
     """Create a ClusterQueue and a LocalQueue called NAME, on the flavor `default`.

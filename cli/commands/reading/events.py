@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from tidegate.cli.shared.targets import completer, open_session, workload_names
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
+    from tidegate.engine.client.session import Session
     from tidegate.engine.protocol.events import Event
 
 _BLOCK_MS = 1000
@@ -23,7 +24,9 @@ _BLOCK_MS = 1000
 @click.command()
 @optional_namespace_option
 @all_namespaces_option
-@click.option("--for", "name", metavar="NAME", shell_complete=completer("workload"), help="Only this workload's.")
+@click.option(
+    "--for", "name", metavar="NAME", shell_complete=completer("workload"), help="Only this workload's or array's."
+)
 @click.option(
     "--type", "types", multiple=True, metavar="TYPE", help="Only this type, such as Evicted. May be repeated."
 )
@@ -53,14 +56,12 @@ def events(
 
     wanted_types = _checked_types(types)
     session = open_session()
-    store, key = session.store, None
-    if name:
-        key = f"{namespace or DEFAULT_NAMESPACE}/{workload_names([name])[0]}"
-        key = found.key if (found := session.call(partial(store.views.find_workload, key))) else key
+    store = session.store
+    is_named = _matcher(session, namespace or DEFAULT_NAMESPACE, workload_names([name])[0]) if name else None
     prefix = f"{namespace}/" if namespace and not all_namespaces else ""
 
     def wanted(event: Event) -> bool:
-        return event.workload.startswith(prefix) and key in (None, event.workload) and event.type in wanted_types
+        return event.type in wanted_types and _key(event).startswith(prefix) and (not is_named or is_named(event))
 
     after = session.call(store.log.tail)
     latest = session.call(lambda: list(islice(filter(wanted, newest_first(store, after)), limit or None)))[::-1]
@@ -73,6 +74,35 @@ def events(
         if news := session.call(partial(store.log.read, after, block_ms=_BLOCK_MS)):
             after = news[-1].id
             _print(list(filter(wanted, news)), table, output)
+
+
+def _matcher(session: Session, namespace: str, name: str) -> Callable[[Event], bool]:
+    from tidegate.engine.client.reading.lookup import find_work
+    from tidegate.engine.protocol.arrays import Array
+
+    found = find_work(session, namespace, name)
+    if not isinstance(found, Array):
+        key = found.key if found else f"{namespace}/{name}"
+        return lambda event: key == (event.workload or _array_key(event))
+
+    def is_of_array(event: Event) -> bool:
+        array_key, _, index = event.workload.rpartition("-")
+        is_member = array_key == found.key and index.isdecimal()
+        return event.seq >= found.seq and (is_member or _array_key(event) == found.key)
+
+    return is_of_array
+
+
+def _array_key(event: Event) -> str:
+    from tidegate.engine.protocol.events import ArrayClosed, ArrayExpired, ArraySubmitted
+
+    return event.fact.key if isinstance(event.fact, ArraySubmitted | ArrayClosed | ArrayExpired) else ""
+
+
+def _key(event: Event) -> str:
+    """`namespace/name` of what it is about, if that is in a namespace."""
+    subject = _subject(event)
+    return event.workload or _array_key(event) or (subject.partition("/")[2] if subject.count("/") == 2 else "")
 
 
 def _checked_types(types: Sequence[str]) -> set[str]:
@@ -114,7 +144,7 @@ def _subject(event: Event) -> str:
             return key_of(applied)
         case Deleted(kind=kind, namespace=namespace, name=name):
             return object_key(kind, namespace, name)
-    return event.workload
+    return event.workload or _array_key(event)
 
 
 def _summary(event: Event) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tidegate.cli.shared.listings import warn_if_leaderless
-from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option
+from tidegate.cli.shared.options import Seconds, all_namespaces_option, namespace_option, output_option
 from tidegate.cli.shared.output import Table, echo, format_age, print_data, safe_text
 from tidegate.cli.shared.targets import completer, kinds_and_names, open_session
 
@@ -28,9 +28,7 @@ _BYTE_UNITS = "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"
 @all_namespaces_option
 @output_option("json", "yaml")
 @click.option("-w", "--watch", is_flag=True, help="Keep the figures up to date.")
-@click.option(
-    "--interval", type=click.IntRange(1, 3600), default=2, metavar="SECONDS", help="For --watch.  [default: 2]"
-)
+@click.option("--interval", type=Seconds(1, 3600), default=2, help="For --watch.  [default: 2s]")
 @click.option("--kubeconfig", metavar="FILE", help="Where to ask what pods use.  [default: as for kubectl]")
 @click.option("--context", metavar="NAME", help="The context in the kubeconfig.")
 def top(
@@ -148,9 +146,11 @@ def _underused_lines(report: TopReport) -> list[str]:
 
 def _amount(resource: str, amount: int) -> str:
     """Rounded, so that neighbouring columns can be compared at a glance."""
+    from tidegate.engine.model.basics.quantity import is_bytes
+
     if resource == "cpu":
         return f"{amount}m" if amount % 1000 else str(amount // 1000)
-    if amount < 1024 or not (resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")):
+    if amount < 1024 or not is_bytes(resource):
         return str(amount)
     power = min((amount.bit_length() - 1) // 10, len(_BYTE_UNITS))
     return f"{amount / 1024**power:.1f}".removesuffix(".0") + _BYTE_UNITS[power - 1]

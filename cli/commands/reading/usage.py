@@ -64,7 +64,7 @@ def usage(
 
 
 def _unit(resource: str) -> str:
-    from tidegate.engine.answers.words import is_bytes
+    from tidegate.engine.model.basics.quantity import is_bytes
 
     return f"{resource}-GiB-hours" if is_bytes(resource) else f"{resource}-hours"
 

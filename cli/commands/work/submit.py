@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 import click
@@ -63,6 +62,7 @@ def submit(
     \b
     Examples:
       tidegate submit -q team-a --cpu 2 --memory 1Gi -- python train.py
+      tidegate submit -q team-a --gpus 1 --mem 16GB --time 2d train.sh
       tidegate submit -q team-a --wait -- sh -c 'make test | tail'
       tidegate submit -q team-a --name sweep --array 0-99 -- python fit.py
       tidegate submit -q team-a --after sweep -- python report.py
@@ -75,6 +75,10 @@ def submit(
 
     if dry_run and (wait or output == "name"):
         raise click.UsageError("--dry-run cannot be given with --wait or -o name")
+    if time_s := flags.pop("time"):
+        if flags["max_execution_seconds"]:
+            raise click.UsageError("--time is another name for --max-time: give one")
+        flags["max_execution_seconds"] = time_s
     given = {name: value for name, value in flags.items() if value not in (None, (), {})}
     submits = _submits(command, files, recursive, executor, given)
     session = open_session()
@@ -109,9 +113,7 @@ def _submits(
         if "name" in given and len(documents) > 1:
             raise click.UsageError(f"--name is for one workload, but -f gave {len(documents)}")
         return [manifest_submit(document, options, executor or DEFAULT_EXECUTOR) for document in documents]
-    return [
-        short_submit(options, {"command": list(command), "submitDir": str(Path.cwd()), **task} if command else None)
-    ]
+    return [short_submit(options, {"command": list(command), **task} if command else None)]
 
 
 def _refuse_mixtures(command: bool, files: bool, executor: Executor | None, task: bool, given: dict[str, Any]) -> None:

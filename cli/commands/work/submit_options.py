@@ -1,10 +1,11 @@
 """The many options of `submit`. Each is passed under the name that the Python client gives it."""
 
+import os
 from collections.abc import Callable, Sequence
 
 import click
 
-from tidegate.cli.shared.options import F, optional_namespace_option, to_seconds
+from tidegate.cli.shared.options import F, Seconds, is_bare_number, optional_namespace_option
 from tidegate.cli.shared.targets import completer
 from tidegate.cli.shared.worker_options import check_pool
 
@@ -14,6 +15,18 @@ def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict
         if "=" not in value[1:]:
             raise click.BadParameter(f"{value!r} is not of the form NAME=VALUE")
     return dict(value.split("=", 1) for value in values)
+
+
+def _variables(ctx: click.Context, parameter: click.Parameter, values: Sequence[str]) -> dict[str, str]:
+    if unset := next((value for value in values if "=" not in value and value not in os.environ), None):
+        raise click.BadParameter(f"{unset!r} is not set here; set it, or give NAME=VALUE")
+    return _pairs(ctx, parameter, [f"{each}={os.environ[each]}" if each in os.environ else each for each in values])
+
+
+def _slurm_time(ctx: click.Context, parameter: click.Parameter, text: str | None) -> int | None:
+    if text is not None and is_bare_number(text):
+        raise click.BadParameter(f"{text} is minutes to Slurm, and seconds elsewhere: write {text}m or {text}s")
+    return None if text is None else Seconds(1).convert(text, parameter, ctx)
 
 
 def _indexes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
@@ -33,8 +46,8 @@ def _pairs_option(*names: str, help: str) -> Callable[[F], F]:
     return click.option(*names, multiple=True, callback=_pairs, metavar="NAME=VALUE", help=f"{help} May be repeated.")
 
 
-def _duration_option(*names: str, help: str) -> Callable[[F], F]:
-    return click.option(*names, callback=to_seconds, metavar="DURATION", help=help)
+def _duration_option(*names: str, least: int = 1, help: str) -> Callable[[F], F]:
+    return click.option(*names, type=Seconds(least), help=help)
 
 
 def _parent_option(name: str, help: str) -> Callable[[F], F]:
@@ -52,9 +65,9 @@ def workload_options(command: F) -> F:
         click.option("-q", "--queue", metavar="NAME", shell_complete=completer("lq"), help="The LocalQueue."),
         optional_namespace_option,
         click.option("--name", metavar="NAME", help="The workload's name.  [default: generated]"),
-        click.option("--cpu", metavar="QUANTITY", help="CPUs, such as 2 or 500m.  [default: 1, if nothing is asked]"),
-        click.option("--memory", metavar="QUANTITY", help="Memory, such as 1Gi."),
-        click.option("--gpu", metavar="QUANTITY", help="GPUs, as the resource nvidia.com/gpu."),
+        click.option("--cpu", "--cpus", metavar="QUANTITY", help="CPUs, such as 2 or 500m.  [default: 1]"),
+        click.option("--memory", "--mem", metavar="SIZE", help="Memory, such as 512Mi or 16GB."),
+        click.option("--gpu", "--gpus", metavar="QUANTITY", help="GPUs, as the resource nvidia.com/gpu."),
         _pairs_option("--request", "requests", help="Any other resource."),
         click.option("--count", type=click.IntRange(1), metavar="N", help="Reserve N times the requests."),
         click.option("--priority", type=int, metavar="N", help="Higher goes first."),
@@ -65,6 +78,7 @@ def workload_options(command: F) -> F:
         _pairs_option("--annotation", "annotations", help="An annotation."),
         _pairs_option("--node-selector", help="Use only flavors that agree with this node label."),
         _duration_option("--max-time", "max_execution_seconds", help="Stop it after running so long, such as 2h."),
+        click.option("--time", callback=_slurm_time, metavar="DURATION", help="The same, such as 01:30:00."),
         _duration_option("--lease", "lease_seconds", help="Fail external work that is not renewed this often."),
         _parent_option("--after", "Wait until this workload or array has succeeded. May be repeated."),
         _parent_option("--after-any", "Wait until this workload or array has ended, in any way. May be repeated."),
@@ -75,15 +89,24 @@ def workload_options(command: F) -> F:
 
 def command_options(command: F) -> F:
     options = [
-        _pairs_option("-e", "--env", help="A variable for the command."),
+        click.option(
+            "-e",
+            "--env",
+            multiple=True,
+            callback=_variables,
+            metavar="NAME[=VALUE]",
+            help="A variable for the command; by default, with its value here. May be repeated.",
+        ),
         click.option(
             "--workdir",
             "working_dir",
             metavar="DIR",
-            help="The folder to run in, on the worker.  [default: this one, if the worker has it]",
+            help="The folder to run in, which the worker must have.  [default: this one, if the worker has it]",
         ),
         click.option("--pool", callback=check_pool, metavar="NAME", help="The pool of workers to run on."),
-        _duration_option("--grace", "grace_seconds", help="From SIGTERM to SIGKILL when stopped.  [default: 30s]"),
+        _duration_option(
+            "--grace", "grace_seconds", least=0, help="From SIGTERM to SIGKILL when stopped.  [default: 30s]"
+        ),
     ]
     return _apply_all(command, options)
 

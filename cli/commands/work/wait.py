@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tidegate.cli.shared.options import all_namespaces_option, namespace_option, selector_option, to_seconds
+from tidegate.cli.shared.options import Seconds, all_namespaces_option, namespace_option, selector_option
 from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.progress import report_ends
 from tidegate.cli.shared.targets import (
@@ -16,6 +16,7 @@ from tidegate.cli.shared.targets import (
     open_session,
     workloads_argument,
 )
+from tidegate.engine.errors import TidegateError
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     metavar="CONDITION",
     help="admitted, quotareserved, finished, succeeded, failed or delete; also as condition=Admitted.",
 )
-@click.option("--timeout", "timeout_s", callback=to_seconds, metavar="DURATION", help="Give up after so long.")
+@click.option("--timeout", "timeout_s", type=Seconds(), help="Give up after so long.")
 def wait(
     names: tuple[str, ...],
     namespace: str,
@@ -67,7 +68,8 @@ def wait(
     else:
         work = chosen_work(session, names, None if all_namespaces else namespace, selector, everything)
     if not work and wanted != "delete":
-        echo("No workload matches, so there is nothing to wait for.", err=True)
+        place = "any namespace" if all_namespaces else f"namespace {namespace}"
+        raise TidegateError(f"no workload {f'matches {selector}' if selector else 'was found'} in {place}")
     if not wanted:
         raise click.exceptions.Exit(report_ends(session, work, timeout_s))
     for met in wait_for(session, work, wanted, timeout_s):

@@ -7,6 +7,7 @@ import msgspec
 
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
+from tidegate.engine.client.work.amounts import read_amount
 from tidegate.engine.client.work.submissions import WORK_KINDS, SubmitOptions, in_namespace, manifest_submit
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import API_VERSION, QUEUE_NAME
@@ -106,7 +107,7 @@ def _plan_work(session: Session, document: Document, namespace: str | None) -> C
 
 def simple_queue(name: str, namespace: str, quotas: Mapping[str, str]) -> list[Document]:
     """A flavor, and a ClusterQueue and LocalQueue that use it."""
-    resources = [{"name": resource, "nominalQuota": quota} for resource, quota in quotas.items()]
+    resources = [{"name": each, "nominalQuota": read_amount(each, quota, each)} for each, quota in quotas.items()]
     group = {"coveredResources": list(quotas), "flavors": [{"name": "default", "resources": resources}]}
     bodies: dict[str, dict[str, object]] = {
         "ResourceFlavor": {"metadata": {"name": "default"}},

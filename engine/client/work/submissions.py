@@ -4,12 +4,13 @@ import re
 import secrets
 import uuid
 from collections.abc import Mapping, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, TypedDict
 
 import msgspec
 from msgspec.structs import replace
 
+from tidegate.engine.client.work.amounts import read_amount
 from tidegate.engine.model.basics.errors import InvalidError, convert, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.quantity import Quantity
@@ -64,9 +65,15 @@ def generated_name(prefix: str) -> str:
 def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) -> Submit:
     """For a worker if there is a task, else for the client to run."""
     base = Submit(name=generated_name(_name_prefix(task or {})), queue="", uid=str(uuid.uuid4()))
-    if task is not None:
-        base = replace(base, executor=TASK_EXECUTOR, payload=msgspec.to_builtins(read_task(task)))
-    return _with_options(base, {"requests": {"cpu": 1}, **options})
+    if task is None:
+        return _with_options(base, {"requests": {"cpu": 1}, **options})
+    checked = read_task(task)
+    if checked.command:
+        here = Path.cwd()
+        folder = checked.working_dir and str(here / checked.working_dir)
+        checked = replace(checked, submit_dir=str(here), working_dir=folder)
+    # The engine adds a CPU, as it knows whether the queue counts them.
+    return _with_options(replace(base, executor=TASK_EXECUTOR, payload=msgspec.to_builtins(checked)), options)
 
 
 def manifest_submit(document: Document, options: SubmitOptions, executor: Executor = DEFAULT_EXECUTOR) -> Submit:
@@ -119,6 +126,7 @@ def _with_options(base: Submit, options: Mapping[str, Any]) -> Submit:
             given["annotations"][annotation] = str(value) if isinstance(value, int | str) else ",".join(value)
     # Through plain data, because only decoding checks types and ranges.
     submit = convert(msgspec.to_builtins(replace(base, **given)), Submit)
+    submit.requests = {name: read_amount(name, each, f"requests[{name}]") for name, each in submit.requests.items()}
     check_submit(submit)
     return submit
 

@@ -81,12 +81,16 @@ def amount_of(resource: str, quantity: Quantity) -> int:
     return to_amount(resource, parse_quantity(quantity))
 
 
+def is_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
 @lru_cache(maxsize=4096)
 def format_amount(resource: str, amount: int) -> str:
     """With the largest suffix that leaves a whole number; a binary one for bytes, where one fits."""
     if resource == "cpu":
         return _decimal(amount * 10**6)
-    if amount and (resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")):
+    if amount and is_bytes(resource):
         for suffix, unit in _BINARY.items():
             if amount % unit == 0:
                 return f"{amount // unit}{suffix}"

@@ -172,7 +172,7 @@ def test_a_dry_apply_says_what_would_happen(stack):
 @pytest.mark.parametrize(
     ("arguments", "code", "message"),
     [
-        ("get wl --at yesterday", 2, "write a time such as"),
+        ("get wl --at soon", 2, "write a time such as"),
         ("get wl --at 2999-01-01", 1, "in the future"),
         ("get wl --at 1h --watch", 2, "--watch"),
         ("usage --since 1h --until 2h", 2, "before --until"),

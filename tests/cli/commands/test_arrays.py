@@ -24,6 +24,7 @@ def test_a_name_means_its_newest_submission(team):
         team.client.workload("fit")
     team.submit("--name", "fit", "--wait", "true")
     assert team.cli("wait", "fit").stdout == "workload/fit succeeded\n"
+    assert {life["name"] for life in team.json("history", "fit")["items"]} == {"fit"}
 
 
 def test_a_deleted_member_still_failed_and_a_smaller_array_starts_afresh(team, monkeypatch):
@@ -41,6 +42,10 @@ def test_a_deleted_member_still_failed_and_a_smaller_array_starts_afresh(team, m
     assert team.cli("wait", "ex", "--for", "succeeded").stdout == "workload/ex-0 condition met\n"
     assert team.cli("get", "wl", "ex", "-o", "name").stdout == "workload/ex-0\n"
     assert team.cli("get", "wl", "ex", "-o", "name", "--at", "0s").stdout == "workload/ex-0\n"
+    assert [life["name"] for life in team.json("history", "ex")["items"]] == ["ex-0"]
+    told = [event["type"] for event in team.json("events", "--for", "ex")["items"]]
+    assert told == ["ArraySubmitted", "Submitted", "Admitted", "Finished"]
+    assert len(team.json("events", "--type", "ArraySubmitted,Applied")["items"]) == 3  # with its LocalQueue
     team.cli("delete", "wl", "ex")
     assert "no member left" in team.cli("get", "wl", "ex", code=1).stderr
     team.cli("wait", "ex", "--for", "delete")

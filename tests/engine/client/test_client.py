@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from datetime import date
 
 import pytest
 
@@ -28,6 +29,9 @@ def fail():
 
 def give_object():
     return object()
+
+def echo(*args, **kwargs):
+    return args, kwargs
 
 def _hidden():
     return 1
@@ -56,10 +60,19 @@ def test_a_function_runs_on_a_worker_and_returns_its_result(team):
     assert team.client.submit_function(textwrap.dedent, ["  x"], queue=team.name).result() == "x"
 
 
-@pytest.mark.parametrize(("name", "printed"), [("fail", b"KeyError: 'no such sample'"), ("give_object", b"not JSON")])
+def test_arguments_and_results_arrive_equal(team):
+    args = (float("inf"), b"ab\xff", {1: "a", (2, 3): None}, {4}, frozenset(), (1, [2.0]), 10**30, True, "é")
+    kwargs = {"z": {"b": 1, "a": 2}, "y": {"$type": "set", "value": []}, "nan": float("nan")}
+    result = team.client.submit_function("tasks:echo", args, kwargs, queue=team.name).result()
+    assert repr(result) == repr((args, kwargs))
+
+
+@pytest.mark.parametrize(
+    ("name", "printed"), [("fail", b"KeyError: 'no such sample'"), ("give_object", b"result is <object")]
+)
 def test_a_function_that_fails(team, name, printed):
     call = team.client.submit_function(f"tasks:{name}", queue=team.name)
-    with pytest.raises(WorkloadEndedError, match="Failed: exit code 1"):
+    with pytest.raises(WorkloadEndedError, match=f"Failed: exit code 1: .*{printed.decode()}"):
         call.result()
     assert printed in call.logs()
 
@@ -77,8 +90,17 @@ def test_a_worker_runs_only_what_it_allows(team, tmp_path, function):
 def test_what_no_worker_could_run_is_refused_at_once(team):
     with pytest.raises(RejectedError, match="top level of a module"):
         team.client.submit_function(lambda: 1, queue=team.name)
-    with pytest.raises(TypeError, match="unsupported"):
-        team.client.submit_function("tasks:add", [object()], queue=team.name)
+    loop = []
+    loop.append(loop)
+    for args, told in (
+        ([{"a": [date(2025, 1, 1)]}], r"args\[0\]\['a'\]\[0\] is datetime.date"),
+        ("ab", "args is 'ab'"),
+        ({"a": 1}, "must list the arguments"),
+        (["\udcff"], "UTF-8"),
+        ([loop], "contains itself"),
+    ):
+        with pytest.raises(TidegateError, match=told):
+            team.client.submit_function("tasks:add", args, queue=team.name)
     with pytest.raises(TypeError, match="list of arguments"):
         team.client.submit_command("ls -l", queue=team.name)
     with pytest.raises(TypeError, match="unknown option cpus"):

@@ -215,3 +215,23 @@ def test_explain_covers_the_whole_array_and_what_waits_for_it():
     story.finish("ex-3")
     told = explain_array(story.state, named(story, "ex"), story.now)
     assert told.summary == "ex is an array of 4 that ended as Failed: 3 succeeded, 1 failed."
+
+
+def test_a_job_in_a_cluster_may_name_an_array_before_it_exists():
+    story = Story(*queue("a"))
+    story.submit("job-x", owner={"apiVersion": "batch/v1", "kind": "Job", "name": "x", "uid": "u"}, **after("fit"))
+    assert "which is waiting for it" in refusal(story, member("fit", 0, 1, **after("x")))
+    story.send(*members("fit", 2))
+    story.finish("fit-0")
+    assert story["job-x"].state == "Pending"
+    story.finish("fit-1")
+    assert story["job-x"].state == "Admitted"
+
+
+def test_a_cycle_through_an_array_is_found():
+    story = Story(*queue("a"))
+    owners = [{"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": name} for name in "xy"]
+    story.submit("job-x", owner=owners[0], **after("y"))
+    story.send(*members("fit", 1, **after("x")))
+    story.submit("job-y", owner=owners[1], **after("fit"))
+    assert story["job-y"].reason == "DependencyCycle"

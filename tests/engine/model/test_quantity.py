@@ -108,12 +108,19 @@ def test_any_text_is_refused_or_read_exactly(text):
     assert parse_quantity(format_quantity(value)) == value
 
 
-@pytest.mark.parametrize(("text", "ms"), [("0", 0), ("90s", 90_000), ("1h30m", 5_400_000), ("1.5ms", 2), ("1ns", 1)])
+@pytest.mark.parametrize(
+    ("text", "ms"),
+    [
+        *[("0", 0), ("90s", 90_000), ("1m30", 90_000), ("1.5ms", 2), ("1ns", 1), ("1w", 604_800_000)],
+        *[(text, 5_400_000) for text in ("1h30m", "1h30", "1h 30min", "90 minutes", "1.5h", "01:30:00", "0-1:30")],
+        *[(text, 129_600_000) for text in ("1d12h", "1d12", "1-12", "1-12:00:00", "36:00:00", "1.5 days")],
+    ],
+)
 def test_durations(text, ms):
     assert duration_ms(text) == ms
 
 
-@pytest.mark.parametrize("text", ["", "5", "1d", "-1s", "1m 30s", "1s\n"])
+@pytest.mark.parametrize("text", ["", "5", "1M", "-1s", "1s30", "1ms5", "1h300", "1:99:00", "1s\n", "1" * 60 + "x"])
 def test_what_is_not_a_duration(text):
     with pytest.raises(ValueError, match="not a duration"):
         duration_ms(text)

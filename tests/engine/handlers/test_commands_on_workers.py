@@ -1,0 +1,39 @@
+"""What the core holds for work that a worker runs, whichever client sends it."""
+
+import json
+
+import pytest
+
+from tests.support.story import Story, queue
+from tidegate.engine.core import decide
+from tidegate.engine.protocol.commands import InboxEntry
+
+
+@pytest.mark.parametrize(
+    ("counted", "asked", "charged"),
+    [
+        ({"cpu": 4, "memory": "8Gi"}, {"memory": "1Gi"}, {"cpu": "1", "memory": "1Gi"}),
+        ({"cpu": 4}, {}, {"cpu": "1"}),
+        ({"cpu": 4}, {"cpu": 0}, {"cpu": "0"}),
+        ({"nvidia.com/gpu": 4}, {"nvidia.com/gpu": 1}, {"nvidia.com/gpu": "1"}),
+    ],
+)
+def test_a_command_takes_one_cpu_unless_told_where_its_queue_counts_them(counted, asked, charged):
+    story = Story(*queue("a", flavors={"default": counted}))
+    story.submit("x", requests=asked, executor="rq")
+    assert (story["x"].state, story["x"].pod_sets[0].requests) == ("Admitted", charged)
+
+
+@pytest.mark.parametrize("executor", ["rq", "kubernetes"])
+@pytest.mark.parametrize(
+    ("op", "fields"),
+    [("finish", {"outcome": "Succeeded"}), ("release", {"attempt": 1}), ("reclaim", {"pods": {"main": 1}})],
+)
+def test_only_its_adapter_can_free_its_quota(executor, op, fields):
+    story = Story(*queue("a"))
+    story.submit("x", executor=executor)
+    story.send(("cancel", {"name": "x"}))
+    entry = InboxEntry("submissions", "1-0", op, json.dumps({"name": "x", **fields}).encode())
+    (event,) = decide(story.state, [entry], story.now).events
+    assert f"{executor} runs x, and reports its end" in event.fact.message
+    assert story["x"].holds_quota
