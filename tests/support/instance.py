@@ -55,9 +55,9 @@ class Instance:
         if settle:
             self.settle()
 
-    def finish(self, *names):
+    def finish(self, *names, inbox="submissions"):
         for name in names:
-            self.add("finish", {"name": name, "outcome": "Succeeded"})
+            self.add("finish", {"name": name, "outcome": "Succeeded"}, inbox)
         self.settle()
 
     def settle(self):

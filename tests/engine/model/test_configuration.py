@@ -47,7 +47,7 @@ def test_v1beta1_sections_need_enabling_and_have_their_own_defaults():
         ({"kind": "ConfigMap"}, "kind"),
         ({"fairSharing": {"enable": True}}, "fairSharing.enable"),
         ({"fairSharing": {"preemptionStrategies": []}}, "fairSharing.preemptionStrategies"),
-        ({"waitForPodsReady": {"timeout": "5 minutes"}}, "waitForPodsReady.timeout"),
+        ({"waitForPodsReady": {"timeout": "5 months"}}, "waitForPodsReady.timeout"),
         ({"admissionFairSharing": {"usageSamplingInterval": "0s"}}, "admissionFairSharing.usageSamplingInterval"),
         ({"admissionFairSharing": {"resourceWeights": {"cpu": -1}}}, "admissionFairSharing.resourceWeights[cpu]"),
         ({"integrations": {"frameworks": ["batch/jobs"]}}, "integrations.frameworks[0]"),

@@ -37,7 +37,7 @@ def test_an_array_after_an_array_takes_little_room(one_instance):
     print(kib_each())
     assert kib_each() < 4
     for name in ("first", "second"):
-        instance.finish(*(f"{name}-{index}" for index in range(400)))
+        instance.finish(*(f"{name}-{index}" for index in range(400)), inbox="control")
     assert arrays(instance) == dict.fromkeys(["first", "second"], ("Succeeded", "400 succeeded"))
     print(kib_each())
     assert kib_each() < 5
