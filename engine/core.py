@@ -46,6 +46,7 @@ def decide(
 def take_office(state: State, leader: str, configuration: Configuration, now: int) -> Decision:
     """A leader's first batch. It admits nothing, because the reports that came while nobody led are still unread."""
     decision = Decision(state, now)
+    state.agenda.inherited_seq = state.base.seq
     decision.emit(facts.LeaderElected(leader))
     if configuration != state.configuration or state.base.seq == 1:
         decision.emit(facts.Configured(configuration))

@@ -7,7 +7,7 @@ import msgspec
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.events import Adopted, Event, Submitted, Updated
-from tidegate.engine.protocol.records import Record
+from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -16,6 +16,8 @@ BYTE_BUDGET = 4 * 1024 * 1024
 """A batch is full at this many events, or bytes of events and workload records, so that no commit holds Redis long."""
 
 _EVENTS_AFTER_COMMANDS = 500
+_SMALL_EVENT_BYTES = 1024
+"""A record that is made of events no larger than this is not measured, since `EVENT_BUDGET` bounds those."""
 _LARGE_BYTES = 64 * 1024
 _encode = msgspec.json.Encoder().encode
 
@@ -68,7 +70,14 @@ class Decision:
         if self._counts_bytes:
             if type(fact) is Updated:
                 self._drop_overwritten_update(workload)
-            self._count_bytes(fact, workload)
+            self.encoded_facts.append(data := _encode(fact))
+            self._bytes_left -= (size := len(data))
+            if workload:
+                record, agenda = fact if type(fact) is Submitted else state.workloads[workload], state.agenda
+                if size > _SMALL_EVENT_BYTES:
+                    agenda.bulky.add(record.uid)
+                if record.uid in agenda.bulky or (type(record) is Workload and record.seq <= agenda.inherited_seq):
+                    self._count_record(fact, workload, size)
         event = Event(self.now, state.base.seq + 1, workload, fact)
         self.events.append(event)
         before = state.holders.get(workload)
@@ -83,14 +92,12 @@ class Decision:
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))
 
-    def _count_bytes(self, fact: Record, key: str) -> None:
+    def _count_record(self, fact: Record, key: str, event_bytes: int) -> None:
         """Even a small event has its workload's whole record written again, once in the batch."""
-        self.encoded_facts.append(data := _encode(fact))
-        self._bytes_left -= len(data)
-        if key and key not in self._counted_records:
+        if key not in self._counted_records:
             self._counted_records.add(key)
-            self._bytes_left -= len(data if type(fact) is Submitted else _encode(self.state.workloads[key]))
-        if len(data) >= _LARGE_BYTES and type(fact) is Updated:
+            self._bytes_left -= event_bytes if type(fact) is Submitted else len(_encode(self.state.workloads[key]))
+        if event_bytes >= _LARGE_BYTES and type(fact) is Updated:
             # Ending a claim or passing through a queue leaves a trace that the next update would not overwrite.
             workload = self.state.workloads[key]
             if not workload.claim and workload.queue == fact.queue:

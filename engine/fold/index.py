@@ -78,6 +78,8 @@ def remove_workload(state: State, key: str) -> Workload:
         if not state.payload_users[workload.payload]:
             del state.payload_users[workload.payload]
             state.touched.payloads.add(workload.payload)
+    if state.agenda.bulky:
+        state.agenda.bulky.discard(workload.uid)
     state.touched.workloads.add(key)
     return workload
 
@@ -163,6 +165,7 @@ def _count_pending(state: State, local: LocalQueueState, change: int) -> None:
     local.pending_count += change
     state.touched.queues.add(local)
     if local.queue:
+        local.queue.pending_count += 0 if local.stopped else change
         state.touched.queues.add(local.queue)
 
 

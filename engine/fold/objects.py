@@ -144,14 +144,17 @@ def _set_local_queue(state: State, local: LocalQueueState, definition: LocalQueu
     stale.local_queues[local] = None
     if local.queue:
         del local.queue.local_queues[local.key]
+        local.queue.pending_count -= 0 if local.stopped else local.pending_count
         state.touched.queues.add(local.queue)
         state.agenda.woken[local.queue] = None
         if local.queue.object is None:
             stale.scopes[local.queue.key] = None
     local.object, local.options = definition, _options(definition)
+    local.stopped = definition is None or definition.spec.stop_policy != "None"
     local.queue = state.ensure_queue(definition.spec.cluster_queue) if definition else None
     if local.queue:
         local.queue.local_queues[local.key] = local
+        local.queue.pending_count += 0 if local.stopped else local.pending_count
         state.touched.queues.add(local.queue)
     else:
         state.base.consumption.pop(local.key, None)

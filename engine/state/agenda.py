@@ -26,6 +26,10 @@ class Agenda:
         """Trees that wait for every admitted workload's pods to be ready."""
         self.alarms = KeyedHeap()
         """When time alone may unblock a ClusterQueue's tree. Entries are (when, its name)."""
+        self.bulky: set[str] = set()
+        """The uids of workloads that have had a large event, so that a batch must count the bytes of their records."""
+        self.inherited_seq = 0
+        """The last event before this leader's first. Workloads that were submitted by then may be bulky too."""
 
     def wake_at(self, queue: QueueState, at: int) -> None:
         """Only the earliest is kept: whatever is still blocked then asks again."""

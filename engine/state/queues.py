@@ -117,6 +117,8 @@ class QueueState(QuotaScope):
         self.inactive: Inactive | None = Inactive.missing(name)
         self.groups: tuple[FlavorGroup, ...] = ()
         self.local_queues: dict[str, LocalQueueState] = {}
+        self.pending_count = 0
+        """Of the LocalQueues that are not stopped."""
 
         self.holders: dict[str, Holder] = {}
         self.staying: list[Holder] = []
@@ -151,10 +153,6 @@ class QueueState(QuotaScope):
     def is_strict(self) -> bool:
         return self.definition.spec.queueing_strategy == "StrictFIFO"
 
-    @property
-    def pending_count(self) -> int:
-        return sum(local.pending_count for local in self.local_queues.values() if not local.stopped)
-
 
 class LocalQueueState:
     """There is one for every name that a workload gives, whether or not it has an object."""
@@ -165,6 +163,8 @@ class LocalQueueState:
         self.key = f"LocalQueue/{namespace}/{name}"
         self.object: LocalQueue | None = None
         self.options = QueueOptions()
+        self.stopped = True
+        """One that has no object counts as stopped."""
         self.queue: QueueState | None = None
         self.lines: dict[str, Line] = {}
         self.demands: dict[str, Demand] = {}
@@ -184,10 +184,6 @@ class LocalQueueState:
         for pair, amount in self.unadmitted_usage.items():
             usage[pair] = usage.get(pair, 0) + amount
         return usage
-
-    @property
-    def stopped(self) -> bool:
-        return self.object is None or self.object.spec.stop_policy != "None"
 
 
 class Line:

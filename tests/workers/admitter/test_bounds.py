@@ -56,13 +56,15 @@ def test_large_updates_in_a_row_are_stored_once(one_instance):
     assert facts_of(Replica(one_instance.store).catch_up()) == facts_of(leader.replica.state)
 
 
-@pytest.mark.parametrize("cause", ["updates", "finishes", "timers", "priority class"])
+@pytest.mark.parametrize("cause", ["updates", "finishes", "timers", "priority class", "a successor's finishes"])
 def test_a_batch_is_bounded_in_bytes(one_instance, time, cause):
     instance, names = one_instance, [f"w{number}" for number in range(45)]
     leader = instance.lead(cpu=len(names))
     instance.apply(manifest("WorkloadPriorityClass", "class", value=1))
     instance.submit(*names, labels=LABELS, leaseSeconds=1000, priorityClass="class")
-    sizes = commit_sizes(leader)
+    if cause == "a successor's finishes":
+        instance.elect(leader := instance.admitter())
+    elections, sizes = len(instance.facts("LeaderElected")), commit_sizes(leader)
     if cause == "timers":
         time.passed_ms += HOUR
     elif cause == "priority class":
@@ -75,7 +77,7 @@ def test_a_batch_is_bounded_in_bytes(one_instance, time, cause):
     instance.step_until(lambda: all(each.priority == 2 or each.outcome for each in workloads))
     instance.settle()
     assert max(sizes) < 1.25 * BYTE_BUDGET < sum(sizes) / 2
-    assert len(instance.facts("LeaderElected")) == 1
+    assert len(instance.facts("LeaderElected")) == elections
     assert len(list(state_chunks(leader.replica.state))) > 10
 
 
