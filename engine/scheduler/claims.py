@@ -8,8 +8,11 @@ from tidegate.engine.scheduler.assignment import FIT
 from tidegate.engine.scheduler.fit.assign import assign
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.reservation import admission_is_blocked, reserve
+from tidegate.engine.scheduler.shortcuts.reach import is_shut_out
 from tidegate.engine.scheduler.trial import Trial, fits, is_vacant
 from tidegate.engine.state.queues import Allocation, Line, QueueState, Tree
+
+_STEPS_PER_CLAIM = 5
 
 
 def vacated_claims(tree: Tree) -> list[Allocation]:
@@ -18,7 +21,10 @@ def vacated_claims(tree: Tree) -> list[Allocation]:
 
 
 def settle_claims(decision: Decision, tree: Tree) -> bool:
-    """Returns whether every claimant has either started or kept its claim."""
+    """Returns whether every claimant has either started or kept its claim.
+
+    Its steps count, but do not interrupt it: a pass that began again each time would never reach the last claim.
+    """
     state = decision.state
     tree.claims_are_due = False
     claimants = [(state.workloads[key], queue) for queue in tree.with_claims for key in queue.claims]
@@ -37,6 +43,7 @@ def settle_claims(decision: Decision, tree: Tree) -> bool:
 def _settle(decision: Decision, workload: Workload, queue: QueueState, *, may_start: bool) -> None:
     """Starts the workload if it fits, lets it wait if it will, and otherwise sends it back to its line."""
     state, key = decision.state, workload.key
+    decision.steps += _STEPS_PER_CLAIM
     line = Line(workload, state.local_queues[workload.namespace, workload.queue])
     if barrier(state, line) or line.local_queue.queue is not queue:
         decision.emit(Unclaimed(), key)
@@ -44,8 +51,11 @@ def _settle(decision: Decision, workload: Workload, queue: QueueState, *, may_st
     demand, claim = demand_of(state, line, queue), queue.claims[key]
     with Trial() as trial:
         trial.free(claim)
-        assignment = assign(state, queue, workload, demand)
         still_to_come = fits(claim) and not is_vacant(claim)
+        if still_to_come and state.shortcuts and is_shut_out(queue, demand):
+            return
+        assignment = assign(state, queue, workload, demand)
+    decision.steps += assignment.steps
 
     # Fewer pods than it has claimed may fit already, but an admission never grows.
     shrunk = workload.claim is not None and sum(assignment.counts) < sum(each.count for each in workload.claim.pod_sets)

@@ -34,6 +34,18 @@ def alternatives(demand: Demand) -> list[Usage]:
     return [{pair: amount for pair, amount in usage.items() if amount} for usage in found]
 
 
+def is_shut_out(queue: QueueState, demand: Demand) -> bool:
+    """Whether some resource group has no flavor that is vacant now, even for the fewest pods."""
+    held = queue.held
+    for _, count, group in demand.at_fewest_pods():
+        for option in group.options:
+            if not option.objection and held.have_room(group.usage_on(option, count, {})):
+                break
+        else:
+            return True
+    return False
+
+
 def are_exact(demand: Demand) -> bool:
     """Whether every assignment takes just one of the alternatives, and no more."""
     choices = prod(len(group.options) for _, _, group in demand.at_fewest_pods())

@@ -66,3 +66,34 @@ def test_a_long_backlog_is_worked_out_over_several_decisions_while_other_queues_
     assert len(outcomes) > 10
     assert max(each.steps for each in outcomes) < 1100
     assert sorted(story.state.holders) == ["default/other", "default/w0", "default/w1", "default/w2"]
+
+
+def test_a_release_seeks_no_victims_for_the_claims_that_still_wait():
+    flavors = {"default": {"cpu": 100, "memory": "1Ti"}, "other": {"cpu": 100, "memory": "1Ti"}}
+    story = Story(flavor("other"), *queue("a", flavors=flavors, preemption={"withinClusterQueue": "LowerPriority"}))
+    story.send(*(("submit", {"name": f"v{n}", "queue": "a", "requests": {"cpu": 1}}) for n in range(200)))
+    urgent = ({"name": f"u{n}", "requests": {"cpu": 1, "memory": n + 1}} for n in range(100))
+    story.send(*(("submit", {"queue": "a", "priority": 1, **each}) for each in urgent))
+    story.wait(2000)
+    victim = next(each.workload for each in story.state.holders.values() if each.workload.state == "Evicting")
+
+    outcome = decide_once(story, ("release", {"name": victim.name, "attempt": 1}))
+    assert story["u0"].state == "Admitted"
+    assert 100 < outcome.steps < 1100
+
+
+def test_a_queue_counts_the_backlog_of_its_running_local_queues():
+    story = Story(*queue("a", cpu=0), local_queue("b", "a"))
+    for name, local in (("one", "a"), ("two", "b"), ("three", "b"), ("four", "c")):
+        story.submit(name, local)
+    counts = [story.state.queues["a"].pending_count]
+    for command in (
+        ("stop", {"kind": "LocalQueue", "name": "b", "policy": "Hold"}),
+        ("cancel", {"name": "two"}),
+        ("stop", {"kind": "LocalQueue", "name": "b", "policy": "None"}),
+        ("apply", local_queue("c", "a")),
+        ("delete", {"kind": "LocalQueue", "name": "a"}),
+    ):
+        story.send(command)
+        counts.append(story.state.queues["a"].pending_count)
+    assert counts == [3, 1, 1, 2, 3, 2]
