@@ -36,6 +36,7 @@ class Auditor:
         self._options = {}
         self._spent = []
         self._by_key = {}
+        self._array_sizes, self._closed_arrays = {}, set()
         self._started, self._succeeded = set(), set()
         self._running = {}
         self.lives = {}
@@ -95,6 +96,11 @@ class Auditor:
             self.rejected.add(data["submission"])
         elif kind == "Submitted":
             self._submit(key, data)
+        elif kind == "ArraySubmitted":
+            self.require(data["uid"] not in self._array_sizes, f"array {data['uid']} was submitted twice")
+            self._array_sizes[data["uid"]] = data["size"]
+        elif kind == "ArrayClosed":
+            self._closed_arrays.add(data["uid"])
         elif kind in ("Reserved", "Admitted", "Adopted"):
             self._admit(at, kind, life, data)
         elif kind in ("Claimed", "Unclaimed"):
@@ -131,10 +137,18 @@ class Auditor:
             is_reserved = kind == "Admitted" and not life.admitted_at and admission["attempt"] == life.attempt
             self.require(is_reserved and holding == life.holding, f"{life.key} was given quota twice")
         for parent in life.after:
-            outcome = self._by_key[f"{life.spec['namespace']}/{parent['name']}"].outcome
+            outcome = self._outcome_of(life.spec["namespace"], parent)
             self.require(outcome == "Succeeded" or (outcome and parent.get("anyOutcome")), f"{life.key} did not wait")
         life.attempt, life.holding, life.eviction = admission["attempt"], holding, ""
         life.admitted_at, life.has_claim = 0 if kind == "Reserved" else at, False
+
+    def _outcome_of(self, namespace, parent):
+        if not (uid := parent.get("array")):
+            return self._by_key[f"{namespace}/{parent['name']}"].outcome
+        self._scheduler.counts["starts after an array"] += 1
+        outcomes = [each.outcome for each in self.lives.values() if each.spec.get("array", {}).get("uid") == uid]
+        outcomes += ["Cancelled" if uid in self._closed_arrays else ""] * (self._array_sizes[uid] - len(outcomes))
+        return "" if "" in outcomes else "Succeeded" if set(outcomes) == {"Succeeded"} else "Failed"
 
     def _check_budget(self, at, life, queue):
         if budget := self._options[queue].get("tidegate/budget"):

@@ -6,6 +6,7 @@ from functools import partial
 from tests.support.story import flavor, manifest, queue
 from tests.system.simulation.mixed import mixed_fields, mixed_flavors, mixed_queue
 from tests.system.simulation.scheduler import NETWORK_FAULTS, Process
+from tidegate.engine.protocol.commands import CloseArray
 from tidegate.engine.store.redis.connection import RedisError
 
 _CLIENT_FAULTS = ("freeze", *NETWORK_FAULTS)
@@ -55,6 +56,8 @@ class Users:
         count += 4 * self._world.is_crowded
         for number, at in enumerate(sorted(random.randint(50, storm_ms // 2) for _ in range(count))):
             self.act(partial(self._submit, self._workload(number)), at)
+        if random.random() < 0.3:
+            self.act(partial(self._submit_array, *self._array(count)), random.randint(50, storm_ms // 2))
         for _ in range(random.randint(0, 2)):
             self.act(partial(self._interfere), random.randint(100, storm_ms * 2 // 3))
 
@@ -118,6 +121,29 @@ class Users:
             workload["leaseSeconds"] = 1  # Its client vanishes.
         self._plans[uid] = workload["name"], run_ms, failures
         return workload
+
+    def _array(self, first):
+        """Its members, and a workload that waits for them all."""
+        size = self._random.randint(1, 3)
+        *members, follower = (self._workload(first + index) for index in range(size + 1))
+        for index, member in enumerate(members):
+            member["array"] = {"name": "array", "uid": "the-array", "size": size, "index": index}
+            member["name"] = f"array-{index}"
+        follower["name"] = "follower"
+        for each in (*members, follower):
+            each["annotations"] = {"tidegate/retries": each["annotations"]["tidegate/retries"]}
+            self._plans[each["uid"]] = each["name"], *self._plans[each["uid"]][1:]
+        follower["annotations"][self._random.choice(("tidegate/after", "tidegate/after-any"))] = "array"
+        return members, follower
+
+    def _submit_array(self, members, follower):
+        """The follower may come before the last members, which may never come."""
+        sent = members[: self._random.randint(1, len(members))] if self._random.random() < 0.3 else members[:]
+        sent.insert(self._random.randint(1, len(sent)), follower)
+        for workload in sent:
+            self._submit(workload)
+        if len(sent) <= len(members):
+            self.send(CloseArray.op, {"name": "array", "uid": "the-array"})
 
     def _for_backfill(self):
         random = self._random
