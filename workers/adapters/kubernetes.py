@@ -20,7 +20,7 @@ from aiohttp import web
 from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, read_cluster_uid
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
-from tidegate.adapters.kubernetes.kinds.registry import job_finders
+from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders, unsupported_frameworks
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES
@@ -46,7 +46,8 @@ def run_kubernetes_adapter(
     store: Store, config_path: Path | None, kubeconfig: str | None, context: str | None, webhook_url: str | None
 ) -> None:
     config = load_configuration(config_path)
-    for warning in unsupported_settings(config):
+    check_frameworks(config, str(config_path))
+    for warning in (*unsupported_settings(config), *unsupported_frameworks(config)):
         log.warning("%s: %s", config_path, warning)
     gc.set_threshold(50_000)  # every object that is decoded counts towards a collection, and few are in cycles
     api = Api.from_kubeconfig(kubeconfig, context, config.client_connection.qps, config.client_connection.burst)

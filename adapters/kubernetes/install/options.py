@@ -2,19 +2,15 @@
 
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import msgspec
 
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, check_frameworks
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import check_label, check_subdomain
-from tidegate.engine.model.config.configuration import (
-    UNSUPPORTED_FRAMEWORKS,
-    Configuration,
-    Framework,
-    parse_configuration,
-)
+from tidegate.engine.model.config.configuration import Configuration, parse_configuration
 from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
 from tidegate.engine.model.yaml_output import as_yaml
@@ -23,7 +19,7 @@ from tidegate.engine.model.yaml_output import as_yaml
 _STOCK_CONFIGURATION = {
     "apiVersion": Configuration().api_version,
     "kind": "Configuration",
-    "integrations": {"frameworks": [name for name in get_args(Framework) if name not in UNSUPPORTED_FRAMEWORKS]},
+    "integrations": {"frameworks": list(INTEGRATIONS)},
 }
 # An empty host is every address, so that the pods answer in an IPv4 cluster and in an IPv6 one.
 _ADDRESSES: Json = {
@@ -64,6 +60,7 @@ def choose(
         config, data = parse_configuration(defaults | _STOCK_CONFIGURATION), _STOCK_CONFIGURATION
     else:
         config, data = load_configuration(config_path, defaults), read_documents([config_path])[0].data
+        check_frameworks(config, str(config_path))
         try:
             _check_fits(config, namespace)
         except InvalidError as error:

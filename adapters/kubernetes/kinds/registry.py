@@ -20,8 +20,10 @@ from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, revie
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
+from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.config.job_kinds import JobKind
+from tidegate.engine.model.files import FileError
 
 
 def _described(kind: JobKind, job_type: type[DescribedJob] = DescribedJob) -> Integration:
@@ -69,13 +71,31 @@ INTEGRATIONS: dict[str, Integration] = {
 }
 
 # Kueue queues these too.
-_UNSUPPORTED = (
-    Resource("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets"),
-    Resource("ray.io/v1", "RayService", "rayservices"),
-    Resource("sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications"),
-    Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs"),
-    Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers"),
-)
+_UNSUPPORTED = {
+    "leaderworkerset.x-k8s.io/leaderworkerset": Resource(
+        "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets"
+    ),
+    "ray.io/rayservice": Resource("ray.io/v1", "RayService", "rayservices"),
+    "sparkoperator.k8s.io/sparkapplication": Resource(
+        "sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications"
+    ),
+    "trainer.kubeflow.org/trainjob": Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs"),
+    "workload.codeflare.dev/appwrapper": Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers"),
+}
+
+
+def check_frameworks(config: Configuration, source: str) -> None:
+    """Refuses a name that neither Tidegate nor Kueue has. `source` is the file that gave it."""
+    for index, name in enumerate(config.integrations.frameworks):
+        if name not in INTEGRATIONS and name not in _UNSUPPORTED:
+            problem = f"{shown(name)} is not one of {', '.join(INTEGRATIONS)}"
+            raise FileError(source, f"integrations.frameworks[{index}]", problem)
+
+
+def unsupported_frameworks(config: Configuration) -> list[str]:
+    """One warning for each."""
+    names = (name for name in config.integrations.frameworks if name not in INTEGRATIONS)
+    return [f"integrations.frameworks[{name}] has no effect: it is not built in" for name in names]
 
 
 def enabled_integrations(config: Configuration) -> list[Integration]:
@@ -98,7 +118,7 @@ def unqueued_kinds(config: Configuration) -> list[Resource]:
     queued = [each.resource for each in enabled_integrations(config) if each.resource != PODS]
     queued += [PODS] if "pod" in config.integrations.frameworks else []
     taken = {(each.group, each.kind) for each in (*queued, *external_kinds(config))}
-    known = (*(each.resource for each in INTEGRATIONS.values()), *_UNSUPPORTED)
+    known = (*(each.resource for each in INTEGRATIONS.values()), *_UNSUPPORTED.values())
     return [each for each in known if (each.group, each.kind) not in taken]
 
 

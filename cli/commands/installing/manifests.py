@@ -44,13 +44,14 @@ def manifests(
     """
     from tidegate.adapters.kubernetes.install.installation import installation, write_kustomize_base
     from tidegate.adapters.kubernetes.install.options import choose
+    from tidegate.adapters.kubernetes.kinds.registry import unsupported_frameworks
     from tidegate.engine.model.config.configuration import unsupported_settings
     from tidegate.engine.model.yaml_output import as_yaml
 
     ctx.obj = options = choose(namespace, config_path, image, redis_secret)
     if ctx.invoked_subcommand:
         return
-    for warning in unsupported_settings(options.config):
+    for warning in (*unsupported_settings(options.config), *unsupported_frameworks(options.config)):
         echo(f"warning: {warning}", err=True)
     if output_dir:
         write_kustomize_base(options, output_dir)

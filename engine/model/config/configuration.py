@@ -19,26 +19,6 @@ from tidegate.engine.model.config.settings import Section, Settings
 DEFAULT_NAMESPACE = "tidegate-system"
 
 Strategy = Literal["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
-Framework = Literal[
-    "batch/job",
-    "pod",
-    "deployment",
-    "statefulset",
-    "jobset.x-k8s.io/jobset",
-    "kubeflow.org/jaxjob",
-    "kubeflow.org/mpijob",
-    "kubeflow.org/paddlejob",
-    "kubeflow.org/pytorchjob",
-    "kubeflow.org/tfjob",
-    "kubeflow.org/xgboostjob",
-    "trainer.kubeflow.org/trainjob",
-    "ray.io/raycluster",
-    "ray.io/rayjob",
-    "ray.io/rayservice",
-    "leaderworkerset.x-k8s.io/leaderworkerset",
-    "workload.codeflare.dev/appwrapper",
-    "sparkoperator.k8s.io/sparkapplication",
-]
 _KindVersionGroup = Annotated[str, Meta(pattern=r"^[^.]+\.[^.]+\..+\Z", extra={"rule": "Kind.version.group"})]
 _BOTH_STRATEGIES: tuple[Strategy, ...] = ("LessThanOrEqualToFinalShare", "LessThanInitialShare")
 
@@ -64,7 +44,8 @@ ALWAYS_ON_GATES = frozenset(
 
 
 class Integrations(Section, frozen=True, kw_only=True):
-    frameworks: tuple[Framework, ...] = ("batch/job",)
+    frameworks: tuple[str, ...] = ("batch/job",)
+    """The Kubernetes adapter knows the names, and checks them."""
     external_frameworks: tuple[_KindVersionGroup, ...] = ()
     label_keys_to_copy: tuple[str, ...] = ()
 
@@ -245,13 +226,6 @@ def _if_enabled(old: dict[str, Any], name: str, defaults: dict[str, Any]) -> obj
 
 
 _SWITCHABLE_GATES = ("CustomMetricLabels", "DisableWaitForPodsReady")
-UNSUPPORTED_FRAMEWORKS = (
-    "trainer.kubeflow.org/trainjob",
-    "ray.io/rayservice",
-    "leaderworkerset.x-k8s.io/leaderworkerset",
-    "workload.codeflare.dev/appwrapper",
-    "sparkoperator.k8s.io/sparkapplication",
-)
 
 
 def unsupported_settings(config: Configuration) -> list[str]:
@@ -270,8 +244,6 @@ def unsupported_settings(config: Configuration) -> list[str]:
             "the feature gate CustomMetricLabels is off",
         ),
     ]
-    for name in config.integrations.frameworks:
-        ignored.append((f"integrations.frameworks[{name}]", name in UNSUPPORTED_FRAMEWORKS, "it is not built in"))
     for gate, on in config.feature_gates.items():
         reason = "the feature is always on" if gate in ALWAYS_ON_GATES else "there is no such feature here"
         ignored.append(

@@ -50,7 +50,6 @@ def test_v1beta1_sections_need_enabling_and_have_their_own_defaults():
         ({"waitForPodsReady": {"timeout": "5 months"}}, "waitForPodsReady.timeout"),
         ({"admissionFairSharing": {"usageSamplingInterval": "0s"}}, "admissionFairSharing.usageSamplingInterval"),
         ({"admissionFairSharing": {"resourceWeights": {"cpu": -1}}}, "admissionFairSharing.resourceWeights[cpu]"),
-        ({"integrations": {"frameworks": ["batch/jobs"]}}, "integrations.frameworks[0]"),
         ({"integrations": {"externalFrameworks": ["Thing"]}}, "integrations.externalFrameworks[0]"),
         ({"managedJobsNamespaceSelector": {}}, "managedJobsNamespaceSelector"),
         ({"resources": {"transformations": [{"input": "a"}] * 2}}, "resources.transformations[1].input"),

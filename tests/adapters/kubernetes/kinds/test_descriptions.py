@@ -1,17 +1,21 @@
 """What the descriptions read from an object, and which descriptions a configuration may give."""
 
-from typing import get_args
-
 import pytest
 
 from tests.support.job_kinds import conditions, ray_cluster, ray_job, replica_specs, replicated_job, template
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
-from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
+from tidegate.adapters.kubernetes.kinds.registry import (
+    INTEGRATIONS,
+    check_frameworks,
+    enabled_integrations,
+    unsupported_frameworks,
+)
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.model.config.configuration import UNSUPPORTED_FRAMEWORKS, Framework, parse_configuration
+from tidegate.engine.model.config.configuration import parse_configuration
 from tidegate.engine.model.config.job_kinds import check_job_kinds
+from tidegate.engine.model.files import FileError
 
 KINDS = {each.kind: each for each in BUILT_IN.values()}
 RENDER = {
@@ -32,8 +36,18 @@ def configured(*descriptions, **settings):
     return parse_configuration({"tidegate": {"kubernetes": {"jobKinds": list(descriptions)}}, **settings})
 
 
-def test_every_framework_is_built_in_or_declared_unsupported():
-    assert sorted([*INTEGRATIONS, *UNSUPPORTED_FRAMEWORKS]) == sorted(get_args(Framework))
+def test_a_registration_is_all_that_makes_a_framework_known(monkeypatch):
+    config = configured(integrations={"frameworks": ["ray.io/rayservice", "example.com/render"]})
+    with pytest.raises(FileError, match=r"config.yaml.*integrations.frameworks\[1\].*not one of batch/job"):
+        check_frameworks(config, "config.yaml")
+    monkeypatch.setitem(INTEGRATIONS, "example.com/render", INTEGRATIONS["batch/job"])
+    check_frameworks(config, "config.yaml")
+    assert [each.split()[0] for each in unsupported_frameworks(config)] == [
+        "integrations.frameworks[ray.io/rayservice]"
+    ]
+
+
+def test_the_built_in_descriptions_are_valid():
     check_job_kinds(tuple(BUILT_IN.values()), "built in")
 
 
