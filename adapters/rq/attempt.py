@@ -44,7 +44,7 @@ class AttemptRunner:
         self._settings = settings
         self._run_id = run_id
         self._runs = Runs(store)
-        self._outputs = Outputs(store)
+        self._login = ""
         self._token = secrets.token_hex(16)
         self._worker_pid = os.getpid()
         self._output_sent = 0
@@ -61,6 +61,7 @@ class AttemptRunner:
         if not (run and workload and is_at_attempt(workload, run, "Admitted")):
             self.end(STOPPED)
             return
+        self._login = workload.login
         log.info("%s: attempt %d starts", workload.key, workload.attempt)
         with tempfile.TemporaryDirectory(prefix="tidegate-") as scratch:
             ending = self._run(workload, Path(scratch))
@@ -69,7 +70,7 @@ class AttemptRunner:
 
     def end(self, ending: RunEnding) -> None:
         """Call only when the command is gone."""
-        if self._insist(lambda: self._runs.end(self._run_id, self._token, ending)) != ending:
+        if self._replicated(lambda: self._runs.end(self._run_id, self._token, ending)) != ending:
             return
         with contextlib.suppress(RedisError):  # The adapter reports it too, a little later.
             if run := self._runs.get([self._run_id]).get(self._run_id):
@@ -80,7 +81,8 @@ class AttemptRunner:
             task = read_task(self._insist(lambda: self._store.views.payload(workload.payload)))
             if refusal := self._settings.refusal(task):
                 return failed_to_start(refusal)
-            if self._insist(self._hold) != "run":  # Redis may have been away since the run was acquired.
+            # A replica that has the run has its admission too, so no failover can start this attempt again.
+            if self._replicated(self._hold) != "run":
                 return STOPPED
             process = self._start(task, workload, scratch)
         except (InvalidTaskError, OSError, UnicodeError) as error:
@@ -134,7 +136,9 @@ class AttemptRunner:
 
     def _hold(self, **fields: str | int) -> Verdict:
         settings, asked_at = self._settings, time.monotonic()
-        verdict = self._runs.hold(self._run_id, self._token, settings.lease_s, settings.output_ttl_s, **fields)
+        verdict = self._runs.hold(
+            self._run_id, self._token, settings.lease_s, settings.output_ttl_s, self._login, **fields
+        )
         if verdict != "refused":
             self._deadline = asked_at + settings.silence_s
         return verdict
@@ -142,15 +146,23 @@ class AttemptRunner:
     def _send_output(self, process: KeptProcess) -> None:
         data, end = process.output_after(self._output_sent)
         if data:
-            self._outputs.append(self._run_id, data, end, self._settings.output_ttl_s)
+            Outputs(self._store, self._login).append(self._run_id, data, end, self._settings.output_ttl_s)
             self._output_sent = end
 
     def _save_result(self, scratch: Path, ending: RunEnding) -> RunEnding:
         path = scratch / call.RESULT_FILE
         result = path.read_bytes() if path.exists() else b"null"  # The function may have called sys.exit(0).
-        if self._insist(lambda: self._outputs.save_result(self._run_id, result, self._settings.output_ttl_s)):
+        outputs = Outputs(self._store, self._login)
+        if self._insist(lambda: outputs.save_result(self._run_id, result, self._settings.output_ttl_s)):
             return ending
         return RunEnding("Failed", message="Redis has no room for the function's result")
+
+    def _replicated(self, step: Callable[[], T]) -> T:
+        def confirmed() -> T:
+            with self._store.replicas.confirming():
+                return step()
+
+        return self._insist(confirmed)
 
     def _insist(self, step: Callable[[], T]) -> T:
         """Repeat a step until Redis answers. If the worker has died, give up soon: the run's lease will expire."""

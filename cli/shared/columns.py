@@ -64,6 +64,13 @@ def message(workload: Json) -> str:
     return str(read(workload) or "") if read else ""
 
 
+def _user(workload: Json) -> str:
+    from tidegate.engine.protocol.records import user_label
+
+    status = workload["status"]
+    return user_label(status.get("user", ""), is_proven=status.get("userProven", False)) or "<none>"
+
+
 def _requests(workload: Json) -> str:
     status = workload["status"]
     pod_sets = status["admission"]["podSetAssignments"] if "admission" in status else status["resourceRequests"]
@@ -113,6 +120,7 @@ COLUMNS: dict[str, list[Column]] = {
         Column("Finished", _condition("Finished")),
         AGE,
         Column("State", state, wide=True),
+        Column("User", _user, wide=True),
         Column("Priority", _at("spec.priority"), wide=True),
         Column("Requests", _requests, wide=True),
         Column("Message", message, wide=True),

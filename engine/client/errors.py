@@ -8,6 +8,10 @@ class UnavailableError(TidegateError):
     """Redis cannot be used, or no admitter runs."""
 
 
+class DeniedError(UnavailableError):
+    """Redis does not let this user do that."""
+
+
 class RejectedError(TidegateError):
     """The request is invalid, or the admitter refused it."""
 

@@ -1,11 +1,11 @@
 """One submitted workload, to follow or to end."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import msgspec
 
-from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
+from tidegate.engine.client.errors import DeniedError, NotFoundError, WorkloadEndedError, raise_if_deactivated
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.guards import require_output, require_run_by_submitter
 from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
@@ -15,6 +15,8 @@ from tidegate.engine.protocol.task import run_id
 from tidegate.engine.protocol.values import from_json
 from tidegate.engine.store.rq.output import Outputs
 
+T = TypeVar("T")
+
 _LAST_LINE_CHARACTERS = 500
 
 
@@ -23,7 +25,6 @@ class WorkloadHandle:
 
     def __init__(self, session: Session, namespace: str, name: str, uid: str) -> None:
         self._session = session
-        self._outputs = Outputs(session.store)
         self._key = workload_key(namespace, name)
         self.namespace = namespace
         self.name = name
@@ -45,7 +46,11 @@ class WorkloadHandle:
 
     def wait_admitted(self, timeout_s: float | None = None) -> Workload:
         """Wait until it may start, or has already run. Raises `WorkloadEndedError` if it ends without starting."""
-        workload = self._wait_until(lambda found: found.state in ("Admitted", "Finished"), "be admitted", timeout_s)
+        started = ("Admitted", "Finished")
+        workload = self._wait_until(lambda found: found.state in started, "be admitted", timeout_s)
+        # The caller starts the work now, so a failover must not take its admission back.
+        if self._session.confirmed(self.status).attempt < workload.attempt:
+            return self.wait_admitted(timeout_s)
         if workload.state == "Finished" and not workload.admitted_at:
             raise WorkloadEndedError(workload)
         return workload
@@ -55,7 +60,7 @@ class WorkloadHandle:
         workload = self.wait(timeout_s)
         if workload.outcome != "Succeeded":
             raise WorkloadEndedError(workload, self._last_line(workload))
-        if stored := self._session.call(lambda: self._outputs.result(self._run_id(workload.attempt))):
+        if stored := self._from_outputs(workload, lambda outputs: outputs.result(self._run_id(workload.attempt))):
             return from_json(msgspec.json.decode(stored))
         if EXECUTORS[workload.executor].runs_tasks and "function" in (self._payload(workload) or {}):
             raise NotFoundError(f"the result of {self._key} is no longer kept")
@@ -65,7 +70,7 @@ class WorkloadHandle:
         """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
         workload = self.status()
         require_output(workload, attempt)
-        return self._read_output(attempt or workload.attempt, 0)[0]
+        return self._read_output(workload, attempt or workload.attempt, 0)[0]
 
     def follow_logs(
         self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None
@@ -76,7 +81,7 @@ class WorkloadHandle:
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:
-                data, offset = self._read_output(attempt, offset)
+                data, offset = self._read_output(workload, attempt, offset)
                 if data:
                     yield data
                 if attempt >= workload.attempt:
@@ -124,7 +129,10 @@ class WorkloadHandle:
         """Where a function that failed names its exception, or the result that could not be sent."""
         if not (workload.exit_code and EXECUTORS[workload.executor].runs_tasks):
             return ""
-        return self.logs().decode(errors="replace").strip().rpartition("\n")[2][-_LAST_LINE_CHARACTERS:]
+        try:
+            return self.logs().decode(errors="replace").strip().rpartition("\n")[2][-_LAST_LINE_CHARACTERS:]
+        except DeniedError:
+            return ""
 
     def _payload(self, workload: Workload) -> dict[str, Any] | None:
         return self._session.call(lambda: self._session.store.views.payload(workload.payload))
@@ -132,7 +140,13 @@ class WorkloadHandle:
     def _run_id(self, attempt: int) -> str:
         return run_id(self._key, self.uid, attempt)
 
-    def _read_output(self, attempt: int, offset: int) -> tuple[bytes, int]:
-        piece = self._session.call(lambda: self._outputs.read(self._run_id(attempt), offset))
+    def _from_outputs(self, workload: Workload, read: Callable[[Outputs], T]) -> T:
+        try:
+            return self._session.call(lambda: read(Outputs(self._session.store, workload.login)))
+        except DeniedError:
+            raise DeniedError(f"only its owner and administrators can read the output of {self._key}") from None
+
+    def _read_output(self, workload: Workload, attempt: int, offset: int) -> tuple[bytes, int]:
+        piece = self._from_outputs(workload, lambda outputs: outputs.read(self._run_id(attempt), offset))
         notice = f"[tidegate: {piece.dropped_bytes} bytes of output were dropped here]\n" if piece.dropped_bytes else ""
         return notice.encode() + piece.data, piece.end

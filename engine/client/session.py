@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from tidegate.engine.client.errors import RejectedError, UnavailableError, WaitTimeoutError
+from tidegate.engine.client.errors import DeniedError, RejectedError, UnavailableError, WaitTimeoutError
 from tidegate.engine.defaults import unix_user
 from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, AnyCommand, Cancel, Delete, Submit, encode_command
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.inbox import NotSettledError
 from tidegate.engine.store.redis.connection import RedisError
-from tidegate.engine.store.redis.failures import explain_failure, is_outage
+from tidegate.engine.store.redis.failures import explain_failure, is_denied, is_outage, is_refused_login
 from tidegate.engine.store.store import Store
 
 T = TypeVar("T")
@@ -25,6 +25,7 @@ OUTAGE_S = 60.0
 _BATCH = 2000  # A larger transaction would hold up Redis.
 _TAKEOVER_S = 5.0
 _SETTLE_S = 30.0
+_LOGIN_S = 3.0
 _FIRST_PAUSE_S = 0.005
 _LONGEST_PAUSE_S = 0.25
 
@@ -40,7 +41,7 @@ class Session:
 
     def call(self, step: Callable[[], T]) -> T:
         """Run a step that is safe to repeat. A Redis that has answered before is given `outage_s` to come back."""
-        give_up_at = None
+        failed_at = None
         while True:
             try:
                 if not self._has_answered:
@@ -48,10 +49,26 @@ class Session:
                     self._has_answered = True
                 return step()
             except RedisError as error:
-                give_up_at = give_up_at or time.monotonic() + self._outage_s
-                if not (self._has_answered and is_outage(error) and time.monotonic() < give_up_at):
-                    raise UnavailableError(explain_failure(error, self._redis_url)) from error
+                failed_at = failed_at or time.monotonic()
+                if time.monotonic() - failed_at >= self._patience_s(error):
+                    kind = DeniedError if is_denied(error) else UnavailableError
+                    raise kind(explain_failure(error, self._redis_url)) from error
                 time.sleep(_LONGEST_PAUSE_S)
+
+    def confirmed(self, step: Callable[[], T]) -> T:
+        """As `call`, but returns only once Redis's replicas, if it has any, have what the step wrote and read."""
+
+        def replicated() -> T:
+            with self.store.replicas.confirming():
+                return step()
+
+        return self.call(replicated)
+
+    def _patience_s(self, error: RedisError) -> float:
+        # A server that has just started knows no login until the admitter has told it.
+        if self.store.login and is_refused_login(error):
+            return self._outage_s if self._has_answered else _LOGIN_S
+        return self._outage_s if self._has_answered and is_outage(error) else 0
 
     def require_admitter(self) -> None:
         """A standby is given the time that it needs to take over."""
@@ -76,7 +93,7 @@ class Session:
         rejections: dict[int, str] = {}
         for start in range(0, len(commands), _BATCH):
             # Sent again after an outage, which may have lost the commands or only the reply.
-            refused = self.call(partial(self._settle, commands[start : start + _BATCH], inbox))
+            refused = self.confirmed(partial(self._settle, commands[start : start + _BATCH], inbox))
             rejections |= {start + position: message for position, message in refused.items()}
         return rejections
 
@@ -90,7 +107,7 @@ class Session:
             with contextlib.suppress(NotSettledError):
                 self.ask(command)
         else:
-            self.call(lambda: self.store.inboxes.send([command]))
+            self.confirmed(lambda: self.store.inboxes.send([command]))
 
     def polls(self, what: str, timeout_s: float | None = None) -> Iterator[None]:
         """Yield at once and then at growing intervals, for as long as it makes sense to wait for `what`."""

@@ -11,6 +11,7 @@ import redis
 from tidegate.engine.protocol.commands import AnyCommand, encode_command
 from tidegate.engine.protocol.events import Rejected
 from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.protocol.users import user_inbox
 from tidegate.engine.store.log import PAGE, START, Log
 from tidegate.engine.store.redis.connection import Connection, StoreError, id_order, load_script
 from tidegate.engine.store.redis.keys import Keys
@@ -34,14 +35,16 @@ class Receipt(NamedTuple):
 
 
 class Inboxes:
-    def __init__(self, connection: Connection, keys: Keys, log: Log) -> None:
+    def __init__(self, connection: Connection, keys: Keys, log: Log, login: str) -> None:
         self._redis = connection
         self._keys = keys
         self._log = log
+        self._own = user_inbox(login) if login else "submissions"
 
     def send(self, commands: Iterable[AnyCommand], inbox: Inbox = "submissions") -> Receipt:
-        """Appends all of the commands or none."""
-        key, entries = self._keys.inboxes[inbox], [(command.op, encode_command(command)) for command in commands]
+        """Appends all of the commands or none. A login has an inbox of its own in place of `submissions`."""
+        inbox = self._own if inbox == "submissions" else inbox
+        key, entries = self._keys.inbox(inbox), [(command.op, encode_command(command)) for command in commands]
         pipe = self._redis.pipeline()
         pipe.hget(self._keys.head, "tail")
         for op, data in entries:
@@ -50,14 +53,14 @@ class Inboxes:
             tail, *ids = pipe.execute()
         except redis.exceptions.OutOfMemoryError:
             # Reports are what empties a full Redis. An adapter's may share a batch with submissions, to be rejected.
-            if inbox == "submissions" and any(op == "submit" for op, _ in entries):
+            if inbox != "control" and any(op == "submit" for op, _ in entries):
                 raise
             tail = self._redis.hget(self._keys.head, "tail")
             ids = load_script(self._redis, "send")(keys=[key], args=list(chain.from_iterable(entries)))
         return Receipt(inbox, [entry_id.decode() for entry_id in ids], tail.decode() if tail else START)
 
     def settled(self, inbox: Inbox = "submissions") -> str:
-        entry_id = self._redis.get(self._keys.settled[inbox])
+        entry_id = self._redis.get(self._keys.settled_of(inbox))
         return str(entry_id.decode()) if entry_id else START
 
     def rejections(self, receipt: Receipt, timeout_s: float) -> dict[int, str]:
@@ -87,7 +90,7 @@ class Inboxes:
 
     def _is_lost(self, inbox: Inbox, entry_id: str) -> bool:
         """The cursor is read last: an entry that was trimmed in between has been read, and is not lost."""
-        if self._redis.xrange(self._keys.inboxes[inbox], entry_id, entry_id):
+        if self._redis.xrange(self._keys.inbox(inbox), entry_id, entry_id):
             return False
         cursor = self._redis.hget(self._keys.head, inbox)
         return id_order(cursor.decode() if cursor else START) < id_order(entry_id)

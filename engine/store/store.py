@@ -4,9 +4,11 @@ import re
 
 from tidegate.engine.store.inbox import Inboxes
 from tidegate.engine.store.log import Log
+from tidegate.engine.store.logins import Logins
 from tidegate.engine.store.redis.connection import DEFAULT_URL, Connection, StoreError, connect, refuse_newer_format
 from tidegate.engine.store.redis.keys import DEFAULT_INSTANCE, FORMAT, Keys
 from tidegate.engine.store.redis.lease import TERM_MS, Lease
+from tidegate.engine.store.redis.replicas import Replicas
 from tidegate.engine.store.snapshots import Snapshots
 from tidegate.engine.store.views import Views
 
@@ -16,24 +18,28 @@ ADMITTER = "admitter"
 class Store:
     """Safe to share between threads. Any call may raise `RedisError`."""
 
-    def __init__(self, connection: Connection, instance: str = DEFAULT_INSTANCE) -> None:
+    def __init__(self, connection: Connection, instance: str = DEFAULT_INSTANCE, url: str = "") -> None:
         if not re.fullmatch(r"[\w.-]{1,63}", instance, re.ASCII):
             raise StoreError(f"instance {instance!r}: use 1 to 63 letters, digits, dots, dashes and underscores")
         self.connection = connection
         self.instance = instance
         self.keys = Keys(instance)
-        self._is_clustered = False
+        scheme = url.partition("://")[0]
+        self._is_clustered = scheme.endswith("+cluster")
+        redis_user = connection.connection_pool.connection_kwargs.get("username") if url else None
+        self.login = self.keys.login_of(redis_user or "")
+        """The person whom Redis knows this connection as, if it is one of the instance's logins."""
+        self.logins = Logins(connection, self.keys)
+        self.replicas = Replicas(connection, self.keys.mark(self.login), has_sentinel=scheme.endswith("+sentinel"))
         self.log = Log(connection, self.keys)
-        self.inboxes = Inboxes(connection, self.keys, self.log)
+        self.inboxes = Inboxes(connection, self.keys, self.log, self.login)
         self.views = Views(connection, self.keys)
         self.snapshots = Snapshots(connection, self.keys)
 
     @classmethod
     def open(cls, url: str = DEFAULT_URL, instance: str = DEFAULT_INSTANCE) -> "Store":
         """Connects at the first call, not here."""
-        store = cls(connect(url, instance), instance)
-        store._is_clustered = url.partition("://")[0].endswith("+cluster")
-        return store
+        return cls(connect(url, instance), instance, url)
 
     def close(self) -> None:
         self.connection.close()

@@ -14,6 +14,7 @@ from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.users import login_of_payload
 from tidegate.engine.protocol.views import QueueStatus, Waiting
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.store.redis.connection import Connection
@@ -110,9 +111,9 @@ class Views:
         reasons = {workload.key: own_reason(workload) or by_shape.get(workload.shape) for workload in pending}
         return {key: reason for key, reason in reasons.items() if reason}
 
-    def payload(self, digest: str) -> dict[str, Any] | None:
+    def payload(self, reference: str) -> dict[str, Any] | None:
         """For a submitted Job or Workload, its manifest without its name and what a cluster sets."""
-        data = self._redis.hget(self._keys.payloads, digest)
+        data = self._redis.hget(self._keys.payloads_of(login_of_payload(reference)), reference)
         return msgspec.json.decode(data, type=dict[str, Any]) if data else None
 
     def object(self, key: str) -> QueueObject | None:

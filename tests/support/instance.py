@@ -42,7 +42,7 @@ class Instance:
 
     def add(self, op, data, inbox="submissions", entry_id="*"):
         encoded = data if isinstance(data, bytes) else json.dumps(data)
-        return self.redis.xadd(self.keys.inboxes[inbox], {"op": op, "data": encoded}, id=entry_id).decode()
+        return self.redis.xadd(self.keys.inbox(inbox), {"op": op, "data": encoded}, id=entry_id).decode()
 
     def apply(self, *manifests):
         for manifest in manifests:
@@ -65,8 +65,8 @@ class Instance:
         self.step_until(self.is_settled)
 
     def is_settled(self):
-        for inbox, key in self.keys.inboxes.items():
-            last = self.redis.xrevrange(key, count=1)
+        for inbox in (*self.keys.inboxes, *(f"user:{login.name}" for login in self.store.logins.all())):
+            last = self.redis.xrevrange(self.keys.inbox(inbox), count=1)
             if last and id_order(last[0][0].decode()) > id_order(self.store.inboxes.settled(inbox)):
                 return False
         return True

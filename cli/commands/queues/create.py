@@ -9,8 +9,9 @@ from tidegate.cli.shared.options import (
     optional_namespace_option,
     output_option,
     recursive_option,
+    target,
 )
-from tidegate.cli.shared.output import print_data
+from tidegate.cli.shared.output import echo, print_data
 from tidegate.cli.shared.targets import open_session
 
 
@@ -20,17 +21,18 @@ from tidegate.cli.shared.targets import open_session
 @optional_namespace_option
 @click.pass_context
 def create(ctx: click.Context, files: tuple[str, ...], recursive: bool, namespace: str | None) -> None:
-    """Create a simple queue, or new objects from manifests.
+    """Create a simple queue, a user, or new objects from manifests.
 
     Unlike `apply`, it changes nothing if one of them exists.
 
     \b
     Examples:
       tidegate create queue team-a --cpu 8
+      tidegate create user ada
       tidegate create -f job.yaml
     """
     if bool(files) == bool(ctx.invoked_subcommand):
-        raise click.UsageError("give either -f or `queue NAME`")
+        raise click.UsageError("give either -f, `queue NAME` or `user NAME`")
     if files:
         from tidegate.engine.client.objects.changes import create_objects
         from tidegate.engine.model.files import read_documents
@@ -66,3 +68,31 @@ def queue(name: str, namespace: str, cpu: str, memory: str, gpu: str | None, out
         session = open_session()
         has_flavor = session.call(lambda: session.store.views.object("ResourceFlavor/default"))
         print_changes(create_objects(session, documents[1:] if has_flavor else documents, None))
+
+
+@create.command()
+@click.argument("name")
+@click.option("--viewer", is_flag=True, help="May only look, and sees nobody's arguments, environment or output.")
+@click.option("--admin", is_flag=True, help="Has full access to the Redis server.")
+def user(name: str, viewer: bool, admin: bool) -> None:
+    """Create a Redis login for a person, and print its URL.
+
+    A user submits work, and can change and read the output of their own only. The password is shown this once.
+
+    \b
+    Examples:
+      tidegate create user ada          # ada sets TIDEGATE_REDIS_URL to what this prints
+      tidegate create user wall --viewer
+    """
+    from tidegate.engine.store.redis.connection import with_login
+
+    if viewer and admin:
+        raise click.UsageError("give either --viewer or --admin")
+    session = open_session()
+    store, url = session.store, target().redis_url
+    now = session.call(store.now_ms)
+    with store.replicas.confirming():
+        password = store.logins.create(name, "viewer" if viewer else "admin" if admin else "user", now)
+    echo(with_login(url, store.keys.redis_user(name), password))
+    if "sentinel_password=" in url or "ssl_certfile=" in url:
+        echo("Note: your own Sentinel login and client certificate are left out, so add this user's.", err=True)

@@ -13,6 +13,7 @@ from tidegate.cli.shared.options import (
     selector_option,
 )
 from tidegate.cli.shared.output import echo
+from tidegate.cli.shared.people import delete_users, user_names
 from tidegate.cli.shared.targets import all_option, kinds_and_names, objects_argument, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
@@ -37,7 +38,7 @@ def delete(
     everything: bool,
     ignore_not_found: bool,
 ) -> None:
-    """Delete queues, workloads and other objects.
+    """Delete queues, workloads, users and other objects.
 
     A queue or flavor that is in use goes once it is not. A running workload is stopped first.
 
@@ -46,6 +47,7 @@ def delete(
       tidegate delete -f queues.yaml
       tidegate delete localqueue team-a -n vision
       tidegate delete workloads --all
+      tidegate delete user ada
     """
     from tidegate.engine.client.objects.deletion import delete_objects, queries_for_documents
     from tidegate.engine.client.reading.query import Query
@@ -54,6 +56,11 @@ def delete(
 
     if files and (resources or selector or everything):
         raise click.UsageError("-f cannot be given together with a kind, -l or --all")
+    if (users := user_names(resources)) is not None:
+        if not users or selector or everything:
+            raise click.UsageError("give the names of the users")
+        delete_users(users, ignore_not_found=ignore_not_found)
+        return
     if files:
         queries = queries_for_documents(read_documents(files, recursive=recursive), namespace)
     else:

@@ -19,6 +19,7 @@ from tidegate.cli.shared.listings import (
 )
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import Table, echo, print_data
+from tidegate.cli.shared.people import mine_option, owner_filter, print_users, user_names, user_option
 from tidegate.cli.shared.targets import open_session
 from tidegate.cli.shared.times import archive_option, time_option
 
@@ -32,6 +33,8 @@ if TYPE_CHECKING:
 @namespace_option
 @all_namespaces_option
 @selector_option
+@mine_option
+@user_option
 @output_option("wide", "json", "yaml", "name")
 @click.option("-w", "--watch", is_flag=True, help="After listing, print each change.")
 @click.option("--no-headers", is_flag=True, help="Leave out the table's headers.")
@@ -49,6 +52,8 @@ def get(
     namespace: str,
     all_namespaces: bool,
     selector: str | None,
+    mine: bool,
+    user: str | None,
     output: str | None,
     watch: bool,
     no_headers: bool,
@@ -61,21 +66,31 @@ def get(
     \b
     Kinds: workloads (wl), localqueues (lq), clusterqueues (cq), cohorts (co),
     resourceflavors (rf), workloadpriorityclasses (wpc), admissionchecks (ac),
-    namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses.
+    namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses, users.
 
     \b
     Examples:
       tidegate get localqueues -A
       tidegate get workloads -o wide          # with states, and why each waits
+      tidegate get workloads --mine -A
       tidegate get wl -l team=vision --watch
       tidegate get cq shared -o yaml
       tidegate get wl -o wide --at 10m        # as they were ten minutes ago
     """
+    if (names := user_names(resources)) is not None:
+        if selector or mine or user or watch or at:
+            raise click.UsageError("users are only listed, with no -l, --mine, --user, --watch or --at")
+        print_users(names, output, show_headers=not no_headers)
+        return
     queries = queries_of(resources, namespace, all_namespaces, selector, limit)
     queries = [query._replace(in_outline=output in (None, "name")) for query in queries]
     if watch and len(queries) > 1:
         raise click.UsageError("--watch follows one kind")
     session = _session(at, archive, watch=watch)
+    if owner := owner_filter(session, mine, user):
+        if all(query.kind.kind != "Workload" for query in queries):
+            raise click.UsageError("--mine and --user are for workloads")
+        queries = [query._replace(owner=owner) for query in queries]
     since = session.call(session.store.log.tail) if watch else ""
     listings = fetch_all(session, queries)
     printers = [_Printer(query, output, show_headers=not no_headers, watch=watch, at_ms=at) for query in queries]

@@ -8,9 +8,9 @@ import click
 
 from tidegate.cli.shared.options import namespace_option, selector_option
 from tidegate.cli.shared.output import echo
+from tidegate.cli.shared.people import owner_filter
 from tidegate.cli.shared.progress import status_line
 from tidegate.cli.shared.targets import (
-    all_option,
     chosen_work,
     open_session,
     workloads_argument,
@@ -24,8 +24,12 @@ if TYPE_CHECKING:
 @workloads_argument
 @namespace_option
 @selector_option
-@all_option
-def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everything: bool) -> None:
+@click.option("--all", "all_mine", is_flag=True, help="All of your own in the namespace.")
+@click.option("--user", metavar="NAME", help="All of this user's in the namespace, or those that match -l.")
+@click.option("--all-users", is_flag=True, help="Everyone's in the namespace. For administrators.")
+def cancel(
+    names: tuple[str, ...], namespace: str, selector: str | None, all_mine: bool, user: str | None, all_users: bool
+) -> None:
     """End workloads, stopping them if they run.
 
     A command gets SIGTERM, then SIGKILL after its grace period, and holds its quota until it has gone.
@@ -34,11 +38,20 @@ def cancel(names: tuple[str, ...], namespace: str, selector: str | None, everyth
     Examples:
       tidegate cancel train-1
       tidegate cancel -l team=vision
+      tidegate cancel --all
     """
+    from tidegate.engine.client.reading.lookup import workloads_in
     from tidegate.engine.client.work.cancelling import cancel_work
 
+    if all_users and user is not None:
+        raise click.UsageError("give either --user or --all-users")
     session = open_session()
-    chosen = chosen_work(session, names, namespace, selector, everything)
+    chosen = chosen_work(session, names, namespace, selector, all_mine or all_users or user is not None)
+    if owner := owner_filter(session, all_mine and not all_users and user is None, user):
+        unfinished = [each for each in workloads_in(session, chosen) if not each.outcome]
+        chosen = [each for each in unfinished if owner.matches(each)]
+        if user is None and (others := len(unfinished) - len(chosen)):
+            echo(f"Note: leaving {others:,} that you do not own; an administrator can add --all-users.", err=True)
     results = cancel_work(session, chosen)
     for workload, refusal in results:
         echo(f"workload/{workload.name}" + (f": {refusal}" if refusal else " cancelled"), err=bool(refusal))

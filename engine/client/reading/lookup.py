@@ -7,7 +7,8 @@ from typing import Any
 
 import msgspec
 
-from tidegate.engine.client.errors import NotFoundError
+from tidegate.engine.client.errors import DeniedError, NotFoundError
+from tidegate.engine.client.reading.owners import OwnerFilter
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.meta import LabelSelector
@@ -101,6 +102,7 @@ def list_workloads(
     selector: LabelSelector,
     limit: int | None = None,
     if_long: Notice | None = None,
+    owner: OwnerFilter | None = None,
 ) -> list[Workload]:
     """Sorted by name. If there are more than `limit`, those that hold quota are the ones kept."""
     views = session.store.views
@@ -110,7 +112,7 @@ def list_workloads(
         holding = (each for each in views.workloads(holders[:limit]).values() if selector.matches(each.labels))
         seen = set()
         for workload in chain(holding, _search(views.workload_pages(namespace, selector=selector), if_long)):
-            if (key := workload.key) not in seen:
+            if (key := workload.key) not in seen and (not owner or owner.matches(workload)):
                 seen.add(key)
                 yield workload
 
@@ -124,6 +126,8 @@ def workload_objects(session: Session, workloads: Sequence[Workload]) -> list[Js
     for workload in workloads:
         shown_as = workload_manifest(workload, waiting.get(workload.key))
         ours: Json = {"state": workload.state, "executor": workload.executor, "attempt": workload.attempt}
+        if workload.user:
+            ours |= {"user": workload.user, "userProven": workload.user_proven}
         if workload.outcome:
             ours["outcome"] = workload.outcome
         if workload.exit_code is not None:
@@ -182,8 +186,8 @@ def task_and_run(session: Session, namespace: str, name: str) -> tuple[Task | No
     if not workload or not EXECUTORS[workload.executor].runs_tasks:
         return None, None
     current = run_id(workload.key, workload.uid, workload.attempt)
-    payload, runs = session.call(lambda: (store.views.payload(workload.payload), Runs(store).get([current])))
     try:
+        payload, runs = session.call(lambda: (store.views.payload(workload.payload), Runs(store).get([current])))
         return read_task(payload), runs.get(current) if workload.holds_quota else None
-    except InvalidTaskError:
+    except (InvalidTaskError, DeniedError):  # It may be somebody else's.
         return None, None

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tidegate.engine.client.reading import lookup
 from tidegate.engine.client.reading.lookup import WORKLOAD, Json, Notice
+from tidegate.engine.client.reading.owners import OwnerFilter
 from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import ObjectKind
@@ -29,6 +30,7 @@ class Query(NamedTuple):
     limit: int = 0
     in_outline: bool = False
     """Whether `workload_outline` says enough."""
+    owner: OwnerFilter | None = None
 
     def fetch(self, session: Session, if_long: Notice | None = None) -> Listing:
         """Raises if a name that was given is missing."""
@@ -43,8 +45,8 @@ class Query(NamedTuple):
             return Listing([by_name[name] for name in self.names] if self.names else objects)
         if self.names and namespace:
             named = [each for name in self.names for each in lookup.named_workloads(session, namespace, name)]
-            return Listing(self._objects(session, named))
-        found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None, if_long)
+            return Listing(self._objects(session, list(filter(self._is_owned, named))))
+        found = lookup.list_workloads(session, self.namespace, self.selector, self.limit or None, if_long, self.owner)
         is_cut = len(found) == self.limit > 0 and session.call(session.store.views.workload_count) > self.limit
         return Listing(self._objects(session, found), is_cut)
 
@@ -58,7 +60,7 @@ class Query(NamedTuple):
             if self.kind == WORKLOAD:
                 keys = list(dict.fromkeys(event.workload for event in events if event.workload))
                 changed = session.call(partial(store.views.workloads, keys)).values()
-                yield self._objects(session, list(filter(self._wants, changed)))
+                yield self._objects(session, [each for each in changed if self._wants(each) and self._is_owned(each)])
             else:
                 objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
                 yield [found for found in objects if not self.names or found["metadata"]["name"] in self.names]
@@ -67,6 +69,9 @@ class Query(NamedTuple):
         if self.in_outline:
             return [lookup.workload_outline(workload) for workload in workloads]
         return lookup.workload_objects(session, workloads)
+
+    def _is_owned(self, workload: Workload) -> bool:
+        return not self.owner or self.owner.matches(workload)
 
     def _wants(self, workload: Workload) -> bool:
         known_as = {workload.name, workload.owner and workload.owner.name, workload.labels.get(ARRAY_LABEL)}

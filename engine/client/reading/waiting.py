@@ -84,6 +84,8 @@ def as_they_meet(
     remaining = {workload.key: workload for workload in workloads}
     what = f"workload {workloads[0].key}" if len(workloads) == 1 else f"{len(workloads)} workloads"
     after = ""
+    # Whoever waits for an admission starts the work next, so a failover must not take it back.
+    read = session.confirmed if condition == "admitted" else session.call
     for count, _ in enumerate(session.polls(f"{what} to meet the condition {condition}", timeout_s)):
         if len(remaining) <= _FEW or count % _POLLS_PER_SWEEP == 0:
             after, keys = session.call(store.log.tail), list(remaining)
@@ -91,7 +93,7 @@ def as_they_meet(
             events = session.call(partial(store.log.read, after))
             after = events[-1].id if events else after
             keys = list(remaining.keys() & {event.workload for event in events})
-        current = session.call(partial(store.views.workloads, keys))
+        current = read(partial(store.views.workloads, keys))
         for key in keys:
             found = current.get(key)
             if not found or found.uid != remaining[key].uid:

@@ -1,7 +1,8 @@
 """One instance in one file, taken while it runs, and put back into an empty one.
 
-The file is gzipped JSON lines: a header, the unread commands, the oldest snapshot, the events since, the payloads,
-and `null` to mark the end. Usage and views are not in it, as they follow from the rest.
+The file is gzipped JSON lines: a header with the logins, the unread commands, the oldest snapshot,
+the events since, the payloads, and `null` to mark the end. Usage and views are not in it,
+as they follow from the rest.
 """
 
 import gzip
@@ -15,6 +16,7 @@ import msgspec
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES
 from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.protocol.users import Login, user_inbox
 from tidegate.engine.state.state import State
 from tidegate.engine.store.commit.derived import DERIVED
 from tidegate.engine.store.commit.writer import INBOXES
@@ -51,6 +53,7 @@ class _Header(msgspec.Struct, rename="camel"):
     last_event: str
     cursors: dict[Inbox, str]
     commands: int
+    logins: list[Login] = []
 
 
 class _Command(msgspec.Struct):
@@ -75,12 +78,12 @@ def back_up(store: Store, destination: Path | BinaryIO) -> Summary:
         raise StoreError(NO_START)
     start = usable[0]
     # Payloads and commands may go while they are read, but only by a commit that the later head covers.
-    payloads = dict(redis.hscan_iter(keys.payloads, count=_PAGE))
+    payloads = dict(_payloads(store))
     waiting = [command for inbox, cursor in _head(store)[1].items() for command in _unread(store, inbox, cursor)]
     tail, cursors = _head(store)
     commands = [command for command in waiting if id_order(command.id) > id_order(cursors[command.inbox])]
-    header = _Header(FORMAT, tail, cursors, len(commands))
-    payloads.update(redis.hscan_iter(keys.payloads, count=_PAGE))
+    header = _Header(FORMAT, tail, cursors, len(commands), store.logins.all())
+    payloads.update(_payloads(store))
     if tail == START and not commands:
         raise StoreError(f"there is nothing to back up: instance {store.instance} is empty")
     chunks = chain(
@@ -100,15 +103,21 @@ def back_up(store: Store, destination: Path | BinaryIO) -> Summary:
 
 
 def _head(store: Store) -> tuple[str, dict[Inbox, str]]:
-    stored = store.connection.hmget(store.keys.head, "tail", *INBOXES)
+    inboxes = [*INBOXES, *(user_inbox(login.name) for login in store.logins.all())]
+    stored = store.connection.hmget(store.keys.head, "tail", *inboxes)
     tail, *cursors = (value.decode() if value else START for value in stored)
-    return tail, dict(zip(INBOXES, cursors, strict=True))
+    return tail, dict(zip(inboxes, cursors, strict=True))
+
+
+def _payloads(store: Store) -> Iterator[tuple[bytes, bytes]]:
+    for login in ("", *(each.name for each in store.logins.all())):
+        yield from store.connection.hscan_iter(store.keys.payloads_of(login), count=_PAGE)
 
 
 def _unread(store: Store, inbox: Inbox, after: str) -> Iterator[_Command]:
     """Ends at the first page that is not full, so it ends even while commands keep coming."""
     while True:
-        reply = store.connection.xread({store.keys.inboxes[inbox]: after}, count=_PAGE)
+        reply = store.connection.xread({store.keys.inbox(inbox): after}, count=_PAGE)
         entries = reply[0][1] if reply else []
         for entry_id, fields in entries:
             after = entry_id.decode()
@@ -157,14 +166,19 @@ def restore(store: Store, path: Path) -> Summary:
 
     _require_empty(store)
     redis.hset(keys.head, "restoring", 1)
-    redis.unlink(*keys.of_engine)
+    logins = backup.header.logins
+    own_keys = [key for each in logins for key in (keys.inbox(user_inbox(each.name)), keys.payloads_of(each.name))]
+    redis.unlink(*keys.of_engine, *own_keys)
     if first_seq:
         _store_snapshot(store, snapshot_id, snapshot)
     with gzip.open(path) as lines:
         _append(store, keys.log, _Reader(lines, str(path)).entries())
     _store_derived(store, state)
-    for page in _pages(payloads.items()):
-        redis.hset(keys.payloads, mapping=dict(page))
+    for key, references in keys.by_payload_hash(payloads).items():
+        for page in _pages(references):
+            redis.hset(key, mapping={reference: payloads[reference] for reference in page})
+    if logins:
+        store.logins.store(logins)
     _store_inboxes(store, backup.header.cursors, backup.commands)
     redis.hset(keys.head, mapping={"format": FORMAT, **({"tail": state.tail} if state.base.seq else {})})
     redis.hdel(keys.head, "restoring")
@@ -203,7 +217,7 @@ def _store_inboxes(store: Store, cursors: dict[Inbox, str], commands: list[_Comm
         entries += (
             (each.id.encode(), {b"op": each.op, b"data": each.data}) for each in commands if each.inbox == inbox
         )
-        _append(store, store.keys.inboxes[inbox], entries)
+        _append(store, store.keys.inbox(inbox), entries)
         store.connection.hset(store.keys.head, inbox, cursor)
 
 

@@ -10,6 +10,7 @@ from tidegate.engine.store.admin.vitals import read_vitals
 from tidegate.engine.store.memory import CROWDED, memory_of
 from tidegate.engine.store.redis.connection import StoreError, id_order
 from tidegate.engine.store.redis.keys import FORMAT
+from tidegate.engine.store.redis.replicas import NO_REPLICA, PATIENCE_S
 from tidegate.engine.store.store import Store
 
 _OLDEST_VERSION = (7, 0)
@@ -88,6 +89,15 @@ def _memory(store: Store) -> Verdict:
     return ("warning", used, remedy) if memory.used_bytes > _FILLING * memory.max_bytes else ("ok", used, "")
 
 
+def _replicas(store: Store) -> Verdict:
+    replication = store.replicas.replication()
+    if not replication.is_expected:
+        return "skipped", "Redis has none", ""
+    if answering := replication.heard_within(PATIENCE_S):
+        return "ok", f"{len(answering)} in touch", ""
+    return "warning", NO_REPLICA, "Start a replica, or mend its link to the master."
+
+
 def _data(store: Store) -> Verdict:
     try:
         store.check_format()
@@ -146,6 +156,7 @@ _CHECKS: dict[str, tuple[Callable[[Store], Verdict], str]] = {
     "persistence": (_persistence, "appendonly is yes, and appendfsync is always or everysec"),
     "eviction": (_eviction, "maxmemory-policy is noeviction"),
     "memory": (_memory, "Redis is well under its maxmemory"),
+    "replicas": (_replicas, "its replicas are connected"),
     "data": (_data, "this user may read the instance's keys"),
     "leader": (_leader, "an admitter runs"),
     "clock": (_clock, "the clock of Redis's machine is right"),

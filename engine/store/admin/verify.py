@@ -69,10 +69,11 @@ class _Checker:
             fields.update(field.decode(errors="replace") for field, _ in self._scan(key))
             for field, stored, expected in self._compared(name, fields):
                 yield Difference(name, field, *_excerpts(stored, expected))
-        for digests, values in self._pages(self._store.keys.payloads, self.state.payload_users):
-            for digest, stored in zip(digests, values, strict=True):
-                if stored is None and digest in self.state.payload_users:
-                    yield Difference("payloads", digest, None, "what a workload is to run")
+        for key, wanted in self._store.keys.by_payload_hash(self.state.payload_users).items():
+            for references, values in self._pages(key, wanted):
+                for reference, stored in zip(references, values, strict=True):
+                    if stored is None and reference in self.state.payload_users:
+                        yield Difference("payloads", reference, None, "what a workload is to run")
 
     def _scan(self, key: str) -> Iterator[tuple[bytes, bytes]]:
         yield from self._store.connection.hscan_iter(key, count=_FIELDS_PER_READ)

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from tidegate.engine.protocol.users import user_inbox
 from tidegate.engine.store.log import START
 from tidegate.engine.store.memory import Memory, memory_of
 from tidegate.engine.store.redis.connection import id_order
@@ -19,7 +20,7 @@ class Vitals(NamedTuple):
     log_length: int
     last_seq: int
     inbox_lag_ms: dict[str, int]
-    """The age of the oldest command that no leader has acted on."""
+    """The age of the oldest command that no leader has acted on. Users' own inboxes count as `submissions`."""
     adapter_lag: dict[str, Lag]
     snapshot_at: int | None
     memory: Memory | None
@@ -29,23 +30,22 @@ def read_vitals(store: Store) -> Vitals:
     connection, keys = store.connection, store.keys
     redis_ms = store.redis_ms()
     now_ms = redis_ms + store.clock_offset_ms()
-    tail, *cursors = (
-        value.decode() if value else START for value in connection.hmget(keys.head, "tail", *keys.inboxes)
-    )
+    head = {field.decode(): value.decode() for field, value in connection.hgetall(keys.head).items()}
+    tail = head.get("tail", START)
     _, last_seq = id_order(tail)
 
-    def age_of_next_ms(stream: str, cursor: str, present_ms: int) -> int:
-        for _, [(entry_id, _)] in connection.xread({stream: cursor}, count=1):
-            return max(0, present_ms - id_order(entry_id.decode())[0])
-        return 0
+    def age_of_next_ms(cursors: dict[str, str], present_ms: int) -> int:
+        firsts = (id_order(entry_id.decode())[0] for _, [(entry_id, _)] in connection.xread(cursors, count=1))
+        return max(0, present_ms - min(firsts, default=present_ms))
 
     adapters = {
-        group: Lag(max(0, last_seq - id_order(cursor)[1]), age_of_next_ms(keys.log, cursor, now_ms))
+        group: Lag(max(0, last_seq - id_order(cursor)[1]), age_of_next_ms({keys.log: cursor}, now_ms))
         for group, cursor in _group_cursors(store).items()
     }
+    of_users = [user_inbox(login.name) for login in store.logins.living()] if "logins" in head else []
     inboxes = {
-        inbox: age_of_next_ms(keys.inboxes[inbox], at, redis_ms)
-        for inbox, at in zip(keys.inboxes, cursors, strict=True)
+        name: age_of_next_ms({keys.inbox(inbox): head.get(inbox, START) for inbox in group}, redis_ms)
+        for name, group in (("submissions", ["submissions", *of_users]), ("control", ["control"]))
     }
     length = connection.xlen(keys.log)
     return Vitals(now_ms, length, last_seq, inboxes, adapters, store.snapshots.newest_ms(), memory_of(store))

@@ -1,7 +1,7 @@
-"""The order in which the two inboxes are read, and the time up to which every command has been heard."""
+"""The order in which the inboxes are read, and the time up to which every command has been heard."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from heapq import merge
 from itertools import islice
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Arrivals:
         self._heard_until = 0
 
     def mark(self, now: int, ends: Cursors) -> None:
+        """`ends` has only the inboxes in which something is unread."""
         if self._marks and self._marks[-1][1] == ends:
             self._marks.pop()
         self._marks.append((now, ends))
@@ -37,39 +38,42 @@ class Arrivals:
     def heard_until(self, cursors: Cursors, handled: Iterable[InboxEntry]) -> int:
         """For a batch that starts at `cursors` and has handled these commands."""
         cursors = cursors | {entry.inbox: entry.id for entry in handled}
-        marks = self._marks
-        # An end that was deleted unread is never reached, but a later mark covers it.
-        is_drained = bool(marks) and not _behind(cursors, marks[-1][1])
-        while marks and (is_drained or not _behind(cursors, marks[0][1])):
-            self._heard_until = marks.popleft()[0]
+        while self._marks and not self.overdue(cursors):
+            self._heard_until = self._marks.popleft()[0]
         return self._heard_until
 
-    def in_order(self, users: Page, control: Page, cursors: Cursors, redis_ms: int, count: int) -> list[InboxEntry]:
+    def overdue(self, cursors: Cursors) -> set[Inbox]:
+        """The inboxes that hold the oldest unread commands. An end that was deleted unread is not waited for."""
+        if not self._marks:
+            return set()
+        oldest, newest = self._marks[0][1], self._marks[-1][1]
+        return {
+            inbox
+            for inbox, end in oldest.items()
+            if inbox in newest and id_order(cursors[inbox]) < min(id_order(end), id_order(newest[inbox]))
+        }
+
+    def in_order(self, pages: dict[Inbox, Page], count: int) -> list[InboxEntry]:
         """The commands for the next batch, oldest first as far as that is known."""
-        if not (users.entries and control.entries):
-            return users.entries or control.entries
-        if self._marks and len(behind := _behind(cursors, self._marks[0][1])) == 1:
-            # These came before all that the other inbox has left, whatever its IDs say.
-            end = id_order(self._marks[0][1][behind[0]])
-            page = control if behind[0] == "control" else users
-            if earlier := [entry for entry in page.entries if id_order(entry.id) <= end]:
-                return earlier
-        if max(_time_of(users.entries[-1]), _time_of(control.entries[-1])) > redis_ms:
-            # IDs in the future tell nothing about order, so each inbox gets its turn.
-            return [*control.entries, *users.entries] if count > 1 else control.entries
+        filled = [page for page in pages.values() if page.entries]
+        if len(filled) < 2:
+            return filled[0].entries if filled else []
         merged: list[InboxEntry] = []
-        cut_short = {page.entries[-1][:2] for page in (users, control) if page.entries[-1].id != page.end}
-        # On a tie `control` goes first: it carries the queues that a submission needs.
-        for entry in islice(merge(control.entries, users.entries, key=_time_of), count):
+        cut_short = {page.entries[-1][:2] for page in filled if page.entries[-1].id != page.end}
+        for _, entry in islice(merge(*map(self._ranked, filled), key=lambda ranked: ranked[0]), count):
             merged.append(entry)
             if entry[:2] in cut_short:
                 break
         return merged
 
-
-def _behind(cursors: Cursors, ends: Cursors) -> list[Inbox]:
-    return [inbox for inbox, end in ends.items() if id_order(cursors[inbox]) < id_order(end)]
-
-
-def _time_of(entry: InboxEntry) -> int:
-    return int(entry.id.partition("-")[0])
+    def _ranked(self, page: Page) -> Iterator[tuple[tuple[int, int, bool], InboxEntry]]:
+        """First by the read that first found the entry there, so a chosen ID moves it only among those of that read."""
+        inbox = page.entries[0].inbox
+        ends = ((number, id_order(ends[inbox])) for number, (_, ends) in enumerate(self._marks) if inbox in ends)
+        number, end = 0, (0, 0)
+        for entry in page.entries:
+            position = id_order(entry.id)
+            while position > end:
+                number, end = next(ends, (len(self._marks), position))
+            # On a tie `control` goes first: it carries the queues that a submission needs.
+            yield (number, position[0], inbox != "control"), entry

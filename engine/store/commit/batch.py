@@ -17,20 +17,6 @@ from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
-VIEWS = (
-    "workloads",
-    "holders",
-    "aliases",
-    "payloads",
-    "objects",
-    "statuses",
-    "waiting",
-    "clusters",
-    "arrays",
-    "members",
-)
-"""The attributes of `Keys` that name them, in the order in which the script takes them."""
-
 ViewChanges = dict[str, bytes | None]
 """None deletes a field."""
 
@@ -45,6 +31,7 @@ class Batch:
     quota: list[tuple[str, str, str | int]] = field(default_factory=list)
     """Operations (`limits`, `reserve` or `add`), each with a cell and a value."""
     views: dict[str, ViewChanges] = field(default_factory=dict)
+    """By their attribute of `Keys`."""
     cursors: dict[Inbox, str] = field(default_factory=dict)
     at_rest: bool = False
     later_views: Callable[[], dict[str, ViewChanges]] | None = None

@@ -3,13 +3,13 @@
 Each list of values is one argument: ten thousand separate arguments would take longer to pack than to decide on.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
 from tidegate.engine.protocol.events import FACTS
-from tidegate.engine.protocol.records import Inbox
-from tidegate.engine.store.commit.batch import VIEWS, Batch
+from tidegate.engine.store.commit.batch import Batch, ViewChanges
+from tidegate.engine.store.redis.keys import Keys
 
 _END = b"\xff"
 """Ends each value. UTF-8 never has this byte, so nothing needs escaping."""
@@ -21,9 +21,18 @@ _TYPES = {fact: name.encode() for name, fact in FACTS.items()}
 _encode = msgspec.json.Encoder().encode
 
 
-def batch_sections(batch: Batch, cursors: dict[Inbox, str]) -> list[bytes]:
+def changed_hashes(batch: Batch, keys: Keys) -> dict[str, ViewChanges]:
+    """The batch's views by their keys. Each login's payloads have a hash of their own."""
     batch.complete()
-    return [_END.join([*values, b""]) for values in _lists(batch, cursors)]
+    payloads = batch.views.get("payloads", {})
+    hashes = {getattr(keys, view): changes for view, changes in batch.views.items() if changes and view != "payloads"}
+    for key, references in keys.by_payload_hash(payloads).items():
+        hashes[key] = {reference: payloads[reference] for reference in references}
+    return hashes
+
+
+def batch_sections(batch: Batch, settled: Iterable[str], views: Iterable[ViewChanges]) -> list[bytes]:
+    return [_END.join([*values, b""]) for values in _lists(batch, settled, views)]
 
 
 def stage_large(sections: list[bytes], batch_id: str) -> list[tuple[str, bytes]]:
@@ -41,18 +50,19 @@ def stage_large(sections: list[bytes], batch_id: str) -> list[tuple[str, bytes]]
     return staged
 
 
-def _lists(batch: Batch, cursors: dict[Inbox, str]) -> Iterator[list[bytes]]:
+def _lists(batch: Batch, settled: Iterable[str], views: Iterable[ViewChanges]) -> Iterator[list[bytes]]:
     yield [str(value).encode() for operation in batch.quota for value in operation]
     events: list[bytes] = []
     encoded = batch.encoded_facts or [_encode(event.fact) for event in batch.events]
     for event, data in zip(batch.events, encoded, strict=True):
         events += b"%d-%d" % (event.at, event.seq), _TYPES[type(event.fact)], event.workload.encode(), data
     yield events
-    yield [text.encode() for cursor in cursors.items() for text in cursor]
-    for view in VIEWS:
+    yield [text.encode() for cursor in batch.cursors.items() for text in cursor]
+    yield [entry_id.encode() for entry_id in settled]
+    for changes in views:
         to_set: list[bytes] = []
         to_delete: list[bytes] = []
-        for field, value in batch.views.get(view, {}).items():
+        for field, value in changes.items():
             if value is None:
                 to_delete.append(field.encode())
             else:

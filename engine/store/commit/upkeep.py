@@ -9,10 +9,12 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 from tidegate.engine.state.state import State
-from tidegate.engine.store.commit.writer import INBOXES, LAST_ID, Writer
+from tidegate.engine.store.commit.login_keeper import LoginKeeper
+from tidegate.engine.store.commit.writer import LAST_ID, Writer
 from tidegate.engine.store.history.archive import Archive
 from tidegate.engine.store.history.encoding import state_chunks
 from tidegate.engine.store.history.retention import Window, is_snapshot_due, to_keep
+from tidegate.engine.store.log import START
 from tidegate.engine.store.redis.connection import StoreError, id_order
 from tidegate.engine.store.snapshots import ORIGIN, Snapshot
 from tidegate.engine.store.store import Store
@@ -41,6 +43,9 @@ class Upkeep:
         self._now = self._round_at = self._inboxes_at = self._archive_retry_at = 0
         self._seq = state.base.seq
         self._is_crowded = False
+        self._trimmed_to: dict[str, str] = {}
+        """For each inbox, the cursor up to which nothing is left."""
+        self._login_keeper, self._logins_at = LoginKeeper(store), 0
         retention = state.configuration.tidegate.retention
         self._archive = Archive(Path(retention.archive).absolute()) if retention.archive else None
 
@@ -53,6 +58,9 @@ class Upkeep:
         self._now, self._seq, self._is_crowded = now, self._state.base.seq, is_crowded
         if is_crowded or abs(now - self._inboxes_at) >= _ROUND_MS or LAST_ID in self._writer.cursors.values():
             self._trim_inboxes(redis_ms)
+        if abs(now - self._logins_at) >= _ROUND_MS:
+            self._login_keeper.check(self._writer.logins_version)
+            self._logins_at = now
         if self._job is None:
             if abs(now - self._round_at) < _ROUND_MS:
                 return
@@ -124,14 +132,18 @@ class Upkeep:
         self._inboxes_at = self._now
         window = Window.of(self._state.configuration.tidegate.retention, self._is_crowded)
         old_ms = redis_ms - min(window.ms, _KEEP_COMMANDS_MS)
-        for inbox in INBOXES:
+        for inbox in self._writer.cursors:
             if self._writer.cursors[inbox] == LAST_ID:
                 self._writer.reopen(inbox, redis_ms)
-            time_ms, number = id_order(self._writer.cursors[inbox])
+            if (cursor := self._writer.cursors[inbox]) == self._trimmed_to.get(inbox, START):
+                continue
+            time_ms, number = id_order(cursor)
             first_unread = f"{time_ms}-{number + 1}" if number + 1 < 2**64 else f"{time_ms + 1}-0"
             is_recent = old_ms <= time_ms <= redis_ms and not self._is_crowded
-            if time_ms and self._trim(self._store.keys.inboxes[inbox], f"{old_ms}-0" if is_recent else first_unread):
+            if self._trim(self._store.keys.inbox(inbox), f"{old_ms}-0" if is_recent else first_unread):
                 self._inboxes_at = 0
+            elif not is_recent:
+                self._trimmed_to[inbox] = cursor
 
     def _trim(self, stream: str, first_kept: str) -> bool:
         """One bounded step. Returns whether there may be more to trim."""

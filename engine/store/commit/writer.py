@@ -8,9 +8,10 @@ import redis
 
 from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, InboxEntry, too_large
 from tidegate.engine.protocol.records import Inbox
+from tidegate.engine.protocol.users import Login, user_inbox
 from tidegate.engine.store.commit.arrivals import Arrivals, Cursors, Page
-from tidegate.engine.store.commit.batch import VIEWS, Batch
-from tidegate.engine.store.commit.sections import batch_sections, stage_large
+from tidegate.engine.store.commit.batch import Batch
+from tidegate.engine.store.commit.sections import batch_sections, changed_hashes, stage_large
 from tidegate.engine.store.log import START
 from tidegate.engine.store.redis.connection import StoreError, load_script
 from tidegate.engine.store.redis.keys import FORMAT
@@ -42,13 +43,14 @@ class Intake(NamedTuple):
     redis_ms: int
     """Redis's clock when they were read."""
     ends: Cursors
-    """The last ID in each inbox at that time."""
+    """The last ID, at that time, in each inbox that had unread entries."""
 
 
 class _Commit(NamedTuple):
     batch: Batch
     call: _Call
     unstaged: list[tuple[str, bytes]]
+    settled: Cursors
 
 
 class Writer:
@@ -56,6 +58,7 @@ class Writer:
 
     def __init__(self, store: Store, lease: Lease) -> None:
         self._redis, self._keys, self._lease = store.connection, store.keys, lease
+        self._store = store
         self._commit = load_script(self._redis, "commit")
         self._read = load_script(self._redis, "read")
         self._fenced = load_script(self._redis, "fenced")
@@ -67,23 +70,43 @@ class Writer:
         self._encoded: _Commit | None = None
         self._clock_offset_ms = int(head.get("clock_offset", 0))
         self.arrivals = Arrivals()
+        self._settled: Cursors = {}
+        self._logins: dict[Inbox, Login] = {}
+        self.logins_version = ""
+        self._follow_logins(head.get("logins", ""))
+
+    def _follow_logins(self, version: str) -> None:
+        """What a user sent before being deleted is still read."""
+        if version == self.logins_version:
+            return
+        logins = {user_inbox(login.name): login for login in self._store.logins.all()}
+        pipe = self._redis.pipeline(transaction=False)
+        for inbox in logins:
+            pipe.xlen(self._keys.inbox(inbox)).hget(self._keys.head, inbox)
+        replies = pipe.execute()
+        self._logins = {}
+        for (inbox, login), length, cursor in zip(logins.items(), replies[::2], replies[1::2], strict=True):
+            if length or not login.is_deleted:
+                self._logins[inbox] = login
+                self.cursors.setdefault(inbox, cursor.decode() if cursor else START)
+        self.logins_version = version
 
     def stored_limits(self) -> dict[str, str]:
         return {name.decode(): text.decode() for name, text in self._redis.hscan_iter(self._keys.quota, count=2000)}
 
     def read(self, block_ms: int | None, count: int = COMMANDS_PER_READ) -> Intake:
-        """The next commands of both inboxes, in the order of their arrival. Renews the lease."""
-        keys, arguments = self._reading(self.cursors, count)
+        """The next commands of all inboxes, in the order of their arrival. Renews the lease."""
+        inboxes, (keys, arguments) = self._reading(self.cursors, count)
         if block_ms:
             # One round trip. XREAD only waits: it cannot limit the size of its reply, as the script does.
             pipe = self._redis.pipeline(transaction=False)
-            pipe.xread({self._keys.inboxes[inbox]: self.cursors[inbox] for inbox in INBOXES}, count=1, block=block_ms)
+            pipe.xread({self._keys.inbox(inbox): self.cursors[inbox] for inbox in inboxes}, count=1, block=block_ms)
             pipe.evalsha(self._read.sha, len(keys), *keys, *arguments)
             try:
-                return self._intake(pipe.execute()[-1], self.cursors, count)
+                return self._intake(pipe.execute()[-1], inboxes, count)
             except redis.exceptions.NoScriptError:
                 pass
-        return self._intake(self._read(keys=keys, args=arguments), self.cursors, count)
+        return self._intake(self._read(keys=keys, args=arguments), inboxes, count)
 
     def read_past(self, batch: Batch, count: int = COMMANDS_PER_READ) -> Intake:
         """Reads the commands that follow a batch which is not committed yet, and encodes that batch meanwhile."""
@@ -91,17 +114,21 @@ class Writer:
         def encode() -> None:
             self._encoded = self._committing(batch)
 
-        cursors = self.cursors | batch.cursors
-        keys, arguments = self._reading(cursors, count)
-        return self._intake(call_script(self._redis, self._read, keys, arguments, encode), cursors, count)
+        inboxes, (keys, arguments) = self._reading(self.cursors | batch.cursors, count)
+        return self._intake(call_script(self._redis, self._read, keys, arguments, encode), inboxes, count)
 
-    def _intake(self, reply: list[Any], cursors: Cursors, count: int) -> Intake:
-        (seconds, microseconds), submissions, submissions_end, controls, control_end = _accepted(reply)
+    def _intake(self, reply: list[Any], inboxes: list[Inbox], count: int) -> Intake:
+        (seconds, microseconds), logins_version, found = _accepted(reply)
+        logins = self._logins
+        self._follow_logins(logins_version.decode())
+        pages = {}
+        for position, end, entries in found:
+            inbox = inboxes[position]
+            pages[inbox] = Page(_entries(inbox, self._logins.get(inbox) or logins.get(inbox), entries), end.decode())
         redis_ms = int(seconds) * 1000 + int(microseconds) // 1000
-        users = Page(_entries("submissions", submissions), submissions_end.decode())
-        control = Page(_entries("control", controls), control_end.decode())
-        entries = self.arrivals.in_order(users, control, cursors, redis_ms, count)
-        return Intake(entries, redis_ms, {"submissions": users.end, "control": control.end})
+        return Intake(
+            self.arrivals.in_order(pages, count), redis_ms, {inbox: each.end for inbox, each in pages.items()}
+        )
 
     def store_clock_offset(self, offset_ms: int) -> None:
         """For readers and the next leader. It changes all the time while it shrinks, so small changes wait."""
@@ -110,10 +137,13 @@ class Writer:
             self.run_fenced("HSET", self._keys.head, "clock_offset", offset_ms)
             self._clock_offset_ms = offset_ms
 
-    def _reading(self, cursors: dict[Inbox, str], count: int) -> _Call:
-        keys = [self._lease.key, self._keys.head, *(self._keys.inboxes[inbox] for inbox in INBOXES)]
+    def _reading(self, cursors: Cursors, count: int) -> tuple[list[Inbox], _Call]:
+        """The users whose commands are oldest go first, as the script may run out of room before the last."""
+        overdue = self.arrivals.overdue(cursors) if self._logins else set()
+        inboxes = [*INBOXES, *sorted(self._logins, key=lambda inbox: inbox not in overdue)]
+        keys = [self._lease.key, self._keys.head, *map(self._keys.inbox, inboxes)]
         limits = count, _BYTES_PER_READ, MAX_COMMAND_BYTES
-        return keys, [*self._credentials(), *limits, *(cursors[inbox] for inbox in INBOXES)]
+        return inboxes, (keys, [*self._credentials(), *limits, *(cursors[inbox] for inbox in inboxes)])
 
     def run_fenced(self, command: str, key: str, *arguments: str | bytes | int) -> Any:
         """Runs one command, even on a full Redis, unless another has led or the log has gone backwards."""
@@ -123,7 +153,7 @@ class Writer:
     def reopen(self, inbox: Inbox, redis_ms: int) -> None:
         """For an inbox that has been read up to `LAST_ID`, and so takes no more entries."""
         keys, cursor = self._keys, f"{redis_ms - 1}-0"
-        names = [self._lease.key, keys.head, keys.inboxes[inbox], keys.settled[inbox]]
+        names = [self._lease.key, keys.head, keys.inbox(inbox), keys.settled_of(inbox)]
         _accepted(load_script(self._redis, "reopen")(keys=names, args=[*self._credentials(), inbox, cursor]))
         self.cursors[inbox] = cursor
         self.arrivals = Arrivals()
@@ -138,11 +168,13 @@ class Writer:
         """
         if not (self._encoded and self._encoded.batch is batch):
             self._encoded = self._committing(batch)
-        _, (keys, arguments), unstaged = self._encoded
+        _, (keys, arguments), unstaged, settled = self._encoded
         while unstaged:
             self.run_fenced("HSET", self._keys.staged, *unstaged[-1])
             unstaged.pop()
-        _accepted(call_script(self._redis, self._commit, keys, arguments, meanwhile))
+        with self._store.replicas.confirming():
+            _accepted(call_script(self._redis, self._commit, keys, arguments, meanwhile))
+        self._settled |= settled
         self._encoded = None
         self.cursors, self._last_batch_id = self.cursors | batch.cursors, self._next_batch_id()
         self._commits += 1
@@ -152,16 +184,15 @@ class Writer:
 
     def _committing(self, batch: Batch) -> _Commit:
         keys, batch_id = self._keys, self._next_batch_id()
-        cursors = self.cursors | batch.cursors
-        settled = [cursors[inbox] if batch.at_rest and cursors[inbox] != START else "" for inbox in INBOXES]
-        arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
-        arguments += self._last_batch_id, batch.expected_tail, *settled
-        sections = batch_sections(batch, cursors)
+        cursors = self.cursors | batch.cursors if batch.at_rest else {}
+        settled = {inbox: cursor for inbox, cursor in cursors.items() if cursor != self._settled.get(inbox, START)}
+        hashes = changed_hashes(batch, keys)
+        sections = batch_sections(batch, settled.values(), hashes.values())
         unstaged = stage_large(sections, batch_id)
-        arguments += sections
-        names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage]
-        names += *(keys.settled[inbox] for inbox in INBOXES), keys.staged, *(getattr(keys, view) for view in VIEWS)
-        return _Commit(batch, (names, arguments), unstaged)
+        arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
+        arguments += self._last_batch_id, batch.expected_tail, len(settled), *sections
+        names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage, keys.staged]
+        return _Commit(batch, ([*names, *map(keys.settled_of, settled), *hashes], arguments), unstaged, settled)
 
 
 def _accepted(reply: list[Any]) -> list[Any]:
@@ -170,11 +201,11 @@ def _accepted(reply: list[Any]) -> list[Any]:
     return reply[1:]
 
 
-def _entries(inbox: Inbox, page: list[Any]) -> list[InboxEntry]:
+def _entries(inbox: Inbox, login: Login | None, page: list[Any]) -> list[InboxEntry]:
     """In place of data that is over the limit, the script gives its size."""
     return [
-        InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), data)
+        InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), data, "", True, login)
         if isinstance(data, bytes)
-        else InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data))
+        else InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data), login=login)
         for entry_id, op, data in zip(page[::3], page[1::3], page[2::3], strict=True)
     ]

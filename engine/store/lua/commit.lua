@@ -1,12 +1,13 @@
 -- Commits one batch: all of it, or none.
 --
--- KEYS: lease, head, log, quota, usage, the two `settled` keys, staged, then the view hashes.
+-- KEYS: lease, head, log, quota, usage, staged, the `settled` keys that move, then the view hashes that change.
 -- ARGV: the leader's token, the lease's term in ms, the stored format, the batch's ID, the ID of the batch before it,
---   the expected ID of the log's last event, the two `settled` values ('' leaves one as it is), and then sections,
+--   the expected ID of the log's last event, the number of `settled` keys, and then sections,
 --   each a list of values that end with the byte 255:
 --     quota operations  (operation, cell, value)...
 --     events            (ID, type, workload, data)...
 --     head              (field, value)...
+--     settled           a value for each of those keys
 --     for each view     (field, value)... to set, then a section of fields to delete
 --   A section that is only a number was too large to send. It is in that many pieces in the hash `staged`, under
 --   '<batch ID>:<section>:<piece>'.
@@ -16,7 +17,8 @@
 -- Lua's numbers are exact to 2^53 but print with 14 digits, so amounts are only ever formatted with '%.0f'.
 local lease, head, log, quota_key, usage_key = unpack(KEYS, 1, 5)
 local token, term_ms, format, batch_id, previous_batch_id, expected_tail = unpack(ARGV, 1, 6)
-local staged, FIRST_VIEW, FIRST_SECTION, CHUNK = KEYS[8], 9, 9, 2000
+local staged, FIRST_SETTLED, FIRST_SECTION, CHUNK = KEYS[6], 7, 8, 2000
+local first_view = FIRST_SETTLED + tonumber(ARGV[7])
 
 local function staged_pieces(argument)
   local names, text = {}, ARGV[argument]
@@ -61,7 +63,7 @@ local tail = last_event and last_event[1] or '0-0'
 if tail ~= expected_tail or (stored[1] or '') ~= previous_batch_id then
   return {'stale', tail}
 end
-for _, key in ipairs({quota_key, usage_key, unpack(KEYS, FIRST_VIEW)}) do
+for _, key in ipairs({quota_key, usage_key, unpack(KEYS, first_view)}) do
   redis.call('HLEN', key) -- fails now, not halfway, if the key has another type
 end
 for argument = FIRST_SECTION, #ARGV do
@@ -169,14 +171,12 @@ end
 
 write_section('HSET', head)
 redis.call('HSET', head, 'format', format, 'commit', batch_id, 'tail', tail)
-for index = FIRST_VIEW, #KEYS do
+for position, id in ipairs(next_section()) do
+  redis.call('SET', KEYS[FIRST_SETTLED + position - 1], id)
+end
+for index = first_view, #KEYS do
   write_section('HSET', KEYS[index])
   write_section('HDEL', KEYS[index])
 end
 redis.call('UNLINK', staged) -- also what a former leader left
-for index = 0, 1 do
-  if ARGV[7 + index] ~= '' then
-    redis.call('SET', KEYS[6 + index], ARGV[7 + index])
-  end
-end
 return {'ok'}

@@ -4,6 +4,7 @@ import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import redis
 from redis.backoff import NoBackoff
@@ -19,6 +20,8 @@ _FORMS = (
     "The forms are redis://[USER:PASSWORD@]HOST:PORT/DB, redis+sentinel://HOST:PORT,HOST:PORT/MASTER and "
     "redis+cluster://HOST:PORT,HOST:PORT, with rediss for TLS"
 )
+
+_SECRET_OPTION = re.compile("password|username|keyfile|certfile")
 
 RedisError = redis.RedisError
 """Redis could not be reached, or refused a call."""
@@ -74,6 +77,14 @@ def without_password(url: str) -> str:
         return "the given address"
     # Where the @ and the host were forgotten, what stands for a port is a password.
     return found[1] + re.sub(r":(?!\d{1,5}(?:[,/]|$))[^\]]*$", "", found[2])
+
+
+def with_login(url: str, user: str, password: str) -> str:
+    """The same server for somebody else, without the secrets that the query may carry."""
+    parts = urlsplit(url)
+    options = [each for each in parse_qsl(parts.query) if not _SECRET_OPTION.search(each[0])]
+    query = f"?{urlencode(options, safe='/')}" if options else ""
+    return f"{parts.scheme}://{user}:{password}@{parts.netloc.rpartition('@')[2]}{parts.path}{query}"
 
 
 def _has_stray_at_sign(url: str) -> bool:

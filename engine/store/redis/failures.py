@@ -11,13 +11,21 @@ def is_outage(error: redis.RedisError) -> bool:
     return isinstance(error, passing) and not isinstance(error, redis.AuthenticationError)
 
 
+def is_refused_login(error: redis.RedisError) -> bool:
+    return isinstance(error, redis.AuthenticationError)
+
+
+def is_denied(error: redis.RedisError) -> bool:
+    return isinstance(error, redis.exceptions.NoPermissionError)
+
+
 def explain_failure(error: redis.RedisError, url: str) -> str:
     where, detail = without_password(url), str(error).rstrip(".")
-    if isinstance(error, redis.AuthenticationError):
+    if is_refused_login(error):
         return f"Redis at {where} refused the login. Put the user and password in the URL: redis://USER:PASSWORD@HOST"
     if isinstance(error, redis.exceptions.OutOfMemoryError):
         return f"Redis at {where} has reached its maxmemory, and takes no new work. See `tidegate doctor`."
-    if isinstance(error, redis.exceptions.NoPermissionError):
+    if is_denied(error):
         return f"Redis at {where} does not let this user do that: {detail.rpartition('caused error: ')[2]}"
     if isinstance(error, redis.exceptions.AskError):
         return f"Redis at {where} is a node of a cluster. Write its URL as redis+cluster://HOST:PORT"

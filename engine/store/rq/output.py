@@ -8,7 +8,6 @@ from typing import NamedTuple
 import redis
 
 from tidegate.engine.store.redis.connection import id_order
-from tidegate.engine.store.redis.keys import Keys
 from tidegate.engine.store.store import Store
 
 MAX_OUTPUT_BYTES = 1024 * 1024
@@ -23,18 +22,19 @@ class Piece(NamedTuple):
     """How much before `data` was asked for and is no longer kept."""
 
 
-def output_key(keys: Keys, run_id: str) -> str:
-    return f"{keys.prefix}rq:output:{run_id}"
-
-
 class Outputs:
-    def __init__(self, store: Store) -> None:
+    """Of the work that one login owns, which no other user can read. `login` is the workload's, and may be empty."""
+
+    def __init__(self, store: Store, login: str) -> None:
         self._redis = store.connection
-        self._keys = store.keys
+        self._prefix = store.keys.own_prefix(login)
+
+    def key(self, run_id: str) -> str:
+        return f"{self._prefix}rq:output:{run_id}"
 
     def append(self, run_id: str, data: bytes, end: int, ttl_s: int) -> None:
         """Store the bytes that end at offset `end`. A Redis that is full drops them."""
-        key = output_key(self._keys, run_id)
+        key = self.key(run_id)
         pipe = self._redis.pipeline(transaction=False)
         for start in range(0, len(data), _CHUNK_BYTES):
             chunk = data[start : start + _CHUNK_BYTES]
@@ -45,7 +45,7 @@ class Outputs:
 
     def read(self, run_id: str, offset: int = 0, block_ms: int | None = None) -> Piece:
         """All that is kept after `offset`, waiting up to `block_ms` for some."""
-        reply = self._redis.xread({output_key(self._keys, run_id): f"{offset}-0"}, block=block_ms)
+        reply = self._redis.xread({self.key(run_id): f"{offset}-0"}, block=block_ms)
         data, end = bytearray(), offset
         for entry_id, fields in reply[0][1] if reply else ():
             new_bytes = id_order(entry_id.decode())[0] - end
@@ -68,4 +68,4 @@ class Outputs:
         return found
 
     def _result_key(self, run_id: str) -> str:
-        return f"{self._keys.prefix}rq:result:{run_id}"
+        return f"{self._prefix}rq:result:{run_id}"

@@ -12,7 +12,7 @@ import msgspec
 import redis
 
 from tidegate.engine.store.redis.connection import load_script
-from tidegate.engine.store.rq.output import output_key
+from tidegate.engine.store.rq.output import Outputs
 from tidegate.engine.store.store import Store
 
 _PRESENCE_S = 6
@@ -58,6 +58,7 @@ class Runs:
 
     def __init__(self, store: Store) -> None:
         self._redis = store.connection
+        self._store = store
         self._keys = store.keys
         self._index = f"{store.keys.prefix}rq:runs"
         self._hold = load_script(self._redis, "run_hold")
@@ -88,9 +89,11 @@ class Runs:
     def all(self) -> dict[str, Run]:
         return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
 
-    def hold(self, run_id: str, token: str, lease_s: float, output_ttl_s: int, **fields: str | int) -> Verdict:
-        """Acquire the run or renew the lease on it, and record these fields of `Run`."""
-        keys = [self._key(run_id), output_key(self._keys, run_id)]
+    def hold(
+        self, run_id: str, token: str, lease_s: float, output_ttl_s: int, login: str = "", /, **fields: str | int
+    ) -> Verdict:
+        """Acquire the run or renew the lease on it, and record these fields of `Run`. `login` owns its output."""
+        keys = [self._key(run_id), Outputs(self._store, login).key(run_id)]
         pairs = [part for field in fields.items() for part in field]
         verdict: Verdict = self._hold(keys=keys, args=[token, int(lease_s * 1000), output_ttl_s, *pairs]).decode()
         return verdict

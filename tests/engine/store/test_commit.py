@@ -86,7 +86,7 @@ def test_borrowing_is_checked_against_the_cohort(instance, own, lender, most):
     writer.commit(next_batch(instance, ("reserve", CPU, 1000 * most)))
 
 
-@pytest.mark.parametrize("key", ["usage", "statuses"])
+@pytest.mark.parametrize("key", ["usage", "workloads"])
 def test_a_key_of_the_wrong_type_fails_before_the_first_write(instance, key):
     instance.lead()
     instance.redis.set(getattr(instance.keys, key), "text")

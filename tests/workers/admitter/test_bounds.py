@@ -41,7 +41,9 @@ def time(monkeypatch):
 
 def commit_sizes(leader):
     sizes = []
-    leader.on_commit = lambda batch, *_: sizes.append(sum(map(len, sections.batch_sections(batch, {}))))
+    leader.on_commit = lambda batch, *_: sizes.append(
+        sum(map(len, sections.batch_sections(batch, [], batch.views.values())))
+    )
     return sizes
 
 
