@@ -4,6 +4,8 @@ import itertools
 import random
 import subprocess
 
+import pytest
+
 from tidegate.cli.shared.output import print_data
 from tidegate.engine.model.yaml_input import load_all
 from tidegate.engine.model.yaml_output import as_yaml
@@ -33,6 +35,7 @@ def thing(spec):
     return {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "thing"}, "spec": spec}
 
 
+@pytest.mark.server
 def test_every_text_comes_back_as_a_key_and_as_a_value(tmp_path, capsys):
     spec = {text: [text] for text in texts()} | {"others": [1, -2, 0.5, True, None, [], {}]}
     print_data(thing(spec), "yaml")
@@ -42,6 +45,7 @@ def test_every_text_comes_back_as_a_key_and_as_a_value(tmp_path, capsys):
     assert load_all(written.encode()) == [thing(spec)]
 
 
+@pytest.mark.server
 def test_a_document_may_end_in_blank_lines(tmp_path):
     things = [thing({"last": text}) for text in ("a\n\n", "\n", "a\n---\n", "a\nb")]
     assert [each["spec"] for each in read_by_kubectl(as_yaml(things), tmp_path)] == [each["spec"] for each in things]

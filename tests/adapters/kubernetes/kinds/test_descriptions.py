@@ -1,5 +1,7 @@
 """What the descriptions read from an object, and which descriptions a configuration may give."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.job_kinds import conditions, ray_cluster, ray_job, replica_specs, replicated_job, template
@@ -12,6 +14,7 @@ from tidegate.adapters.kubernetes.kinds.registry import (
     enabled_integrations,
     unsupported_frameworks,
 )
+from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.configuration import parse_configuration
 from tidegate.engine.model.config.job_kinds import check_job_kinds
@@ -29,7 +32,8 @@ RENDER = {
 
 
 def job(kind, spec, status=None):
-    return DescribedJob(KINDS[kind], None, None, {"metadata": {}, "spec": spec, "status": status}, "")
+    cluster = SimpleNamespace(signer=Signer())
+    return DescribedJob(KINDS[kind], cluster, None, {"metadata": {}, "spec": spec, "status": status}, "")
 
 
 def configured(*descriptions, **settings):
