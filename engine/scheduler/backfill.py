@@ -17,7 +17,7 @@ from tidegate.engine.rules.ordering import age, line_rank
 from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.assignment import FIT, Assignment
 from tidegate.engine.scheduler.fit.assign import assign, fewest_pods_fit
-from tidegate.engine.scheduler.shortcuts.outlook import Gap
+from tidegate.engine.scheduler.shortcuts.outlook import HoldGap
 from tidegate.engine.scheduler.shortcuts.reach import alternatives
 from tidegate.engine.scheduler.trial import Trial, combined
 from tidegate.engine.state.demand import Demand, FlavorOption, Slot
@@ -86,7 +86,7 @@ class Holds:
                     return other
         return assignment
 
-    def gap_in(self, queue: QueueState) -> Gap | None:
+    def gap_in(self, queue: QueueState) -> HoldGap | None:
         """For the shortcuts. There is none while work is stopping, as a workload that waits for that is not bound."""
         tree = queue.tree
         is_long = sum(map(len, queue.by_age.values())) > _LINES_TRIED_ANYWAY
@@ -101,7 +101,7 @@ class Holds:
             spare = [{pair: cells[pair].available() - x for pair, x in each.items()} for each in alternatives(demand)]
         length_ms = int(start.at) - self._state.now if start.at < math.inf else -(2**63)
         behind = line_rank(self._state.lines[waiter.shape])
-        return Gap(behind, length_ms, [each for each in spare if min(each.values(), default=0) >= 0])
+        return HoldGap(behind, length_ms, [each for each in spare if min(each.values(), default=0) >= 0])
 
     def _broken(self, workload: Workload, assignment: Assignment, *, with_due: bool) -> Iterator[Hold]:
         """A hold is due when its quota has come free. It lasts until its workload starts, which may not be at once."""

@@ -15,8 +15,8 @@ Rank = tuple[Any, ...]
 """A line's place in its queue's order. It starts with the negated priority and ends with the line's shape."""
 
 Amounts = tuple[int, ...]
-Need = tuple[tuple[Pair, ...], Amounts]
-Needs = list[Need]
+Alternative = tuple[tuple[Pair, ...], Amounts]
+Needs = list[Alternative]
 """Alternatives: a line cannot start without all the amounts of at least one."""
 
 Test = Callable[[Rank, Needs], bool]
@@ -26,7 +26,7 @@ _FAN_OUT = 32
 _NEEDS_KEPT = 12
 
 
-def _include(least: Needs, needs: Iterable[Need]) -> None:
+def _include(least: Needs, needs: Iterable[Alternative]) -> None:
     """Widens a summary so that it stands for these needs too."""
     for need in needs:
         pairs, amounts = need
@@ -40,7 +40,7 @@ def _include(least: Needs, needs: Iterable[Need]) -> None:
         least.append(need)
 
 
-def _common_part(one: Need, other: Need) -> Need:
+def _common_part(one: Alternative, other: Alternative) -> Alternative:
     theirs = dict(zip(*other, strict=True))
     common = {pair: min(amount, theirs[pair]) for pair, amount in zip(*one, strict=True) if pair in theirs}
     return tuple(common), tuple(common.values())

@@ -7,7 +7,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tidegate.workers.admitter.metrics.backlog import PendingResources
 from tidegate.workers.admitter.metrics.exporter import write_reading
-from tidegate.workers.admitter.metrics.exposition import Page
+from tidegate.workers.admitter.metrics.exposition import Exposition
 from tidegate.workers.admitter.metrics.reading import read_state
 from tools.processes import free_port, is_listening
 
@@ -38,7 +38,7 @@ class Scrape:
 
 
 def scrape_state(state, pending_resources=None):
-    page = Page()
+    page = Exposition()
     write_reading(page, read_state(state), 'replica_role="leader",', pending_resources or PendingResources())
     return Scrape(page.encode().decode())
 

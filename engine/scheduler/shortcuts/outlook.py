@@ -22,7 +22,7 @@ from tidegate.engine.state.waitlist import Waitlist
 _SEARCHES_KEPT = 32
 
 
-class Gap(NamedTuple):
+class HoldGap(NamedTuple):
     """What a backfill hold leaves for the lines behind it: anything for a short time, or spare quota for any time."""
 
     behind: Rank
@@ -38,11 +38,11 @@ FairSearch = Callable[[Workload, Allocation], Alike | None]
 class Outlook:
     """Serves one tree, while no usage changes in it."""
 
-    def __init__(self, state: State, gap_in: Callable[[QueueState], Gap | None], search: FairSearch) -> None:
+    def __init__(self, state: State, gap_in: Callable[[QueueState], HoldGap | None], search: FairSearch) -> None:
         self._state, self._gap_in, self._fair_search, self._reach = state, gap_in, search, Reach(state)
         self._is_fair = state.configuration.fair_sharing is not None
         self._failed_searches: dict[tuple[QueueState, int, tuple[Pair, ...]], list[Alike]] = {}
-        self._gaps: dict[QueueState, Gap | None] = {}
+        self._gaps: dict[QueueState, HoldGap | None] = {}
         self._limits: dict[tuple[QueueState, int, bool, tuple[Pair, ...]], list[Amounts]] = {}
         self._first_hopeful: dict[Waitlist, tuple[int, int]] = {}
         self.failed: set[Line] = set()
@@ -159,7 +159,9 @@ class Outlook:
                     return True
         return False
 
-    def _work_out(self, queue: QueueState, priority: int, pairs: tuple[Pair, ...], gap: Gap | None) -> list[Amounts]:
+    def _work_out(
+        self, queue: QueueState, priority: int, pairs: tuple[Pair, ...], gap: HoldGap | None
+    ) -> list[Amounts]:
         """A limit that is shorter than a need leaves its last amount, the run time, open."""
         is_timed = bool(pairs) and pairs[-1] == RUN_TIME
         quota = pairs[:-1] if is_timed else pairs

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.scheduler.fit.demand import per_pod_amounts
 from tidegate.engine.state.state import State
-from tidegate.workers.admitter.metrics.reading import Backlog, Reading
+from tidegate.workers.admitter.metrics.reading import PendingShapes, Reading
 
 
 class PendingResources:
@@ -15,7 +15,7 @@ class PendingResources:
         self._rules: object = None
         self._amounts: dict[str, Counter[str]] = {}
 
-    def by_queue(self, reading: Reading, backlog: Backlog) -> dict[str, Counter[str]]:
+    def by_queue(self, reading: Reading, backlog: PendingShapes) -> dict[str, Counter[str]]:
         rules = backlog.rules.base, backlog.rules.limit_ranges_by_namespace
         known = self._amounts if rules == self._rules else {}
         self._rules, self._amounts = rules, {}

@@ -22,7 +22,7 @@ from tidegate.workers.admitter.admitter import Admitter
 from tidegate.workers.admitter.metrics import catalogue as kueue
 from tidegate.workers.admitter.metrics import own
 from tidegate.workers.admitter.metrics.backlog import PendingResources
-from tidegate.workers.admitter.metrics.exposition import Page, render_labels
+from tidegate.workers.admitter.metrics.exposition import Exposition, render_labels
 from tidegate.workers.admitter.metrics.queues import QueueSeries
 from tidegate.workers.admitter.metrics.reading import Reading, read_state
 from tidegate.workers.admitter.metrics.server import Reply
@@ -76,7 +76,7 @@ class Exporter:
             self._scraping.release()
 
     def scrape(self) -> bytes:
-        page = Page()
+        page = Exposition()
         self._write_process(page)
         reading = self._read()
         self.save_attempts()
@@ -108,13 +108,13 @@ class Exporter:
         finally:
             admitter.lock.release()
 
-    def _write_process(self, page: Page) -> None:
+    def _write_process(self, page: Exposition) -> None:
         page.add(kueue.BUILD_INFO, self._build, 1)
         for *counts, sum_ms in self._commits.copy().values():
             page.add_histogram(own.COMMIT_DURATION, "", counts, sum_ms)
 
 
-def write_reading(page: Page, reading: Reading, role: str, pending_resources: PendingResources) -> None:
+def write_reading(page: Exposition, reading: Reading, role: str, pending_resources: PendingResources) -> None:
     """Every series that comes from the folded state."""
     tallies = reading.unpack_tallies()
     pending = pending_resources.by_queue(reading, reading.backlog) if reading.backlog else {}

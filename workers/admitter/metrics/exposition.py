@@ -25,7 +25,7 @@ def render_labels(pairs: Iterable[tuple[str, str]]) -> str:
     return "".join([f'{name}="{_escaped(value)}",' for name, value in pairs])
 
 
-class Page:
+class Exposition:
     """One scrape. Samples may be added in any order; `scope` is rendered labels, and `values` fill the metric's own."""
 
     def __init__(self) -> None:

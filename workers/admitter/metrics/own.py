@@ -2,7 +2,7 @@
 
 from tidegate.engine.state.totals.tallies import Tallies
 from tidegate.engine.store.admin.vitals import Vitals
-from tidegate.workers.admitter.metrics.exposition import Metric, Page
+from tidegate.workers.admitter.metrics.exposition import Exposition, Metric
 from tidegate.workers.admitter.metrics.queues import natural
 from tidegate.workers.admitter.metrics.reading import Reading
 
@@ -40,7 +40,7 @@ BUDGET = Metric("tidegate_budget_resource_hours", "gauge", "What the queue may s
 BUDGET_SPENT = Metric("tidegate_budget_spent_resource_hours", "gauge", "What it has spent in this period.", _BUDGET)
 
 
-def write_state(page: Page, reading: Reading, tallies: Tallies) -> None:
+def write_state(page: Exposition, reading: Reading, tallies: Tallies) -> None:
     page.add(LEADER_CHANGES, "", tallies.elections)
     for inbox in ("submissions", "control"):
         page.add(REJECTIONS, "", sum(tallies.rejections.get(inbox, ())), inbox)
@@ -55,7 +55,7 @@ def write_state(page: Page, reading: Reading, tallies: Tallies) -> None:
         page.add(BUDGET_SPENT, "", natural(balance.resource, balance.spent), *labels)
 
 
-def write_vitals(page: Page, vitals: Vitals) -> None:
+def write_vitals(page: Exposition, vitals: Vitals) -> None:
     page.add(EVENTS, "", vitals.last_seq)
     page.add(LOG_LENGTH, "", vitals.log_length)
     for inbox, lag_ms in vitals.inbox_lag_ms.items():

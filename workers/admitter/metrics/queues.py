@@ -15,7 +15,7 @@ from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.totals.custom_labels import custom_labels, custom_values
 from tidegate.engine.state.totals.tallies import SEPARATOR, Tallies
 from tidegate.workers.admitter.metrics import catalogue as kueue
-from tidegate.workers.admitter.metrics.exposition import Metric, Page, render_labels
+from tidegate.workers.admitter.metrics.exposition import Exposition, Metric, render_labels
 from tidegate.workers.admitter.metrics.reading import CohortReading, LocalQueueReading, QueueReading, Reading
 
 _KINDS = "ClusterQueue", "LocalQueue", "Cohort", "Workload"
@@ -27,7 +27,7 @@ def natural(resource: str, amount: float) -> float:
 
 
 class QueueSeries:
-    def __init__(self, page: Page, reading: Reading, tallies: Tallies, role: str) -> None:
+    def __init__(self, page: Exposition, reading: Reading, tallies: Tallies, role: str) -> None:
         """`role` is the rendered `replica_role` label."""
         self._page, self._reading, self._tallies, self._role = page, reading, tallies, role
         self._custom = {kind: custom_labels(reading.configuration, kind) for kind in _KINDS}

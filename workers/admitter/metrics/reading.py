@@ -55,7 +55,7 @@ class CohortReading(NamedTuple):
     share: Share
 
 
-class Backlog(NamedTuple):
+class PendingShapes(NamedTuple):
     """The pending workloads by shape."""
 
     samples: list[Workload]
@@ -70,7 +70,7 @@ class Reading(NamedTuple):
     local_queues: dict[tuple[str, str], LocalQueueReading]
     cohorts: dict[str, CohortReading]
     admitted_by_label: dict[LabelledQueue, int]
-    backlog: Backlog | None
+    backlog: PendingShapes | None
     workload_counts: dict[str, int]
     balances: list[Balance]
     evicting_since: dict[str, int]
@@ -159,11 +159,11 @@ def _share(state: State, scope: QuotaScope) -> Share:
     return share_of(scope, scope.held) if state.configuration.fair_sharing else NO_SHARE
 
 
-def _backlog(state: State) -> Backlog:
+def _backlog(state: State) -> PendingShapes:
     rules = State()
     rules.base = Base(configuration=state.configuration)
     rules.objects.update({key: found for key, found in state.objects.items() if key.startswith("RuntimeClass/")})
     rules.limit_ranges_by_namespace = {name: dict(each) for name, each in state.limit_ranges_by_namespace.items()}
     lines, census = state.lines.values(), state.census
     samples = [line.sample for line in lines] + [census.samples[shape] for shape in census.sidelined]
-    return Backlog(samples, [len(line.members) for line in lines] + list(census.sidelined.values()), rules)
+    return PendingShapes(samples, [len(line.members) for line in lines] + list(census.sidelined.values()), rules)
