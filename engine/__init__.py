@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from tidegate.engine.client.array_handle import ArrayHandle
     from tidegate.engine.client.client import Client
     from tidegate.engine.client.errors import (
+        BlockedError,
         DeactivatedError,
         NotFoundError,
         RejectedError,
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ArrayHandle",
+    "BlockedError",
     "Client",
     "DeactivatedError",
     "NotFoundError",

@@ -22,13 +22,21 @@ class Answer(msgspec.Struct, rename="camel"):
     """Times are milliseconds since the epoch. Every field is always written, as null if it does not apply."""
 
 
-def fork(state: State, workloads: Iterable[Workload], now: int, trees: Iterable[Tree] | None = None) -> State:
+def fork(
+    state: State,
+    workloads: Iterable[Workload],
+    now: int,
+    trees: Iterable[Tree] | None = None,
+    *,
+    objects: dict[str, QueueObject] | None = None,
+) -> State:
     """A state of these workloads alone, as a new leader would find it, and with `trees` of those trees' queues alone.
 
-    It has no totals, and nobody renews leases.
+    It has no totals, and nobody renews leases. `objects` takes the place of the state's own.
     """
     rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
-    objects = dict(state.objects) if trees is None else _objects_of(state, trees)
+    if objects is None:
+        objects = dict(state.objects) if trees is None else _objects_of(state, trees)
     base = replace(msgspec.json.decode(rest, type=Base), objects=objects)
     copies = [copy(workload) for workload in workloads]
     for workload in copies:

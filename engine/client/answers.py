@@ -20,6 +20,7 @@ from tidegate.engine.answers.simulation.what_if import Comparison, Proposal, rep
 from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.objects.changes import Change, parse_in_namespace
 from tidegate.engine.client.reading.lookup import WORKLOAD, not_found
+from tidegate.engine.client.reading.runners import add_runner
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.submissions import WORK_KINDS
 from tidegate.engine.errors import TidegateError
@@ -59,7 +60,13 @@ def explain_named(session: Session, namespace: str, name: str) -> Explanation:
     found = state.named(workload_key(namespace, name))
     if found is None:
         raise NotFoundError(f"{not_found(WORKLOAD, namespace, name)}; {_hint(state, namespace, name)}")
-    return explain_array(state, found, now) if isinstance(found, Array) else explain(state, found.key, now)
+    if not isinstance(found, Array):
+        add_runner(answer := explain(state, found.key, now), session.store, found)
+        return answer
+    whole = explain_array(state, found, now)
+    if whole.member:
+        add_runner(whole, session.store, state.workloads[workload_key(namespace, whole.member)])
+    return whole
 
 
 def _members(state: State, key: str) -> list[Workload]:

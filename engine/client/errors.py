@@ -24,7 +24,11 @@ class WaitTimeoutError(TidegateError, TimeoutError):
     """What was waited for has not happened yet."""
 
 
-class DeactivatedError(TidegateError):
+class BlockedError(TidegateError):
+    """What is waited for cannot happen until somebody changes something."""
+
+
+class DeactivatedError(BlockedError):
     """The system has deactivated a workload, so waiting for it is pointless until someone activates it."""
 
 
@@ -44,7 +48,10 @@ class WorkloadEndedError(TidegateError):
 def raise_if_deactivated(workload: Workload) -> None:
     if workload.state == "Pending" and not workload.active and workload.deactivation_cause:
         why = workload.eviction.message if workload.eviction else workload.deactivation_cause
+        more_time = " --max-time DURATION" if workload.deactivation_cause == "MaximumExecutionTimeExceeded" else ""
+        where = f"{workload.name} -n {workload.namespace}"
         raise DeactivatedError(
             f"workload {workload.key} was deactivated: {why}.\n"
-            f"Run it again with `tidegate resume workload {workload.name}`, or end it with `tidegate cancel`."
+            f"Run it again with `tidegate resume workload {where}{more_time}`, "
+            f"or end it with `tidegate cancel {where}`."
         )

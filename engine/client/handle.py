@@ -6,6 +6,7 @@ from typing import Any, Literal, TypeVar
 import msgspec
 
 from tidegate.engine.client.errors import DeniedError, NotFoundError, WorkloadEndedError, raise_if_deactivated
+from tidegate.engine.client.reading.blockage import ParentWatch
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.guards import require_output, require_run_by_submitter
 from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
@@ -78,6 +79,7 @@ class WorkloadHandle:
         """Yield output as it is printed, until the workload has finished. `on_attempt` hears of each later attempt."""
         require_output(workload := self.status(), None)
         attempt, offset = first_attempt or max(1, workload.attempt), 0
+        parents = ParentWatch(self._session)
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:
@@ -92,6 +94,7 @@ class WorkloadHandle:
             if workload.state == "Finished":
                 return
             raise_if_deactivated(workload)
+            parents.raise_if_blocked([workload])
 
     def cancel(self) -> None:
         """End it. Work that runs is stopped first, and holds its quota until then."""
@@ -113,15 +116,18 @@ class WorkloadHandle:
         require_run_by_submitter(workload)
         self._session.report(Release(name=self.name, namespace=self.namespace, uid=self.uid, attempt=workload.attempt))
 
-    def set_active(self, active: bool) -> None:
+    def set_active(self, active: bool, *, max_execution_seconds: int | None = None) -> None:
         """An inactive workload is stopped if it runs, and is not admitted until it is active again."""
-        self._session.ask(Update(name=self.name, namespace=self.namespace, uid=self.uid, active=active))
+        identity: dict[str, Any] = {"name": self.name, "namespace": self.namespace, "uid": self.uid}
+        self._session.ask(Update(**identity, active=active, max_execution_seconds=max_execution_seconds))
 
     def _wait_until(self, done: Callable[[Workload], bool], what: str, timeout_s: float | None) -> Workload:
         polls = self._session.polls(f"workload {self._key} to {what}", timeout_s)
+        parents = ParentWatch(self._session)
         next(polls)
         while not done(workload := self.status()):
             raise_if_deactivated(workload)
+            parents.raise_if_blocked([workload])
             next(polls)
         return workload
 

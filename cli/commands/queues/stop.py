@@ -35,14 +35,21 @@ def stop(resources: tuple[str, ...], namespace: str, keep_already_running: bool)
     set_policy(resources, namespace, "Hold" if keep_already_running else "HoldAndDrain")
 
 
-def set_policy(resources: Sequence[str], namespace: str, policy: Literal["None", "Hold", "HoldAndDrain"]) -> None:
+def set_policy(
+    resources: Sequence[str],
+    namespace: str,
+    policy: Literal["None", "Hold", "HoldAndDrain"],
+    max_time_s: int | None = None,
+) -> None:
     from tidegate.engine.client.objects.stopping import STOPPABLE_KINDS, set_stop_policy
 
     asked = kinds_and_names(resources)
     if not all(names and kind.kind in STOPPABLE_KINDS for kind, names in asked):
         raise click.UsageError("name a clusterqueue, localqueue or workload")
+    if max_time_s is not None and any(kind.kind != "Workload" for kind, _ in asked):
+        raise click.UsageError("--max-time is for workloads")
     session = open_session()
     for kind, names in asked:
         for name in names:
-            set_stop_policy(session, kind, namespace, name, policy)
+            set_stop_policy(session, kind, namespace, name, policy, max_time_s)
             echo(f"{kind.kind.lower()}/{name} {'resumed' if policy == 'None' else 'stopped'}")

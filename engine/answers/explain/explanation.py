@@ -66,6 +66,8 @@ class Explanation(Answer):
     """The largest holders of what it lacks."""
     estimate: Estimate | None = None
     eviction: Eviction | None = None
+    blocked_by: str | None = None
+    """A workload that it comes after, directly or not, and that will not start until somebody acts."""
 
     def conclude(self, verdict: Verdict, predicate: str) -> None:
         self.verdict, self.summary = verdict, f"{self.name} {predicate}."

@@ -32,7 +32,7 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     subject = Subject(state, workload, queue, line.demand, measure(queue, line.demand))
     answer.add("Asks for", _request(state, workload))
     if _never_fits(subject):
-        _explain_never(answer, real, subject)
+        explain_never(answer, real, subject)
         return
 
     answer.place = place = _place(real, real.queues[queue.name], workload)
@@ -63,7 +63,7 @@ def _never_fits(subject: Subject) -> bool:
         return not subject.assign().feasible
 
 
-def _explain_never(answer: Explanation, real: State, subject: Subject) -> None:
+def explain_never(answer: Explanation, real: State, subject: Subject) -> None:
     why = "it asks for more than the queue can ever have"
     if subject.demand.objection:
         why = subject.demand.objection.replace(f"ClusterQueue {subject.queue.name} ", "the queue ")

@@ -3,23 +3,17 @@
 import math
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from tidegate.engine.answers import words
-from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.answers.explain.fit import Gap
+from tidegate.engine.answers.explain.misfit import asking_for_less, raising_quota, ways_to_fit
 from tidegate.engine.answers.explain.subject import Subject
-from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.model.objects.queues import WorkloadPriorityClass
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.assignment import Victim
-from tidegate.engine.scheduler.fit.assign import assign
-from tidegate.engine.scheduler.fit.demand import barrier, demand_of, per_pod_amounts
 from tidegate.engine.scheduler.preemption.victims import minimise
 from tidegate.engine.scheduler.trial import Trial, fits
-from tidegate.engine.state.queues import Allocation, Holder, Line
+from tidegate.engine.state.queues import Allocation, Holder
 from tidegate.engine.state.state import State
 
 _PRIORITIES_TRIED = 16
@@ -27,23 +21,18 @@ _QUEUES_TRIED = 100
 
 
 def for_a_shortage(answer: Explanation, subject: Subject) -> None:
-    _offer(
-        answer, [*_wait(subject), *_priority(subject), *_other_flavors(subject), *_less(subject), *_more_quota(subject)]
-    )
+    remedies = [*_wait(subject), *_priority(subject), *_other_flavors(subject), *_less(subject), *_more_quota(subject)]
+    _offer(answer, subject.workload, remedies)
 
 
 def for_a_misfit(answer: Explanation, real: State, subject: Subject) -> None:
-    """`subject` was measured on an idle tree."""
-    remedies = [*_cover(subject)]
-    if subject.fit.ineligible:
-        remedies.append("change its tolerations or node selector to suit one of these flavors")
-    elif not subject.demand.objection:
-        remedies += [*_other_flavors(subject), *_less(subject), *_more_quota(subject)]
-    _offer(answer, [*remedies, *_other_queues(real, subject.workload, subject.state.now)])
+    _offer(answer, subject.workload, list(ways_to_fit(real, subject)))
 
 
-def _offer(answer: Explanation, remedies: list[str]) -> None:
+def _offer(answer: Explanation, workload: Workload, remedies: list[str]) -> None:
     answer.add("To start", *remedies[:1], *(f"or {remedy}" for remedy in remedies[1:]))
+    if not workload.owner:
+        answer.add("To change", f"tidegate cancel {workload.name} -n {workload.namespace}, and submit it again")
 
 
 def _wait(subject: Subject) -> Iterator[str]:
@@ -88,48 +77,9 @@ def _other_flavors(subject: Subject) -> Iterator[str]:
 def _less(subject: Subject) -> Iterator[str]:
     gaps = subject.fit.gaps
     if gaps and all(gap.free for gap in gaps) and len({gap.pair[1] for gap in gaps}) == len(gaps):
-        most = [f"{format_amount(gap.pair[1], gap.free)} {gap.pair[1]}" for gap in gaps]
-        yield f"ask for at most {words.listed(most, 8)} in all"
+        yield asking_for_less(gaps)
 
 
 def _more_quota(subject: Subject) -> Iterator[str]:
-    def raised(gap: Gap) -> str:
-        flavor, resource = gap.pair
-        nominal = subject.queue.planned[gap.pair].nominal
-        old, new = (format_amount(resource, amount) for amount in (nominal, nominal + gap.needs - gap.available))
-        return f"{resource} in {flavor} from {old} to {new}"
-
     if subject.fit.gaps:
-        yield f"raise the nominalQuota of ClusterQueue {subject.queue.name}: {', '.join(map(raised, subject.fit.gaps))}"
-
-
-def _cover(subject: Subject) -> Iterator[str]:
-    if not subject.demand.objection:
-        return
-    covered = [resource for group in subject.queue.groups for resource in group.resources]
-    each_set = (per_pod_amounts(subject.state, subject.workload.namespace, each) for each in subject.workload.pod_sets)
-    asked = dict.fromkeys(resource for amounts in each_set for resource, amount in amounts.items() if amount)
-    if uncovered := [
-        resource for resource in asked if resource not in covered and resource in subject.demand.objection
-    ]:
-        unasked = [resource for resource in covered if resource not in asked]
-        same_kind = (each for each in unasked if each.rpartition("/")[2] == uncovered[0].rpartition("/")[2])
-        close = next(same_kind, None) or words.nearest(uncovered[0], unasked, likeness=0.8)
-        yield f"ask for {close} instead of {uncovered[0]}" if close else f"stop asking for {words.listed(uncovered)}"
-        yield f"add {words.listed(uncovered)} to the resourceGroups of ClusterQueue {subject.queue.name}"
-    else:
-        yield f"bring its requests and limits within the LimitRanges of namespace {subject.workload.namespace}"
-
-
-def _other_queues(real: State, workload: Workload, now: int) -> Iterator[str]:
-    """Where it could fit, whether or not it would start at once."""
-    nearby = [local for local in real.local_queues.values() if local.namespace == workload.namespace]
-    others = {each.name: each.queue for each in nearby[:_QUEUES_TRIED] if each.queue and each.name != workload.queue}
-    idle, fitting = fork(real, (), now, {queue.tree for queue in others.values()}), []
-    for name in sorted(others):
-        line = Line(replace(workload, queue=name), idle.local_queues[workload.namespace, name])
-        queue = idle.queues[others[name].name]
-        if not barrier(idle, line) and assign(idle, queue, line.sample, demand_of(idle, line, queue)).feasible:
-            fitting.append(name)
-    if fitting:
-        yield f"submit it to LocalQueue {words.listed(fitting, last='or')}, where it can fit"
+        yield raising_quota(subject)

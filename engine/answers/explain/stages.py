@@ -1,11 +1,15 @@
 """Finds out at which stage a workload is, and explains those that come before and after the wait for quota."""
 
 from tidegate.engine.answers import words
+from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
-from tidegate.engine.answers.explain.in_line import explain_in_line
-from tidegate.engine.protocol.arrays import Array, Work
+from tidegate.engine.answers.explain.in_line import explain_in_line, explain_never
+from tidegate.engine.answers.explain.misfit import when_idle
+from tidegate.engine.answers.explain.parents import explain_parents
+from tidegate.engine.answers.explain.subject import Subject
+from tidegate.engine.model.basics.labels import MAX_EXEC_TIME
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import own_reason, timestamp
@@ -49,9 +53,11 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
     if not workload.active:
         why = _DEACTIVATIONS.get(workload.deactivation_cause, workload.deactivation_cause)
         answer.conclude("Blocked", f"is deactivated: {why if workload.deactivated_at else 'it was submitted so'}")
-        answer.add("To start", _activation(workload))
+        answer.add("To start", *_activation(workload))
     elif reason := barrier(state, line):
         explain_barrier(answer, state, line, reason)
+    elif workload.after and (misfit := _as_misfit(state, workload, now)):
+        explain_never(answer, state, misfit)
     else:
         forecast = Forecast(state, workload, now)
         if own_reason(workload):
@@ -62,11 +68,31 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
             forecast.add_estimate(answer)
 
 
-def _activation(workload: Workload) -> str:
-    where = f"{workload.name} -n {workload.namespace}"
-    if workload.owner:
-        return f"""kubectl patch workload {where} --type merge -p '{{"spec":{{"active":true}}}}'"""
-    return f"tidegate resume workload {where}"
+def _as_misfit(state: State, workload: Workload, now: int) -> Subject | None:
+    queue = state.queue_of(workload)
+    subject = queue and when_idle(fork(state, (), now, [queue.tree]), workload)
+    return None if not subject or subject.assign().feasible else subject
+
+
+def _where(workload: Workload) -> str:
+    return f"{workload.name} -n {workload.namespace}"
+
+
+def _activation(workload: Workload) -> list[str]:
+    """Work starts again from the top, so under the same time limit it would be stopped again."""
+    is_overrun = workload.deactivation_cause == "MaximumExecutionTimeExceeded"
+    longer_s = 2 * (workload.max_execution_seconds or 0) if is_overrun else 0
+    if not workload.owner:
+        more_time = f" --max-time {words.span(1000 * longer_s)}" if longer_s else ""
+        return [f"tidegate resume workload {_where(workload)}{more_time}", f"or tidegate cancel {_where(workload)}"]
+    spec, steps = '"active":true', []
+    if longer_s and workload.owner.kind == "Workload":
+        spec += f',"maximumExecutionTimeSeconds":{longer_s}'
+    elif longer_s:
+        job = f"{workload.owner.kind.lower()} {workload.owner.name} -n {workload.namespace}"
+        steps.append(f"kubectl label {job} {MAX_EXEC_TIME}={longer_s} --overwrite")
+    steps.append(f"""kubectl patch workload {_where(workload)} --type merge -p '{{"spec":{{{spec}}}}}'""")
+    return [" && ".join(steps)]
 
 
 def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) -> None:
@@ -74,7 +100,7 @@ def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) 
         answer.conclude("Blocked", f"is not in line yet: its admission is gated by {words.listed(workload.gates)}")
         answer.add("To start", "whoever set a gate must remove it")
     elif workload.after:
-        _after_parents(answer, state, workload)
+        explain_parents(answer, state, workload, now, lambda key: explain(state, key, now))
     elif workload.requeue_at:
         left = words.span(workload.requeue_at - now)
         answer.conclude("NotYet", f"is backing off: it rejoins the line in {left}, at {timestamp(workload.requeue_at)}")
@@ -88,26 +114,6 @@ def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) 
         answer.conclude("Blocked", f"is not in line: {reason.message}")
 
 
-def _after_parents(answer: Explanation, state: State, workload: Workload) -> None:
-    listed = [(each, state.parent(workload.namespace, each)) for each in workload.after]
-    parents = [(each, parent) for each, parent in listed if not (parent and parent.outcome)] or listed
-    answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([each.name for each, _ in parents])}")
-    for dependency, parent in parents[:3]:
-        must = "end" if dependency.any_outcome else "succeed"
-        answer.add("After", f"{dependency.name}, which must {must}, {_how_it_stands(parent)}")
-    if missing := [dependency.name for dependency, parent in parents if parent is None]:
-        answer.verdict = "Blocked"
-        answer.add("To start", f"submit {words.listed(missing)}")
-
-
-def _how_it_stands(parent: Work | None) -> str:
-    if parent is None:
-        return "has not been submitted"
-    if isinstance(parent, Array):
-        return f"is an array of {parent.size:,}: {parent.message}"
-    return {"Admitted": "is running", "Pending": "is waiting too"}.get(parent.state, "holds quota")
-
-
 def _holding(answer: Explanation, state: State, workload: Workload, now: int) -> None:
     assert workload.admission is not None
     quota = f"{words.granted(workload.admission)} (attempt {workload.attempt})"
@@ -116,7 +122,7 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
         then = "is finished" if ends else "waits again" if workload.active else "stays deactivated"
         answer.conclude("Stopping", f"has been evicted: it keeps its quota until it has stopped, and then {then}")
         if EXECUTORS[workload.executor].run_by_submitter:
-            answer.add("To go on", "whoever runs it must stop it and send `release`")
+            answer.add("To go on", f"whoever runs it must stop it, then: tidegate release {_where(workload)}")
     elif workload.state == "Reserved":
         pending = [check for check in workload.checks if check.state != "Ready"]
         answer.conclude("NotYet", f"has its quota, and waits for {words.counted(len(pending), 'admission check')}")

@@ -12,10 +12,12 @@ from tidegate.engine.protocol.commands import Stop, Update
 STOPPABLE_KINDS = ("ClusterQueue", "LocalQueue", "Workload")
 
 
-def set_stop_policy(session: Session, kind: ObjectKind, namespace: str, name: str, policy: StopPolicy) -> None:
-    """For workloads, `Hold` deactivates only those that hold no quota."""
+def set_stop_policy(
+    session: Session, kind: ObjectKind, namespace: str, name: str, policy: StopPolicy, max_time_s: int | None = None
+) -> None:
+    """For workloads, `Hold` deactivates only those that hold no quota, and `max_time_s` is a new time limit."""
     if kind == WORKLOAD:
-        _set_active(session, namespace, name, policy)
+        _set_active(session, namespace, name, policy, max_time_s)
         return
     if not session.call(lambda: session.store.views.object(object_key(kind.kind, namespace, name))):
         raise not_found(kind, namespace, name)
@@ -23,13 +25,18 @@ def set_stop_policy(session: Session, kind: ObjectKind, namespace: str, name: st
     session.ask(Stop(kind=queue_kind, name=name, namespace=namespace, policy=policy), "control")
 
 
-def _set_active(session: Session, namespace: str, name: str, policy: StopPolicy) -> None:
+def _set_active(session: Session, namespace: str, name: str, policy: StopPolicy, max_time_s: int | None) -> None:
     unfinished = [workload for workload in named_workloads(session, namespace, name) if not workload.outcome]
     if not unfinished:
         raise RejectedError(f"workload {name} has already finished")
     chosen = [workload for workload in unfinished if not (policy == "Hold" and workload.holds_quota)]
     if not chosen:
         raise RejectedError(f"workload {name} is already running, and is kept so")
-    updates = [Update(name=w.name, namespace=w.namespace, uid=w.uid, active=policy == "None") for w in chosen]
+    if max_time_s is not None and any(each.owner for each in chosen):
+        raise RejectedError(f"{name} takes its time limit from its job in the cluster; see `tidegate explain {name}`")
+    updates = [
+        Update(name=w.name, namespace=w.namespace, uid=w.uid, active=policy == "None", max_execution_seconds=max_time_s)
+        for w in chosen
+    ]
     if rejections := session.send(updates):
         raise RejectedError(next(iter(rejections.values())))

@@ -6,6 +6,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
+from tidegate.engine.client.reading.blockage import ParentWatch
 from tidegate.engine.client.reading.lookup import current_array, workloads_in
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError
@@ -83,9 +84,9 @@ def as_they_meet(
     store, meets = session.store, CONDITIONS[condition]
     remaining = {workload.key: workload for workload in workloads}
     what = f"workload {workloads[0].key}" if len(workloads) == 1 else f"{len(workloads)} workloads"
-    after = ""
     # Whoever waits for an admission starts the work next, so a failover must not take it back.
     read = session.confirmed if condition == "admitted" else session.call
+    after, parents = "", ParentWatch(session)
     for count, _ in enumerate(session.polls(f"{what} to meet the condition {condition}", timeout_s)):
         if len(remaining) <= _FEW or count % _POLLS_PER_SWEEP == 0:
             after, keys = session.call(store.log.tail), list(remaining)
@@ -109,5 +110,8 @@ def as_they_meet(
                 raise_if_deactivated(found)
                 if found.outcome:
                     raise WorkloadEndedError(found)
+                remaining[key] = found
         if not remaining:
             return
+        if condition != "delete":
+            parents.raise_if_blocked(remaining.values())

@@ -8,6 +8,7 @@ import yaml
 
 from tests.support.paths import ROOT
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.engine import BlockedError
 
 JOB = ROOT / "examples" / "job.yaml"
 
@@ -105,6 +106,21 @@ def test_waiting_ends_when_the_maximum_time_has_deactivated_the_work(team):
     result = team.submit("--name", "a", "--max-time", "1s", "--wait", "sleep", 600, code=1)
     assert "tidegate resume workload a" in result.stderr
     assert "deactivated" in team.cli("wait", "a", code=1).stderr
+    child = team.submit("--name", "b", "--after", "a", "--wait", "true", code=1)
+    assert "b is blocked, as it comes after a, and workload" in child.stderr
+    advice = next(each["text"] for each in team.json("explain", "a")["findings"] if each["topic"] == "To start")
+    team.cli(*advice.split()[1:])
+    assert team.client.workload("a").status().max_execution_seconds == 2
+    team.cli("cancel", "a")
+
+
+def test_waiting_ends_when_a_parent_can_never_fit(team):
+    team.submit("--name", "big", "--array", "0-1", "--cpu", 64, "true")
+    child = team.shell("true", name="child", after=["big"])
+    assert "will never fit" in team.cli("wait", "child", code=1).stderr
+    with pytest.raises(BlockedError, match="comes after big-"):
+        child.wait()
+    assert team.json("explain", "child")["verdict"] == "Blocked"
 
 
 def test_with_no_queue_named_it_is_default_or_a_list_of_choices(team):
@@ -179,5 +195,8 @@ def test_bad_input_is_named_and_submits_nothing(team, arguments, code, named):
 
 def test_a_pool_without_workers_is_pointed_out(team):
     eventually(lambda: "--pool gpu" in team.submit("--pool", "gpu", "--cpu", 0, "true").stderr)
+    team.submit("--name", "lone", "--pool", "gpu", "--cpu", 0, "true")
+    eventually(lambda: "no worker serves pool gpu" in team.cli("explain", "lone").stdout)
+    assert team.json("explain", "lone")["verdict"] == "Blocked"
     team.cli("cancel", "--all")
     eventually_equal(lambda: set(team.states().values()), {"Cancelled"})

@@ -54,6 +54,7 @@ def test_a_shortage_is_told_in_full():
         "To start: or change its tolerations or node selector to suit spot, which has room",
         "To start: or ask for at most 2500m cpu in all",
         "To start: or raise the nominalQuota of ClusterQueue a: cpu in default from 8 to 11500m",
+        "To change: tidegate cancel train -n default, and submit it again",
         "Estimate: in about 1h5m (2024-01-01T01:10:00Z), going by the maximum execution time of 2 workloads, "
         "and if nothing new gets ahead of it; work with no known run time (1) is taken to keep running",
     ]
@@ -76,6 +77,54 @@ def test_never_is_told_from_not_yet_by_what_the_cohort_could_lend():
         "or raise the nominalQuota of ClusterQueue a: cpu in default from 4 to 5",
         "or submit it to LocalQueue big, where it can fit",
     ]
+
+
+def test_advice_covers_all_that_keeps_it_from_fitting():
+    story = Story(*queue("a", 4))
+    story.submit("x", requests={"cpu": 8, "nvidia.com/gpu": 1})
+    assert Told(story, "x")["To start"] == [
+        "stop asking for nvidia.com/gpu, and ask for at most 4 cpu in all",
+        "or add 1 nvidia.com/gpu to the resourceGroups of ClusterQueue a, "
+        "and raise the nominalQuota of ClusterQueue a: cpu in default from 4 to 8",
+    ]
+    story.apply(*queue("a", flavors={"default": {"cpu": 8, "nvidia.com/gpu": 1}}))
+    assert story["x"].state == "Admitted"
+
+
+def test_advice_about_a_flavor_also_says_if_that_is_too_small():
+    story = Story(flavor("arm", nodeLabels={"arch": "arm"}), *queue("a", flavors={"arm": {"cpu": 2}}))
+    story.submit("x", cpu=3, nodeSelector={"arch": "x86"})
+    advice = "change its tolerations or node selector to suit arm, and ask for at most 2 cpu in all"
+    assert Told(story, "x")["To start"] == [advice]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause", "advice"),
+    [
+        ({"maxExecutionSeconds": 60}, "is deactivated", "tidegate resume workload first -n default --max-time 2m"),
+        ({"cpu": 9}, "will never fit", "ask for at most 4 cpu in all"),
+        ({"queue": "nowhere"}, "cannot start", "submit to a LocalQueue that the namespace has: a"),
+    ],
+)
+def test_what_blocks_an_ancestor_blocks_its_descendants(fields, cause, advice):
+    story = Story(*queue("a", 4))
+    story.submit("first", **fields)
+    story.submit("second", annotations={"tidegate/after": "first"})
+    story.submit("third", annotations={"tidegate/after-any": "second"})
+    story.wait(2 * MINUTE)
+    if story["first"].holds_quota:
+        story.release("first")
+    told = Told(story, "third")
+    assert (told.verdict, told.answer.blocked_by) == ("Blocked", "default/first")
+    assert told.summary.startswith(f"third cannot start until first has ended, and first {cause}")
+    assert told["To start"][0] == f"for first: {advice}"
+
+
+def test_a_child_that_can_never_fit_is_told_so_before_its_parent_ends():
+    story = Story(*queue("a", 4))
+    story.submit("first")
+    story.submit("second", cpu=9, annotations={"tidegate/after": "first"})
+    assert Told(story, "second").verdict == "NeverFits"
 
 
 def test_a_selector_that_no_flavor_meets_never_fits():
