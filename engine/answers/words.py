@@ -19,8 +19,8 @@ _PREEMPTION_RULES = {
 def span(length_ms: float) -> str:
     """In its two largest units: `250ms`, `45s`, `3m8s`, `2d4h`."""
     if length_ms < 1000:
-        return f"{round(length_ms)}ms" if length_ms >= 1 else "0s"
-    left = round(length_ms / 1000)
+        return f"{int(length_ms + 0.5)}ms" if length_ms >= 1 else "0s"
+    left = int(length_ms / 1000 + 0.5)  # halves go up, as in the dashboard
     parts: list[str] = []
     for unit, seconds in _UNITS_S:
         count, left = divmod(left, seconds)

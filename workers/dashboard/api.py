@@ -2,16 +2,21 @@
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import copy
 from typing import Literal
 
+from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.usage import UsageReport, usage
+from tidegate.engine.client.reading.runners import add_runner
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.workers.dashboard import listing, queues, workloads
 from tidegate.workers.dashboard.follower import Follower
+from tidegate.workers.dashboard.output import failure_output
 from tidegate.workers.dashboard.paging import Json, NoSuchPageError, Parameters, Text, page_of, parse
 from tidegate.workers.dashboard.trends import WINDOWS
 
@@ -83,17 +88,35 @@ def _workloads(follower: Follower, query: Query) -> Json:
 
 
 def _workload(follower: Follower, query: Query) -> Json:
+    """Or the array, if the name means one."""
     key = parse(query, SubjectParameters).key
     with _reading(follower) as state:
-        story = follower.journal.story(state, key)
-        if story is None:
-            raise NoSuchPageError(f"There is no workload {key}.")
-        workload = story.workload
-        is_on_record = state.workloads.get(workload.key) is workload
-        return workloads.detail(state, workload) | {
-            "life": history(workload.key, story.events, story.beginning)[-1],
-            "explanation": explain(state, workload.key, state.now) if is_on_record else None,
-        }
+        if isinstance(array := state.named(key), Array):
+            whole = explain_array(state, array, state.now)
+            whole.array = None  # The record is the state's own, which changes once the lock is released.
+            page = {"array": workloads.array_detail(state, array), "explanation": whole, "isArray": True}
+            subject = copy(state.workloads.get(f"{array.namespace}/{whole.member}"))
+        else:
+            page, subject = _workload_page(follower, state, key)
+    if subject and page["explanation"] and not follower.problem:
+        add_runner(page["explanation"], follower.store, subject)
+    if subject and "isArray" not in page:
+        page["output"] = failure_output(follower.store, "none" if follower.problem else follower.output_policy, subject)
+    return page
+
+
+def _workload_page(follower: Follower, state: State, key: str) -> tuple[Json, Workload | None]:
+    """With a copy of the record, to read once the lock is released."""
+    story = follower.journal.story(state, key)
+    if story is None:
+        raise NoSuchPageError(f"There is no workload {key}.")
+    workload = story.workload
+    is_on_record = state.workloads.get(workload.key) is workload
+    page = workloads.detail(state, workload) | {
+        "life": history(workload.key, story.events, story.beginning)[-1],
+        "explanation": explain(state, workload.key, state.now) if is_on_record else None,
+    }
+    return page, copy(workload)
 
 
 def _usage(follower: Follower, query: Query) -> UsageReport:

@@ -5,13 +5,14 @@ import threading
 import time
 
 from tidegate.engine.fold.objects import refresh_trees
-from tidegate.engine.protocol.events import Event
+from tidegate.engine.protocol.events import Deactivated, Event, Submitted
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.replica import Replica
 from tidegate.engine.store.log import PAGE
 from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.store import Store
 from tidegate.workers.dashboard.journal import Journal
+from tidegate.workers.dashboard.output import OutputPolicy
 from tidegate.workers.dashboard.paging import Json
 from tidegate.workers.dashboard.trends import SAMPLE_MS, Trends
 
@@ -25,8 +26,9 @@ log = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, output_policy: OutputPolicy = "none") -> None:
         self.store = store
+        self.output_policy = output_policy
         self._replica = Replica(store, observer=self._observe, lookback=_LOOKBACK_EVENTS)
         self.lock = self._replica.lock
         """Guards `state`, `journal` and `trends`."""
@@ -97,6 +99,8 @@ class Follower:
             refresh_trees(state)
             self.trends.sample(state)
         self.journal.note(state, event)
+        if isinstance(event.fact, Deactivated) or (isinstance(event.fact, Submitted) and not event.fact.active):
+            self.trends.watch(event.workload)
 
     def _adopt(self, state: State) -> None:
         """The replica starts afresh when it has missed events, or when Redis has lost some."""

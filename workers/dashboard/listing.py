@@ -18,31 +18,41 @@ from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 from tidegate.workers.dashboard.paging import Search, Text
+from tidegate.workers.dashboard.trends import deactivated_keys
 
-Status = Literal["Pending", "Reserved", "Admitted", "Evicting", "Succeeded", "Failed", "Cancelled"]
+Status = Literal["Pending", "Deactivated", "Reserved", "Admitted", "Evicting", "Succeeded", "Failed", "Cancelled"]
 _Filter = Callable[[list[Workload]], list[Workload]]
+
+_STATUSES_IN = {"Finished": ("Succeeded", "Failed", "Cancelled"), "Attention": ("Failed", "Deactivated")}
 
 _BATCH = 256
 """Few enough workloads to stay in the processor's cache from one filter to the next."""
 
 
 class WorkloadSearch(Search, frozen=True):
-    state: Status | Literal["", "Finished"] = ""
+    state: Status | Literal["", "Finished", "Attention"] = ""
     namespace: Text = ""
     queue: Text = ""
     cluster_queue: Text = ""
     cohort: Text = ""
     labels: Text = ""
+    user: Text = ""
+    array: Text = ""
+    """Its uid."""
     sort: Literal["newest", "oldest", "priority"] = "newest"
+
+
+def status_of(workload: Workload) -> str:
+    return "Deactivated" if workload.state == "Pending" and not workload.active else workload.outcome or workload.state
 
 
 def find(state: State, search: WorkloadSearch) -> tuple[list[Workload], dict[str, int]]:
     """The matches in order, and how many there would be of each status if none were asked for."""
     filters = list(_filters(state, search))
     # Only the pending have no bound, so they are counted by subtraction.
-    not_pending = {key: state.workloads[key] for key in chain(state.holders, state.finished)}
+    not_pending = {key: state.workloads[key] for key in chain(state.holders, state.finished, deactivated_keys(state))}
     others = _passing(_named(not_pending, search.words), filters)
-    counts: Counter[str] = Counter(each.outcome or each.state for each in others)
+    counts: Counter[str] = Counter(map(status_of, others))
     everything = _named(state.workloads, search.words)  # in the order of submission, which snapshots keep too
     if search.state == "Pending":
         found = _passing(everything, [*filters, _pending])
@@ -51,7 +61,8 @@ def find(state: State, search: WorkloadSearch) -> tuple[list[Workload], dict[str
         found = _passing(everything, filters)
         counts["Pending"] = len(found) - len(others)
         if search.state:
-            in_state = (each for each in others if search.state in (each.state, each.outcome))
+            wanted = _STATUSES_IN.get(search.state, (search.state,))
+            in_state = (each for each in others if status_of(each) in wanted)
             found = sorted(in_state, key=attrgetter("seq"))
     if search.sort == "newest":
         found.reverse()
@@ -75,6 +86,10 @@ def _filters(state: State, search: WorkloadSearch) -> Iterator[_Filter]:
         yield lambda found: [each for each in found if each.namespace == namespace]
     if queue := search.queue:
         yield lambda found: [each for each in found if each.queue == queue]
+    if user := search.user:
+        yield lambda found: [each for each in found if each.user == user]
+    if array := search.array:
+        yield lambda found: [each for each in found if each.array and each.array.uid == array]
     if search.cluster_queue:
         yield _in_queues(state, {search.cluster_queue})
     if search.cohort:
@@ -85,7 +100,7 @@ def _filters(state: State, search: WorkloadSearch) -> Iterator[_Filter]:
 
 
 def _pending(found: list[Workload]) -> list[Workload]:
-    return [each for each in found if each.state == "Pending"]
+    return [each for each in found if each.state == "Pending" and each.active]
 
 
 def _named(workloads: dict[str, Workload], words: list[str]) -> Iterable[Workload]:

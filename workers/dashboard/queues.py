@@ -1,8 +1,10 @@
 """What the page is told about cohorts, ClusterQueues and LocalQueues."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import cache
+from functools import cache, partial
 
+from tidegate.engine.answers.quota_use import children_of, local_quotas, measure_tree
 from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.fold.statuses import local_queue_inactive, status_of
 from tidegate.engine.model.objects.queues import ClusterQueue
@@ -10,8 +12,7 @@ from tidegate.engine.rules.budgets import balances
 from tidegate.engine.state.queues import CohortState, LocalQueueState, QueueState, QuotaScope
 from tidegate.engine.state.state import State
 from tidegate.workers.dashboard.paging import Json, NoSuchPageError, Search, Text, page_of
-from tidegate.workers.dashboard.quota import children_of, local_quotas, measure_tree
-from tidegate.workers.dashboard.trends import total_counts
+from tidegate.workers.dashboard.trends import deactivated_keys, total_counts
 
 
 class TreeSearch(Search, frozen=True):
@@ -24,13 +25,18 @@ class LocalQueueSearch(Search, frozen=True):
 
 
 def summary(state: State) -> Json:
-    admitted, pending = total_counts(state)
+    deactivated = deactivated_keys(state)
+    admitted, pending = total_counts(state, deactivated)
+    outcomes = Counter(state.workloads[key].outcome for key in state.finished)
     queues = [queue for queue in state.queues.values() if queue.object]
     return {
         "admitted": admitted,
         "pending": pending,
         "reserved": len(state.holders) - admitted,
         "finished": len(state.finished),
+        "succeeded": outcomes["Succeeded"],
+        "failed": outcomes["Failed"],
+        "deactivated": len(deactivated - state.holders.keys()),
         "clusterQueues": len(queues),
         "inactive": sum(queue.inactive is not None for queue in queues),
     }
@@ -54,7 +60,7 @@ def tree(state: State, search: TreeSearch) -> Json:
         roots = sorted(
             (scope for scope in scopes if scope.parent is None), key=lambda scope: (_is_queue(scope), scope.name)
         )
-    measure = cache(measure_tree)
+    measure = cache(partial(measure_tree, state))
 
     def row(entry: tuple[QuotaScope, int]) -> Json:
         scope, depth = entry
@@ -92,7 +98,7 @@ def detail(state: State, key: str) -> Json:
     return {
         **_scope_row(scope),
         "path": path_to(scope.parent),
-        "quotas": list(measure_tree(scope.tree.root)[scope].values()),
+        "quotas": list(measure_tree(state, scope.tree.root)[scope].values()),
         "settings": _settings(state, scope),
         "budgets": _budgets(state, scope) if isinstance(scope, QueueState) else [],
     }

@@ -2,7 +2,8 @@
 
 from array import array
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from tidegate.engine.state.state import State
@@ -60,13 +61,21 @@ class Trends:
         self._tracks: dict[str, dict[str, _Points]] = {}
         self._latest: dict[str, Counts] = {}
         self.sampled_seq = 0
+        self._state: State | None = None
+        self._deactivated: set[str] = set()
+
+    def watch(self, key: str) -> None:
+        """For a workload that may be inactive at the next sample. It saves a search of all that are out of line."""
+        self._deactivated.add(key)
 
     def sample(self, state: State) -> None:
         """Notes what has changed, at the time of the state's last event."""
         if state.base.seq == self.sampled_seq:
             return
         self.sampled_seq = state.base.seq
-        current = dict(_counts(state))
+        self._deactivated = deactivated_keys(state, self._deactivated if state is self._state else None)
+        self._state = state
+        current = dict(_counts(state, self._deactivated))
         for key in self._tracks.keys() - current.keys():
             del self._tracks[key]
         for key, counts in current.items():
@@ -82,13 +91,20 @@ class Trends:
         return self._tracks[key][window].points(now) if key in self._tracks else []
 
 
-def total_counts(state: State) -> Counts:
+def deactivated_keys(state: State, among: Iterable[str] | None = None) -> set[str]:
+    """Workloads that are inactive and have not finished, those that are still stopping included."""
+    keys = chain(state.sidelined, state.holders) if among is None else among
+    return {key for key in keys if (each := state.workloads.get(key)) and not each.active and not each.outcome}
+
+
+def total_counts(state: State, deactivated: Collection[str]) -> Counts:
+    stopped = sum(key not in state.holders for key in deactivated)
     admitted = sum(queue.admitted_count for queue in state.queues.values())
-    return admitted, len(state.workloads) - len(state.holders) - len(state.finished)
+    return admitted, len(state.workloads) - len(state.holders) - len(state.finished) - stopped
 
 
-def _counts(state: State) -> Iterator[tuple[str, Counts]]:
-    yield EVERYTHING, total_counts(state)
+def _counts(state: State, deactivated: Collection[str]) -> Iterator[tuple[str, Counts]]:
+    yield EVERYTHING, total_counts(state, deactivated)
     for local in state.local_queues.values():
         yield local.key, (local.admitted_count, local.pending_count)
     cohorts = {cohort.key: (0, 0) for cohort in state.cohorts.values()}

@@ -5,9 +5,11 @@ because kubectl copies a whole manifest into one, environment and all.
 """
 
 from tidegate.engine.model.basics.quantity import amount_of
+from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.state.state import State
+from tidegate.workers.dashboard.listing import status_of
 from tidegate.workers.dashboard.paging import Json
 from tidegate.workers.dashboard.queues import path_to
 
@@ -23,7 +25,9 @@ def row(workload: Workload) -> Json:
         "key": workload.key,
         "namespace": workload.namespace,
         "name": workload.name,
-        "status": workload.outcome or workload.state,
+        "status": status_of(workload),
+        "user": workload.user,
+        "userProven": workload.user_proven,
         "queue": workload.queue,
         "priority": workload.priority,
         "requests": requests,
@@ -47,17 +51,44 @@ def detail(state: State, workload: Workload) -> Json:
         "maxExecutionSeconds": workload.max_execution_seconds,
         "retries": workload.retries,
         "failures": workload.failures,
-        "after": [parent.name for parent in workload.after if not parent.array],
-        "afterArrays": [parent.name for parent in workload.after if parent.array],
+        "after": [parent.name for parent in workload.after],
+        "array": workload.array.name if _is_in_named_array(state, workload) and workload.array else None,
         "exitCode": workload.exit_code,
         "podSets": [_pod_set(workload, pod_set) for pod_set in workload.pod_sets],
         "checks": [{"name": check.name, "state": check.state, "message": check.message} for check in workload.checks],
     }
 
 
+def _is_in_named_array(state: State, workload: Workload) -> bool:
+    array = workload.array and state.base.arrays.get(workload.array.uid)
+    return bool(array and not array.is_superseded)
+
+
+def array_detail(state: State, array: Array) -> Json:
+    return {
+        "namespace": array.namespace,
+        "name": array.name,
+        "uid": array.uid,
+        "size": array.size,
+        "unfinished": array.unfinished,
+        "succeeded": array.succeeded,
+        "failed": array.failed,
+        "cancelled": array.cancelled,
+        "missing": array.size - array.submitted,
+        "gone": array.submitted - state.arrays.member_counts[array.uid],
+        "outcome": array.outcome,
+        "firstFailure": array.first_failure,
+        "exitCode": array.exit_code,
+        "createdAt": array.created_at,
+        "finishedAt": array.finished_at,
+    }
+
+
 def _note(workload: Workload) -> str:
     """For one that waits in line, only the leader knows more."""
     match workload.state:
+        case "Pending" if workload.deactivation_cause and workload.eviction:
+            return workload.eviction.message
         case "Pending":
             reason = own_reason(workload)
             return reason.message if reason else ""

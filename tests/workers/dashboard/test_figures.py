@@ -6,12 +6,12 @@ import random
 import pytest
 
 from tests.support.story import HOUR, MINUTE, SECOND, Story, local_queue, manifest, queue
+from tidegate.engine.answers.quota_use import children_of, measure_tree
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.encoding import read_state, state_chunks
 from tidegate.workers.dashboard import journal, listing, queues
 from tidegate.workers.dashboard.paging import Search, page_of
-from tidegate.workers.dashboard.quota import children_of, measure_tree
 from tidegate.workers.dashboard.trends import EVERYTHING, Trends
 
 
@@ -31,6 +31,15 @@ def test_a_loan_is_shared_among_those_with_quota_to_spare():
     story.apply(*queue("limited", flavors=limited, cohortName="c"))
     story.submit("big", cpu=6)
     assert cpus(story) == {"c": (6, 16, 0, 0), "a": (6, 2, 4, 0), "b": (0, 6, 0, 3), "limited": (0, 8, 0, 1)}
+
+
+@pytest.mark.parametrize("lenders", [2, 3])
+def test_a_loan_that_cannot_be_split_is_put_down_to_one_lender(lenders):
+    story = Story(*queue("a", 0, cohortName="c"))
+    for number in range(lenders):
+        story.apply(*queue(f"q{number}", 1, cohortName="c"))
+    story.submit("tiny", cpu="1m")
+    assert sorted(lent for *_, lent in cpus(story).values() if lent) == [0.001]
 
 
 def test_a_loan_crosses_cohorts_only_for_what_the_nearest_lacks():
@@ -59,13 +68,13 @@ def test_what_is_borrowed_in_a_cohort_is_lent_in_it_or_above(seed):
     for n in range(12):
         story.submit(f"w{n}", f"q{chance.randrange(4)}", chance.randint(1, 5))
     pair = "default", "cpu"
-    measured = {node: its[pair] for node, its in measure_tree(story.state.cohorts["c0"]).items() if its}
+    measured = {node: its[pair] for node, its in measure_tree(story.state, story.state.cohorts["c0"]).items() if its}
     for node, quota in measured.items():
         assert quota.lent <= max(0, quota.nominal - quota.reserved)
         if members := [measured[child] for child in children_of(node) if child in measured]:
             taken = sum(member.borrowed for member in members) + quota.lent
             given = sum(member.lent for member in members) + quota.borrowed
-            assert taken == pytest.approx(given, abs=len(members))
+            assert taken == given
 
 
 def test_a_search_of_the_tree_keeps_what_is_above_and_below_a_match():

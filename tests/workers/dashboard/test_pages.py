@@ -117,6 +117,7 @@ def test_a_workload_that_waits_for_an_array_leads_to_its_members(page, visit, st
     visit("/workloads/default/report")
     page.get_by_role("link", name="sweep", exact=True).click()
     expect(page.locator("tbody th")).to_have_text(["default/sweep-0"])
+    expect(page.get_by_role("region", name="Why it waits")).to_contain_text("sweep-0 is deactivated")
     send(stack.store, *(("delete", {"kind": "Workload", "name": name}) for name in ("report", "sweep-0")))
 
 

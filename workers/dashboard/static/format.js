@@ -26,10 +26,10 @@ export function amount(resource, value) {
   return rounded.format(value / 1024 ** power) + BYTE_UNITS[power];
 }
 
-/** The two largest units, as in `3m 20s`. */
+/** The two largest units, as in `3m 20s`, rounded as the command line rounds them. */
 export function duration(ms) {
-  if (ms < 1000) return `${Math.max(0, Math.round(ms))}ms`;
-  const seconds = Math.floor(ms / 1000);
+  if (ms < 1000) return ms >= 1 ? `${Math.round(ms)}ms` : "0s";
+  const seconds = Math.round(ms / 1000);
   const index = TIME_UNITS.findIndex(([, length]) => seconds >= length);
   const [[unit, length], [nextUnit, nextLength] = []] = TIME_UNITS.slice(index);
   const rest = nextUnit ? Math.floor((seconds % length) / nextLength) : 0;

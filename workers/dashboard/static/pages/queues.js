@@ -62,6 +62,8 @@ export async function overviewPage({ parameters }) {
   ]);
   const inState = (state) => address("/workloads", { state });
   const held = summary.reserved ? `and ${count(summary.reserved)} awaiting checks` : "holding quota";
+  const troubled = summary.failed + summary.deactivated;
+  const trouble = `${count(summary.failed)} failed, ${count(summary.deactivated)} deactivated`;
   return {
     title: "Overview",
     content: [
@@ -69,7 +71,8 @@ export async function overviewPage({ parameters }) {
       h("div.tiles",
         tile("Admitted", summary.admitted, held, inState("Admitted"), "Admitted"),
         tile("Pending", summary.pending, "waiting to start", inState("Pending"), "Pending"),
-        tile("Finished", summary.finished, "still on record", inState("Finished"), "Succeeded"),
+        tile("Need attention", troubled, trouble, inState("Attention"), troubled ? "Failed" : "Cancelled"),
+        tile("Succeeded", summary.succeeded, `of ${count(summary.finished)} finished`, inState("Succeeded"), "Succeeded"),
         tile("ClusterQueues", summary.clusterQueues, summary.inactive ? `${count(summary.inactive)} inactive` : "none inactive")),
       chart(),
       card("Cohorts and ClusterQueues", [legend(), searchField("q", q, "Find a queue")],

@@ -7,13 +7,14 @@ import { address } from "../route.js";
 import { card, choice, empty, link, pager, table, tabs } from "../parts/widgets.js";
 
 const PERIODS = [["1h", "1h"], ["24h", "24h"], ["7d", "7d"], ["30d", "30d"], ["all", "All"]];
-const GROUPINGS = { clusterqueue: "ClusterQueue", localqueue: "LocalQueue", namespace: "Namespace", flavor: "Flavor" };
+const GROUPINGS = { clusterqueue: "ClusterQueue", localqueue: "LocalQueue", namespace: "Namespace", flavor: "Flavor", user: "Owner" };
 const PAGE_SIZE = 50;
 
 function named(by, name) {
   if (name.startsWith("(") || by === "flavor") return name;
   if (by.endsWith("queue")) return link(`${GROUPINGS[by]}/${name}`, name);
-  const filter = by === "namespace" ? { namespace: name } : { labels: `${by.replace("label:", "")}=${name}` };
+  const filters = { namespace: { namespace: name }, user: { user: name.replace(/ \(unproven\)$/, "") } };
+  const filter = filters[by] ?? { labels: `${by.replace("label:", "")}=${name}` };
   return h("a", { href: address("/workloads", filter) }, name);
 }
 

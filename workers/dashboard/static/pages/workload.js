@@ -5,11 +5,14 @@ import { h } from "../dom.js";
 import { age, duration, moment, sentence } from "../format.js";
 import { address } from "../route.js";
 import { badge, card, facts, heading, link, table } from "../parts/widgets.js";
-import { amounts } from "./workloads.js";
+import { explanationCard } from "../parts/explanation.js";
+import { arrayPage } from "./array.js";
+import { amounts, ownerOf } from "./workloads.js";
 
 const SHORTEST_SPAN = 0.004;
-const VERDICTS = { NotYet: ["Not yet", "warn"], NeverFits: ["Never fits", "bad"], Blocked: ["Blocked", "bad"] };
-const EVENT_STATUSES = { Admitted: "Admitted", Adopted: "Admitted", Reserved: "Reserved", Evicted: "Evicting", Retried: "Failed" };
+const WAITING = ["Pending", "Deactivated"];
+const EXIT_CODES = { 126: "its program could not be run", 127: "its program was not found" };
+const EVENT_STATUSES = { Admitted: "Admitted", Adopted: "Admitted", Reserved: "Reserved", Evicted: "Evicting", Retried: "Failed", Deactivated: "Deactivated" };
 
 function spans({ createdAt, attempts, finishedAt, deletedAt }, now) {
   const end = finishedAt ?? deletedAt ?? now;
@@ -54,25 +57,20 @@ function attemptTable(attempts, now) {
   return table([
     ["Attempt", (attempt) => attempt.number],
     ["ClusterQueue", (attempt) => link(`ClusterQueue/${attempt.clusterQueue}`), "named"],
-    ["Waited", (attempt) => duration(attempt.reservedAt - attempt.queuedAt), "number"],
+    ["Waited", (attempt) => duration((attempt.admittedAt ?? attempt.endedAt ?? now) - attempt.queuedAt), "number"],
     ["Held quota", (attempt) => duration((attempt.endedAt ?? now) - attempt.reservedAt), "number"],
     ["Result", result, "prose"],
   ], attempts, (attempt) => attempt.number);
 }
 
-function explanationCard({ namespace, verdict, summary, findings, holders, place }) {
-  const [label, tone] = VERDICTS[verdict] ?? [];
-  const others = new Set([...holders.map(({ workload }) => workload), place?.behind]);
-  const linked = (word) => {
-    const key = word.includes("/") ? word : `${namespace}/${word}`;
-    return others.has(key) ? link(`Workload/${key}`, word) : word;
-  };
-  const topics = [...new Set(findings.map(({ topic }) => topic))];
-  const texts = (topic) =>
-    findings.filter((each) => each.topic === topic).map(({ text }) => h("p", text.split(/([\s,;:()]+)/).map(linked)));
-  return card("Why it waits", label && h("span.badge", { "data-tone": tone }, label),
-    h("p.padded.lead", summary),
-    topics.length > 0 && h("dl.findings", topics.map((topic) => [h("dt", topic), h("dd", texts(topic))])));
+function outputCard({ command, tail }, exitCode) {
+  const meaning = EXIT_CODES[exitCode];
+  return card("Output", tail && h("span.muted", "Its last lines"),
+    meaning && !tail && h("p.padded", `Exit code ${exitCode} usually means that ${meaning}.`),
+    tail && h("pre.output", h("code", tail)),
+    h("p.padded.prose", tail === ""
+      ? "It printed nothing, or its output is no longer kept."
+      : [tail ? "For all of it: " : "Its owner or an administrator can read it with ", h("code", command)]));
 }
 
 function details(workload, now) {
@@ -83,6 +81,7 @@ function details(workload, now) {
   return [
     facts([
       ["Namespace", h("a", { href: address("/workloads", { namespace }) }, namespace)],
+      ["Owner", ownerOf(workload)],
       ["LocalQueue", queue && link(`LocalQueue/${namespace}/${queue}`)],
       ["ClusterQueue", clusterQueue && link(`ClusterQueue/${clusterQueue}`)],
       ["Priority", `${priority ?? "unknown"}${priorityClass ? ` (${priorityClass})` : ""}`],
@@ -92,8 +91,7 @@ function details(workload, now) {
       ["Time limit", workload.maxExecutionSeconds && duration(1000 * workload.maxExecutionSeconds)],
       ["Retries", workload.retries > 0 && `${workload.failures} of ${workload.retries} used`],
       ["Waits for", workload.after.length > 0 && workload.after.map((name) => [link(`Workload/${namespace}/${name}`), " "])],
-      ["Waits for arrays", workload.afterArrays.length > 0 && workload.afterArrays.map((name) =>
-        [h("a", { href: address("/workloads", { namespace, labels: `tidegate/array=${name}` }) }, name), " "])],
+      ["Array", workload.array && link(`Workload/${namespace}/${workload.array}`)],
       ["Exit code", workload.exitCode],
       ["UID", h("code", workload.uid)],
     ]),
@@ -114,10 +112,12 @@ const checkTable = (checks) => table([
   ["Message", (check) => check.message, "prose"],
 ], checks, (check) => check.name);
 
-export async function workloadPage({ name }, { now }) {
+export async function workloadPage({ name, parameters }, serverStatus) {
+  const { now } = serverStatus;
   const workload = await get("workload", { key: name });
+  if (workload.isArray) return arrayPage(workload, parameters, serverStatus);
   const { life, explanation, checks, note, status } = workload;
-  const waits = explanation && status === "Pending";
+  const waits = explanation && (WAITING.includes(status) || ["Blocked", "Starting"].includes(explanation.verdict));
   const lacksEvents = life.attempts.length < workload.attempt;
   return {
     title: workload.name,
@@ -126,6 +126,7 @@ export async function workloadPage({ name }, { now }) {
       !explanation && h("p.callout", { "data-tone": "idle" }, "It is no longer on record. This is what the dashboard saw of it."),
       waits && explanationCard(explanation),
       explanation && !waits && note && h("p.callout", { "data-status": status }, sentence(note)),
+      workload.output && outputCard(workload.output, workload.exitCode),
       h("div.columns",
         h("div",
           card("Timeline", lacksEvents && h("span.muted", "Without its earlier attempts"), lifeBar(life, now), timeline(life))),

@@ -19,9 +19,10 @@ function bar({ resource, nominal, reserved, borrowed, lent }) {
     part("reserved", 0, own), part("lent", own, lent), part("borrowed", scale - borrowed, borrowed));
 }
 
-function remark({ resource, nominal, reserved, borrowed, lent }) {
+function remark({ resource, nominal, reserved, borrowed, lent, ownLent }) {
   if (borrowed) return h("span.borrowed", `${amount(resource, borrowed)} borrowed`);
   if (lent) return h("span.lent", `${amount(resource, lent)} lent`);
+  if (ownLent) return h("span.lent", { title: "Of the Cohort's own quota" }, `${amount(resource, ownLent)} of own lent`);
   return nominal && !isUnlimited(nominal) ? h("span.muted", `${Math.floor((100 * reserved) / nominal)}%`) : h("span");
 }
 
@@ -50,6 +51,8 @@ export function quotaTable(quotas) {
     ["Nominal", figure("nominal"), "number"],
     ["Borrowed", figure("borrowed"), "number"],
     ["Lent", figure("lent"), "number"],
+    ...(quotas.some((quota) => quota.ownNominal)
+      ? [["Own quota", figure("ownNominal"), "number"], ["Own lent", figure("ownLent"), "number"]] : []),
     ["Available", figure("available"), "number"],
     ["Borrowing limit", figure("borrowingLimit"), "number"],
     ["Lending limit", figure("lendingLimit"), "number"],
