@@ -13,6 +13,7 @@ from tests.support.instance import Instance
 from tests.support.stack import run_cli
 from tests.support.story import DAY, HOUR, MINUTE, Story, manifest, queue
 from tests.support.tidegate import Tidegate
+from tests.support.waiting import eventually
 from tools.redis_server import RedisServer
 
 GPU = "nvidia.com/gpu"
@@ -135,7 +136,7 @@ def test_usage_over_days_agrees_with_the_command_line(page, visit, lab):
 
 def test_a_timeline_outlives_trimming_and_then_has_what_the_record_says(page, tmp_path):
     with RedisServer(tmp_path) as redis, Tidegate(redis.url, tmp_path) as tidegate, Instance(redis.url) as instance:
-        instance.lead(retention={"events": "0s"})
+        instance.lead()
         watching, timeline = Dashboard(tidegate), page.locator(".timeline strong")
         instance.submit("flaky", annotations={"tidegate/retries": "1"})
         page.goto(f"{watching.url}#/workloads/default/flaky")
@@ -143,6 +144,9 @@ def test_a_timeline_outlives_trimming_and_then_has_what_the_record_says(page, tm
         instance.add("finish", {"name": "flaky", "outcome": "Failed"})
         instance.settle()
         expect(timeline).to_have_text(["Submitted", "Admitted", "Retried", "Admitted"])
+        instance.elect(instance.admitter(retention={"events": "2s"}))
+        elected_at = instance.store.now_ms()
+        eventually(lambda: watching.get("status")["syncedAt"] > elected_at + 500)
         instance.trim()
         page.reload()
         expect(timeline).to_have_text(["Submitted", "Admitted", "Retried", "Admitted"])
