@@ -92,6 +92,14 @@ def _quota(queue: Json) -> str:
     )
 
 
+def _loans(field: str) -> Callable[[Json], str]:
+    def read(queue: Json) -> str:
+        loans = _at("status.loans", ())(queue)
+        return ", ".join(f"{each['flavor']} {each['name']} {each[field]}" for each in loans if field in each)
+
+    return read
+
+
 NAMESPACE = Column("Namespace", _at("metadata.namespace"))
 NAME = Column("Name", _at("metadata.name"))
 AGE = Column("Age", _age)
@@ -99,6 +107,7 @@ _PENDING = Column("Pending Workloads", _at("status.pendingWorkloads", 0))
 _ADMITTED = Column("Admitted Workloads", _at("status.admittedWorkloads", 0))
 _STATUS = Column("Status", _condition("Active", "reason"), wide=True)
 _VALUE = Column("Value", _at("value"))
+_LOANS = Column("Borrowed", _loans("borrowed"), wide=True), Column("Lent", _loans("lent"), wide=True)
 
 COLUMNS: dict[str, list[Column]] = {
     "ClusterQueue": [
@@ -108,9 +117,14 @@ COLUMNS: dict[str, list[Column]] = {
         _ADMITTED._replace(wide=True),
         _STATUS,
         Column("Reserved/Quota", _quota, wide=True),
+        *_LOANS,
     ],
     "LocalQueue": [Column("ClusterQueue", _at("spec.clusterQueue")), _PENDING, _ADMITTED, _STATUS],
-    "Cohort": [Column("Parent", _at("spec.parentName"))],
+    "Cohort": [
+        Column("Parent", _at("spec.parentName")),
+        *_LOANS,
+        Column("Own Lent", _loans("lentOfItsOwn"), wide=True),
+    ],
     "WorkloadPriorityClass": [_VALUE],
     "PriorityClass": [_VALUE],
     "Workload": [

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.config.process_settings import is_loopback
+from tidegate.workers.dashboard.output import OutputPolicy
 
 MIN_TOKEN_LENGTH = 16
 
@@ -30,10 +31,18 @@ class Access:
     open_to_all: bool = False
     """It was told to listen off loopback without a token."""
     allowed_hosts: tuple[str, ...] = ()
+    shows_all_output: bool = False
+
+    @property
+    def output_policy(self) -> OutputPolicy:
+        """Without a token, anyone on the machine or the network is a visitor."""
+        return "none" if self.token is None else "all" if self.shows_all_output else "own"
 
     def check(self, host: str) -> None:
         """Raises unless it is safe to listen on `host`."""
         if self.token is None:
+            if self.shows_all_output:
+                raise TidegateError("--all-output needs a token: set TIDEGATE_DASHBOARD_TOKEN or give --token-file")
             if not (self.open_to_all or is_loopback(host)):
                 raise TidegateError(
                     f"anyone who can reach {host or 'this machine'} could read every queue and workload. "

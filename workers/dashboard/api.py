@@ -94,7 +94,7 @@ def _workload(follower: Follower, query: Query) -> Json:
         if isinstance(array := state.named(key), Array):
             whole = explain_array(state, array, state.now)
             whole.array = None  # The record is the state's own, which changes once the lock is released.
-            page = {"array": workloads.array_detail(state, array), "explanation": whole, "isArray": True}
+            page: Json = {"array": workloads.array_detail(state, array), "explanation": whole, "isArray": True}
             subject = copy(state.workloads.get(f"{array.namespace}/{whole.member}"))
         else:
             page, subject = _workload_page(follower, state, key)

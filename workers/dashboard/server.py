@@ -30,7 +30,7 @@ def run_dashboard(store: Store, host: str, port: int, access: Access, announce: 
     access.check(host)
     # A full collection walks the whole backlog. At the default threshold, every other explanation sets one off.
     gc.set_threshold(50_000)
-    asyncio.run(_serve(Follower(store), host, port, access, announce))
+    asyncio.run(_serve(Follower(store, access.output_policy), host, port, access, announce))
 
 
 async def _serve(follower: Follower, host: str, port: int, access: Access, announce: Callable[[str], None]) -> None:

@@ -31,8 +31,11 @@ from tidegate.cli.shared.output import echo
     metavar="NAME",
     help="Without a token, answer to this host name too, besides localhost and IP addresses. May be repeated.",
 )
+@click.option("--all-output", is_flag=True, help="Show the end of everyone's failed commands, and not only of yours.")
 @log_level_option
-def dashboard(host: str, port: int, token_file: Path | None, no_token: bool, allowed_hosts: tuple[str, ...]) -> None:
+def dashboard(
+    host: str, port: int, token_file: Path | None, no_token: bool, allowed_hosts: tuple[str, ...], all_output: bool
+) -> None:
     """Serve a live, read-only web page of queues and workloads.
 
     \b
@@ -45,5 +48,5 @@ def dashboard(host: str, port: int, token_file: Path | None, no_token: bool, all
     from tidegate.workers.dashboard.server import run_dashboard
 
     token = token_file.read_text("utf-8-sig", "replace") if token_file else os.environ.get("TIDEGATE_DASHBOARD_TOKEN")
-    access = Access(token and token.strip(), no_token, allowed_hosts)
+    access = Access(token and token.strip(), no_token, allowed_hosts, all_output)
     run_dashboard(Store.open(*target()), host, port, access, lambda url: echo(f"Dashboard: {url}"))

@@ -83,7 +83,7 @@ def get(
         print_users(names, output, show_headers=not no_headers)
         return
     queries = queries_of(resources, namespace, all_namespaces, selector, limit)
-    queries = [query._replace(in_outline=output in (None, "name")) for query in queries]
+    queries = [query._replace(in_outline=output in (None, "name"), with_loans=output == "wide") for query in queries]
     if watch and len(queries) > 1:
         raise click.UsageError("--watch follows one kind")
     session = _session(at, archive, watch=watch)

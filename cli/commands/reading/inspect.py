@@ -54,6 +54,7 @@ def inspect(
       tidegate inspect workload train-1 -n vision
     """
     queries = queries_of(resources, namespace, all_namespaces, selector, _MOST_WORKLOADS)
+    queries = [query._replace(with_loans=not output) for query in queries]
     session = open_session()
     warn_if_leaderless(session)
     listings = fetch_all(session, queries)

@@ -12,12 +12,10 @@ from tidegate.engine.state.state import Base, State
 
 
 def add_loans(session: Session, shown: Sequence[Json]) -> None:
-    """Each ClusterQueue and Cohort that borrows or lends gets `status.loans`."""
-    if not (wanted := [each for each in shown if each["kind"] in ("ClusterQueue", "Cohort")]):
-        return
+    """Each of these ClusterQueues or Cohorts that borrows or lends gets `status.loans`."""
     state = _quotas_in_use(session)
     measure = cache(lambda root: measure_tree(state, root))
-    for found in wanted:
+    for found in shown:
         scope = (state.cohorts if found["kind"] == "Cohort" else state.queues).get(found["metadata"]["name"])
         loans = [loan for use in measure(scope.tree.root)[scope].values() if (loan := _loan(use))] if scope else []
         if loans:

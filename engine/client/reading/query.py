@@ -30,10 +30,23 @@ class Query(NamedTuple):
     limit: int = 0
     in_outline: bool = False
     """Whether `workload_outline` says enough."""
+    with_loans: bool = False
+    """Whether queues and cohorts say what they lend. Only for display: a cluster would refuse the extra field."""
     owner: OwnerFilter | None = None
 
     def fetch(self, session: Session, if_long: Notice | None = None) -> Listing:
         """Raises if a name that was given is missing."""
+        listing = self._fetch(session, if_long)
+        return listing._replace(objects=self._completed(session, listing.objects))
+
+    def _completed(self, session: Session, objects: list[Json]) -> list[Json]:
+        if self.with_loans and self.kind.kind in ("ClusterQueue", "Cohort"):
+            from tidegate.engine.client.reading.loans import add_loans  # The fold takes a while to import.
+
+            add_loans(session, objects)
+        return objects
+
+    def _fetch(self, session: Session, if_long: Notice | None) -> Listing:
         namespace = self.namespace or ""
         if self.kind != WORKLOAD:
             if self.names and (namespace or not self.kind.namespaced) and self.selector == LabelSelector():
@@ -63,7 +76,8 @@ class Query(NamedTuple):
                 yield self._objects(session, [each for each in changed if self._wants(each) and self._is_owned(each)])
             else:
                 objects = lookup.list_objects(session, self.kind, self.namespace, self.selector)
-                yield [found for found in objects if not self.names or found["metadata"]["name"] in self.names]
+                named = [found for found in objects if not self.names or found["metadata"]["name"] in self.names]
+                yield self._completed(session, named)
 
     def _objects(self, session: Session, workloads: Sequence[Workload]) -> list[Json]:
         if self.in_outline:

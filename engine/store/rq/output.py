@@ -56,6 +56,10 @@ class Outputs:
         del data[:-MAX_OUTPUT_BYTES]
         return Piece(bytes(data), end, end - offset - len(data))
 
+    def tail(self, run_id: str, most_bytes: int) -> bytes:
+        last = self._redis.xrevrange(self.key(run_id), count=1)
+        return self.read(run_id, max(0, id_order(last[0][0].decode())[0] - most_bytes)).data if last else b""
+
     def save_result(self, run_id: str, result: bytes, ttl_s: int) -> bool:
         """False if Redis has no room for it."""
         try:

@@ -261,3 +261,23 @@ def test_a_workload_is_deactivated_and_activated(team):
         "attempt 2\n",
         "attempt 1\n",
     ]
+
+
+def test_what_is_lent_adds_up_to_what_is_borrowed(team):
+    name = team.name
+    members = [each for n, cpu in enumerate((0, 1, 1)) for each in queue(f"{name}-{n}", cpu, cohortName=name)]
+    cohort = manifest("Cohort", name, spec={"resourceGroups": queue("x", 2)[0]["spec"]["resourceGroups"]})
+    team.cli(
+        "apply", "-f", "-", stdin=json.dumps([each for each in (cohort, *members) if each["kind"] != "LocalQueue"])
+    )
+    team.client.apply(local_queue("borrower", f"{name}-0"))
+    team.cli("submit", "-q", "borrower", "--cpu", 2)
+    rows = team.cli("get", "cq", *(f"{name}-{n}" for n in range(3)), "-o", "wide").stdout.splitlines()
+    borrowed, lent = (rows[0].index(header) for header in ("BORROWED", "LENT"))
+    assert [(row[borrowed:lent].strip(), row[lent:]) for row in rows[1:]] == [
+        ("default cpu 2", ""),
+        *[("", "default cpu 500m")] * 2,
+    ]
+    assert team.cli("get", "cohort", name, "-o", "wide").stdout.rstrip().endswith("default cpu 1")
+    assert "Lent Of Its Own:  1" in team.cli("inspect", "cohort", name).stdout
+    assert "loans" not in team.json("get", "cq", f"{name}-1")["status"]

@@ -14,11 +14,15 @@ const WAITING = ["Pending", "Deactivated"];
 const EXIT_CODES = { 126: "its program could not be run", 127: "its program was not found" };
 const EVENT_STATUSES = { Admitted: "Admitted", Adopted: "Admitted", Reserved: "Reserved", Evicted: "Evicting", Retried: "Failed", Deactivated: "Deactivated" };
 
-function spans({ createdAt, attempts, finishedAt, deletedAt }, now) {
+function spans({ createdAt, attempts, entries, finishedAt, deletedAt }, now) {
   const end = finishedAt ?? deletedAt ?? now;
   const changes = [["Pending", attempts[0]?.queuedAt ?? createdAt], ...attempts.flatMap((attempt) => [
     ["Reserved", attempt.reservedAt], ["Admitted", attempt.admittedAt], ["Evicting", attempt.evictedAt], ["Pending", attempt.endedAt],
   ])].filter(([, at]) => at);
+  const switched = entries.findLast(({ type }) => ["Activated", "Deactivated"].includes(type));
+  if (switched?.type === "Deactivated" && changes.at(-1)[0] === "Pending") {
+    changes.push(["Deactivated", Math.max(switched.at, changes.at(-1)[1])]);
+  }
   return changes
     .map(([state, at], index) => ({ state, length: (changes[index + 1]?.[1] ?? end) - at }))
     .filter(({ length }) => length > 0);
