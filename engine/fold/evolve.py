@@ -38,6 +38,8 @@ _OUTSIDE_CHANGES = frozenset(
 _WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed}
 """After these, a workload that failed to start might succeed."""
 
+_RESIZING = frozenset({facts.Submitted, facts.Updated, facts.Finished, facts.Removed, facts.Expired})
+
 
 def evolve(state: State, event: Event) -> None:
     """Call `refresh_trees` before reading queues' quota or activity."""
@@ -53,6 +55,9 @@ def evolve(state: State, event: Event) -> None:
         _change(state, event, state.workloads[event.workload])
     else:
         _evolve_base(state, event)
+    if state.footprints and type(fact) in _RESIZING:
+        for key in fact.workloads if type(fact) is facts.Expired else (event.workload,):
+            state.footprints.put(key, state.workloads.get(key))
 
 
 def fold(events: Iterable[Event], state: State | None = None) -> State:

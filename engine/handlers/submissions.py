@@ -6,6 +6,7 @@ import msgspec
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import arrays, lifecycle
+from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
@@ -28,8 +29,10 @@ from tidegate.engine.protocol.submit_forms import (
 )
 from tidegate.engine.protocol.users import payload_reference
 from tidegate.engine.rules.priority import set_priority
+from tidegate.engine.state.footprints import record_bytes
 from tidegate.engine.state.state import State
 
+_TIE_BYTES = 200
 _YEAR_10000_MS = 253_402_300_800_000
 
 
@@ -56,17 +59,21 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     limit = state.base.configuration.tidegate.limits.pending_per_queue
     if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
         raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+    payload = b"" if command.payload is None else msgspec.json.encode(command.payload)
+    if payload:
+        # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
+        salt = source.login.password_hash.encode() if source.login else b""
+        spec.payload, spec.payload_bytes = payload_reference(spec.login, digest(salt + payload)), len(payload)
+    if (limit := namespace_limit(state)) and not isinstance(command, Adopt):
+        make_room(decision, limit, spec, None)
+        if spec.after and not spec.owner:  # A parent may have been among those that made room.
+            _check_parents(state, spec)
     if state.dependents:
         lifecycle.tell_children(decision, known or state.find(spec.alias))
     if command.array:
         arrays.enrol(decision, spec, command.array)
-    if command.payload is not None:
-        payload = msgspec.json.encode(command.payload)
-        # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
-        salt = source.login.password_hash.encode() if source.login else b""
-        spec.payload = payload_reference(spec.login, digest(salt + payload))
-        if spec.payload not in state.payload_users:
-            decision.payloads[spec.payload] = payload
+    if payload and spec.payload not in state.payload_users:
+        decision.payloads[spec.payload] = payload
     decision.emit(spec, key)
 
     queue = local.queue.object if local and local.queue else None
@@ -217,6 +224,11 @@ def update(decision: Decision, workload: Workload, command: Update) -> None:
             if getattr(changed, field) != getattr(workload, field):
                 raise InvalidError(name, "cannot change while the workload holds quota")
     _update_priority(decision.state, workload, changed, command)
+    # Stopping a workload, and tying an admitted one to its Job, must always be possible.
+    is_needed = command.active is False or (workload.holds_quota and command.annotations is not None)
+    if (limit := namespace_limit(decision.state)) and changed != recast(workload, facts.Updated):  # noqa: SIM102
+        if not is_needed or record_bytes(changed) - record_bytes(workload) > _TIE_BYTES:
+            make_room(decision, limit, changed, workload)
 
     if workload.reclaimable and _counts(changed.pod_sets) != _counts(workload.pod_sets):
         # Reclaimed pods were counted against the old sizes. Kept, they could leave running pods without quota.

@@ -171,6 +171,7 @@ class WorkloadSpec(Record):
     retries: int = 0
     inbox: Inbox = "submissions"
     array: Membership | None = None
+    payload_bytes: int = 0
     user: str = ""
     """The person who owns it. Empty if its sender did not say, as for a job in a cluster."""
     user_proven: bool = False

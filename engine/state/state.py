@@ -12,6 +12,7 @@ from tidegate.engine.protocol.arrays import Array, Work, newest
 from tidegate.engine.protocol.records import Dependency, Record, Workload, workload_key
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.arrays import ArrayIndex
+from tidegate.engine.state.footprints import Footprints
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.stale import Stale
@@ -61,6 +62,9 @@ class State:
         self.workloads: dict[str, Workload] = {}
         self.now = 0
         """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
+        self.max_memory_bytes = 0
+        """Redis's `maxmemory`, which the leader sets. 0 for no limit."""
+        self.footprints: Footprints | None = None
         self.keeps_totals = True
         """Whether the fold keeps the tallies, the census and the ledger, on which no decision depends."""
         self.frozen: dict[str, Workload] = {}

@@ -9,6 +9,8 @@ from tidegate.engine.store.store import Store
 
 CROWDED = 0.85
 """The share of `maxmemory` from which no new workload is taken."""
+_TIGHT = 0.7
+"""The share from which the log and the inboxes keep no more than they must."""
 
 _CHECK_EVERY_MS = 250
 _CHECK_EVERY_BYTES = 64 * 1024
@@ -43,7 +45,8 @@ class Gauge:
         self._store = store
         self._checked_at = self._added_bytes = 0
         self._check_after_bytes = _CHECK_EVERY_BYTES
-        self.is_crowded = False
+        self.is_crowded = self.is_tight = False
+        self.max_bytes = 0
 
     def update(self, entries: list[InboxEntry], now: int) -> None:
         self._added_bytes += sum(len(each.data) for each in entries) + _BYTES_PER_COMMAND * len(entries)
@@ -53,5 +56,6 @@ class Gauge:
             memory = memory_of(self._store)
             self.is_crowded = memory is not None and memory.is_crowded
             self._checked_at, self._added_bytes = now, 0
-            has_limit = memory is not None and memory.max_bytes > 0
-            self._check_after_bytes = _CHECK_EVERY_BYTES if has_limit else _CHECK_WITHOUT_LIMIT_BYTES
+            self.max_bytes = memory.max_bytes if memory else 0
+            self.is_tight = memory is not None and 0 < memory.max_bytes * _TIGHT <= memory.used_bytes
+            self._check_after_bytes = _CHECK_EVERY_BYTES if self.max_bytes else _CHECK_WITHOUT_LIMIT_BYTES

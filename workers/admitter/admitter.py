@@ -208,7 +208,7 @@ class Admitter:
                 self._commit(term, batch)
             else:
                 self._commit_in_a_row(term, batch)
-        self._with_lease(lambda: term.upkeep.advance(term.now, term.redis_ms, term.is_idle, term.gauge.is_crowded))
+        self._with_lease(lambda: term.upkeep.advance(term.now, term.redis_ms, term.is_idle, term.gauge.is_tight))
         if term.is_idle:
             self._last_pause_s = 0
 
@@ -242,6 +242,7 @@ class Admitter:
     def _decide(self, term: Term, entries: list[InboxEntry]) -> Batch:
         self._is_ahead, began = True, time.perf_counter()
         overlaps = term.uncommitted is not None
+        self.replica.state.max_memory_bytes = term.gauge.max_bytes
         cursors = term.writer.cursors | (term.uncommitted.cursors if term.uncommitted else {})
         heard_until = partial(term.writer.arrivals.heard_until, cursors)
         decision = decide(self.replica.state, self._quarantine.watch(entries, overlaps=overlaps), term.now, heard_until)

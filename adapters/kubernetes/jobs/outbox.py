@@ -5,8 +5,9 @@ them once, and finds out which were rejected.
 """
 
 import asyncio
+import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from tidegate.engine.protocol.commands import AnyCommand, encode_command
 from tidegate.engine.store.inbox import LostError, NotSettledError, Receipt
@@ -15,6 +16,8 @@ from tidegate.engine.store.store import Store
 log = logging.getLogger(__name__)
 
 _CHUNK = 500
+_CHUNK_BYTES = 2 * 2**20
+_PATIENCE_S = 5
 
 
 class Outbox:
@@ -26,6 +29,7 @@ class Outbox:
         self._digests: dict[str, int] = {}
         self._unsettled: list[tuple[Receipt, list[str]]] = []
         self._redis_failed = False
+        self._unread_bytes = 0
 
     @property
     def is_settled(self) -> bool:
@@ -42,14 +46,18 @@ class Outbox:
 
     async def send(self, commands: Sequence[tuple[str, AnyCommand]]) -> None:
         """Each command comes with the key of what it is about."""
-        for start in range(0, len(commands), _CHUNK):
-            chunk = commands[start : start + _CHUNK]
+        for chunk, size in _chunks(commands):
             try:
                 receipt = await asyncio.to_thread(self._store.inboxes.send, [each for _, each in chunk], "control")
             except Exception:
                 self._digests.clear()
                 raise
             self._unsettled.append((receipt, [key for key, _ in chunk]))
+            self._unread_bytes += size
+            if self._unread_bytes >= _CHUNK_BYTES:  # Large jobs would fill Redis before the engine could refuse them.
+                self._unread_bytes = 0
+                with contextlib.suppress(NotSettledError):
+                    await asyncio.to_thread(self._store.inboxes.rejections, receipt, _PATIENCE_S)
 
     def allow_repeats(self, *, log_is_new: bool = False) -> None:
         """Lets earlier commands be sent again, unless some are still waiting for an admitter to read them."""
@@ -77,6 +85,8 @@ class Outbox:
             return
         if self._unsettled[:1] == sent[:1]:
             del self._unsettled[: len(sent)]
+        if not self._unsettled:
+            self._unread_bytes = 0
         if in_doubt:
             self._redis_failed = False
             self._digests.clear()
@@ -85,3 +95,13 @@ class Outbox:
         for position, message in rejected.items():
             log.warning("the engine refused %s: %s", keys[position], message)
             self._on_rejected(keys[position], message)
+
+
+def _chunks(commands: Sequence[tuple[str, AnyCommand]]) -> Iterator[tuple[Sequence[tuple[str, AnyCommand]], int]]:
+    """Each with its size in bytes."""
+    start = size = 0
+    for end, (_, command) in enumerate(commands, start=1):
+        size += len(encode_command(command))
+        if end - start == _CHUNK or size >= _CHUNK_BYTES or end == len(commands):
+            yield commands[start:end], size
+            start, size = end, 0

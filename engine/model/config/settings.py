@@ -1,5 +1,9 @@
 """Our own settings, under the `tidegate:` key of Kueue's Configuration. docs/configuration.md lists each one."""
 
+from typing import Annotated
+
+from msgspec import Meta
+
 from tidegate.engine.model.basics.base import Count, Positive, Strict
 from tidegate.engine.model.basics.duration import Duration
 from tidegate.engine.model.config.job_kinds import JobKind
@@ -20,6 +24,8 @@ class Retention(Section, frozen=True, kw_only=True):
 
 class Limits(Section, frozen=True, kw_only=True):
     pending_per_queue: Positive = 2_000_000
+    bytes_per_namespace: Annotated[int, Meta(ge=0)] | None = None
+    """None for a tenth of Redis's `maxmemory`, and 0 for no limit."""
 
 
 class SchedulerSettings(Section, frozen=True, kw_only=True):

@@ -42,7 +42,7 @@ class Upkeep:
         self._credit = 0.0
         self._now = self._round_at = self._inboxes_at = self._archive_retry_at = 0
         self._seq = state.base.seq
-        self._is_crowded = False
+        self._is_tight = False
         self._trimmed_to: dict[str, str] = {}
         """For each inbox, the cursor up to which nothing is left."""
         self._login_keeper, self._logins_at = LoginKeeper(store), 0
@@ -53,10 +53,10 @@ class Upkeep:
     def is_busy(self) -> bool:
         return self._job is not None
 
-    def advance(self, now: int, redis_ms: int, is_idle: bool, is_crowded: bool) -> None:
+    def advance(self, now: int, redis_ms: int, is_idle: bool, is_tight: bool) -> None:
         earned = (self._state.base.seq - self._seq) / _EVENTS_PER_STEP + max(0, now - self._now) / _MS_PER_STEP
-        self._now, self._seq, self._is_crowded = now, self._state.base.seq, is_crowded
-        if is_crowded or abs(now - self._inboxes_at) >= _ROUND_MS or LAST_ID in self._writer.cursors.values():
+        self._now, self._seq, self._is_tight = now, self._state.base.seq, is_tight
+        if is_tight or abs(now - self._inboxes_at) >= _ROUND_MS or LAST_ID in self._writer.cursors.values():
             self._trim_inboxes(redis_ms)
         if abs(now - self._logins_at) >= _ROUND_MS:
             self._login_keeper.check(self._writer.logins_version)
@@ -79,7 +79,7 @@ class Upkeep:
 
     def _round(self) -> Generator[None, None, None]:
         state, snapshots = self._state, self._store.snapshots
-        window = Window.of(state.configuration.tidegate.retention, self._is_crowded)
+        window = Window.of(state.configuration.tidegate.retention, self._is_tight)
         usable, present = snapshots.usable(), Snapshot(self._now, state.base.seq, 0)
         is_idle = self._now - state.base.at >= _IDLE_AFTER_MS
         if not usable or is_snapshot_due(window, usable[-1], present, len(state.workloads), is_idle):
@@ -130,7 +130,7 @@ class Upkeep:
     def _trim_inboxes(self, redis_ms: int) -> None:
         """Commands that were read are kept for a few seconds, only so that people can inspect them."""
         self._inboxes_at = self._now
-        window = Window.of(self._state.configuration.tidegate.retention, self._is_crowded)
+        window = Window.of(self._state.configuration.tidegate.retention, self._is_tight)
         old_ms = redis_ms - min(window.ms, _KEEP_COMMANDS_MS)
         for inbox in self._writer.cursors:
             if self._writer.cursors[inbox] == LAST_ID:
@@ -139,7 +139,7 @@ class Upkeep:
                 continue
             time_ms, number = id_order(cursor)
             first_unread = f"{time_ms}-{number + 1}" if number + 1 < 2**64 else f"{time_ms + 1}-0"
-            is_recent = old_ms <= time_ms <= redis_ms and not self._is_crowded
+            is_recent = old_ms <= time_ms <= redis_ms and not self._is_tight
             if self._trim(self._store.keys.inbox(inbox), f"{old_ms}-0" if is_recent else first_unread):
                 self._inboxes_at = 0
             elif not is_recent:

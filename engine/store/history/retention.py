@@ -22,9 +22,9 @@ class Window(NamedTuple):
     events: int
 
     @classmethod
-    def of(cls, retention: Retention, is_crowded: bool) -> "Window":
+    def of(cls, retention: Retention, is_tight: bool) -> "Window":
         if retention.events is None:
-            return cls(DEFAULT_MS, 0 if is_crowded else DEFAULT_EVENTS)
+            return cls(DEFAULT_MS, 0 if is_tight else DEFAULT_EVENTS)
         return cls(duration_ms(retention.events), 0)
 
     def are_apart(self, earlier: Snapshot, later: Snapshot) -> bool:
