@@ -53,3 +53,12 @@ def role_binding(name: str, cluster_role: str, user: str) -> Json:
         "roleRef": {"apiGroup": group, "kind": "ClusterRole", "name": cluster_role},
         "subjects": [{"apiGroup": group, "kind": "User", "name": user}],
     }
+
+
+def schemaless_crd(api_version: str, kind: str, plural: str) -> Json:
+    group, _, name = api_version.partition("/")
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    version = {"name": name, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]}
+    header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
+    return {**header, "metadata": {"name": f"{plural}.{group}"}, "spec": spec}

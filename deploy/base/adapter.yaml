@@ -19,7 +19,7 @@ spec:
         app.kubernetes.io/name: tidegate
         app.kubernetes.io/component: adapter
       annotations:
-        tidegate/config-digest: sha256-8de9425c5f98a932
+        tidegate/config-digest: sha256-f67fa20dd01a2522
     spec:
       automountServiceAccountToken: true
       enableServiceLinks: false

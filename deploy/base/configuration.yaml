@@ -14,7 +14,6 @@ data:
     integrations:
       frameworks:
       - batch/job
-      - pod
       - deployment
       - statefulset
       - jobset.x-k8s.io/jobset
@@ -26,6 +25,7 @@ data:
       - kubeflow.org/xgboostjob
       - ray.io/raycluster
       - ray.io/rayjob
+      - pod
 ---
 apiVersion: v1
 kind: Secret

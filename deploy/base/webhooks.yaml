@@ -1327,22 +1327,18 @@ webhooks:
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
       "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
-      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
-      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
       "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -1398,22 +1394,18 @@ webhooks:
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
       "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
-      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
-      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
       "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1457,16 +1449,11 @@ webhooks:
       || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: managed
-    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
-      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (oldObject != null &&
-      oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
-      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
-      != oldObject.metadata.?labels[?key])))'
+    expression: object.metadata.?annotations[?'kueue.x-k8s.io/pod-suspending-parent'].hasValue() || object.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()
+      || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (oldObject != null &&
+      oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
+      || object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload']
+      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])))
   - name: concerned
     expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (request.operation ==
@@ -1480,26 +1467,65 @@ webhooks:
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
       "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
-      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
+      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true) && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload''] || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key]
-      != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments",
+      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
       "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
   timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: child-jobs.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /child-job
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: has-a-parent
+    expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 1
   admissionReviewVersions:
   - v1
   reinvocationPolicy: Never
@@ -1814,5 +1840,131 @@ webhooks:
   failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 1
+  admissionReviewVersions:
+  - v1
+- name: child-deletions.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /child-deletion
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - DELETE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: by-a-tenant
+    expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
+      !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
+      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
   admissionReviewVersions:
   - v1

@@ -3,7 +3,6 @@
 from tests.support.tenant import QUEUE
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kube.resources import Resource
-from tidegate.adapters.kubernetes.webhook.registrar import CRDS
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tools import sample_manifests as samples
 
@@ -11,16 +10,7 @@ CUSTOM = {each.kind: Resource(each.api_version, each.kind, each.plural) for each
 
 
 def crd(resource):
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    version = {"name": resource.api_version.partition("/")[2], "served": True, "storage": True}
-    spec = {
-        "group": resource.group,
-        "scope": "Namespaced",
-        "names": {"kind": resource.kind, "plural": resource.plural},
-        "versions": [{**version, "schema": schema, "subresources": {"status": {}}}],
-    }
-    metadata = {"name": f"{resource.plural}.{resource.group}"}
-    return {"apiVersion": CRDS.api_version, "kind": CRDS.kind, "metadata": metadata, "spec": spec}
+    return samples.schemaless_crd(*resource[:3])
 
 
 def manifest(resource, name, spec, queue=QUEUE, **metadata):

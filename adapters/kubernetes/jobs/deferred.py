@@ -10,7 +10,7 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming, size_of
-from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob
+from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob, replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.start import creation_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
@@ -135,4 +135,6 @@ def _job_for(record: Workload, manifest: Json, signer: Signer) -> Json:
         for label in BatchJob.controller_labels:
             job_labels.pop(label, None)
             dig(spec, "template", "metadata", "labels", default={}).pop(label, None)
-    return {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": spec}
+    job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": metadata, "spec": spec}
+    replace_only_ended_pods(job)
+    return job

@@ -15,7 +15,7 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tidegate.adapters.kubernetes.kube.started_pods import StartedPod, StartedPods
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.protocol.commands import Delete, Finish, Release
@@ -109,13 +109,24 @@ class Leftovers:
             return wait.since if is_evicted else wait.since + job.keeps_pods_s + self._timeout_s
         return wait.since + self._timeout_s
 
+    def _has_lost_its_job(self, pod: StartedPod) -> bool:
+        """The Job controller removes no pods for a Job that does not exist, or that a finalizer keeps from going."""
+        owner = pod.controller
+        if owner is None or owner.api_version != JOBS.api_version:
+            return False
+        finder = self._scope.finder_for(owner.api_version, owner.kind)
+        job = finder.job_named(pod.namespace, owner.name) if finder else None
+        return job is None or job.metadata.uid != owner.uid or job.deleting
+
     def _remove(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
         job = observed.job
+        removals: list[Write | None] = []
+        unattended = pods
         if isinstance(job, SuspendableJob) and not job.deleting:
-            removal = job.removal_of(pods)
-        else:
-            removal = together(deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in pods)
-        if removal:
+            unattended = [pod for pod in pods if self._has_lost_its_job(pod)]
+            removals.append(job.removal_of([pod for pod in pods if pod not in unattended]))
+        removals += (deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in unattended)
+        if removal := together(filter(None, removals)):
             plan.write = partial(_noting_the_time, removal, wait)
             listed = ", ".join(pod.name for pod in pods[:10])
             plan.notice = Notice("LeftoverPodsDeleted", f"It no longer runs, and these pods still did: {listed}")

@@ -18,6 +18,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import is_subdomain
 
+_STARTED_POD_MARKS = (("labels", labels.POD_SET), ("annotations", labels.WORKLOAD))
 _ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
 
 
@@ -52,6 +53,9 @@ class ChildReview:
         has_owner = self._scope.maker_of(obj) is not None and await self._parent(obj) is not None
         return has_owner and await self._is_by_operator_of(obj)
 
+    async def has_queued_ancestor(self) -> bool:
+        return await self._ancestor(self._review.obj) is not None
+
     async def runs_on_an_owners_quota(self) -> bool:
         """For a new Pod, which cannot be stopped and started later as a job can."""
         obj = self._review.obj
@@ -61,16 +65,36 @@ class ChildReview:
         return ancestor is not None and ancestor.is_running and await self._is_by_operator_of(obj)
 
     async def check_pod_stays_with_its_job(self) -> None:
-        """Its controller would replace a Pod that it no longer owns or selects, and both would run."""
+        """Quota is held for a Pod by its marks and its owner, even after its job has gone.
+
+        Its other labels matter too: its controller would replace a Pod that it no longer selects, and both would run.
+        """
         obj, old = self._review.obj, self._review.old or {}
-        lost = dig(old, "metadata", "labels", default={}).items() - dig(obj, "metadata", "labels", default={}).items()
-        fields = [f"metadata.labels[{key}]" for key, _ in sorted(lost)]
-        if _controller(old) != _controller(obj):
-            fields.append("metadata.ownerReferences")
-        if len({dig(each, "metadata", "annotations", labels.WORKLOAD) for each in (old, obj)}) > 1:
-            fields.append(f"metadata.annotations[{labels.WORKLOAD}]")  # Its quota is held for as long as it has this.
-        if fields and await self._ancestor(old):
-            await self._refuse_tenant(old, fields[0])
+        if not all(dig(old, "metadata", *mark) for mark in _STARTED_POD_MARKS):
+            return
+        if dig(old, "status", "phase") in ("Succeeded", "Failed"):
+            return
+        for part, key in _STARTED_POD_MARKS:
+            if dig(old, "metadata", part, key) != dig(obj, "metadata", part, key):
+                raise InvalidError(f"metadata.{part}[{key}]", "cannot be changed while the Pod runs on its job's quota")
+        is_of_a_job = self._scope.maker_of(old) or self._scope.owned_by_external_framework(old)
+        if is_of_a_job and _controller(old) != _controller(obj):
+            await self._refuse_tenant(old, "metadata.ownerReferences")
+        lost = old["metadata"]["labels"].items() - obj["metadata"]["labels"].items()
+        if lost and await self._ancestor(old):
+            await self._refuse_tenant(old, f"metadata.labels[{min(lost)[0]}]")
+
+    async def check_deletion(self) -> None:
+        """Its operator would make another at once, whose pods would run beside those of this one."""
+        obj = self._review.obj
+        finder = self._scope.finder_for(obj["apiVersion"], obj["kind"])
+        job = finder.job_of(obj) if finder else None
+        if job is None or job.note or job.ending() or job.deleting or not job.running:
+            return
+        top = await self._ancestor(obj)
+        if top and top.job and top.is_running and not top.job.deleting and not await self._is_by_operator_of(obj):
+            problem = f"it runs on the quota of its {top.job.resource.kind} {top.job.metadata.name}"
+            raise InvalidError("", f"{problem}: delete or stop that, or delete single pods")
 
     async def is_left_to_its_operator(self) -> bool:
         """Whether it is part of a queued job, and so gets no review of its own."""

@@ -20,6 +20,7 @@ from tidegate.engine.model.basics.errors import InvalidError, convert_without_nu
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.manifests import check_gates_update
 from tidegate.engine.model.objects.workloads import check_job_metadata, prebuilt_workload_name
+from tidegate.engine.protocol.submit_forms import check_our_annotations, dependencies
 
 DEFAULT_QUEUE = "default"
 
@@ -94,10 +95,26 @@ def guard_annotations(review: Review, *, was_claimed: bool) -> None:
             raise InvalidError(f"metadata.annotations[{key}]", "only Tidegate may add, change or remove it")
 
 
+def check_our_names(review: Review) -> None:
+    """Refuses a `tidegate/` annotation that would do nothing. One that the object already had may stay."""
+
+    def changed(part: str) -> dict[str, str]:
+        now, before = (dig(each, "metadata", part, default={}) for each in (review.obj, review.old))
+        return {key: value for key, value in now.items() if before.get(key) != value}
+
+    annotations = changed("annotations")
+    check_our_annotations(annotations, changed("labels"), "kubernetes", "metadata")
+    try:
+        dependencies(annotations)
+    except InvalidError as error:
+        raise error.under("metadata") from None
+
+
 async def check_labels(context: ReviewContext, review: Review, *, was_suspended: bool, suspended: bool) -> None:
     """The labels' values, and which of them may change while the job runs."""
     new = convert_without_nulls(review.obj["metadata"], ObjectMeta)
     check_job_metadata(new)
+    check_our_names(review)
     if review.old is None:
         return
     old = convert_without_nulls(review.old["metadata"], ObjectMeta)

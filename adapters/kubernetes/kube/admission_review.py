@@ -14,7 +14,7 @@ from tidegate.engine.model.basics.errors import InvalidError, decode
 class Review:
     """A reviewer changes `obj` in place, adds `warnings`, or refuses by raising InvalidError."""
 
-    obj: Json
+    obj: Json  # on deletion, the object as it is
     old: Json | None  # None on creation
     dry_run: bool = False
     warnings: list[str] = field(default_factory=list)
@@ -27,6 +27,7 @@ Reviewer = Callable[[Review], Awaitable[None]]
 
 class _Request(msgspec.Struct, rename="camel"):
     uid: str
+    operation: str = ""
     namespace: str = ""
     object: msgspec.Raw = msgspec.Raw(b"{}")
     old_object: Json | None = None
@@ -41,7 +42,9 @@ class _AdmissionReview(msgspec.Struct):
 async def answer(body: bytes, reviewer: Reviewer) -> Json:
     """The AdmissionReview that replies to the one in `body`."""
     request = decode(body, _AdmissionReview).request
-    original, obj = (decode(bytes(request.object), dict) for _ in range(2))
+    is_deletion = request.operation == "DELETE"
+    text = msgspec.json.encode(request.old_object) if is_deletion else bytes(request.object)
+    original, obj = (decode(text, dict) for _ in range(2))
     if request.namespace:
         for each in (original, obj):
             each.setdefault("metadata", {}).setdefault("namespace", request.namespace)

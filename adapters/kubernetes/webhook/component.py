@@ -10,6 +10,8 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
@@ -19,6 +21,8 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.adapters.kubernetes.webhook.configurations import (
+    CHILD_DELETION_PATH,
+    CHILD_JOB_PATH,
     GUARD_PATH,
     VALIDATE_PATH,
     WARN_OF_KIND_PATH,
@@ -143,8 +147,15 @@ class WebhookServer:
 
     def _reviewers(self) -> dict[str, Reviewer]:
         jobs = {mutate_path(each.resource): partial(each.review, self._context) for each in self._integrations}
-        warnings = {WARN_PATH: _warn_of_unmanaged_namespace, WARN_OF_KIND_PATH: _warn_of_unqueued_kind}
-        return {**jobs, **warnings, VALIDATE_PATH: self._validate, GUARD_PATH: guard_workload}
+        return {
+            **jobs,
+            CHILD_JOB_PATH: partial(review_child_job, self._context),
+            CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
+            GUARD_PATH: guard_workload,
+            VALIDATE_PATH: self._validate,
+            WARN_PATH: _warn_of_unmanaged_namespace,
+            WARN_OF_KIND_PATH: _warn_of_unqueued_kind,
+        }
 
     async def _validate(self, review: Review) -> None:
         check_queue_object(review)

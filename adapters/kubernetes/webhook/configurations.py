@@ -10,12 +10,17 @@ from typing import NamedTuple
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED
+from tidegate.adapters.kubernetes.kinds.children.conditions import (
+    OWNERS_CHANGED,
+    OwnerConditions,
+    child_deletion_condition,
+)
+from tidegate.adapters.kubernetes.kinds.children.owners import has_operator
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
-from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource
+from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
 from tidegate.engine.model.config.configuration import Configuration
@@ -29,11 +34,13 @@ VALIDATE_PATH = "/validate"
 WARN_PATH = "/warn"
 WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
+CHILD_DELETION_PATH = "/child-deletion"
+CHILD_JOB_PATH = "/child-job"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
 _VALIDATED = ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"]
-_ONLY_WARNS = {"failurePolicy": "Ignore", "timeoutSeconds": 1}
+_FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 1}
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 _EDITED = " || ".join(
     ["request.operation == 'CREATE'"]
@@ -71,6 +78,7 @@ class Registration(NamedTuple):
         hooks = [
             _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
         ]
+        hooks += self._child_job_hooks()
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
@@ -78,7 +86,9 @@ class Registration(NamedTuple):
         rule = _rule(GROUP, "v1beta2", _VALIDATED, ["CREATE", "UPDATE"])
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
-        return _configuration(VALIDATING, [queues, *self._warning_hooks(), self._unqueued_kinds_hook()])
+        return _configuration(
+            VALIDATING, [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
+        )
 
     def _managed_namespaces(self) -> list[Json]:
         selector = self.config.managed_namespaces
@@ -108,13 +118,29 @@ class Registration(NamedTuple):
             rules = [_job_rule(resource, ["CREATE"])]
             yield self._hook(DEFAULT_QUEUE_PREFIX + name, path, rules, namespaces, "DoesNotExist")
 
+    def _kinds_with_operators(self) -> list[Resource]:
+        return [each.resource for each in self.integrations if has_operator(each.resource)]
+
+    def _child_deletion_hooks(self) -> Iterator[Json]:
+        if parents := self._kinds_with_operators():
+            rules = [_job_rule(each, ["DELETE"]) for each in (JOBS, *parents)]
+            hook = self._hook("child-deletions", CHILD_DELETION_PATH, rules, _selector(*self._managed_namespaces()))
+            yield hook | {"matchConditions": [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]}
+
+    def _child_job_hooks(self) -> Iterator[Json]:
+        """It fails open, so that a job which holds quota can go on while we are down."""
+        if parents := self._kinds_with_operators():
+            rules, managed = [_job_rule(JOBS, ["CREATE"])], _selector(*self._managed_namespaces())
+            hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed) | _FAILS_OPEN
+            yield _also(hook, "has-a-parent", OwnerConditions(parents).has_owner("object"))
+
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""
         rules = [_job_rule(kind.resource, ["CREATE"]) for kind in self.integrations]
         for number, requirement in enumerate(self._managed_namespaces(), 1):
             outside = _selector(requirement | {"operator": _OPPOSITES[requirement["operator"]]})
             hook = self._hook(f"unmanaged-namespace-{number}", WARN_PATH, rules, outside, "Exists")
-            yield hook | _ONLY_WARNS
+            yield hook | _FAILS_OPEN
 
     def _unqueued_kinds_hook(self) -> Json:
         """For an object that gets a queue label although its kind is not queued, unless a controller made it."""
@@ -124,7 +150,7 @@ class Registration(NamedTuple):
             f"(oldObject == null || !oldObject.metadata.?labels[?'{QUEUE_NAME}'].hasValue())"
             " && !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))"
         )
-        return _also(hook, "newly-labelled", is_newly_labelled) | _ONLY_WARNS
+        return _also(hook, "newly-labelled", is_newly_labelled) | _FAILS_OPEN
 
     def _hook(self, name: str, path: str, rules: list[Json], namespaces: Json | None = None, label: str = "") -> Json:
         # Outside a cluster the adapter often shares its user with kubectl, so the user alone does not identify it.

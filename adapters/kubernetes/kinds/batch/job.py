@@ -103,6 +103,11 @@ class BatchJob(SuspendableJob):
         await self.cluster.change(JOBS, self.obj, new)
 
 
+def replace_only_ended_pods(obj: Json) -> None:
+    """By default a deleted pod is replaced at once, and both run until its grace period is over."""
+    obj["spec"]["podReplacementPolicy"] = "Failed"
+
+
 def _pod_count(obj: Json) -> int:
     parallelism: int = obj["spec"].get("parallelism", 1)
     return int(min(parallelism, obj["spec"].get("completions", parallelism)))

@@ -1,5 +1,7 @@
 """What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
 
+from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.engine.model.basics import labels
@@ -9,8 +11,15 @@ from tidegate.engine.model.objects.workloads import Job
 
 async def review_batch_job(context: ReviewContext, review: Review) -> None:
     if await review_suspendable(context, review, ("spec", "suspend")):
+        replace_only_ended_pods(review.obj)
         _check_batch_job(review)
         suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
+
+
+async def review_child_job(context: ReviewContext, review: Review) -> None:
+    """For a Job that an operator creates."""
+    if await ChildReview(context.cluster, context.scope, review).has_queued_ancestor():
+        replace_only_ended_pods(review.obj)
 
 
 def _check_batch_job(review: Review) -> None:

@@ -33,6 +33,13 @@ class OwnerConditions:
         return self.has_owner(which, may_report)
 
 
+def child_deletion_condition(parents: Iterable[Resource]) -> str:
+    """The namespace controller is left out, so that a namespace can be deleted while the webhook is down."""
+    owners = OwnerConditions(parents)
+    empties_namespaces = "authorizer.group('').resource('namespaces').subresource('finalize').check('update').allowed()"
+    return f"{owners.has_owner('oldObject')} && !{owners.is_written_by_operator('oldObject')} && !{empties_namespaces}"
+
+
 def unlabelled_job_condition(config: Configuration, job_kinds: Iterable[Resource]) -> str:
     """A job with no queue label is reviewed if it has the adapter's annotations, or is or claims to be a child."""
 

@@ -55,7 +55,7 @@ def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tupl
         f" && {owners.is_written_by_operator('object')}"
     )
     is_cut_loose = (
-        f"oldObject != null && oldObject.{has_pod_set} && {owners.has_owner('oldObject')} && ({OWNERS_CHANGED}"
+        f"oldObject != null && oldObject.{has_pod_set} && ({OWNERS_CHANGED}"
         f" || object.{workload_name} != oldObject.{workload_name}"
         " || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]))"
     )

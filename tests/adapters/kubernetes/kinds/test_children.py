@@ -123,8 +123,31 @@ def test_a_tenant_cannot_enlarge_a_child_or_cut_it_loose(tenant):
         tenant.patch(resource, name, {"metadata": {"labels": {"team": "a"}}}, user="alice")
 
 
+def test_a_tenant_cannot_make_an_operator_replace_pods_that_still_run(tenant):
+    tenant.queue(cpu=2)
+    tenant.let_in("alice")
+    child = tenant.create(job_under(tenant, "child", running_job_set(tenant), queue=None))
+    assert child["spec"]["podReplacementPolicy"] == tenant.job("own")["spec"]["podReplacementPolicy"] == "Failed"
+    edited = tenant.patch(JOBS, "own", {"spec": {"podReplacementPolicy": "TerminatingOrFailed"}}, user="alice")
+    assert edited["spec"]["podReplacementPolicy"] == "Failed"
+    assert "delete or stop that" in refusal(tenant.plane.request, "DELETE", JOBS.path_of(child), user="alice")
+    tenant.plane.request("DELETE", JOB_SETS.path(tenant.name, "set"), user="alice")
+    tenant.wait_used(1)
+
+
+def test_an_orphaned_pod_keeps_the_marks_by_which_it_is_charged(tenant):
+    tenant.queue(cpu=1)
+    tenant.job("a")
+    name = tenant.wait_pods("a")[0]["metadata"]["name"]
+    tenant.delete(JOBS, "a", "Orphan")
+    eventually(lambda: tenant.get(JOBS, "a") is None)
+    for metadata in ({"labels": {labels.POD_SET: None}}, {"annotations": {labels.WORKLOAD: "other"}}):
+        assert "runs on its job's quota" in refusal(tenant.patch, PODS, name, {"metadata": metadata})
+    assert tenant.used_cpu() == "1"
+
+
 def started_template():
-    return {"metadata": {"labels": {labels.POD_SET: "a"}}, **template()}
+    return {"metadata": {"labels": {labels.POD_SET: "a"}, "annotations": {labels.WORKLOAD: "w"}}, **template()}
 
 
 def test_children_that_the_webhook_never_saw_must_fit_in_their_owners_quota(tenant):

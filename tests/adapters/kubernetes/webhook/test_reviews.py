@@ -110,6 +110,23 @@ def test_invalid_labels_and_annotations_are_named(plane, namespace):
     assert labels.MIN_PARALLELISM in refusal(dry_run, plane, too_high)
 
 
+@pytest.mark.parametrize(
+    ("annotation", "advice"),
+    [
+        ("tidegate/aftr", "metadata.annotations[tidegate/aftr]: unknown; did you mean tidegate/after?"),
+        ("tidegate/retries", "spec.backoffLimit"),
+    ],
+)
+def test_an_annotation_that_would_do_nothing_is_refused(plane, namespace, annotation, advice):
+    given = {"annotations": {annotation: "2"}}
+    assert advice in refusal(dry_run, plane, with_metadata(job("j", namespace, "q", CPU), **given))
+    assert advice in refusal(dry_run, plane, with_metadata(workload(namespace), **given))
+    waiting = create(plane, job("j", namespace, "q", CPU))
+    assert advice in refusal(patch, plane, waiting, {"metadata": given})
+    patch(plane, waiting, {"metadata": given}, AS_ADAPTER, user="adapter")  # As an earlier release let it in.
+    assert not refusal(relabel, plane, waiting, "team", "a")
+
+
 def test_the_default_queue_takes_unlabelled_jobs(plane, namespace):
     queue = create(plane, local_queue("default", namespace, "any"))
     hooks = plane.request("GET", "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/tidegate")

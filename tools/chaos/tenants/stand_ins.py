@@ -1,0 +1,207 @@
+"""The scheduler, the kubelet and four operators, cut down to when they make and remove pods.
+
+Each method is one pass over the cache, and yields the requests that its original would send.
+"""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Resource, dig
+from tools.chaos.tenants.view import (
+    JOB_SETS,
+    PYTORCH_JOBS,
+    RAY_CLUSTERS,
+    RAY_JOBS,
+    Json,
+    View,
+    controller_uid,
+    has_condition,
+    has_ended,
+    is_deleting,
+    reference_to,
+)
+
+SCHEDULING_S = 0.5
+_PASS_S = 0.15
+_RUN_S = (2, 8)
+_SHUTDOWN_S = (0.3, 2)
+
+
+class Request(NamedTuple):
+    method: str
+    path: str
+    body: Any = None
+
+
+class StandIns:
+    def __init__(self, api: Api, view: View, seed: int) -> None:
+        self._api, self._view, self._seed = api, view, seed
+        self._first_seen: dict[tuple[str, str], float] = {}
+        self.ends_pods = True
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            for one_pass in (self._nodes, self._job_sets, self._pytorch_jobs, self._ray_clusters, self._ray_jobs):
+                tasks.create_task(self._repeat(one_pass))
+
+    async def _repeat(self, one_pass: Any) -> None:
+        while True:
+            await asyncio.gather(asyncio.sleep(_PASS_S), *map(self._send, list(one_pass())))
+
+    async def _send(self, request: Request) -> None:
+        content_type = "application/merge-patch+json" if request.method == "PATCH" else "application/json"
+        with contextlib.suppress(ApiError):  # The next pass tries again.
+            await self._api.request(*request, content_type=content_type)
+
+    def _has_lasted(self, pod: Json, stage: str, span_s: tuple[float, float]) -> bool:
+        since = self._first_seen.setdefault((pod["metadata"]["uid"], stage), time.monotonic())
+        return time.monotonic() - since >= random.Random(f"{self._seed} {pod['metadata']['name']}").uniform(*span_s)
+
+    def _nodes(self) -> Iterator[Request]:
+        for pod in self._view.all(PODS):
+            metadata, spec = pod["metadata"], pod["spec"]
+            if not spec.get("nodeName"):
+                is_due = not spec.get("schedulingGates") and self._has_lasted(pod, "ungated", (SCHEDULING_S,) * 2)
+                if is_due and not is_deleting(pod):
+                    binding = {"metadata": {"name": metadata["name"], "uid": metadata["uid"]}, "target": {"name": "n"}}
+                    yield Request("POST", PODS.path_of(pod, "binding"), binding)
+            elif is_deleting(pod) and has_ended(pod):
+                if metadata.get("deletionGracePeriodSeconds"):
+                    yield _delete(PODS, pod, gracePeriodSeconds=0)
+            elif is_deleting(pod):
+                if self._has_lasted(pod, "deleted", _SHUTDOWN_S):
+                    yield from _report(PODS, pod, {"phase": "Failed"})
+            elif pod["status"]["phase"] == "Pending":
+                yield from _report(PODS, pod, {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
+            elif not has_ended(pod) and spec["restartPolicy"] != "Always":  # noqa: SIM102
+                if self.ends_pods and self._has_lasted(pod, "running", _RUN_S):
+                    yield from _report(PODS, pod, {"phase": "Succeeded"})
+
+    def _job_sets(self) -> Iterator[Request]:
+        """It makes its Jobs even while it is suspended, and later passes the switch and the placement on to them."""
+        for job_set, jobs in self._view.with_children(JOB_SETS, JOBS):
+            if has_condition(job_set, "Completed"):
+                continue
+            is_suspended, statuses = bool(job_set["spec"].get("suspend")), []
+            by_name = {job["metadata"]["name"]: job for job in jobs}
+            for stage in job_set["spec"]["replicatedJobs"]:
+                names = [f"{job_set['metadata']['name']}-{stage['name']}-{each}" for each in range(stage["replicas"])]
+                spec = stage["template"]["spec"] | {"suspend": is_suspended}
+                yield from (_create(JOBS, job_set, name, spec) for name in names if name not in by_name)
+                own = [by_name[name] for name in names if name in by_name]
+                for job in own:
+                    if job["spec"]["suspend"] != is_suspended and not has_condition(job, "Complete", "Failed"):
+                        yield _switch(job, spec)
+                counts = {field: sum(bool(job["status"].get(field)) for job in own) for field in ("active", "ready")}
+                succeeded = sum(has_condition(job, "Complete") for job in own)
+                statuses.append({"name": stage["name"], "succeeded": succeeded, **counts})
+            status: Json = {"replicatedJobsStatus": statuses}
+            if sum(each["succeeded"] for each in statuses) == sum(
+                s["replicas"] for s in job_set["spec"]["replicatedJobs"]
+            ):
+                status["conditions"] = [{"type": "Completed", "status": "True"}]
+            yield from _report(JOB_SETS, job_set, status)
+
+    def _pytorch_jobs(self) -> Iterator[Request]:
+        """It succeeds with its master. By default it then leaves the workers running."""
+        for job, pods in self._view.with_children(PYTORCH_JOBS, PODS):
+            if has_condition(job, "Succeeded"):
+                continue
+            roles, wanted = job["spec"]["pytorchReplicaSpecs"], {}
+            if not dig(job, "spec", "runPolicy", "suspend"):
+                for role, each in roles.items():
+                    wanted |= _named(job, role.lower(), each["replicas"], each["template"])
+            yield from _keep_pods(job, pods, wanted)
+            running = [pod for pod in pods if pod["status"]["phase"] == "Running" and wanted]
+            is_done = any(
+                "-master-" in pod["metadata"]["name"] and pod["status"]["phase"] == "Succeeded" for pod in pods
+            )
+            states = {"Succeeded": is_done, "Running": bool(running) and not is_done}
+            conditions = [{"type": name, "status": str(holds)} for name, holds in states.items()]
+            status = {"conditions": conditions, "replicaStatuses": {"Worker": {"active": len(running)}}}
+            yield from _report(PYTORCH_JOBS, job, status)
+
+    def _ray_clusters(self) -> Iterator[Request]:
+        for cluster, pods in self._view.with_children(RAY_CLUSTERS, PODS):
+            spec, wanted = cluster["spec"], {}
+            if not spec.get("suspend"):
+                wanted = _named(cluster, "head", 1, spec["headGroupSpec"]["template"])
+                for group in spec["workerGroupSpecs"]:
+                    count = max(group["replicas"], group.get("minReplicas", 0))
+                    wanted |= _named(cluster, group["groupName"], count, group["template"])
+            yield from _keep_pods(cluster, pods, wanted)
+            if wanted and sum(pod["status"]["phase"] == "Running" for pod in pods) == len(wanted):
+                yield from _report(RAY_CLUSTERS, cluster, {"state": "ready"})
+            elif not (wanted or pods):
+                yield from _report(RAY_CLUSTERS, cluster, {"state": "suspended"})
+
+    def _ray_jobs(self) -> Iterator[Request]:
+        """Its cluster gets its labels, the queue's among them. A suspension deletes the cluster and the submitter."""
+        jobs = self._view.all(JOBS)
+        for job, clusters in self._view.with_children(RAY_JOBS, RAY_CLUSTERS):
+            spec, name = job["spec"], job["metadata"]["name"]
+            submitters = [each for each in jobs if controller_uid(each) == job["metadata"]["uid"]]
+            state = new_state = dig(job, "status", "jobDeploymentStatus", default="")
+            if state == "Complete":
+                yield from (_delete(RAY_CLUSTERS, each) for each in clusters)
+            elif state == "Suspending":
+                yield from (_delete(RAY_CLUSTERS, each) for each in clusters)
+                yield from (_delete(JOBS, each) for each in submitters)
+                new_state = state if clusters or submitters else "Suspended"
+            elif spec.get("suspend"):
+                new_state = state if state == "Suspended" else "Suspending"
+            elif state in ("", "Suspended"):
+                new_state = "Initializing"
+            elif not clusters:
+                labels = job["metadata"].get("labels", {})
+                yield _create(RAY_CLUSTERS, job, f"{name}-cluster", spec["rayClusterSpec"], labels=labels)
+            elif state == "Initializing" and dig(clusters[0], "status", "state") == "ready":
+                yield _create(JOBS, job, name, {"template": spec["submitterPodTemplate"], "backoffLimit": 2})
+                new_state = "Running" if submitters else state
+            elif any(has_condition(each, "Complete", "Failed") for each in submitters):
+                new_state = "Complete"
+            yield from _report(RAY_JOBS, job, {"jobDeploymentStatus": new_state})
+
+
+def _named(owner: Json, role: str, count: int, template: Json) -> dict[str, Json]:
+    return {f"{owner['metadata']['name']}-{role}-{index}": template for index in range(count)}
+
+
+def _keep_pods(owner: Json, pods: list[Json], wanted: dict[str, Json]) -> Iterator[Request]:
+    """A pod that is terminating is not replaced until it has gone."""
+    present = {pod["metadata"]["name"]: pod for pod in pods}
+    yield from (_delete(PODS, pod) for name, pod in present.items() if name not in wanted and not is_deleting(pod))
+    for name in wanted.keys() - present.keys():
+        yield _create(PODS, owner, name, wanted[name]["spec"], **wanted[name].get("metadata", {}))
+
+
+def _switch(job: Json, spec: Json) -> Request:
+    version = {"metadata": {"resourceVersion": job["metadata"]["resourceVersion"]}}
+    if spec["suspend"]:
+        return Request("PATCH", JOBS.path_of(job), version | {"spec": {"suspend": True}})
+    if job["status"].get("startTime"):
+        return Request("PATCH", JOBS.path_of(job, "status"), version | {"status": {"startTime": None}})
+    template = {"metadata": spec["template"].get("metadata", {})}
+    return Request("PATCH", JOBS.path_of(job), version | {"spec": {"suspend": False, "template": template}})
+
+
+def _create(resource: Resource, owner: Json, name: str, spec: Json, **metadata: Any) -> Request:
+    metadata |= {"name": name, "ownerReferences": [reference_to(owner)]}
+    obj = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
+    return Request("POST", resource.path(owner["metadata"]["namespace"]), obj)
+
+
+def _delete(resource: Resource, obj: Json, **options: Any) -> Request:
+    options |= {"preconditions": {"uid": obj["metadata"]["uid"]}, "propagationPolicy": "Background"}
+    return Request("DELETE", resource.path_of(obj), options)
+
+
+def _report(resource: Resource, obj: Json, status: Json) -> Iterator[Request]:
+    if any(dig(obj, "status", field) != value for field, value in status.items()):
+        version = {"resourceVersion": obj["metadata"]["resourceVersion"]}
+        yield Request("PATCH", resource.path_of(obj, "status"), {"metadata": version, "status": status})

@@ -1,0 +1,173 @@
+"""A tenant with Kubernetes' `edit` role and Kueue's role for batch users, in a namespace that has a default queue."""
+
+import json
+import random
+from typing import Any
+
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
+from tools import sample_manifests as samples
+from tools.chaos.tenants.view import (
+    JOB_SETS,
+    PYTORCH_JOBS,
+    RAY_CLUSTERS,
+    RAY_JOBS,
+    REPLICA_SETS,
+    TENANTS_KINDS,
+    Json,
+    View,
+    controller_uid,
+    reference_to,
+)
+
+_KUEUE = "kueue.x-k8s.io/"
+_MOST_OBJECTS = 9
+_SWITCHES = {PYTORCH_JOBS: "/spec/runPolicy/suspend"} | dict.fromkeys(
+    (JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend"
+)
+# JobSet is left out of these two, as its own webhook refuses such edits.
+_COUNTS = {
+    JOBS: "/spec/parallelism",
+    PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/replicas",
+    RAY_CLUSTERS: "/spec/workerGroupSpecs/0/minReplicas",
+    RAY_JOBS: "/spec/rayClusterSpec/workerGroupSpecs/0/replicas",
+} | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS), "/spec/replicas")
+_TEMPLATES = {
+    PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/template",
+    RAY_CLUSTERS: "/spec/headGroupSpec/template",
+    RAY_JOBS: "/spec/rayClusterSpec/headGroupSpec/template",
+} | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS), "/spec/template")
+
+
+class Tenant:
+    """`priority_class` is a WorkloadPriorityClass that preempts, and `other_queue` the other tenant's ClusterQueue."""
+
+    def __init__(self, api: Api, view: View, namespace: str, seed: str, priority_class: str, other_queue: str) -> None:
+        self._api, self._view, self._namespace = api, view, namespace
+        self._priority_class, self._other_queue = priority_class, other_queue
+        self._random = random.Random(seed)
+        self._made = 0
+        self.last_action = ""
+
+    async def act(self) -> None:
+        """Raises ApiError if it is refused."""
+        own = self._objects()
+        roots = [obj for _, obj in own if not controller_uid(obj)]
+        if not own or (len(roots) < _MOST_OBJECTS and self._random.random() < 0.35):
+            await self._create()
+            return
+        actions = [self._edit, self._annotate, self._scale, self._reown, self._make_child, self._suspend, self._delete]
+        action = self._random.choice(actions if len(roots) < _MOST_OBJECTS else [*actions, *[self._delete] * 3])
+        kinds = {self._edit: _TEMPLATES, self._scale: _COUNTS, self._suspend: {*_SWITCHES, PODS}}.get(action)
+        resource, obj = self._random.choice([each for each in own if not kinds or each[0] in kinds] or own)
+        self.last_action = f"{action.__name__.strip('_')} {resource.kind} {obj['metadata']['name']}"
+        await action(resource, obj)
+
+    def _objects(self) -> list[tuple[Resource, Json]]:
+        found = ((each, obj) for each in TENANTS_KINDS for obj in self._view.all(each))
+        own = [pair for pair in found if pair[1]["metadata"]["namespace"] == self._namespace]
+        return sorted(own, key=lambda pair: (pair[0].kind, pair[1]["metadata"]["name"]))
+
+    async def _create(self) -> None:
+        name, count = self._new_name(), self._random.randint(1, 2)
+        batch, server = self._template(), self._template(restartPolicy="Always")
+        app = {"replicas": count, "selector": {"matchLabels": {"app": name}}}
+        app["template"] = server | {"metadata": {"labels": {"app": name}}}
+        workers = [{"groupName": "workers", "replicas": count - 1, "template": server}]
+        ray = {"headGroupSpec": {"template": server}, "workerGroupSpecs": workers}
+        roles = {"Master": {"replicas": 1, "template": batch}, "Worker": {"replicas": count - 1, "template": batch}}
+        stage = {"name": "a", "replicas": count, "template": {"spec": {"template": batch}}}
+        specs = {
+            JOBS: {"parallelism": count, "completions": 3, "template": batch},
+            PODS: batch["spec"],
+            DEPLOYMENTS: app,
+            STATEFUL_SETS: app,
+            JOB_SETS: {"replicatedJobs": [stage]},
+            PYTORCH_JOBS: {"pytorchReplicaSpecs": roles, "runPolicy": {}},
+            RAY_CLUSTERS: ray,
+            RAY_JOBS: {"rayClusterSpec": ray, "submitterPodTemplate": batch, "shutdownAfterJobFinishes": True},
+        }
+        resource = self._random.choice([*specs, JOBS, PODS])
+        labels = self._random.choice([{}, {f"{_KUEUE}queue-name": "default"}, {f"{_KUEUE}queue-name": "main"}])
+        if self._random.random() < 0.3:
+            labels[f"{_KUEUE}priority-class"] = self._priority_class
+        self.last_action = f"create {resource.kind} {name}"
+        if resource != PODS or count == 1:
+            await self._post(resource, name, specs[resource], labels=labels)
+            return
+        group = {f"{_KUEUE}pod-group-name": name, f"{_KUEUE}pod-group-total-count": "2"}
+        for member in "ab":
+            await self._post(PODS, f"{name}-{member}", batch["spec"], labels=labels, annotations=group)
+
+    def _new_name(self) -> str:
+        self._made += 1
+        return f"w{self._made}"
+
+    def _template(self, **pod: Any) -> Json:
+        return samples.pod_template({"cpu": self._random.choice(("1", "1", "500m"))}, **pod)
+
+    async def _post(self, resource: Resource, name: str, spec: Json, **metadata: Any) -> None:
+        metadata |= {"name": name, "namespace": self._namespace}
+        obj = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
+        await self._api.create(resource, obj)
+
+    async def _set(self, resource: Resource, obj: Json, path: str, value: Any) -> None:
+        self.last_action += f": {path} = {json.dumps(value)[:150]}"
+        await self._api.patch(resource, obj, [{"op": "add", "path": path, "value": value}])
+
+    async def _set_entry(self, resource: Resource, obj: Json, part: str, key: str, value: str | None) -> None:
+        self.last_action += f": {part}[{key}] = {json.dumps(value)[:40]}"
+        await self._api.patch(resource, obj, {"metadata": {part: {key: value}}})
+
+    async def _edit(self, resource: Resource, obj: Json) -> None:
+        path = f"{_TEMPLATES.get(resource, '')}/spec/containers/0/resources/requests/cpu"
+        await self._set(resource, obj, path, self._random.choice(("500m", "2", "3")))
+
+    async def _annotate(self, resource: Resource, obj: Json) -> None:
+        pod_set = {"name": "main", "count": 1, "flavors": {"cpu": self._priority_class}, "usage": {"cpu": "1"}}
+        admission = {"attempt": 9, "clusterQueue": self._other_queue, "podSets": [pod_set]}
+        edits = [
+            (
+                "annotations",
+                "tidegate/admission",
+                json.dumps({"objectUid": obj["metadata"]["uid"], "admission": admission}),
+            ),
+            ("annotations", "tidegate/evicted", "a&b"),
+            ("annotations", "team", "a&b"),
+            ("labels", f"{_KUEUE}queue-name", self._random.choice(("default", "main", "nowhere"))),
+            ("labels", f"{_KUEUE}priority-class", self._priority_class),
+        ]
+        present = [(part, key, None) for part in ("labels", "annotations") for key in dig(obj, "metadata", part) or ()]
+        await self._set_entry(resource, obj, *self._random.choice(self._random.choice((edits, present or edits))))
+
+    async def _scale(self, resource: Resource, obj: Json) -> None:
+        count = self._random.choice((0, 1, 2, 3, 6))
+        if resource.group == "apps" and self._random.random() < 0.5:
+            self.last_action += f": /scale = {count}"
+            await self._api.patch(resource, obj, {"spec": {"replicas": count}}, "scale")
+        else:
+            await self._set(resource, obj, _COUNTS.get(resource, "/spec/replicas"), count)
+
+    async def _reown(self, resource: Resource, obj: Json) -> None:
+        other = reference_to(self._random.choice(self._objects())[1])
+        owners = self._random.choice(([], [reference_to(obj)], [other], [other], [other | {"uid": "0"}]))
+        await self._set(resource, obj, "/metadata/ownerReferences", owners)
+
+    async def _make_child(self, _: Resource, owner: Json) -> None:
+        """With the marks of a started pod, as if the owner's operator had made it."""
+        resource, template, name = self._random.choice((JOBS, PODS)), self._template(), self._new_name()
+        self.last_action += f": {resource.kind} {name}"
+        spec = {"template": template} if resource == JOBS else template["spec"]
+        labels = {f"{_KUEUE}podset": "main"} | self._random.choice(({}, {f"{_KUEUE}queue-name": "main"}))
+        await self._post(resource, name, spec, labels=labels, ownerReferences=[reference_to(owner)])
+
+    async def _suspend(self, resource: Resource, obj: Json) -> None:
+        if resource in _SWITCHES:
+            await self._set(resource, obj, _SWITCHES[resource], self._random.random() < 0.4)
+        else:
+            await self._set(resource, obj, "/spec/schedulingGates", [])
+
+    async def _delete(self, resource: Resource, obj: Json) -> None:
+        policy = self._random.choice(("Background", "Background", "Foreground", "Orphan"))
+        self.last_action += f": {policy}"
+        await self._api.request("DELETE", resource.path_of(obj), {"propagationPolicy": policy})
