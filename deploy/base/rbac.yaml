@@ -81,6 +81,12 @@ rules:
   - watch
   - delete
 - apiGroups:
+  - ''
+  resources:
+  - pods/status
+  verbs:
+  - patch
+- apiGroups:
   - authorization.k8s.io
   resources:
   - subjectaccessreviews

@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.overdue_pods import end_overdue_pods
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
@@ -70,6 +71,7 @@ class Planner:
         leftovers = self._leftovers.find(observed)
         plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
         self._leftovers.wait_for(leftovers, observed, plan)
+        end_overdue_pods(self._scope.pods, observed, plan)
         if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
             plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
         return plan

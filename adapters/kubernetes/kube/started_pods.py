@@ -27,6 +27,7 @@ class StartedPod(NamedTuple):
     controller: Owner | None
     grace_ends_at: float | None
     """None unless it has been deleted. After that time its node counts as lost, and the pod as stopped."""
+    version: str
 
     @property
     def deleting(self) -> bool:
@@ -47,6 +48,10 @@ class StartedPods:
         """Those that may still take resources."""
         now, pods = time.time(), self._by_workload.get(key, {}).values()
         return [pod for pod in pods if pod.grace_ends_at is None or pod.grace_ends_at > now]
+
+    def deleted(self, key: str) -> list[StartedPod]:
+        """Those that have been deleted and have not ended, even if their grace period is over."""
+        return [pod for pod in self._by_workload.get(key, {}).values() if pod.deleting]
 
     def _on_pod(self, old: Json | None, new: Json | None) -> None:
         old_key, new_key = _workload_of(old), _workload_of(new)
@@ -74,4 +79,6 @@ def _started_pod(metadata: Json) -> StartedPod:
     controller = next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
     deleted = metadata.get("deletionTimestamp")
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
-    return StartedPod(metadata["namespace"], metadata["name"], metadata["uid"], controller, grace_ends_at)
+    return StartedPod(
+        metadata["namespace"], metadata["name"], metadata["uid"], controller, grace_ends_at, metadata["resourceVersion"]
+    )

@@ -65,6 +65,14 @@ def test_a_terminating_pod_keeps_its_jobs_quota(tenant, cause):
     tenant.wait_field(JOBS, "next", "spec.suspend", False)
 
 
+def test_a_deleted_pod_of_a_running_job_is_replaced_when_its_grace_period_is_over(tenant):
+    tenant.queue()
+    name = run_job(tenant, "first", terminationGracePeriodSeconds=2)
+    tenant.delete(PODS, name)
+    [replacement] = eventually(lambda: tenant.pods("first"))
+    assert replacement["metadata"]["creationTimestamp"] >= tenant.get(PODS, name)["metadata"]["deletionTimestamp"]
+
+
 def test_a_pod_on_a_lost_node_keeps_it_only_for_its_grace_period(tenant):
     tenant.queue(preemption=PREEMPTING)
     pod = run_job(tenant, "first", terminationGracePeriodSeconds=2)
