@@ -12,7 +12,7 @@ from tidegate.engine.protocol.commands import AnyCommand, encode_command
 from tidegate.engine.protocol.events import Rejected
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.protocol.users import user_inbox
-from tidegate.engine.store.log import PAGE, START, Log
+from tidegate.engine.store.log import START, Log, is_full
 from tidegate.engine.store.redis.connection import Connection, StoreError, id_order, load_script
 from tidegate.engine.store.redis.keys import Keys
 
@@ -81,7 +81,7 @@ class Inboxes:
                     rejected = msgspec.json.decode(fields[b"data"], type=Rejected)
                     if rejected.inbox == receipt.inbox and rejected.submission in positions:
                         messages[positions[rejected.submission]] = rejected.message
-            if settled and len(entries) < PAGE:
+            if settled and not is_full(entries):
                 return messages
             if not settled and time.monotonic() > deadline:
                 if self._is_lost(receipt.inbox, receipt.ids[-1]):

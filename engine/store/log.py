@@ -1,7 +1,7 @@
 """Reading the event log."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -14,6 +14,9 @@ from tidegate.engine.store.redis.keys import Keys
 
 START = "0-0"
 PAGE = 2000
+PAGE_BYTES = 8 * 1024 * 1024
+"""A page of the log ends at this many events, or once it has this many bytes."""
+_EVENTS_PER_STEP = 250
 
 Entry = tuple[bytes, dict[bytes, bytes]]
 
@@ -37,6 +40,19 @@ def seq_of(event_id: str) -> int:
     return id_order(event_id)[1]
 
 
+def is_full(page: list[Entry]) -> bool:
+    """Whether more may follow it."""
+    return len(page) >= PAGE or sum(_sizes(page)) >= PAGE_BYTES
+
+
+def _sizes(entries: list[Entry]) -> list[int]:
+    return [len(fields.get(b"data", b"")) for _, fields in entries]
+
+
+class _GapError(Exception):
+    pass
+
+
 class Log:
     def __init__(self, connection: Connection, keys: Keys) -> None:
         self._redis = connection
@@ -44,6 +60,7 @@ class Log:
         self._head = keys.head
         self._last_given: dict[str, str] = {}
         """For each consumer group, the last event that this process was given."""
+        self._events_per_page = 32
 
     def tail(self) -> str:
         """The ID of the last event."""
@@ -58,19 +75,54 @@ class Log:
 
     def continuation(self, tail: str, *, block_ms: int | None = None, count: int = PAGE) -> list[Entry] | None:
         """The entries that follow `tail` without a gap. None if it was trimmed, or is not of this log at all."""
-        pipe = self._redis.pipeline(transaction=False)
-        pipe.xread({self._key: tail}, count=count, block=block_ms)
-        pipe.xrange(self._key, tail, tail)
-        reply, found = pipe.execute()
-        entries = list(reply[0][1]) if reply else []
-        if entries and seq_of(entries[-1][0].decode()) != seq_of(tail) + len(entries):
+
+        def step(after: str, most: int) -> list[Entry]:
+            pipe = self._redis.pipeline(transaction=False)
+            pipe.xread({self._key: after}, count=most, block=block_ms if after == tail else None)
+            pipe.xrange(self._key, after, after)
+            reply, found = pipe.execute()
+            entries: list[Entry] = reply[0][1] if reply else []
+            has_gap = entries and seq_of(entries[-1][0].decode()) != seq_of(after) + len(entries)
+            if has_gap or not (found or after == START):
+                raise _GapError
+            return entries
+
+        try:
+            return self._page(step, tail, count)
+        except _GapError:
             return None
-        return entries if found or tail == START else None
 
     def entries(self, after: str, *, block_ms: int | None = None, count: int = PAGE) -> list[Entry]:
         """Like `read`, for a reader that decodes only some."""
-        reply = self._redis.xread({self._key: after}, count=count, block=block_ms)
-        return list(reply[0][1]) if reply else []
+
+        def step(last: str, most: int) -> list[Entry]:
+            reply = self._redis.xread({self._key: last}, count=most, block=block_ms if last == after else None)
+            return list(reply[0][1]) if reply else []
+
+        return self._page(step, after, count)
+
+    def entries_before(self, event_id: str) -> list[Entry]:
+        """A page, newest first."""
+        return self._page(lambda last, most: self._redis.xrevrange(self._key, f"({last}", count=most), event_id, PAGE)
+
+    def _page(self, step: Callable[[str, int], list[Entry]], last: str, count: int) -> list[Entry]:
+        """Redis limits a reply only by its number of entries, so a page is read in steps that follow their size."""
+        page: list[Entry] = []
+        page_bytes = 0
+        while len(page) < count and page_bytes < PAGE_BYTES:
+            most = min(count - len(page), self._events_per_page, _EVENTS_PER_STEP)
+            page += (entries := step(last, most))
+            page_bytes += self._measure(entries)
+            if len(entries) < most:
+                break
+            last = entries[-1][0].decode()
+        return page
+
+    def _measure(self, entries: list[Entry]) -> int:
+        """Returns their bytes, and expects the next to be like the largest of them."""
+        if sizes := _sizes(entries):
+            self._events_per_page = min(PAGE, 4 * self._events_per_page, 1 + PAGE_BYTES // max(1, *sizes))
+        return sum(sizes)
 
     def read(self, after: str, *, block_ms: int | None = None, count: int = PAGE) -> list[Event]:
         """The next events, waiting up to `block_ms` (under the socket's timeout) for the first."""
@@ -95,7 +147,7 @@ class Log:
             self._last_given[group] = self.tail()
             return None
         pipe = self._redis.pipeline(transaction=False)
-        pipe.xreadgroup(group, group, {self._key: ">"}, count=PAGE, block=block_ms, noack=True)
+        pipe.xreadgroup(group, group, {self._key: ">"}, count=self._events_per_page, block=block_ms, noack=True)
         pipe.xrange(self._key, last, last)
         pipe.hget(self._head, "tail")
         try:
@@ -105,6 +157,7 @@ class Log:
                 raise
             return self.changed_workloads(group, block_ms)
         entries = reply[0][1] if reply else []
+        self._measure(entries)
         if not (found or (last == START and self.first_seq() == 1)):
             return self.changed_workloads(group, block_ms)
         if is_alone and tail:

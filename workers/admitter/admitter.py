@@ -16,7 +16,6 @@ from tidegate.engine.store.commit.batch import Batch, BatchWriter
 from tidegate.engine.store.commit.upkeep import Upkeep
 from tidegate.engine.store.commit.writer import COMMANDS_PER_READ, Intake, RefusedError, Writer
 from tidegate.engine.store.history.replica import Replica
-from tidegate.engine.store.log import PAGE
 from tidegate.engine.store.memory import Gauge
 from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.store import ADMITTER, Store
@@ -169,7 +168,8 @@ class Admitter:
         self._lease.release()
 
     def _stand_by(self, block_ms: int | None) -> None:
-        if len(self.replica.follow()) == PAGE:
+        self.replica.follow()
+        if self.replica.has_more:
             return
         self._store.check_format()
         # The offset is read first, so that a step is seen no later than the leader's correction for it.

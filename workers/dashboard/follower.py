@@ -8,7 +8,6 @@ from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.protocol.events import Deactivated, Event, Submitted
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.replica import Replica
-from tidegate.engine.store.log import PAGE
 from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.store import Store
 from tidegate.workers.dashboard.journal import Journal
@@ -80,7 +79,7 @@ class Follower:
         self._clock_offset_ms = self.store.now_ms() - _local_ms()
         self._leader = self.store.leader()
         events = self._replica.follow()
-        has_more = len(events) == PAGE
+        has_more = self._replica.has_more
         with self.lock:
             self._adopt(self._replica.state)
             if not has_more:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from tidegate.engine.protocol.events import Event
-from tidegate.engine.store.log import PAGE, decode_event
+from tidegate.engine.store.log import decode_event, seq_of
 from tidegate.engine.store.store import Store
 
 
 def newest_first(store: Store, tail: str) -> Iterator[Event]:
     """From the event `tail` back to the oldest that is kept."""
-    bound = tail
-    while entries := store.connection.xrevrange(store.keys.log, max=bound, count=PAGE):
+    bound = f"{tail.partition('-')[0]}-{seq_of(tail) + 1}"
+    while entries := store.log.entries_before(bound):
         yield from map(decode_event, entries)
-        bound = f"({entries[-1][0].decode()}"
+        bound = entries[-1][0].decode()

@@ -11,7 +11,7 @@ from tidegate.engine.protocol.events import Event
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.encoding import load_snapshot
-from tidegate.engine.store.log import PAGE, decode_event, seq_of
+from tidegate.engine.store.log import decode_event, is_full, seq_of
 from tidegate.engine.store.redis.connection import StoreError
 from tidegate.engine.store.snapshots import DamagedError
 from tidegate.engine.store.store import Store
@@ -39,6 +39,8 @@ class Replica:
         self.state = State()
         self.is_loaded = False
         """False until `state` has reached the end of the log once."""
+        self.has_more = False
+        """Whether the last `follow` may have stopped short of the end of the log."""
         self.lock = threading.Lock()
         """Held while `state` changes, but not while Redis is waited for."""
         self._has_start = False
@@ -70,13 +72,15 @@ class Replica:
             raise
         with self.lock:
             self._fold(events)
-            self.is_loaded |= len(events) < PAGE
+            self.has_more = is_full(entries)
+            self.is_loaded |= not self.has_more
         return events
 
     def catch_up(self) -> State:
         self._store.check_format()
-        while len(self.follow()) == PAGE:
-            pass
+        self.follow()
+        while self.has_more:
+            self.follow()
         return self.state
 
     def _fold(self, events: list[Event]) -> None:
