@@ -1,0 +1,149 @@
+"""How many of a gang's pods and slices each domain holds. A domain is counted only when asked for."""
+
+from collections.abc import Hashable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from tidegate.engine.state.nodes.domains import Domain, FreeSpace, PerPod
+from tidegate.engine.state.nodes.gangs import Gang
+
+CANNOT_LEAD = -1
+
+
+class Count(NamedTuple):
+    """Counts sort from the tightest to the roomiest."""
+
+    slices: int
+    """Below the level of the slices, it is the pods."""
+    pods: int
+    path: tuple[str, ...]
+    domain: Domain
+    beside_leader: int = CANNOT_LEAD
+    """How many workers it holds if it also takes the leader."""
+
+
+class Counts:
+    """Serves one gang, while nothing is taken or given back."""
+
+    def __init__(self, gang: Gang, space: FreeSpace) -> None:
+        self.gang, self._space = gang, space
+        self.leaf_depth = len(gang.node_set.levels)
+        self.slice_depth, self.slice_size = gang.layers[0] if gang.layers else (self.leaf_depth, 1)
+        self.needed = -(-gang.count // self.slice_size)
+        """In slices. A last one that is not full, as after some pods are done, needs the room of a whole one."""
+        self.units = {
+            depth: size for (outer, _), (inner, size) in pairwise(gang.layers) for depth in range(outer + 1, inner + 1)
+        }
+        """The depths at which an inner layer applies, and its size."""
+        self._filter = gang.node_filter if gang.node_set.has_hosts else None
+        self._known: dict[Domain, Count] = {}
+        self._alike: dict[Hashable, tuple[int, int]] = {}
+
+    def holds(self, count: Count) -> bool:
+        return (count.beside_leader if self.gang.leader else count.slices) >= self.needed
+
+    def of(self, domain: Domain) -> Count:
+        if domain not in self._known:
+            self._known[domain] = self._count(domain)
+        return self._known[domain]
+
+    def children(self, domain: Domain) -> list[Count]:
+        """Those that might take anything."""
+        found = self._open_children(domain, self.gang.per_pod)
+        if self.gang.leader:
+            return [self.of(child) for child in found | self._open_children(domain, self.gang.leader)]
+        if domain.depth + 1 < self.leaf_depth:
+            return [self.of(child) for child in found]
+        size = self.slice_size if self.slice_depth == self.leaf_depth else 1
+        return [Count(pods // size, pods, leaf.path, leaf) for leaf, pods in found.items()]
+
+    def at(self, depth: int) -> list[Count]:
+        """All the domains of a level that might take anything."""
+        return [each for parent in self.hopeful(depth - 1, 1) for each in self.children(parent)]
+
+    def hopeful(self, depth: int, pods: int, domain: Domain | None = None) -> Iterator[Domain]:
+        """The domains of a level whose free amounts add up to so many pods. No other is looked into."""
+        domain = domain or self.gang.node_set.root
+        if domain.depth == depth:
+            yield domain
+            return
+        per_pod, leader = self.gang.per_pod, self.gang.leader
+        children = self._open_children(domain, per_pod, pods) if pods else {}
+        if leader and pods <= 1:
+            children |= self._open_children(domain, leader)
+        if domain.depth + 1 == depth:
+            yield from children
+        else:
+            for child in children:
+                yield from self.hopeful(depth, pods, child)
+
+    def tightest_leaves(self) -> Iterator[Count]:
+        """For a gang with no leader or slices: of each domain's leaves that hold it, the tightest."""
+        for parent in self.hopeful(self.leaf_depth - 1, self.needed):
+            if found := self._open_children(parent, self.gang.per_pod, self.needed):
+                least = min(found.values())
+                path, leaf = min([(leaf.path, leaf) for leaf, pods in found.items() if pods == least])
+                yield Count(least, least, path, leaf)
+
+    def _open_children(self, domain: Domain, per_pod: PerPod, least: int = 1) -> dict[Domain, int]:
+        """For leaves, just how many pods each may take. For wider domains, a bound."""
+        found, gang = self._space.at_most(domain, per_pod, least), self.gang
+        if gang.within and domain.depth < gang.within.depth:
+            only = gang.within.ancestor(domain.depth + 1)
+            found = {only: found[only]} if only in found else {}
+        if domain.depth + 1 < self.leaf_depth:
+            return found
+        if not self._allows_all(domain):
+            gang.node_set.meter.steps += len(found) // 4
+            found = {leaf: pods for leaf, pods in found.items() if self._allows(leaf)}
+        return (dict.fromkeys(found, 1) if least <= 1 else {}) if gang.one_per_node else found
+
+    def _allows(self, leaf: Domain) -> bool:
+        return self._filter is None or not any(map(self._filter.objection, leaf.nodes.values()))
+
+    def _allows_all(self, parent: Domain) -> bool:
+        wanted = self._filter
+        return wanted is None or not (wanted.is_selective or any(map(wanted.untolerated, parent.taints)))
+
+    def _count(self, domain: Domain) -> Count:
+        if domain.depth == self.leaf_depth:
+            return self._count_leaf(domain)
+        beside = CANNOT_LEAD
+        if domain.depth + 1 == self.leaf_depth and not self.gang.leader:
+            slices, pods = self._sum_leaves(domain)
+        else:
+            children, unit = self.children(domain), self.units.get(domain.depth + 1, 1)
+            slices, pods = sum([each.slices for each in children]), sum([each.pods // unit for each in children]) * unit
+            if losses := [each.pods - each.beside_leader for each in children if each.beside_leader >= 0]:
+                beside = pods - min(losses)
+        if domain.depth >= self.slice_depth:
+            slices = pods // self.slice_size if domain.depth == self.slice_depth else pods
+        return Count(slices, pods, domain.path, domain, beside)
+
+    def _sum_leaves(self, domain: Domain) -> tuple[int, int]:
+        gang = self.gang
+        is_plain = gang.shortcuts and domain.parent and not gang.within and self._allows_all(domain)
+        pattern = self._space.pattern(domain) if is_plain else domain
+        sums = self._alike.get(pattern)
+        if sums is None:
+            each = self._open_children(domain, gang.per_pod).values()
+            if gang.layers:
+                unit = self.units.get(self.leaf_depth, 1)
+                sums = sum([pods // self.slice_size for pods in each]), sum([pods // unit for pods in each]) * unit
+            else:
+                sums = (total := sum(each)), total
+            self._alike[pattern] = sums
+        return sums
+
+    def _count_leaf(self, leaf: Domain) -> Count:
+        gang, space = self.gang, self._space
+        gang.node_set.meter.steps += 1
+        if not self._allows(leaf) or (gang.within and leaf.ancestor(gang.within.depth) is not gang.within):
+            return Count(0, 0, leaf.path, leaf)
+        pods, beside = space.bound(leaf, gang.per_pod), CANNOT_LEAD
+        if gang.leader and space.bound(leaf, gang.leader):
+            free, taken = space.free[leaf], dict(gang.leader)
+            beside = min((free.get(name, 0) - taken.get(name, 0)) // amount for name, amount in gang.per_pod)
+        if gang.one_per_node:
+            pods, beside = min(pods, 1), min(beside, 0)
+        return Count(pods // self.slice_size if leaf.depth == self.slice_depth else pods, pods, leaf.path, leaf, beside)

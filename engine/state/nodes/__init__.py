@@ -1,0 +1,1 @@
+"""Nodes, the domains that they form, and the room that is free in those."""
