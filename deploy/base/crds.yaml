@@ -95,7 +95,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
-                description: Asks for topology-aware scheduling, which Tidegate does not support.
+                description: The Topology by which pods are placed on this flavor's nodes.
           kind:
             type: string
     deprecated: true
@@ -176,7 +176,7 @@ spec:
                 type: string
                 maxLength: 253
                 pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
-                description: Asks for topology-aware scheduling, which Tidegate does not support.
+                description: The Topology by which pods are placed on this flavor's nodes.
           kind:
             type: string
 ---
@@ -1963,6 +1963,89 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: topologies.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: Topology
+    listKind: TopologyList
+    plural: topologies
+    singular: topology
+    shortNames:
+    - topo
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    schema:
+      openAPIV3Schema:
+        description: The node labels that say how close two nodes are, from the widest level to the narrowest.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - levels
+            properties:
+              levels:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - nodeLabel
+                  properties:
+                    nodeLabel:
+                      type: string
+                      minLength: 1
+                      maxLength: 316
+                maxItems: 16
+          kind:
+            type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: The node labels that say how close two nodes are, from the widest level to the narrowest.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - levels
+            properties:
+              levels:
+                type: array
+                items:
+                  type: object
+                  required:
+                  - nodeLabel
+                  properties:
+                    nodeLabel:
+                      type: string
+                      minLength: 1
+                      maxLength: 316
+                maxItems: 16
+          kind:
+            type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: workloads.kueue.x-k8s.io
   labels:
     app.kubernetes.io/name: tidegate
@@ -2044,10 +2127,10 @@ spec:
                       properties:
                         required:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         preferred:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         unconstrained:
                           type: boolean
                         podIndexLabel:
@@ -2064,7 +2147,7 @@ spec:
                           maxLength: 256
                         podSetSliceRequiredTopology:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         podSetSliceSize:
                           type: integer
                           format: int32
@@ -2080,13 +2163,13 @@ spec:
                               topology:
                                 type: string
                                 minLength: 1
-                                maxLength: 63
+                                maxLength: 317
                               size:
                                 type: integer
                                 format: int32
                                 minimum: 1
                           maxItems: 3
-                      description: 'Placement by topology is not supported: a workload that asks for it waits.'
+                      description: How close together its pods must be placed.
                 maxItems: 18
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:
@@ -2477,10 +2560,10 @@ spec:
                       properties:
                         required:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         preferred:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         unconstrained:
                           type: boolean
                         podIndexLabel:
@@ -2497,7 +2580,7 @@ spec:
                           maxLength: 256
                         podSetSliceRequiredTopology:
                           type: string
-                          maxLength: 63
+                          maxLength: 317
                         podSetSliceSize:
                           type: integer
                           format: int32
@@ -2513,13 +2596,13 @@ spec:
                               topology:
                                 type: string
                                 minLength: 1
-                                maxLength: 63
+                                maxLength: 317
                               size:
                                 type: integer
                                 format: int32
                                 minimum: 1
                           maxItems: 3
-                      description: 'Placement by topology is not supported: a workload that asks for it waits.'
+                      description: How close together its pods must be placed.
                 maxItems: 18
                 x-kubernetes-list-type: map
                 x-kubernetes-list-map-keys:

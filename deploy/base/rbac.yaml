@@ -25,6 +25,7 @@ rules:
   - cohorts
   - workloadpriorityclasses
   - admissionchecks
+  - topologies
   - workloads
   verbs:
   - get

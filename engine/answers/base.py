@@ -41,7 +41,7 @@ def fork(
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
         workload.lease_seconds = None
-    forked = restore(base, copies)
+    forked = restore(base, copies, state.nodes.records.values() if state.nodes.sets else ())
     forked.now = max(now, base.at)
     reconsider_everything(forked)
     refresh_trees(forked)

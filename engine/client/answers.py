@@ -29,6 +29,7 @@ from tidegate.engine.fold.statuses import status_of
 from tidegate.engine.handlers.arrays import gather_labelled
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
 from tidegate.engine.model.objects.manifests import key_of, object_key
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import AnyCommand, Submit
@@ -102,6 +103,8 @@ def read_change(paths: Sequence[str], config_path: Path | None, namespace: str |
         manifest = parse_in_namespace(document, namespace)
         if isinstance(manifest, Job | WorkloadManifest):
             raise FileError(document.source, "kind", "only queues are changed here; give work with --trace")
+        if isinstance(manifest, Node):
+            raise FileError(document.source, "kind", "a change to Nodes cannot be simulated")
         objects.append(manifest)
     return Proposal(objects, load_configuration(config_path) if config_path else None)
 

@@ -115,8 +115,9 @@ def _reasons_to_be_inactive(
         if not check.active:
             yield Inactive("AdmissionCheckInactive", f"AdmissionCheck {name} is not active")
     for flavor in (flavor for group in queue.groups for flavor in group.flavors if flavor.spec.topology_name):
-        message = f"ResourceFlavor {flavor.metadata.name} needs topology-aware scheduling, which is not supported"
-        yield Inactive("TopologyNotFound", message)
+        if f"Topology/{flavor.spec.topology_name}" not in objects:
+            message = f"Topology {flavor.spec.topology_name} of ResourceFlavor {flavor.metadata.name} does not exist"
+            yield Inactive("TopologyNotFound", message)
     if is_too_deep:
         yield Inactive("CohortTooDeep", f"Cohort {spec.cohort_name} lies more than {MAX_COHORT_DEPTH} Cohorts deep")
     if spec.cohort_name and queue.parent is None:

@@ -8,6 +8,7 @@ from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.events import Adopted, Event, Submitted, Updated
 from tidegate.engine.protocol.records import Record, Workload
+from tidegate.engine.state.nodes.domains import Place, Resources, add_to
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -27,6 +28,9 @@ STEP_BUDGET = 50_000
 QuotaChange = tuple[Literal["reserve", "add"], str, Pair, int]
 """For a ClusterQueue's key and a pair: an amount to take only if it is available, or one to add whatever its sign."""
 
+PlaceChange = tuple[Literal["place", "shift"], str, Resources]
+"""For the name of a leaf's room: amounts to take only if they are free, or ones to add whatever their sign."""
+
 
 class Decision:
     def __init__(self, state: State, now: int, *, counts_bytes: bool = False) -> None:
@@ -42,8 +46,9 @@ class Decision:
         self.encoded_facts: list[bytes] = []
         """One for each event, if bytes are counted."""
         self.quota_changes: list[QuotaChange] = []
+        self.place_changes: list[PlaceChange] = []
         self.payloads: dict[str, bytes] = {}
-        self.steps = 0
+        self.steps = state.nodes.meter.steps = 0
         self.at_rest = False
         """Whether nothing more follows from the commands so far."""
         self._counts_bytes = counts_bytes
@@ -63,7 +68,7 @@ class Decision:
 
     @property
     def is_out_of_steps(self) -> bool:
-        return self.steps >= STEP_BUDGET
+        return self.steps + self.state.nodes.meter.steps >= STEP_BUDGET
 
     def emit(self, fact: Record, workload: str = "") -> None:
         state = self.state
@@ -83,6 +88,8 @@ class Decision:
         before = state.holders.get(workload)
         evolve(state, event)
         after = state.holders.get(workload)
+        if (before and before.place) or (after and after.place):
+            self._note_move(before.place if before else None, after.place if after else None, fact=fact)
         if before is not None:
             for pair, amount in before.usage.items():
                 if change := (after.usage.get(pair, 0) if after else 0) - amount:
@@ -91,6 +98,13 @@ class Decision:
             how: Literal["reserve", "add"] = "add" if type(fact) is Adopted else "reserve"
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))
+
+    def _note_move(self, before: Place | None, after: Place | None, fact: Record) -> None:
+        changes = {room.name: dict(amounts) for room, amounts in (after or {}).items()}
+        for room, amounts in (before or {}).items():
+            add_to(changes.setdefault(room.name, {}), amounts, -1)
+        how: Literal["place", "shift"] = "place" if after and type(fact) is not Adopted else "shift"
+        self.place_changes += ((how, name, amounts) for name, amounts in changes.items() if amounts)
 
     def _count_record(self, fact: Record, key: str, event_bytes: int) -> None:
         """Even a small event has its workload's whole record written again, once in the batch."""

@@ -5,7 +5,7 @@ from copy import copy
 
 from msgspec.structs import astuple
 
-from tidegate.engine.fold import arrays
+from tidegate.engine.fold import arrays, nodes
 from tidegate.engine.fold.accounting import account
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
 from tidegate.engine.fold.metrics import tally
@@ -15,7 +15,7 @@ from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
-from tidegate.engine.protocol.records import Admission, Workload
+from tidegate.engine.protocol.records import Admission, NodeRecord, Workload
 from tidegate.engine.rules import budgets, usage_fairness
 from tidegate.engine.state.state import Base, State
 
@@ -35,10 +35,13 @@ _OUTSIDE_CHANGES = frozenset(
 )
 """After one of these, a submission or a change to an object, a preempted workload may be preempted again."""
 
-_WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed}
+_WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed, facts.Moved}
 """After these, a workload that failed to start might succeed."""
 
 _RESIZING = frozenset({facts.Submitted, facts.Updated, facts.Finished, facts.Removed, facts.Expired})
+
+_MAY_STRAND = frozenset({facts.Adopted, facts.NodeFailed})
+"""As does `Admitted` after admission checks, during which a node may have failed."""
 
 
 def evolve(state: State, event: Event) -> None:
@@ -68,10 +71,12 @@ def fold(events: Iterable[Event], state: State | None = None) -> State:
     return state
 
 
-def restore(base: Base, workloads: Iterable[Workload]) -> State:
-    """The state that had this base and these workloads. Both become part of it."""
+def restore(base: Base, workloads: Iterable[Workload], node_records: Iterable[NodeRecord] = ()) -> State:
+    """The state that had this base, these workloads and these nodes. All become part of it."""
     state = State()
     state.base = base
+    for record in node_records:
+        state.nodes.set_node(record.node.metadata.name, record)
     objects, base.objects = base.objects, {}
     for key, stored in objects.items():
         set_object(state, key, stored)
@@ -105,6 +110,8 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
         if type(event.fact) in _OUTSIDE_CHANGES:
             queue.tree.disturb()
         queue.tree.stopping.discard(event.workload)
+        if state.nodes.sets:
+            nodes.wake_sharers(state, event.workload, workload, queue)
 
 
 def _change(state: State, event: Event, workload: Workload) -> None:
@@ -123,6 +130,8 @@ def _change(state: State, event: Event, workload: Workload) -> None:
         unfile(state, key, workload)
         TRANSITIONS[kind](workload, event.fact, event)
         file(state, key, workload)
+    if state.nodes.rooms and (kind in _MAY_STRAND or (kind is facts.Admitted and workload.reserved_seq < event.seq)):
+        state.agenda.stranded[key] = None
     if workload.array and (kind is facts.Finished or (kind is facts.Removed and not workload.outcome)):
         arrays.count_end(state, workload, event.at)
     if state.dependents and kind in (facts.Finished, facts.Removed):
@@ -157,6 +166,12 @@ def _evolve_base(state: State, event: Event) -> None:
             _set_object(state, key_of(applied), applied, event.at)
         case facts.Deleted(kind=kind, namespace=namespace, name=name):
             _set_object(state, object_key(kind, namespace, name), None, event.at)
+        case facts.NodeApplied(node=node):
+            nodes.set_node(state, node.metadata.name, node)
+        case facts.NodeDeleted(name=name):
+            nodes.set_node(state, name, None)
+        case facts.NodeOccupied(name=name, requests=requests):
+            nodes.set_unplaced(state, name, requests)
         case facts.Expired(workloads=keys):
             for key in keys:
                 remove_workload(state, key)

@@ -186,11 +186,14 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
         queue = state.ensure_queue(workload.claim.cluster_queue)
         if sign > 0:
             claim = queue.claims[key] = Allocation(queue, usage_of(workload, workload.claim))
+            claim.place = state.nodes.occupy(key, workload.claim)
             _provide_cells(state, queue, claim.usage)
             claim.plan(1)
             queue.tree.with_claims[queue] = None
         else:
-            queue.claims.pop(key).plan(-1)
+            (claim := queue.claims.pop(key)).plan(-1)
+            if claim.place:
+                state.nodes.leave(key, claim.place)
             if not queue.claims:
                 del queue.tree.with_claims[queue]
 
@@ -201,6 +204,11 @@ def _hold(state: State, key: str, workload: Workload, admission: Admission, loca
     priority = workload.priority or 0
     holder = Holder(queue, usage, key, workload, local, priority, (-priority, workload.reserved_seq))
     state.holders[key] = queue.holders[key] = local.holders[key] = holder
+    for assigned in admission.pod_sets:
+        if assigned.topology_assignment:
+            holder.place = state.nodes.occupy(key, admission)
+            state.nodes.stopping += bool(holder.place) and workload.state == "Evicting"
+            break
     _provide_cells(state, queue, usage)
     holder.hold(1)
     if workload.state != "Evicting":
@@ -223,6 +231,9 @@ def _let_go(state: State, holder: Holder) -> None:
         holder.plan(-1)
         staying = queue.staying
         del staying[0 if staying[0] is holder else bisect_left(staying, holder.rank, key=_rank)]
+    if holder.place:
+        state.nodes.leave(holder.key, holder.place)
+        state.nodes.stopping -= holder.workload.state == "Evicting"
     state.unready.discard(holder.key)
     _count_holder(state, holder, -1)
 

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 
 from tidegate.engine.fold.cohort_trees import build_trees
+from tidegate.engine.fold.nodes import follow_flavor, share_holds
 from tidegate.engine.fold.references import connected, parent_key, update_referrers
 from tidegate.engine.model.objects.cluster import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.model.objects.nodes import Topology
 from tidegate.engine.model.objects.queue_options import QueueOptions, queue_options
 from tidegate.engine.model.objects.queues import (
     AdmissionCheck,
@@ -31,7 +33,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
     else:
         del state.objects[key]
     state.terminating.pop(key, None)
-    if new and new.metadata.deletion_timestamp and isinstance(new, ClusterQueue | ResourceFlavor | AdmissionCheck):
+    if isinstance(new, ClusterQueue | ResourceFlavor | AdmissionCheck | Topology) and new.metadata.deletion_timestamp:
         state.terminating[key] = None
     state.touched.objects.add(key)
 
@@ -50,8 +52,12 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
                 stale.cohorts[left] = None
             if cohort := state.cohorts.get(name):
                 cohort.tree.disturb()
-        case ResourceFlavor() | AdmissionCheck():
-            _reconsider_queues(state, (state.queues[each.partition("/")[2]] for each in state.referrers.get(key, ())))
+        case ResourceFlavor() | Topology():
+            for flavor in state.referrers.get(key, ()) if isinstance(changed, Topology) else (key,):
+                follow_flavor(state, flavor.partition("/")[2])
+                _reconsider_referrers(state, flavor)
+        case AdmissionCheck():
+            _reconsider_referrers(state, key)
         case LocalQueue():
             _set_local_queue(state, state.ensure_local_queue(namespace, name), changed if new else None)
         case LimitRange():
@@ -78,8 +84,13 @@ def refresh_trees(state: State) -> None:
     in_changed_cohorts = connected(state, stale.cohorts)
     _reconsider_workloads(state, stale, in_changed_cohorts)
     keys = in_changed_cohorts | connected(state, stale.scopes)
-    if not keys:
-        return
+    if keys:
+        _rebuild_trees(state, keys)
+    if stale.node_pools or (keys and state.nodes.sets):
+        share_holds(state)
+
+
+def _rebuild_trees(state: State, keys: dict[str, None]) -> None:
     _forget_unused_queues(state, [queue for key in keys if isinstance(queue := state.scope(key), QueueState)])
     scopes = build_trees(state, keys)
     for trees in (state.agenda.due, state.agenda.paused, state.agenda.blocked):
@@ -106,9 +117,9 @@ def _reconsider_workloads(state: State, stale: Stale, in_changed_cohorts: Iterab
     queues = dict(stale.queues)
     queues.update((queue, None) for key in in_changed_cohorts if isinstance(queue := state.scope(key), QueueState))
     local_queues = stale.local_queues | {local: None for queue in queues for local in queue.local_queues.values()}
-    if stale.namespaces or stale.runtime_classes:
+    if stale.namespaces or stale.runtime_classes or stale.node_pools:
         for local in state.local_queues.values():
-            if stale.runtime_classes or local.namespace in stale.namespaces:
+            if stale.runtime_classes or stale.node_pools or local.namespace in stale.namespaces:
                 local_queues[local] = None
     _reconsider_lines(state, local_queues)
     for queue_holders in (*(each.holders for each in stale.queues), *(each.holders for each in stale.local_queues)):
@@ -126,10 +137,16 @@ def reconsider_everything(state: State) -> None:
     state.ensure_stale().local_queues.update(dict.fromkeys(state.local_queues.values()))
     _review_stale_priorities(state)
     state.agenda.review.update(dict.fromkeys(state.sidelined))
+    if state.nodes.rooms:
+        state.agenda.stranded.update((key, None) for key, holder in state.holders.items() if holder.place)
 
 
 def _options(queue: QueueObject | None) -> QueueOptions:
     return queue_options(queue.kind, queue.metadata.annotations) if queue else QueueOptions()
+
+
+def _reconsider_referrers(state: State, key: str) -> None:
+    _reconsider_queues(state, (state.queues[each.partition("/")[2]] for each in state.referrers.get(key, ())))
 
 
 def _reconsider_queues(state: State, queues: Iterable[QueueState]) -> None:

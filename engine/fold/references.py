@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 from tidegate.engine.model.objects.manifests import QueueObject
-from tidegate.engine.model.objects.queues import ClusterQueue, Cohort
+from tidegate.engine.model.objects.queues import ClusterQueue, Cohort, ResourceFlavor
 from tidegate.engine.state.state import State
 
 MAX_COHORT_DEPTH = 32
@@ -35,6 +35,8 @@ def _named_by(source: QueueObject | None) -> set[str]:
         spec, strategy = source.spec, source.spec.admission_checks_strategy
         keys.update(f"ResourceFlavor/{flavor.name}" for group in spec.resource_groups for flavor in group.flavors)
         keys.update(f"AdmissionCheck/{rule.name}" for rule in (strategy.admission_checks if strategy else ()))
+    elif isinstance(source, ResourceFlavor) and source.spec.topology_name:
+        keys.add(f"Topology/{source.spec.topology_name}")
     return keys
 
 

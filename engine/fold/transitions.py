@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from msgspec.structs import replace
+
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Admission, Eviction, EvictionCount, Record, Workload, WorkloadSpec, recast
@@ -69,6 +71,16 @@ def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
     workload.reclaimable, workload.shape, workload.claim = fact.pods or None, fact.shape, None
 
 
+def _node_failed(workload: Workload, fact: facts.NodeFailed, event: Event) -> None:
+    workload.unhealthy_nodes += (fact.host,)
+
+
+def _moved(workload: Workload, fact: facts.Moved, event: Event) -> None:
+    assert workload.admission is not None
+    workload.admission = replace(workload.admission, pod_sets=fact.pod_sets)
+    workload.unhealthy_nodes = ()
+
+
 def _renewed(workload: Workload, fact: facts.Renewed, event: Event) -> None:
     workload.renewed_at = event.at
 
@@ -94,7 +106,7 @@ def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
     elif workload.admitted_at:
         workload.past_execution_ms += event.at - workload.admitted_at
     workload.state = "Pending"
-    workload.admission = None
+    workload.admission, workload.unhealthy_nodes = None, ()
     workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = workload.ungated_pods = 0
     workload.pods_ready = ""
     workload.checks = reset_checks(workload.checks, event.at)
@@ -103,7 +115,7 @@ def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
 def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
     _unreserved(workload, fact, event)
     reason = workload.eviction.reason if workload.eviction else ""
-    if reason == "Preempted":
+    if reason in ("Preempted", "NodeFailures"):
         _requeue(workload, reason, event)
     elif (
         reason in ("PodsReadyTimeout", "AdmissionCheck", "StartRefused") and not workload.requeue_at and workload.active
@@ -163,6 +175,8 @@ TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.ReadinessChanged: _readiness_changed,
     facts.Ungated: _ungated,
     facts.Reclaimed: _reclaimed,
+    facts.NodeFailed: _node_failed,
+    facts.Moved: _moved,
     facts.Renewed: _renewed,
     facts.Evicted: _evicted,
     facts.Released: _released,

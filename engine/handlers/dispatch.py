@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, clusters, objects, reports, submissions
+from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, submissions
 from tidegate.engine.handlers.confinement import check_confined, is_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol import commands
 from tidegate.engine.protocol.commands import (
     MAX_COMMAND_BYTES,
@@ -33,6 +34,7 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Ready: reports.ready,
     commands.Ungate: reports.ungate,
     commands.Reclaim: reports.reclaim,
+    commands.Unhealthy: nodes.unhealthy,
     commands.SetCheck: reports.set_check,
     commands.Update: submissions.update,
 }
@@ -45,6 +47,7 @@ _OTHERS: tuple[type[Command], ...] = (
     commands.Attach,
     commands.Detach,
     commands.CloseArray,
+    commands.Occupy,
 )
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
 _ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
@@ -106,7 +109,9 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
         if workload and workload.state != "Finished":
             submissions.cancel(decision, workload, entry.sender(command.user))
     elif isinstance(command, commands.Delete):
-        if command.kind not in _WORK_KINDS:
+        if command.kind == Node.kind:
+            nodes.delete(decision, command)
+        elif command.kind not in _WORK_KINDS:
             objects.delete(decision, command)
         elif workload:
             submissions.remove(decision, workload, command, entry)
@@ -118,8 +123,12 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
         clusters.attach(decision, command)
     elif isinstance(command, commands.Detach):
         clusters.detach(decision, command)
+    elif isinstance(command, commands.Occupy):
+        nodes.occupy(decision, command)
+    elif isinstance(manifest := parse_manifest(command), Node):
+        nodes.apply(decision, manifest)
     else:
-        objects.apply(decision, parse_manifest(command))
+        objects.apply(decision, manifest)
 
 
 def _decode(entry: InboxEntry) -> Command | dict[str, Any]:

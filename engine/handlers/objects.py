@@ -14,6 +14,7 @@ from tidegate.engine.model.objects.manifests import (
     object_key,
     with_status_kept,
 )
+from tidegate.engine.model.objects.nodes import Topology
 from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, Cohort, LocalQueue, ResourceFlavor
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol import events as facts
@@ -25,12 +26,12 @@ from tidegate.engine.state.queues import LocalQueueState
 from tidegate.engine.state.state import State
 
 
-def apply(decision: Decision, new: Manifest) -> None:
+def apply(decision: Decision, new: QueueObject | Job | WorkloadManifest) -> None:
     if isinstance(new, Job | WorkloadManifest):
         raise InvalidError("kind", f"a {new.kind} is submitted, not applied")
     old = decision.state.objects.get(key_of(new))
     new = with_status_kept(old, new)
-    if old == new or (old and _is_older(new, old)):
+    if old == new or (old and is_older(new, old)):
         return
     if old and not new.metadata.uid:
         refuse_if_from_cluster(old, "edit")
@@ -102,15 +103,17 @@ def stop(decision: Decision, command: Stop) -> None:
 
 
 def finish_deletions(decision: Decision) -> None:
-    """Deletes what was waiting to fall out of use. Queues go first, since that frees their flavors and checks."""
+    """Deletes what was waiting to fall out of use. Queues go first and Topologies last, as each frees the next."""
     state = decision.state
-    for key in sorted(state.terminating, key=lambda key: not key.startswith("ClusterQueue/")):
+    for key in sorted(
+        state.terminating, key=lambda key: (key.startswith("Topology/"), not key.startswith("ClusterQueue/"))
+    ):
         found = state.objects[key]
         if not decision.full and not _in_use(state, found):
             decision.emit(facts.Deleted(found.kind, "", found.metadata.name))
 
 
-def refuse_if_from_cluster(stored: QueueObject, verb: str, arguments: str = "") -> None:
+def refuse_if_from_cluster(stored: Manifest, verb: str, arguments: str = "") -> None:
     metadata = stored.metadata
     if metadata.uid:
         where = f" -n {metadata.namespace}" if metadata.namespace else ""
@@ -118,7 +121,7 @@ def refuse_if_from_cluster(stored: QueueObject, verb: str, arguments: str = "") 
         raise InvalidError("metadata.name", f"{stored.kind} {metadata.name} belongs to a cluster; use: {command}")
 
 
-def _is_older(new: QueueObject, old: QueueObject) -> bool:
+def is_older(new: Manifest, old: Manifest) -> bool:
     ours, theirs = new.metadata, old.metadata
     if not ours.uid or not theirs.uid:
         return False
@@ -130,4 +133,4 @@ def _is_older(new: QueueObject, old: QueueObject) -> bool:
 def _in_use(state: State, stored: QueueObject) -> bool:
     if isinstance(stored, ClusterQueue):
         return bool(state.queues[stored.metadata.name].holders)
-    return isinstance(stored, ResourceFlavor | AdmissionCheck) and key_of(stored) in state.referrers
+    return isinstance(stored, ResourceFlavor | AdmissionCheck | Topology) and key_of(stored) in state.referrers

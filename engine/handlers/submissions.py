@@ -7,6 +7,7 @@ import msgspec
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import arrays, lifecycle
 from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
+from tidegate.engine.handlers.nodes import adopted_pod_sets
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
@@ -167,6 +168,9 @@ def _pod_priority_class(pod_sets: tuple[PodSet, ...]) -> str:
 def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     admission, key = command.admission, workload_key(command.namespace, command.name)
     _check_admission(decision.state, admission)
+    known = decision.state.workloads.get(key)
+    asked = known.pod_sets if known and known.state == "Pending" else check_submit(command)
+    pod_sets = adopted_pod_sets(decision.state, command.namespace, asked, admission)
     submit(decision, command, source)
     workload = decision.state.workloads.get(key)
     if workload is None or workload.state != "Pending" or command.uid not in ("", workload.uid):
@@ -175,7 +179,7 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
         return  # a late copy: that attempt is over
     attempt = admission.attempt or workload.attempt + 1
     admitted_at = min(command.admitted_at or decision.now, decision.now)
-    adopted = facts.Adopted(attempt, admission.cluster_queue, admission.pod_sets, workload.uid, admitted_at=admitted_at)
+    adopted = facts.Adopted(attempt, admission.cluster_queue, pod_sets, workload.uid, admitted_at=admitted_at)
     decision.emit(adopted, key)
     if not workload.active:
         lifecycle.evict(decision, workload, "Deactivated", "the workload is deactivated")

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.objects.pods import PodTemplate, Toleration
+from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 from tidegate.engine.protocol.arrays import MAX_ARRAY_INDEX, MAX_ARRAY_SIZE
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
@@ -78,6 +79,10 @@ class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=
     min_count: Positive | None = None
     template: PodTemplate
     unsupported: Name = ""
+    topology_request: TopologyRequest | None = None
+    """If it asks for no placement, as with only the labels of ranks, the template's annotations are added to it."""
+    node_pool: Name = ""
+    one_per_node: bool = False
 
 
 PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]
@@ -102,6 +107,7 @@ class Submit(WorkloadCommand, kw_only=True):
     min_count: Positive | None = None
     node_selector: dict[str, str] = {}
     tolerations: Annotated[tuple[Toleration, ...], Meta(max_length=MAX_TOLERATIONS)] = ()
+    topology_request: TopologyRequest | None = None
     pod_sets: PodSetRequests | None = None
     priority: Priority | None = None
     priority_class: Name = ""
@@ -199,6 +205,13 @@ class Reclaim(Report, kw_only=True):
     """Per pod set, how many pods are done for good."""
 
 
+class Unhealthy(Report, kw_only=True):
+    """A node of the workload's place is unready or tainted, and none of its pods is live there any more."""
+
+    op = "unhealthy"
+    host: Name
+
+
 class SetCheck(Report, kw_only=True):
     op = "check"
     check: Name
@@ -217,6 +230,14 @@ class Delete(Command, kw_only=True):
     namespace: Name = "default"
     uid: Name = ""
     user: Name = ""
+
+
+class Occupy(Command, kw_only=True):
+    """Says what all the unfinished pods on a node that Tidegate did not place request, and as `pods` their number."""
+
+    op = "occupy"
+    node: Name
+    requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
 
 
 class CloseArray(Command, kw_only=True):

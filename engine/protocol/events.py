@@ -8,6 +8,7 @@ import msgspec
 
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.arrays import ArraySpec
 from tidegate.engine.protocol.records import (
     Admission,
@@ -16,6 +17,7 @@ from tidegate.engine.protocol.records import (
     Inbox,
     Membership,
     Outcome,
+    PodSetAssignment,
     Record,
     WorkloadSpec,
 )
@@ -62,6 +64,21 @@ class Deleted(Record):
     kind: str
     namespace: str
     name: str
+
+
+class NodeApplied(Record):
+    node: Node
+
+
+class NodeDeleted(Record):
+    name: str
+
+
+class NodeOccupied(Record):
+    """This is now all that unplaced pods use on the node."""
+
+    name: str
+    requests: dict[str, str] = {}
 
 
 class Rejected(Record):
@@ -150,6 +167,21 @@ class Ungated(Record):
 class Reclaimed(Record):
     pods: dict[str, int]
     shape: str
+
+
+class NodeFailed(Record):
+    """A host of the workload's place. `Moved` or `Evicted` follows."""
+
+    attempt: int
+    host: str
+
+
+class Moved(Record):
+    """The pods of a failed host have a new place. The attempt goes on, and its other pods stay where they are."""
+
+    attempt: int
+    host: str
+    pod_sets: tuple[PodSetAssignment, ...]
 
 
 class Renewed(Record):

@@ -15,6 +15,8 @@ class ExecutorTraits(NamedTuple):
     """It is a Job in a cluster: its pods become ready, and the Job retries them by itself."""
     runs_tasks: bool = False
     """Its payload is a `Task`, and Redis keeps its output."""
+    can_move: bool = False
+    """The pods of a failed node can go on elsewhere while the others run. If not, the workload queues again."""
     manifest_kinds: tuple[str, ...] = ()
     """The kinds of manifest that it can run."""
     output_advice: str = ""
@@ -23,9 +25,11 @@ class ExecutorTraits(NamedTuple):
 
 EXECUTORS: dict[Executor, ExecutorTraits] = {
     "external": ExecutorTraits(
-        run_by_submitter=True, manifest_kinds=("Job", "Workload"), output_advice="its own client runs it"
+        run_by_submitter=True, can_move=True, manifest_kinds=("Job", "Workload"), output_advice="its own client runs it"
     ),
-    "kubernetes": ExecutorTraits(runs_pods=True, manifest_kinds=("Job",), output_advice="use `kubectl logs`"),
+    "kubernetes": ExecutorTraits(
+        runs_pods=True, can_move=True, manifest_kinds=("Job",), output_advice="use `kubectl logs`"
+    ),
     "rq": ExecutorTraits(runs_tasks=True),
 }
 

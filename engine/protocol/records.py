@@ -7,7 +7,10 @@ from typing import Literal, TypeVar
 
 import msgspec
 
+from tidegate.engine.model.basics.labels import HOSTNAME
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.model.objects.pods import PodSpec, Toleration
+from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.protocol.executors import Executor
 
 Inbox = str
@@ -54,6 +57,10 @@ class PodSet(Record):
     """Absent when `requests` says it all."""
     unsupported: str = ""
     """A feature that these pods ask for and Tidegate lacks. They are never admitted."""
+    topology_request: TopologyRequest | None = None
+    node_pool: str = ""
+    """While any node has this as its label `tidegate/pool`, the pods are placed on such nodes, whatever the flavor."""
+    one_per_node: bool = False
 
 
 class Owner(Record):
@@ -82,6 +89,27 @@ class Membership(Record):
     """How many members came before it."""
 
 
+class NodeRecord(Record):
+    """The entry in the `nodes` hash."""
+
+    node: Node
+    unplaced: dict[str, str] = {}
+    """What the pods there that Tidegate did not place request together, with their number as `pods`."""
+
+
+class DomainCount(Record):
+    values: tuple[str, ...]
+    """One for each level."""
+    count: int
+
+
+class TopologyAssignment(Record):
+    """Kueue's v1beta1 form: leaves in the order of their whole paths. Of a host, only the last level is named."""
+
+    levels: tuple[str, ...]
+    domains: tuple[DomainCount, ...]
+
+
 class PodSetAssignment(Record):
     name: str
     count: int
@@ -91,6 +119,17 @@ class PodSetAssignment(Record):
     """Resource to quantity, for the whole pod set."""
     node_selector: dict[str, str] = {}
     tolerations: tuple[Toleration, ...] = ()
+    topology_assignment: TopologyAssignment | None = None
+    node_set: str = ""
+    """With a place: the flavor on whose nodes it is, or `pool:` and the name of a pool."""
+    pod_requests: dict[str, str] = {}
+    """With a place: what each pod takes of its node, beside one `pods`."""
+
+    @property
+    def hosts(self) -> list[str]:
+        """Those of its place, if its leaves are hosts."""
+        place = self.topology_assignment
+        return [domain.values[-1] for domain in place.domains] if place and place.levels[-1] == HOSTNAME else []
 
 
 class Admission(Record):
@@ -245,6 +284,12 @@ class Workload(WorkloadSpec, kw_only=True):
     """Recent workloads of this name, so that a late copy of their `submit` creates nothing."""
     ungated_pods: int = 0
     """Pods that have lost their scheduling gate in this attempt."""
+    unhealthy_nodes: tuple[str, ...] = ()
+    """The hosts of its place that have failed, until their pods have moved or it has stopped."""
+
+    @property
+    def hosts(self) -> list[str]:
+        return [host for pod_set in self.admission.pod_sets for host in pod_set.hosts] if self.admission else []
 
     @property
     def holds_quota(self) -> bool:

@@ -10,11 +10,18 @@ import msgspec
 
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, convert, did_you_mean, shown
-from tidegate.engine.model.basics.names import check_annotations, check_label, check_labels, check_subdomain
+from tidegate.engine.model.basics.names import (
+    check_annotations,
+    check_label,
+    check_label_value,
+    check_labels,
+    check_subdomain,
+)
 from tidegate.engine.model.basics.quantity import Quantity, check_resources, format_amount, parse_quantity, to_amount
 from tidegate.engine.model.objects.known_fields import check_known_fields
 from tidegate.engine.model.objects.manifests import parse_manifest
-from tidegate.engine.model.objects.pods import Container, PodSpec, PodTemplate, ResourceRequirements
+from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
+from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 from tidegate.engine.model.objects.workloads import (
     Job,
     WorkloadManifest,
@@ -48,7 +55,6 @@ _KUEUE_ANNOTATIONS = (labels.MIN_PARALLELISM, labels.COMPLETIONS_EQUAL_PARALLELI
 
 _SHORT_BYTES = 1024
 _encode = msgspec.json.Encoder().encode
-_TOPOLOGY = "topology-aware scheduling"
 
 
 class _Envelope(msgspec.Struct):
@@ -128,7 +134,7 @@ def _read_workload(submit: Submit, workload: WorkloadManifest) -> None:
             count=pod_set.count,
             min_count=pod_set.min_count,
             template=pod_set.template,
-            unsupported=_TOPOLOGY if pod_set.topology_request and pod_set.topology_request.asks_for_placement else "",
+            topology_request=pod_set.topology_request,
         )
         for pod_set in spec.pod_sets
     )
@@ -156,6 +162,8 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         return _short_form(submit)
     if submit.requests or submit.count != 1 or submit.min_count or submit.node_selector or submit.tolerations:
         raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
+    if submit.topology_request:
+        raise InvalidError("topologyRequest", "belongs in each of the podSets")
     return pod_sets_of(submit.pod_sets)
 
 
@@ -193,6 +201,9 @@ def _short_form(submit: Submit) -> tuple[PodSet, ...]:
     if submit.min_count and submit.min_count > submit.count:
         raise InvalidError("minCount", "must not exceed count")
     plain = _plain_pod_set(tuple(submit.requests.items()), submit.count, submit.min_count)
+    if submit.topology_request:
+        topology_requests([Asking(submit.count, submit.topology_request, {}, "", "topologyRequest")])
+        plain = (msgspec.structs.replace(plain[0], topology_request=submit.topology_request),)
     if not submit.node_selector and not submit.tolerations:
         return plain
     check_labels(submit.node_selector, "nodeSelector")
@@ -217,7 +228,7 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
     if sum(request.min_count is not None for request in requests) > 1:
         raise InvalidError("podSets", "at most one may have a minCount")
     _check_size([request.template.spec for request in requests])
-    pod_sets = []
+    pod_sets, topologies = [], topology_requests([_asking(each, index) for index, each in enumerate(requests)])
     for index, request in enumerate(requests):
         check_label(request.name, f"podSets[{index}].name")
         request.template.validate(f"podSets[{index}].template")
@@ -225,9 +236,16 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
             raise InvalidError(f"podSets[{index}].minCount", "must not exceed count")
         pod = request.template.spec
         per_pod = {name: format_amount(name, to_amount(name, value)) for name, value in pod_requests(pod).items()}
-        unsupported = request.unsupported or _unsupported(request.template)
-        pod_sets.append(PodSet(request.name, request.count, per_pod, request.min_count, pod, unsupported))
+        unsupported = request.unsupported or ("dynamic resource allocation" if pod.resource_claims else "")
+        check_label_value(request.node_pool, f"podSets[{index}].nodePool")
+        placement = topologies[index], request.node_pool, request.one_per_node
+        pod_sets.append(PodSet(request.name, request.count, per_pod, request.min_count, pod, unsupported, *placement))
     return tuple(pod_sets)
+
+
+def _asking(request: PodSetRequest, index: int) -> Asking:
+    fields = f"podSets[{index}].template", f"podSets[{index}].topologyRequest"
+    return Asking(request.count, request.topology_request, request.template.metadata.annotations, *fields)
 
 
 def _check_size(pods: list[PodSpec]) -> None:
@@ -242,12 +260,6 @@ def _check_size(pods: list[PodSpec]) -> None:
             raise InvalidError(f"podSets[{index}].template", f"may ask for at most {MAX_RESOURCES} different resources")
         if len(pod.tolerations) > MAX_TOLERATIONS:
             raise InvalidError(f"podSets[{index}].template", f"may have at most {MAX_TOLERATIONS} tolerations")
-
-
-def _unsupported(template: PodTemplate) -> str:
-    if any(annotation in template.metadata.annotations for annotation in labels.TOPOLOGY_ANNOTATIONS):
-        return _TOPOLOGY
-    return "dynamic resource allocation" if template.spec.resource_claims else ""
 
 
 def dependencies(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.scheduler.placement.packing import Packing
 from tidegate.engine.state.demand import Demand, FlavorOption, Slot
 from tidegate.engine.state.queues import Allocation, Holder, Line, QueueState
 from tidegate.engine.state.quota import Pair
@@ -28,8 +29,8 @@ NO_FIT, NO_CANDIDATES, PREEMPT, RECLAIM, FIT = Mode
 class Refusal(msgspec.Struct, frozen=True, gc=False):
     """Why a flavor cannot be had at once."""
 
-    kind: Literal["eligibility", "capacity", "quota"]
-    """`capacity` is more than the queue could ever get; `quota` is more than is free."""
+    kind: Literal["eligibility", "capacity", "quota", "room"]
+    """`capacity` is more than the queue could ever get; `quota` is more than is free; `room` is on nodes."""
     pod_set: str
     flavor: str
     resource: str = ""
@@ -55,6 +56,8 @@ class Assignment(Allocation):
     refusals: list[Refusal] = []
     victims: list[Victim] | None = None
     """Empty if it is enough to wait for those that are stopping already; None if no eviction would do."""
+    packings: Sequence[Packing] = ()
+    """Which pods go where in `place`. With victims, it is the place that they leave."""
     steps: int = 0
     """The work that finding it took."""
 

@@ -1,4 +1,4 @@
-"""Backfill: quota is held for a workload that has waited long, and others pass only if they cannot delay it.
+"""Backfill: a workload that has waited long has quota and a place held. Others pass only if they cannot delay it.
 
 The reserved start is when it will fit if running workloads end at their maximum execution times. Those without one are
 counted last, oldest first, so its wait is bounded by work that has started already.
@@ -10,18 +10,22 @@ from heapq import merge
 from itertools import takewhile
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.rules.budgets import spent_budget
 from tidegate.engine.rules.ordering import age, line_rank
 from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.assignment import FIT, Assignment
-from tidegate.engine.scheduler.fit.assign import assign, fewest_pods_fit
+from tidegate.engine.scheduler.fit.assign import assign, fewest_pods_fit, fewest_pods_wish
+from tidegate.engine.scheduler.fit.places import give_place
+from tidegate.engine.scheduler.placement.search import find_place, place_of
 from tidegate.engine.scheduler.shortcuts.outlook import HoldGap
 from tidegate.engine.scheduler.shortcuts.reach import alternatives
-from tidegate.engine.scheduler.trial import Trial, combined
+from tidegate.engine.scheduler.trial import Trial, combined, is_vacant
 from tidegate.engine.state.demand import Demand, FlavorOption, Slot
-from tidegate.engine.state.queues import Allocation, Holder, QueueState
+from tidegate.engine.state.queues import Allocation, Holder, QueueState, Tree
 from tidegate.engine.state.state import State
 
 HELD = Waiting("Pending", "the free quota is held by backfill for an older workload, which this one could delay")
@@ -54,12 +58,11 @@ class Holds:
     def __init__(self, state: State) -> None:
         self._state = state
         self._starts: dict[str, _Start | None] = {}
-        self._by_end: list[tuple[float, int, Holder]] | None = None
-        self._all_running: list[Allocation] = []
+        self._running: dict[tuple[Tree, bool], tuple[list[tuple[float, int, Holder]], list[Allocation]]] = {}
         self.steps = 0
 
     def against(self, workload: Workload, assignment: Assignment) -> Hold | None:
-        """The hold that a workload which fits would break by starting. Other queues' holds bind only a borrower."""
+        """The hold that a workload which fits would break by starting. Other queues' quota binds only a borrower."""
         if not assignment.queue.tree.with_backfill:
             return None
         return next(self._broken(workload, assignment, with_due=True), None)
@@ -70,12 +73,16 @@ class Holds:
         return blocked[2].hold(workload) if blocked and blocked[0] is workload else None
 
     def avoiding(self, workload: Workload, demand: Demand, assignment: Assignment) -> Assignment:
-        """The assignment, unless it breaks a hold and would not with another flavor for one of its resource groups."""
+        """The assignment, unless it breaks a hold and would not in another place, or with one other flavor."""
         queue, tries = assignment.queue, 0
-        if assignment.mode is not FIT or not queue.tree.with_backfill or all(len(g.flavors) == 1 for g in queue.groups):
+        if assignment.mode is not FIT or not queue.tree.with_backfill:
             return assignment
-        if not self.against(workload, assignment):
+        if not assignment.place and all(len(group.flavors) == 1 for group in queue.groups):
             return assignment
+        if (hold := self.against(workload, assignment)) is None:
+            return assignment
+        if assignment.place and (other := self._beside(hold, assignment)) and not self.against(workload, other):
+            return other
         for slot in assignment.chosen:
             narrowed, other = demand, assignment
             while other.mode is FIT and (tries := tries + 1) <= _MOST_OTHER_FLAVORS:
@@ -86,13 +93,30 @@ class Holds:
                     return other
         return assignment
 
+    def _beside(self, hold: Hold, assignment: Assignment) -> Assignment | None:
+        """The same assignment, placed clear of where the held workload will start."""
+        line = self._state.lines[hold.workload.shape]
+        start = self._starts[line.shape]
+        assert line.filed and line.demand and start
+        with Trial() as trial:
+            trial.free(*start.ended)
+            wish = fewest_pods_wish(line.filed[0], line.demand)
+            packings = find_place(wish.gangs) if wish else None
+        if not packings:
+            return None
+        other = replace(assignment)
+        with Trial() as trial:
+            trial.take(Allocation(assignment.queue, {}, place=place_of(packings)))
+            is_placed = give_place(other, [packing.gang for packing in assignment.packings])
+        return other if is_placed and is_vacant(other) else None
+
     def gap_in(self, queue: QueueState) -> HoldGap | None:
         """For the shortcuts. There is none while work is stopping, as a workload that waits for that is not bound."""
         tree = queue.tree
         is_long = sum(map(len, queue.by_age.values())) > _LINES_TRIED_ANYWAY
         if not is_long or tree.with_claims or any(len(each.holders) > len(each.staying) for each in tree.queues):
             return None
-        if (blocked := self._oldest_blocked(queue)) is None:
+        if self._state.nodes.stopping or (blocked := self._oldest_blocked(queue)) is None:
             return None
         waiter, demand, start = blocked
         with Trial() as trial:
@@ -107,19 +131,24 @@ class Holds:
         """A hold is due when its quota has come free. It lasts until its workload starts, which may not be at once."""
         state, queue = self._state, assignment.queue
         for holding in queue.tree.with_backfill:
-            if holding is not queue and not assignment.borrow_level:
-                continue
-            for waiter, demand, start in self._long_waiting(holding, workload if holding is queue else None):
+            taken: Allocation = assignment
+            only_place = holding is not queue and not (assignment.borrow_level and holding.tree is queue.tree)
+            if only_place:
+                if not assignment.place:
+                    continue
+                taken = Allocation(queue, {}, place=assignment.place)
+            rival = workload if holding is queue or only_place else None
+            for waiter, demand, start in self._long_waiting(holding, rival):
                 if start.ended:
                     in_time = _ends_in_time(state, workload, start.at)
-                    if not in_time and not _leaves_room(assignment, holding, demand, start):
+                    if not in_time and not _leaves_room(taken, holding, demand, start):
                         yield start.hold(waiter)
                     break
                 # Only the older of two can be due, so that they never wait for each other.
                 if (
                     with_due
                     and age(state, waiter) < age(state, workload)
-                    and not _leaves_room(assignment, holding, demand, start)
+                    and not _leaves_room(taken, holding, demand, start)
                     and self._can_start(holding, waiter, demand)
                 ):
                     yield start.hold(waiter)
@@ -155,15 +184,12 @@ class Holds:
         """Halves the running work, in the order of its ends, to find the least that must end."""
         if fewest_pods_fit(queue, demand):
             return _Start(self._state.now, [])
-        if self._by_end is None:
-            running = (holder for other in queue.tree.queues for holder in other.staying)
-            self._by_end = sorted([(_ends_at(holder), holder.rank[1], holder) for holder in running])
-            self._all_running = combined(holder for _, _, holder in self._by_end)
+        by_end, everything = self._in_the_way(queue.tree, demand.is_placed)
         with Trial() as trial:
-            trial.free(*self._all_running)
+            trial.free(*everything)
             if not fewest_pods_fit(queue, demand):
                 return None
-        by_end, ended = self._by_end, list[Allocation]()
+        ended: list[Allocation] = []
         self.steps += len(by_end)
         too_few, enough = 0, len(by_end)
         while enough - too_few > 1:
@@ -177,14 +203,25 @@ class Holds:
                     too_few, ended = middle, more
         return _Start(by_end[too_few][0], [*ended, by_end[too_few][2]])
 
+    def _in_the_way(self, tree: Tree, is_placed: bool) -> tuple[list[tuple[float, int, Holder]], list[Allocation]]:
+        """The running work that a waiting workload may wait for: in the order of its ends, and all of it together."""
+        if (tree, is_placed) not in self._running:
+            running = [holder for queue in tree.queues for holder in queue.staying]
+            if is_placed:
+                others = (queue for queue in self._state.queues.values() if queue.tree is not tree)
+                running += (holder for queue in others for holder in queue.staying if holder.place)
+            by_end = sorted([(_ends_at(holder), holder.rank[1], holder) for holder in running])
+            self._running[tree, is_placed] = by_end, combined(running)
+        return self._running[tree, is_placed]
+
 
 def _ends_in_time(state: State, workload: Workload, starts_by: float) -> bool:
     return (execution_ends_at(workload, state.now) or math.inf) <= starts_by < math.inf
 
 
-def _leaves_room(assignment: Assignment, holding: QueueState, demand: Demand, start: _Start) -> bool:
+def _leaves_room(taken: Allocation, holding: QueueState, demand: Demand, start: _Start) -> bool:
     with Trial() as trial:
-        trial.take(assignment)
+        trial.take(taken)
         trial.free(*start.ended)
         return fewest_pods_fit(holding, demand)
 

@@ -68,3 +68,5 @@ def _settle(decision: Decision, workload: Workload, queue: QueueState, *, may_st
         reserve(decision, workload, demand, assignment)
         if state.holders[key].usage != claim.usage:
             state.agenda.woken[queue] = None
+        if claim.place and state.holders[key].place != claim.place:
+            state.agenda.roomier.update(claim.place.node_sets())

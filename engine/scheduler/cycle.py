@@ -9,12 +9,16 @@ from tidegate.engine.scheduler.backfill import HELD, Holds
 from tidegate.engine.scheduler.claims import settle_claims, vacated_claims
 from tidegate.engine.scheduler.fit.assign import assign, verdict
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
+from tidegate.engine.scheduler.fit.places import gangs_of, place_again
 from tidegate.engine.scheduler.heads import Heads, keeps_quota
 from tidegate.engine.scheduler.lines import keep_ready
+from tidegate.engine.scheduler.placement.search import find_place, place_of
 from tidegate.engine.scheduler.reservation import admission_is_blocked, pod_set_assignments, reserve
 from tidegate.engine.scheduler.serving_order import serving_order
 from tidegate.engine.scheduler.trial import Trial, fits, is_vacant
+from tidegate.engine.state.nodes.domains import Place
 from tidegate.engine.state.queues import Allocation, Holder, Line, Tree
+from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
 
 _BLOCKED = Waiting("Waiting", "waiting for the pods of all admitted workloads to be ready")
@@ -63,6 +67,7 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
     queue, assignment = head.queue, head.assignment
     queue.preemption_skips = 0
     if assignment.mode is FIT:
+        place_again(assignment)
         if queue.tree.with_backfill:
             with kept.suspended():  # counted as taken, kept quota would hide a hold or put off its start
                 if (holds or Holds(decision.state)).against(head.workload, assignment):
@@ -74,7 +79,7 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
         if assignment.victims is not None:
             kept.take(assignment)  # it only has to wait for work that is stopping already
         elif assignment.mode is not NO_FIT and keeps_quota(queue):
-            kept.take(_quota_to_keep(assignment))
+            kept.take(Allocation(queue, _quota_to_keep(assignment), place=None if is_alone else _place_to_keep(head)))
         return verdict(head.demand, assignment)
     return None
 
@@ -111,6 +116,7 @@ def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bo
         return False
     with Trial() as trial:
         trial.free(*(holder for holder, _ in victims))
+        place_again(head.assignment)
         if not fits(head.assignment):
             return False
     for holder, rule in victims:
@@ -145,7 +151,13 @@ def _claim(decision: Decision, head: Head) -> None:
     decision.emit(facts.Claimed(workload.attempt + 1, head.queue.name, pod_sets, workload.uid), workload.key)
 
 
-def _quota_to_keep(assignment: Assignment) -> Allocation:
+def _place_to_keep(head: Head) -> Place | None:
+    """The one that it would have with all placed work gone."""
+    gangs = gangs_of(head.demand, head.assignment) if head.demand.is_placed else ()
+    return place_of(find_place(gangs, "empty") or ()) if gangs and isinstance(gangs, tuple) else None
+
+
+def _quota_to_keep(assignment: Assignment) -> Usage:
     kept = {}
     for pair, amount in assignment.usage.items():
         cell = assignment.queue.planned[pair]
@@ -154,4 +166,4 @@ def _quota_to_keep(assignment: Assignment) -> Allocation:
         elif cell.borrowing_limit is not None:
             amount = min(amount, cell.nominal + cell.borrowing_limit - cell.used)
         kept[pair] = max(0, amount)
-    return Allocation(assignment.queue, kept)
+    return kept

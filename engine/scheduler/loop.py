@@ -1,13 +1,16 @@
 """Runs cycles in the trees where something has changed, until each comes to rest."""
 
 from tidegate.engine.fold.decision import STEP_BUDGET, Decision
+from tidegate.engine.fold.nodes import queues_on
 from tidegate.engine.scheduler.cycle import run_cycle
 from tidegate.engine.scheduler.heads import Heads, OutOfSteps
 from tidegate.engine.scheduler.lines import check_budgets, file_changed_lines, wake
+from tidegate.engine.scheduler.node_failures import mend_stranded
 from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.scheduler.reservation import admission_is_blocked
 from tidegate.engine.scheduler.shortcuts.first_choice import admit_unopposed
 from tidegate.engine.state.agenda import Agenda
+from tidegate.engine.state.backlog import Rank
 from tidegate.engine.state.queues import Tree
 from tidegate.engine.state.state import State
 
@@ -24,15 +27,22 @@ def schedule(decision: Decision) -> None:
         _end_pauses(agenda, decision.now)
     if not all(state.base.clusters.values()):
         return
+    if agenda.stranded:
+        mend_stranded(decision)
     if agenda.blocked and not admission_is_blocked(state):
         agenda.woken.update(dict.fromkeys(queue for tree in agenda.blocked for queue in tree.queues))
         agenda.blocked.clear()
 
-    while (agenda.due or agenda.woken) and not (agenda.review or decision.full or decision.is_out_of_steps):
+    while (agenda.due or agenda.woken or agenda.roomier) and not (
+        agenda.review or decision.full or decision.is_out_of_steps
+    ):
+        sharers = _wake_sharers(state) if agenda.roomier else ()
         if agenda.woken:
             for tree in {queue.tree: None for queue in agenda.woken}:
                 wake(state, tree)
             agenda.woken.clear()
+        for tree in sharers:
+            agenda.due[tree] = agenda.due.pop(tree)
         unfiled = {local.queue.tree for local in agenda.unfiled if local.queue} if agenda.unfiled else ()
         # Trees take turns, so that a busy one cannot starve the rest.
         for tree in list(agenda.due):
@@ -46,7 +56,22 @@ def schedule(decision: Decision) -> None:
 
 def has_work(state: State) -> bool:
     agenda = state.agenda
-    return bool(agenda.unfiled) or (bool(agenda.due or agenda.woken) and all(state.base.clusters.values()))
+    is_due = agenda.due or agenda.woken or agenda.roomier or agenda.stranded
+    return bool(agenda.unfiled) or (bool(is_due) and all(state.base.clusters.values()))
+
+
+def _wake_sharers(state: State) -> list[Tree]:
+    """Returns the trees that compete for the room, in the order of their turns: that of their first workloads."""
+    node_sets, state.agenda.roomier = state.agenda.roomier, {}
+    queues = {each: None for nodes in node_sets for each in queues_on(state, nodes) if each.waitlists or each.claims}
+    state.agenda.woken.update(queues)
+    trees = list({queue.tree: None for queue in queues})
+    return sorted(trees, key=_first_rank) if len(trees) > 1 else []
+
+
+def _first_rank(tree: Tree) -> tuple[bool, Rank]:
+    ranks = (waitlist.first_of_all() for queue in tree.queues for waitlist in queue.waitlists.values())
+    return not tree.with_claims, min(ranks, default=())
 
 
 def _file(decision: Decision) -> None:

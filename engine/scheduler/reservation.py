@@ -6,7 +6,9 @@ from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import PodSetAssignment, Workload
 from tidegate.engine.rules.checks import required_checks
 from tidegate.engine.scheduler.assignment import Assignment
+from tidegate.engine.scheduler.placement.replacement import assignment_of
 from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.nodes.domains import Domain, NodeSet, PerPod
 from tidegate.engine.state.state import State
 
 
@@ -29,6 +31,8 @@ def admission_is_blocked(state: State) -> bool:
 
 def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     """The assignment as the log records it, with all that an executor needs to know about the flavors."""
+    if demand.is_placed:
+        return _with_places(_record(demand, assignment), assignment)
     choice: tuple[object, ...] = ()
     if demand.first_choice is None or assignment.chosen is not demand.first_choice.chosen:
         choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
@@ -41,12 +45,30 @@ def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, .
     recorded = []
     for index, (pod_set, count) in enumerate(zip(demand.pod_sets, assignment.counts, strict=True)):
         entry = PodSetAssignment(pod_set.name, count, {}, {})
-        for group_index, group in enumerate(pod_set.groups):
-            option = assignment.chosen[index, group_index]
+        chooser = index if pod_set.workers is None else pod_set.workers
+        own = {resource: each for group in pod_set.own_groups for resource, each in group.per_pod.items()}
+        for group_index, group in enumerate(demand.pod_sets[chooser].groups):
+            option = assignment.chosen[chooser, group_index]
+            amounts = group.per_pod if chooser == index else {name: own[name] for name in group.for_leader or ()}
+            if not (amounts or option.gang):
+                continue
             entry.node_selector.update(option.flavor.spec.node_labels)
             entry.tolerations += option.flavor.spec.tolerations
-            for resource, per_pod in group.per_pod.items():
+            for resource, per_pod in amounts.items():
                 entry.flavors[resource] = option.name
                 entry.usage[resource] = format_amount(resource, per_pod * count)
         recorded.append(entry)
     return tuple(recorded)
+
+
+def _with_places(recorded: tuple[PodSetAssignment, ...], assignment: Assignment) -> tuple[PodSetAssignment, ...]:
+    for gang, leaves, leader in assignment.packings:
+        _set_place(recorded[gang.pod_set], gang.node_set, gang.per_pod, leaves)
+        if leader and gang.leader:
+            _set_place(recorded[gang.leader_pod_set], gang.node_set, gang.leader, [(leader, 1)])
+    return recorded
+
+
+def _set_place(entry: PodSetAssignment, node_set: NodeSet, per_pod: PerPod, leaves: list[tuple[Domain, int]]) -> None:
+    entry.topology_assignment, entry.node_set = assignment_of(node_set, leaves), node_set.name
+    entry.pod_requests = {name: format_amount(name, amount) for name, amount in per_pod if name != "pods"}

@@ -1,13 +1,15 @@
 """The one what-if, and the one test of fit.
 
 Every hypothesis of the scheduler and of `explain` is a `Trial`: it changes the live state, asks `fits`, and is undone
-when its block ends. A new kind of capacity has to join `Allocation` and the functions here, and nothing else.
+when its block ends. It covers both kinds of capacity: quota, and a place on nodes.
 """
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Self
 
+from tidegate.engine.scheduler.placement.search import has_place
+from tidegate.engine.state.nodes.domains import Place
 from tidegate.engine.state.queues import Allocation, QueueState, Tree
 from tidegate.engine.state.quota import Usage
 
@@ -17,22 +19,29 @@ def fits(wanted: Allocation, *, borrowing: bool = True) -> bool:
     cells = wanted.queue.planned
     if not borrowing and any(cells[pair].used + x > cells[pair].nominal for pair, x in wanted.usage.items()):
         return False
-    return cells.have_room(wanted.usage)
+    if not cells.have_room(wanted.usage):
+        return False
+    return has_place(wanted.gangs) if wanted.gangs else wanted.place is None or wanted.place.is_free("planned")
 
 
 def is_vacant(wanted: Allocation) -> bool:
     """Whether no work that is still stopping is in the way. To start, a workload needs both this and `fits`."""
-    return wanted.queue.held.have_room(wanted.usage)
+    return wanted.queue.held.have_room(wanted.usage) and (wanted.place is None or wanted.place.is_free("held"))
 
 
 def combined(allocations: Iterable[Allocation]) -> list[Allocation]:
     """The same capacity in one allocation for each queue, for a trial that is made again and again."""
     sums: dict[QueueState, Usage] = {}
+    places: dict[QueueState, Place] = {}
     for allocation in allocations:
         usage = sums.get(allocation.queue) or sums.setdefault(allocation.queue, {})
         for pair, amount in allocation.usage.items():
             usage[pair] = usage.get(pair, 0) + amount
-    return [Allocation(queue, usage) for queue, usage in sums.items()]
+        if allocation.place:
+            place = places.setdefault(allocation.queue, Place())
+            for room, amounts in allocation.place.items():
+                place.include(room, amounts)
+    return [Allocation(queue, usage, place=places.get(queue)) for queue, usage in sums.items()]
 
 
 class Trial:

@@ -1,6 +1,7 @@
 """What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
 
 from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.state.nodes.domains import NodeSet
 from tidegate.engine.state.queues import Line, LocalQueueState, QueueState, QuotaScope, Tree
 
 
@@ -18,6 +19,10 @@ class Agenda:
         """Lines that a decision had no time to work out. Their trees wait for them."""
         self.woken: dict[QueueState, None] = {}
         """Queues in whose trees a parked workload might now start."""
+        self.roomier: dict[NodeSet, None] = {}
+        """Node sets on which a parked workload of any tree might now have a place."""
+        self.stranded: dict[str, None] = {}
+        """Placed workloads of which a node may have failed."""
         self.due: dict[Tree, None] = {}
         """Trees that have not come to rest."""
         self.paused: dict[Tree, int] = {}
@@ -47,6 +52,9 @@ class Touched:
         self.members: set[str] = set()
         self.payloads: set[str] = set()
         self.objects: set[str] = set()
+        self.nodes: set[str] = set()
+        self.capacity: set[str] = set()
+        """Names of rooms."""
         self.shapes: set[str] = set()
         self.queues: set[QuotaScope | LocalQueueState] = set()
         self.clusters: set[str] = set()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.protocol.records import PodSetAssignment
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.quota import Usage
 
 Slot = tuple[int, int]
@@ -15,6 +16,8 @@ class FlavorOption(NamedTuple):
     name: str
     flavor: ResourceFlavor
     objection: str
+    gang: Gang | None = None
+    """What is to be placed if this flavor is chosen."""
 
 
 class GroupDemand(NamedTuple):
@@ -22,11 +25,19 @@ class GroupDemand(NamedTuple):
 
     per_pod: dict[str, int]
     options: tuple[FlavorOption, ...]
+    for_leader: dict[str, int] | None = None
+    """A leader shares its workers' flavors, so what it needs is asked for with theirs."""
+
+    def amounts(self, count: int) -> dict[str, int]:
+        amounts = {resource: amount * count for resource, amount in self.per_pod.items()}
+        for resource, amount in self.for_leader.items() if self.for_leader else ():
+            amounts[resource] = amounts.get(resource, 0) + amount
+        return amounts
 
     def usage_on(self, option: FlavorOption, count: int, earlier: Usage) -> Usage:
         """What so many pods take of the flavor, together with what earlier pod sets take of it."""
-        pairs = (((option.name, resource), amount) for resource, amount in self.per_pod.items())
-        return {pair: amount * count + earlier.get(pair, 0) for pair, amount in pairs}
+        name = option.name
+        return {(name, each): x + earlier.get((name, each), 0) for each, x in self.amounts(count).items()}
 
 
 class PodSetDemand(NamedTuple):
@@ -34,6 +45,17 @@ class PodSetDemand(NamedTuple):
     count: int  # type: ignore[assignment]  # it hides tuple.count
     min_count: int | None
     groups: tuple[GroupDemand, ...]
+    is_placed: bool = False
+    gang: Gang | None = None
+    """For pods that are placed although they need no flavor."""
+    workers: int | None = None
+    """A leader's: the position of the pod set that chooses flavors and is placed for both. It has no `groups` then."""
+    own_groups: tuple[GroupDemand, ...] = ()
+    """A leader's, as they would be if it were alone."""
+
+    @property
+    def fewest_pods(self) -> int:
+        return min(self.count, self.min_count or self.count)
 
 
 class FirstChoice(NamedTuple):
@@ -51,9 +73,11 @@ class Demand(NamedTuple):
     recorded: dict[tuple[object, ...], tuple[PodSetAssignment, ...]]
     """The assignments made so far, as the log records them, by counts and flavors. Admissions share them."""
     first_choice: FirstChoice | None = None
+    is_placed: bool = False
+    """Whether any of its pod sets is."""
 
     def at_fewest_pods(self) -> Iterator[tuple[str, int, GroupDemand]]:
         """Each resource group, with its pod set's name and the fewest pods that would do."""
         for pod_set in self.pod_sets:
             for group in pod_set.groups:
-                yield pod_set.name, min(pod_set.count, pod_set.min_count or pod_set.count), group
+                yield pod_set.name, pod_set.fewest_pods, group

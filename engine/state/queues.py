@@ -19,6 +19,8 @@ from tidegate.engine.state.backlog import Needs, Rank
 from tidegate.engine.state.demand import Demand
 from tidegate.engine.state.grants import Grant
 from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.state.nodes.domains import Place
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.quota import Cells, Usage
 from tidegate.engine.state.waitlist import Waitlist
 
@@ -49,6 +51,7 @@ class Tree:
         self.with_parked: dict[QueueState, None] = {}
         self.with_claims: dict[QueueState, None] = {}
         self.with_backfill: list[QueueState] = []
+        """The queues whose holds may bind it: its own with backfill, and where work is placed, other trees' too."""
         self.with_min_run: list[QueueState] = []
         self.budgets_checked_at = -1
         self.claims_are_due = False
@@ -231,7 +234,13 @@ class Line:
                     queue.tree.with_ready.pop(queue, None)
 
 
-class Allocation(msgspec.Struct, eq=False):
+class _OnNodes(msgspec.Struct, eq=False, kw_only=True):
+    place: Place | None = None
+    gangs: tuple[Gang, ...] = ()
+    """In a wish: pods for which any place would do."""
+
+
+class Allocation(_OnNodes):
     """Capacity that a workload has, or might have. Only the fold and a `Trial` take it or give it back."""
 
     queue: QueueState
@@ -239,9 +248,13 @@ class Allocation(msgspec.Struct, eq=False):
 
     def plan(self, sign: int) -> None:
         self.queue.planned.add(self.usage, sign)
+        if self.place:
+            self.place.plan(sign)
 
     def hold(self, sign: int) -> None:
         self.queue.held.add(self.usage, sign)
+        if self.place:
+            self.place.hold(sign)
 
 
 class Holder(Allocation):

@@ -14,4 +14,6 @@ class Stale:
         """Queues whose waiting and running workloads must be judged again."""
         self.namespaces: set[str] = set()
         self.runtime_classes = False
+        self.node_pools = False
+        """Whether one has got its first node, or lost its last."""
         self.priority_classes: set[str] = set()

@@ -14,6 +14,7 @@ from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.arrays import ArrayIndex
 from tidegate.engine.state.footprints import Footprints
 from tidegate.engine.state.keyed_heap import KeyedHeap
+from tidegate.engine.state.nodes.index import NodeIndex
 from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.stale import Stale
 from tidegate.engine.state.totals.census import Census
@@ -36,7 +37,7 @@ class Consumption(Record):
 
 
 class Base(Record):
-    """All that the log says, but for the workloads. With them, it is enough to build the rest of `State`."""
+    """All that the log says, but for the workloads and nodes. With them, it is enough to build the rest of `State`."""
 
     seq: int = 0
     at: int = 0
@@ -73,8 +74,9 @@ class State:
         self.queues: dict[str, QueueState] = {}
         self.cohorts: dict[str, CohortState] = {}
         self.local_queues: dict[tuple[str, str], LocalQueueState] = {}
+        self.nodes = NodeIndex()
         self.referrers: dict[str, dict[str, None]] = {}
-        """For the key of a cohort, flavor or check: the keys of the ClusterQueues and Cohorts that name it."""
+        """For the key of a cohort, flavor, check or Topology: the keys of the objects that name it."""
         self.stale: Stale | None = None
         self.orphaned_queues: dict[QueueState, None] = {}
         """Those that no object names, kept for the workloads that hold or claim their quota."""

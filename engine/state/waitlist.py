@@ -40,6 +40,11 @@ class Waitlist:
         woken = self.backlog.at(self.passed)
         return min(woken, self.ready.first()) if self.ready else woken
 
+    def first_of_all(self) -> Rank:
+        """Ready or parked."""
+        firsts = [*self.parked.values(), *([self.ready.first()] if self.ready else ())]
+        return min([*firsts, self.backlog.at(0)] if self.backlog else firsts)
+
     def ready_shapes(self) -> Iterator[str]:
         yield from self.ready
         yield from (rank[-1] for rank in self.backlog.starting_at(self.passed))

@@ -13,7 +13,7 @@ from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.executors import Executor
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import NodeRecord, Workload
 from tidegate.engine.protocol.users import login_of_payload
 from tidegate.engine.protocol.views import QueueStatus, Waiting
 from tidegate.engine.protocol.waiting import own_reason
@@ -32,6 +32,8 @@ class _Labelled(msgspec.Struct, gc=False):
 _labelled = msgspec.json.Decoder(_Labelled).decode
 _labels = msgspec.json.Decoder(dict[str, str]).decode
 _workload = msgspec.json.Decoder(Workload).decode
+_node = msgspec.json.Decoder(NodeRecord).decode
+_amounts = msgspec.json.Decoder(dict[str, int]).decode
 _array = msgspec.json.Decoder(Array).decode
 _status = msgspec.json.Decoder(QueueStatus).decode
 _waiting = msgspec.json.Decoder(Waiting).decode
@@ -124,6 +126,15 @@ class Views:
         """One that came from a cluster has a `metadata.uid`."""
         decode = _object_decoder()
         return {key: decode(data) for key, data in self._scan(self._keys.objects, f"{kind}/" if kind else "")}
+
+    def nodes(self, names: Sequence[str] | None = None) -> dict[str, NodeRecord]:
+        """All, or those of the given ones that exist."""
+        found = self._scan(self._keys.nodes, "") if names is None else self._get(self._keys.nodes, names)
+        return {name: _node(data) for name, data in found}
+
+    def placed(self) -> dict[str, dict[str, int]]:
+        """The amounts that placed pods hold on each host, or wider leaf, that has any."""
+        return {leaf: _amounts(data) for leaf, data in self._scan(self._keys.placed, "")}
 
     def status(self, key: str) -> QueueStatus | None:
         data = dict(self._get(self._keys.statuses, [key])).get(key)

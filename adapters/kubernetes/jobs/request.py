@@ -17,7 +17,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert, convert_without_nulls
 from tidegate.engine.model.basics.quantity import parse_quantity, to_amount
 from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
-from tidegate.engine.model.objects.workloads import TopologyRequest
+from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import PodSetRequest, Update
 from tidegate.engine.protocol.records import PodSet, Workload

@@ -15,7 +15,8 @@ from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
 from tidegate.engine.scheduler.assignment import FIT, Assignment
 from tidegate.engine.scheduler.backfill import Hold, Holds
-from tidegate.engine.scheduler.fit.demand import barrier, per_pod_amounts
+from tidegate.engine.scheduler.fit.demand import barrier
+from tidegate.engine.scheduler.fit.pods import per_pod_amounts
 from tidegate.engine.scheduler.lines import file_changed_lines
 from tidegate.engine.scheduler.reservation import admission_is_blocked
 from tidegate.engine.scheduler.trial import Trial

@@ -20,7 +20,8 @@ from tidegate.engine.model.objects.queues import ClusterQueue
 from tidegate.engine.model.objects.resource_groups import FlavorQuotas, ResourceQuota
 from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
-from tidegate.engine.scheduler.fit.demand import barrier, demand_of, per_pod_amounts
+from tidegate.engine.scheduler.fit.demand import barrier, demand_of
+from tidegate.engine.scheduler.fit.pods import per_pod_amounts
 from tidegate.engine.state.queues import Line
 from tidegate.engine.state.state import State
 

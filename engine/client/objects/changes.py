@@ -4,6 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
@@ -13,6 +14,7 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import API_VERSION, QUEUE_NAME
 from tidegate.engine.model.files import Document, FileError
 from tidegate.engine.model.objects.manifests import KINDS, Manifest, check_update, key_of, object_key, with_status_kept
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.commands import AnyCommand, ManifestCommand, Submit
 
 
@@ -32,13 +34,20 @@ def parse_in_namespace(document: Document, namespace: str | None) -> Manifest:
         data = in_namespace(document.data, namespace if kind and kind.namespaced else None)
     except InvalidError as error:
         raise FileError(document.source, error.field, error.problem) from None
-    return Document(data, document.source).parse()
+    manifest = Document(data, document.source).parse()
+    if isinstance(manifest, Node):
+        # As `kubectl get nodes` prints it, it has a uid, which would make it a cluster's and not the user's to change.
+        return replace(manifest, metadata=replace(manifest.metadata, uid="", creation_timestamp=None))
+    return manifest
 
 
 def plan_changes(session: Session, documents: Sequence[Document], namespace: str | None) -> list[Change]:
     """What applying would do. It changes nothing, and needs Redis only once the documents are valid in themselves."""
     manifests = [parse_in_namespace(document, namespace) for document in documents]
     stored: dict[str, Manifest] = dict(session.call(session.store.views.objects))
+    if names := [manifest.metadata.name for manifest in manifests if isinstance(manifest, Node)]:
+        records = session.call(lambda: session.store.views.nodes(names))
+        stored.update((key_of(record.node), record.node) for record in records.values())
     changes = []
     for document, manifest in zip(documents, manifests, strict=True):
         if manifest.kind in WORK_KINDS:

@@ -1,7 +1,7 @@
 """Finding objects and workloads by the names that people type, and showing them as Kueue's objects."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from typing import Any
 
@@ -13,6 +13,7 @@ from tidegate.engine.client.session import Session
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import KINDS, ObjectKind, QueueObject, object_key
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.arrays import Array, Work, newest
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.kueue_view import workload_manifest
@@ -155,7 +156,12 @@ def workload_outline(workload: Workload) -> Json:
 def list_objects(session: Session, kind: ObjectKind, namespace: str | None, selector: LabelSelector) -> list[Json]:
     """The objects of any kind but Workload, with their status, sorted by name."""
     views = session.store.views
-    objects, statuses = session.call(lambda: (views.objects(kind.kind), views.statuses(kind.kind)))
+    objects: Mapping[str, QueueObject | Node]
+    statuses: dict[str, QueueStatus] = {}
+    if kind.type is Node:
+        objects = {name: record.node for name, record in session.call(views.nodes).items()}
+    else:
+        objects, statuses = session.call(lambda: (views.objects(kind.kind), views.statuses(kind.kind)))
     listed = []
     for key, found in sorted(objects.items(), key=lambda item: item[0].split("/")):
         if found.metadata.namespace in ("", namespace or found.metadata.namespace) and selector.matches(
@@ -168,13 +174,15 @@ def list_objects(session: Session, kind: ObjectKind, namespace: str | None, sele
 def named_object(session: Session, kind: ObjectKind, namespace: str, name: str) -> Json:
     """One of those that `list_objects` gives, read without the others."""
     views, key = session.store.views, object_key(kind.kind, namespace, name)
+    if kind.type is Node and (record := session.call(lambda: views.nodes([name])).get(name)):
+        return _with_status(record.node, None)
     found, status = session.call(lambda: (views.object(key), views.status(key)))
     if found is None:
         raise not_found(kind, namespace, name)
     return _with_status(found, status)
 
 
-def _with_status(found: QueueObject, status: QueueStatus | None) -> Json:
+def _with_status(found: QueueObject | Node, status: QueueStatus | None) -> Json:
     shown_as = {"apiVersion": found.api_version, **msgspec.to_builtins(found)}
     return shown_as if status is None else shown_as | {"status": msgspec.to_builtins(status)}
 

@@ -17,13 +17,26 @@ PREBUILT_WORKLOAD_NAME = f"{GROUP}/prebuilt-workload-name"
 ELASTIC_JOB = f"{GROUP}/elastic-job"
 
 # Annotations on a pod template that ask for topology-aware placement.
+REQUIRED_TOPOLOGY = f"{GROUP}/podset-required-topology"
+PREFERRED_TOPOLOGY = f"{GROUP}/podset-preferred-topology"
+UNCONSTRAINED_TOPOLOGY = f"{GROUP}/podset-unconstrained-topology"
+SLICE_TOPOLOGY = f"{GROUP}/podset-slice-required-topology"
+SLICE_SIZE = f"{GROUP}/podset-slice-size"
+SLICE_CONSTRAINTS = f"{GROUP}/podset-slice-required-topology-constraints"
+POD_SET_GROUP_NAME = f"{GROUP}/podset-group-name"
 TOPOLOGY_ANNOTATIONS = (
-    f"{GROUP}/podset-required-topology",
-    f"{GROUP}/podset-preferred-topology",
-    f"{GROUP}/podset-unconstrained-topology",
-    f"{GROUP}/podset-slice-required-topology",
-    f"{GROUP}/podset-slice-required-topology-constraints",
+    REQUIRED_TOPOLOGY,
+    PREFERRED_TOPOLOGY,
+    UNCONSTRAINED_TOPOLOGY,
+    SLICE_TOPOLOGY,
+    SLICE_SIZE,
+    SLICE_CONSTRAINTS,
+    POD_SET_GROUP_NAME,
 )
+
+# Labels on a node.
+HOSTNAME = "kubernetes.io/hostname"
+NODE_POOL = "tidegate/pool"
 
 # Written on pods at their start: three labels and an annotation.
 POD_SET = f"{GROUP}/podset"

@@ -10,6 +10,7 @@ from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.basics.names import check_annotations, check_label, check_labels, check_subdomain
 from tidegate.engine.model.objects import v1beta1
 from tidegate.engine.model.objects.cluster import LimitRange, Namespace, PriorityClass, RuntimeClass
+from tidegate.engine.model.objects.nodes import Node, Topology
 from tidegate.engine.model.objects.pods import Toleration
 from tidegate.engine.model.objects.queues import (
     AdmissionCheck,
@@ -28,16 +29,16 @@ QueueObject = (
     | Cohort
     | WorkloadPriorityClass
     | AdmissionCheck
+    | Topology
     | Namespace
     | PriorityClass
     | LimitRange
     | RuntimeClass
 )
-Manifest = QueueObject | Job | WorkloadManifest
+Manifest = QueueObject | Node | Job | WorkloadManifest
 M = TypeVar("M", bound=Manifest)
 
 _FEATURE_OF_KIND = {
-    "Topology": "topology-aware scheduling",
     "ProvisioningRequestConfig": "ProvisioningRequest",
     "MultiKueueConfig": "MultiKueue",
     "MultiKueueCluster": "MultiKueue",
@@ -64,11 +65,13 @@ KINDS = {
             (Cohort, "cohorts", ("co",), False, API_VERSION),
             (WorkloadPriorityClass, "workloadpriorityclasses", ("wpc",), False, API_VERSION),
             (AdmissionCheck, "admissionchecks", ("ac",), False, API_VERSION),
+            (Topology, "topologies", ("topo",), False, API_VERSION),
             (WorkloadManifest, "workloads", ("kwl", "kueueworkload", "kueueworkloads"), True, API_VERSION),
             (Namespace, "namespaces", ("ns",), False, "v1"),
             (PriorityClass, "priorityclasses", ("pc",), False, "scheduling.k8s.io/v1"),
             (LimitRange, "limitranges", ("limits",), True, "v1"),
             (RuntimeClass, "runtimeclasses", (), False, "node.k8s.io/v1"),
+            (Node, "nodes", ("no",), False, "v1"),
             (Job, "jobs", (), True, "batch/v1"),
         ],
     )
@@ -98,7 +101,7 @@ def parse_manifest(data: object) -> Manifest:
     if metadata is not manifest.metadata:
         manifest = replace(manifest, metadata=metadata)
     manifest.validate()
-    return manifest
+    return manifest.essentials() if isinstance(manifest, Node) else manifest
 
 
 def _kind_of(data: dict[str, Any]) -> ObjectKind:
@@ -183,6 +186,8 @@ def _fixed_fields(manifest: Manifest) -> dict[str, object]:
             }
         case ClusterQueue():
             return {"spec.concurrentAdmissionPolicy": manifest.spec.concurrent_admission_policy}
+        case Topology():
+            return {"spec.levels": manifest.spec.levels}
         case LocalQueue():
             return {"spec.clusterQueue": manifest.spec.cluster_queue}
         case AdmissionCheck():

@@ -66,6 +66,15 @@ class NodeSelectorRequirement(Lenient, frozen=True, kw_only=True):
 
 class NodeSelectorTerm(Lenient, frozen=True, kw_only=True):
     match_expressions: tuple[NodeSelectorRequirement, ...] = ()
+    match_fields: tuple[NodeSelectorRequirement, ...] = ()
+
+    def selects(self, name: str, labels: Mapping[str, str]) -> bool:
+        """Of a node. As in Kubernetes, an empty term selects none."""
+        return (
+            bool(self.match_expressions or self.match_fields)
+            and all(each.matches(labels) for each in self.match_expressions)
+            and all(each.matches({"metadata.name": name}) for each in self.match_fields)
+        )
 
 
 class NodeSelector(Lenient, frozen=True, kw_only=True):
@@ -105,6 +114,13 @@ class PodSpec(Lenient, frozen=True, kw_only=True):
     tolerations: tuple[Toleration, ...] = ()
     affinity: Affinity | None = None
     resource_claims: tuple[ResourceClaim, ...] = ()
+
+    @property
+    def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:
+        """A node must match one of them, if there are any."""
+        node_affinity = self.affinity.node_affinity if self.affinity else None
+        required = node_affinity.required_during_scheduling_ignored_during_execution if node_affinity else None
+        return required.node_selector_terms if required else ()
 
 
 class PodTemplate(Lenient, frozen=True, kw_only=True):

@@ -6,43 +6,19 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta
 
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.basics.base import INT32_MAX, Count, Int32, Lenient, Positive, Strict, filled
+from tidegate.engine.model.basics.base import Count, Int32, Lenient, Positive, Strict, filled
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
+from tidegate.engine.model.basics.flags import TRUE, flag, positive
 from tidegate.engine.model.basics.meta import Object, ObjectMeta
 from tidegate.engine.model.basics.names import Label, Name, OptionalName, check_subdomain
 from tidegate.engine.model.objects.pods import PodTemplate
 from tidegate.engine.model.objects.queues import KueueObject
+from tidegate.engine.model.objects.topology_requests import Asking, TopologyRequest, topology_requests
 
 MAX_POD_SETS = 18
 PRIORITY_GROUPS = {"WorkloadPriorityClass": labels.GROUP, "PriorityClass": "scheduling.k8s.io"}
 
-_Level = Annotated[str, Meta(max_length=63)]
 _ShortName = Annotated[str, Meta(min_length=1, max_length=63)]
-_TRUE, _FALSE = ("1", "t", "T", "true", "True", "TRUE"), ("0", "f", "F", "false", "False", "FALSE")
-
-
-class SliceConstraint(Strict, frozen=True, kw_only=True):
-    topology: _ShortName
-    size: Positive
-
-
-class TopologyRequest(Strict, frozen=True, kw_only=True):
-    required: _Level = ""
-    preferred: _Level = ""
-    unconstrained: bool | None = None
-    pod_index_label: Annotated[str, Meta(max_length=317)] = ""
-    sub_group_index_label: Annotated[str, Meta(max_length=317)] = ""
-    sub_group_count: Int32 | None = None
-    pod_set_group_name: Annotated[str, Meta(max_length=256)] = ""
-    pod_set_slice_required_topology: _Level = ""
-    pod_set_slice_size: Positive | None = None
-    podset_slice_required_topology_constraints: Annotated[tuple[SliceConstraint, ...], Meta(max_length=3)] = ()
-
-    @property
-    def asks_for_placement(self) -> bool:
-        """Every Job's Workload names an index label here, which asks for nothing."""
-        slices = self.pod_set_slice_required_topology or self.podset_slice_required_topology_constraints
-        return bool(self.required or self.preferred or self.unconstrained or slices)
 
 
 class PodSetManifest(Strict, frozen=True, kw_only=True):
@@ -52,14 +28,14 @@ class PodSetManifest(Strict, frozen=True, kw_only=True):
     min_count: Positive | None = None
     topology_request: TopologyRequest | None = None
 
+    def asking(self, field: str) -> Asking:
+        annotations = self.template.metadata.annotations
+        return Asking(self.count, self.topology_request, annotations, f"{field}.template", f"{field}.topologyRequest")
+
     def validate(self, field: str) -> None:
         self.template.validate(f"{field}.template")
         if self.min_count is not None and self.min_count > self.count:
             raise InvalidError(f"{field}.minCount", "must not exceed count")
-        request = self.topology_request
-        if request and bool(request.pod_set_slice_required_topology) != (request.pod_set_slice_size is not None):
-            problem = "must be set exactly when podSetSliceRequiredTopology is"
-            raise InvalidError(f"{field}.topologyRequest.podSetSliceSize", problem)
 
 
 class PriorityClassRef(Strict, frozen=True, kw_only=True):
@@ -96,6 +72,7 @@ class WorkloadManifest(KueueObject, frozen=True, kw_only=True, tag="Workload"):
         check_distinct((gate.name for gate in spec.preemption_gates), "spec.preemptionGates[{}].name")
         for index, pod_set in enumerate(spec.pod_sets):
             pod_set.validate(f"spec.podSets[{index}]")
+        topology_requests([pod_set.asking(f"spec.podSets[{index}]") for index, pod_set in enumerate(spec.pod_sets)])
         if sum(pod_set.min_count is not None for pod_set in spec.pod_sets) > 1:
             raise InvalidError("spec.podSets", "at most one may have a minCount")
         if reference := spec.priority_class_ref:
@@ -130,20 +107,21 @@ class Job(Object, frozen=True, kw_only=True):
     def min_count(self) -> int | None:
         """The fewest pods with which it may start, if it allows partial admission."""
         text = self.metadata.annotations.get(labels.MIN_PARALLELISM)
-        return None if text is None else _positive(text, f"metadata.annotations[{labels.MIN_PARALLELISM}]")
+        return None if text is None else positive(text, f"metadata.annotations[{labels.MIN_PARALLELISM}]")
 
     @property
     def completions_follow_parallelism(self) -> bool:
-        return self.metadata.annotations.get(labels.COMPLETIONS_EQUAL_PARALLELISM) in _TRUE
+        return self.metadata.annotations.get(labels.COMPLETIONS_EQUAL_PARALLELISM) in TRUE
 
     def validate(self) -> None:
         self.validate_as_started()
+        topology_requests([Asking(self.pod_count, None, self.spec.template.metadata.annotations, "spec.template")])
         if (minimum := self.min_count) is not None and minimum >= self.pod_count:
             problem = f"must be less than the Job's {self.pod_count} pods"
             raise InvalidError(f"metadata.annotations[{labels.MIN_PARALLELISM}]", problem)
 
     def validate_as_started(self) -> None:
-        """All but the minimum parallelism, down to which a partly admitted Job has been scaled."""
+        """All that does not depend on its count, as a partly admitted Job has been scaled down."""
         spec = self.spec
         if not spec.template.spec.containers:
             raise InvalidError("spec.template.spec.containers", "at least one is required")
@@ -152,11 +130,11 @@ class Job(Object, frozen=True, kw_only=True):
         if (text := self.metadata.annotations.get(labels.COMPLETIONS_EQUAL_PARALLELISM)) is None:
             return
         field = f"metadata.annotations[{labels.COMPLETIONS_EQUAL_PARALLELISM}]"
-        if text not in _TRUE + _FALSE:
-            raise InvalidError(field, f"{shown(text)} is not true or false")
-        if text in _TRUE and spec.completion_mode != "Indexed":
+        if not flag(text, field):
+            return
+        if spec.completion_mode != "Indexed":
             raise InvalidError(field, "needs spec.completionMode to be Indexed")
-        if text in _TRUE and spec.completions != spec.parallelism:
+        if spec.completions != spec.parallelism:
             raise InvalidError("spec.completions", f"must equal parallelism while {field} is true")
 
 
@@ -178,7 +156,7 @@ def prebuilt_workload_name(metadata: ObjectMeta) -> str:
 
 def max_execution_seconds(metadata: ObjectMeta) -> int | None:
     text = metadata.labels.get(labels.MAX_EXEC_TIME)
-    return None if text is None else _positive(text, f"metadata.labels[{labels.MAX_EXEC_TIME}]")
+    return None if text is None else positive(text, f"metadata.labels[{labels.MAX_EXEC_TIME}]")
 
 
 def admission_gates(metadata: ObjectMeta) -> tuple[str, ...]:
@@ -195,9 +173,3 @@ def admission_gates(metadata: ObjectMeta) -> tuple[str, ...]:
             raise InvalidError(field, f"{shown(gate)} is not of the form example.com/name, in at most 63 characters")
         check_subdomain(domain, field)
     return gates
-
-
-def _positive(text: str, field: str) -> int:
-    if not re.fullmatch(r"\+?[0-9]{1,20}", text) or not 0 < int(text) <= INT32_MAX:
-        raise InvalidError(field, f"{shown(text)} is not a whole number from 1 to {INT32_MAX}")
-    return int(text)

@@ -10,6 +10,7 @@ from tidegate.engine.scheduler.fit.flavors import FlavorScan
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_if_free
 from tidegate.engine.scheduler.trial import fits
 from tidegate.engine.state.demand import Demand, Slot
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.queues import Allocation, QueueState
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
@@ -45,13 +46,27 @@ def assign(state: State, queue: QueueState, workload: Workload, demand: Demand) 
 
 def fewest_pods_fit(queue: QueueState, demand: Demand) -> bool:
     """Whether, with nobody evicted, some flavor of every group has room for the fewest pods that would do."""
+    return fewest_pods_wish(queue, demand) is not None
+
+
+def fewest_pods_wish(queue: QueueState, demand: Demand) -> Allocation | None:
+    """What those would take, on the first flavors that have room."""
     usage: Usage = {}
-    for _, count, group in demand.at_fewest_pods():
-        wishes = (group.usage_on(option, count, usage) for option in group.options if not option.objection)
-        if (wanted := next((each for each in wishes if fits(Allocation(queue, each))), None)) is None:
-            return False
-        usage |= wanted
-    return True
+    gangs: tuple[Gang, ...] = ()
+    for pod_set in demand.pod_sets:
+        count = pod_set.fewest_pods
+        if pod_set.gang and not fits(Allocation(queue, {}, gangs=(gangs := (*gangs, pod_set.gang.of(count))))):
+            return None
+        for group in pod_set.groups:
+            for option in group.options:
+                wanted = group.usage_on(option, count, usage)
+                with_it = (*gangs, option.gang.of(count)) if option.gang else ()
+                if not option.objection and fits(Allocation(queue, wanted, gangs=with_it)):
+                    usage, gangs = usage | wanted, with_it or gangs
+                    break
+            else:
+                return None
+    return Allocation(queue, usage, gangs=gangs)
 
 
 def _fewer_pods(scan: FlavorScan, demand: Demand, counts: list[int], start: dict[Slot, int]) -> Assignment | None:
@@ -89,7 +104,7 @@ def _describe(refusals: tuple[Refusal, ...]) -> Waiting:
 
 
 def _sentence(refusal: Refusal) -> str:
-    if refusal.kind == "eligibility":
+    if refusal.kind in ("eligibility", "room"):
         return refusal.objection
     where = f"{refusal.resource} in flavor {refusal.flavor}"
     amount = format_amount(refusal.resource, refusal.amount)

@@ -1,12 +1,11 @@
 """What a line of workloads asks of its ClusterQueue. It is worked out once, and again only when an object changes."""
 
-from tidegate.engine.model.basics.quantity import to_amount
-from tidegate.engine.model.objects.cluster import RuntimeClass
-from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
-from tidegate.engine.model.requests import adjust_requests, limit_violation, pod_requests
-from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.model.requests import limit_violation
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.scheduler.fit.eligibility import as_created, objection
+from tidegate.engine.scheduler.fit.eligibility import objection
+from tidegate.engine.scheduler.fit.gangs import with_gangs
+from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
 from tidegate.engine.state.queues import Line, QueueState
@@ -63,7 +62,7 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
     pod_sets, objections = [], []
     for pod_set in workload.pod_sets:
-        pod, conflict = as_created(_pod_of(pod_set), _runtime_of(state, pod_set))
+        pod, conflict = created_pod(state, pod_set)
         per_pod = per_pod_amounts(state, workload.namespace, pod_set)
         if "pods" in covered:
             per_pod["pods"] = 1
@@ -80,25 +79,9 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
-    first_choice = first_choice_of(pod_sets) if state.shortcuts and not objections else None
-    return Demand(tuple(pod_sets), "; ".join(objections), {}, first_choice)
-
-
-def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:
-    """What quota one pod is charged, after LimitRanges, overhead, exclusions and transformations."""
-    pod, runtime = _pod_of(pod_set), _runtime_of(state, pod_set)
-    overhead = runtime.overhead.pod_fixed if runtime and runtime.overhead else None
-    requests = pod_requests(pod, state.limit_ranges(namespace), overhead)
-    adjusted = adjust_requests(requests, state.configuration.resources)
-    return {resource: to_amount(resource, quantity) for resource, quantity in adjusted.items()}
-
-
-def _runtime_of(state: State, pod_set: PodSet) -> RuntimeClass | None:
-    found = state.objects.get(f"RuntimeClass/{pod_set.pod.runtime_class_name}") if pod_set.pod else None
-    return found if isinstance(found, RuntimeClass) else None
-
-
-def _pod_of(pod_set: PodSet) -> PodSpec:
-    return pod_set.pod or PodSpec(
-        containers=(Container(resources=ResourceRequirements(requests={**pod_set.requests})),)
-    )
+    requests = (pod_set.topology_request for pod_set in workload.pod_sets if pod_set.topology_request)
+    if is_placed := bool(state.nodes.sets) or any(request.asks_for_placement for request in requests):
+        pod_sets = with_gangs(state, workload, queue, pod_sets)
+        is_placed = any(pod_set.is_placed for pod_set in pod_sets)
+    first_choice = first_choice_of(pod_sets) if state.shortcuts and not (objections or is_placed) else None
+    return Demand(tuple(pod_sets), "; ".join(objections), {}, first_choice, is_placed)

@@ -35,11 +35,8 @@ def objection(pod: PodSpec, flavor: ResourceFlavor) -> str:
 
 
 def _affinity_allows(pod: PodSpec, labels: dict[str, str]) -> bool:
-    node_affinity = pod.affinity.node_affinity if pod.affinity else None
-    required = node_affinity.required_during_scheduling_ignored_during_execution if node_affinity else None
-    if required is None or not required.node_selector_terms:
-        return True
-    return any(
+    terms = pod.required_node_terms
+    return not terms or any(
         all(expression.matches(labels) for expression in term.match_expressions if expression.key in labels)
-        for term in required.node_selector_terms
+        for term in terms
     )

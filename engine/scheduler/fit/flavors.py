@@ -14,11 +14,15 @@ from tidegate.engine.scheduler.assignment import (
     Refusal,
     Victim,
 )
+from tidegate.engine.scheduler.fit.places import gangs_of, give_place, placed_pairs
+from tidegate.engine.scheduler.placement.search import first_without_place
+from tidegate.engine.scheduler.placement.shortfall import lacks_room_for_good, lacks_room_now
 from tidegate.engine.scheduler.preemption.classical import classical_victims
 from tidegate.engine.scheduler.preemption.fair import fair_victims
 from tidegate.engine.scheduler.preemption.victims import Need
-from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.scheduler.trial import Trial, fits, is_vacant
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, Slot
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.quota import Cell, Pair, Usage
 from tidegate.engine.state.state import State
@@ -61,12 +65,44 @@ class FlavorScan:
                 slot = index, group_index
                 if not self._choose(assignment, slot, group, start.get(slot, 0)):
                     return Assignment(self._queue, {}, counts, NO_FIT, refusals=assignment.refusals)
+        if self._demand.is_placed:
+            return self._with_place(assignment)
         if assignment.mode is not FIT:
             assignment.victims = self._victims(assignment.usage, assignment.contested)
         return assignment
 
+    def _with_place(self, assignment: Assignment) -> Assignment:
+        """Flavors are chosen on quota alone. Victims must make room on the nodes too."""
+        gangs, has_quota = gangs_of(self._demand, assignment), assignment.mode is FIT
+        if isinstance(gangs, Refusal):
+            return self._no_fit(assignment, gangs)
+        if has_quota and give_place(assignment, gangs) and is_vacant(assignment):
+            return assignment
+        if assignment.place is None and (gang := first_without_place(gangs, "empty")):
+            is_told = gang.count == self._demand.pod_sets[gang.pod_set].count  # a try with fewer pods is not
+            return self._no_fit(assignment, self._refusal(gang, lacks_room_for_good(gang) if is_told else ""))
+        if has_quota:
+            gang = first_without_place(gangs, "planned") or gangs[0]
+            assignment.refusals.append(self._refusal(gang, lacks_room_now(gang)))
+        assignment.mode = min(assignment.mode, PREEMPT)
+        assignment.contested = tuple(dict.fromkeys((*assignment.contested, *placed_pairs(self._demand, assignment))))
+        assignment.victims = self._victims(assignment.usage, assignment.contested, gangs)
+        if assignment.victims is not None and assignment.place is None:
+            with Trial() as trial:
+                trial.free(*(holder for holder, _ in assignment.victims))
+                give_place(assignment, gangs)
+        return assignment
+
+    def _refusal(self, gang: Gang, objection: str) -> Refusal:
+        return Refusal("room", self._demand.pod_sets[gang.pod_set].name, gang.node_set.name, objection=objection)
+
+    def _no_fit(self, tried: Assignment, refusal: Refusal) -> Assignment:
+        """Unlike a lack of quota, it leaves the flavors after an early stop to be tried."""
+        refusals = [*tried.refusals, refusal]
+        return Assignment(self._queue, {}, tried.counts, NO_FIT, untried=tried.untried, refusals=refusals)
+
     def _choose(self, assignment: Assignment, slot: Slot, group: GroupDemand, first: int) -> bool:
-        pod_set, count = self._demand.pod_sets[slot[0]].name, assignment.counts[slot[0]]
+        pod_set, amounts = self._demand.pod_sets[slot[0]].name, group.amounts(assignment.counts[slot[0]])
         fungibility = self._spec.flavor_fungibility
         best: tuple[_Grade, FlavorOption, dict[Pair, tuple[int, _Grade]]] | None = None
         for position in range(first, len(group.options)):
@@ -76,9 +112,9 @@ class FlavorScan:
                 assignment.refusals.append(Refusal("eligibility", pod_set, option.name, objection=option.objection))
                 continue
             worst, graded = (FIT, 0), {}
-            for resource, per_pod in group.per_pod.items():
+            for resource, own in amounts.items():
                 pair = option.name, resource
-                amount = per_pod * count + assignment.usage.get(pair, 0)
+                amount = own + assignment.usage.get(pair, 0)
                 grade = self._grade(pair, amount)
                 graded[pair] = amount, grade
                 if grade[0] is not FIT:
@@ -145,14 +181,14 @@ class FlavorScan:
             or (self._state.configuration.fair_sharing is not None and preemption.reclaim_within_cohort != "Never")
         )
 
-    def _victims(self, usage: Usage, contested: tuple[Pair, ...]) -> list[Victim] | None:
-        need = Need(self._queue, usage, self._state, self._workload, contested)
+    def _victims(self, usage: Usage, contested: tuple[Pair, ...], gangs: tuple[Gang, ...] = ()) -> list[Victim] | None:
+        need = Need(self._queue, usage, self._state, self._workload, contested, gangs=gangs)
         if fits(need):
             return []
         preemption = self._spec.preemption
         if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
             return None
-        search = tuple(usage.items()), contested
+        search = tuple(usage.items()), contested, gangs
         if search not in self._searches:
             fair = self._state.configuration.fair_sharing
             self._searches[search] = fair_victims(need, fair.preemption_strategies) if fair else classical_victims(need)

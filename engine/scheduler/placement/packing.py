@@ -93,7 +93,7 @@ def _fill_any(counts: Counts, domains: list[Count], *, is_top: bool = False) -> 
 
 def _fill(ordered: list[Count], slices: int) -> _Shares | None:
     """Whole domains in order, until the next could hold all that remains. That goes to the best fit."""
-    shares = []
+    shares: _Shares = []
     for position, count in enumerate(ordered):
         if count.slices >= slices:
             best = min(each for each in ordered[position:] if each.slices >= slices)

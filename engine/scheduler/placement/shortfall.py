@@ -21,6 +21,8 @@ class Shortfall(NamedTuple):
     def message(self) -> str:
         gang = self.gang
         wanted = f"{gang.count} pod(s){' and their leader' * bool(gang.leader)}"
+        if self.pods >= max(1, gang.count):
+            return f"{gang.node_set.title} doesn't allow to fit {wanted} beside the workload's other pod sets"
         fit = f"allows to fit only {self.pods} out of" if self.pods else "doesn't allow to fit any of"
         nodes = Counter({reason: sum(len(leaf.nodes) for leaf in each) for reason, each in self.excluded.items()})
         excluded = ", ".join(f"{reason}: {count}" for reason, count in sorted(nodes.items()))
@@ -46,6 +48,14 @@ def shortfall(gang: Gang, basis: Basis) -> Shortfall:
         if reason := reason or next((f'resource "{name}"' for name, x in gang.per_pod if free.get(name, 0) < x), ""):
             excluded.setdefault(reason, []).append(leaf)
     return Shortfall(gang, pods(nearest) if nearest else 0, nearest.domain if nearest else None, excluded)
+
+
+def lacks_room_for_good(gang: Gang) -> str:
+    """For a gang that has no place even with all placed work gone."""
+    messages = gang.node_set.space("empty").messages
+    if gang not in messages or not gang.shortcuts:
+        messages[gang] = shortfall(gang, "empty").message
+    return messages[gang]
 
 
 def lacks_room_now(gang: Gang) -> str:

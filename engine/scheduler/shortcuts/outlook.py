@@ -12,6 +12,7 @@ from tidegate.engine.rules.ordering import line_rank
 from tidegate.engine.rules.usage_fairness import local_queue_usage
 from tidegate.engine.scheduler.shortcuts.alike import Alike
 from tidegate.engine.scheduler.shortcuts.reach import RUN_TIME, Reach, are_exact, needs_of
+from tidegate.engine.scheduler.shortcuts.room import RoomTest, is_room
 from tidegate.engine.scheduler.shortcuts.sleepers import fails_unnoticed
 from tidegate.engine.state.backlog import Amounts, Needs, Rank
 from tidegate.engine.state.queues import Allocation, Line, QueueState
@@ -31,6 +32,12 @@ class HoldGap(NamedTuple):
     """Alternatives. Each limits only the pairs that it names."""
 
 
+class _Limits(NamedTuple):
+    quota: list[Amounts]
+    """A need must be within one of them."""
+    room: RoomTest | None
+
+
 FairSearch = Callable[[Workload, Allocation], Alike | None]
 """Seeks victims for a request. If it has neither room nor victims, returns the requests that would fare the same."""
 
@@ -43,7 +50,7 @@ class Outlook:
         self._is_fair = state.configuration.fair_sharing is not None
         self._failed_searches: dict[tuple[QueueState, int, tuple[Pair, ...]], list[Alike]] = {}
         self._gaps: dict[QueueState, HoldGap | None] = {}
-        self._limits: dict[tuple[QueueState, int, bool, tuple[Pair, ...]], list[Amounts]] = {}
+        self._limits: dict[tuple[QueueState, int, bool, tuple[Pair, ...]], _Limits] = {}
         self._first_hopeful: dict[Waitlist, tuple[int, int]] = {}
         self.failed: set[Line] = set()
         """Those that were tried and had neither room nor victims."""
@@ -154,22 +161,26 @@ class Outlook:
             limits = self._limits.get(key)
             if limits is None:
                 limits = self._limits[key] = self._work_out(queue, -rank[0], pairs, gap)
-            for limit in limits:
+            for limit in limits.quota:
                 if all(map(le, amounts, limit)):
-                    return True
+                    if limits.room is None or limits.room.passes(amounts):
+                        return True
+                    break
         return False
 
-    def _work_out(
-        self, queue: QueueState, priority: int, pairs: tuple[Pair, ...], gap: HoldGap | None
-    ) -> list[Amounts]:
-        """A limit that is shorter than a need leaves its last amount, the run time, open."""
+    def _work_out(self, queue: QueueState, priority: int, pairs: tuple[Pair, ...], gap: HoldGap | None) -> _Limits:
+        """A limit that is shorter than a need leaves its last amounts, the room and the run time, open."""
         is_timed = bool(pairs) and pairs[-1] == RUN_TIME
-        quota = pairs[:-1] if is_timed else pairs
+        quota = tuple([pair for pair in (pairs[:-1] if is_timed else pairs) if not is_room(pair)])
         free, by_preempting = self._reach.limits(queue, priority, quota)
+        if by_preempting and self._state.nodes.sets:
+            return _Limits([free, *by_preempting], None)  # with quota free it may still preempt, for a place
+        room = RoomTest.of(self._state, pairs) if self._state.nodes.sets else None
         if gap is None or not is_timed:
-            return [free, *by_preempting]
+            return _Limits([free, *by_preempting], room)
         spare = (tuple(map(min, free, (each.get(pair, CEILING) for pair in quota))) for each in gap.spare)
-        return [(*free, gap.length_ms), *spare, *by_preempting]
+        any_room = (CEILING,) * (len(pairs) - len(quota) - 1)
+        return _Limits([(*free, *any_room, gap.length_ms), *spare, *by_preempting], room)
 
 
 def _pass(queue: QueueState, runs: list[tuple[Waitlist, int]], most: float) -> None:

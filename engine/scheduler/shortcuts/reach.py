@@ -10,9 +10,11 @@ from tidegate.engine.model.basics.quantity import CEILING
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, borrowed_by, share_of
 from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.shortcuts.holder_sums import held_up_to, own_victims
+from tidegate.engine.scheduler.shortcuts.room import room_needed
 from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.backlog import Amounts, Needs
 from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.queues import Allocation, Line, QueueState, QuotaScope
 from tidegate.engine.state.quota import Cell, Pair, Usage
 from tidegate.engine.state.state import State
@@ -24,14 +26,23 @@ _MOST_ALTERNATIVES = 16
 _ROUNDING = 1 + 1e-9
 
 
-def alternatives(demand: Demand) -> list[Usage]:
+def alternatives(demand: Demand, *, with_room: bool = False) -> list[Usage]:
     """Every assignment takes at least one of these. Groups that would make the list too long are left out."""
     found: list[Usage] = [] if demand.objection else [{}]
+    rooms: list[Usage] = [{}]
     for _, count, group in demand.at_fewest_pods():
         options = [option for option in group.options if not option.objection]
         if len(found) == 1 or len(found) * len(options) <= _MOST_ALTERNATIVES:
             found = [usage | group.usage_on(option, count, usage) for usage in found for option in options]
+            if with_room:
+                rooms = [_larger(room, option.gang, count) for room in rooms for option in options]
+    if with_room and found:
+        found = [usage | room for usage, room in zip(found, rooms, strict=True)]
     return [{pair: amount for pair, amount in usage.items() if amount} for usage in found]
+
+
+def _larger(room: Usage, gang: Gang | None, count: int) -> Usage:
+    return room_needed(gang, count) if gang and count > next(iter(room.values()), 0) else room
 
 
 def is_shut_out(queue: QueueState, demand: Demand) -> bool:
@@ -48,6 +59,8 @@ def is_shut_out(queue: QueueState, demand: Demand) -> bool:
 
 def are_exact(demand: Demand) -> bool:
     """Whether every assignment takes just one of the alternatives, and no more."""
+    if demand.is_placed:
+        return False
     choices = prod(len(group.options) for _, _, group in demand.at_fewest_pods())
     return choices <= _MOST_ALTERNATIVES and not any(pod_set.min_count for pod_set in demand.pod_sets)
 
@@ -56,7 +69,7 @@ def needs_of(state: State, queue: QueueState, line: Line) -> Needs:
     is_timed = queue.options.backfill_after_ms is not None
     if line.needs is None or is_timed:  # the time that is left differs from member to member
         assert line.demand is not None
-        usages = alternatives(line.demand)
+        usages = alternatives(line.demand, with_room=line.demand.is_placed)
         if is_timed:
             left_ms = execution_ends_at(state.workloads[line.members.first()[-1]], 0)
             usages = [usage | {RUN_TIME: CEILING if left_ms is None else left_ms} for usage in usages]

@@ -6,6 +6,7 @@ free quota that one of its lines needs, so finding that out costs one comparison
 
 from tidegate.engine.scheduler.shortcuts.holder_sums import own_victims
 from tidegate.engine.scheduler.shortcuts.reach import needs_of
+from tidegate.engine.scheduler.shortcuts.room import is_room
 from tidegate.engine.state.queues import QueueState, Tree
 from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import State
@@ -58,6 +59,8 @@ def _least_needed(state: State, queue: QueueState, is_fair: bool) -> Usage | Non
             own = own_victims(queue, -rank[0])
             for pairs, amounts in needs_of(state, queue, state.lines[shape]):
                 for pair, amount in zip(pairs, amounts, strict=True):
+                    if is_room(pair):
+                        return None  # those come last, so it has its quota
                     cell, needed = queue.planned[pair], amount - own.get(pair, 0)
                     if needed > cell.available() and not (reclaims and needed <= cell.nominal - cell.used):
                         least[pair] = min(needed, least.get(pair, needed))

@@ -219,6 +219,8 @@ class FreeSpace:
         """For each depth, when each domain last gained anything, the latest last."""
         self.failures: dict[Hashable, tuple[int, int]] = {}
         """For the shortcuts: when a request last had no place, and the most of its pods that fitted."""
+        self.messages: dict[Hashable, str] = {}
+        """For the shortcuts: why a request has no place, until anything changes."""
 
     def refresh(self) -> None:
         stale, self.stale = self.stale, {}
@@ -274,6 +276,7 @@ class FreeSpace:
         add_to(change, self.free.get(leaf, {}), -1)
         if not change:
             return
+        self.messages.clear()
         has_gained = max(change.values()) > 0
         self.clock += has_gained
         domain: Domain | None = leaf

@@ -17,16 +17,16 @@ class NodeFilter:
     __slots__ = ("_barred", "_selector", "_terms", "_tolerated", "_tolerations", "is_selective")
 
     def __init__(
-        self,
-        selector: dict[str, str],
-        terms: tuple[NodeSelectorTerm, ...],
-        tolerations: tuple[Toleration, ...],
-        barred: Iterable[str] = (),
+        self, selector: dict[str, str], terms: tuple[NodeSelectorTerm, ...], tolerations: tuple[Toleration, ...]
     ) -> None:
-        self._selector, self._terms, self._tolerations, self._barred = selector, terms, tolerations, tuple(barred)
+        self._selector, self._terms, self._tolerations = selector, terms, tolerations
+        self._barred: frozenset[str] = frozenset()
         self._tolerated: dict[tuple[Taint, ...], Taint | None] = {}
-        self.is_selective = bool(selector or terms or self._barred)
+        self.is_selective = bool(selector or terms)
         """Whether anything but a taint can rule a node out."""
+
+    def bar(self, hosts: Iterable[str]) -> None:
+        self._barred, self.is_selective = frozenset(hosts), True
 
     def objection(self, node: Node) -> str:
         """What rules the node out, as the waiting message names it, or nothing."""

@@ -8,9 +8,12 @@ from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.records import Admission, NodeRecord, PodSetAssignment
 from tidegate.engine.state.nodes.domains import Meter, NodeSet, Place, Resources, Room, add_to
 
+POOL_PREFIX = "pool:"
+"""No flavor's name has a colon."""
+
 
 def pool_set_name(pool: str) -> str:
-    return f"pool:{pool}"
+    return POOL_PREFIX + pool
 
 
 def leaf_name(node_set: str, levels: tuple[str, ...], values: tuple[str, ...]) -> str:
@@ -19,9 +22,8 @@ def leaf_name(node_set: str, levels: tuple[str, ...], values: tuple[str, ...]) -
 
 
 def per_pod_of(assigned: PodSetAssignment) -> Resources:
-    return {name: amount for name, text in assigned.pod_requests.items() if (amount := amount_of(name, text))} | {
-        "pods": 1
-    }
+    requests = {name: amount for name, text in assigned.pod_requests.items() if (amount := amount_of(name, text))}
+    return requests | {"pods": 1}
 
 
 def capacity_of(record: NodeRecord) -> Resources:

@@ -111,6 +111,9 @@ class _Checker:
                 yield Difference("snapshots", snapshot.id, str(error), "a whole snapshot")
             return
         pairs: list[tuple[str, object, object]] = [("base", saved.base, self.state.base)]
+        ours, theirs = self.state.nodes.records, saved.nodes.records
+        differing = (name for name in ours.keys() | theirs.keys() if ours.get(name) != theirs.get(name))
+        pairs += ((f"Node/{name}", theirs.get(name), ours.get(name)) for name in differing)
         for key in saved.workloads.keys() | self.state.workloads.keys():
             if saved.workloads.get(key) != self.state.workloads.get(key):
                 pairs.append((key, saved.workloads.get(key), self.state.workloads.get(key)))

@@ -10,9 +10,11 @@ import msgspec
 
 from tidegate.engine.fold.decision import Decision, QuotaChange
 from tidegate.engine.fold.statuses import status_of
+from tidegate.engine.model.basics.quantity import CEILING
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.state.agenda import Touched
+from tidegate.engine.state.nodes.domains import Resources
 from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
@@ -37,6 +39,8 @@ class Batch:
     later_views: Callable[[], dict[str, ViewChanges]] | None = None
     encoded_facts: list[bytes] = field(default_factory=list)
     """The events' data, if the decision has encoded it already."""
+    places: list[tuple[str, str, bytes]] = field(default_factory=list)
+    """Operations (`capacity`, `place` or `shift`), each with a leaf and amounts in JSON."""
 
     def complete(self) -> None:
         if self.later_views:
@@ -44,7 +48,7 @@ class Batch:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.events or self.quota or self.later_views or any(self.views.values()))
+        return not (self.events or self.quota or self.places or self.later_views or any(self.views.values()))
 
 
 def cell_name(scope_key: str, pair: Pair) -> str:
@@ -64,6 +68,12 @@ def _limits_of(scope: QuotaScope) -> dict[str, str]:
         parent = cell_name(scope.parent.key, pair) if scope.parent else "-"
         limits[cell_name(scope.key, pair)] = f"{cell.subtree} {cell.guaranteed} {borrowing_limit} {parent}"
     return limits
+
+
+def capacity_at(state: State, leaf: str) -> Resources:
+    """As the script reads it."""
+    room = state.nodes.rooms.get(leaf)
+    return {resource: min(amount, CEILING) for resource, amount in room.capacity.items() if amount > 0} if room else {}
 
 
 class BatchWriter:
@@ -99,6 +109,9 @@ class BatchWriter:
         if touched.limits:
             batch.quota += (("limits", *change) for change in self._changed_limits(state, touched.limits))
         batch.quota += _quota_operations(decision.quota_changes)
+        if touched.capacity or decision.place_changes:
+            batch.places += (("capacity", name, _encode(capacity_at(state, name))) for name in sorted(touched.capacity))
+            batch.places += ((how, name, _encode(amounts)) for how, name, amounts in decision.place_changes)
         self._tail = state.tail
         return batch
 
@@ -131,6 +144,7 @@ def view_changes(state: State, touched: Touched) -> dict[str, ViewChanges]:
         "members": _each(touched.members, state.arrays.members, str.encode),
         "payloads": dict.fromkeys(digest for digest in touched.payloads if digest not in state.payload_users),
         "objects": _each(touched.objects, state.objects, _encode),
+        "nodes": _each(touched.nodes, state.nodes.records, _encode),
         "statuses": _statuses(state, touched),
         "waiting": _each(touched.shapes, state.lines, lambda line: _encode(line.verdict) if line.verdict else None),
         "clusters": _each(touched.clusters, state.base.clusters, lambda synced: b"synced" if synced else b"syncing"),

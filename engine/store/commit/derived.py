@@ -3,9 +3,12 @@
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
+import msgspec
+
 from tidegate.engine.state.agenda import Touched
+from tidegate.engine.state.nodes.domains import Resources
 from tidegate.engine.state.state import State
-from tidegate.engine.store.commit.batch import ViewChanges, cell_name, quota_limits, view_changes
+from tidegate.engine.store.commit.batch import ViewChanges, capacity_at, cell_name, quota_limits, view_changes
 
 
 class Derived(NamedTuple):
@@ -43,9 +46,23 @@ def _usage(state: State) -> dict[str, str]:
     }
 
 
+def _by_leaf(amounts_at: Callable[[State, str], Resources]) -> Derived:
+    def values(state: State, wanted: list[str]) -> ViewChanges:
+        return {leaf: msgspec.json.encode(amounts) for leaf in wanted if (amounts := amounts_at(state, leaf))}
+
+    return Derived(lambda state: state.nodes.rooms, values)
+
+
+def _placed_at(state: State, leaf: str) -> Resources:
+    return state.nodes.rooms[leaf].held if leaf in state.nodes.rooms else {}
+
+
 DERIVED = {
     "usage": _whole(_usage),
     "quota": _whole(quota_limits),
+    "capacity": _by_leaf(capacity_at),
+    "placed": _by_leaf(_placed_at),
+    "nodes": _view("nodes", lambda state: state.nodes.records),
     "workloads": _view("workloads", lambda state: state.workloads),
     "holders": _view("holders", lambda state: state.holders),
     "aliases": _view("aliases", lambda state: state.aliases),

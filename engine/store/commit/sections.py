@@ -52,6 +52,7 @@ def stage_large(sections: list[bytes], batch_id: str) -> list[tuple[str, bytes]]
 
 def _lists(batch: Batch, settled: Iterable[str], views: Iterable[ViewChanges]) -> Iterator[list[bytes]]:
     yield [str(value).encode() for operation in batch.quota for value in operation]
+    yield [value for how, leaf, amounts in batch.places for value in (how.encode(), leaf.encode(), amounts)]
     events: list[bytes] = []
     encoded = batch.encoded_facts or [_encode(event.fact) for event in batch.events]
     for event, data in zip(batch.events, encoded, strict=True):

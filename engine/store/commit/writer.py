@@ -191,7 +191,7 @@ class Writer:
         unstaged = stage_large(sections, batch_id)
         arguments: list[str | bytes | int] = [self._lease.token, self._lease.term_ms, FORMAT, batch_id]
         arguments += self._last_batch_id, batch.expected_tail, len(settled), *sections
-        names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage, keys.staged]
+        names = [self._lease.key, keys.head, keys.log, keys.quota, keys.usage, keys.staged, keys.capacity, keys.placed]
         return _Commit(batch, ([*names, *map(keys.settled_of, settled), *hashes], arguments), unstaged, settled)
 
 

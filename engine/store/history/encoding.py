@@ -1,6 +1,7 @@
 """States and events as gzipped JSON lines, the form of snapshots, archives and backups.
 
-A state is a header and then one workload a line. Each chunk is a gzip member, so chunks joined are a gzip file.
+A state is a header, its nodes and its workloads, one a line. Each chunk is a gzip member, so chunks
+joined are a gzip file.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ from itertools import chain, islice
 import msgspec
 
 from tidegate.engine.fold.evolve import restore
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import NodeRecord, Workload
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.store.log import Entry
 from tidegate.engine.store.redis.connection import refuse_newer_format
@@ -24,6 +25,7 @@ BYTES_PER_CHUNK = 1024 * 1024
 """Before compression. Large workloads end a chunk early."""
 
 _encoder = msgspec.json.Encoder()
+_decode_node = msgspec.json.Decoder(NodeRecord).decode
 _decode_workload = msgspec.json.Decoder(Workload).decode
 
 
@@ -34,6 +36,7 @@ class _Version(msgspec.Struct):
 class _StateHeader(_Version):
     workloads: int
     base: Base
+    nodes: int = 0
 
 
 class _EventLine(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
@@ -70,7 +73,10 @@ def state_chunks(state: State) -> Iterator[bytes]:
     """The state as it is when the first chunk is taken. Events may be folded into it between chunks."""
     frozen = state.frozen = state.workloads.copy()
     try:
-        yield chunk_of([_StateHeader(FORMAT, len(frozen), state.base)])
+        nodes = list(state.nodes.records.values())
+        yield chunk_of([_StateHeader(FORMAT, len(frozen), state.base, len(nodes))])
+        for start in range(0, len(nodes), WORKLOADS_PER_CHUNK):
+            yield chunk_of(nodes[start : start + WORKLOADS_PER_CHUNK])
         lines = bytearray()
         for count, workload in enumerate(frozen.values(), start=1):
             _encoder.encode_into(workload, lines, -1)
@@ -89,7 +95,10 @@ def read_state(lines: Iterator[bytes], where: str) -> State:
         first = next(lines, b"")
         check_version(first, where)
         header = msgspec.json.decode(first, type=_StateHeader)
-        state = restore(header.base, map(_decode_workload, islice(lines, header.workloads)))
+        nodes = list(map(_decode_node, islice(lines, header.nodes)))
+        if len(nodes) != header.nodes:
+            raise DamagedError(f"{where} is damaged: it has {len(nodes)} of its {header.nodes} nodes")
+        state = restore(header.base, map(_decode_workload, islice(lines, header.workloads)), nodes)
     if len(state.workloads) != header.workloads:
         raise DamagedError(f"{where} is damaged: it has {len(state.workloads)} of its {header.workloads} workloads")
     return state

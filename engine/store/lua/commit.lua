@@ -1,23 +1,26 @@
 -- Commits one batch: all of it, or none.
 --
--- KEYS: lease, head, log, quota, usage, staged, the `settled` keys that move, then the view hashes that change.
+-- KEYS: lease, head, log, quota, usage, staged, capacity, placed, the `settled` keys that move, then the view hashes
+--   that change.
 -- ARGV: the leader's token, the lease's term in ms, the stored format, the batch's ID, the ID of the batch before it,
 --   the expected ID of the log's last event, the number of `settled` keys, and then sections,
 --   each a list of values that end with the byte 255:
 --     quota operations  (operation, cell, value)...
+--     place operations  (operation, leaf, amounts)...
 --     events            (ID, type, workload, data)...
 --     head              (field, value)...
 --     settled           a value for each of those keys
 --     for each view     (field, value)... to set, then a section of fields to delete
 --   A section that is only a number was too large to send. It is in that many pieces in the hash `staged`, under
 --   '<batch ID>:<section>:<piece>'.
--- Returns {'ok'}, or {reason, detail} with nothing written: 'deposed', 'format', 'stale' or 'quota'.
+-- Returns {'ok'}, or {reason, detail} with nothing written: 'deposed', 'format', 'stale', 'quota' or 'place'.
 --
 -- Redis keeps the writes of a script that fails, so every check comes before the first write.
 -- Lua's numbers are exact to 2^53 but print with 14 digits, so amounts are only ever formatted with '%.0f'.
 local lease, head, log, quota_key, usage_key = unpack(KEYS, 1, 5)
 local token, term_ms, format, batch_id, previous_batch_id, expected_tail = unpack(ARGV, 1, 6)
-local staged, FIRST_SETTLED, FIRST_SECTION, CHUNK = KEYS[6], 7, 8, 2000
+local staged, capacity_key, placed_key = unpack(KEYS, 6, 8)
+local FIRST_SETTLED, FIRST_SECTION, CHUNK = 9, 8, 2000
 local first_view = FIRST_SETTLED + tonumber(ARGV[7])
 
 local function staged_pieces(argument)
@@ -134,6 +137,43 @@ for index = 1, #operations, 3 do
   end
 end
 
+-- Each leaf's room, as in state/nodes/domains.py. Amounts are a JSON object of whole numbers, by resource.
+local rooms = {}
+
+local function amounts_in(text)
+  local amounts = {}
+  for resource, amount in string.gmatch(text or '', '"([^"]+)":(-?%d+)') do
+    amounts[resource] = tonumber(amount)
+  end
+  return amounts
+end
+
+operations = next_section()
+if #operations > 0 then
+  redis.call('HLEN', capacity_key)
+  redis.call('HLEN', placed_key)
+end
+for index = 1, #operations, 3 do
+  local operation, name, value = unpack(operations, index, index + 2)
+  local room = rooms[name] or {}
+  rooms[name] = room
+  if operation == 'capacity' then
+    room.new_capacity, room.capacity = value, nil
+  else
+    room.used = room.used or amounts_in(redis.call('HGET', placed_key, name))
+    if operation == 'place' and not room.capacity then
+      room.capacity = amounts_in(room.new_capacity or redis.call('HGET', capacity_key, name))
+    end
+    for resource, amount in pairs(amounts_in(value)) do
+      local used = (room.used[resource] or 0) + amount
+      if used < 0 or (operation == 'place' and amount > 0 and used > (room.capacity[resource] or 0)) then
+        return {'place', operation .. ' ' .. value .. ' at ' .. name}
+      end
+      room.used[resource] = used
+    end
+  end
+end
+
 -- The first write is one that a full Redis allows, after which it allows the rest.
 redis.call('PEXPIRE', lease, term_ms)
 
@@ -158,6 +198,29 @@ for name, cell in pairs(cells) do
     redis.call('HDEL', usage_key, name)
   elseif cell.used ~= cell.stored then
     redis.call('HSET', usage_key, name, string.format('%.0f', cell.used))
+  end
+end
+
+local function set_or_delete(key, field, text)
+  if text == '{}' then
+    redis.call('HDEL', key, field)
+  else
+    redis.call('HSET', key, field, text)
+  end
+end
+
+for name, room in pairs(rooms) do
+  if room.new_capacity then
+    set_or_delete(capacity_key, name, room.new_capacity)
+  end
+  if room.used then
+    local members = {}
+    for resource, amount in pairs(room.used) do
+      if amount ~= 0 then
+        members[#members + 1] = '"' .. resource .. '":' .. string.format('%.0f', amount)
+      end
+    end
+    set_or_delete(placed_key, name, '{' .. table.concat(members, ',') .. '}')
   end
 end
 

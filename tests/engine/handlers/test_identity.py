@@ -65,8 +65,8 @@ def test_a_refusal_names_the_key_of_a_map():
 
 
 def test_a_kueue_kind_that_is_not_supported_is_called_so():
-    message = rejection(Story(), "apply", manifest("Topology", "racks"))
-    assert message == "kind: a Topology is for topology-aware scheduling, which is not supported"
+    message = rejection(Story(), "apply", manifest("MultiKueueConfig", "far"))
+    assert message == "kind: a MultiKueueConfig is for MultiKueue, which is not supported"
 
 
 def test_a_queue_name_that_was_left_out_is_called_so():

@@ -20,6 +20,8 @@ def play(story, namespace, step):
     """Runs one step, releasing victims until there are none. Returns why each was evicted."""
     if "submit" in step or "apply" in step:
         commands = [("submit", step["submit"]) if "submit" in step else ("apply", step["apply"])]
+    elif "remove" in step:
+        commands = [("delete", step["remove"])]
     elif "finish" in step:
         commands = [("finish", {"namespace": namespace, "name": step["finish"], "outcome": "Succeeded"})]
     else:

@@ -121,17 +121,10 @@ def test_priority_falls_back_on_the_pods_class_and_then_the_lowest_default():
     assert (story["named"].priority, story["plain"].priority) == (7, 2)
 
 
-@pytest.mark.parametrize(
-    ("asking", "feature"),
-    [
-        ({"template_annotations": {"kueue.x-k8s.io/podset-required-topology": "rack"}}, "topology-aware scheduling"),
-        ({"pod": {"resourceClaims": [{"name": "gpu"}]}}, "dynamic resource allocation"),
-    ],
-)
-def test_work_that_needs_a_missing_feature_says_so_and_never_starts(asking, feature):
+def test_work_that_needs_a_missing_feature_says_so_and_never_starts():
     story = Story(*queue("a"))
-    story.send(job(**asking))
-    assert story.reason("job") == f"pod set main needs {feature}, which is not supported"
+    story.send(job(pod={"resourceClaims": [{"name": "gpu"}]}))
+    assert story.reason("job") == "pod set main needs dynamic resource allocation, which is not supported"
 
 
 def test_an_edited_workload_follows_its_new_spec_and_keeps_its_place():

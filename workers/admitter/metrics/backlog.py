@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.scheduler.fit.demand import per_pod_amounts
+from tidegate.engine.scheduler.fit.pods import per_pod_amounts
 from tidegate.engine.state.state import State
 from tidegate.workers.admitter.metrics.reading import PendingShapes, Reading
 

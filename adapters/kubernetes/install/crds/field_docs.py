@@ -9,7 +9,7 @@ DESCRIPTIONS = {
         "nodeLabels": "The labels of this flavor's nodes. Admitted pods get them as a node selector.",
         "nodeTaints": "Only workloads that tolerate these can have this flavor.",
         "tolerations": "Added to the pods that are admitted on this flavor.",
-        "topologyName": "Asks for topology-aware scheduling, which Tidegate does not support.",
+        "topologyName": "The Topology by which pods are placed on this flavor's nodes.",
     },
     "ClusterQueueSpec": {
         "resourceGroups": _GROUPS,
@@ -67,6 +67,6 @@ DESCRIPTIONS = {
     },
     "PodSetManifest": {
         "minCount": "Allows it to start with fewer pods, down to this many.",
-        "topologyRequest": "Placement by topology is not supported: a workload that asks for it waits.",
+        "topologyRequest": "How close together its pods must be placed.",
     },
 }

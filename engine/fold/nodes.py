@@ -1,0 +1,81 @@
+"""Folds nodes into the state, and notes whom a change to one may concern."""
+
+from collections.abc import Iterable
+
+from tidegate.engine.model.basics.quantity import amount_of
+from tidegate.engine.model.objects.nodes import Node, Topology
+from tidegate.engine.model.objects.queues import ResourceFlavor
+from tidegate.engine.protocol.records import NodeRecord, Workload
+from tidegate.engine.state.nodes.domains import NodeSet
+from tidegate.engine.state.nodes.index import POOL_PREFIX
+from tidegate.engine.state.queues import QueueState
+from tidegate.engine.state.state import State
+
+
+def set_node(state: State, name: str, node: Node | None) -> None:
+    """Stores the node, or with None deletes it."""
+    nodes, old = state.nodes, state.nodes.records.get(name)
+    set_names = set(nodes.sets)
+    _store(state, name, NodeRecord(node, old.unplaced if old else {}) if node else None)
+    if set_names != nodes.sets.keys():
+        state.ensure_stale().node_pools = True
+    for each in (old and old.node, node):
+        if each:
+            _wake_for(state, each)
+            if room := nodes.rooms.get(each.host):
+                state.agenda.stranded.update(room.occupants)
+
+
+def set_unplaced(state: State, name: str, requests: dict[str, str]) -> None:
+    old = state.nodes.records[name]
+    _store(state, name, NodeRecord(old.node, requests))
+    if any(amount_of(each, requests.get(each, 0)) < amount_of(each, had) for each, had in old.unplaced.items()):
+        _wake_for(state, old.node)
+
+
+def _store(state: State, name: str, record: NodeRecord | None) -> None:
+    state.touched.nodes.add(name)
+    state.touched.capacity |= state.nodes.set_node(name, record)
+
+
+def _wake_for(state: State, node: Node) -> None:
+    state.agenda.roomier.update((each, None) for each in state.nodes.sets.values() if each.path_of(node))
+
+
+def follow_flavor(state: State, name: str) -> None:
+    """A flavor has a node set while both it and its Topology exist."""
+    flavor, topology = state.objects.get(f"ResourceFlavor/{name}"), None
+    if isinstance(flavor, ResourceFlavor):
+        topology = state.objects.get(f"Topology/{flavor.spec.topology_name}")
+    if isinstance(flavor, ResourceFlavor) and isinstance(topology, Topology):
+        title = f'topology "{topology.metadata.name}"'
+        state.touched.capacity |= state.nodes.define_set(name, title, flavor.spec.node_labels, topology.levels)
+    else:
+        state.touched.capacity |= state.nodes.define_set(name, "", {}, ())
+
+
+def wake_sharers(state: State, key: str, workload: Workload, queue: QueueState) -> None:
+    """For a workload that is about to give up its place, or one that backfill holds for it."""
+    allocation = state.holders.get(key) or queue.claims.get(key)
+    if allocation and allocation.place:
+        state.agenda.roomier.update(allocation.place.node_sets())
+    elif queue.by_age and not workload.admission:
+        state.agenda.roomier.update(dict.fromkeys(state.nodes.sets.values()))
+
+
+def queues_on(state: State, node_set: NodeSet) -> Iterable[QueueState]:
+    """Those whose workloads may be placed there. Work of any queue may name a pool."""
+    if node_set.name.startswith(POOL_PREFIX):
+        return state.queues.values()
+    return (state.queues[key.partition("/")[2]] for key in state.referrers.get(f"ResourceFlavor/{node_set.name}", ()))
+
+
+def share_holds(state: State) -> None:
+    """A place that backfill holds binds the other trees on those nodes too."""
+    holding = [queue for queue in state.queues.values() if queue.options.backfill_after_ms is not None]
+    if not holding and not any(queue.tree.with_backfill for queue in state.queues.values()):
+        return
+    placed = {queue: None for node_set in state.nodes.sets.values() for queue in queues_on(state, node_set)}
+    for tree in {queue.tree: None for queue in state.queues.values()}:
+        is_placed = any(queue in placed for queue in tree.queues)
+        tree.with_backfill = [queue for queue in holding if queue.tree is tree or (is_placed and queue in placed)]
