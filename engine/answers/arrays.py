@@ -5,6 +5,7 @@ from collections import Counter
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain import Explanation, explain
 from tidegate.engine.protocol.arrays import Array
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
 
@@ -31,12 +32,19 @@ def explain_array(state: State, array: Array, now: int) -> ArrayExplanation:
     if array.outcome:
         answer.conclude("Finished", f"{whole} that ended as {array.outcome}: {array.message}")
         return answer
-    counts = Counter(_STANDS[member.state] for member in live)
+    counts = Counter(map(_stand, live))
     counts.update(succeeded=array.succeeded, failed=array.failed, cancelled=array.cancelled, missing=missing)
     if live:
         _add_member(answer, explain(state, min(live, key=lambda each: each.state != "Pending").key, now))
     answer.conclude(answer.verdict, f"{whole}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}")
     return answer
+
+
+def _stand(member: Workload) -> str:
+    """The log does not say whether a worker has started admitted work."""
+    if member.state == "Admitted" and EXECUTORS[member.executor].runs_tasks:
+        return "admitted"
+    return "deactivated" if member.state == "Pending" and not member.active else _STANDS[member.state]
 
 
 def _add_failures(answer: Explanation, array: Array, members: list[Workload]) -> None:

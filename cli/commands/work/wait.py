@@ -9,7 +9,7 @@ import click
 
 from tidegate.cli.shared.options import Seconds, all_namespaces_option, namespace_option, selector_option
 from tidegate.cli.shared.output import echo
-from tidegate.cli.shared.progress import report_ends
+from tidegate.cli.shared.progress import report_ends, status_line
 from tidegate.cli.shared.targets import (
     all_option,
     chosen_work,
@@ -70,6 +70,8 @@ def wait(
     if not work and wanted != "delete":
         place = "any namespace" if all_namespaces else f"namespace {namespace}"
         raise TidegateError(f"no workload {f'matches {selector}' if selector else 'was found'} in {place}")
+    if len(work) == 1 and isinstance(only := work[0], Workload) and only.state == "Pending" and wanted != "delete":
+        echo(status_line(only, session.call(lambda: session.store.views.waiting([only])).get(only.key)), err=True)
     if not wanted:
         raise click.exceptions.Exit(report_ends(session, work, timeout_s))
     for met in wait_for(session, work, wanted, timeout_s):

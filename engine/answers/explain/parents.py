@@ -33,6 +33,8 @@ def explain_parents(
         answer.add("Cause", f"see `tidegate explain {blocker.name} -n {blocker.namespace}`")
         advice = [finding.text for finding in cause.findings if finding.topic == "To start"]
         answer.add("To start", *(f"for {blocker.name}: {text}" for text in advice[:1]), *advice[1:])
+        if any(finding.topic == "To change" for finding in cause.findings):
+            answer.add("To change", f"cancel {blocker.name} and the work that comes after it, and submit them again")
 
 
 def _missing_parents(state: State, workload: Workload) -> list[str]:

@@ -53,7 +53,7 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
     if not workload.active:
         why = _DEACTIVATIONS.get(workload.deactivation_cause, workload.deactivation_cause)
         answer.conclude("Blocked", f"is deactivated: {why if workload.deactivated_at else 'it was submitted so'}")
-        answer.add("To start", *_activation(workload))
+        answer.add("To start", _activation(workload))
     elif reason := barrier(state, line):
         explain_barrier(answer, state, line, reason)
     elif workload.after and (misfit := _as_misfit(state, workload, now)):
@@ -78,13 +78,13 @@ def _where(workload: Workload) -> str:
     return f"{workload.name} -n {workload.namespace}"
 
 
-def _activation(workload: Workload) -> list[str]:
+def _activation(workload: Workload) -> str:
     """Work starts again from the top, so under the same time limit it would be stopped again."""
     is_overrun = workload.deactivation_cause == "MaximumExecutionTimeExceeded"
     longer_s = 2 * (workload.max_execution_seconds or 0) if is_overrun else 0
     if not workload.owner:
         more_time = f" --max-time {words.span(1000 * longer_s)}" if longer_s else ""
-        return [f"tidegate resume workload {_where(workload)}{more_time}", f"or tidegate cancel {_where(workload)}"]
+        return f"tidegate resume workload {_where(workload)}{more_time}"
     spec, steps = '"active":true', []
     if longer_s and workload.owner.kind == "Workload":
         spec += f',"maximumExecutionTimeSeconds":{longer_s}'
@@ -92,7 +92,7 @@ def _activation(workload: Workload) -> list[str]:
         job = f"{workload.owner.kind.lower()} {workload.owner.name} -n {workload.namespace}"
         steps.append(f"kubectl label {job} {MAX_EXEC_TIME}={longer_s} --overwrite")
     steps.append(f"""kubectl patch workload {_where(workload)} --type merge -p '{{"spec":{{{spec}}}}}'""")
-    return [" && ".join(steps)]
+    return " && ".join(steps)
 
 
 def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) -> None:

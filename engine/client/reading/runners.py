@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tidegate.engine.answers.explain import Explanation
+from tidegate.engine.answers.explain.explanation import Explanation, Finding
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import DEFAULT_POOL, run_id
@@ -33,5 +33,5 @@ def add_runner(answer: Explanation, store: Store, workload: Workload) -> None:
             answer.conclude("Blocked", f"has its quota, but has not started: no worker serves pool {run.pool}")
             answer.add("To start", f"tidegate worker --pool {run.pool} --allow-commands (or --allow-module NAME)")
         if answer.name != workload.name:
-            answer.add("Member", workload.name + answer.summary.removeprefix(answer.name))
+            answer.findings.insert(0, Finding("Member", workload.name + answer.summary.removeprefix(answer.name)))
             answer.summary = summary

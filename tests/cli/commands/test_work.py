@@ -121,6 +121,7 @@ def test_waiting_ends_when_a_parent_can_never_fit(team):
     with pytest.raises(BlockedError, match="comes after big-"):
         child.wait()
     assert team.json("explain", "child")["verdict"] == "Blocked"
+    assert "more than the queue can ever have" in team.cli("wait", "big-0", "--timeout", 0, code=1).stderr
 
 
 def test_with_no_queue_named_it_is_default_or_a_list_of_choices(team):
@@ -198,5 +199,8 @@ def test_a_pool_without_workers_is_pointed_out(team):
     team.submit("--name", "lone", "--pool", "gpu", "--cpu", 0, "true")
     eventually(lambda: "no worker serves pool gpu" in team.cli("explain", "lone").stdout)
     assert team.json("explain", "lone")["verdict"] == "Blocked"
+    team.submit("--name", "few", "--array", "0-1", "--pool", "gpu", "--cpu", 0, "true")
+    eventually(lambda: "few-0 has its quota, but has not started: no worker" in team.cli("explain", "few").stdout)
+    assert team.json("explain", "few")["summary"] == "few is an array of 2: 2 admitted."
     team.cli("cancel", "--all")
     eventually_equal(lambda: set(team.states().values()), {"Cancelled"})

@@ -374,3 +374,13 @@ def _with_advised_quota(state, told):
     for each in changed["spec"]["resourceGroups"][0]["flavors"]:
         each["resources"][0]["nominalQuota"] = dict(advice).get(each["name"], each["resources"][0]["nominalQuota"])
     return changed if advice else None
+
+
+def test_an_overrun_job_in_a_cluster_is_told_to_raise_its_label_first():
+    story = Story(*queue("a"))
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "x", "uid": "u"}
+    story.submit("job-x", owner=owner, executor="kubernetes", maxExecutionSeconds=60)
+    story.wait(2 * MINUTE)
+    story.release("job-x")
+    (advice,) = Told(story, "job-x")["To start"]
+    assert advice.startswith("kubectl label job x -n default kueue.x-k8s.io/max-exec-time-seconds=120 --overwrite && ")
