@@ -1,36 +1,54 @@
-# Tidegate without Kubernetes: `docker compose up --build`, then use `tidegate` on this machine as usual.
-# Whoever can reach Redis can run commands in the workers, so every port is published on loopback only.
+# Tidegate without Kubernetes: `docker compose up --build`, then use `tidegate` in this folder as usual.
+# Redis's URL and the dashboard's link, with their generated secrets, are in .tidegate/. Ports are on loopback only.
 name: tidegate
 
 x-tidegate: &tidegate
   build: .
   init: true
   restart: unless-stopped
+  # Root only until start.sh has read the secrets. KILL lets the init process pass signals on.
+  user: "0"
+  entrypoint: [sh, /etc/tidegate/start.sh, /secrets, "redis:6379"]
   cap_drop: [ALL]
+  cap_add: [SETUID, SETGID, KILL]
   security_opt: ["no-new-privileges:true"]
-  environment:
-    TIDEGATE_REDIS_URL: redis://redis:6379/0
+  volumes: ["secrets:/secrets:ro", "./deploy/compose:/etc/tidegate:ro"]
   depends_on:
     redis:
       condition: service_healthy
 
 services:
+  credentials:
+    image: redis:8.8.0
+    entrypoint: [sh, /credentials.sh, /secrets, /owner, /compose.yaml]
+    command: ["${TIDEGATE_COMPOSE_REDIS_PORT:-6379}", "${TIDEGATE_COMPOSE_DASHBOARD_PORT:-8080}"]
+    network_mode: none
+    volumes:
+      - secrets:/secrets
+      - ./.tidegate:/owner
+      - ./compose.yaml:/compose.yaml:ro
+      - ./deploy/compose/credentials.sh:/credentials.sh:ro
+
   redis:
     image: redis:8.8.0
     # Every write is on disk before it is acknowledged.
-    command: [redis-server, --appendonly, "yes", --appendfsync, always, --maxmemory, 1gb, --maxmemory-policy, noeviction]
+    command:
+      [redis-server, /secrets/redis.conf, --appendonly, "yes", --appendfsync, always,
+       --maxmemory, 1gb, --maxmemory-policy, noeviction]
     restart: unless-stopped
     ports: ["127.0.0.1:${TIDEGATE_COMPOSE_REDIS_PORT:-6379}:6379"]
-    volumes: ["redis:/data"]
+    volumes: ["redis:/data", "secrets:/secrets:ro"]
+    depends_on:
+      credentials:
+        condition: service_completed_successfully
     healthcheck:
-      test: [CMD, redis-cli, -e, ping]
+      test: [CMD-SHELL, "REDISCLI_AUTH=$$(cat /secrets/password) redis-cli -e ping"]
       interval: 2s
       start_period: 2m
 
   admitter:
     <<: *tidegate
     command: [admitter, --config, /etc/tidegate/config.yaml]
-    volumes: ["./deploy/compose/config.yaml:/etc/tidegate/config.yaml:ro"]
     deploy:
       replicas: 2
     healthcheck:
@@ -52,7 +70,7 @@ services:
 
   dashboard:
     <<: *tidegate
-    command: [dashboard, --host, 0.0.0.0, --port, "8080", --no-token]
+    command: [dashboard, --host, 0.0.0.0, --port, "8080"]
     ports: ["127.0.0.1:${TIDEGATE_COMPOSE_DASHBOARD_PORT:-8080}:8080"]
 
   prometheus:
@@ -84,3 +102,4 @@ services:
 volumes:
   prometheus:
   redis:
+  secrets:

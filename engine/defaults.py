@@ -1,5 +1,6 @@
 """Where a client looks when it is told nothing. The CLI imports this at start-up, so it imports next to nothing."""
 
+import contextlib
 import os
 from pathlib import Path
 
@@ -7,16 +8,18 @@ DEFAULT_INSTANCE = "tidegate"
 DEFAULT_NAMESPACE = "default"
 DEV_FOLDER = Path(".tidegate")
 DEV_URL_FILE = "redis-url"
+COMPOSE_URL_FILE = "compose-url"
 
 
 def default_redis_url() -> str:
-    """TIDEGATE_REDIS_URL, else the server of a `tidegate dev` that runs in this folder, else Redis's own default."""
+    """TIDEGATE_REDIS_URL, else the server of this folder's `tidegate dev` or Compose, else Redis's own default."""
     if url := os.environ.get("TIDEGATE_REDIS_URL"):
         return url
-    try:
-        return (DEV_FOLDER / DEV_URL_FILE).read_text().strip()
-    except OSError:
-        return "redis://127.0.0.1:6379/0"
+    # A command on a worker does not get the worker's rights merely by running in its folder.
+    for name in () if "TIDEGATE_ATTEMPT" in os.environ else (DEV_URL_FILE, COMPOSE_URL_FILE):
+        with contextlib.suppress(OSError):
+            return (DEV_FOLDER / name).read_text().strip()
+    return "redis://127.0.0.1:6379/0"
 
 
 def unix_user() -> str:

@@ -184,7 +184,7 @@ def _exited(exit_code: int) -> RunEnding:
 
 
 def _environment(task: Task, workload: Workload) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name != "TIDEGATE_REDIS_URL"}
+    """The worker's own has been through `hide_credentials`."""
     ours = {
         "TIDEGATE_WORKLOAD": workload.name,
         "TIDEGATE_NAMESPACE": workload.namespace,
@@ -192,4 +192,4 @@ def _environment(task: Task, workload: Workload) -> dict[str, str]:
     }
     if (index := workload.annotations.get(ARRAY_INDEX_ANNOTATION, "")).isdecimal():
         ours[ARRAY_INDEX_VARIABLE] = index
-    return {"PYTHONUNBUFFERED": "1", **inherited, **task.env, **ours}
+    return {"PYTHONUNBUFFERED": "1", **os.environ, **task.env, **ours}

@@ -28,6 +28,7 @@ NOT_FOUND_EXIT_CODE = 127
 
 _FIRST_LINE_BYTES = 256
 _PR_SET_PDEATHSIG = 1
+_PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -44,6 +45,11 @@ def adopt_orphans() -> None:
 def signal_on_parent_death(number: signal.Signals) -> None:
     """On Linux, receive this signal when the parent dies."""
     _prctl(_PR_SET_PDEATHSIG, number)
+
+
+def forbid_inspection() -> None:
+    """On Linux, keep this process's memory and environment from the others of its user. Forks inherit that."""
+    _prctl(_PR_SET_DUMPABLE, 0)
 
 
 def kill_descendants() -> None:

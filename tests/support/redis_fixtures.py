@@ -5,7 +5,7 @@ import contextlib
 import pytest
 
 from tests.support.instance import Instance
-from tidegate.engine.store.redis.embedded import embedded_redis
+from tidegate.engine.store.embedded.server import embedded_redis
 from tidegate.engine.store.store import Store
 from tools.processes import free_port
 from tools.redis_server import RedisServer

@@ -9,6 +9,7 @@ import threading
 import time
 from multiprocessing.process import BaseProcess
 
+from tidegate.adapters.rq.credentials import hide_credentials
 from tidegate.adapters.rq.settings import WorkerSettings
 from tidegate.adapters.rq.worker import RunWorker
 from tidegate.engine.store.redis.connection import RedisError
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 def run_workers(redis_url: str, instance: str, settings: WorkerSettings, concurrency: int) -> None:
     """The first SIGTERM or Ctrl-C lets running commands finish. The second kills them, and they fail."""
+    hide_credentials(redis_url)
     signals: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda received, _: signals.append(received))

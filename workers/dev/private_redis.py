@@ -13,6 +13,7 @@ from typing import IO, NamedTuple
 from tidegate.adapters.rq.keeper import signal_on_parent_death
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.store.redis.connection import RedisError, connect
+from tidegate.workers.dev.secret_files import kept_secret, write_private
 
 _START_TIMEOUT_S = 120
 _STOP_TIMEOUT_S = 10
@@ -39,6 +40,7 @@ def child_process(
     log: IO[bytes] | None = None,
     env: dict[str, str] | None = None,
     stop_signal: signal.Signals = signal.SIGTERM,
+    umask: int = -1,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process that Ctrl-C does not reach, and that gets `stop_signal` when the block or this process ends."""
     process = subprocess.Popen(
@@ -47,6 +49,7 @@ def child_process(
         stdout=log,
         stderr=log,
         env=env,
+        umask=umask,
         start_new_session=True,
         preexec_fn=lambda: signal_on_parent_death(stop_signal),
     )
@@ -62,18 +65,24 @@ def child_process(
 
 @contextlib.contextmanager
 def private_redis(folder: Path, port: int = 0) -> Iterator[PrivateRedis]:
-    """Listens on loopback only. A real server keeps an append-only file in `folder`."""
-    port = port or _usual_port(folder)
-    url = f"redis://127.0.0.1:{port}/0"
+    """Listens on loopback only, asks for a password, and keeps an append-only file in `folder`."""
+    port, password = port or _usual_port(folder), kept_secret(folder / "redis-password")
+    url = f"redis://:{password}@127.0.0.1:{port}/0"
     if not (program := shutil.which("redis-server") or shutil.which("valkey-server")):
-        from tidegate.engine.store.redis.embedded import embedded_redis
+        from tidegate.engine.store.embedded.server import embedded_redis
 
-        with embedded_redis(port):
-            yield PrivateRedis(url, "embedded fakeredis, as no redis-server is on PATH; nothing is kept after it stops")
+        if (folder / "appendonlydir").exists():
+            raise TidegateError(
+                f"{folder} holds a real Redis's data. Put redis-server on PATH, or give another --folder"
+            )
+        with embedded_redis(port, password, folder / "appendonly.aof"):
+            kept = f"with an append-only file in {folder}"
+            yield PrivateRedis(url, f"embedded fakeredis, as no redis-server is on PATH, {kept}")
         return
-    log_path = folder / "redis.log"
+    log_path, config = folder / "redis.log", folder / "redis.conf"
+    write_private(config, f"requirepass {password}\n")  # Anyone can read a command line.
     options = ["--bind", "127.0.0.1", "--port", str(port), "--dir", str(folder), "--appendonly", "yes", "--save", ""]
-    with log_path.open("wb") as log, child_process([program, *options], log) as server:
+    with log_path.open("wb") as log, child_process([program, str(config), *options], log, umask=0o077) as server:
         _wait_until_serving(server, url, log_path)
         yield PrivateRedis(url, f"private {Path(program).name}, with an append-only file in {folder}")
 

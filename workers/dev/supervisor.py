@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import quote
 
 from tidegate.engine.defaults import DEV_URL_FILE
 from tidegate.engine.errors import TidegateError
@@ -20,18 +21,21 @@ from tidegate.engine.store.redis.connection import RedisError, without_password
 from tidegate.engine.store.rq.runs import Runs
 from tidegate.engine.store.store import Store
 from tidegate.workers.dev.private_redis import PrivateRedis, child_process, private_redis
+from tidegate.workers.dev.secret_files import kept_secret, write_private
 
 T = TypeVar("T")
 
 _START_TIMEOUT_S = 120
 _REPORT_TIMEOUT_S = 3
 _POLL_S = 0.1
+_TOKEN_VARIABLE = "TIDEGATE_DASHBOARD_TOKEN"
 
 
 @dataclass(frozen=True)
 class DevStack:
     redis: PrivateRedis
     folder: Path
+    dashboard_token: str
     processes: dict[str, subprocess.Popen[bytes]]
 
     def check(self) -> None:
@@ -55,6 +59,10 @@ class DevStack:
         """The rest of the line that a process prints after `prefix`, once it has."""
         pattern, log = re.compile(f"^{re.escape(prefix)}(.+)\n", re.MULTILINE), self.folder / f"{name}.log"
         return self.wait_until(lambda: pattern.search(log.read_text(errors="replace")))[1]
+
+    def dashboard_link(self) -> str:
+        """A browser sends no server what follows the `#`."""
+        return f"{self.announcement('dashboard', 'Dashboard: ')}#token={quote(self.dashboard_token, safe='')}"
 
     def serve(self) -> None:
         while True:
@@ -80,7 +88,8 @@ def dev_stack(
             redis = stack.enter_context(private_redis(folder, redis_port))
         store = stack.enter_context(contextlib.closing(Store.open(redis.url, instance)))
         store.check_format()
-        dev = DevStack(redis, folder, {})
+        token = os.environ.get(_TOKEN_VARIABLE, "").strip() or kept_secret(folder / "dashboard-token")
+        dev = DevStack(redis, folder, token, {})
         env = {**os.environ, "TIDEGATE_REDIS_URL": redis.url, "TIDEGATE_INSTANCE": instance}
         for name, arguments in commands.items():
             log = stack.enter_context((folder / f"{name}.log").open("wb"))
@@ -89,11 +98,12 @@ def dev_stack(
                 stack.callback(_wait_for_reports, store)
             # A worker given SIGTERM would wait for its commands, for hours perhaps.
             stop_signal = signal.SIGKILL if name == "worker" else signal.SIGTERM
-            dev.processes[name] = stack.enter_context(child_process(argv, log, env, stop_signal))
+            its_env = {**env, _TOKEN_VARIABLE: token} if name == "dashboard" else env
+            dev.processes[name] = stack.enter_context(child_process(argv, log, its_env, stop_signal))
         dev.wait_until(lambda: store.leader() and all(Runs(store).are_present(DEFAULT_POOL)))
         if not redis_url:
             stack.callback((folder / DEV_URL_FILE).unlink, missing_ok=True)
-            (folder / DEV_URL_FILE).write_text(redis.url)
+            write_private(folder / DEV_URL_FILE, redis.url)
         yield dev
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from pathlib import Path
 
 import click
@@ -10,7 +11,7 @@ from tidegate.cli.shared.changes import print_changes
 from tidegate.cli.shared.options import config_option, files_option, given_redis_url, target
 from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.worker_options import allow_module_option, concurrency_option
-from tidegate.engine.defaults import DEV_FOLDER, default_redis_url
+from tidegate.engine.defaults import DEV_FOLDER, DEV_URL_FILE, default_redis_url
 
 _FEWEST_WORKERS = 10
 
@@ -43,7 +44,7 @@ def dev(
     """Run Redis, the admitter, the RQ adapter, workers and the dashboard.
 
     Redis is a private redis-server if one is on PATH, else the embedded fakeredis; --redis-url names your own instead.
-    The workers run any command, so anyone who can reach that Redis on loopback can run commands as you.
+    The workers run any command as you, so Redis and the dashboard get passwords, in files that only you can read.
 
     \b
     Examples:
@@ -74,7 +75,7 @@ def dev(
         echo(f"Redis:      {running.redis.description}")
         echo(f"Processes:  the admitter, the RQ adapter and {concurrency} workers, with logs in {folder}")
         if not no_dashboard:
-            echo(f"Dashboard:  {running.announcement('dashboard', 'Dashboard: ')}")
+            echo(f"Dashboard:  {running.dashboard_link()}")
         session = Session(running.redis.url, instance)
         changes = plan_changes(session, documents, None)
         send_changes(session, changes)
@@ -82,7 +83,8 @@ def dev(
         if not given_redis_url():
             is_found = default_redis_url() == running.redis.url
             where = "Commands in this folder find it by themselves. Elsewhere" if is_found else "To use it"
-            echo(f"\n{where}:\n  export TIDEGATE_REDIS_URL={running.redis.url}")
+            url_file = shlex.quote(str((folder / DEV_URL_FILE).absolute()))
+            echo(f'\n{where}:\n  export TIDEGATE_REDIS_URL="$(cat {url_file})"')
         if not session.store.views.objects("LocalQueue"):
             echo("\nThere are no queues yet. In another terminal, try:")
             echo("  tidegate create queue team-a --cpu 4\n  tidegate submit -q team-a --wait -- echo hello")

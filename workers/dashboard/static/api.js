@@ -18,6 +18,13 @@ export const hasToken = () => localStorage.getItem(TOKEN) !== null;
 /** What a header cannot carry is replaced, so that the server turns it down like any other wrong token. */
 export const keepToken = (token) => localStorage.setItem(TOKEN, token.trim().replace(/[^!-~]/g, "?"));
 
+/** A link may end in `#token=...`. The token is kept, and taken out of the address and the history. */
+export function takeLinkedToken() {
+  if (!location.hash.startsWith("#token=")) return;
+  keepToken(new URLSearchParams(location.hash.slice(1)).get("token"));
+  history.replaceState(null, "", "#/");
+}
+
 export async function get(name, parameters = {}) {
   const response = await fetch(withQuery(`api/${name}`, parameters), {
     headers: hasToken() ? { Authorization: `Bearer ${localStorage.getItem(TOKEN)}` } : {},

@@ -3,7 +3,7 @@
 // It polls, and waits longer when answers take longer. So a tab holds no connection, a hidden one costs nothing, and
 // nothing has to be resumed after a restart.
 
-import { Refusal, get, hasToken, keepToken } from "./api.js";
+import { Refusal, get, hasToken, keepToken, takeLinkedToken } from "./api.js";
 import { followPointer } from "./parts/chart.js";
 import { h, show } from "./dom.js";
 import { age, moment } from "./format.js";
@@ -175,6 +175,7 @@ document.addEventListener("keydown", (event) => {
 });
 
 addEventListener("hashchange", () => {
+  takeLinkedToken();
   // A field that has the focus keeps what was typed, which going back must undo.
   if (document.activeElement.matches("input, select")) main.focus({ preventScroll: true });
   refresh();
@@ -182,4 +183,5 @@ addEventListener("hashchange", () => {
 document.addEventListener("visibilitychange", () => document.hidden || paused || refresh());
 
 setTheme(localStorage.getItem(THEME) ?? THEMES[0]);
+takeLinkedToken();
 refresh();

@@ -1,6 +1,7 @@
 """compose.yaml and the Dockerfile, as far as they can be checked with no Docker engine."""
 
 import json
+import os
 import re
 import subprocess
 import tomllib
@@ -10,10 +11,12 @@ import click
 import pytest
 
 from tests.support.paths import ROOT
+from tests.support.stack import run_cli
 from tidegate.adapters.kubernetes.install import pod_template, redis_server
 from tidegate.cli.main import main
 from tidegate.engine.model.config.configuration import unsupported_settings
 from tidegate.engine.model.files import load_configuration
+from tools.redis_server import RedisServer
 from tools.servers import binary
 
 pytestmark = pytest.mark.server
@@ -27,18 +30,56 @@ def services():
     return json.loads(result.stdout)["services"]
 
 
+def mounted(service, words, **sources):
+    """The words with each path in the container replaced by its source. `sources` replaces some, by their last part."""
+    for volume in service["volumes"]:
+        source = str(sources.get(Path(volume["source"]).name, volume["source"]))
+        words = [re.sub(f"^{volume['target']}(?=/|$)", source, word) for word in words]
+    return words
+
+
+def test_the_secrets_are_generated_once_and_close_redis(services, tmp_path, monkeypatch):
+    folders = {"secrets": tmp_path / "secrets", ".tidegate": tmp_path / ".tidegate"}
+    for folder in folders.values():
+        folder.mkdir()
+
+    def generate(port):
+        script = mounted(services["credentials"], services["credentials"]["entrypoint"], **folders)
+        return subprocess.check_output([*script, str(port), "8080"], text=True)
+
+    link = generate(1)
+    assert re.fullmatch(r"Dashboard: http://127.0.0.1:8080/#token=[0-9a-f]{48}\n", link)
+    config = mounted(services["redis"], services["redis"]["command"], **folders)[1]
+    with RedisServer(tmp_path, "--include", config) as server:
+        assert generate(server.port) == link
+        monkeypatch.chdir(tmp_path)
+        assert "No resources" in run_cli("", "get", "workloads").output
+        assert "refused the login" in run_cli(server.url, "get", "workloads", code=1).output
+    assert {path.stat().st_mode & 0o777 for folder in folders.values() for path in folder.iterdir()} == {0o600}
+
+    # Only root can change users, so a stand-in shows what setpriv is asked for.
+    (tmp_path / "setpriv").write_text('#!/bin/sh\necho "$* $TIDEGATE_REDIS_URL ${TIDEGATE_DASHBOARD_TOKEN:-none}"')
+    (tmp_path / "setpriv").chmod(0o700)
+    password, token = ((folders["secrets"] / name).read_text() for name in ("password", "token"))
+    for name, its_token in (("worker", "none"), ("dashboard", token)):
+        words = mounted(services[name], [*services[name]["entrypoint"], name], **folders)
+        started = subprocess.check_output(words, text=True, env={"PATH": f"{tmp_path}:{os.defpath}"}).split()
+        assert started[:2] == ["--reuid", str(pod_template.USER_ID)]
+        assert started[-4:] == ["tidegate", name, f"redis://:{password}@redis:6379/0", its_token]
+
+
 def test_ports_are_on_loopback_images_are_pinned_and_mounts_exist(services):
     for name, service in services.items():
         assert {port.get("host_ip") for port in service.get("ports", ())} <= {"127.0.0.1"}, name
         assert "build" in service or re.search(r":v?\d+\.\d+", service["image"]), name
         for volume in service.get("volumes", ()):
-            assert volume["type"] != "bind" or Path(volume["source"]).exists(), name
+            assert volume["type"] != "bind" or not volume.get("read_only") or Path(volume["source"]).exists(), name
 
 
 def test_redis_is_durable_and_the_admitter_has_a_standby(services):
     redis = services["redis"]
     assert "--appendonly yes --appendfsync always" in " ".join(redis["command"])
-    assert [(volume["type"], volume["target"]) for volume in redis["volumes"]] == [("volume", "/data")]
+    assert ("volume", "/data") in [(volume["type"], volume["target"]) for volume in redis["volumes"]]
     assert redis["image"] == redis_server.IMAGE
     assert services["admitter"]["deploy"]["replicas"] == 2
 
@@ -47,8 +88,7 @@ def test_every_command_is_one_that_tidegate_takes(services):
     ours = [service for service in services.values() if "build" in service]
     assert {service["command"][0] for service in ours} >= {"admitter", "adapter", "worker"}
     for service in ours:
-        sources = {volume["target"]: volume["source"] for volume in service.get("volumes", ())}
-        command, context, words = main, click.Context(main), [sources.get(word, word) for word in service["command"]]
+        command, context, words = main, click.Context(main), mounted(service, service["command"])
         while isinstance(command, click.Group):
             _, command, words = command.resolve_command(context, words)
         parameters = command.make_context(command.name, words, context).params

@@ -1,0 +1,1 @@
+"""fakeredis as a server, for machines that have no redis-server."""
