@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import hiredis
 
@@ -74,4 +75,5 @@ class Journal:
 
 
 def _packed(commands: Sequence[Command]) -> bytes:
-    return b"".join(hiredis.pack_command(tuple(command)) for command in (_BEGIN, *commands, _END))
+    pack: Callable[[Any], bytes] = hiredis.pack_command  # Its annotation takes a tuple of one word only.
+    return b"".join(pack(tuple(command)) for command in (_BEGIN, *commands, _END))

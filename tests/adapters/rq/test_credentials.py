@@ -41,4 +41,4 @@ def test_a_command_does_not_get_the_workers_password(tmp_path):
             run_cli(url, "create", "queue", "default", "--cpu", 1)
             seen = run_cli(url, "submit", "--wait", "--", sys.executable, "-c", LOOK, os.getpid()).stdout
     assert "word-of-the-worker" not in seen
-    assert ("innocent" in seen, "--allow-commands" in seen, seen.count("denied")) == (True, True, 3)
+    assert ("innocent" in seen, "--allow-commands" in seen, seen.splitlines().count("denied")) == (True, True, 3)

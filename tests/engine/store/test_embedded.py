@@ -9,6 +9,7 @@ import redis
 from tidegate.engine.store.embedded import journal
 from tidegate.engine.store.embedded.server import embedded_redis
 from tidegate.engine.store.redis.connection import StoreError, connect
+from tidegate.engine.store.store import Store
 from tools.processes import free_port
 
 
@@ -60,6 +61,11 @@ def test_a_damaged_file_is_left_alone(tmp_path):
     with pytest.raises(StoreError, match="damaged"), serving(tmp_path / "data"):
         pass
     assert (tmp_path / "data").read_bytes() == b"?"
+
+
+def test_it_has_no_logins(tmp_path):
+    with serving(tmp_path / "data") as client, pytest.raises(StoreError, match="embedded"):
+        Store(client).logins.create("ada", "user", 1)
 
 
 def test_blmove_waits_for_an_element(tmp_path):

@@ -1,6 +1,7 @@
 """People with logins of their own, as Redis itself keeps them apart, on every real server."""
 
 import json
+import time
 
 import pytest
 import redis
@@ -15,6 +16,7 @@ from tidegate.engine.store.admin.vitals import read_vitals
 from tidegate.engine.store.commit.writer import COMMANDS_PER_READ, LAST_ID
 from tidegate.engine.store.redis.connection import StoreError, with_login
 from tidegate.engine.store.rq.output import Outputs
+from tidegate.workers.admitter import admitter
 from tools.redis_server import RedisServer
 from tools.servers import binary
 
@@ -199,9 +201,29 @@ def test_what_a_user_does_to_their_own_inbox_stops_nobody(lab):
     assert workload(lab, "again").login == "bob"
 
 
+def test_a_timer_waits_for_a_users_commands_but_not_for_those_that_were_dropped(lab, monkeypatch):
+    lab.ada.submit("renewed", "abandoned", settle=False, leaseSeconds=1, requests={})
+    lab.settle()
+    monkeypatch.setattr(admitter, "COMMANDS_PER_READ", 2)
+    for person, number in ((lab.bob, 40), (lab.ada, 6)):
+        for _ in range(number):
+            person.add("cancel", {"name": "none"})
+    lab.ada.add("renew", {"name": "renewed"})
+    time.sleep(1.05)
+    lab.leader.step(None)
+    lab.redis.xtrim(lab.keys.inbox("user:bob"), 0, approximate=False)
+    for _ in range(8):
+        for _ in range(3):
+            lab.boss.add("cancel", {"name": "none"}, entry_id="1-*")
+        lab.leader.step(None)
+    assert not lab.is_settled()
+    assert [lab.states()[name] for name in ("renewed", "abandoned")] == ["Admitted", "Finished"]
+
+
 def test_a_deleted_user_is_shut_out_but_was_heard(lab):
     lab.bob.submit("last-word", settle=False)
-    assert read_vitals(lab.store).inbox_lag_ms.keys() == {"submissions", "control"}
+    time.sleep(0.01)
+    assert read_vitals(lab.store).inbox_lag_ms["submissions"] > 0
     lab.store.logins.delete(next(each for each in lab.store.logins.all() if each.name == "bob"))
     with pytest.raises(redis.ConnectionError):
         lab.bob.states()

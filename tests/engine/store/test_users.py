@@ -1,19 +1,21 @@
-"""The ACL users of docs/operations.md, made by the very lines that it gives."""
+"""ACL users of an operator's own, which share the `submissions` inbox under `confineSubmissions`."""
 
-import re
 import threading
 
 import pytest
 import redis
 
 from tests.support.instance import Instance
-from tests.support.paths import ROOT
 from tests.support.stack import run_cli
 from tests.support.story import queue
 from tests.support.waiting import eventually
 from tidegate.engine.protocol.commands import Finish
 
-RULES = re.findall(r"(?m)^ACL SETUSER .*", (ROOT / "docs/operations.md").read_text())
+_READER = "on >PASSWORD %R~{tidegate}:* +@read -@dangerous -scan +select +time +info"
+RULES = [
+    f"ACL SETUSER viewer {_READER}",
+    f"ACL SETUSER submitter {_READER} +multi +exec +script|load (+xadd +evalsha ~{{tidegate}}:submissions)",
+]
 
 
 @pytest.fixture
