@@ -10,13 +10,13 @@ from pathlib import Path
 
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tidegate.adapters.kubernetes.kube import resources
-from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH, Api, ApiError
 from tidegate.adapters.kubernetes.kube.resources import dig
 from tools import sample_manifests as samples
 from tools.chaos.tenants.auditor import Auditor
 from tools.chaos.tenants.stand_ins import StandIns
 from tools.chaos.tenants.tenant import Tenant
-from tools.chaos.tenants.view import CUSTOM, TENANTS_KINDS, View
+from tools.chaos.tenants.view import CUSTOM, TENANTS_KINDS, View, is_deleting
 from tools.control_plane import ControlPlane
 from tools.local_tidegate import LocalTidegate
 
@@ -27,6 +27,7 @@ _SETTINGS = {"integrations": {"frameworks": list(INTEGRATIONS)}}
 _NOMINAL_CPU, _BORROWING_LIMIT_CPU = 3, 1
 _ACTION_GAP_S = 0.2
 _ACTIONS_PER_RESTART = 120
+_JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 _QUIET_S = 3
 _PATIENCE_S = 90
 
@@ -38,6 +39,17 @@ def run(plane: ControlPlane, folder: Path, seed: int, actions: int, say: Callabl
         auditor.conclude()
         auditor.violations += [f"see {each.log_path}" for each in installed.processes if "Traceback" in each.log()]
         return auditor
+
+
+async def _remove(api: Api, resource: resources.Resource, obj: samples.Json) -> None:
+    """Kubernetes' own finalizers can stick on an object whose owners were changed, which is no fault of ours."""
+    finalizers = obj["metadata"].get("finalizers", ())
+    if not is_deleting(obj) or "foregroundDeletion" in finalizers:
+        await api.delete(resource, obj)
+    elif _JOB_TRACKING in finalizers:
+        with contextlib.suppress(ApiError):
+            patch = {"metadata": {"$deleteFromPrimitiveList/finalizers": [_JOB_TRACKING]}}
+            await api.patch(resource, obj, patch, content_type=STRATEGIC_PATCH)
 
 
 class _Run:
@@ -146,10 +158,7 @@ class _Run:
                 return
             for resource in TENANTS_KINDS:
                 for obj in view.all(resource):
-                    if "deletionTimestamp" not in obj["metadata"] or "foregroundDeletion" in obj["metadata"].get(
-                        "finalizers", ()
-                    ):
-                        await api.delete(resource, obj)
+                    await _remove(api, resource, obj)
             await asyncio.sleep(0.5)
 
     async def _left_over(self, api: Api, view: View) -> list[str]:
