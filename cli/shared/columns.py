@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Any, NamedTuple
 
+from tidegate.cli.shared import nodes
 from tidegate.cli.shared.output import format_age
 
 Json = dict[str, Any]
@@ -124,6 +125,24 @@ COLUMNS: dict[str, list[Column]] = {
         Column("Parent", _at("spec.parentName")),
         *_LOANS,
         Column("Own Lent", _loans("lentOfItsOwn"), wide=True),
+    ],
+    "Node": [
+        Column("Status", nodes.status),
+        Column("CPU", nodes.used("cpu")),
+        Column("Memory", nodes.used("memory")),
+        Column("GPU", nodes.used("gpu")),
+        Column("Users", nodes.users),
+        Column("Workloads", nodes.workloads),
+        Column("Pods", nodes.used("pods"), wide=True),
+        Column("Part of", nodes.places, wide=True),
+        Column("Taints", nodes.taints, wide=True),
+    ],
+    "Topology": [
+        Column("Flavors", nodes.flavors),
+        Column("Nodes", nodes.node_counts),
+        Column("Free", nodes.free),
+        Column("Most free in one", nodes.most_free),
+        Column("Levels", nodes.levels, wide=True),
     ],
     "WorkloadPriorityClass": [_VALUE],
     "PriorityClass": [_VALUE],

@@ -3,8 +3,9 @@
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
 
+from tidegate.engine.model.basics.labels import HOSTNAME
 from tidegate.engine.model.basics.quantity import format_amount, is_bytes
-from tidegate.engine.protocol.records import Admission, Eviction
+from tidegate.engine.protocol.records import Admission, Eviction, PodSetAssignment
 
 _UNITS_S = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 _BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
@@ -76,11 +77,33 @@ def besides_exit_code(message: str, exit_code: int | None) -> str:
     return "" if exit_code and message == f"exit code {exit_code}" else message
 
 
+def level(label: str) -> str:
+    """`rack` for `example.com/topology-rack`."""
+    return "node" if label == HOSTNAME else label.rpartition("/")[2].removeprefix("topology-")
+
+
+def leaves(pod_sets: Iterable[PodSetAssignment]) -> list[str]:
+    """The hosts, or wider domains, that the pods are placed on."""
+    places = (each.topology_assignment for each in pod_sets if each.topology_assignment)
+    return list(dict.fromkeys("/".join(domain.values) for place in places for domain in place.domains))
+
+
+def move(host: str, before: Iterable[PodSetAssignment], after: Iterable[PodSetAssignment]) -> str:
+    """Such as `from h1 to h4`."""
+    gained = []
+    for old, new in zip(before, after, strict=True):
+        if old.topology_assignment and new.topology_assignment:
+            had = set(old.topology_assignment.domains)
+            gained += [each.values[-1] for each in new.topology_assignment.domains if each not in had]
+    return f"from {host} to {listed(list(dict.fromkeys(gained)), 4)}"
+
+
 def granted(admission: Admission) -> str:
-    """Such as `ClusterQueue gpu, flavor spot`."""
+    """Such as `ClusterQueue gpu, flavor spot, on h1 and h2`."""
     flavors = sorted({flavor for pod_set in admission.pod_sets for flavor in pod_set.flavors.values()})
     on = f", flavor{'s' if len(flavors) > 1 else ''} {listed(flavors, 8)}" if flavors else ""
-    return f"ClusterQueue {admission.cluster_queue}{on}"
+    place = listed(leaves(admission.pod_sets), 4)
+    return f"ClusterQueue {admission.cluster_queue}{on}{place and f', on {place}'}"
 
 
 def why_evicted(namespace: str, eviction: Eviction) -> str:

@@ -197,6 +197,7 @@ class _PastViews(Views):
             keys.workloads: state.workloads,
             keys.arrays: state.arrays.named,
             keys.objects: state.objects,
+            keys.nodes: state.nodes.records,
             keys.statuses: {key: status_of(state, scope) for key, scope in scopes.items() if scope},
             keys.waiting: waiting_by_shape(state, at),
         }

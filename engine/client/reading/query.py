@@ -44,6 +44,13 @@ class Query(NamedTuple):
             from tidegate.engine.client.reading.loans import add_loans  # The fold takes a while to import.
 
             add_loans(session, objects)
+        elif objects and self.kind.kind in ("Node", "Topology"):
+            from tidegate.engine.client.reading.node_use import add_node_use, add_topology_use
+
+            if self.kind.kind == "Node":
+                add_node_use(session, objects)
+            elif self.in_outline or self.with_loans:
+                add_topology_use(session, objects)
         return objects
 
     def _fetch(self, session: Session, if_long: Notice | None) -> Listing:

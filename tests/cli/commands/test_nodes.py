@@ -1,0 +1,64 @@
+"""Nodes and Topologies on the command line, against a real Redis and admitter."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.dashboard import send
+from tests.support.racks import GPU, gang, gpu_flavor, gpu_queue, host, node, one_host_of_each_rack, racks
+from tests.support.stack import run_cli, running_stack
+from tests.support.story import flavor, queue
+
+
+def as_file(*manifests):
+    return json.dumps({"kind": "List", "items": manifests})
+
+
+def cells(text):
+    return [re.split(" {2,}", line.strip()) for line in text.splitlines()]
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    """Each rack has a busy and an idle host, so `big` waits. Two people share `ws1`, a machine of a pool."""
+    with running_stack(tmp_path_factory.mktemp("nodes")) as stack:
+        stack.cli = lambda *args, **options: run_cli(stack.redis_url, *args, **options).stdout
+        lab = [node("ws1", {"tidegate/pool": "lab"}), node("ws2", {"tidegate/pool": "lab"}, ready=False)]
+        objects = [*gpu_flavor(), *gpu_queue(), flavor(), *queue("lab", flavors={"default": {GPU: 8}})]
+        stack.cli("apply", "-f", "-", stdin=as_file(*objects, *racks(), host(3, 0, unschedulable=True), *lab))
+        pod = {"spec": {"containers": [{"name": "main", "resources": {"limits": {GPU: "1"}}}]}}
+        pod_sets = [{"name": "main", "count": 1, "nodePool": "lab", "template": pod}]
+        send(
+            stack.store,
+            ("occupy", {"node": "r0-h0", "requests": {"cpu": "500m", "pods": "2"}}),
+            *one_host_of_each_rack(),
+            gang("big", pods=2),
+            *(
+                ("submit", {"name": f"{who}-fit", "queue": "lab", "user": who, "podSets": pod_sets})
+                for who in ("ada", "bo")
+            ),
+        )
+        yield stack
+
+
+def test_get_nodes_shows_use_and_who_is_on_them(stack):
+    assert cells(stack.cli("get", "nodes", "r0-h0", "r3-h0", "ws1", "ws2")) == [
+        ["NAME", "STATUS", "CPU", "MEMORY", "GPU", "USERS", "WORKLOADS"],
+        ["r0-h0", "Ready", "0.5/32", "0/256Gi", "4/4", "small-0"],
+        ["r3-h0", "Ready,SchedulingDisabled", "0/32", "0/256Gi", "0/4"],
+        ["ws1", "Ready", "0/32", "0/256Gi", "2/4", "ada,bo", "ada-fit,bo-fit"],
+        ["ws2", "NotReady", "0/32", "0/256Gi", "0/4"],
+    ]
+    wide = cells(stack.cli("get", "no", "-o", "wide", "--no-headers", "--at", "0s"))
+    assert (wide[0][-2:], wide[-2][-2:]) == (["3/110", "gpu/b0/r0"], ["2/110", "pool:lab"])
+
+
+def test_what_get_prints_can_be_applied(stack):
+    printed = stack.cli("get", "nodes,topologies", "-o", "yaml")
+    assert "ada-fit" in printed
+    assert {line.split()[-1] for line in stack.cli("apply", "-f", "-", stdin=printed).splitlines()} == {"unchanged"}
+
+
+def test_get_topologies_shows_the_largest_pieces(stack):
+    assert cells(stack.cli("get", "topologies"))[1] == ["racks", "gpu", "6", f"12/24 {GPU}", "block=12 rack=4 node=4"]
