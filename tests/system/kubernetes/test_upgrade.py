@@ -16,6 +16,8 @@ from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.store import Store
 from tools.stored_format import FIXTURES, stored_commands
 
+# The stored admissions grow older every day, and would time out waiting for their pods.
+SETTINGS = {"featureGates": {"DisableWaitForPodsReady": True}}
 FIXTURE = FIXTURES / "1-kubernetes"
 STORED = {
     "running": "Admitted",
