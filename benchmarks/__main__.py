@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-NAMES = "life_cycles", "mixed", "scenarios", "depth", "kubernetes", "dashboard", "simulate", "soak"
+NAMES = "life_cycles", "mixed", "scenarios", "depth", "placement", "kubernetes", "dashboard", "simulate", "soak"
 
 
 def main(names: list[str]) -> int:

@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from collections.abc import Callable, Sequence
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
@@ -40,32 +41,43 @@ BASELINE = Scenario(5, 6, (Size(350, 100, 200, 50, 1), Size(100, 500, 500, 100, 
 LARGE = Scenario(10, 100, (Size(35, 60, 150, 50, 1), Size(11, 300, 350, 100, 5), Size(4, 700, 700, 200, 20)))
 
 
-def _queues(scenario: Scenario) -> list[dict[str, Any]]:
+def _queues(scenario: Scenario, other_quota: dict[str, str]) -> list[dict[str, Any]]:
     objects = []
     preemption = {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"}
     for number in range(scenario.cohorts * scenario.queues_per_cohort):
         cohort = f"c{number // scenario.queues_per_cohort}"
-        cluster_queue, local = queue(f"q{number}", {"cpu": NOMINAL_CPUS}, cohortName=cohort, preemption=preemption)
+        cluster_queue, local = queue(
+            f"q{number}", {"cpu": NOMINAL_CPUS, **other_quota}, cohortName=cohort, preemption=preemption
+        )
         cluster_queue["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["borrowingLimit"] = 100
         objects += cluster_queue, local
     return objects
 
 
-def play(scenario: Scenario) -> tuple[float, int]:
-    """Returns the seconds until the last workload has finished, and the number of evictions."""
+def _as_one_pod(size: Size, number: int) -> dict[str, Any]:
+    return {"requests": {"cpu": size.cpus}}
+
+
+def play(
+    scenario: Scenario, nodes: Sequence[dict[str, Any]] = (), pods: Callable[[Size, int], dict[str, Any]] = _as_one_pod
+) -> tuple[float, int]:
+    """Returns the seconds until the last workload has finished, and the number of evictions.
+
+    With `nodes` and their Topology, pods may ask for memory too. Only CPUs are ever short.
+    """
     due: list[tuple[float, str, int, Command]] = []
     run_s: dict[str, float] = {}
     for number in range(scenario.cohorts * scenario.queues_per_cohort):
         for size in scenario.sizes:
             for index in range(size.workloads):
                 name = f"q{number}-{size.cpus}-{index}"
-                data = {"name": name, "queue": f"q{number}", "priority": size.priority, "requests": {"cpu": size.cpus}}
+                data = {"name": name, "queue": f"q{number}", "priority": size.priority, **pods(size, len(run_s))}
                 heappush(due, (index * size.interval_ms / 1000, name, 0, ("submit", data)))
                 run_s[name] = size.run_ms / 1000
 
     finished, evicted = 0, set()
     releases: list[Command] = []
-    with running(_queues(scenario), _SETTINGS) as rig:
+    with running([*nodes, *_queues(scenario, {"memory": "1Pi"} if nodes else {})], _SETTINGS) as rig:
         began = time.perf_counter()
         while finished < scenario.workloads:
             commands, releases, now = releases, [], time.perf_counter() - began

@@ -1,11 +1,13 @@
 """Small manifests for the Kubernetes demo, benchmark and tests."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tidegate.engine.model.basics.labels import API_VERSION, QUEUE_NAME
+from tidegate.engine.model.basics.labels import API_VERSION, HOSTNAME, QUEUE_NAME
 
 Json = dict[str, Any]
+
+BLOCK, RACK, HOST = "example.com/block", "example.com/rack", HOSTNAME
 
 
 def kueue_object(kind: str, name: str, namespace: str = "", **fields: Any) -> Json:
@@ -62,3 +64,16 @@ def schemaless_crd(api_version: str, kind: str, plural: str) -> Json:
     spec = {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]}
     header = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition"}
     return {**header, "metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+
+
+def topology(name: str, levels: Sequence[str]) -> Json:
+    return kueue_object("Topology", name, spec={"levels": [{"nodeLabel": level} for level in levels]})
+
+
+def node(
+    name: str, allocatable: Mapping[str, Any], labels: Mapping[str, str], ready: str = "True", **spec: Any
+) -> Json:
+    metadata = {"name": name, "labels": {HOST: name, **labels}}
+    quantities = {resource: str(amount) for resource, amount in allocatable.items()}
+    status = {"allocatable": quantities, "conditions": [{"type": "Ready", "status": ready}]}
+    return {"apiVersion": "v1", "kind": "Node", "metadata": metadata, "spec": spec, "status": status}

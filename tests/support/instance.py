@@ -14,7 +14,7 @@ from tidegate.workers.admitter.admitter import Admitter
 
 def facts_of(state):
     """All that is true in a state, in a form that can be compared."""
-    return msgspec.json.decode(msgspec.json.encode((state.base, state.workloads)))
+    return msgspec.json.decode(msgspec.json.encode((state.base, state.workloads, state.nodes.records)))
 
 
 class Instance:

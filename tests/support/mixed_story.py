@@ -4,6 +4,7 @@ import random
 from itertools import chain
 
 from tests.support.story import MINUTE, SECOND, Story, flavor, local_queue, manifest, queue
+from tools.sample_manifests import BLOCK, HOST, RACK, node, topology
 
 STRATEGIES = ["LessThanOrEqualToFinalShare", "LessThanInitialShare"]
 OPTIONS = (
@@ -53,7 +54,51 @@ def _submission(pick, name, names):
     return {"name": name, "queue": local, "requests": requests, "priority": pick.choice([0, 0, 1, 2]), **count, **limit}
 
 
-def mixed_story(seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4, slow_victims=0.3):
+def _node(pick, number):
+    labels = {"all": "yes", "spot": "yes" if number % 3 else "no", BLOCK: f"b{number // 6}", RACK: f"r{number // 3}"}
+    spec = pick.choice([{}] * 6 + [{"unschedulable": True}, {"taints": [{"key": "t", "effect": "NoSchedule"}]}])
+    return node(
+        f"n{number}", {"cpu": pick.choice([3, 6, 9]), "memory": pick.randint(100, 400), "pods": 4}, labels, **spec
+    )
+
+
+def _cluster(pick):
+    """Both flavors are placed, and share hosts."""
+    return [
+        topology("deep", (BLOCK, RACK, HOST)),
+        topology("flat", (RACK, HOST)),
+        flavor("default", nodeLabels={"all": "yes"}, topologyName="deep"),
+        flavor("spot", nodeLabels={"spot": "yes"}, topologyName="flat"),
+        *(_node(pick, number) for number in range(pick.choice([3, 6, 9]))),
+    ]
+
+
+def _as_gang(pick, fields):
+    level = pick.choice([BLOCK, RACK, RACK, HOST])
+    request = pick.choice([{}, {"required": level}, {"required": level}, {"preferred": level}])
+    count = fields.pop("count", pick.choice([1, 2, 4]))
+    requests = fields.pop("requests") | {"cpu": pick.choice([1, 1, 2, 3])}
+    if count % 2 == 0 and pick.random() < 0.3:
+        request = {**request, "podSetSliceRequiredTopology": HOST, "podSetSliceSize": 2}
+    elif "minCount" not in fields and pick.random() < 0.3:
+        request = {**request, "podSetGroupName": "g"} if request and pick.random() < 0.5 else request
+        template = {"spec": {"containers": [{"resources": {"requests": requests}}]}}
+        pod_sets = [{"name": name, "template": template, "topologyRequest": request} for name in ("one", "rest")]
+        return fields | {"podSets": [pod_sets[0], pod_sets[1] | {"count": count}]}
+    selector = pick.choice([{}] * 5 + [{"nodeSelector": {"spot": "yes"}}, {"tolerations": [{"operator": "Exists"}]}])
+    return fields | {"count": count, "requests": requests, "topologyRequest": request, **selector}
+
+
+def _node_change(pick):
+    number = pick.randrange(9)
+    unplaced = {"node": f"n{number}", "requests": {"cpu": pick.randint(0, 3)}}
+    return pick.choice(
+        [("apply", _node(pick, number))] * 2
+        + [("delete", {"kind": "Node", "name": f"n{number}"}), ("occupy", unplaced)]
+    )
+
+
+def mixed_story(seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4, slow_victims=0.3, nodes=False):
     """`options` is the share of queues with a policy of our own, and `slow_victims` that of releases that come late."""
     pick, delays = random.Random(seed), random.Random(seed)
     is_fair, names = seed % 3 == 0, "abcde"[: pick.randint(1, 5)]
@@ -65,11 +110,18 @@ def mixed_story(seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4,
     cohorts = [manifest("Cohort", name, spec={"parentName": "root"}) for name in "xy"] * (seed % 2)
     queues = [_queue(pick, name, pick.choice(["x", "x", "x", "y", "y", ""]), is_fair, options) for name in names]
     seconds = [local_queue(f"{name}-too", name) for name in names]
-    story = Story(flavor("spot"), *cohorts, *chain(*queues), *seconds, configuration=configuration)
+    story = Story(
+        *(_cluster(pick) if nodes else [flavor("spot")]),
+        *cohorts,
+        *chain(*queues),
+        *seconds,
+        configuration=configuration,
+    )
     for number in range(length):
-        batch = []
+        batch = [_node_change(pick)] if nodes and pick.random() < 0.3 else []
         for part in range(pick.choice(burst)):
             fields = _submission(pick, f"w{number}-{part}", names)
+            fields = _as_gang(pick, fields) if nodes else fields
             batch += [("submit", {**fields, "name": f"w{number}-{part}-{n}"}) for n in range(pick.choice([1, 1, 1, 3]))]
         holders = sorted(story.state.holders)
         ending = pick.sample(holders, min(len(holders), pick.choice([0, 1, 1, 3])))

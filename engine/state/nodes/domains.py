@@ -24,6 +24,9 @@ PerPod = tuple[tuple[str, int], ...]
 Basis = Literal["planned", "vacant", "empty"]
 """What counts as free: what will be, what both is and will be, or all that placed work could ever get."""
 
+_MOST_DEVICES = 16
+"""Requests for devices take few different amounts, so a count for each amount serves many."""
+
 
 def add_to(total: Resources, amounts: Resources, sign: int) -> None:
     for resource, amount in amounts.items():
@@ -201,6 +204,17 @@ class NodeSet:
                 del counts[taints]
 
 
+class _WholePods(dict[Domain, int]):
+    """For one amount of one resource: how many times it fits into the leaves of each rack, or the like."""
+
+    def __init__(self, columns: dict[Domain, dict[str, dict[Domain, int]]], resource: str, amount: int) -> None:
+        self._columns, self._resource, self._amount = columns, resource, amount
+
+    def __missing__(self, domain: Domain) -> int:
+        self[domain] = sum([free // self._amount for free in self._columns[domain][self._resource].values()])
+        return self[domain]
+
+
 class FreeSpace:
     """What is free in each domain of a node set, on one basis. It knows no request, so it serves all of them.
 
@@ -208,12 +222,13 @@ class FreeSpace:
     """
 
     def __init__(self, node_set: NodeSet, basis: Basis) -> None:
-        self._basis, self._meter = basis, node_set.meter
+        self._basis, self._meter, self._leaf_depth = basis, node_set.meter, len(node_set.levels)
         self.stale: dict[Domain, None] = dict.fromkeys(node_set.leaves.values())
         self.free: dict[Domain, Resources] = {}
         self._columns: dict[Domain, dict[str, dict[Domain, int]]] = {}
         """For each domain and resource, the children that have some free, and how much."""
         self._patterns: dict[Domain, Hashable] = {}
+        self._whole_pods: dict[tuple[str, int], _WholePods] = {}
         self.clock = 0
         self._gains: list[dict[Domain, int]] = [{} for _ in range(len(node_set.levels) + 1)]
         """For each depth, when each domain last gained anything, the latest last."""
@@ -251,7 +266,18 @@ class FreeSpace:
                     for child, most in pods.items()
                     if (more := column.get(child, 0) // amount) >= least
                 }
+        if domain.depth + 2 == self._leaf_depth:
+            # Odd GPUs on many nodes add up to pods that fit none of them.
+            for resource, amount in per_pod:
+                if pods and 1 < amount <= _MOST_DEVICES and "/" in resource:
+                    whole = self._counted_whole(resource, amount)
+                    pods = {child: most for child, most in pods.items() if whole[child] >= least}
         return pods
+
+    def _counted_whole(self, resource: str, amount: int) -> _WholePods:
+        if (resource, amount) not in self._whole_pods:
+            self._whole_pods[resource, amount] = _WholePods(self._columns, resource, amount)
+        return self._whole_pods[resource, amount]
 
     def bound(self, domain: Domain, per_pod: PerPod) -> int:
         """The pods that its free amounts add up to. For a leaf it is exact."""
@@ -277,6 +303,9 @@ class FreeSpace:
         if not change:
             return
         self.messages.clear()
+        assert leaf.parent is not None
+        for whole in self._whole_pods.values():
+            whole.pop(leaf.parent, None)
         has_gained = max(change.values()) > 0
         self.clock += has_gained
         domain: Domain | None = leaf

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from tests.support.story import Story
@@ -37,8 +38,17 @@ def play(story, namespace, step):
     pytest.fail(f"still evicting after {MAX_ROUNDS} rounds: {evicted}")
 
 
-def exact(count, flavors, usage):
-    return count, flavors, {resource: parse_quantity(quantity) for resource, quantity in usage.items()}
+def exact(pod_sets):
+    """A recording has one pod set, or a list of them."""
+    return [
+        (
+            pods["count"],
+            pods["flavors"],
+            pods.get("topologyAssignment"),
+            {name: parse_quantity(quantity) for name, quantity in pods["usage"].items()},
+        )
+        for pods in (pod_sets if isinstance(pod_sets, list) else [pod_sets])
+    ]
 
 
 @pytest.fixture(params=[True, False], ids=["shortcuts", "no-shortcuts"])
@@ -46,18 +56,18 @@ def settings(request):
     return {"tidegate": {"scheduler": {"shortcuts": request.param}}}
 
 
-@pytest.mark.parametrize("case", cases("cases.jsonl"))
+@pytest.mark.parametrize("case", [*cases("cases.jsonl"), *cases("placement.jsonl")])
 def test_every_step_ends_as_it_did_in_kueue(case, settings):
     story = Story(*case["setup"], configuration=case["config"] | settings)
     for number, step in enumerate(case["steps"]):
         evicted = play(story, case["name"], step)
         workloads = story.state.workloads.values()
-        admitted = {workload.name: workload.admission.pod_sets[0] for workload in workloads if workload.holds_quota}
+        admitted = {workload.name: workload.admission.pod_sets for workload in workloads if workload.holds_quota}
         assert {
-            "running": {name: exact(pods.count, pods.flavors, pods.usage) for name, pods in admitted.items()},
+            "running": {name: exact(json.loads(msgspec.json.encode(pods))) for name, pods in admitted.items()},
             "pending": sorted(workload.name for workload in workloads if workload.state == "Pending"),
             "evicted": evicted,
-        } == step["expect"] | {"running": {name: exact(**pods) for name, pods in step["expect"]["running"].items()}}, (
+        } == step["expect"] | {"running": {name: exact(pods) for name, pods in step["expect"]["running"].items()}}, (
             f"step {number}"
         )
 

@@ -3,8 +3,10 @@
 import os
 import random
 
+import msgspec
 import pytest
 
+from tests.support.auditors.nodes import NodeAuditor
 from tests.support.instance import facts_of
 from tests.support.mixed_story import STRATEGIES, mixed_story
 from tests.support.story import Story, manifest, queue
@@ -20,16 +22,20 @@ def decisions(story):
     return [event for event in story.events if event.type != "Configured"]
 
 
+@pytest.mark.parametrize("nodes", [False, True], ids=["quota", "nodes"])
 @pytest.mark.parametrize("seed", range(int(os.environ.get("PROPERTY_EXAMPLES", 24))))
-def test_the_log_and_the_state_are_the_same_without_them(seed, monkeypatch):
+def test_the_log_and_the_state_are_the_same_without_them(seed, nodes, monkeypatch):
     # With small limits, a short story reaches the paths of a long backlog.
     monkeypatch.setattr(heads, "TURNS", (32, 3, 1, 32, 3)[seed % 5])
     monkeypatch.setattr(backfill, "_LINES_TRIED_ANYWAY", 0)
     monkeypatch.setattr(backlog, "_FAN_OUT", 4)
     monkeypatch.setattr(backlog, "_NEEDS_KEPT", 3)
-    on, off = (mixed_story(seed, {"scheduler": {"shortcuts": each}}, length=30) for each in (True, False))
+    on, off = (mixed_story(seed, {"scheduler": {"shortcuts": each}}, length=30, nodes=nodes) for each in (True, False))
     assert decisions(on) == decisions(off)
     assert facts_of(fold(on.events)) == facts_of(on.state)
+    auditor = NodeAuditor()
+    for event in on.events if nodes else ():
+        assert not auditor.see(event.type, event.workload, msgspec.json.decode(msgspec.json.encode(event.fact)))
 
 
 def busy_tree(n, configuration, seed=0, cpus=lambda pick: pick.randint(1, 8), memory=84_000, priorities=1):

@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass, field
 
 from tests.support.auditors.backfill import BackfillAuditor
+from tests.support.auditors.nodes import NodeAuditor
 from tests.support.auditors.quota import Auditor as QuotaTree
 
 HOUR_MS = 3_600_000
@@ -29,10 +30,12 @@ class Life:
 
 
 class Auditor:
-    def __init__(self, scheduler):
+    def __init__(self, scheduler, with_backfill=True):
+        """The auditor of backfill knows only quota."""
         self._scheduler = scheduler
         self._tree = QuotaTree()
-        self._backfill = BackfillAuditor(scheduler.counts)
+        self._backfill = BackfillAuditor(scheduler.counts) if with_backfill else None
+        self.nodes = NodeAuditor()
         self._options = {}
         self._spent = []
         self._by_key = {}
@@ -86,7 +89,7 @@ class Auditor:
 
     def _follow(self, at, kind, key, data):
         life = self._by_key.get(key)
-        breach = self._backfill.see(at, kind, key, data)
+        breach = self.nodes.see(kind, key, data) or (self._backfill and self._backfill.see(at, kind, key, data))
         self.require(not breach, breach)
         if kind == "Applied" and data["object"]["kind"] in ("ClusterQueue", "Cohort"):
             scope = data["object"]["kind"], data["object"]["metadata"]["name"]
@@ -165,6 +168,7 @@ class Auditor:
     def _evict(self, at, life, eviction):
         self.require(life.holding and eviction["attempt"] == life.attempt, f"{life.key} was evicted without quota")
         life.eviction = eviction["reason"]
+        self._scheduler.counts["evictions for a failed node"] += life.eviction == "NodeFailures"
         if life.eviction == "Preempted" and life.admitted_at:
             self._scheduler.counts["preemptions"] += 1
             minimum_ms = 1000 * int(self._options[life.holding[0]].get("tidegate/min-run-time", "0s")[:-1])

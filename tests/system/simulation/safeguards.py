@@ -6,6 +6,7 @@ from unittest.mock import patch
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.engine.scheduler import backfill
+from tidegate.engine.state.nodes import index
 from tidegate.engine.store.redis import connection
 
 
@@ -21,6 +22,8 @@ REMOVALS = {
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
     # A Job's quota is given back although a write that starts it may be on its way.
     "eviction-mark": lambda: patch.object(SuspendableJob, "evict", GenericJob.evict),
+    # Both the leader and the script take every node for larger than it is.
+    "node-capacity": lambda: patch.object(index, "capacity_of", lambda record: {"cpu": 8000, "pods": 8}),
     # Any workload passes a blocked one, however long it may run.
     "backfill-end": lambda: patch.object(backfill, "_ends_in_time", lambda state, workload, starts_by: True),
     # Any workload passes a blocked one, however much of its share it takes.

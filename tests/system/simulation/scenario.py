@@ -5,6 +5,7 @@ from functools import partial
 
 from tests.support.story import flavor, manifest, queue
 from tests.system.simulation.mixed import mixed_fields, mixed_flavors, mixed_queue
+from tests.system.simulation.nodes import placed_fields, placed_objects, trouble_nodes
 from tests.system.simulation.scheduler import NETWORK_FAULTS, Process
 from tidegate.engine.protocol.commands import CloseArray
 from tidegate.engine.store.redis.connection import RedisError
@@ -48,6 +49,9 @@ class Users:
         manifests = [flavor(), *(each for name in self.queues for each in self._queue(name))]
         if self._world.is_mixed:
             manifests[:1] = mixed_flavors()
+        if self._world.has_nodes:
+            manifests[:1] = placed_objects(random)
+            trouble_nodes(self._world, self, storm_ms)
         if any("admissionChecksStrategy" in each["spec"] for each in manifests):
             status = {"conditions": [{"type": "Active", "status": "True"}]}
             manifests.insert(0, manifest("AdmissionCheck", "gate", spec={"controllerName": "test"}, status=status))
@@ -111,6 +115,8 @@ class Users:
         if self._world.is_crowded:
             run_ms = max(run_ms, 1000)
             workload |= self._for_backfill()
+        if self._world.has_nodes:
+            workload |= placed_fields(random)
         if self._world.is_mixed:
             del workload["requests"]
             workload |= mixed_fields(random)

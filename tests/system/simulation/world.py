@@ -63,7 +63,7 @@ class _Complaints(logging.Handler):
         self._scheduler.counts["reloads after trimming"] += "no longer goes on" in message
         if record.exc_info:
             self._scheduler.fail(record.exc_info[1])
-        elif record.levelno >= logging.ERROR or "refused (quota)" in message:
+        elif record.levelno >= logging.ERROR or "refused (quota)" in message or "refused (place)" in message:
             self._scheduler.fail(ViolationError(message))
 
 
@@ -72,10 +72,11 @@ class World:
         self.random = random.Random(seed)
         self.scheduler = Scheduler(self.random)
         self.scheduler.trace = trace
-        self.auditor = Auditor(self.scheduler)
+        self.auditor = Auditor(self.scheduler, with_backfill=seed % 8 != 6)
         self.wire = Wire(self.scheduler, link, Keys(), self.auditor.see)
-        self.has_rq, self.has_kubernetes = seed % 8 not in (1, 3), seed % 4 == 3
+        self.has_rq, self.has_kubernetes = seed % 8 not in (1, 3, 6), seed % 4 == 3
         self.is_mixed = seed % 8 == 1
+        self.has_nodes = seed % 8 == 6
         self.is_crowded = seed % 8 == 5
         """Every queue backfills, and work of all sizes competes for four CPUs."""
         retention = {"events": self.random.choice(("0s", "2s"))} if self.random.random() < 0.6 else {}
@@ -207,6 +208,7 @@ class World:
         def audit():
             is_idle = not self.auditor.unfinished()
             events, usage = len(self.auditor.history), store.connection.hgetall(store.keys.usage)
+            usage |= store.connection.hgetall(store.keys.placed) if self.has_nodes else {}
             if is_idle and events == len(self.auditor.history):  # A late copy of a rejected submit may still get in.
                 self.auditor.require(not usage, f"quota has leaked: {usage}")
             with patch.object(self.scheduler, "sleep"):  # In one instant, so that no trimming gets in its way.

@@ -1,0 +1,45 @@
+"""What a change costs does not grow with the nodes. Work is counted in function calls."""
+
+import random
+
+from tests.support.gangs import GPU, RACK, gang, gpu_node, racks
+from tests.support.story import queue
+from tests.support.work import counted_calls
+
+
+def cluster(nodes):
+    names = (f"a0-{number}" for number in range(nodes))
+    story = racks("")
+    story.apply(*queue("a", flavors={"racks": {GPU: 10**6, "cpu": 10**6}}))
+    story.apply(*(gpu_node(name, labels={RACK: f"r{number // 10}"}) for number, name in enumerate(names)))
+    return story
+
+
+def calls_for(story, *commands):
+    with counted_calls(10**7) as work:
+        story.send(*commands)
+    return work.calls
+
+
+def test_a_change_to_a_node_costs_the_same_beside_many():
+    small, large = (calls_for(cluster(nodes), ("apply", gpu_node("a0-1", 2))) for nodes in (20, 1000))
+    assert large <= small
+
+
+def test_a_finish_in_a_full_cluster_costs_about_the_same_with_ten_times_the_nodes():
+    def calls(nodes):
+        story, pick = cluster(nodes), random.Random(1)
+
+        def asking(name, count, gpus):
+            requests = {GPU: gpus, "cpu": f"{pick.randint(1000, 9000)}m"}
+            return gang(name, count, request={"required": RACK}, requests=requests)
+
+        # Three GPUs of four are taken on each node, so every rack has enough free in all, and no room.
+        story.send(*(asking(f"running-{number}", 5, 3) for number in range(nodes // 5)))
+        story.send(*(asking(f"waiting-{number}", pick.randint(2, 5), pick.randint(2, 4)) for number in range(100)))
+        finishes = [("finish", {"name": f"running-{number}", "outcome": "Succeeded"}) for number in range(10)]
+        total = [calls_for(story, finish) for finish in finishes]
+        assert story["waiting-0"].holds_quota
+        return sum(total[2:])
+
+    assert calls(1000) <= 1.5 * calls(100)
