@@ -62,8 +62,9 @@ services:
 
   worker:
     <<: *tidegate
-    command: [worker, --allow-commands, --concurrency, "5"]
-    # A stopped worker lets its running commands finish first.
+    command: [worker, --allow-commands, --no-shared-files, --concurrency, "5"]
+    # Its commands get SIGTERM and their grace period, and then queue again.
+    stop_signal: SIGHUP
     stop_grace_period: 1m
     deploy:
       replicas: 2

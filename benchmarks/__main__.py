@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-NAMES = "life_cycles", "mixed", "scenarios", "depth", "placement", "kubernetes", "dashboard", "simulate", "soak"
+NAMES = (
+    "life_cycles",
+    "mixed",
+    "commands",
+    "scenarios",
+    "depth",
+    "placement",
+    "kubernetes",
+    "dashboard",
+    "simulate",
+    "soak",
+)
 
 
 def main(names: list[str]) -> int:

@@ -1,8 +1,9 @@
 """Our RQ queues and jobs. A job carries only the name of a run: what to run is read from the workload."""
 
-from typing import Any
+from collections.abc import Sequence
 
 from rq import Queue
+from rq.exceptions import DequeueTimeout
 from rq.job import Job
 from rq.serializers import JSONSerializer
 
@@ -13,26 +14,13 @@ _KEEP_JOB_S = 600
 _NO_TIMEOUT = -1
 
 
-class InertJob(Job):
-    """RQ imports and calls any name that a job holds, as function or callback. Ours never does."""
-
-    success_callback = failure_callback = stopped_callback = None
-
-    @property
-    def func(self) -> Any:
-        return needs_tidegate_worker
-
-    def send_webhooks(self, *args: Any, **kwargs: Any) -> None:
-        """Our worker never calls an address that a job holds."""
-
-
 def needs_tidegate_worker(*_: object) -> None:
     """What a plain `rq worker` finds in our jobs. Nobody acquires the run, and the adapter puts the job back."""
     raise RuntimeError("this queue is served by `tidegate worker`")
 
 
 def pool_queue(store: Store, pool: str) -> Queue:
-    return Queue(f"{store.instance}.{pool}", store.connection, job_class=InertJob, serializer=JSONSerializer)
+    return Queue(f"{store.instance}.{pool}", store.connection, serializer=JSONSerializer)
 
 
 def new_job(queue: Queue, store: Store, run_id: str, run: Run) -> Job:
@@ -42,11 +30,27 @@ def new_job(queue: Queue, store: Store, run_id: str, run: Run) -> Job:
         job_id=job_id(store, run_id),
         description=f"{run.workload}, attempt {run.attempt}",
         timeout=_NO_TIMEOUT,
-        result_ttl=_KEEP_JOB_S,
         failure_ttl=_KEEP_JOB_S,
     )
+
+
+def take_job(queues: Sequence[Queue], block_s: int) -> str | None:
+    """Only its ID. The job itself is never loaded, so no name that it holds can be imported or called."""
+    try:
+        _, found = Queue.lpop([queue.key for queue in queues], block_s, queues[0].connection)
+    except DequeueTimeout:
+        return None
+    return str(found.decode(errors="replace"))
 
 
 def job_id(store: Store, run_id: str) -> str:
     """RQ's job keys are shared by every instance on a server."""
     return f"{store.instance.replace('.', '_')}_{run_id}"
+
+
+def run_id_of(job_id: str) -> str:
+    return job_id.rpartition("_")[2]
+
+
+def job_key(job_id: str) -> str:
+    return Job.redis_job_namespace_prefix + job_id

@@ -1,27 +1,41 @@
-"""What the engine is told when a run has ended. A worker sends it at once, and the adapter again until it is heard."""
+"""What the engine is told of a run. A worker sends it at once, and the adapter again until it is heard."""
 
-from tidegate.engine.protocol.commands import Finish, Release
-from tidegate.engine.store.rq.runs import RunEnding
+from typing import Any
+
+from tidegate.engine.protocol.commands import Finish, Release, Requeue, Start
+from tidegate.engine.protocol.records import Workload
+from tidegate.engine.store.rq.runs import Run, RunEnding
+
+_MAX_MESSAGE = 1000
 
 
-def report(workload_key: str, uid: str, attempt: int, ending: RunEnding) -> Finish | Release:
+def report(workload_key: str, uid: str, attempt: int, ending: RunEnding) -> Finish | Release | Requeue:
     namespace, _, name = workload_key.partition("/")
+    fields: dict[str, Any] = {"name": name, "namespace": namespace, "uid": uid, "attempt": attempt, "used": ending.used}
     if ending.outcome == "Stopped":
-        return Release(name=name, namespace=namespace, uid=uid, attempt=attempt)
-    return Finish(
-        name=name,
-        namespace=namespace,
-        uid=uid,
-        attempt=attempt,
-        outcome=ending.outcome,
-        reason=ending.reason,
-        message=ending.message[:1000],
-        exit_code=ending.exit_code,
-    )
+        return Release(**fields)
+    fields |= {"reason": ending.reason, "message": ending.message[:_MAX_MESSAGE]}
+    if ending.outcome == "Interrupted":
+        return Requeue(**fields)
+    return Finish(**fields, outcome=ending.outcome, exit_code=ending.exit_code)
+
+
+def start_report(workload: Workload, since_ms: int, paused_ms: int = 0) -> Start:
+    subject: dict[str, Any] = {field: getattr(workload, field) for field in ("name", "namespace", "uid", "attempt")}
+    return Start(**subject, since_ms=since_ms, paused_ms=paused_ms)
 
 
 def worker_lost(message: str) -> RunEnding:
     return RunEnding("Failed", "WorkerLost", message)
+
+
+def worker_stopped(worker: str) -> RunEnding:
+    return RunEnding("Interrupted", "WorkerStopped", f"worker {worker} was stopped")
+
+
+def lost_ending(run: Run, message: str) -> RunEnding:
+    """For a run whose worker can no longer speak for it. A shutdown may cut a stopping worker short."""
+    return worker_stopped(run.worker) if run.worker_stops else worker_lost(message)
 
 
 def failed_to_start(message: str) -> RunEnding:

@@ -13,6 +13,7 @@ from tidegate.engine.protocol.records import (
     Outcome,
     PodSetAssignment,
     Record,
+    Used,
     Workload,
     WorkloadSpec,
     recast,
@@ -27,6 +28,8 @@ class Attempt(Answer):
     queued_at: int
     reserved_at: int
     admitted_at: int | None = None
+    started_at: int | None = None
+    """When a worker started its command."""
     evicted_at: int | None = None
     ended_at: int | None = None
     """When its quota was given back."""
@@ -34,6 +37,7 @@ class Attempt(Answer):
     """Reserved, Running, an outcome, the reason of an eviction, Unreserved or Deleted."""
     eviction: Eviction | None = None
     exit_code: int | None = None
+    used: Used | None = None
 
 
 class Entry(Answer):
@@ -120,10 +124,12 @@ class _Writer:
             told.append((known.reserved_at, recast(known.admission, facts.Reserved)))
         if known.admission and known.admitted_at:
             told.append((known.admitted_at, recast(known.admission, facts.Admitted)))
+        if known.started_at:
+            told.append((known.started_at, facts.Started()))
         if known.eviction:
             told.append((known.evicted_at, recast(known.eviction, facts.Evicted)))
         if known.outcome:
-            ending = known.outcome, known.reason, known.message, known.exit_code, known.cancelled_by
+            ending = known.outcome, known.reason, known.message, known.exit_code, known.cancelled_by, known.used
             told.append((known.finished_at, facts.Finished(known.uid, known.attempt, *ending)))
         for at, fact in told:
             writer.note(Event(at, 0, known.key, fact))
@@ -139,21 +145,23 @@ class _Writer:
         match fact:
             case facts.Reserved() | facts.Admitted() | facts.Adopted():
                 self._take_quota(fact, fact.admitted_at if isinstance(fact, facts.Adopted) else at)
+            case facts.Started() if self._attempt:
+                self._attempt.started_at = max(self._attempt.admitted_at or 0, at - fact.since_ms)
             case facts.Evicted() if self._attempt:
                 self._attempt.evicted_at = self._attempt.evicted_at or at
                 self._attempt.result, self._attempt.eviction = fact.reason, recast(fact, Eviction)
             case facts.Released() | facts.BackoffFinished() | facts.Activated():
                 self._queued_at = at
                 if isinstance(fact, facts.Released):
-                    self._end(at)
+                    self._end(at, used=fact.used)
             case facts.Retried():
                 self._queued_at = at
-                self._end(at, "Failed", fact.exit_code)
+                self._end(at, "Failed", fact.exit_code, fact.used)
             case facts.Unreserved():
                 self._end(at, "Unreserved")
             case facts.Finished():
                 life.outcome, life.finished_at, life.cancelled_by = fact.outcome, at, fact.cancelled_by
-                self._end(at, fact.outcome, fact.exit_code)
+                self._end(at, fact.outcome, fact.exit_code, fact.used)
             case facts.Removed():
                 life.deleted_at = at
                 self._end(at, "Deleted")
@@ -169,9 +177,12 @@ class _Writer:
         if not isinstance(fact, facts.Reserved):
             self._attempt.admitted_at, self._attempt.result = at, "Running"
 
-    def _end(self, at: int, result: str = "", exit_code: int | None = None) -> None:
+    def _end(self, at: int, result: str = "", exit_code: int | None = None, used: Used | None = None) -> None:
         if attempt := self._attempt:
             attempt.ended_at, attempt.result, attempt.exit_code = at, result or attempt.result, exit_code
+            attempt.used = used
+            if used and used.cpu_ms is not None and not attempt.started_at:  # It was too short to report its start.
+                attempt.started_at = max(attempt.admitted_at or 0, at - used.run_ms)
         self._attempt = None
 
     def _describe(self, event: Event) -> str:
@@ -192,6 +203,8 @@ class _Writer:
                 return f"attempt {fact.attempt} failed{_ending(fact.exit_code, fact.message)}"
             case facts.Finished():
                 return fact.outcome + _by(fact.cancelled_by) + _ending(fact.exit_code, fact.message or fact.reason)
+            case facts.Resumed():
+                return f"its worker could not reach Redis, and has paused it for {words.span(fact.paused_ms)} in all"
             case facts.ChecksChanged():
                 return ", ".join(f"{check.name} is {check.state}" for check in fact.checks)
             case facts.ReadinessChanged():
@@ -204,6 +217,7 @@ class _Writer:
 
 
 _PLAIN = {
+    facts.Started: "a worker has started it",
     facts.Claimed: "quota is kept for it while preempted workloads stop",
     facts.Unclaimed: "the quota that was kept for it is gone, so it is back in line",
     facts.Unreserved: "its queue stopped before it was admitted",

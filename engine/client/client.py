@@ -84,12 +84,13 @@ class Client:
         *,
         env: Mapping[str, str] | None = None,
         working_dir: str | os.PathLike[str] | None = None,
+        output: str | os.PathLike[str] | None = None,
         pool: str = DEFAULT_POOL,
         grace_seconds: int = DEFAULT_GRACE_SECONDS,
         **options: Unpack[SubmitOptions],
     ) -> WorkloadHandle:
         """Queue a program and its arguments for a worker. No shell is involved."""
-        task = _command_task(command, env, working_dir, pool, grace_seconds)
+        task = _command_task(command, env, working_dir, output, pool, grace_seconds)
         return self._send(short_submit(self._options(options), task))
 
     def submit_array(
@@ -99,12 +100,15 @@ class Client:
         *,
         env: Mapping[str, str] | None = None,
         working_dir: str | os.PathLike[str] | None = None,
+        output: str | os.PathLike[str] | None = None,
         pool: str = DEFAULT_POOL,
         grace_seconds: int = DEFAULT_GRACE_SECONDS,
         **options: Unpack[SubmitOptions],
     ) -> ArrayHandle:
         """Queue a command once for each index, which it finds in `TIDEGATE_ARRAY_INDEX`."""
-        submit = short_submit(self._options(options), _command_task(command, env, working_dir, pool, grace_seconds))
+        submit = short_submit(
+            self._options(options), _command_task(command, env, working_dir, output, pool, grace_seconds)
+        )
         members = array_members(submit, indexes)
         require_queues(self._session, [submit])
         send_submits(self._session, members)
@@ -180,12 +184,13 @@ def _command_task(
     command: Sequence[str | os.PathLike[str]],
     env: Mapping[str, str] | None,
     working_dir: str | os.PathLike[str] | None,
+    output: str | os.PathLike[str] | None,
     pool: str,
     grace_seconds: int,
 ) -> dict[str, Any]:
     if isinstance(command, str):
         raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
-    task = {"command": [os.fspath(word) for word in command], "env": dict(env or {})}
+    task = {"command": list(map(os.fspath, command)), "env": dict(env or {}), "output": output and os.fspath(output)}
     return task | {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
 
 

@@ -17,6 +17,7 @@ from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Admission, NodeRecord, Workload
 from tidegate.engine.rules import budgets, usage_fairness
+from tidegate.engine.rules.timers import follows_elections
 from tidegate.engine.state.state import Base, State
 
 _EARLIER_UIDS = 16
@@ -183,7 +184,7 @@ def _evolve_base(state: State, event: Event) -> None:
             arrays.forget_array(state, uid)
         case facts.LeaderElected():
             state.base.elected_at = event.at
-            _refile(state, [key for key, holder in state.holders.items() if holder.workload.lease_seconds])
+            _refile(state, [key for key, holder in state.holders.items() if follows_elections(holder.workload)])
             reconsider_everything(state)
         case facts.Configured(configuration=configuration):
             _configure(state, configuration)

@@ -33,7 +33,7 @@ def _reserved(workload: Workload, fact: Admission, event: Event) -> None:
     workload.admission = Admission(fact.attempt, fact.cluster_queue, fact.pod_sets, workload.uid)
     workload.attempt = fact.attempt
     workload.reserved_at, workload.reserved_seq = event.at, event.seq
-    workload.claim = workload.eviction = workload.exit_code = None
+    workload.claim = workload.eviction = workload.exit_code = workload.used = None
     workload.message = ""
     workload.requeue_at = 0
 
@@ -81,6 +81,14 @@ def _moved(workload: Workload, fact: facts.Moved, event: Event) -> None:
     workload.unhealthy_nodes = ()
 
 
+def _started(workload: Workload, fact: facts.Started, event: Event) -> None:
+    workload.started_at = max(workload.admitted_at, event.at - fact.since_ms)
+
+
+def _resumed(workload: Workload, fact: facts.Resumed, event: Event) -> None:
+    workload.paused_ms = fact.paused_ms
+
+
 def _renewed(workload: Workload, fact: facts.Renewed, event: Event) -> None:
     workload.renewed_at = event.at
 
@@ -103,19 +111,23 @@ def _evicted(workload: Workload, fact: facts.Evicted, event: Event) -> None:
 def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
     if workload.eviction and workload.eviction.cause == "MaximumExecutionTimeExceeded":
         workload.past_execution_ms = 0
+    elif workload.used:
+        workload.past_execution_ms += workload.used.run_ms
     elif workload.admitted_at:
         workload.past_execution_ms += event.at - workload.admitted_at
     workload.state = "Pending"
     workload.admission, workload.unhealthy_nodes = None, ()
     workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = workload.ungated_pods = 0
+    workload.started_at = workload.paused_ms = 0
     workload.pods_ready = ""
     workload.checks = reset_checks(workload.checks, event.at)
 
 
 def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
+    workload.used = fact.used
     _unreserved(workload, fact, event)
     reason = workload.eviction.reason if workload.eviction else ""
-    if reason in ("Preempted", "NodeFailures"):
+    if reason in ("Preempted", "NodeFailures", "WorkerStopped"):
         _requeue(workload, reason, event)
     elif (
         reason in ("PodsReadyTimeout", "AdmissionCheck", "StartRefused") and not workload.requeue_at and workload.active
@@ -124,6 +136,7 @@ def _released(workload: Workload, fact: facts.Released, event: Event) -> None:
 
 
 def _retried(workload: Workload, fact: facts.Retried, event: Event) -> None:
+    workload.used = fact.used
     _unreserved(workload, fact, event)
     _requeue(workload, "Retried", event)
     workload.failures += 1
@@ -160,6 +173,7 @@ def _finished(workload: Workload, fact: facts.Finished, event: Event) -> None:
     workload.outcome, workload.exit_code = fact.outcome, fact.exit_code
     workload.reason, workload.message = fact.reason, fact.message
     workload.cancelled_by = fact.cancelled_by
+    workload.used = fact.used or workload.used
     workload.claim = None
 
 
@@ -177,6 +191,8 @@ TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.Reclaimed: _reclaimed,
     facts.NodeFailed: _node_failed,
     facts.Moved: _moved,
+    facts.Started: _started,
+    facts.Resumed: _resumed,
     facts.Renewed: _renewed,
     facts.Evicted: _evicted,
     facts.Released: _released,

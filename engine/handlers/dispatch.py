@@ -29,6 +29,8 @@ from tidegate.engine.protocol.submit_forms import submit_from_manifest
 _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Finish: reports.finish,
     commands.Release: reports.release,
+    commands.Requeue: reports.requeue,
+    commands.Start: reports.start,
     commands.Postpone: reports.postpone,
     commands.Renew: reports.renew,
     commands.Ready: reports.ready,

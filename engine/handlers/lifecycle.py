@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.records import Outcome, Record, Workload, recast
+from tidegate.engine.protocol.executors import EXECUTORS
+from tidegate.engine.protocol.records import Outcome, Record, Used, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
@@ -68,11 +69,18 @@ def evict(
     decision.state.agenda.review[workload.key] = None
 
 
-def release(decision: Decision, workload: Workload) -> None:
+def release(decision: Decision, workload: Workload, used: Used | None = None) -> None:
     if workload.eviction and workload.eviction.reason == "Cancelled":
-        finish(decision, workload, "Cancelled")
+        finish(decision, workload, "Cancelled", used=used)
     else:
-        decision.emit(facts.Released(workload.attempt), workload.key)
+        decision.emit(facts.Released(workload.attempt, used or unreported_use(decision, workload)), workload.key)
+
+
+def unreported_use(decision: Decision, workload: Workload) -> Used | None:
+    """For a worker that was lost or never had it. Without this, the wait for a worker would count as time run."""
+    if not EXECUTORS[workload.executor].runs_tasks:
+        return None
+    return Used(max(0, decision.now - workload.started_at - workload.paused_ms) if workload.started_at else 0)
 
 
 def finish(
@@ -84,9 +92,10 @@ def finish(
     exit_code: int | None = None,
     *,
     by: str = "",
+    used: Used | None = None,
 ) -> None:
     by = (workload.eviction and workload.eviction.cancelled_by) or by
-    fact = facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code, by)
+    fact = facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code, by, used)
     decision.emit(fact, workload.key)
 
 

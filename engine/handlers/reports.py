@@ -4,7 +4,19 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import lifecycle
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Finish, Postpone, Ready, Reclaim, Release, Renew, Report, SetCheck, Ungate
+from tidegate.engine.protocol.commands import (
+    Finish,
+    Postpone,
+    Ready,
+    Reclaim,
+    Release,
+    Renew,
+    Report,
+    Requeue,
+    SetCheck,
+    Start,
+    Ungate,
+)
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Check, Inbox, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
@@ -20,18 +32,21 @@ def is_current(workload: Workload, report: Report) -> bool:
 
 def check_reporter(workload: Workload, report: object, inbox: Inbox) -> None:
     """Only its adapter knows that work has stopped. On anyone else's word, its quota would be free while it runs."""
-    frees_quota = isinstance(report, Finish | Release | Reclaim)
+    frees_quota = isinstance(report, Finish | Release | Requeue | Reclaim)
     if frees_quota and inbox != "control" and not EXECUTORS[workload.executor].run_by_submitter:
         raise InvalidError("op", f"{workload.executor} runs {workload.name}, and reports its end; use cancel")
 
 
 def finish(decision: Decision, workload: Workload, report: Finish) -> None:
     if workload.eviction and workload.eviction.reason == "Cancelled":
-        lifecycle.finish(decision, workload, "Cancelled", exit_code=report.exit_code)
+        lifecycle.finish(decision, workload, "Cancelled", exit_code=report.exit_code, used=report.used)
     elif report.outcome == "Failed" and _may_retry(workload):
-        decision.emit(facts.Retried(workload.attempt, report.message, report.exit_code), workload.key)
+        used = report.used or lifecycle.unreported_use(decision, workload)
+        decision.emit(facts.Retried(workload.attempt, report.message, report.exit_code, used), workload.key)
     else:
-        lifecycle.finish(decision, workload, report.outcome, report.reason, report.message, report.exit_code)
+        lifecycle.finish(
+            decision, workload, report.outcome, report.reason, report.message, report.exit_code, used=report.used
+        )
 
 
 def _may_retry(workload: Workload) -> bool:
@@ -45,7 +60,22 @@ def _may_retry(workload: Workload) -> bool:
 
 def release(decision: Decision, workload: Workload, report: Release) -> None:
     if workload.state == "Evicting":
-        lifecycle.release(decision, workload)
+        lifecycle.release(decision, workload, report.used)
+
+
+def requeue(decision: Decision, workload: Workload, report: Requeue) -> None:
+    if workload.state == "Admitted":
+        lifecycle.evict(decision, workload, report.reason, report.message)
+    if workload.state == "Evicting":
+        lifecycle.release(decision, workload, report.used)
+
+
+def start(decision: Decision, workload: Workload, report: Start) -> None:
+    if workload.admitted_at and EXECUTORS[workload.executor].runs_tasks:
+        if not workload.started_at:
+            decision.emit(facts.Started(report.since_ms), workload.key)
+        if report.paused_ms > workload.paused_ms:
+            decision.emit(facts.Resumed(report.paused_ms), workload.key)
 
 
 def postpone(decision: Decision, workload: Workload, report: Postpone) -> None:

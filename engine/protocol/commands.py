@@ -11,7 +11,16 @@ from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 from tidegate.engine.protocol.arrays import MAX_ARRAY_INDEX, MAX_ARRAY_SIZE
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
-from tidegate.engine.protocol.records import Admission, CheckState, Inbox, Owner, PodSetUpdate, user_label
+from tidegate.engine.protocol.records import (
+    Admission,
+    CheckState,
+    Inbox,
+    Measure,
+    Owner,
+    PodSetUpdate,
+    Used,
+    user_label,
+)
 from tidegate.engine.protocol.users import Login
 
 MAX_COMMAND_BYTES = 2 * 1024 * 1024
@@ -161,6 +170,7 @@ class Finish(Report, kw_only=True):
     reason: Name = ""
     message: Message = ""
     exit_code: Priority | None = None
+    used: Used | None = None
 
 
 class Release(Report, kw_only=True):
@@ -168,6 +178,26 @@ class Release(Report, kw_only=True):
 
     op = "release"
     attempt: Count
+    used: Used | None = None
+
+
+class Requeue(Report, kw_only=True):
+    """Whoever ran it has stopped it, through no fault of the work. It waits again, and uses up no retry."""
+
+    op = "requeue"
+    attempt: Count
+    reason: Literal["WorkerStopped"]
+    message: Message = ""
+    used: Used | None = None
+
+
+class Start(Report, kw_only=True):
+    """A worker has started the command, from when its maximum execution time counts. Sent again after a pause."""
+
+    op = "start"
+    attempt: Count
+    since_ms: Measure = 0
+    paused_ms: Measure = 0
 
 
 class Postpone(Report, kw_only=True):

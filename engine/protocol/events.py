@@ -19,6 +19,7 @@ from tidegate.engine.protocol.records import (
     Outcome,
     PodSetAssignment,
     Record,
+    Used,
     WorkloadSpec,
 )
 
@@ -184,6 +185,19 @@ class Moved(Record):
     pod_sets: tuple[PodSetAssignment, ...]
 
 
+class Started(Record):
+    """A worker started the command, this long before the event."""
+
+    since_ms: int = 0
+
+
+class Resumed(Record):
+    """The command goes on, after its worker could not reach Redis."""
+
+    paused_ms: int
+    """In this attempt so far."""
+
+
 class Renewed(Record):
     pass
 
@@ -194,6 +208,7 @@ class Evicted(Eviction):
 
 class Released(Record):
     attempt: int
+    used: Used | None = None
 
 
 class Retried(Record):
@@ -202,6 +217,7 @@ class Retried(Record):
     attempt: int
     message: str = ""
     exit_code: int | None = None
+    used: Used | None = None
 
 
 class BackoffFinished(Record):
@@ -224,6 +240,7 @@ class Finished(Record):
     message: str = ""
     exit_code: int | None = None
     cancelled_by: str = ""
+    used: Used | None = None
 
 
 class Removed(Record):

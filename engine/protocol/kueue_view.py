@@ -160,7 +160,7 @@ def _eviction_conditions(workload: Workload) -> Iterator[Json]:
         if eviction.reason == "Preempted":
             yield condition("Preempted", True, eviction.cause or reason, eviction.message, workload.evicted_at)
         if not workload.admission and workload.requeued_at < workload.evicted_at:
-            at_once = eviction.reason in ("Preempted", "NodeFailures")
+            at_once = eviction.reason in ("Preempted", "NodeFailures", "WorkerStopped")
             yield condition("Requeued", at_once, reason, eviction.message, workload.evicted_at)
             return
     elif not workload.active:

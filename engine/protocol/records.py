@@ -3,7 +3,7 @@
 Times are milliseconds since the epoch on Redis's clock, and 0 for what has not happened.
 """
 
-from typing import Literal, TypeVar
+from typing import Annotated, Literal, TypeVar
 
 import msgspec
 
@@ -19,6 +19,7 @@ Phase = Literal["Pending", "Reserved", "Admitted", "Evicting", "Finished"]
 Outcome = Literal["Succeeded", "Failed", "Cancelled"]
 CheckState = Literal["Pending", "Ready", "Retry", "Rejected"]
 PriorityKind = Literal["", "WorkloadPriorityClass", "PriorityClass"]
+Measure = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 HOLDING: frozenset[Phase] = frozenset({"Reserved", "Admitted", "Evicting"})
 
@@ -177,6 +178,15 @@ class EvictionCount(Record):
     count: int
 
 
+class Used(Record):
+    """What an attempt on a worker really took. A lost worker leaves only the time known."""
+
+    run_ms: Measure
+    """From its command's start to its end, less any pause."""
+    cpu_ms: Measure | None = None
+    peak_memory_bytes: Measure | None = None
+
+
 class WorkloadSpec(Record):
     """What was asked for."""
 
@@ -284,6 +294,12 @@ class Workload(WorkloadSpec, kw_only=True):
     """Recent workloads of this name, so that a late copy of their `submit` creates nothing."""
     ungated_pods: int = 0
     """Pods that have lost their scheduling gate in this attempt."""
+    started_at: int = 0
+    """When a worker started this attempt's command."""
+    paused_ms: int = 0
+    """For how long that command has been paused, while its worker could not reach Redis."""
+    used: Used | None = None
+    """By its last attempt, until it is given quota again."""
     unhealthy_nodes: tuple[str, ...] = ()
     """The hosts of its place that have failed, until their pods have moved or it has stopped."""
 

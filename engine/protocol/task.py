@@ -1,12 +1,14 @@
 """What an RQ worker is asked to run. It travels as a submission's `payload`, which the admitter never opens."""
 
 import hashlib
+import re
 from typing import Annotated, Any
 
 import msgspec
 
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.errors import InvalidError, convert
+from tidegate.engine.protocol.records import WorkloadSpec
 
 DEFAULT_POOL = "default"
 DEFAULT_GRACE_SECONDS = 30
@@ -15,6 +17,13 @@ POOL_PATTERN = r"\A[a-z0-9][-a-z0-9]{0,62}\Z"
 _Argument = Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z", extra={"rule": "text without NUL"})]
 _VariableName = Annotated[str, msgspec.Meta(pattern=r"\A[^=\x00]+\Z", extra={"rule": "a name without ="})]
 _FunctionName = Annotated[str, msgspec.Meta(pattern=r"\A\w+(\.\w+)*:\w+\Z", extra={"rule": "module:name"})]
+_OutputPattern = Annotated[
+    str,
+    msgspec.Meta(
+        pattern=r"\A([^%\x00]|%[xjat%])+\Z",
+        extra={"rule": "a file's name, in which % is followed by x (name), j (member), a (index), t (rank) or %"},
+    ),
+]
 
 
 class InvalidTaskError(TidegateError):
@@ -28,7 +37,13 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defau
     env: dict[_VariableName, _Argument] = {}
     working_dir: _Argument | None = None
     submit_dir: _Argument | None = None
-    """The folder to run in if the worker has it and `working_dir` is not given."""
+    """The folder to run in, unless `working_dir` is given."""
+    path: _Argument | None = None
+    """The submitter's PATH."""
+    program: _Argument | None = None
+    """Where that found the command's first word. A worker that shares no files ignores these three."""
+    output: _OutputPattern | None = None
+    """A file for all that it prints."""
     function: _FunctionName | None = None
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
@@ -41,8 +56,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defau
         if self.command and (self.args or self.kwargs):
             raise ValueError("`args` and `kwargs` are for a function")
         # PYTHONPATH or another folder would swap the code behind a module name that a worker allows.
-        if self.function and (self.env or self.working_dir or self.submit_dir):
-            raise ValueError("`env`, `workingDir` and `submitDir` are for a command")
+        if self.function and any((self.env, self.working_dir, self.submit_dir, self.path, self.program, self.output)):
+            raise ValueError("`env`, `workingDir`, `submitDir`, `path`, `program` and `output` are for a command")
 
 
 def read_task(payload: object) -> Task:
@@ -52,6 +67,15 @@ def read_task(payload: object) -> Task:
         return convert(payload, Task)
     except InvalidError as error:
         raise InvalidTaskError(str(error.under("payload"))) from None
+
+
+def output_path(pattern: str, workload: WorkloadSpec, rank: int = 0) -> tuple[str, bool]:
+    """The file that `Task.output` names, and whether other members of its array write there too."""
+    member = workload.array
+    name, index = (member.name, member.index) if member else (workload.name, 0)
+    values = {"%x": name, "%j": workload.name, "%a": str(index), "%t": str(rank), "%%": "%"}
+    is_shared = bool(member) and not {"%j", "%a"} & set(re.findall("%.", pattern))
+    return re.sub("%.", lambda found: values[found[0]], pattern), is_shared
 
 
 def run_id(workload_key: str, uid: str, attempt: int) -> str:

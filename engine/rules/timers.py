@@ -10,6 +10,9 @@ from tidegate.engine.state.state import State
 
 Timer = Literal["Backoff", "Retention", "Lease", "MaximumExecutionTime", "WaitForStart", "WaitForRecovery"]
 
+_PAUSE_REPORT_MS = 10_000
+"""How long a new leader waits to hear that a command was paused, before it acts on the command's time limit."""
+
 
 def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
     is_watched = workload.lease_seconds or workload.max_execution_seconds or EXECUTORS[workload.executor].runs_pods
@@ -29,11 +32,25 @@ def next_timer(state: State, workload: Workload) -> tuple[int, Timer] | None:
             heard_at = max(workload.admitted_at, workload.renewed_at, state.base.elected_at)
             timers.append((heard_at + 1000 * workload.lease_seconds, "Lease"))
         if workload.state == "Admitted":
-            if ends_at := execution_ends_at(workload, workload.admitted_at):
+            if ends_at := time_limit_at(workload):
+                if 0 < workload.started_at < state.base.elected_at:
+                    ends_at = max(ends_at, state.base.elected_at + _PAUSE_REPORT_MS)
                 timers.append((ends_at, "MaximumExecutionTime"))
             if awaits_pods(state, workload) and (timeout := _pods_ready_timeout(state.configuration, workload)):
                 timers.append(timeout)
     return min(timers) if timers else None
+
+
+def follows_elections(workload: Workload) -> bool:
+    """Whether a new leader moves its timer."""
+    return bool(workload.lease_seconds or (workload.started_at and workload.max_execution_seconds))
+
+
+def time_limit_at(workload: Workload) -> int | None:
+    """For an admitted workload. On a worker, its time counts from the command's start, and not while it is paused."""
+    if not EXECUTORS[workload.executor].runs_tasks:
+        return execution_ends_at(workload, workload.admitted_at)
+    return execution_ends_at(workload, workload.started_at + workload.paused_ms) if workload.started_at else None
 
 
 def execution_ends_at(workload: Workload, admitted_at: int) -> int | None:

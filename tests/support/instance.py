@@ -94,6 +94,7 @@ class Instance:
     def contents(self):
         """Every key's value, but for the lease."""
         read = {b"hash": self.redis.hgetall, b"stream": self.redis.xrange, b"string": self.redis.get}
+        read[b"zset"] = lambda key: self.redis.zrange(key, 0, -1)
         keys = [key for key in self.redis.keys(self.keys.prefix + "*") if b":lease:" not in key]
         return {key: read[self.redis.type(key)](key) for key in keys}
 

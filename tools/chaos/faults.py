@@ -13,10 +13,10 @@ import psutil
 
 from tools.processes import Process
 
-API_SERVER, REDIS, WORKER_POOL, HORSE = "API server", "Redis", "worker pool", "worker or horse"
+API_SERVER, REDIS, WORKER_POOL, UNDER_WORKER = "API server", "Redis", "worker", "process under a worker"
 _MEAN_GAP_S = 1.2
 _API_SERVER_START_S = 20
-# On both sides of each lease: the admitter's 3 s, the Kubernetes adapter's 5 s and the workers' 6 s.
+# On both sides of each lease: the admitter's 3 s, the Kubernetes adapter's 5 s and the workers' 3 s, plus 2.
 _FREEZES_S = (0.3, 1, 4, 7)
 
 
@@ -34,7 +34,7 @@ class Fault(NamedTuple):
 def plan(seed: int, count: int, replicas: Mapping[str, int], *, kill_api_server: bool) -> list[Fault]:
     """Dealt from shuffled decks, so that even a short run has a fault of every sort. One at a time for a process."""
     chance, faults, at_s = random.Random(seed), [], 0.0
-    deck = [(role, is_kill) for role in (*replicas, HORSE) for is_kill in (True, False)]
+    deck = [(role, is_kill) for role in (*replicas, UNDER_WORKER) for is_kill in (True, False)]
     free_at: dict[tuple[str, int], float] = {}
     while len(faults) < count:
         for role, is_kill in chance.sample(deck, len(deck)):
@@ -66,7 +66,7 @@ def inflict(faults: Sequence[Fault], processes: Mapping[str, Sequence[Process]],
 
 def _course(fault: Fault, processes: Mapping[str, Sequence[Process]], say: Callable[[str], None]) -> Iterator[float]:
     """Strikes, yields how long the fault lasts, and heals."""
-    if fault.role == HORSE:
+    if fault.role == UNDER_WORKER:
         yield from _strike_under(processes[WORKER_POOL], fault, say)
         return
     process = processes[fault.role][fault.replica]
@@ -85,9 +85,9 @@ def _course(fault: Fault, processes: Mapping[str, Sequence[Process]], say: Calla
 
 
 def _strike_under(pools: Sequence[Process], fault: Fault, say: Callable[[str], None]) -> Iterator[float]:
-    """A work horse or the worker above it, or an idle worker if nothing runs. Its pool replaces it."""
+    """The process that runs the work, or one of its keepers. Each is replaced by the one above it."""
     workers = [worker for pool in pools if pool.running for worker in _children(psutil.Process(pool.pid))]
-    busy = [(horse, worker) for worker in workers for horse in _children(worker)]
+    busy = [(keeper, worker) for worker in workers for keeper in _children(worker) if _children(keeper)]
     for victim in [pair[fault.replica] for pair in busy] + workers:
         with contextlib.suppress(psutil.NoSuchProcess):
             victim.send_signal(signal.SIGKILL if fault.is_kill else signal.SIGSTOP)

@@ -18,7 +18,7 @@ from tools.processes import Process, wait_until
 
 _SETTINGS = {"tidegate": {"retention": {"events": "30s"}}}
 _DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
-_WORKER = ("worker", "--allow-commands", "--concurrency", "3", "--lease", "6")
+_WORKER = ("worker", "--allow-commands", "--concurrency", "3", "--lease", "3")
 _DRAIN_S = 240
 
 

@@ -1,97 +1,109 @@
-"""The `tidegate worker` process: a pool of RQ workers that is kept at its size, whatever befalls them or Redis."""
+"""`tidegate worker`: a supervisor that takes the signals, and under it the process that runs the work.
 
+Whichever of the two is killed, the other sees that the commands are gone and says so in Redis.
+"""
+
+import contextlib
 import logging
 import multiprocessing
 import os
+import secrets
 import signal
-import sys
+import socket
+import subprocess
 import threading
 import time
-from multiprocessing.process import BaseProcess
+from multiprocessing.connection import Connection
 
-from tidegate.adapters.rq.credentials import hide_credentials
-from tidegate.adapters.rq.settings import WorkerSettings
-from tidegate.adapters.rq.worker import RunWorker
-from tidegate.engine.store.redis.connection import RedisError
+from tidegate.adapters.rq.keeper.process_tree import adopt_orphans, kill_descendants
+from tidegate.adapters.rq.reports import lost_ending
+from tidegate.adapters.rq.worker.credentials import hide_credentials
+from tidegate.adapters.rq.worker.settings import WorkerSettings
+from tidegate.adapters.rq.worker.shutdown import Shutdown, Stage
+from tidegate.adapters.rq.worker.slots import Slots
+from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.rq.runs import Runs
 from tidegate.engine.store.store import Store
 
-_CHECK_S = 0.2
+_CHECK_S = 0.25
 _RESTART_S = 1.0
+_SYSTEMCTL_TIMEOUT_S = 2
+_ANNOUNCEMENTS = {
+    Stage.DRAINING: "stopping once running commands have finished; signal again to stop them and queue them again",
+    Stage.STOPPING: "stopping: running commands get SIGTERM and their grace period, and then queue again",
+}
 
 log = logging.getLogger(__name__)
 
 
-def run_workers(redis_url: str, instance: str, settings: WorkerSettings, concurrency: int) -> None:
-    """The first SIGTERM or Ctrl-C lets running commands finish. The second kills them, and they fail."""
+def run_worker(redis_url: str, instance: str, settings: WorkerSettings) -> None:
+    """The first SIGTERM or Ctrl-C lets running commands finish. The second, SIGHUP or a reboot stops them."""
     hide_credentials(redis_url)
-    signals: list[int] = []
+    shutdown = Shutdown()
     for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda received, _: signals.append(received))
-    _quieten_rq()
+        signal.signal(number, lambda *_: shutdown.advance(Stage.STOPPING if shutdown.stage else Stage.DRAINING))
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        signal.signal(signal.SIGHUP, lambda *_: shutdown.advance(Stage.STOPPING))
     store = Store.open(redis_url, instance)
     store.refuse_cluster("an RQ worker")
-    workers: list[BaseProcess] = []
-    log.info("%d workers serve pool %s", concurrency, settings.pool)
-    reachable = True
-    while not signals:
-        workers = [worker for worker in workers if worker.is_alive()]
-        if reachable := _check_in(store, settings.pool, was_reachable=reachable):
-            workers += [_start(redis_url, instance, settings) for _ in range(concurrency - len(workers))]
-        restart_at = time.monotonic() + _RESTART_S
-        while not signals and time.monotonic() < restart_at:
-            time.sleep(_CHECK_S)
-    log.info("stopping once running commands have finished; signal again to kill them")
-    for worker in workers:
-        worker.terminate()
-    while len(signals) < 2 and any(worker.is_alive() for worker in workers):
-        time.sleep(_CHECK_S / 4)
-    for worker in workers:
-        worker.kill()
+    adopt_orphans()
+    log.info("%d slots serve pool %s", settings.concurrency, settings.pool)
+    while not shutdown.stage:
+        with contextlib.suppress(RedisError):
+            store.check_format()
+        token_prefix = secrets.token_hex(8)
+        if _supervise(store, settings, shutdown, token_prefix):
+            kill_descendants()
+            _end_runs(store, token_prefix)
+        if not shutdown.stage:
+            time.sleep(_RESTART_S)
 
 
-def _check_in(store: Store, pool: str, *, was_reachable: bool) -> bool:
-    try:
-        store.check_format()
-        Runs(store).mark_present(pool)
-    except RedisError as error:
-        if was_reachable:
-            log.warning("Redis failed, and will be tried again: %s", error)
-        return False
-    return True
+def _supervise(store: Store, settings: WorkerSettings, shutdown: Shutdown, token_prefix: str) -> int | None:
+    """Returns the exit code of the process that ran the work."""
+    name, (orders, ours) = f"{socket.gethostname()}:{os.getpid()}", multiprocessing.Pipe(duplex=False)
+
+    def work() -> None:
+        ours.close()
+        os.setpgrp()  # Ctrl-C goes to the supervisor alone.
+        # Whoever signals this process too is signalling them all, the commands included.
+        signal.signal(signal.SIGTERM, lambda *_: shutdown.advance(Stage.STOPPING))
+        threading.Thread(target=_follow, args=(orders, shutdown), daemon=True).start()
+        with contextlib.suppress(StoreError):  # The supervisor meets it too, and ends with its message.
+            Slots(store, settings, shutdown, name, token_prefix).serve()
+
+    process, told = multiprocessing.get_context("fork").Process(target=work), Stage.SERVING
+    with ours, orders:
+        process.start()
+        while process.exitcode is None:
+            process.join(_CHECK_S)
+            if shutdown.stage == Stage.DRAINING and not told and _is_machine_stopping():
+                shutdown.advance(Stage.STOPPING)
+            if shutdown.stage > told:
+                ours.send_bytes(bytes([told := shutdown.stage]))
+                log.info(_ANNOUNCEMENTS[told])
+    return process.exitcode
 
 
-def _start(redis_url: str, instance: str, settings: WorkerSettings) -> BaseProcess:
-    process = multiprocessing.get_context("fork").Process(
-        target=_work, args=(redis_url, instance, settings, os.getpid()), daemon=True
-    )
-    process.start()
-    return process
+def _follow(orders: Connection, shutdown: Shutdown) -> None:
+    with contextlib.suppress(EOFError):
+        while True:
+            shutdown.advance(Stage(orders.recv_bytes()[0]))
+    shutdown.advance(Stage.KILLED)
 
 
-def _work(redis_url: str, instance: str, settings: WorkerSettings, pool_pid: int) -> None:
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    os.setpgrp()  # Ctrl-C goes to the pool alone, which passes it on once.
-    threading.Thread(target=_exit_with, args=(pool_pid,), daemon=True).start()
-    try:
-        RunWorker(Store.open(redis_url, instance), Store.open(redis_url, instance), settings).work()
-    except RedisError as error:
-        log.warning("a worker lost Redis, and will be started again: %s", error)
-        sys.exit(1)
+def _is_machine_stopping() -> bool:
+    """At a reboot, systemd sends one SIGTERM and does not wait for long commands to finish."""
+    with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        asked = subprocess.run(["systemctl", "is-system-running"], capture_output=True, timeout=_SYSTEMCTL_TIMEOUT_S)
+        return asked.stdout.strip() == b"stopping"
+    return False
 
 
-def _exit_with(pool_pid: int) -> None:
-    """A horse notices in turn, kills its command and reports."""
-    while os.getppid() == pool_pid:
-        time.sleep(_CHECK_S)
-    os._exit(1)
-
-
-def _quieten_rq() -> None:
-    """RQ logs five lines for each job, and from each worker a traceback when Redis restarts. The pool says enough."""
-    if logging.getLogger().isEnabledFor(logging.DEBUG):
-        return
-    for name in ("rq.worker", "rq.job"):
-        logging.getLogger(name).addFilter(
-            lambda record: record.levelno >= logging.WARNING and not isinstance(sys.exception(), RedisError)
-        )
+def _end_runs(store: Store, token_prefix: str) -> None:
+    """Of a process that died, once its commands are gone. If Redis is away, their leases lapse instead."""
+    runs = Runs(store)
+    with contextlib.suppress(RedisError):
+        for name, run in runs.all().items():
+            if run.state == "running" and run.token.startswith(token_prefix):
+                runs.end(name, run.token, lost_ending(run, "its worker was killed"))

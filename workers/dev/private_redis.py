@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from tidegate.adapters.rq.keeper import signal_on_parent_death
+from tidegate.adapters.rq.keeper.process_tree import signal_on_parent_death
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.store.redis.connection import RedisError, connect
 from tidegate.workers.dev.secret_files import kept_secret, write_private
@@ -43,6 +43,11 @@ def child_process(
     umask: int = -1,
 ) -> Iterator[subprocess.Popen[bytes]]:
     """A process that Ctrl-C does not reach, and that gets `stop_signal` when the block or this process ends."""
+
+    def prepare() -> None:
+        signal.signal(stop_signal, signal.SIG_DFL)  # Under nohup, SIGHUP would be ignored.
+        signal_on_parent_death(stop_signal)
+
     process = subprocess.Popen(
         argv,
         stdin=subprocess.DEVNULL,
@@ -51,7 +56,7 @@ def child_process(
         env=env,
         umask=umask,
         start_new_session=True,
-        preexec_fn=lambda: signal_on_parent_death(stop_signal),
+        preexec_fn=prepare,
     )
     try:
         yield process

@@ -97,7 +97,7 @@ def dev_stack(
             if name == "worker" and not redis_url:
                 stack.callback(_wait_for_reports, store)
             # A worker given SIGTERM would wait for its commands, for hours perhaps.
-            stop_signal = signal.SIGKILL if name == "worker" else signal.SIGTERM
+            stop_signal = signal.SIGHUP if name == "worker" else signal.SIGTERM
             its_env = {**env, _TOKEN_VARIABLE: token} if name == "dashboard" else env
             dev.processes[name] = stack.enter_context(child_process(argv, log, its_env, stop_signal))
         dev.wait_until(lambda: store.leader() and all(Runs(store).are_present(DEFAULT_POOL)))
@@ -119,7 +119,7 @@ def _sole_use(folder: Path) -> Iterator[None]:
 
 
 def _wait_for_reports(store: Store) -> None:
-    """Keep Redis up while the killed workers' horses record that their commands have ended."""
+    """Keep Redis up while a worker that was too slow to stop, and was killed, records that its commands have ended."""
     deadline = time.monotonic() + _REPORT_TIMEOUT_S
     with contextlib.suppress(RedisError):
         while time.monotonic() < deadline and any(run.state == "running" for run in Runs(store).all().values()):

@@ -9,6 +9,17 @@ from tidegate.cli.shared.options import Seconds, config_option, log_level_option
 from tidegate.cli.shared.worker_options import allow_module_option, check_pool, concurrency_option
 
 
+def _to_bytes(_: click.Context, __: click.Parameter, text: str) -> int:
+    from tidegate.engine.client.work.amounts import read_amount
+    from tidegate.engine.model.basics.errors import InvalidError
+    from tidegate.engine.model.basics.quantity import check_quantity, to_amount
+
+    try:
+        return to_amount("memory", check_quantity(read_amount("memory", text, ""), ""))
+    except InvalidError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 @click.command()
 @click.option("--allow-commands", is_flag=True, help="Run any command that is submitted, as this user.")
 @allow_module_option
@@ -21,7 +32,7 @@ from tidegate.cli.shared.worker_options import allow_module_option, check_pool, 
     "lease_s",
     type=Seconds(2, 86_400),
     default=45,
-    help="Running work fails when Redis has not heard from this worker for so long.  [default: 45s]",
+    help="It counts as lost when a Redis that is up has not heard from it for so long.  [default: 45s]",
 )
 @click.option(
     "--keep-output",
@@ -29,6 +40,21 @@ from tidegate.cli.shared.worker_options import allow_module_option, check_pool, 
     type=Seconds(60, 365 * 86_400),
     default=86_400,
     help="How long output and results are kept after an attempt.  [default: 1d]",
+)
+@click.option(
+    "--output-budget",
+    "output_budget_bytes",
+    default="256Mi",
+    show_default=True,
+    callback=_to_bytes,
+    metavar="SIZE",
+    help="What the output of all workloads may take in Redis. It never gets more than an eighth of maxmemory.",
+)
+@click.option(
+    "--shared-files/--no-shared-files",
+    "shares_files",
+    default=True,
+    help="Run commands in the submitter's folder and with the submitter's PATH, or in the worker's.  [default: shared]",
 )
 @config_option
 @log_level_option
@@ -39,12 +65,15 @@ def worker(
     pool: str,
     lease_s: int,
     output_ttl_s: int,
+    output_budget_bytes: int,
+    shares_files: bool,
     config_path: Path | None,
 ) -> None:
     """Run admitted commands and functions on this machine.
 
     It runs only what its options allow; anything else fails, saying why. The first SIGTERM or Ctrl-C lets running
-    work finish, and the second kills it. --config is only checked, as no setting in it concerns RQ.
+    work finish. The second, SIGHUP or a reboot stops it with its grace period, and it queues again.
+    --config is only checked, as no setting in it concerns RQ.
 
     \b
     Examples:
@@ -54,16 +83,19 @@ def worker(
     if not (allow_commands or allowed_modules):
         raise click.UsageError("say what this worker may run: --allow-commands, --allow-module NAME, or both")
 
-    from tidegate.adapters.rq.settings import WorkerSettings
+    from tidegate.adapters.rq.worker.settings import WorkerSettings
     from tidegate.engine.model.files import load_configuration
-    from tidegate.workers.adapters.rq_worker import run_workers
+    from tidegate.workers.adapters.rq_worker import run_worker
 
     load_configuration(config_path)
     settings = WorkerSettings(
         allow_commands=allow_commands,
         allowed_modules=allowed_modules,
         pool=pool,
+        concurrency=concurrency or os.cpu_count() or 1,
+        shares_files=shares_files,
         lease_s=lease_s,
+        output_budget_bytes=output_budget_bytes,
         output_ttl_s=output_ttl_s,
     )
-    run_workers(*target(), settings, concurrency or os.cpu_count() or 1)
+    run_worker(*target(), settings)

@@ -11,6 +11,7 @@ from tidegate.cli.shared.options import namespace_option, output_option
 from tidegate.cli.shared.output import echo, format_time, print_data, print_table, safe_text
 from tidegate.cli.shared.targets import name_argument, one_name, open_session
 from tidegate.cli.shared.times import archive_option
+from tidegate.cli.shared.use import use_columns
 
 if TYPE_CHECKING:
     from tidegate.engine.answers.history import Attempt, Life
@@ -49,7 +50,10 @@ def _print_life(life: Life, now: int) -> None:
     echo(f"workload/{life.name}{deleted} in LocalQueue {life.namespace}/{life.queue}, uid {safe_text(life.uid)}\n")
     if life.attempts:
         headers = ["Attempt", "ClusterQueue", "Waited", "Started", "Ran", "Result"]
-        print_table(headers, (_attempt_row(attempt, now) for attempt in life.attempts))
+        uses = [use_columns(attempt.used, attempt.pod_sets) for attempt in life.attempts]
+        measured = [title for title in uses[0] if any(use[title] for use in uses)]
+        rows = zip(life.attempts, uses, strict=True)
+        print_table([*headers, *measured], ([*_attempt_row(each, now), *map(use.get, measured)] for each, use in rows))
         click.echo()
     print_table(["Time", "Event", "Detail"], ([format_time(each.at), each.type, each.text] for each in life.entries))
     if not life.is_complete:
@@ -59,7 +63,12 @@ def _print_life(life: Life, now: int) -> None:
 def _attempt_row(attempt: Attempt, now: int) -> list[object]:
     from tidegate.engine.answers.words import span
 
-    started, ended = attempt.admitted_at, attempt.ended_at or now
+    # Work on a worker may be stopped while it still waits for one.
+    started, ended = attempt.started_at or (None if attempt.used else attempt.admitted_at), attempt.ended_at or now
     result = attempt.result + (f" (exit code {attempt.exit_code})" if attempt.exit_code else "")
-    run = [format_time(started), span(ended - started)] if started else ["never", None]
+    run = (
+        [format_time(started), span(attempt.used.run_ms if attempt.used else ended - started)]
+        if started
+        else ["never", None]
+    )
     return [attempt.number, attempt.cluster_queue, span((started or ended) - attempt.queued_at), *run, result]

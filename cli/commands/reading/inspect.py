@@ -22,6 +22,7 @@ from tidegate.cli.shared.listings import (
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import safe_text
 from tidegate.cli.shared.targets import open_session
+from tidegate.cli.shared.use import use_columns
 from tidegate.engine.protocol.executors import EXECUTORS
 
 if TYPE_CHECKING:
@@ -81,7 +82,12 @@ def _outline(session: Session, found: Json) -> Json:
         "Deleted": metadata.get("deletionTimestamp"),
     }
     if found["kind"] == "Workload":
-        head |= {"State": state(found), "Message": message(found) or None, **_task(session, found)}
+        head |= {
+            "State": state(found),
+            "Message": message(found) or None,
+            **_task(session, found),
+            **_use(session, found),
+        }
     body = {field: value for field, value in found.items() if field not in ("apiVersion", "kind", "metadata")}
     return {field: value for field, value in (head | body).items() if value is not None}
 
@@ -97,6 +103,12 @@ def _task(session: Session, found: Json) -> Json:
         return {}
     worker = run and (run.worker or f"none yet: waiting for a free worker of pool {run.pool}")
     return {"Command": shlex.join(task.command) or None, "Function": task.function, "Worker": worker}
+
+
+def _use(session: Session, found: Json) -> Json:
+    key = f"{found['metadata']['namespace']}/{found['metadata']['name']}"
+    workload = session.call(lambda: session.store.views.workload(key)) if "used" in found["status"] else None
+    return use_columns(workload.used, workload.admission.pod_sets) if workload and workload.admission else {}
 
 
 @cache

@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | None, tail: int | None) -> None:
     """Print the output of a command or function that a worker ran.
 
-    Standard output and standard error are merged. The last 1 MiB of each attempt is kept, by default for a day.
+    Standard output and standard error are merged. The last 1 MiB of each attempt is kept, by default for a day,
+    and less of it when all output together is over its budget. `submit --output FILE` keeps everything.
 
     \b
     Examples:

@@ -10,7 +10,7 @@ import click
 
 from tidegate.cli.commands.work import submit_options
 from tidegate.cli.shared.dry_run import dry_run_option, preview_submits
-from tidegate.cli.shared.options import files_option, output_option, recursive_option
+from tidegate.cli.shared.options import files_option, recursive_option
 from tidegate.cli.shared.output import echo, print_data
 from tidegate.cli.shared.progress import announce_attempt, copy_output, exit_code_of, report_ends, status_line
 from tidegate.cli.shared.targets import handle_of, open_session
@@ -24,7 +24,13 @@ if TYPE_CHECKING:
     from tidegate.engine.protocol.executors import Executor
     from tidegate.engine.protocol.records import Workload
 
-_TASK_FIELDS = {"env": "env", "working_dir": "workingDir", "pool": "pool", "grace_seconds": "graceSeconds"}
+_TASK_FIELDS = {
+    "env": "env",
+    "working_dir": "workingDir",
+    "pool": "pool",
+    "grace_seconds": "graceSeconds",
+    "output_file": "output",
+}
 _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
 
 
@@ -43,7 +49,7 @@ _RESOURCE_FLAGS = {"cpu": "cpu", "memory": "memory", "gpu": "nvidia.com/gpu"}
 @submit_options.array_option
 @click.option("--wait", is_flag=True, help="Show the output, and exit with the command's exit code.")
 @dry_run_option
-@output_option("name", "json", "yaml")
+@submit_options.output_option
 def submit(
     command: tuple[str, ...],
     files: tuple[str, ...],
@@ -64,7 +70,7 @@ def submit(
       tidegate submit -q team-a --cpu 2 --memory 1Gi -- python train.py
       tidegate submit -q team-a --gpus 1 --mem 16GB --time 2d train.sh
       tidegate submit -q team-a --wait -- sh -c 'make test | tail'
-      tidegate submit -q team-a --name sweep --array 0-99 -- python fit.py
+      tidegate submit -q team-a --name sweep --array 0-99 -o logs/%x-%a.out -- python fit.py
       tidegate submit -q team-a --after sweep -- python report.py
       tidegate submit -f job.yaml --executor kubernetes
     """
@@ -123,7 +129,7 @@ def _refuse_mixtures(command: bool, files: bool, executor: Executor | None, task
         "give either a command or -f, not both": command and files,
         f"a command runs on the {TASK_EXECUTOR} executor, which runs nothing else": command != traits.runs_tasks,
         f"--executor {executor} needs a Job, given with -f": traits.runs_pods and not files,
-        "--env, --workdir, --pool and --grace go with a command": task and not command,
+        "--env, --workdir, --output FILE, --pool and --grace go with a command": task and not command,
         "a command runs once: for copies, use --array instead of --count": command and "count" in given,
         "--lease is for work that you run yourself": "lease_seconds" in given and not traits.run_by_submitter,
         "a manifest gives its own requests, count and node selector": files

@@ -9,6 +9,8 @@ from tidegate.cli.shared.options import F, Seconds, is_bare_number, optional_nam
 from tidegate.cli.shared.targets import completer
 from tidegate.cli.shared.worker_options import check_pool
 
+_FORMATS = ("name", "json", "yaml")
+
 
 def _pairs(_: click.Context, __: click.Parameter, values: Sequence[str]) -> dict[str, str]:
     for value in values:
@@ -101,7 +103,7 @@ def command_options(command: F) -> F:
             "--workdir",
             "working_dir",
             metavar="DIR",
-            help="The folder to run in, which the worker must have.  [default: this one, if the worker has it]",
+            help="The folder to run in, which the worker must have.  [default: this one]",
         ),
         click.option("--pool", callback=check_pool, metavar="NAME", help="The pool of workers to run on."),
         _duration_option(
@@ -110,6 +112,27 @@ def command_options(command: F) -> F:
     ]
     return _apply_all(command, options)
 
+
+def _outputs(context: click.Context, _: click.Parameter, values: Sequence[str]) -> str | None:
+    """Returns the format, and passes the file as `output_file`."""
+    formats, files = [each for each in values if each in _FORMATS], [each for each in values if each not in _FORMATS]
+    if len(files) > 1:
+        raise click.BadParameter("give one file")
+    if files and not set(files[0]) & set("./%"):
+        raise click.BadParameter(f"{files[0]!r} is not one of {', '.join(_FORMATS)}. For a file, write ./{files[0]}")
+    context.params["output_file"] = files[0] if files else None
+    return formats[-1] if formats else None
+
+
+output_option = click.option(
+    "-o",
+    "--output",
+    multiple=True,
+    callback=_outputs,
+    metavar="FILE|name|json|yaml",
+    help="A file for all that the command prints, with %x for its name, %a its index and %t its rank. "
+    "Or the format of this command's own answer. Both may be given.",
+)
 
 array_option = click.option(
     "--array",

@@ -13,7 +13,7 @@ from tidegate.engine.model.basics.labels import MAX_EXEC_TIME
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import own_reason, timestamp
-from tidegate.engine.rules.timers import awaits_pods, execution_ends_at
+from tidegate.engine.rules.timers import awaits_pods, time_limit_at
 from tidegate.engine.scheduler.fit.demand import barrier
 from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.state.queues import Line
@@ -143,7 +143,7 @@ def _running(answer: Explanation, state: State, workload: Workload, now: int) ->
     if expected and expected.basis == "history":
         left = words.span(workload.admitted_at + expected.length_ms - now)
         answer.add("Ends", f"in about {left}, going by earlier runs of its shape")
-    if ends_at := execution_ends_at(workload, workload.admitted_at):
+    if ends_at := time_limit_at(workload):
         answer.add("Ends", f"in {words.span(ends_at - now)} at the latest, by its maximum execution time")
     if (until := protected_until(state.holders[workload.key])) > now:
         answer.add(

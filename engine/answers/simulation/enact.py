@@ -12,7 +12,17 @@ from tidegate.engine.handlers import lifecycle, reports, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Finish, InboxEntry, Ready, Reclaim, Release, SetCheck, Submit
+from tidegate.engine.protocol.commands import (
+    Finish,
+    InboxEntry,
+    Ready,
+    Reclaim,
+    Release,
+    Requeue,
+    SetCheck,
+    Start,
+    Submit,
+)
 from tidegate.engine.protocol.records import Record, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.priority import set_priority
@@ -115,6 +125,12 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
             reports.finish(decision, workload, Finish(name=name, outcome="Failed"))
         case facts.Released():
             reports.release(decision, workload, Release(name=name, attempt=workload.attempt))
+        case facts.Evicted():
+            reports.requeue(decision, workload, Requeue(name=name, attempt=workload.attempt, reason="WorkerStopped"))
+        case facts.Started():
+            reports.start(decision, workload, Start(name=name, attempt=workload.attempt, since_ms=fact.since_ms))
+        case facts.Resumed():
+            reports.start(decision, workload, Start(name=name, attempt=workload.attempt, paused_ms=fact.paused_ms))
         case facts.ReadinessChanged():
             reports.ready(decision, workload, Ready(name=name, ready=fact.ready))
         case facts.Reclaimed():

@@ -131,7 +131,9 @@ class Recording:
                 self._note_stop(track, event)
             case facts.Claimed() | facts.Unclaimed():
                 self._has_decided = True
-            case facts.ReadinessChanged() | facts.Reclaimed() if run and track.admitted_at:
+            case facts.ReadinessChanged() | facts.Reclaimed() | facts.Started() | facts.Resumed() if (
+                run and track.admitted_at
+            ):
                 run.after_admission += (self._input(event, fact, track.admitted_at),)
             case facts.ChecksChanged(checks=checks):
                 answers = tuple(check for check in checks if check.state != "Pending" and check.changed_at == event.at)
@@ -166,6 +168,8 @@ class Recording:
         if fact.reason == "Cancelled":
             track.is_cancelled = True
             self._keep(track, event, Cancellation())
+        if fact.reason == "WorkerStopped" and track.run:
+            track.run.after_admission += (self._input(event, fact, track.admitted_at),)
         self._has_decided |= fact.reason == "Preempted"
 
     def _note_stop(self, track: _Track, event: Event) -> None:

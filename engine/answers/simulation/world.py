@@ -159,6 +159,9 @@ class World:
         inputs = [*run.after_admission, run.end] if run.end else [*run.after_admission]
         if EXECUTORS[workload.executor].runs_pods and all(given.fact != _READY for given in inputs):
             inputs.append(Input(run.admitted_ms + 1, 0, 0, _READY))
+        needs_start = workload.max_execution_seconds and EXECUTORS[workload.executor].runs_tasks
+        if needs_start and not any(isinstance(given.fact, facts.Started) for given in inputs):
+            inputs.append(Input(1, 0, 0, facts.Started(1)))
         for given in inputs:
             self.plan(given, script, since=since, attempt=attempt)
 

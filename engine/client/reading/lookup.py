@@ -133,6 +133,8 @@ def workload_objects(session: Session, workloads: Sequence[Workload]) -> list[Js
             ours["outcome"] = workload.outcome
         if workload.exit_code is not None:
             ours["exitCode"] = workload.exit_code
+        if workload.used:
+            ours["used"] = msgspec.to_builtins(workload.used)
         shown_as["status"] = ours | shown_as["status"]
         objects.append(shown_as)
     return objects

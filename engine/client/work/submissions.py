@@ -1,7 +1,9 @@
 """Turns what a user asks for into checked `submit` commands, before anything is sent."""
 
+import os
 import re
 import secrets
+import shutil
 import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePath
@@ -71,7 +73,8 @@ def short_submit(options: SubmitOptions, task: Mapping[str, Any] | None = None) 
     if checked.command:
         here = Path.cwd()
         folder = checked.working_dir and str(here / checked.working_dir)
-        checked = replace(checked, submit_dir=str(here), working_dir=folder)
+        checked = replace(checked, submit_dir=str(here), working_dir=folder, path=os.environ.get("PATH"))
+        checked = replace(checked, program=_found_on_path(checked.command[0]))
     # The engine adds a CPU, as it knows whether the queue counts them.
     return _with_options(replace(base, executor=TASK_EXECUTOR, payload=msgspec.to_builtins(checked)), options)
 
@@ -129,6 +132,12 @@ def _with_options(base: Submit, options: Mapping[str, Any]) -> Submit:
     submit.requests = {name: read_amount(name, each, f"requests[{name}]") for name, each in submit.requests.items()}
     check_submit(submit)
     return submit
+
+
+def _found_on_path(word: str) -> str | None:
+    """Only through an absolute part of PATH: the rest depends on the folder that the command runs in."""
+    found = "/" not in word and shutil.which(word)
+    return found if found and PurePath(found).is_absolute() else None
 
 
 def _name_prefix(task: Mapping[str, Any]) -> str:

@@ -1,17 +1,14 @@
-"""What an attempt on an RQ worker printed, and what its function returned.
+"""Reading what an attempt on an RQ worker printed, and what its function returned. `tails.py` stores them.
 
 Output is a stream whose IDs are byte offsets. So a chunk can be sent twice, and the cap is one XTRIM.
 """
 
 from typing import NamedTuple
 
-import redis
-
 from tidegate.engine.store.redis.connection import id_order
 from tidegate.engine.store.store import Store
 
 MAX_OUTPUT_BYTES = 1024 * 1024
-_CHUNK_BYTES = 32 * 1024
 
 
 class Piece(NamedTuple):
@@ -32,17 +29,6 @@ class Outputs:
     def key(self, run_id: str) -> str:
         return f"{self._prefix}rq:output:{run_id}"
 
-    def append(self, run_id: str, data: bytes, end: int, ttl_s: int) -> None:
-        """Store the bytes that end at offset `end`. A Redis that is full drops them."""
-        key = self.key(run_id)
-        pipe = self._redis.pipeline(transaction=False)
-        for start in range(0, len(data), _CHUNK_BYTES):
-            chunk = data[start : start + _CHUNK_BYTES]
-            pipe.xadd(key, {"data": chunk}, id=f"{end - len(data) + start + len(chunk)}-0")
-        pipe.xtrim(key, minid=max(0, end - MAX_OUTPUT_BYTES + 1), approximate=False)
-        pipe.expire(key, ttl_s)
-        pipe.execute(raise_on_error=False)  # A chunk that is already there is refused.
-
     def read(self, run_id: str, offset: int = 0, block_ms: int | None = None) -> Piece:
         """All that is kept after `offset`, waiting up to `block_ms` for some."""
         reply = self._redis.xread({self.key(run_id): f"{offset}-0"}, block=block_ms)
@@ -60,16 +46,9 @@ class Outputs:
         last = self._redis.xrevrange(self.key(run_id), count=1)
         return self.read(run_id, max(0, id_order(last[0][0].decode())[0] - most_bytes)).data if last else b""
 
-    def save_result(self, run_id: str, result: bytes, ttl_s: int) -> bool:
-        """False if Redis has no room for it."""
-        try:
-            return bool(self._redis.set(self._result_key(run_id), result, ex=ttl_s))
-        except redis.exceptions.OutOfMemoryError:
-            return False
-
     def result(self, run_id: str) -> bytes | None:
-        found: bytes | None = self._redis.get(self._result_key(run_id))
+        found: bytes | None = self._redis.get(self.result_key(run_id))
         return found
 
-    def _result_key(self, run_id: str) -> str:
+    def result_key(self, run_id: str) -> str:
         return f"{self._prefix}rq:result:{run_id}"

@@ -1,18 +1,18 @@
 """Runs: the record of each attempt on an RQ worker, from `queued` through `running` to `ended`.
 
 RQ alone would run a job twice if it were enqueued twice, and cannot say promptly that a worker has died. So a run is
-created in the transaction that enqueues its job, is acquired by one work horse only, and stays that horse's by a lease.
+created in the transaction that enqueues its job, is acquired by one holder only, and stays that holder's by a lease.
 """
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, Literal
 
 import msgspec
 import redis
 
+from tidegate.engine.protocol.records import Used
 from tidegate.engine.store.redis.connection import load_script
-from tidegate.engine.store.rq.output import Outputs
 from tidegate.engine.store.store import Store
 
 _PRESENCE_S = 6
@@ -21,10 +21,12 @@ Verdict = Literal["run", "stop", "refused"]
 
 
 class RunEnding(msgspec.Struct, frozen=True, omit_defaults=True):
-    outcome: Literal["Succeeded", "Failed", "Stopped"]
+    outcome: Literal["Succeeded", "Failed", "Stopped", "Interrupted"]
+    """`Stopped` is at the engine's wish. `Interrupted` is at the worker's, and the workload queues again."""
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
+    used: Used | None = None
 
 
 STOPPED = RunEnding("Stopped")
@@ -37,7 +39,14 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     pool: str
     state: Literal["queued", "running", "ended"]
     worker: str = ""
-    deadline_ms: int = 0
+    token: str = ""
+    """Its holder's."""
+    lease_s: float = 45
+    renewals: int = 0
+    since_ms: int | None = None
+    """How long before the last renewal its command started."""
+    paused_ms: int = 0
+    worker_stops: bool = False
     millicores: int | None = None
     """What the command's process tree really uses, measured every second or so."""
     memory_bytes: int | None = None
@@ -54,31 +63,35 @@ def _run(stored: dict[bytes, bytes]) -> Run:
 
 
 class Runs:
-    """Runs are named by `protocol.task.run_id`, which is also their RQ job's ID."""
+    """Runs are named by `protocol.task.run_id`, which ends their RQ job's ID."""
 
     def __init__(self, store: Store) -> None:
         self._redis = store.connection
-        self._store = store
         self._keys = store.keys
         self._index = f"{store.keys.prefix}rq:runs"
         self._hold = load_script(self._redis, "run_hold")
         self._end = load_script(self._redis, "run_end")
         self._stop = load_script(self._redis, "run_stop")
 
-    def create(self, run_id: str, run: Run, still_wanted: Callable[[], bool], enqueue: Callable[[Any], object]) -> None:
-        """Record the run and `enqueue` it on the same transaction, unless it exists or has come and gone."""
-        with self._redis.pipeline() as pipe:
-            pipe.watch(self._key(run_id))
-            if pipe.exists(self._key(run_id)) or not still_wanted():
+    def create(
+        self,
+        runs: Mapping[str, Run],
+        still_wanted: Callable[[], Collection[str]],
+        enqueue: Callable[[str, Any], object],
+    ) -> None:
+        """Record the runs and `enqueue` each on the same transaction, unless it exists or has come and gone."""
+        while runs:
+            with self._redis.pipeline() as pipe, contextlib.suppress(redis.WatchError):  # Another adapter made some.
+                pipe.watch(*map(self._key, runs))
+                existing, wanted = self.get(list(runs)), still_wanted()
+                runs = {name: run for name, run in runs.items() if name in wanted and name not in existing}
+                if runs:
+                    pipe.multi()
+                    for name, run in runs.items():
+                        enqueue(name, pipe)
+                        pipe.hset(self._key(name), mapping=msgspec.to_builtins(run))
+                    pipe.sadd(self._index, *runs).execute()
                 return
-            pipe.multi()
-            enqueue(pipe)
-            pipe.hset(self._key(run_id), mapping=msgspec.to_builtins(run))
-            pipe.sadd(self._index, run_id)
-            try:
-                pipe.execute()
-            except redis.WatchError:
-                return  # Another adapter was first.
 
     def get(self, run_ids: Sequence[str]) -> dict[str, Run]:
         pipe = self._redis.pipeline(transaction=False)
@@ -89,28 +102,28 @@ class Runs:
     def all(self) -> dict[str, Run]:
         return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
 
-    def hold(
-        self, run_id: str, token: str, lease_s: float, output_ttl_s: int, login: str = "", /, **fields: str | int
-    ) -> Verdict:
-        """Acquire the run or renew the lease on it, and record these fields of `Run`. `login` owns its output."""
-        keys = [self._key(run_id), Outputs(self._store, login).key(run_id)]
-        pairs = [part for field in fields.items() for part in field]
-        verdict: Verdict = self._hold(keys=keys, args=[token, int(lease_s * 1000), output_ttl_s, *pairs]).decode()
+    def hold(self, run_id: str, job_key: str, token: str, worker: str, lease_s: float, **fields: int) -> Verdict:
+        """Acquire the run or renew the lease on it, and record these fields of `Run`. RQ's job is deleted."""
+        pairs = [part for field in {"worker": worker, "lease_s": lease_s, **fields}.items() for part in field]
+        verdict: Verdict = self._hold(keys=[self._key(run_id), job_key], args=[token, *pairs]).decode()
         return verdict
 
     def end(self, run_id: str, token: str, ending: RunEnding) -> RunEnding | None:
         """Returns the ending that stands, if there is one."""
         return _ending(self._end(keys=[self._key(run_id)], args=[msgspec.json.encode(ending), token]))
 
-    def end_if_lapsed(self, run_id: str, ending: RunEnding) -> RunEnding | None:
-        return self.end(run_id, "", ending)
+    def end_unless_renewed(self, run_id: str, seen: Run, ending: RunEnding) -> RunEnding | None:
+        arguments = [msgspec.json.encode(ending), seen.token, seen.renewals]
+        return _ending(self._end(keys=[self._key(run_id)], args=arguments))
 
     def stop(self, run_id: str) -> RunEnding | None:
         """Returns the ending once there is one."""
         return _ending(self._stop(keys=[self._key(run_id)], args=[msgspec.json.encode(STOPPED)]))
 
-    def forget(self, run_id: str) -> None:
-        self._redis.pipeline(transaction=False).delete(self._key(run_id)).srem(self._index, run_id).execute()
+    def forget(self, run_ids: Collection[str]) -> None:
+        if run_ids:
+            pipe = self._redis.pipeline(transaction=False)
+            pipe.delete(*map(self._key, run_ids)).srem(self._index, *run_ids).execute()
 
     def mark_present(self, pool: str | None = None) -> None:
         """Say that a worker serves this pool or, with none, that an adapter runs. It is believed for a few seconds."""

@@ -1,14 +1,16 @@
 """No attempt is enqueued or started twice, wherever an adapter dies or is overtaken by another."""
 
 import itertools
+from types import SimpleNamespace
 
 import pytest
 import redis
 
 from tests.support.stack import Team, running_stack
 from tests.support.waiting import eventually_equal
+from tidegate.adapters.rq import leases
 from tidegate.adapters.rq.adapter import RQAdapter
-from tidegate.adapters.rq.jobs import pool_queue
+from tidegate.adapters.rq.jobs import job_id, job_key, pool_queue
 from tidegate.engine.protocol.commands import Cancel, Submit
 from tidegate.engine.protocol.task import run_id
 from tidegate.engine.store.rq.runs import RunEnding, Runs
@@ -40,7 +42,7 @@ class Scene:
         self.runs, self.queue = Runs(self.store), pool_queue(self.store, self.pool)
 
     def claim(self, token, lease_s=600):
-        return self.runs.hold(self.run, token, lease_s, 60)
+        return self.runs.hold(self.run, job_key(job_id(self.store, self.run)), token, "a worker", lease_s)
 
     def settle(self):
         """Let a healthy adapter work until nothing is left to do."""
@@ -51,8 +53,8 @@ class Scene:
 
     def play_to_the_end(self):
         RQAdapter(self.store).resync()
-        if self.claim("horse") == "run":
-            self.runs.end(self.run, "horse", SUCCEEDED)
+        if self.claim("holder") == "run":
+            self.runs.end(self.run, "holder", SUCCEEDED)
         self.settle()
 
 
@@ -98,8 +100,8 @@ def test_an_ending_is_reported_wherever_an_adapter_dies(stack):
     for step in itertools.count():
         scene = Scene(team)
         RQAdapter(stack.store).resync()
-        scene.claim("horse")
-        scene.runs.end(scene.run, "horse", RunEnding("Failed", exit_code=7))
+        scene.claim("holder")
+        scene.runs.end(scene.run, "holder", RunEnding("Failed", exit_code=7))
         adapter, called = interrupted_adapter(stack.redis_url, step, crash)
         try:
             adapter.resync()
@@ -111,37 +113,51 @@ def test_an_ending_is_reported_wherever_an_adapter_dies(stack):
             break
 
 
-def test_only_one_horse_ever_claims_a_run(stack):
+def test_only_one_holder_ever_claims_a_run(stack):
     scene = Scene(Team(stack))
     assert scene.claim("early") == "refused"
     RQAdapter(stack.store).resync()
     assert [scene.claim(token) for token in ("first", "second", "first")] == ["run", "refused", "run"]
     assert scene.runs.end(scene.run, "second", SUCCEEDED) is None
-    assert scene.runs.end_if_lapsed(scene.run, SUCCEEDED) is None
+    seen = scene.runs.get([scene.run])[scene.run]
+    scene.claim("first")
+    assert scene.runs.end_unless_renewed(scene.run, seen, SUCCEEDED) is None
     assert scene.runs.end(scene.run, "first", SUCCEEDED) == SUCCEEDED
     assert scene.claim("first") == "refused"
     scene.settle()
 
 
-def test_a_lapsed_lease_fails_the_workload(stack):
-    scene = Scene(Team(stack))
-    RQAdapter(stack.store).resync()
-    scene.claim("horse", lease_s=0)
+def test_a_lease_lapses_only_over_time_in_which_the_adapter_could_see_renewals(stack, monkeypatch):
+    scene, adapter, clock = Scene(Team(stack)), RQAdapter(stack.store), SimpleNamespace(now=0)
+    monkeypatch.setattr(leases, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def state_after(*gaps_s):
+        for gap_s in gaps_s:
+            clock.now += gap_s
+            adapter.resync()
+        return scene.runs.get([scene.run])[scene.run].state
+
+    adapter.resync()
+    scene.claim("holder", lease_s=10)
+    assert state_after(0, 3600, 2, 2, 2, 2) == "running"
+    scene.claim("holder", lease_s=10)
+    assert state_after(2, 2, 2, 2, 2, 2) == "running"
+    assert state_after(2) == "ended"
     scene.settle()
-    assert (scene.work.status().reason, scene.claim("horse")) == ("WorkerLost", "refused")
+    assert (scene.work.status().reason, scene.claim("holder")) == ("WorkerLost", "refused")
 
 
-def test_quota_is_held_until_the_horse_says_that_the_command_is_gone(stack):
+def test_quota_is_held_until_the_holder_says_that_the_command_is_gone(stack):
     scene = Scene(Team(stack))
     RQAdapter(stack.store).resync()
-    scene.claim("horse")
+    scene.claim("holder")
     scene.work.cancel()
     RQAdapter(stack.store).resync()
-    assert scene.claim("horse") == "stop"
+    assert scene.claim("holder") == "stop"
     inboxes = stack.store.inboxes
     inboxes.rejections(inboxes.send([Cancel(name="behind-any-report")], "control"), 60)
     assert scene.work.status().state == "Evicting"
-    scene.runs.end(scene.run, "horse", RunEnding("Stopped"))
+    scene.runs.end(scene.run, "holder", RunEnding("Stopped"))
     scene.settle()
     assert scene.work.status().outcome == "Cancelled"
 
@@ -153,7 +169,7 @@ def test_work_cancelled_before_a_worker_takes_it_never_starts(stack, enqueued):
         RQAdapter(stack.store).resync()
     scene.work.cancel()
     scene.settle()
-    assert (scene.work.status().outcome, scene.claim("horse")) == ("Cancelled", "refused")
+    assert (scene.work.status().outcome, scene.claim("holder")) == ("Cancelled", "refused")
 
 
 def test_a_job_that_a_dying_worker_took_is_put_back(stack):

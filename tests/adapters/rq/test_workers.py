@@ -9,12 +9,10 @@ import pytest
 from rq import Queue
 from rq.serializers import JSONSerializer
 
+from tests.support.commands import STUBBORN, ancestors, gone, started
 from tests.support.stack import Team, running_stack
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine.store.rq.runs import Runs
-
-# Prints its own ID and that of a child that has left its process group. Both ignore SIGTERM.
-STUBBORN = "trap '' TERM; setsid sleep 600 & echo $$ $!; wait"
 
 
 @pytest.fixture(scope="module")
@@ -28,24 +26,6 @@ def stack(tmp_path_factory):
 @pytest.fixture
 def team(stack):
     return Team(stack)
-
-
-def started(work):
-    return [psutil.Process(int(pid)) for pid in eventually(work.logs).split()]
-
-
-def gone(processes):
-    def is_gone(process):
-        try:
-            return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    return all(map(is_gone, processes))
-
-
-def ancestors(command):
-    return dict(zip(["keeper", "horse", "worker", "pool"], command.parents(), strict=False))
 
 
 def test_eviction_is_sigterm_then_grace_then_sigkill_then_release(team, tmp_path):
@@ -86,7 +66,7 @@ def test_what_a_command_leaves_behind_ends_with_it(team):
     assert not psutil.pid_exists(int(work.logs()))
 
 
-@pytest.mark.parametrize("victims", ["command", "keeper", "horse", "worker", "keeper horse"])
+@pytest.mark.parametrize("victims", ["command", "keeper", "worker", "keeper worker"])
 def test_a_kill_fails_the_workload_only_once_the_command_is_gone(team, victims):
     work = team.shell(STUBBORN, requests={"cpu": 2})
     following = team.shell("true")
@@ -99,54 +79,42 @@ def test_a_kill_fails_the_workload_only_once_the_command_is_gone(team, victims):
     assert following.wait().outcome == "Succeeded"
 
 
-def test_a_frozen_worker_loses_its_command_before_its_quota(team):
-    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "--lease", "6", "-c", "1")
+def test_a_command_dies_with_its_supervisor_and_is_reported(team):
+    supervisor = team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "1")
     work = team.shell(STUBBORN, pool=team.name)
     processes = started(work)
     chain = ancestors(processes[0])
-    try:
-        for name in ("pool", "worker", "horse"):
-            chain[name].suspend()
-        assert work.wait().reason == "WorkerLost"
-        assert gone(processes)
-    finally:
-        for process in chain.values():
-            if not gone([process]):
-                process.kill()
-        pool.kill()
+    supervisor.popen.kill()
+    assert work.wait(timeout_s=30).reason == "WorkerLost"
+    assert gone(processes)
+    eventually(lambda: gone(chain.values()))
 
 
-def test_a_command_dies_with_a_worker_and_horse_that_are_killed_together(team):
-    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "1")
-    processes = started(team.shell(STUBBORN, pool=team.name))
+def test_the_kernel_kills_a_commands_group_when_every_process_of_its_worker_is_killed_at_once(team):
+    team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "1")
+    processes = started(team.shell("sleep 600 & echo $$ $!; wait", pool=team.name))
     chain = ancestors(processes[0])
     for number in (signal.SIGSTOP, signal.SIGKILL):
-        for name in ("horse", "worker", "pool"):
-            chain[name].send_signal(number)
+        for process in chain.values():
+            process.send_signal(number)
     eventually(lambda: gone(processes), timeout_s=30)
-    pool.kill()
 
 
-def test_the_first_signal_lets_work_finish_and_the_second_kills_it(team, tmp_path):
-    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "2")
-    finishing = team.shell('echo $$; until [ -e "$0" ]; do sleep 0.05; done', tmp_path / "go", pool=team.name)
-    endless = team.shell(STUBBORN, pool=team.name)
-    started(finishing)
-    processes = started(endless)
-    pool.send_signal(signal.SIGTERM)
-    eventually(lambda: "signal again" in pool.log())
-    (tmp_path / "go").touch()
-    assert finishing.wait().outcome == "Succeeded"
-    assert not gone(processes)
-    assert pool.stop() == 0
-    assert endless.wait().reason == "WorkerLost"
+def test_one_keeper_runs_command_after_command_and_leaks_no_file(team):
+    worker = team.stack.start("worker", "--allow-commands", "--pool", team.name, "-c", "1")
+    works = [team.shell("echo $PPID; ls /proc/$$/fd; true", pool=team.name) for _ in range(4)]
+    assert [work.wait().outcome for work in works] == ["Succeeded"] * 4
+    assert len({work.logs().split()[0] for work in works}) == 1
+    assert {tuple(work.logs().split()[1:]) for work in works} == {(b"0", b"1", b"2")}
+    processes = psutil.Process(worker.pid).children(recursive=True)
+    assert worker.stop() == 0
     assert gone(processes)
 
 
 def test_a_worker_calls_no_name_that_an_rq_job_holds(team, tmp_path):
     queue = Queue("tidegate.default", team.stack.redis.client, serializer=JSONSerializer)
     job = queue.enqueue(os.system, f"touch {tmp_path}/ran")
-    eventually(lambda: job.is_finished)
+    eventually(lambda: not queue.fetch_job(job.id))
     assert not (tmp_path / "ran").exists()
 
 
@@ -196,23 +164,10 @@ def test_a_run_is_renewed_and_ended_while_redis_is_full(team, tmp_path):
 
     team.stack.redis.client.config_set("maxmemory", 1)
     try:
-        deadline_ms = runs()[0].deadline_ms
-        eventually(lambda: runs()[0].deadline_ms > deadline_ms)
+        renewals = runs()[0].renewals
+        eventually(lambda: runs()[0].renewals > renewals)
         (tmp_path / "go").touch()
         eventually(lambda: all(each.ending for each in runs()))
     finally:
         team.stack.redis.client.config_set("maxmemory", 0)
     assert work.wait().outcome == "Succeeded"
-
-
-def test_a_command_is_killed_when_redis_stays_away_for_its_lease_and_is_retried(team):
-    pool = team.stack.start("worker", "--allow-commands", "--pool", team.name, "--lease", "6", "-c", "1")
-    work = team.shell(f"[ $TIDEGATE_ATTEMPT != 1 ] || {{ {STUBBORN}; }}", pool=team.name, retries=3)
-    processes = started(work)
-    team.stack.redis.kill()
-    try:
-        eventually(lambda: gone(processes))
-    finally:
-        team.stack.redis.start()
-    assert (work.wait().outcome, work.status().attempt > 1) == ("Succeeded", True)
-    pool.stop()

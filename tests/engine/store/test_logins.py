@@ -5,17 +5,20 @@ import time
 
 import pytest
 import redis
+from msgspec.structs import replace
 
 from tests.support.instance import Instance
 from tests.support.redis_fixtures import PROGRAMS
 from tests.support.story import queue
 from tidegate.engine.protocol.commands import Finish
+from tidegate.engine.protocol.task import run_id
 from tidegate.engine.store.admin.backup import back_up, restore
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.admin.vitals import read_vitals
 from tidegate.engine.store.commit.writer import COMMANDS_PER_READ, LAST_ID
 from tidegate.engine.store.redis.connection import StoreError, with_login
 from tidegate.engine.store.rq.output import Outputs
+from tidegate.engine.store.rq.tails import Tails
 from tidegate.workers.admitter import admitter
 from tools.redis_server import RedisServer
 from tools.servers import binary
@@ -122,9 +125,11 @@ def test_a_user_ends_their_own_work_and_an_administrator_anyones(lab):
 
 @pytest.mark.parametrize("name", ["bob", "wall"])
 def test_no_key_that_another_can_read_holds_a_secret(lab, name):
-    for login in ("ada", ""):
-        Outputs(lab.store, login).append("run", b"s3cret", 6, 60)
-        Outputs(lab.store, login).save_result("run", b"s3cret", 60)
+    tails = Tails(lab.store, 60, 2**20)
+    for is_proven in (True, False):
+        work = replace(workload(lab, "ada-task"), user_proven=is_proven)
+        tails.append(work, b"s3cret", 6)
+        tails.save_result(work, b"s3cret")
     secret_keys = [key for key, value in lab.contents().items() if "s3cret" in repr(value)]
     assert len(secret_keys) == 8  # an inbox, payloads, output and a result, of ada and of nobody
     for key in (*secret_keys, lab.keys.logins):
@@ -132,7 +137,7 @@ def test_no_key_that_another_can_read_holds_a_secret(lab, name):
             with pytest.raises(redis.exceptions.NoPermissionError):
                 getattr(lab, name).redis.execute_command(*read)
     assert lab.ada.store.views.payload(workload(lab, "ada-task").payload) == TASK["payload"]
-    assert Outputs(lab.ada.store, "ada").read("run").data == b"s3cret"
+    assert Outputs(lab.ada.store, "ada").read(run_id(work.key, work.uid, work.attempt)).data == b"s3cret"
     assert getattr(lab, name).states() == lab.states()
 
 

@@ -113,7 +113,8 @@ class BackfillAuditor:
             work.age = (at, self._number) if data["reason"] in ("AdmissionCheck", "PodsReadyTimeout") else work.born
         elif kind in ("Released", "Retried", "Unreserved"):
             ran_out = work.eviction and work.eviction.get("cause") == "MaximumExecutionTimeExceeded"
-            work.spent_ms = 0 if ran_out else work.spent_ms + at - (work.admitted_at or at)
+            ran_ms = data["used"]["runMs"] if "used" in data else at - (work.admitted_at or at)
+            work.spent_ms = 0 if ran_out else work.spent_ms + ran_ms
             work.holding, work.admitted_at, work.eviction = None, 0, None
 
     def _audit(self, at, passer, holding):

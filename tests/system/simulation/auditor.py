@@ -62,6 +62,13 @@ class Auditor:
         self._started.add((uid, attempt))
         self._running[uid] = attempt
 
+    def resumed(self, uid, attempt):
+        self._scheduler.note(f"{uid} resumes attempt {attempt}")
+        self._scheduler.counts["resumed commands"] += 1
+        life = self.lives[uid]
+        self.require(life.attempt == attempt and life.admitted_at, f"attempt {attempt} of {uid} resumed without quota")
+        self._running[uid] = attempt
+
     def stopped(self, uid, succeeded=False):
         self._scheduler.note(f"{uid} stops")
         self._running.pop(uid, None)
@@ -107,9 +114,9 @@ class Auditor:
         elif kind in ("Reserved", "Admitted", "Adopted"):
             self._admit(at, kind, life, data)
         elif kind in ("Claimed", "Unclaimed"):
-            life.has_claim = kind == "Claimed"
-            if life.has_claim:
+            if kind == "Claimed" and not life.has_claim:  # An edited preemptor keeps its claim by making it again.
                 self._check_budget(at, life, self._tree.holding_of(data)[0])
+            life.has_claim = kind == "Claimed"
         elif kind == "Evicted":
             self._evict(at, life, data)
         elif kind in _GIVING_BACK:

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.rq.worker.settings import WorkerSettings
 from tidegate.engine.scheduler import backfill
 from tidegate.engine.state.nodes import index
 from tidegate.engine.store.redis import connection
@@ -20,6 +21,8 @@ REMOVALS = {
     "fence": lambda: _scripts_without(r"return \{'(deposed|stale)', .*\}", ""),
     # A report about one attempt counts for any other.
     "attempt-check": lambda: patch("tidegate.engine.handlers.reports.is_current", lambda workload, report: True),
+    # The adapter gives a silent worker's quota away before that worker's command is paused.
+    "lease-wait": lambda: patch.object(WorkerSettings, "silence_s", 60),
     # A Job's quota is given back although a write that starts it may be on its way.
     "eviction-mark": lambda: patch.object(SuspendableJob, "evict", GenericJob.evict),
     # Both the leader and the script take every node for larger than it is.

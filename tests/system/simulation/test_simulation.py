@@ -23,6 +23,7 @@ def test_the_quick_set_passes_and_meets_every_kind_of_trouble():
     consequences = ["refused leaders", "reloads after trimming", "preemptions", "Retried", "Reserved", "Job starts"]
     consequences += ["backfills before a reserved start", "backfills beside a hold", "batches cut short"]
     consequences += ["ArrayClosed", "starts after an array", "NodeDeleted", "Moved", "evictions for a failed node"]
+    consequences += ["resumed commands", "stopped workers", "outages"]
     assert [each for each in faults + consequences if not re.search(rf"[1-9]\d* {each}\b", result.stdout)] == []
 
 
@@ -37,7 +38,7 @@ def test_a_seed_does_the_same_alone_as_after_others():
     assert together[-len(alone) :] == alone
 
 
-@pytest.mark.parametrize("safeguard", ["fence", "attempt-check", "backfill-end", "node-capacity"])
+@pytest.mark.parametrize("safeguard", ["fence", "attempt-check", "lease-wait", "backfill-end", "node-capacity"])
 def test_a_removed_safeguard_is_caught_and_its_seed_replays_the_failure(safeguard):
     search = simulate("--without", safeguard, "--seeds", 1000, "--fail-fast")
     found = re.search(r"seed (\d+): ViolationError.*", search.stdout)

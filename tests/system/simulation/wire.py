@@ -78,6 +78,7 @@ class Wire:
         self.scheduler, self.link, self._log, self._on_events = scheduler, link, keys.log, on_events
         self.commands_sent = []
         self.pushes = 0
+        self.away_until = 0
         self.clock_error_ms = 0
         """How far Redis's clock has stepped from the virtual time."""
         self._tails = Counter()
@@ -89,6 +90,9 @@ class Wire:
         first = commands[0]
         if first[0] in ("XREAD", "XREADGROUP") and b"BLOCK" in map(_as_bytes, first):
             commands = [self._block(first), *commands[1:]]
+        if self.scheduler.now < self.away_until:
+            self.scheduler.sleep(100)
+            raise redis.ConnectionError("Redis is away")
         is_write = first[0] == "MULTI" or self._is_commit(first)
         request = partial(self.deliver, commands, link)
         what = "a commit" if self._is_commit(first) else first[0]
@@ -246,9 +250,9 @@ class Pipeline(Client):
         if self._watching:
             self._watching.close()
 
-    def watch(self, key):
+    def watch(self, *keys):
         self._watching = Link(self.wire.link.port)
-        self._call([("WATCH", key)])
+        self._call([("WATCH", *keys)])
 
     def multi(self):
         self.explicit_transaction = True

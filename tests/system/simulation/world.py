@@ -119,7 +119,6 @@ class World:
             "time.time_ns": lambda: scheduler.now * 1_000_000,
             "time.sleep": lambda seconds: scheduler.sleep(round(seconds * 1000)),
             "secrets.token_hex": lambda size: self.random.randbytes(size).hex(),
-            "tidegate.adapters.rq.attempt.KeptProcess": partial(rq_workers.Command, self),
             "tidegate.adapters.kubernetes.kube.informer.random": self.random,
             "tidegate.workers.adapters.kubernetes.WebhookServer": NoWebhook,
             "tidegate.workers.admitter.admitter.decide": self._bounded_decide,
@@ -151,6 +150,11 @@ class World:
         self.scheduler.counts["clock steps"] += 1
         self.wire.clock_error_ms += step_ms
 
+    def _take_redis_away(self, length_ms):
+        self.scheduler.note(f"Redis is away for {length_ms} ms")
+        self.scheduler.counts["outages"] += 1
+        self.wire.away_until = self.scheduler.now + length_ms
+
     def _start(self):
         scheduler, running = self.scheduler, Running(self.scheduler)
         for number in range(2):
@@ -172,10 +176,13 @@ class World:
         """Each seed has its own mix: a fault that is always common would hide what needs a quiet stretch."""
         rates = (0, 0.002, 0.006, 0.02)
         self.scheduler.fault_rates = {fault: self.random.choice(rates) for fault in PROCESS_FAULTS + NETWORK_FAULTS}
-        # The leases of RQ runs are on Redis's own clock, and do not survive its steps.
-        for _ in range(0 if self.has_rq else self.random.randint(0, 2)):
+        for _ in range(self.random.randint(0, 2)):
             step = partial(self._step_clock, self.random.choice(_CLOCK_STEPS_MS))
             self.scheduler.after(self.random.randrange(STORM_MS), step)
+        if self.has_rq and self.random.random() < 0.3:
+            self.scheduler.after(
+                self.random.randrange(100, STORM_MS // 3), partial(self._take_redis_away, STORM_MS // 2)
+            )
         self.auditor.listeners.append(self._echo)
         self.scheduler.run(lambda: False, self.scheduler.now + STORM_MS)
         self.auditor.listeners.remove(self._echo)

@@ -5,7 +5,7 @@ import re
 import sys
 from urllib.parse import unquote
 
-from tidegate.adapters.rq import keeper
+from tidegate.adapters.rq.keeper.process_tree import forbid_inspection
 
 _SECRET_VARIABLES = ("TIDEGATE_REDIS_URL", "TIDEGATE_DASHBOARD_TOKEN", "REDISCLI_AUTH", "VALKEYCLI_AUTH")
 _PASSWORDS = re.compile(r"://[^/:@]*:([^@]+)@|password=([^&]+)")
@@ -16,7 +16,7 @@ def hide_credentials(redis_url: str) -> None:
     passwords = {in_login or in_query for in_login, in_query in _PASSWORDS.findall(redis_url)}
     if passwords:
         _leave_command_line(redis_url)
-    keeper.forbid_inspection()
+    forbid_inspection()
     for name, value in list(os.environ.items()):
         if name in _SECRET_VARIABLES or any(_holds(value, password) for password in passwords):
             del os.environ[name]

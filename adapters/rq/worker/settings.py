@@ -11,13 +11,17 @@ class WorkerSettings:
     allow_commands: bool
     allowed_modules: tuple[str, ...]
     pool: str
+    concurrency: int
+    shares_files: bool
+    """Whether submitters' folders and PATHs mean anything on this machine."""
     lease_s: float
-    """A run whose worker has not been heard for this long has failed."""
+    """A worker that Redis has not heard for this long counts as lost."""
     output_ttl_s: int
+    output_budget_bytes: int
 
     @property
     def silence_s(self) -> float:
-        """A command dies this long after its last renewal: well before the adapter may give its quota away."""
+        """A command is paused this long after its last renewal: well before the adapter may give its quota away."""
         return self.lease_s * 8 / 9
 
     def refusal(self, task: Task) -> str | None:
