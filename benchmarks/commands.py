@@ -4,6 +4,7 @@ import contextlib
 import importlib
 import io
 import multiprocessing
+import os
 import statistics
 import subprocess
 import sys
@@ -31,9 +32,10 @@ def install_hyperqueue() -> None:
         subprocess.run(install, check=True)
 
 
-def hyperqueue_rate(count: int) -> float:
-    """It writes no output files, which is its fastest way."""
+def hyperqueue_rate(count: int) -> tuple[float, float]:
+    """With its CPU seconds for a command. It writes no output files, which is its fastest way."""
     sys.path.insert(0, str(_HYPERQUEUE_FOLDER))
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Its server prints a table.
     hyperqueue, clusters = map(importlib.import_module, ("hyperqueue", "hyperqueue.cluster"))
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -50,7 +52,8 @@ def hyperqueue_rate(count: int) -> float:
             return count / (time.perf_counter() - began)
 
         rate(4 * AT_ONCE)
-        return rate(count)
+        before_s = cpu_s(os.getpid())
+        return rate(count), (cpu_s(os.getpid()) - before_s) / count
 
 
 def tidegate_rate(rig: Rig, prefix: str, count: int) -> float:
@@ -104,11 +107,14 @@ def main(count: int = 2000) -> None:
                 theirs.append(apart.submit(hyperqueue_rate, count).result())
         with cpu_spent({"worker": worker.pid}, idle_s):
             time.sleep(IDLE_S)
-    rate, their_rate = statistics.median(ours), statistics.median(theirs)
+    rate, their_rate = statistics.median(ours), statistics.median(rate for rate, _ in theirs)
     figure = f"{rate:,.0f} a second, {rate / their_rate:.2f} of HyperQueue's {their_rate:,.0f}"
     report(f"`true`, {AT_ONCE} at a time", figure, "0.5", rate >= their_rate / 2)
     shares = (f"{role} {1000 * spent / (ROUNDS * count):.2f} ms" for role, spent in busy_s.items())
-    report("CPU time for a command", ", ".join(shares))
+    report(
+        "CPU time for a command",
+        f"{', '.join(shares)}; HyperQueue {1000 * statistics.mean(s for _, s in theirs):.2f} ms",
+    )
     report(f"An idle worker of {AT_ONCE} slots", f"{idle_s['worker'] / IDLE_S:.1%} of a core")
 
 
