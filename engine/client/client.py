@@ -190,7 +190,8 @@ def _command_task(
 ) -> dict[str, Any]:
     if isinstance(command, str):
         raise TypeError("a command is a list of arguments, such as ['python', 'train.py']")
-    task = {"command": list(map(os.fspath, command)), "env": dict(env or {}), "output": output and os.fspath(output)}
+    words = [os.fspath(word) for word in command]
+    task = {"command": words, "env": dict(env or {}), "output": output and os.fspath(output)}
     return task | {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
 
 

@@ -130,7 +130,8 @@ def test_the_embedded_redis_keeps_its_data_even_for_a_real_one(terminal, shell_o
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_nothing_outlives_it_and_its_data_is_there_next_time(terminal, with_redis_server, number):
     dev = start_dev(terminal, with_redis_server, "-f", "queues.yaml")
-    terminal.run("submit", "-q", "team-a", "--name", "long", "--cpu", 10, "sh", "-c", "echo up; sleep 600")
+    script = "echo up; [ $TIDEGATE_ATTEMPT = 2 ] || sleep 600"
+    terminal.run("submit", "-q", "team-a", "--name", "long", "--cpu", 10, "sh", "-c", script)
     terminal.run("submit", "-q", "team-a", "--name", "next", "sh", "-c", "exit 0")
     eventually(lambda: terminal.run("logs", "long").stdout)
     family = psutil.Process(dev.pid).children(recursive=True)
@@ -139,5 +140,5 @@ def test_nothing_outlives_it_and_its_data_is_there_next_time(terminal, with_redi
     eventually(lambda: all(map(has_ended, family)), timeout_s=120)
     if number == signal.SIGINT:
         start_dev(terminal, with_redis_server)
-        terminal.run("wait", "next")
-        assert "worker was killed" in terminal.run("wait", "long", check=False).stdout
+        terminal.run("wait", "long", "next")
+        assert "WorkerStopped" in terminal.run("history", "long").stdout
