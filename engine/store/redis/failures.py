@@ -26,7 +26,8 @@ def explain_failure(error: redis.RedisError, url: str) -> str:
     if isinstance(error, redis.exceptions.OutOfMemoryError):
         return f"Redis at {where} has reached its maxmemory, and takes no new work. See `tidegate doctor`."
     if is_denied(error):
-        return f"Redis at {where} does not let this user do that: {detail.rpartition('caused error: ')[2]}"
+        cause = detail.rpartition("caused error: ")[2]
+        return f"Redis at {where} does not let this user do that ({cause}). Ask an administrator."
     if isinstance(error, redis.exceptions.AskError):
         return f"Redis at {where} is a node of a cluster. Write its URL as redis+cluster://HOST:PORT"
     if isinstance(error, redis.ConnectionError | redis.TimeoutError):

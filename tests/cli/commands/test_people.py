@@ -99,6 +99,18 @@ def test_listing_and_cancelling_by_owner(cli):
     assert f"Cancelled by {unix_user()} (unproven)" in cli("ada", "history of-root").stdout
 
 
+def test_a_user_steers_their_own_work_and_nobody_elses(cli):
+    cli("ada", "submit -q default --name a")
+    cli("ada", "wait a --for admitted")
+    for line in ("stop workload a", "finish a", "cancel --user ada"):
+        assert "belongs to ada" in cli("bob", line, code=1).output
+    for line in ("stop workload a", "release a", "resume workload a", "wait a --for admitted"):
+        cli("ada", line)
+    assert cli("boss", "cancel --user ada").stdout == "workload/a cancelled\n"
+    assert "use another name" in cli("bob", "submit --name a -- true", code=1).output
+    assert cli("ada", "delete workload a").stdout == "workload/a deleted\n"
+
+
 def test_usage_by_user(cli):
     for who in ("ada", "ada", "bob", "root"):
         cli(who, "submit --wait -- true")
