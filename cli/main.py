@@ -18,6 +18,8 @@ COMMANDS: dict[str, dict[str, str]] = {
         "history": "reading.history",
         "logs": "work.logs",
         "wait": "work.wait",
+        "update": "work.update",
+        "rerun": "work.rerun",
         "cancel": "work.cancel",
         "finish": "work.finish",
         "release": "work.release",

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         WaitTimeoutError,
         WorkloadEndedError,
     )
+    from tidegate.engine.client.futures.executor import FunctionExecutor
     from tidegate.engine.client.handle import WorkloadHandle
     from tidegate.engine.client.reservation import Reservation
     from tidegate.engine.errors import TidegateError
@@ -27,6 +28,7 @@ __all__ = [
     "BlockedError",
     "Client",
     "DeactivatedError",
+    "FunctionExecutor",
     "NotFoundError",
     "RejectedError",
     "Reservation",
@@ -40,6 +42,7 @@ __all__ = [
 _MODULE_OF = {
     "ArrayHandle": "array_handle",
     "Client": "client",
+    "FunctionExecutor": "futures.executor",
     "Reservation": "reservation",
     "WorkloadHandle": "handle",
 }

@@ -5,7 +5,7 @@ from itertools import islice
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
-from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, tend_arrays
+from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
 from tidegate.engine.handlers.lifecycle import review, tell_children
 from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
@@ -126,10 +126,16 @@ def _expire_finished(decision: Decision) -> None:
         return
     finished_before = decision.heard_until - _retention_ms(state)
     expired: list[str] = []
+    retained: list[str] = []
     for key in islice(state.finished, _EXPIRIES_PER_EVENT):
-        if len(expired) >= surplus and state.workloads[key].finished_at > finished_before:
+        workload, is_surplus = state.workloads[key], len(expired) < surplus
+        if not is_surplus and workload.kept_since > finished_before:
             break
-        expired.append(key)
+        is_kept = not is_surplus and is_kept_for_rerun(decision, workload, _retention_ms(state))
+        (retained if is_kept else expired).append(key)
+    for key in retained:
+        if not decision.full:
+            decision.emit(facts.Retained(), key)
     # A child that has not been reviewed yet must still find out how its parent ended.
     if expired and not state.agenda.review:
         for told, key in enumerate(expired if state.dependents else (), start=1):
@@ -140,7 +146,7 @@ def _expire_finished(decision: Decision) -> None:
 
 
 def _oldest_expires_at(state: State) -> int:
-    return state.workloads[next(iter(state.finished))].finished_at + _retention_ms(state)
+    return state.workloads[next(iter(state.finished))].kept_since + _retention_ms(state)
 
 
 def _retention_ms(state: State) -> int:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from tidegate.cli.shared.output import Table, echo, format_age, print_data
-from tidegate.cli.shared.targets import open_session
+from tidegate.cli.shared.targets import names_of_kind, open_session
 
 if TYPE_CHECKING:
     from tidegate.engine.client.reading.owners import OwnerFilter
@@ -28,13 +28,7 @@ def owner_filter(session: Session, mine: bool, user: str | None) -> OwnerFilter 
 
 
 def user_names(arguments: Sequence[str]) -> list[str] | None:
-    """For `users [NAME...]` or `user/NAME...`. None if another kind is meant."""
-    kinds = {"user", "users"}
-    if arguments and arguments[0].lower() in kinds:
-        return list(arguments[1:])
-    pairs = [argument.partition("/") for argument in arguments]
-    is_users = pairs and all(kind.lower() in kinds for kind, _, _ in pairs)
-    return [name for _, _, name in pairs] if is_users else None
+    return names_of_kind("user", arguments)
 
 
 def print_users(names: Sequence[str], output: str | None, *, show_headers: bool) -> None:

@@ -42,13 +42,16 @@ def exit_code_of(workload: Work) -> int:
 
 def report_ends(session: Session, work: Sequence[Work], timeout_s: float | None = None) -> int:
     """Print each as it ends. Returns the exit code of the first that did not succeed."""
+    from tidegate.cli.shared.wait_meter import WaitMeter
     from tidegate.engine.client.reading.waiting import wait_for
-    from tidegate.engine.protocol.arrays import Array
 
-    exit_code = 0
-    for ended in wait_for(session, work, "finished", timeout_s):
-        echo(status_line(ended), err=isinstance(ended, Array))
-        exit_code = exit_code or exit_code_of(ended)
+    exit_code, meter, named = 0, WaitMeter(session, work), {each.uid for each in work}
+    with meter.shown():
+        for ended in wait_for(session, work, "finished", timeout_s):
+            meter.tell_end(ended, status_line(ended))
+            # An array answers for its members, as one that failed may have been run again.
+            if ended.uid in named:
+                exit_code = exit_code or exit_code_of(ended)
     return exit_code
 
 

@@ -66,14 +66,24 @@ def kinds_and_names(arguments: Sequence[str]) -> list[tuple[ObjectKind, list[str
     return list(names.items())
 
 
+def names_of_kind(kind: str, arguments: Sequence[str]) -> list[str] | None:
+    """For a kind that has no manifest: `KINDs [NAME...]` or `KIND/NAME...`. None if another is meant."""
+    kinds = {kind, f"{kind}s"}
+    if arguments and arguments[0].lower() in kinds:
+        return list(arguments[1:])
+    pairs = [argument.partition("/") for argument in arguments]
+    is_meant = pairs and all(given.lower() in kinds for given, _, _ in pairs)
+    return [name for _, _, name in pairs] if is_meant else None
+
+
 def workload_names(arguments: Sequence[str]) -> list[str]:
-    """`NAME...`, `workload/NAME...` or `workload NAME...`."""
+    """`NAME...`, `workload/NAME...` or `workload NAME...`, and the same with `array`."""
     from tidegate.engine.client.reading.lookup import KIND_NAMES, WORKLOAD
 
-    if len(arguments) > 1 and KIND_NAMES.get(arguments[0]) == WORKLOAD:
+    if len(arguments) > 1 and (arguments[0] == "array" or KIND_NAMES.get(arguments[0]) == WORKLOAD):
         arguments = arguments[1:]
     for kind in (argument.partition("/")[0] for argument in arguments if "/" in argument):
-        if KIND_NAMES.get(kind.partition(".")[0]) != WORKLOAD:
+        if kind != "array" and KIND_NAMES.get(kind.partition(".")[0]) != WORKLOAD:
             raise click.UsageError(f"{kind!r} is not a kind of workload; give a namespace with -n")
     return [argument.split("/", 1)[-1] for argument in arguments]
 

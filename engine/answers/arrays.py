@@ -25,6 +25,8 @@ def explain_array(state: State, array: Array, now: int) -> ArrayExplanation:
     live = [member for member in members if not member.outcome]
     answer = ArrayExplanation(array.namespace, array.name, "Finished" if array.outcome else "Pending", array=array)
     whole = f"is an array of {array.size:,}"
+    if array.max_running and not array.outcome:
+        answer.add("Limit", f"at most {array.max_running:,} run at a time")
     _add_failures(answer, array, members)
     if missing := array.size - array.submitted:
         fate = "never submitted, and counted as cancelled" if array.is_closed else "not submitted yet"
@@ -35,7 +37,9 @@ def explain_array(state: State, array: Array, now: int) -> ArrayExplanation:
     counts = Counter(map(_stand, live))
     counts.update(succeeded=array.succeeded, failed=array.failed, cancelled=array.cancelled, missing=missing)
     if live:
-        _add_member(answer, explain(state, min(live, key=lambda each: each.state != "Pending").key, now))
+        _add_member(
+            answer, explain(state, min(live, key=lambda each: (each.state != "Pending", each.is_throttled)).key, now)
+        )
     answer.conclude(answer.verdict, f"{whole}: {', '.join(f'{n:,} {what}' for what, n in counts.items() if n)}")
     return answer
 
@@ -53,10 +57,8 @@ def _add_failures(answer: Explanation, array: Array, members: list[Workload]) ->
         why = failed[0].message and f"{failed[0].name}: {failed[0].message}"
         answer.add("Failed", words.listed([member.name for member in failed], 10), why)
     if gone := array.failed - len(failed):
-        answer.add(
-            "Failed",
-            f"{words.counted(gone, 'member')} since deleted or expired; the first to fail was {array.first_failure}",
-        )
+        first = f"; the first to fail was {array.first_failure}" if array.first_failure else ""
+        answer.add("Failed", f"{words.counted(gone, 'member')} since deleted or expired{first}")
 
 
 def _add_member(answer: ArrayExplanation, told: Explanation) -> None:

@@ -2,31 +2,31 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 from tidegate.engine.client.array_handle import ArrayHandle
-from tidegate.engine.client.errors import NotFoundError, RejectedError
+from tidegate.engine.client.errors import NotFoundError
+from tidegate.engine.client.futures.executor import FunctionExecutor
 from tidegate.engine.client.handle import WorkloadHandle
 from tidegate.engine.client.objects.changes import plan_changes, send_changes
 from tidegate.engine.client.reading.lookup import list_workloads, named_work
 from tidegate.engine.client.reading.selectors import parse_selector
 from tidegate.engine.client.reservation import Reservation
 from tidegate.engine.client.session import OUTAGE_S, Session
-from tidegate.engine.client.work.arrays import array_members
+from tidegate.engine.client.work.arrays import ArrayRequest, array_members
+from tidegate.engine.client.work.calls import Function, function_task
 from tidegate.engine.client.work.guards import require_queues
 from tidegate.engine.client.work.sending import send_submits
 from tidegate.engine.client.work.submissions import SubmitOptions, manifest_submit, short_submit
 from tidegate.engine.defaults import DEFAULT_NAMESPACE, default_instance, default_redis_url
-from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.files import Document, read_documents
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
-from tidegate.engine.protocol.values import UnsendableError, to_json
 
 _DEFAULT_LEASE_S = 60
 
@@ -98,6 +98,7 @@ class Client:
         command: Sequence[str | os.PathLike[str]],
         indexes: Iterable[int],
         *,
+        max_running: int | None = None,
         env: Mapping[str, str] | None = None,
         working_dir: str | os.PathLike[str] | None = None,
         output: str | os.PathLike[str] | None = None,
@@ -105,18 +106,18 @@ class Client:
         grace_seconds: int = DEFAULT_GRACE_SECONDS,
         **options: Unpack[SubmitOptions],
     ) -> ArrayHandle:
-        """Queue a command once for each index, which it finds in `TIDEGATE_ARRAY_INDEX`."""
+        """Queue a command once for each index, which it finds in `TIDEGATE_ARRAY_INDEX`, `max_running` at a time."""
         submit = short_submit(
             self._options(options), _command_task(command, env, working_dir, output, pool, grace_seconds)
         )
-        members = array_members(submit, indexes)
+        members = array_members(submit, ArrayRequest(indexes, max_running))
         require_queues(self._session, [submit])
         send_submits(self._session, members)
         return self.array(submit.name, submit.namespace)
 
     def submit_function(
         self,
-        function: Callable[..., Any] | str,
+        function: Function,
         args: Sequence[Any] = (),
         kwargs: Mapping[str, Any] | None = None,
         *,
@@ -125,14 +126,14 @@ class Client:
         **options: Unpack[SubmitOptions],
     ) -> WorkloadHandle:
         """Queue a call, for a worker that can import the function (or `"module:name"`). Nothing is pickled."""
-        if isinstance(args, str | bytes | Mapping | Set) or not isinstance(args, Iterable):
-            raise UnsendableError(f"args is {shown(args)}, but must list the arguments: put a single one in a list")
-        call = {
-            "args": to_json(list(args), "args"),
-            "kwargs": {name: to_json(value, f"kwargs[{name!r}]") for name, value in (kwargs or {}).items()},
-        }
-        task = {"function": _import_name(function), **call, "pool": pool, "graceSeconds": grace_seconds}
+        task = function_task(function, args, kwargs) | {"pool": pool, "graceSeconds": grace_seconds}
         return self._send(short_submit(self._options(options), task))
+
+    def executor(
+        self, *, pool: str = DEFAULT_POOL, grace_seconds: int = DEFAULT_GRACE_SECONDS, **options: Unpack[SubmitOptions]
+    ) -> FunctionExecutor:
+        """A `concurrent.futures.Executor`. The options hold for each of its calls, and `name` begins their names."""
+        return FunctionExecutor(self._session, self._options(options), {"pool": pool, "graceSeconds": grace_seconds})
 
     @contextlib.contextmanager
     def reserve(self, *, timeout_s: float | None = None, **options: Unpack[SubmitOptions]) -> Iterator[Reservation]:
@@ -193,12 +194,3 @@ def _command_task(
     words = [os.fspath(word) for word in command]
     task = {"command": words, "env": dict(env or {}), "output": output and os.fspath(output)}
     return task | {"workingDir": working_dir and os.fspath(working_dir), "pool": pool, "graceSeconds": grace_seconds}
-
-
-def _import_name(function: Callable[..., Any] | str) -> str:
-    if isinstance(function, str):
-        return function if ":" in function else ":".join(function.rsplit(".", 1))
-    module, name = getattr(function, "__module__", None), getattr(function, "__qualname__", "")
-    if module in (None, "__main__") or not name.isidentifier():
-        raise RejectedError(f"a worker cannot import {function!r}: define it at the top level of a module")
-    return f"{module}:{name}"

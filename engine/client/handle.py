@@ -1,7 +1,7 @@
 """One submitted workload, to follow or to end."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, Unpack
 
 import msgspec
 
@@ -9,11 +9,13 @@ from tidegate.engine.client.errors import DeniedError, NotFoundError, WorkloadEn
 from tidegate.engine.client.reading.blockage import ParentWatch
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.guards import require_output, require_run_by_submitter
+from tidegate.engine.client.work.rerunning import rerun_work
+from tidegate.engine.client.work.updating import UpdateOptions, update_work
 from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.task import run_id
-from tidegate.engine.protocol.values import from_json
+from tidegate.engine.protocol.values import exception_from_json, from_json
 from tidegate.engine.store.rq.output import Outputs
 
 T = TypeVar("T")
@@ -67,6 +69,17 @@ class WorkloadHandle:
             raise NotFoundError(f"the result of {self._key} is no longer kept")
         return None
 
+    def exception(self, timeout_s: float | None = None) -> Exception | None:
+        """Wait, and return None if it succeeded, else what its function raised, or else a `WorkloadEndedError`."""
+        workload = self.wait(timeout_s)
+        if workload.outcome == "Succeeded":
+            return None
+        ended = WorkloadEndedError(workload, self._last_line(workload))
+        if workload.outcome == "Failed" and EXECUTORS[workload.executor].runs_tasks:
+            stored = self._from_outputs(workload, lambda outputs: outputs.result(self._run_id(workload.attempt)))
+            return exception_from_json(msgspec.json.decode(stored), ended) if stored else ended
+        return ended
+
     def logs(self, attempt: int | None = None) -> bytes:
         """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
         workload = self.status()
@@ -95,6 +108,16 @@ class WorkloadHandle:
                 return
             raise_if_deactivated(workload)
             parents.raise_if_blocked([workload])
+
+    def update(self, **changes: Unpack[UpdateOptions]) -> None:
+        """Give it another priority or time limit or, while it waits, another queue."""
+        update_work(self._session, self.status(), changes)
+
+    def rerun(self) -> "WorkloadHandle":
+        """Run it again under the same name. The handle that is returned follows the new run."""
+        rerun_work(self._session, self.status())
+        found = self._session.call(lambda: self._session.store.views.workload(self._key))
+        return WorkloadHandle(self._session, self.namespace, self.name, found.uid if found else self.uid)
 
     def cancel(self) -> None:
         """End it. Work that runs is stopped first, and holds its quota until then."""

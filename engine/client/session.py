@@ -30,6 +30,11 @@ _FIRST_PAUSE_S = 0.005
 _LONGEST_PAUSE_S = 0.25
 
 
+def require_sendable(command: AnyCommand) -> None:
+    if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
+        raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
+
+
 class Session:
     """Safe to share between threads."""
 
@@ -87,8 +92,7 @@ class Session:
             replace(each, user=user) if isinstance(each, Submit | Cancel | Delete) else each for each in commands
         ]
         for command in commands:
-            if (size := len(encode_command(command))) > MAX_COMMAND_BYTES:
-                raise RejectedError(f"a request of {size} bytes is over the limit of {MAX_COMMAND_BYTES}")
+            require_sendable(command)
         self.require_admitter()
         rejections: dict[int, str] = {}
         for start in range(0, len(commands), _BATCH):

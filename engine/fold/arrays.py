@@ -1,9 +1,12 @@
 """Keeps arrays' records and indexes. All that a member does costs the same, whatever the size of its array."""
 
+from collections.abc import Callable
 from copy import copy
+from typing import Any
 
 from msgspec.structs import astuple
 
+from tidegate.engine.fold.turns import count_turn, settle_turn
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import ARRAY_LABEL, Array, member_field
 from tidegate.engine.protocol.records import Membership, Workload, workload_key
@@ -61,6 +64,38 @@ def count_arrival(state: State, member: Membership, at: int) -> None:
     file_array(state, array)
 
 
+def count_rerun(state: State, earlier: Workload) -> None:
+    """For a finished member whose place a new run has taken. An array that had ended goes on."""
+    assert earlier.array
+    array = state.base.arrays[earlier.array.uid]
+    array.succeeded -= earlier.outcome == "Succeeded"
+    array.failed -= earlier.outcome == "Failed"
+    array.cancelled -= earlier.outcome == "Cancelled"
+    if array.first_failure == earlier.name:
+        array.first_failure, array.exit_code = "", None
+    array.outcome = None
+    state.arrays.emptied.discard(array.uid)
+    file_array(state, array)
+
+
+def change_member(
+    state: State, workload: Workload, transition: Callable[[Workload, Any, facts.Event], None], event: facts.Event
+) -> None:
+    held_quota = workload.holds_quota
+    count_turn(state, event.workload, workload, -1)
+    transition(workload, event.fact, event)
+    settle_turn(workload)
+    count_turn(state, event.workload, workload, 1)
+    _count_running(state, workload, workload.holds_quota - held_quota)
+
+
+def _count_running(state: State, workload: Workload, change: int) -> None:
+    if change and workload.array:
+        array = state.base.arrays[workload.array.uid]
+        array.running += change
+        state.touched.arrays.add(array.key)
+
+
 def count_end(state: State, workload: Workload, at: int) -> None:
     """For a member that has finished, or was removed before it had, which counts as cancelled."""
     assert workload.array
@@ -68,7 +103,7 @@ def count_end(state: State, workload: Workload, at: int) -> None:
     if workload.outcome == "Succeeded":
         array.succeeded += 1
     elif workload.outcome == "Failed":
-        if not array.failed:
+        if not array.first_failure:
             array.first_failure, array.exit_code = workload.name, workload.exit_code
         array.failed += 1
     else:
@@ -93,6 +128,7 @@ def join(state: State, key: str, fact: facts.Joined, at: int) -> None:
     register_member(state, key, workload)
     state.touched.workloads.add(key)
     count_arrival(state, workload.array, at)
+    _count_running(state, workload, workload.holds_quota)
     if workload.outcome:
         count_end(state, workload, workload.finished_at)
 
@@ -104,6 +140,7 @@ def register_member(state: State, key: str, workload: Workload) -> None:
         index.members[field] = key
         index.member_counts[member.uid] += 1
         state.touched.members.add(field)
+        count_turn(state, key, workload, 1)
     elif ARRAY_LABEL in workload.labels and not workload.owner:
         name, _, number = workload.name.rpartition("-")
         if name == workload.labels[ARRAY_LABEL] and number.isdecimal() and len(number) < 10:
@@ -116,6 +153,8 @@ def unregister_member(state: State, key: str, workload: Workload) -> None:
         field = member_field(member.uid, member.position)
         del index.members[field]
         state.touched.members.add(field)
+        count_turn(state, key, workload, -1)
+        _count_running(state, workload, -workload.holds_quota)
         index.member_counts[member.uid] -= 1
         if not index.member_counts[member.uid]:
             del index.member_counts[member.uid]

@@ -30,6 +30,7 @@ _OUTSIDE_CHANGES = frozenset(
         facts.BackoffFinished,
         facts.Deactivated,
         facts.Activated,
+        facts.Unthrottled,
         facts.Finished,
         facts.Removed,
     }
@@ -85,7 +86,7 @@ def restore(base: Base, workloads: Iterable[Workload], node_records: Iterable[No
     add_workloads(state, workloads)
     for array in base.arrays.values():
         arrays.file_array(state, array)
-    for key in sorted(state.finished, key=lambda key: state.workloads[key].finished_at):
+    for key in sorted(state.finished, key=lambda key: state.workloads[key].kept_since):
         state.finished.move_to_end(key)
     refresh_trees(state)
     return state
@@ -93,13 +94,17 @@ def restore(base: Base, workloads: Iterable[Workload], node_records: Iterable[No
 
 def _submit(state: State, event: Event, fact: facts.Submitted) -> None:
     workload = Workload(*astuple(fact), state="Pending", attempt=0, seq=event.seq)
-    if event.workload in state.workloads:
-        earlier = remove_workload(state, event.workload)
+    if workload.array and workload.array.max_running:
+        workload.is_throttled = True
+    if earlier := state.workloads.get(event.workload):
+        remove_workload(state, event.workload)
         workload.earlier_uids = (earlier.uid, *earlier.earlier_uids)[:_EARLIER_UIDS]
     add_workload(state, event.workload, workload)
     if state.arrays.named and not workload.owner:
         arrays.supersede(state, event.workload)
-    if workload.array:
+    if workload.array and earlier and earlier.array == workload.array:
+        arrays.count_rerun(state, earlier)
+    elif workload.array:
         arrays.count_arrival(state, workload.array, event.at)
     if queue := state.queue_of(workload):
         queue.tree.disturb()
@@ -129,7 +134,10 @@ def _change(state: State, event: Event, workload: Workload) -> None:
         if state.frozen and state.frozen.get(key) is workload:
             state.frozen[key] = copy(workload)
         unfile(state, key, workload)
-        TRANSITIONS[kind](workload, event.fact, event)
+        if workload.array:
+            arrays.change_member(state, workload, TRANSITIONS[kind], event)
+        else:
+            TRANSITIONS[kind](workload, event.fact, event)
         file(state, key, workload)
     if state.nodes.rooms and (kind in _MAY_STRAND or (kind is facts.Admitted and workload.reserved_seq < event.seq)):
         state.agenda.stranded[key] = None

@@ -163,6 +163,14 @@ def _activated(workload: Workload, fact: facts.Activated, event: Event) -> None:
     _requeue(workload, "Reactivated", event)
 
 
+def _unthrottled(workload: Workload, fact: facts.Unthrottled, event: Event) -> None:
+    workload.is_throttled = False
+
+
+def _retained(workload: Workload, fact: facts.Retained, event: Event) -> None:
+    workload.retained_at = event.at
+
+
 def _requeue(workload: Workload, reason: str, event: Event) -> None:
     workload.requeued_at, workload.requeued_reason = event.at, reason
 
@@ -200,5 +208,7 @@ TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.BackoffFinished: _backoff_finished,
     facts.Deactivated: _deactivated,
     facts.Activated: _activated,
+    facts.Unthrottled: _unthrottled,
     facts.Finished: _finished,
+    facts.Retained: _retained,
 }

@@ -21,6 +21,9 @@ from tidegate.engine.state.state import State
 ABANDONED_AFTER_MS = 300_000
 """An array that has had no new member for this long is closed, as its submitter must have died."""
 
+_LEAST_RENEWED_RETENTION_MS = 3_600_000
+"""Each renewal is an event, so a shorter retention is taken as it is."""
+
 
 def check_member(state: State, spec: facts.Submitted, member: ArrayMember) -> None:
     check_subdomain(member.name, "array.name")
@@ -37,8 +40,8 @@ def check_member(state: State, spec: facts.Submitted, member: ArrayMember) -> No
         if spec.after and not state.find(key):
             _check_no_cycle(state, spec, key)
         return
-    if (array.key, array.size, array.inbox) != (key, member.size, spec.inbox):
-        raise InvalidError("array.uid", "belongs to an array of another name, size or inbox")
+    if (array.key, array.size, array.max_running, array.inbox) != (key, member.size, member.max_running, spec.inbox):
+        raise InvalidError("array.uid", "belongs to an array of another name, size, limit or inbox")
     if not array.is_open:
         raise InvalidError("array", f"array {key} takes no more members")
     if member.index <= array.last_index:
@@ -82,10 +85,11 @@ def enrol(decision: Decision, spec: facts.Submitted, member: ArrayMember) -> Non
         lifecycle.tell_children(decision, state.find(workload_key(spec.namespace, member.name)))
         if earlier and not earlier.owner:
             decision.emit(facts.Removed(earlier.uid), earlier.key)
-        identity = member.name, spec.namespace, member.uid
-        decision.emit(facts.ArraySubmitted(*identity, member.size, decision.now, state.base.seq + 1, spec.inbox))
+        identity = member.name, spec.namespace, member.uid, member.size, decision.now, state.base.seq + 1
+        decision.emit(facts.ArraySubmitted(*identity, spec.inbox, member.max_running, spec.user, spec.user_proven))
         _bind_early_dependents(decision, state.base.arrays[member.uid])
-    spec.array = Membership(member.name, member.uid, member.index, state.base.arrays[member.uid].submitted)
+    position = state.base.arrays[member.uid].submitted
+    spec.array = Membership(member.name, member.uid, member.index, position, member.max_running)
     spec.labels = {**spec.labels, ARRAY_LABEL: member.name}
     spec.annotations = {**spec.annotations, ARRAY_INDEX_ANNOTATION: str(member.index)}
 
@@ -95,6 +99,14 @@ def close(decision: Decision, command: CloseArray) -> None:
     array = state.arrays.named.get(workload_key(command.namespace, command.name))
     if array and array.is_open and command.uid in ("", array.uid):
         decision.emit(facts.ArrayClosed(array.uid, array.key))
+
+
+def is_kept_for_rerun(decision: Decision, workload: Workload, retention_ms: int) -> bool:
+    """In a sweep that takes days, an early failure must still be there for `rerun` when the sweep has ended."""
+    if not (workload.array and workload.outcome == "Failed" and retention_ms >= _LEAST_RENEWED_RETENTION_MS):
+        return False
+    array = decision.state.base.arrays[workload.array.uid]
+    return not array.is_superseded and (not array.outcome or decision.heard_until < array.finished_at + retention_ms)
 
 
 def tend_arrays(decision: Decision, retention_ms: int) -> None:

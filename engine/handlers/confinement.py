@@ -11,7 +11,9 @@ from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.users import login_of_inbox
 from tidegate.engine.state.state import State
 
-_USERS_OPS = frozenset({"submit", "close", "update", "cancel", "delete", "finish", "release", "renew", "reclaim"})
+_USERS_OPS = frozenset(
+    {"submit", "close", "update", "rerun", "cancel", "delete", "finish", "release", "renew", "reclaim"}
+)
 _NOT_FOR_USERS = "is only for administrators and the control inbox"
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, submissions
+from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, reruns, submissions
 from tidegate.engine.handlers.confinement import check_confined, is_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
@@ -44,6 +44,7 @@ _OTHERS: tuple[type[Command], ...] = (
     Submit,
     commands.Adopt,
     commands.Cancel,
+    commands.Rerun,
     commands.Delete,
     commands.Stop,
     commands.Attach,
@@ -96,6 +97,11 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
         if not (entry.has_room or workload or command.uid in state.uids):
             raise InvalidError("", _NO_ROOM)
         submissions.submit(decision, command, entry)
+    elif op == "rerun":
+        if workload and not entry.has_room:
+            raise InvalidError("", _NO_ROOM)
+        if workload:
+            reruns.rerun(decision, workload, entry)
     elif handler := _ON_A_WORKLOAD.get(type(command)):
         if workload and workload.state != "Finished" and (op not in _REPORTS or reports.is_current(workload, command)):
             reports.check_reporter(workload, command, entry.inbox)
@@ -108,7 +114,7 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
     if isinstance(command, commands.Adopt):
         submissions.adopt(decision, command, entry)
     elif isinstance(command, commands.Cancel):
-        if workload and workload.state != "Finished":
+        if workload and workload.state != "Finished" and not (command.if_waiting and workload.admitted_at):
             submissions.cancel(decision, workload, entry.sender(command.user))
     elif isinstance(command, commands.Delete):
         if command.kind == Node.kind:

@@ -57,9 +57,8 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     if command.array:
         arrays.check_member(state, spec, command.array)
     local = state.local_queues.get((spec.namespace, spec.queue))
-    limit = state.base.configuration.tidegate.limits.pending_per_queue
-    if local and local.workload_count - len(local.holders) >= limit and not isinstance(command, Adopt):
-        raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+    if not isinstance(command, Adopt):
+        check_pending_limit(state, spec)
     payload = b"" if command.payload is None else msgspec.json.encode(command.payload)
     if payload:
         # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
@@ -85,6 +84,17 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
         lifecycle.review(decision, key)
 
 
+def check_pending_limit(state: State, spec: facts.Submitted) -> None:
+    local = state.local_queues.get((spec.namespace, spec.queue))
+    limit = state.base.configuration.tidegate.limits.pending_per_queue
+    if local and local.workload_count - len(local.holders) >= limit:
+        raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+
+
+def generated_uid(source: InboxEntry) -> str:
+    return f"{source.login.name}-{source.id}" if source.login else f"{source.inbox[0]}{source.id}"
+
+
 def _takes_a_cpu(state: State, command: Submit) -> bool:
     """A command uses a CPU whether it asks or not. Only a queue that is known to count none is not charged for it."""
     if not EXECUTORS[command.executor].runs_tasks or command.pod_sets or "cpu" in command.requests:
@@ -103,7 +113,7 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
     spec = facts.Submitted(
         command.name,
         command.namespace,
-        command.uid or (f"{source.login.name}-{source.id}" if source.login else f"{source.inbox[0]}{source.id}"),
+        command.uid or generated_uid(source),
         command.executor,
         command.queue or _default_queue(state, command),
         priority=None,
@@ -122,7 +132,7 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
         user_proven=source.login is not None,
     )
     if command.annotations:
-        spec.after = tuple(_bound(state, spec.namespace, parent) for parent in dependencies(command.annotations))
+        spec.after = tuple(bound(state, spec.namespace, parent) for parent in dependencies(command.annotations))
         spec.retries = retries(command.annotations)
         if not command.owner:
             _check_parents(state, spec)
@@ -132,7 +142,7 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
     return spec
 
 
-def _bound(state: State, namespace: str, dependency: Dependency) -> Dependency:
+def bound(state: State, namespace: str, dependency: Dependency) -> Dependency:
     """One on an array stays with that submission, whatever takes its name later."""
     parent = state.named(workload_key(namespace, dependency.name))
     return Dependency(dependency.name, dependency.any_outcome, parent.uid) if isinstance(parent, Array) else dependency

@@ -1,6 +1,6 @@
 """An array: workloads that were submitted together under one name. Its JSON is the entry in the `arrays` hash."""
 
-from tidegate.engine.protocol.records import Inbox, Outcome, Record, Workload, workload_key
+from tidegate.engine.protocol.records import Inbox, Outcome, Record, Workload, user_label, workload_key
 
 MAX_ARRAY_SIZE = 100_000
 MAX_ARRAY_INDEX = 999_999_999
@@ -19,6 +19,14 @@ class ArraySpec(Record):
     seq: int
     """The number of the event that submitted it."""
     inbox: Inbox = "submissions"
+    max_running: int = 0
+    """How many members may hold quota at once. 0 for any number."""
+    user: str = ""
+    user_proven: bool = False
+
+    @property
+    def user_label(self) -> str:
+        return user_label(self.user, is_proven=self.user_proven)
 
     @property
     def key(self) -> str:
@@ -34,11 +42,13 @@ class Array(ArraySpec):
     last_submitted_at: int = 0
     is_closed: bool = False
     """Whether the members that had not arrived were given up. They count as cancelled."""
+    running: int = 0
+    """The members that hold quota."""
     succeeded: int = 0
     failed: int = 0
     cancelled: int = 0
     first_failure: str = ""
-    """The name of the first member to fail."""
+    """The name of the first member to fail. Empty again once that is rerun."""
     exit_code: int | None = None
     """That member's."""
     outcome: Outcome | None = None
@@ -51,6 +61,10 @@ class Array(ArraySpec):
     @property
     def unfinished(self) -> int:
         return self.size - self.succeeded - self.failed - self.cancelled
+
+    @property
+    def waiting(self) -> int:
+        return self.unfinished - self.running
 
     @property
     def is_open(self) -> bool:

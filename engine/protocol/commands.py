@@ -97,13 +97,14 @@ class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=
 PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]
 
 
-class ArrayMember(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
+class ArrayMember(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=True, forbid_unknown_fields=True):
     """All but `index` are the same for every member of one submission."""
 
     name: Name
     uid: Annotated[str, Meta(min_length=1, max_length=200)]
     size: Annotated[int, Meta(ge=1, le=MAX_ARRAY_SIZE)]
     index: Annotated[int, Meta(ge=0, le=MAX_ARRAY_INDEX)]
+    max_running: Annotated[int, Meta(ge=0, le=MAX_ARRAY_SIZE)] = 0
 
 
 class Submit(WorkloadCommand, kw_only=True):
@@ -211,6 +212,15 @@ class Postpone(Report, kw_only=True):
 class Cancel(WorkloadCommand, kw_only=True):
     op = "cancel"
     user: Name = ""
+    if_waiting: bool = False
+    """Work that has been admitted is left alone."""
+
+
+class Rerun(WorkloadCommand, kw_only=True):
+    """Submits a finished workload again. The new one has another `uid`, so a second copy of this does nothing."""
+
+    op = "rerun"
+    uid: Annotated[str, Meta(min_length=1, max_length=253)]
 
 
 class Renew(Report, kw_only=True):

@@ -119,6 +119,14 @@ class Joined(Membership):
     """A workload that was in an array only by its label, as in stored format 1, became a member."""
 
 
+class Unthrottled(Record):
+    """A member has got one of its array's turns, and is in line."""
+
+
+class Retained(Record):
+    """A failed member is kept for another term, so that it can still be run again when its array has ended."""
+
+
 class Submitted(WorkloadSpec):
     pass
 

@@ -88,6 +88,8 @@ class Membership(Record):
     index: int
     position: int
     """How many members came before it."""
+    max_running: int = 0
+    """The array's limit, if it has one."""
 
 
 class NodeRecord(Record):
@@ -260,6 +262,8 @@ class Workload(WorkloadSpec, kw_only=True):
     reserved_at: int = 0
     reserved_seq: int = 0
     admitted_at: int = 0
+    is_throttled: bool = False
+    """It is out of line until its array, which limits how many run at once, gives it a turn."""
     checks: tuple[Check, ...] = ()
     reclaimable: dict[str, int] | None = None
     """Per pod set, the pods that are done and need no quota."""
@@ -285,6 +289,7 @@ class Workload(WorkloadSpec, kw_only=True):
     """Failed attempts that were retried."""
     outcome: Outcome | None = None
     finished_at: int = 0
+    retained_at: int = 0
     reason: str = ""
     message: str = ""
     exit_code: int | None = None
@@ -310,6 +315,11 @@ class Workload(WorkloadSpec, kw_only=True):
     @property
     def holds_quota(self) -> bool:
         return self.state in HOLDING
+
+    @property
+    def kept_since(self) -> int:
+        """Once it has finished, the time from which its retention counts."""
+        return self.retained_at or self.finished_at
 
     @property
     def queued_at(self) -> int:

@@ -47,14 +47,16 @@ class Task(msgspec.Struct, frozen=True, kw_only=True, rename="camel", omit_defau
     function: _FunctionName | None = None
     args: list[Any] = []
     kwargs: dict[str, Any] = {}
+    chunk: list[list[Any]] = []
+    """If given, the function is called with each of these after `args`, and the result is the list of its results."""
     pool: Annotated[str, msgspec.Meta(pattern=POOL_PATTERN)] = DEFAULT_POOL
     grace_seconds: Annotated[int, msgspec.Meta(ge=0, le=86_400)] = DEFAULT_GRACE_SECONDS
 
     def __post_init__(self) -> None:
         if bool(self.command) == bool(self.function):
             raise ValueError("give either `command` or `function`")
-        if self.command and (self.args or self.kwargs):
-            raise ValueError("`args` and `kwargs` are for a function")
+        if self.command and (self.args or self.kwargs or self.chunk):
+            raise ValueError("`args`, `kwargs` and `chunk` are for a function")
         # PYTHONPATH or another folder would swap the code behind a module name that a worker allows.
         if self.function and any((self.env, self.working_dir, self.submit_dir, self.path, self.program, self.output)):
             raise ValueError("`env`, `workingDir`, `submitDir`, `path`, `program` and `output` are for a command")

@@ -1,18 +1,23 @@
-"""A function's arguments and result as JSON, such that they arrive equal.
+"""A function's arguments, result and exception as JSON, such that they arrive equal.
 
 What JSON has no form for is written `{"$type": NAME, "value": ...}`. Only the built-in types below are ever made, so,
-unlike pickle, reading runs no code. It imports only the standard library, as it is loaded beside the user's function.
+unlike pickle, reading a value runs no code.
+It imports only the standard library, as it is loaded beside the user's function.
 """
 
 import base64
+import contextlib
 import math
 import reprlib
+import sys
+import traceback
 from collections.abc import Callable
 from typing import Any
 
 from tidegate.engine.errors import TidegateError
 
 _TAG = "$type"
+_TRACEBACK_CHARACTERS = 10_000
 _MAX_DEPTH = 90
 """In levels of JSON, of which a command may have 100."""
 _READERS: dict[str, Callable[[Any], object]] = {
@@ -81,3 +86,34 @@ def from_json(data: Any) -> Any:
     if data.keys() == {_TAG, "value"} and isinstance(data[_TAG], str) and data[_TAG] in _READERS:
         return _READERS[data[_TAG]](from_json(data["value"]))
     return {key: from_json(item) for key, item in data.items()}
+
+
+def exception_to_json(error: Exception) -> dict[str, Any]:
+    """Its class by name, its traceback, and what pickle would make it from, as far as that can be sent."""
+    text = "".join(traceback.format_exception(error))[-_TRACEBACK_CHARACTERS:]
+    sent: dict[str, Any] = {"module": type(error).__module__, "name": type(error).__qualname__}
+    sent |= {"args": [_printable(str(error))], "attributes": {}, "traceback": _printable(text)}
+    with contextlib.suppress(TypeError):
+        sent["args"] = to_json(list(error.__reduce__()[1]), "args")
+        sent["attributes"] = to_json(vars(error), "attributes")
+    return sent
+
+
+def _printable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
+
+
+def exception_from_json(sent: dict[str, Any], cause: Exception) -> Exception:
+    """Or `cause` itself, if it cannot be made here. No module is imported, and only an exception class is called."""
+    cause.add_note(sent["traceback"].rstrip())
+    module = sys.modules.get(sent["module"])
+    kind = vars(module).get(sent["name"]) if module else None
+    if not (isinstance(kind, type) and issubclass(kind, Exception)):
+        return cause
+    try:
+        error = kind(*from_json(sent["args"]))
+        vars(error).update(from_json(sent["attributes"]))
+    except Exception:
+        return cause
+    error.__cause__ = cause
+    return error

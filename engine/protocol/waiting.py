@@ -29,6 +29,8 @@ def own_reason(workload: Workload) -> Waiting | None:
         names = ", ".join(parent.name for parent in workload.after[:_PARENTS_NAMED])
         more = f" and {len(workload.after) - _PARENTS_NAMED} more" if len(workload.after) > _PARENTS_NAMED else ""
         return Waiting("AdmissionGated", f"waiting for {names}{more} to finish")
+    if workload.is_throttled and (member := workload.array):
+        return Waiting("Pending", f"array {member.name} runs at most {member.max_running} at a time")
     if workload.requeue_at:
         return Waiting("Pending", f"backing off until {timestamp(workload.requeue_at)}")
     for check in workload.checks:

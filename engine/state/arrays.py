@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tidegate.engine.protocol.arrays import Array
-from tidegate.engine.protocol.records import Dependency, workload_key
+from tidegate.engine.protocol.records import Dependency, Membership, workload_key
 from tidegate.engine.state.keyed_heap import KeyedHeap
 
 
@@ -21,6 +21,15 @@ class ArrayIndex:
         """Those that have ended and have no member left. Entries are (when it ended, uid)."""
         self.labelled: dict[str, dict[str, None]] = {}
         """By the array's key, its members from stored format 1, which had only a label. See `handlers.arrays`."""
+        self.turns_taken: Counter[str] = Counter()
+        """By the uid of an array with a limit, how many members have a turn. See `fold.turns`."""
+        self.awaiting_turn: dict[str, KeyedHeap] = {}
+        """By the same, the members that wait for nothing else. Entries are (-priority, seq, workload)."""
+
+    def next_in_turn(self, member: Membership) -> str | None:
+        """The workload that is due a turn in this member's array, if one is free."""
+        waiting = self.awaiting_turn.get(member.uid)
+        return waiting.first()[-1] if waiting and self.turns_taken[member.uid] < member.max_running else None
 
 
 def array_parent_key(uid: str) -> str:

@@ -80,6 +80,9 @@ class Views:
         """The arrays that these names mean, unless a Job in a cluster has taken the name since."""
         return {key: _array(data) for key, data in self._get(self._keys.arrays, keys)}
 
+    def all_arrays(self, namespace: str | None = None) -> dict[str, Array]:
+        return {key: _array(data) for key, data in self._scan(self._keys.arrays, f"{namespace}/" if namespace else "")}
+
     def members(self, array: Array) -> list[Workload]:
         """Those that still exist, in the order of their submission."""
         keys = [key.decode() for _, key in self._get(self._keys.members, array.member_fields())]

@@ -102,6 +102,8 @@ class AttemptRunner:
                 return self._run(command_launch(task, workload, settings))
             with tempfile.TemporaryDirectory(prefix="tidegate-") as scratch:
                 ending = self._run(function_launch(task, workload, settings, Path(scratch)))
+                if ending.outcome == "Failed" and (raised := Path(scratch, call.EXCEPTION_FILE)).exists():
+                    self._insist(lambda: self._host.tails.save_result(self._workload, raised.read_bytes()))
                 return self._save_result(Path(scratch), ending) if ending.outcome == "Succeeded" else ending
         except (InvalidTaskError, OSError) as error:
             return failed_to_start(str(error))

@@ -33,7 +33,7 @@ def command_launch(task: Task, workload: Workload, settings: WorkerSettings) -> 
 
 def function_launch(task: Task, workload: Workload, settings: WorkerSettings, scratch: Path) -> Launch:
     request: dict[str, object] = {"function": task.function, "args": task.args, "kwargs": task.kwargs}
-    request["allowedModules"] = settings.allowed_modules
+    request |= {"chunk": task.chunk, "allowedModules": settings.allowed_modules}
     (scratch / call.CALL_FILE).write_text(json.dumps(request))
     argv = [sys.executable, "-m", call.__name__, str(scratch)]
     return Launch(argv, _environment(task, workload, None), None, task.grace_seconds)

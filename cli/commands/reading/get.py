@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from tidegate.cli.shared.array_listing import print_arrays
 from tidegate.cli.shared.columns import AGE, Json, columns_of
 from tidegate.cli.shared.listings import (
     fetch_all,
@@ -20,7 +21,7 @@ from tidegate.cli.shared.listings import (
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import Table, echo, print_data
 from tidegate.cli.shared.people import mine_option, owner_filter, print_users, user_names, user_option
-from tidegate.cli.shared.targets import open_session
+from tidegate.cli.shared.targets import names_of_kind, open_session
 from tidegate.cli.shared.times import archive_option, time_option
 
 if TYPE_CHECKING:
@@ -66,13 +67,14 @@ def get(
     \b
     Kinds: workloads (wl), localqueues (lq), clusterqueues (cq), cohorts (co),
     resourceflavors (rf), workloadpriorityclasses (wpc), admissionchecks (ac),
-    namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses, users.
+    namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses, arrays, users.
 
     \b
     Examples:
       tidegate get localqueues -A
       tidegate get workloads -o wide          # with states, and why each waits
       tidegate get workloads --mine -A
+      tidegate get arrays                     # a row of counts for each
       tidegate get wl -l team=vision --watch
       tidegate get cq shared -o yaml
       tidegate get wl -o wide --at 10m        # as they were ten minutes ago
@@ -81,6 +83,15 @@ def get(
         if selector or mine or user or watch or at:
             raise click.UsageError("users are only listed, with no -l, --mine, --user, --watch or --at")
         print_users(names, output, show_headers=not no_headers)
+        return
+    if (names := names_of_kind("array", resources)) is not None:
+        from tidegate.engine.client.reading.arrays import ArrayQuery
+
+        if selector or (names and all_namespaces):
+            raise click.UsageError("arrays have no labels" if selector else "a name is looked up in one namespace")
+        session = _session(at, archive, watch=watch)
+        arrays = ArrayQuery(names, None if all_namespaces else namespace, owner_filter(session, mine, user))
+        print_arrays(session, arrays, output, show_headers=not no_headers, watch=watch, at_ms=at)
         return
     queries = queries_of(resources, namespace, all_namespaces, selector, limit)
     queries = [query._replace(in_outline=output in (None, "name"), with_loans=output == "wide") for query in queries]

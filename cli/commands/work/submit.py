@@ -18,6 +18,7 @@ from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, TASK
 
 if TYPE_CHECKING:
     from tidegate.engine.client.session import Session
+    from tidegate.engine.client.work.arrays import ArrayRequest
     from tidegate.engine.client.work.submissions import SubmitOptions
     from tidegate.engine.protocol.arrays import Work
     from tidegate.engine.protocol.commands import Submit
@@ -55,7 +56,7 @@ def submit(
     files: tuple[str, ...],
     recursive: bool,
     executor: Executor | None,
-    array: list[int] | None,
+    array: ArrayRequest | None,
     wait: bool,
     dry_run: bool,
     output: str | None,
@@ -70,7 +71,7 @@ def submit(
       tidegate submit -q team-a --cpu 2 --memory 1Gi -- python train.py
       tidegate submit -q team-a --gpus 1 --mem 16GB --time 2d train.sh
       tidegate submit -q team-a --wait -- sh -c 'make test | tail'
-      tidegate submit -q team-a --name sweep --array 0-99 -o logs/%x-%a.out -- python fit.py
+      tidegate submit -q team-a --name sweep --array 0-99%8 -o logs/%x-%a.out -- python fit.py
       tidegate submit -q team-a --after sweep -- python report.py
       tidegate submit -f job.yaml --executor kubernetes
     """

@@ -1,13 +1,19 @@
 """The many options of `submit`. Each is passed under the name that the Python client gives it."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 import click
 
 from tidegate.cli.shared.options import F, Seconds, is_bare_number, optional_namespace_option
 from tidegate.cli.shared.targets import completer
 from tidegate.cli.shared.worker_options import check_pool
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.work.arrays import ArrayRequest
 
 _FORMATS = ("name", "json", "yaml")
 
@@ -31,15 +37,15 @@ def _slurm_time(ctx: click.Context, parameter: click.Parameter, text: str | None
     return None if text is None else Seconds(1).convert(text, parameter, ctx)
 
 
-def _indexes(_: click.Context, __: click.Parameter, text: str | None) -> list[int] | None:
+def _array(_: click.Context, __: click.Parameter, text: str | None) -> ArrayRequest | None:
     if text is None:
         return None
 
-    from tidegate.engine.client.work.arrays import parse_indexes
+    from tidegate.engine.client.work.arrays import parse_array
     from tidegate.engine.model.basics.errors import InvalidError
 
     try:
-        return parse_indexes(text)
+        return parse_array(text)
     except InvalidError as error:
         raise click.BadParameter(str(error)) from None
 
@@ -136,7 +142,7 @@ output_option = click.option(
 
 array_option = click.option(
     "--array",
-    callback=_indexes,
-    metavar="INDEXES",
-    help="One workload for each index of 0-999, 1,5,9 or 0-99:10, found in $TIDEGATE_ARRAY_INDEX.",
+    callback=_array,
+    metavar="INDEXES[%N]",
+    help="One workload for each index of 0-999, 1,5,9 or 0-99:10, found in $TIDEGATE_ARRAY_INDEX. %8 runs 8 at a time.",
 )

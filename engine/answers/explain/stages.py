@@ -56,7 +56,7 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
         answer.add("To start", _activation(workload))
     elif reason := barrier(state, line):
         explain_barrier(answer, state, line, reason)
-    elif workload.after and (misfit := _as_misfit(state, workload, now)):
+    elif (workload.after or workload.is_throttled) and (misfit := _as_misfit(state, workload, now)):
         explain_never(answer, state, misfit)
     else:
         forecast = Forecast(state, workload, now)
@@ -101,6 +101,13 @@ def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) 
         answer.add("To start", "whoever set a gate must remove it")
     elif workload.after:
         explain_parents(answer, state, workload, now, lambda key: explain(state, key, now))
+    elif workload.is_throttled and (member := workload.array):
+        limit = f"array {member.name} runs at most {member.max_running:,} at a time"
+        answer.conclude("NotYet", f"is not in line yet: {limit}")
+        running, taken = state.base.arrays[member.uid].running, state.arrays.turns_taken[member.uid]
+        others = state.arrays.awaiting_turn[member.uid]
+        ahead = sum(each < others[workload.key] for each in others.values())
+        answer.add("Array", f"{running:,} running, {taken - running:,} in line for quota, {ahead:,} more ahead of it")
     elif workload.requeue_at:
         left = words.span(workload.requeue_at - now)
         answer.conclude("NotYet", f"is backing off: it rejoins the line in {left}, at {timestamp(workload.requeue_at)}")

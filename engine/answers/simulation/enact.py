@@ -82,6 +82,9 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
     if (earlier := state.workloads.get(key)) and not earlier.outcome:
         spec.name = renamed[key] = f"{spec.name}~{state.base.seq}"
         key = spec.key
+    is_rerun = spec.array and spec.array.position < state.base.arrays[spec.array.uid].submitted
+    if is_rerun and not (earlier and earlier.outcome and earlier.array == spec.array):
+        spec.array = None  # This time, the member that it ran again has not left it its place.
     if state.dependents:
         lifecycle.tell_children(decision, state.workloads.get(key) or state.find(spec.alias))
     if spec.after:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from tidegate.engine.client.session import Session
 from tidegate.engine.defaults import unix_user
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.arrays import Work
 
 
 class OwnerFilter(NamedTuple):
@@ -12,8 +12,8 @@ class OwnerFilter(NamedTuple):
     is_proven: bool | None = None
     """None takes both a login and a Unix user of that name."""
 
-    def matches(self, workload: Workload) -> bool:
-        return workload.user == self.user and self.is_proven in (None, workload.user_proven)
+    def matches(self, work: Work) -> bool:
+        return work.user == self.user and self.is_proven in (None, work.user_proven)
 
 
 def own_work(session: Session) -> OwnerFilter:

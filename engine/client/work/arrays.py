@@ -4,7 +4,7 @@ import re
 import uuid
 from collections.abc import Iterable
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -22,9 +22,18 @@ from tidegate.engine.protocol.commands import ArrayMember, Submit
 from tidegate.engine.protocol.executors import EXECUTORS
 
 
-def array_members(submit: Submit, indexes: Iterable[int]) -> list[Submit]:
+class ArrayRequest(NamedTuple):
+    indexes: Iterable[int]
+    max_running: int | None = None
+
+
+def array_members(submit: Submit, request: ArrayRequest) -> list[Submit]:
     """One workload for each index, named `NAME-INDEX`. The submission's uid becomes the array's."""
     check_labels({ARRAY_LABEL: submit.name}, "name")
+    indexes, max_running = request
+    if max_running is not None and not (type(max_running) is int and max_running >= 1):
+        raise InvalidError("max_running", "must be a whole number, 1 or more")
+    limit = min(max_running or 0, MAX_ARRAY_SIZE)
     ordered = sorted(set(islice(indexes, MAX_ARRAY_SIZE + 1)))
     if not 0 < len(ordered) <= MAX_ARRAY_SIZE:
         raise InvalidError("indexes", f"an array has from 1 to {MAX_ARRAY_SIZE} members")
@@ -36,15 +45,22 @@ def array_members(submit: Submit, indexes: Iterable[int]) -> list[Submit]:
             submit,
             name=member_name(submit.name, index),
             uid=str(uuid.uuid4()),
-            array=ArrayMember(name=submit.name, uid=submit.uid, size=len(ordered), index=index),
+            array=ArrayMember(name=submit.name, uid=submit.uid, size=len(ordered), index=index, max_running=limit),
             payload=_with_index(submit.payload or {}, index) if runs_pods else submit.payload,
         )
         for index in ordered
     ]
 
 
-def parse_indexes(text: str) -> list[int]:
-    """`0-999`, `1,5,9` or `0-99:10`."""
+def parse_array(text: str) -> ArrayRequest:
+    """`0-999`, `1,5,9` or `0-99:10`, and then `%8` to run at most 8 at a time."""
+    indexes, has_limit, limit = text.partition("%")
+    if has_limit and not re.fullmatch(r"0*[1-9][0-9]{0,8}", limit.strip()):
+        raise InvalidError("", f"{shown(limit)} after % is not how many may run at a time, as in 0-999%8")
+    return ArrayRequest(_parse_indexes(indexes), int(limit) if has_limit else None)
+
+
+def _parse_indexes(text: str) -> list[int]:
     indexes: set[int] = set()
     for part in text.split(","):
         found = re.fullmatch(r"([0-9]{1,9})(?:-([0-9]{1,9})(?::([1-9][0-9]{0,8}))?)?", part.strip())

@@ -12,8 +12,9 @@ from tidegate.engine.protocol.records import Workload
 def cancel_work(session: Session, work: Sequence[Work]) -> list[tuple[Workload, str | None]]:
     """Returns each workload that had not finished, with the admitter's reason if it refused."""
     workloads = workloads_in(session, [_closed(session, each) if isinstance(each, Array) else each for each in work])
-    # The waiting ones first, or the quota that the running ones free would start them.
-    unfinished = sorted((each for each in workloads if not each.outcome), key=lambda each: each.holds_quota)
+    # The waiting ones first, or the quota that the running ones free would start them. So would a turn that is freed.
+    unfinished = [each for each in workloads if not each.outcome]
+    unfinished.sort(key=lambda each: (each.holds_quota, not each.is_throttled))
     rejections = session.send([Cancel(name=each.name, namespace=each.namespace, uid=each.uid) for each in unfinished])
     return [(workload, rejections.get(position)) for position, workload in enumerate(unfinished)]
 

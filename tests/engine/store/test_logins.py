@@ -93,6 +93,7 @@ def test_a_user_changes_no_queue_and_nobody_elses_work(lab):
         ("finish", {"name": "ada-own", "outcome": "Failed"}),
         ("renew", {"name": "ada-own"}),
         ("close", {"name": "sweep"}),
+        ("rerun", {"name": "ada-done", "uid": workload(lab, "ada-done").uid}),
         ("submit", {"name": "ada-done", "queue": "a", "uid": "new"}),
         ("submit", {"name": "ada-own", "queue": "a"}),
         ("submit", {"name": "x", "queue": "a", "uid": workload(lab, "ada-own").uid}),
@@ -121,6 +122,18 @@ def test_a_user_ends_their_own_work_and_an_administrator_anyones(lab):
     assert lab.facts("Rejected") == []
     cancellers = [workload(lab, name).cancelled_by for name in ("ada-own", "sweep-0", "ada-task")]
     assert cancellers == ["ada", "boss", "root (unproven)"]
+
+
+@pytest.mark.parametrize("name", ["ada", "boss"])
+def test_work_that_runs_again_keeps_its_owner_and_its_payload(lab, name):
+    lab.add("finish", {"name": "ada-task", "outcome": "Failed"}, "control")
+    lab.settle()
+    earlier = workload(lab, "ada-task")
+    getattr(lab, name).add("rerun", {"name": "ada-task", "uid": earlier.uid})
+    lab.settle()
+    again = workload(lab, "ada-task")
+    assert (again.outcome, again.login, again.inbox) == (None, "ada", "user:ada")
+    assert lab.ada.store.views.payload(again.payload) == TASK["payload"]
 
 
 @pytest.mark.parametrize("name", ["bob", "wall"])

@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from tidegate.engine.client.work.arrays import array_members
+from tidegate.engine.client.work.arrays import ArrayRequest, array_members
 from tidegate.engine.client.work.submissions import short_submit
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.store.admin.backup import back_up, restore
@@ -31,7 +31,7 @@ def test_an_array_after_an_array_takes_little_room(one_instance):
 
     for name, options in (("first", {}), ("second", {"after_any": ["first"]})):
         submit = short_submit({"name": name, "queue": "a", **options}, {"command": ["true"]})
-        for member in array_members(submit, range(400)):
+        for member in array_members(submit, ArrayRequest(range(400))):
             instance.add("submit", msgspec.json.encode(member))
     instance.settle()
     print(kib_each())

@@ -1,5 +1,6 @@
 """The examples in the protocol's and the client's pages run, and their tables name all that there is."""
 
+import os
 import re
 import shlex
 import subprocess
@@ -9,6 +10,7 @@ import pytest
 
 from tests.support.paths import ROOT
 from tests.support.stack import running_stack
+from tests.support.tidegate import PROGRAM
 from tests.support.waiting import eventually
 from tidegate.engine import Client
 from tidegate.engine.client.work.submissions import SubmitOptions
@@ -49,7 +51,18 @@ def test_the_python_examples(tmp_path, monkeypatch):
         monkeypatch.setenv("TIDEGATE_REDIS_URL", stack.redis_url)
         Client().apply(ROOT / "examples" / "queues.yaml")
         exec("\n".join(blocks(PYTHON, "python")), {})
-        assert [workload.outcome for workload in Client().workloads()] == ["Succeeded"] * 5
+        assert sorted(workload.outcome for workload in Client().workloads()) == ["Failed"] + ["Succeeded"] * 10
+
+
+@pytest.mark.server
+def test_the_sweep_on_the_command_line(tmp_path):
+    section = (ROOT / "docs" / "cli.md").read_text().partition("## A sweep")[2]
+    with running_stack(tmp_path, ["adapter", "rq"], ["worker", "--allow-commands", "-c", "2"]) as stack:
+        Client(stack.redis_url).apply(ROOT / "examples" / "queues.yaml")
+        env = {**os.environ, **stack.env, "PATH": f"{PROGRAM.parent}:{os.environ['PATH']}"}
+        printed = subprocess.check_output(["sh", "-ec", blocks(section, "sh")[0]], cwd=tmp_path, env=env, text=True)
+        assert "array sweep: 1 queued again" in printed
+        assert [workload.outcome for workload in Client(stack.redis_url).workloads()] == ["Succeeded"] * 5
 
 
 COMMANDS = [

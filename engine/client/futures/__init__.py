@@ -1,0 +1,1 @@
+"""Function calls on workers, behind the interface of `concurrent.futures`."""
