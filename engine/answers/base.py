@@ -29,10 +29,12 @@ def fork(
     trees: Iterable[Tree] | None = None,
     *,
     objects: dict[str, QueueObject] | None = None,
+    shares_nodes: bool = False,
 ) -> State:
     """A state of these workloads alone, as a new leader would find it, and with `trees` of those trees' queues alone.
 
     It has no totals, and nobody renews leases. `objects` takes the place of the state's own.
+    `shares_nodes` saves copying the nodes, for a copy with no workloads and the same flavors that only asks what fits.
     """
     rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
     if objects is None:
@@ -41,7 +43,10 @@ def fork(
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
         workload.lease_seconds = None
-    forked = restore(base, copies, state.nodes.records.values() if state.nodes.sets else ())
+    needs_nodes = not shares_nodes and (state.nodes.sets or trees is None)  # in a whole copy, a Topology may be applied
+    forked = restore(base, copies, state.nodes.records.values() if needs_nodes else ())
+    if shares_nodes:
+        forked.nodes = state.nodes
     forked.now = max(now, base.at)
     reconsider_everything(forked)
     refresh_trees(forked)

@@ -82,6 +82,10 @@ def level(label: str) -> str:
     return "node" if label == HOSTNAME else label.rpartition("/")[2].removeprefix("topology-")
 
 
+def in_one(label: str) -> str:
+    return "on one node" if label == HOSTNAME else f"in one {level(label)}"
+
+
 def leaves(pod_sets: Iterable[PodSetAssignment]) -> list[str]:
     """The hosts, or wider domains, that the pods are placed on."""
     places = (each.topology_assignment for each in pod_sets if each.topology_assignment)

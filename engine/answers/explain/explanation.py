@@ -39,6 +39,27 @@ class FlavorFit(Answer):
     shortages: list[Shortage]
 
 
+class RoomFit(Answer):
+    """Why a pod set has no place on the nodes of a flavor or pool. Amounts are Kubernetes quantities."""
+
+    pod_set: str
+    node_set: str
+    level: str | None
+    """The one that it requires."""
+    resource: str
+    """The scarcest. The next three are amounts of it, on the nodes that the pods may use."""
+    needs: str
+    free: str
+    most_free: str
+    """In one domain of that level."""
+    pods_that_fit: int
+    nearest: tuple[str, ...] | None
+    occupants: list[str]
+    """The largest in the nearest domain."""
+    ruled_out: dict[str, int]
+    """Numbers of nodes, by the reason."""
+
+
 class Holding(Answer):
     workload: str
     cluster_queue: str
@@ -62,6 +83,7 @@ class Explanation(Answer):
     cluster_queue: str | None = None
     place: Place | None = None
     flavors: list[FlavorFit] = []
+    room: list[RoomFit] = []
     holders: list[Holding] = []
     """The largest holders of what it lacks."""
     estimate: Estimate | None = None

@@ -1,11 +1,13 @@
-"""A workload's request held against each flavor's quota, in figures. The cells say what is free; this only reads."""
+"""A workload's request held against each flavor's quota and nodes. The cells say what is free; this only reads."""
 
 from typing import NamedTuple
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation, FlavorFit, Shortage
 from tidegate.engine.model.basics.quantity import format_amount
+from tidegate.engine.scheduler.placement.search import first_without_place, has_place
 from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.quota import Pair, Usage
 
@@ -34,12 +36,20 @@ class Option(NamedTuple):
     objection: str
     usage: Usage
     gaps: list[Gap]
+    gang: Gang | None
+    lacks_room: bool
 
     @property
-    def distance(self) -> tuple[bool, bool, float]:
+    def is_obstacle(self) -> bool:
+        return bool(self.objection or self.gaps or self.lacks_room)
+
+    @property
+    def distance(self) -> tuple[bool, bool, float, bool]:
         """Lower is nearer to fitting."""
         lacking = max(((gap.needs - gap.free) / gap.needs for gap in self.gaps), default=0)
-        return bool(self.objection), any(gap.is_for_ever for gap in self.gaps), lacking
+        is_too_large = self.lacks_room and self.gang is not None and not has_place([self.gang], "empty")
+        is_for_ever = is_too_large or any(gap.is_for_ever for gap in self.gaps)
+        return bool(self.objection), is_for_ever, lacking, self.lacks_room
 
 
 class Fit(NamedTuple):
@@ -48,6 +58,9 @@ class Fit(NamedTuple):
     """What it would take of the flavors that come nearest to fitting."""
     gaps: list[Gap]
     """What those flavors lack."""
+    gangs: tuple[Gang, ...]
+    """What would be placed on them."""
+    without_place: Gang | None
 
     @property
     def ineligible(self) -> list[list[Option]]:
@@ -57,16 +70,21 @@ class Fit(NamedTuple):
 def measure(queue: QueueState, demand: Demand) -> Fit:
     """For the fewest pods that would do."""
     groups, usage = [], Usage()
+    gangs = [each.gang.of(each.fewest_pods) for each in demand.pod_sets if each.gang]
     for pod_set, count, group in demand.at_fewest_pods():
         options = []
         for each in group.options:
             wanted = {pair: amount for pair, amount in group.usage_on(each, count, usage).items() if amount}
             gaps = [] if each.objection else _gaps(queue, wanted)
-            options.append(Option(pod_set, each.name, each.objection, wanted, gaps))
+            gang = each.gang.of(count) if each.gang and not each.objection else None
+            lacks_room = gang is not None and not has_place([gang])
+            options.append(Option(pod_set, each.name, each.objection, wanted, gaps, gang, lacks_room))
         groups.append(options)
         if not (nearest := min(options, key=lambda option: option.distance)).objection:
             usage |= nearest.usage
-    return Fit(groups, usage, _gaps(queue, usage))
+            gangs += [nearest.gang] if nearest.gang else []
+    gangs.sort(key=lambda gang: gang.turn)
+    return Fit(groups, usage, _gaps(queue, usage), tuple(gangs), first_without_place(gangs, "planned"))
 
 
 def _gaps(queue: QueueState, usage: Usage) -> list[Gap]:
@@ -81,7 +99,7 @@ def _gaps(queue: QueueState, usage: Usage) -> list[Gap]:
 def report_flavors(answer: Explanation, fit: Fit) -> None:
     has_several = len({options[0].pod_set for options in fit.groups}) > 1
     for options in fit.groups:
-        is_obstacle = all(option.objection or option.gaps for option in options)
+        is_obstacle = all(option.is_obstacle for option in options)
         for option in options:
             shortages = [_shortage(gap) for gap in option.gaps]
             answer.flavors.append(FlavorFit(option.pod_set, option.flavor, option.objection or None, shortages))
@@ -89,7 +107,7 @@ def report_flavors(answer: Explanation, fit: Fit) -> None:
                 whose = f" (pod set {option.pod_set})" if has_several else ""
                 objection = option.objection.replace(f" of flavor {option.flavor}", "")
                 text = f"is ruled out: {objection}" if objection else "; ".join(map(_phrase, option.gaps))
-                answer.add("Flavors", f"{option.flavor}{whose} {text}")
+                answer.add("Flavors", f"{option.flavor}{whose} {text or 'has the quota, but no room on its nodes'}")
 
 
 def _shortage(gap: Gap) -> Shortage:

@@ -11,12 +11,14 @@ from tidegate.engine.answers.run_times import RunTime, expected_run_time
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.answers.simulation.world import World
 from tidegate.engine.fold.accounting import first_shape
+from tidegate.engine.fold.nodes import queues_on
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.rules.budgets import period_around
 from tidegate.engine.scheduler.preemption.victims import protected_until
-from tidegate.engine.state.queues import Line
+from tidegate.engine.state.nodes.index import pool_set_name
+from tidegate.engine.state.queues import Line, QueueState, Tree
 from tidegate.engine.state.state import State
 
 MAX_WAITING = 5000
@@ -38,7 +40,8 @@ class Forecast:
         queue = state.queue_of(workload)
         assert queue is not None
         is_global = workload.after or state.configuration.wait_for_pods_ready.block_admission
-        queues = set(state.queues.values() if is_global else queue.tree.queues)
+        trees = {queue.tree, *_trees_on_its_nodes(state, workload, queue)}
+        queues = set(state.queues.values() if is_global else (each for tree in trees for each in tree.queues))
         lines = [line for line in state.lines.values() if line.local_queue.queue in queues]
         keys = [key for key, holder in state.holders.items() if holder.queue in queues]
         waiting = list(islice((key for line in lines for key in _rivals(line, workload)), MAX_WAITING + 1))
@@ -52,7 +55,7 @@ class Forecast:
             state,
             (state.workloads[key] for key in {*copied, *_finished_parents(state, copied)}),
             now,
-            None if is_global else [queue.tree],
+            None if is_global else trees,
         )
         self.workload = self.state.workloads[workload.key]
 
@@ -102,6 +105,17 @@ class Forecast:
             "the end of its backoff": [workload.requeue_at],
         }
         return [what for what, times in ends.items() if at in times]
+
+
+def _trees_on_its_nodes(state: State, workload: Workload, queue: QueueState) -> set[Tree]:
+    """Those whose work is, or may be, placed where its own may."""
+    names = [flavor.metadata.name for group in queue.groups for flavor in group.flavors]
+    names += [pool_set_name(pod_set.node_pool) for pod_set in workload.pod_sets]
+    node_sets = [state.nodes.sets[name] for name in names if name in state.nodes.sets]
+    # Another flavor may have the same hosts.
+    rooms = (leaf.room for node_set in node_sets for leaf in node_set.leaves.values() if leaf.room)
+    sharing = {*node_sets, *(other for room in rooms for other in room.leaves)}
+    return {each.tree for node_set in sharing for each in queues_on(state, node_set)}
 
 
 def _finished_parents(state: State, keys: set[str]) -> Iterator[str]:

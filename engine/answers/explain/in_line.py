@@ -1,12 +1,15 @@
 """For a workload that is in line: whether it can ever fit, where it stands, and what is in its way."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from tidegate.engine.answers import words
-from tidegate.engine.answers.explain import remedies
+from tidegate.engine.answers.explain.advice import remedies
 from tidegate.engine.answers.explain.explanation import Explanation, Place
 from tidegate.engine.answers.explain.fit import measure, report_flavors
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
+from tidegate.engine.answers.explain.room import report_room
 from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import timestamp
@@ -45,7 +48,11 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
     assignment = Holds(state).avoiding(workload, line.demand, subject.assign())
     if not assignment.feasible:
         lacking = words.listed(list(dict.fromkeys(gap.pair[1] for gap in subject.fit.gaps))) or "quota"
-        answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free")
+        if (no_room := report_room(answer, subject)) and not subject.fit.gaps:
+            answer.conclude("NotYet", f"has quota in ClusterQueue {queue.name}, but no room yet: {no_room}")
+        else:
+            nor = ", nor is there room on the nodes" if no_room else ""
+            answer.conclude("NotYet", f"fits ClusterQueue {queue.name}, but not yet: too little {lacking} is free{nor}")
         report_holders(answer, subject)
         report_borrowing(answer, subject)
         report_preemption(answer, subject)
@@ -58,9 +65,18 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
         remedies.for_a_shortage(answer, subject)
 
 
-def _never_fits(subject: Subject) -> bool:
+@contextmanager
+def _all_gone(subject: Subject) -> Iterator[None]:
+    """The work of other trees may be on the same nodes."""
+    sharing = subject.state.queues.values() if subject.state.nodes.sets else [subject.queue]
     with Trial() as trial:
-        trial.vacate(subject.queue.tree)
+        for tree in dict.fromkeys(queue.tree for queue in sharing):
+            trial.vacate(tree)
+        yield
+
+
+def _never_fits(subject: Subject) -> bool:
+    with _all_gone(subject):
         return not subject.assign().feasible
 
 
@@ -70,13 +86,15 @@ def explain_never(answer: Explanation, real: State, subject: Subject) -> None:
         why = subject.demand.objection.replace(f"ClusterQueue {subject.queue.name} ", "the queue ")
     elif subject.fit.ineligible:
         why = "its pods may not run on any of the queue's flavors"
-    answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
-    with Trial() as trial:
-        trial.vacate(subject.queue.tree)
+    with _all_gone(subject):
         idle = subject._replace(fit=measure(subject.queue, subject.demand))
         report_flavors(answer, idle.fit)
+        no_room = report_room(answer, idle, is_idle=True)
+        if no_room and not (subject.demand.objection or idle.fit.ineligible or idle.fit.gaps):
+            why = no_room
+        answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
         report_borrowing(answer, idle)
-    remedies.for_a_misfit(answer, real, idle)
+        remedies.for_a_misfit(answer, real, idle)
     if subject.queue.is_strict:
         answer.add("Note", "under StrictFIFO it holds up every workload behind it, until it is changed or cancelled")
 
@@ -103,7 +121,8 @@ def _held_back(answer: Explanation, subject: Subject, line: Line, assignment: As
 
 def _explain_hold(answer: Explanation, subject: Subject, hold: Hold) -> None:
     now, older = subject.state.now, subject.name_of(hold.workload.key)
-    answer.conclude("NotYet", f"fits now, but backfill holds that quota for {older}, which it could delay")
+    what = "quota or room" if subject.demand.is_placed else "quota"
+    answer.conclude("NotYet", f"fits now, but backfill holds that {what} for {older}, which it could delay")
     waited = f"{older} has waited {words.span(now - hold.workload.queued_at)}"
     if hold.starts_by is None:
         answer.add("Backfill", f"{waited}, for work that has no maximum execution time, so nothing can slip in")
@@ -118,10 +137,11 @@ def _explain_hold(answer: Explanation, subject: Subject, hold: Hold) -> None:
 
 def _report_own_hold(answer: Explanation, subject: Subject) -> None:
     if hold := Holds(subject.state).of(subject.queue, subject.workload):
+        held = "quota and a place are held for it" if subject.demand.is_placed else "quota is held for it"
         if hold.starts_by is None:
-            answer.add("Backfill", "quota is held for it as it comes free")
+            answer.add("Backfill", f"{held} as {'they come' if subject.demand.is_placed else 'it comes'} free")
         else:
-            answer.add("Backfill", f"quota is held for it, to start {_within(hold.starts_by, subject.state.now)}")
+            answer.add("Backfill", f"{held}, to start {_within(hold.starts_by, subject.state.now)}")
 
 
 def _within(at: int, now: int) -> str:
@@ -175,7 +195,9 @@ def _request(state: State, workload: Workload) -> str:
         each = words.amounts(per_pod_amounts(state, workload.namespace, pod_set))
         count = pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0)
         fewest = f" (at least {pod_set.min_count})" if pod_set.min_count else ""
-        parts.append(each if count == 1 else f"{words.counted(count, 'pod')}{fewest} of {each}")
+        level = pod_set.topology_request.required if pod_set.topology_request and count > 1 else ""
+        close = level and f" {words.in_one(level)}"
+        parts.append(each if count == 1 else f"{words.counted(count, 'pod')}{fewest} of {each}{close}")
     by_class = f" ({workload.priority_class})" if workload.priority_class else ""
     return f"{'; '.join(parts)}, at priority {workload.priority}{by_class}"
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.answers.explain.misfit import when_idle
+from tidegate.engine.answers.explain.subject import subject_in
 from tidegate.engine.protocol.arrays import Array, Work
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
@@ -50,7 +50,7 @@ def _first_blocker(state: State, workload: Workload, now: int) -> Workload | Non
         if not ancestor.active or ancestor.gates or _missing_parents(state, ancestor):
             return ancestor
         if ancestor.shape not in fitting_shapes:
-            if not ((subject := when_idle(idle, ancestor)) and subject.assign().feasible):
+            if not ((subject := subject_in(idle, ancestor)) and subject.assign().feasible):
                 return ancestor
             fitting_shapes.add(ancestor.shape)
     return None

@@ -85,10 +85,13 @@ def _why_no_loan(queue: QueueState, gap: Gap) -> str:
 
 def report_preemption(answer: Explanation, subject: Subject) -> None:
     preemption = subject.queue.definition.spec.preemption
-    if not subject.fit.gaps:
+    if not (subject.fit.gaps or subject.fit.without_place):
         return
     if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
         answer.add("Preemption", f"none: ClusterQueue {subject.queue.name} does not preempt")
+        return
+    if not subject.fit.gaps:
+        answer.add("Preemption", "evicting all that it may would leave no place for it, so it evicts nobody")
         return
     need = subject.need
     queues = dict.fromkeys(holder.queue for holder in subject.rivals())
@@ -151,6 +154,9 @@ def _why_not_enough(subject: Subject, allowed: list[Holder]) -> str:
         trial.free(*allowed)
         would_fit, would_borrow = fits(need), not fits(need, borrowing=False)
         gaps = measure(queue, subject.demand).gaps
+        has_quota = queue.planned.have_room(need.usage)
+    if has_quota and not would_fit:
+        return f"evicting all that it may ({names}) would leave no place for it, so it evicts nobody"
     if not would_fit:
         short = words.amounts({gap.pair[1]: gap.needs - gap.free for gap in gaps or subject.fit.gaps})
         return f"evicting all that it may ({names}) would leave it short of {short}, so it evicts nobody"

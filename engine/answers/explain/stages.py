@@ -6,9 +6,8 @@ from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.in_line import explain_in_line, explain_never
-from tidegate.engine.answers.explain.misfit import when_idle
 from tidegate.engine.answers.explain.parents import explain_parents
-from tidegate.engine.answers.explain.subject import Subject
+from tidegate.engine.answers.explain.subject import Subject, subject_in
 from tidegate.engine.model.basics.labels import MAX_EXEC_TIME
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
@@ -70,7 +69,7 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
 
 def _as_misfit(state: State, workload: Workload, now: int) -> Subject | None:
     queue = state.queue_of(workload)
-    subject = queue and when_idle(fork(state, (), now, [queue.tree]), workload)
+    subject = queue and subject_in(fork(state, (), now, [queue.tree]), workload)
     return None if not subject or subject.assign().feasible else subject
 
 

@@ -5,14 +5,16 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tidegate.engine.answers import words
-from tidegate.engine.answers.explain.fit import Fit
+from tidegate.engine.answers.explain.fit import Fit, measure
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.scheduler.assignment import Assignment
 from tidegate.engine.scheduler.fit.assign import assign
+from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.preemption.victims import Need
 from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.demand import Demand
-from tidegate.engine.state.queues import Allocation, Holder, QueueState
+from tidegate.engine.state.queues import Allocation, Holder, Line, QueueState
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -30,11 +32,24 @@ class Subject(NamedTuple):
 
     @property
     def need(self) -> Need:
-        return Need(self.queue, self.fit.usage, self.state, self.workload, self.contested)
+        return Need(self.queue, self.fit.usage, self.state, self.workload, self.contested, gangs=self.fit.gangs)
 
     def assign(self, priority: int | None = None) -> Assignment:
         workload = self.workload if priority is None else replace(self.workload, priority=priority)
         return assign(self.state, self.queue, workload, self.demand)
+
+    def would_start(self, changed: Workload) -> bool:
+        """Whether this, in its place, could have quota and room."""
+        other = subject_in(self.state, changed)
+        return other is not None and other.assign().feasible
+
+    def neighbours(self) -> list[Holder]:
+        """If it has no place: the holders, of any queue, on the nodes that it needs."""
+        node_sets = {gang.node_set for gang in self.fit.gangs} if self.fit.without_place else set()
+        placed = (holder for queue in self.state.queues.values() for holder in queue.staying if holder.place)
+        return (
+            [each for each in placed if each.place and node_sets & each.place.node_sets().keys()] if node_sets else []
+        )
 
     def name_of(self, key: str) -> str:
         return words.seen_from(self.workload.namespace, key)
@@ -54,3 +69,14 @@ class Subject(NamedTuple):
         with Trial() as trial:
             trial.free(Allocation(other, used))
             return any(self.queue.planned[gap.pair].available() > gap.available for gap in self.fit.gaps)
+
+
+def subject_in(state: State, workload: Workload) -> Subject | None:
+    """The workload before its queue in a state that need not have it. None if it would not even be tried."""
+    workload = replace(workload, shape=shape_of(workload, workload.reclaimable))
+    line = Line(workload, local) if (local := state.local_queues.get((workload.namespace, workload.queue))) else None
+    if line is None or line.local_queue.queue is None or barrier(state, line):
+        return None
+    queue = line.local_queue.queue
+    demand = demand_of(state, line, queue)
+    return Subject(state, workload, queue, demand, measure(queue, demand))

@@ -5,74 +5,75 @@ idle copy of the cohort. Changes that do not get there are not suggested.
 """
 
 from collections.abc import Iterable, Iterator
-from fractions import Fraction
 
 from msgspec.structs import replace
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
-from tidegate.engine.answers.explain.fit import Gap, measure
-from tidegate.engine.answers.explain.subject import Subject
-from tidegate.engine.model.basics.quantity import amount_of, format_amount
+from tidegate.engine.answers.explain.advice.places import ways_to_place
+from tidegate.engine.answers.explain.advice.variants import asking, running_anywhere, within_free_quota
+from tidegate.engine.answers.explain.fit import Gap
+from tidegate.engine.answers.explain.subject import Subject, subject_in
+from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.model.objects.manifests import QueueObject, key_of
-from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements, Toleration
 from tidegate.engine.model.objects.queues import ClusterQueue
 from tidegate.engine.model.objects.resource_groups import FlavorQuotas, ResourceQuota
-from tidegate.engine.protocol.records import PodSet, Workload
-from tidegate.engine.protocol.submit_forms import shape_of
-from tidegate.engine.scheduler.fit.demand import barrier, demand_of
+from tidegate.engine.protocol.records import Workload
 from tidegate.engine.scheduler.fit.pods import per_pod_amounts
-from tidegate.engine.state.queues import Line
 from tidegate.engine.state.state import State
 
 _MOST_CHANGES = 6
 _QUEUES_TRIED = 100
 
 
-def when_idle(idle: State, workload: Workload) -> Subject | None:
-    """The workload before its queue in a state that has no workloads. None if it would not even be tried."""
-    workload = replace(workload, shape=shape_of(workload, workload.reclaimable))
-    line = Line(workload, local) if (local := idle.local_queues.get((workload.namespace, workload.queue))) else None
-    if line is None or line.local_queue.queue is None or barrier(idle, line):
-        return None
-    queue = line.local_queue.queue
-    demand = demand_of(idle, line, queue)
-    return Subject(idle, workload, queue, demand, measure(queue, demand))
-
-
 def ways_to_fit(real: State, misfit: Subject) -> Iterator[str]:
-    for changes in (_change_workload(misfit), _change_queue(misfit)):
-        if changes:
-            yield ", and ".join(changes)
+    """Nothing may hold anything in the misfit's state."""
+    if _lacks_only_room(misfit):
+        yield from ways_to_place(misfit)
+    else:
+        yield from (", and ".join(each) for each in (_change_workload(misfit), _change_queue(misfit)) if each)
     yield from _other_queues(real, misfit.workload, misfit.state.now)
+
+
+def _lacks_only_room(subject: Subject) -> bool:
+    fit = subject.fit
+    return bool(fit.without_place) and not (fit.gaps or fit.ineligible or subject.demand.objection)
+
+
+def _and_a_place(changes: list[str], subject: Subject) -> list[str]:
+    way = next(ways_to_place(subject), None)
+    return [*changes, way] if way else []
 
 
 def _idle_copy(subject: Subject, without: str = "", changed: Iterable[QueueObject] = ()) -> State:
     """`without` is the start of the keys of objects to leave out."""
     objects = {key: each for key, each in subject.state.objects.items() if not (without and key.startswith(without))}
-    return fork(subject.state, (), subject.state.now, objects=objects | {key_of(each): each for each in changed})
+    objects |= {key_of(each): each for each in changed}
+    return fork(subject.state, (), subject.state.now, objects=objects, shares_nodes=True)
 
 
 def _change_workload(misfit: Subject) -> list[str]:
     idle, workload, changes = _idle_copy(misfit), misfit.workload, list[str]()
-    while len(changes) <= _MOST_CHANGES and (subject := when_idle(idle, workload)):
+    while len(changes) <= _MOST_CHANGES and (subject := subject_in(idle, workload)):
         if subject.assign().feasible:
             return changes
+        if _lacks_only_room(subject):
+            return _and_a_place(changes, subject)
         if uncovered := _uncovered(subject):
             name, close = next(iter(uncovered)), _meant(subject, next(iter(uncovered)))
             changes.append(f"ask for {close} instead of {name}" if close else f"stop asking for {name}")
-            pod_sets = [_asking(each, _renamed(each.requests, name, close)) for each in workload.pod_sets]
+            pod_sets = [asking(each, _renamed(each.requests, name, close)) for each in workload.pod_sets]
         elif "limit" in subject.demand.objection.lower():
             changes.append(f"keep its requests within its limits and the LimitRanges of {workload.namespace}")
             idle = _idle_copy(subject, without="LimitRange/")
-            pod_sets = [_asking(each, each.requests) for each in workload.pod_sets]
+            pod_sets = [asking(each, each.requests) for each in workload.pod_sets]
         elif subject.demand.objection or subject.fit.ineligible or _has_room_elsewhere(subject):
-            pod_sets = [_running_anywhere(each) for each in workload.pod_sets]
+            pod_sets = [running_anywhere(each) for each in workload.pod_sets]
             flavors = _flavors_for(idle, replace(workload, pod_sets=tuple(pod_sets)))
             changes.append(f"change its tolerations or node selector to suit {words.listed(flavors)}")
         else:
             changes.append(asking_for_less(subject.fit.gaps))
-            pod_sets = [_asking(each, _shrunk(each.requests, subject.fit.gaps)) for each in workload.pod_sets]
+            pod_sets = list(within_free_quota(workload, subject.fit.gaps).pod_sets)
         workload = replace(workload, pod_sets=tuple(pod_sets))
     return []
 
@@ -112,44 +113,24 @@ def _renamed(requests: dict[str, str], old: str, new: str | None) -> dict[str, s
     return kept | {new: requests[old]} if new and old in requests else kept
 
 
-def _shrunk(requests: dict[str, str], gaps: list[Gap]) -> dict[str, str]:
-    shares = {gap.pair[1]: Fraction(gap.free, gap.needs) for gap in gaps}
-    # A transformation makes one resource from others, so all of those shrink.
-    rest = min((share for name, share in shares.items() if name not in requests), default=Fraction(1))
-    amounts = {name: int(amount_of(name, quantity) * shares.get(name, rest)) for name, quantity in requests.items()}
-    return {name: format_amount(name, amount) for name, amount in amounts.items()}
-
-
-def _asking(pod_set: PodSet, requests: dict[str, str]) -> PodSet:
-    containers = (Container(resources=ResourceRequirements(requests={**requests})),)
-    pod = replace(pod_set.pod or PodSpec(), containers=containers, init_containers=(), resources=None, overhead={})
-    return replace(pod_set, requests=requests, pod=pod)
-
-
-def _running_anywhere(pod_set: PodSet) -> PodSet:
-    pod = pod_set.pod or _asking(pod_set, pod_set.requests).pod
-    assert pod is not None
-    return replace(
-        pod_set, pod=replace(pod, node_selector={}, affinity=None, tolerations=(Toleration(operator="Exists"),))
-    )
-
-
 def _has_room_elsewhere(subject: Subject) -> bool:
-    anywhere = replace(subject.workload, pod_sets=tuple(map(_running_anywhere, subject.workload.pod_sets)))
-    return bool((relaxed := when_idle(subject.state, anywhere)) and relaxed.assign().feasible)
+    anywhere = replace(subject.workload, pod_sets=tuple(map(running_anywhere, subject.workload.pod_sets)))
+    return bool((relaxed := subject_in(subject.state, anywhere)) and relaxed.assign().feasible)
 
 
 def _flavors_for(idle: State, workload: Workload) -> list[str]:
-    subject = when_idle(idle, workload)
+    subject = subject_in(idle, workload)
     return list(dict.fromkeys(flavor for flavor, _ in subject.fit.usage)) if subject else []
 
 
 def _change_queue(misfit: Subject) -> list[str]:
     definition, changes = misfit.queue.definition, list[str]()
     while len(changes) <= _MOST_CHANGES:
-        subject = when_idle(_idle_copy(misfit, changed=[definition]), misfit.workload)
+        subject = subject_in(_idle_copy(misfit, changed=[definition]), misfit.workload)
         if subject is None or subject.assign().feasible:
             return changes if subject else []
+        if _lacks_only_room(subject):
+            return _and_a_place(changes, subject)
         if (uncovered := _uncovered(subject)) and definition.spec.resource_groups:
             amounts = [f"{format_amount(name, amount)} {name}" for name, amount in uncovered.items()]
             changes.append(f"add {words.listed(amounts, 8)} to the resourceGroups of ClusterQueue {subject.queue.name}")
@@ -158,7 +139,7 @@ def _change_queue(misfit: Subject) -> list[str]:
             return []
         else:
             changes.append(raising_quota(subject))
-            definition = _with_quotas(definition, {gap.pair: _enough(subject, gap) for gap in subject.fit.gaps})
+            definition = with_quota_raised(subject)
     return []
 
 
@@ -183,7 +164,10 @@ def _covering(queue: ClusterQueue, amounts: dict[str, int]) -> ClusterQueue:
     return replace(queue, spec=replace(queue.spec, resource_groups=(first, *others)))
 
 
-def _with_quotas(queue: ClusterQueue, amounts: dict[tuple[str, str], int]) -> ClusterQueue:
+def with_quota_raised(subject: Subject) -> ClusterQueue:
+    """As `raising_quota` says."""
+    queue, amounts = subject.queue.definition, {gap.pair: _enough(subject, gap) for gap in subject.fit.gaps}
+
     def changed(flavor: FlavorQuotas) -> FlavorQuotas:
         quotas = (
             replace(each, nominal_quota=format_amount(each.name, amounts[flavor.name, each.name]))
@@ -202,6 +186,6 @@ def _other_queues(real: State, workload: Workload, now: int) -> Iterator[str]:
     nearby = [local for local in real.local_queues.values() if local.namespace == workload.namespace]
     others = {each.name: each.queue for each in nearby[:_QUEUES_TRIED] if each.queue and each.name != workload.queue}
     idle = fork(real, (), now, {queue.tree for queue in others.values()})
-    subjects = {name: when_idle(idle, replace(workload, queue=name)) for name in sorted(others)}
+    subjects = {name: subject_in(idle, replace(workload, queue=name)) for name in sorted(others)}
     if fitting := [name for name, subject in subjects.items() if subject and subject.assign().feasible]:
         yield f"submit it to LocalQueue {words.listed(fitting, last='or')}, where it can fit"
