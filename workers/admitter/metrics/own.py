@@ -1,5 +1,6 @@
-"""Tidegate's own metrics: the health of the log, of its readers and of Redis, and budgets."""
+"""Tidegate's own metrics: the health of the log, of its readers and of Redis, budgets, and room on nodes."""
 
+from tidegate.engine.answers.topology_use import TopologyUse
 from tidegate.engine.state.totals.tallies import Tallies
 from tidegate.engine.store.admin.vitals import Vitals
 from tidegate.workers.admitter.metrics.exposition import Exposition, Metric
@@ -39,6 +40,14 @@ REDIS_LIMIT = Metric("tidegate_redis_memory_limit_bytes", "gauge", "The Redis se
 BUDGET = Metric("tidegate_budget_resource_hours", "gauge", "What the queue may spend in a period.", _BUDGET)
 BUDGET_SPENT = Metric("tidegate_budget_spent_resource_hours", "gauge", "What it has spent in this period.", _BUDGET)
 
+_PAIR, _LEVEL = ("flavor", "resource"), ("flavor", "level", "resource")
+
+NODES = Metric("tidegate_topology_nodes", "gauge", "Nodes that take pods.", ("flavor",))
+CAPACITY = Metric("tidegate_topology_capacity", "gauge", "What those can allocate, less what unplaced pods use.", _PAIR)
+FREE = Metric("tidegate_topology_free", "gauge", "The part of it that no workload holds or claims.", _PAIR)
+LARGEST_GANG = Metric("tidegate_topology_largest_gang", "gauge", "The most that is free in one domain.", _LEVEL)
+STRANDED = Metric("tidegate_topology_stranded", "gauge", "What is free in domains that are partly taken.", _LEVEL)
+
 
 def write_state(page: Exposition, reading: Reading, tallies: Tallies) -> None:
     page.add(LEADER_CHANGES, "", tallies.elections)
@@ -53,6 +62,18 @@ def write_state(page: Exposition, reading: Reading, tallies: Tallies) -> None:
         labels = kind, "".join(namespace), name, balance.resource
         page.add(BUDGET, "", natural(balance.resource, balance.allowed), *labels)
         page.add(BUDGET_SPENT, "", natural(balance.resource, balance.spent), *labels)
+    for node_set in reading.node_sets:
+        _write_node_set(page, node_set)
+
+
+def _write_node_set(page: Exposition, use: TopologyUse) -> None:
+    page.add(NODES, "", use.nodes, use.name)
+    for resource, capacity in use.capacity.items():
+        page.add(CAPACITY, "", natural(resource, capacity), use.name, resource)
+        page.add(FREE, "", natural(resource, use.free[resource]), use.name, resource)
+        for level in use.levels:
+            page.add(LARGEST_GANG, "", natural(resource, level.most_free[resource]), use.name, level.name, resource)
+            page.add(STRANDED, "", natural(resource, level.stranded[resource]), use.name, level.name, resource)
 
 
 def write_vitals(page: Exposition, vitals: Vitals) -> None:

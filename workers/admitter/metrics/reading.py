@@ -1,9 +1,11 @@
 """A copy of the figures that a scrape needs. Admission waits while it is taken, so nothing is formatted here."""
 
+from heapq import nlargest
 from typing import NamedTuple
 
 import msgspec
 
+from tidegate.engine.answers.topology_use import TopologyUse, topology_use
 from tidegate.engine.fold.statuses import local_queue_inactive
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject
@@ -17,6 +19,9 @@ from tidegate.engine.state.quota import Usage
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.state.totals.census import LabelledQueue
 from tidegate.engine.state.totals.tallies import Tallies
+
+MOST_NODE_SETS = 100
+"""Any Node can name a new pool, so only the largest sets are reported."""
 
 
 class Load(msgspec.Struct, gc=False):
@@ -75,6 +80,7 @@ class Reading(NamedTuple):
     balances: list[Balance]
     evicting_since: dict[str, int]
     """By ClusterQueue, the time of the oldest eviction whose work has not stopped."""
+    node_sets: list[TopologyUse]
     packed_tallies: bytes
     """Encoding is the quickest deep copy."""
 
@@ -101,6 +107,7 @@ def read_state(state: State) -> Reading:
         {"waiting": len(state.workloads) - holding - finished, "holding": holding, "finished": finished},
         [balance for spender in spenders if spender.options.budget for balance in balances(state, spender)],
         {name: at for name, queue in state.queues.items() if (at := _evicting_since(queue))},
+        list(map(topology_use, nlargest(MOST_NODE_SETS, state.nodes.sets.values(), key=lambda each: each.node_count))),
         msgspec.msgpack.encode(state.base.tallies),
     )
 
