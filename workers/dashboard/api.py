@@ -14,7 +14,7 @@ from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import State
 from tidegate.engine.store.redis.connection import RedisError
-from tidegate.workers.dashboard import listing, queues, workloads
+from tidegate.workers.dashboard import listing, queues, topology, workloads
 from tidegate.workers.dashboard.follower import Follower
 from tidegate.workers.dashboard.output import failure_output
 from tidegate.workers.dashboard.paging import Json, NoSuchPageError, Parameters, Text, page_of, parse
@@ -69,6 +69,16 @@ def _local_queues(follower: Follower, query: Query) -> Json:
 def _queue(follower: Follower, query: Query) -> Json:
     with _reading(follower) as state:
         return queues.detail(state, parse(query, SubjectParameters).key)
+
+
+def _topology(follower: Follower, query: Query) -> Json:
+    with _reading(follower) as state:
+        return topology.topology(state, parse(query, topology.TopologySearch))
+
+
+def _node(follower: Follower, query: Query) -> Json:
+    with _reading(follower) as state:
+        return topology.node_detail(state, parse(query, SubjectParameters).key)
 
 
 def _trend(follower: Follower, query: Query) -> Json:
@@ -143,6 +153,8 @@ ENDPOINTS: dict[str, Callable[[Follower, Query], object]] = {
     "tree": _tree,
     "localqueues": _local_queues,
     "queue": _queue,
+    "topology": _topology,
+    "node": _node,
     "trend": _trend,
     "workloads": _workloads,
     "workload": _workload,

@@ -4,6 +4,7 @@ Every field is named here, so that nothing gets out by accident. Payloads are ne
 because kubectl copies a whole manifest into one, environment and all.
 """
 
+from tidegate.engine.answers import words
 from tidegate.engine.model.basics.quantity import amount_of
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.records import PodSet, Workload
@@ -38,6 +39,7 @@ def row(workload: Workload) -> Json:
 
 def detail(state: State, workload: Workload) -> Json:
     queue, owner = state.queue_of(workload), workload.owner
+    placed = workload.admission.pod_sets if workload.admission and workload.holds_quota else ()
     local_path = [f"LocalQueue/{workload.namespace}/{workload.queue}"] if workload.queue else []
     return row(workload) | {
         "uid": workload.uid,
@@ -53,6 +55,7 @@ def detail(state: State, workload: Workload) -> Json:
         "failures": workload.failures,
         "after": [parent.name for parent in workload.after],
         "array": workload.array.name if _is_in_named_array(state, workload) and workload.array else None,
+        "place": words.listed(words.leaves(placed), 6),
         "exitCode": workload.exit_code,
         "podSets": [_pod_set(workload, pod_set) for pod_set in workload.pod_sets],
         "checks": [{"name": check.name, "state": check.state, "message": check.message} for check in workload.checks],

@@ -9,6 +9,7 @@ import { h, show } from "./dom.js";
 import { age, moment } from "./format.js";
 import { localQueuesPage, overviewPage, queuePage } from "./pages/queues.js";
 import { changed, currentRoute } from "./route.js";
+import { nodePage, topologyPage } from "./pages/topology.js";
 import { usagePage } from "./pages/usage.js";
 import { empty } from "./parts/widgets.js";
 import { workloadPage } from "./pages/workload.js";
@@ -25,11 +26,13 @@ const PAGES = {
   "/": overviewPage,
   "/localqueues": localQueuesPage,
   "/workloads": workloadsPage,
+  "/nodes": topologyPage,
   "/usage": usagePage,
   "/cohorts/NAME": (...given) => queuePage("Cohort", ...given),
   "/clusterqueues/NAME": (...given) => queuePage("ClusterQueue", ...given),
   "/localqueues/NAME": (...given) => queuePage("LocalQueue", ...given),
   "/workloads/NAME": workloadPage,
+  "/nodes/NAME": nodePage,
 };
 
 const main = document.querySelector("main");

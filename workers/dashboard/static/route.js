@@ -1,7 +1,9 @@
 // All that a page shows follows from the address, so any view can be linked. It is kept after the `#`, and every
 // request is relative, so the dashboard also works under a proxy's path prefix.
 
-const SECTIONS = { Cohort: "cohorts", ClusterQueue: "clusterqueues", LocalQueue: "localqueues", Workload: "workloads" };
+const SECTIONS = {
+  Cohort: "cohorts", ClusterQueue: "clusterqueues", LocalQueue: "localqueues", Workload: "workloads", Node: "nodes",
+};
 
 export function currentRoute() {
   const [path, ...query] = location.hash.slice(1).split("?");

@@ -88,6 +88,7 @@ function details(workload, now) {
       ["Owner", ownerOf(workload)],
       ["LocalQueue", queue && link(`LocalQueue/${namespace}/${queue}`)],
       ["ClusterQueue", clusterQueue && link(`ClusterQueue/${clusterQueue}`)],
+      ["Place", workload.place && h("a", { href: address("/nodes", { workload: workload.key }) }, workload.place)],
       ["Priority", `${priority ?? "unknown"}${priorityClass ? ` (${priorityClass})` : ""}`],
       ["Stands for", owner],
       ["Executor", workload.executor],
