@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.fold.cohort_trees import top_down
 from tidegate.engine.fold.evolve import restore
+from tidegate.engine.fold.nodes import queues_on
 from tidegate.engine.fold.objects import reconsider_everything, refresh_trees
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.records import Workload
@@ -43,7 +44,7 @@ def fork(
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
         workload.lease_seconds = None
-    needs_nodes = not shares_nodes and (state.nodes.sets or trees is None)  # in a whole copy, a Topology may be applied
+    needs_nodes = not shares_nodes and (trees is None or _may_place(state, objects))
     forked = restore(base, copies, state.nodes.records.values() if needs_nodes else ())
     if shares_nodes:
         forked.nodes = state.nodes
@@ -59,3 +60,8 @@ def _objects_of(state: State, trees: Iterable[Tree]) -> dict[str, QueueObject]:
         *(scope.local_queues for scope in scopes if isinstance(scope, QueueState))
     )
     return {key: found for key, found in state.objects.items() if key in kept or not key.startswith(QUEUE_KEYS)}
+
+
+def _may_place(state: State, objects: dict[str, QueueObject]) -> bool:
+    """Whether the work of any of these queues could be put on nodes."""
+    return any(queue.key in objects for each in state.nodes.sets.values() for queue in queues_on(state, each))

@@ -78,7 +78,8 @@ def _leaves(state: State, node_set: NodeSet) -> list[_Leaf]:
             leaves[path] = _Leaf(
                 path, state.nodes.rooms.get(leaf_name(node_set.name, node_set.levels, path)), [name], False
             )
-    return [leaves[path] for path in sorted(leaves)]
+    # The shorter first, so that rack 9 comes before rack 10.
+    return sorted(leaves.values(), key=lambda leaf: [(len(value), value) for value in leaf.path])
 
 
 def _figures(state: State, leaf: _Leaf, resource: str) -> tuple[int, int]:

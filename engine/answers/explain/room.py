@@ -8,7 +8,7 @@ from tidegate.engine.answers.explain.explanation import Explanation, RoomFit
 from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.protocol.records import NodeRecord
-from tidegate.engine.scheduler.placement.shortfall import shortfall
+from tidegate.engine.scheduler.placement.shortfall import Shortfall, shortfall
 from tidegate.engine.state.nodes.domains import Domain, NodeSet, Place
 from tidegate.engine.state.nodes.gangs import Gang
 from tidegate.engine.state.nodes.index import NodeIndex
@@ -82,7 +82,7 @@ def _report(answer: Explanation, subject: Subject, gang: Gang, *, is_idle: bool,
     nearest = short.nearest if gang.required and short.pods else _roomiest(gang, spread)
     occupants = _occupants(subject, gang, nearest, spread.resource) if nearest and not is_idle else []
     if nearest:
-        _report_nearest(answer, subject, gang, nearest, spread, occupants)
+        answer.add("Nearest", _describe_nearest(subject, short, nearest, spread, occupants))
     ruled_out = {
         _REASONS.get(why, why): sorted(name for leaf in each for name in leaf.nodes) for why, each in barred.items()
     }
@@ -178,17 +178,14 @@ def _occupants(subject: Subject, gang: Gang, domain: Domain, resource: str) -> l
     return amounts.most_common()
 
 
-def _report_nearest(
-    answer: Explanation,
-    subject: Subject,
-    gang: Gang,
-    nearest: Domain,
-    spread: _Spread,
-    occupants: list[tuple[str, int]],
-) -> None:
-    resource, level = spread.resource, words.level(gang.node_set.levels[nearest.depth - 1])
+def _describe_nearest(
+    subject: Subject, short: Shortfall, nearest: Domain, spread: _Spread, occupants: list[tuple[str, int]]
+) -> str:
+    gang, resource = short.gang, spread.resource
+    level = words.level(gang.node_set.levels[nearest.depth - 1])
     free = words.number(resource, spread.by_domain[nearest] if gang.required else spread.by_leaf[nearest])
     name = nearest.path[-1] if level == "node" else "/".join(nearest.path)
     there = [f"{subject.name_of(key)} ({words.number(resource, amount)})" for key, amount in occupants if amount]
+    pods = f", enough for {short.pods:,} of its {gang.count:,} pods" if 0 < short.pods < gang.count else ""
     rest = f"; the rest is held by {words.listed(there, _NAMED)}" if there else ""
-    answer.add("Nearest", f"{level} {name}, with {free} {resource}{' free' * bool(there)}{rest}")
+    return f"{level} {name}, with {free} {resource}{' free' * bool(there)}{pods}{rest}"

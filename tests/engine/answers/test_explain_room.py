@@ -45,7 +45,7 @@ def test_a_lack_of_room_is_told_in_full():
         "Place: 1st of 1 in the line of ClusterQueue a; waiting for 5m",
         "Flavors: gpu has the quota, but no room on its nodes",
         f"Room: {pieces}",
-        f"Nearest: rack b0/r0, with 4 {GPU} free; the rest is held by small-0 (4)",
+        f"Nearest: rack b0/r0, with 4 {GPU} free, enough for 1 of its 2 pods; the rest is held by small-0 (4)",
         "Ruled out: 1 node as cordoned: r1-h2",
         "Ruled out: 1 node as not ready: r2-h2",
         'Ruled out: 1 node by taint "repair:NoSchedule": r0-h2',

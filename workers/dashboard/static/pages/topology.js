@@ -106,7 +106,7 @@ export async function nodePage({ name }, { now }) {
       card("Resources", null, table([
         ["Name", (each) => each.name],
         figure("Allocatable", "allocatable"), figure("Placed", "placed"), figure("Unplaced", "unplaced"), figure("Free", "free"),
-        ["Use", (each) => fillBar(each.placed + each.unplaced, each.allocatable, isOpen), "fill"],
+        ["Use", (each) => fillBar(each.placed + each.unplaced, each.allocatable, isOpen, true), "fill"],
       ], use.resources, (each) => each.name)),
       card("Workloads", null, use.occupants.length ? occupantTable(use.occupants, now) : empty("None is placed on this node.")),
       use.neighbours.length > 0 && card("Here or nearby", h("span.muted", "The Topology has no level for hosts"), occupantTable(use.neighbours, now)),

@@ -19,14 +19,14 @@ function shares([taken, capacity, marked, isOpen]) {
   return [["marked", marked / whole], ["taken", (taken - marked) / whole], [rest, (whole - taken) / whole]];
 }
 
-/** One cell on its side, for a table's row. */
-export function fillBar(taken, capacity, isOpen) {
+/** One cell on its side, for a table's row. With `onlyTaken`, what is free has no colour. */
+export function fillBar(taken, capacity, isOpen, onlyTaken = false) {
   let start = 0;
   const piece = ([part, share]) => {
     start += share;
     return share > 0 && h(`rect.${part}`, { x: `${100 * (start - share)}%`, width: `${100 * share}%`, height: "100%", "data-key": part });
   };
-  return h("svg.bar", { "aria-hidden": "true" }, shares([taken, capacity, 0, isOpen]).map(piece));
+  return h("svg.bar", { "aria-hidden": "true" }, shares([taken, capacity, 0, isOpen]).slice(0, onlyTaken ? -1 : undefined).map(piece));
 }
 
 function cellsPicture({ cells, names }, side, columns, resource) {
