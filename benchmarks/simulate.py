@@ -18,8 +18,9 @@ from typing import Any
 import msgspec
 
 from benchmarks.rig import ADMISSIONS, TIDEGATE, durable_redis, queue, report
+from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import Arrival
-from tidegate.engine.answers.simulation.what_if import Proposal, trace_world
+from tidegate.engine.answers.simulation.what_if import trace_world
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tools.redis_server import RedisServer
 from tools.sample_manifests import kueue_object

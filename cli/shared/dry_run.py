@@ -1,4 +1,4 @@
-"""`--dry-run` for `submit` and `apply`: what would start or be evicted now."""
+"""`--dry-run` for `submit`, `apply` and `delete`: what would start or be evicted now."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from tidegate.engine.answers.dry_run import DryRun
     from tidegate.engine.client.objects.changes import Change
     from tidegate.engine.client.session import Session
-    from tidegate.engine.protocol.commands import Submit
+    from tidegate.engine.protocol.commands import Delete, Submit
 
 _LINES = 20
 
@@ -58,6 +58,18 @@ def preview_changes(session: Session, changes: Sequence[Change], namespace: str,
     _fail_if_rejected(result, sources)
 
 
+def preview_deletions(session: Session, deletions: Sequence[Delete], namespace: str) -> None:
+    from tidegate.engine.client.answers import try_deletions
+
+    result, names = try_deletions(session, deletions), [f"{each.kind.lower()}/{each.name}" for each in deletions]
+    refused = {each.position for each in result.rejected}
+    for position, name in enumerate(names):
+        if position not in refused:
+            echo(f"{name} deleted (dry run)")
+    _print(result, namespace)
+    _fail_if_rejected(result, names)
+
+
 def _fail_if_rejected(result: DryRun, sources: Sequence[str]) -> None:
     if result.rejected:
         raise TidegateError("\n".join(f"{sources[each.position]}: {each.message}" for each in result.rejected[:_LINES]))
@@ -74,9 +86,10 @@ def _print(result: DryRun, namespace: str) -> None:
             echo(f"and {len(effects) - _LINES:,} more {rest}")
 
     say([(each.workload, each.text) for each in result.evicted], "would be evicted")
+    say([(each.workload, each.text) for each in result.moved], "would move")
     say([(each.workload, each.text) for each in result.started], "would start")
     say([(key, "would wait") for key in result.waiting], "would wait")
-    if not (result.evicted or result.started or result.waiting or result.rejected):
+    if not (result.evicted or result.moved or result.started or result.waiting or result.rejected):
         echo("Nothing would start or be evicted now.")
     for explanation in result.explanations:
         click.echo()

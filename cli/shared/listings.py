@@ -32,7 +32,7 @@ def queries_of(
     if selector and any(names for _, names in asked):
         raise click.UsageError("names cannot be given together with -l")
     scope = None if all_namespaces else namespace
-    return [Query(kind, names, scope, parse_selector(selector), limit) for kind, names in asked]
+    return [Query(kind, names, scope, parse_selector(selector), limit, with_use=True) for kind, names in asked]
 
 
 def fetch_all(session: Session, queries: Sequence[Query]) -> list[Listing]:

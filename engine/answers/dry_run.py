@@ -1,4 +1,4 @@
-"""What commands would start or evict now. The core decides on a copy of the state, and nothing is sent."""
+"""What commands would start, move or evict now. The core decides on a copy of the state, and nothing is sent."""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -29,6 +29,14 @@ class ForeseenEviction(Answer):
     text: str
 
 
+class Move(Answer):
+    workload: str
+    host: str
+    """The one that its pods would leave."""
+    pod_sets: tuple[PodSetAssignment, ...]
+    text: str
+
+
 class Rejection(Answer):
     position: int
     """Among the commands."""
@@ -38,6 +46,7 @@ class Rejection(Answer):
 class DryRun(Answer):
     rejected: list[Rejection] = []
     evicted: list[ForeseenEviction] = []
+    moved: list[Move] = []
     started: list[Start] = []
     waiting: list[str] = []
     """The submitted workloads that would not start."""
@@ -53,12 +62,16 @@ def dry_run(real: State, commands: Sequence[tuple[Inbox, AnyCommand]], now: int)
     _settle(state, [], now)
     batch = [_submission(position, *each) for position, each in enumerate(commands)]
     answer, submitted = DryRun(), []
+    places = {key: each.workload.admission for key, each in state.holders.items() if each.place}
     while batch:
         events, batch = _settle(state, batch, now), []
         for event in events:
             _note(answer, event, after_evictions=bool(answer.evicted))
             if isinstance(event.fact, facts.Submitted):
                 submitted.append(event.workload)
+            elif isinstance(event.fact, facts.Moved) and (before := places.get(event.workload)):
+                text = f"would have its pods moved {words.move(event.fact.host, before.pod_sets, event.fact.pod_sets)}"
+                answer.moved.append(Move(event.workload, event.fact.host, event.fact.pod_sets, text))
             elif isinstance(event.fact, facts.Evicted):
                 namespace, name = event.workload.split("/")
                 batch.append(

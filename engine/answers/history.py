@@ -25,6 +25,7 @@ class Attempt(Answer):
     number: int
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
+    """With its place, after any moves."""
     queued_at: int
     reserved_at: int
     admitted_at: int | None = None
@@ -157,6 +158,8 @@ class _Writer:
             case facts.Retried():
                 self._queued_at = at
                 self._end(at, "Failed", fact.exit_code, fact.used)
+            case facts.Moved() if self._attempt:
+                self._attempt.pod_sets = fact.pod_sets
             case facts.Unreserved():
                 self._end(at, "Unreserved")
             case facts.Finished():
@@ -199,6 +202,10 @@ class _Writer:
                 return f"attempt {fact.attempt} in {words.granted(fact)}, running since {timestamp(fact.admitted_at)}"
             case facts.Evicted():
                 return words.why_evicted(self.life.namespace, fact) + _by(fact.cancelled_by)
+            case facts.NodeFailed():
+                return f"node {fact.host} has failed"
+            case facts.Moved() if self._attempt:
+                return f"its pods moved {words.move(fact.host, self._attempt.pod_sets, fact.pod_sets)}"
             case facts.Retried():
                 return f"attempt {fact.attempt} failed{_ending(fact.exit_code, fact.message)}"
             case facts.Finished():

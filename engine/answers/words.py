@@ -97,8 +97,9 @@ def move(host: str, before: Iterable[PodSetAssignment], after: Iterable[PodSetAs
     gained = []
     for old, new in zip(before, after, strict=True):
         if old.topology_assignment and new.topology_assignment:
-            had = set(old.topology_assignment.domains)
-            gained += [each.values[-1] for each in new.topology_assignment.domains if each not in had]
+            had = {each.values: each.count for each in old.topology_assignment.domains}
+            domains = new.topology_assignment.domains
+            gained += [each.values[-1] for each in domains if each.count > had.get(each.values, 0)]
     return f"from {host} to {listed(list(dict.fromkeys(gained)), 4)}"
 
 

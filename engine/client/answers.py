@@ -15,8 +15,9 @@ from tidegate.engine.answers.dry_run import DryRun, dry_run
 from tidegate.engine.answers.explain import Explanation, explain
 from tidegate.engine.answers.history import Life, array_key, history
 from tidegate.engine.answers.past import fold_until, waiting_by_shape
+from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import Arrival
-from tidegate.engine.answers.simulation.what_if import Comparison, Proposal, replay, run_trace
+from tidegate.engine.answers.simulation.what_if import Comparison, replay, run_trace
 from tidegate.engine.client.errors import NotFoundError
 from tidegate.engine.client.objects.changes import Change, parse_in_namespace
 from tidegate.engine.client.reading.lookup import WORKLOAD, not_found
@@ -32,9 +33,9 @@ from tidegate.engine.model.objects.manifests import key_of, object_key
 from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol.arrays import Array
-from tidegate.engine.protocol.commands import AnyCommand, Submit
+from tidegate.engine.protocol.commands import AnyCommand, Delete, Submit
 from tidegate.engine.protocol.executors import Executor
-from tidegate.engine.protocol.records import Inbox, Workload, workload_key
+from tidegate.engine.protocol.records import Inbox, NodeRecord, Workload, workload_key
 from tidegate.engine.protocol.waiting import timestamp
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.replay import History
@@ -98,20 +99,21 @@ def history_of(session: Session, namespace: str, name: str, archive: Path | None
 
 
 def read_change(paths: Sequence[str], config_path: Path | None, namespace: str | None, *, recursive: bool) -> Proposal:
-    objects = []
+    objects, nodes = [], []
     for document in read_documents(paths, recursive=recursive):
         manifest = parse_in_namespace(document, namespace)
         if isinstance(manifest, Job | WorkloadManifest):
-            raise FileError(document.source, "kind", "only queues are changed here; give work with --trace")
+            raise FileError(document.source, "kind", "only queues and nodes are changed here; give work with --trace")
         if isinstance(manifest, Node):
-            raise FileError(document.source, "kind", "a change to Nodes cannot be simulated")
-        objects.append(manifest)
-    return Proposal(objects, load_configuration(config_path) if config_path else None)
+            nodes.append(NodeRecord(manifest))
+        else:
+            objects.append(manifest)
+    return Proposal(objects, load_configuration(config_path) if config_path else None, nodes)
 
 
 def present_queues(session: Session) -> Proposal:
     state = load_present(session).state
-    return Proposal(list(state.objects.values()), state.configuration)
+    return Proposal(list(state.objects.values()), state.configuration, list(state.nodes.records.values()))
 
 
 def simulate_log(
@@ -160,6 +162,10 @@ def try_changes(session: Session, changes: Sequence[Change]) -> tuple[DryRun, li
     sent = sorted((each for each in changes if each.result != "unchanged"), key=lambda each: each.kind in WORK_KINDS)
     result = _try(session, [("submissions" if each.kind in WORK_KINDS else "control", each.command) for each in sent])
     return result, [each.source for each in sent]
+
+
+def try_deletions(session: Session, deletions: Sequence[Delete]) -> DryRun:
+    return _try(session, [("submissions" if each.kind == "Workload" else "control", each) for each in deletions])
 
 
 def _try(session: Session, commands: Sequence[tuple[Inbox, AnyCommand]]) -> DryRun:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
+from tidegate.cli.shared.dry_run import dry_run_option, preview_deletions
 from tidegate.cli.shared.options import (
     files_option,
     optional_namespace_option,
@@ -17,9 +16,6 @@ from tidegate.cli.shared.people import delete_users, user_names
 from tidegate.cli.shared.targets import all_option, kinds_and_names, objects_argument, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
-if TYPE_CHECKING:
-    pass
-
 
 @click.command()
 @objects_argument
@@ -29,6 +25,7 @@ if TYPE_CHECKING:
 @selector_option
 @all_option
 @click.option("--ignore-not-found", is_flag=True, help="Do not fail for what does not exist.")
+@dry_run_option
 def delete(
     resources: tuple[str, ...],
     files: tuple[str, ...],
@@ -37,6 +34,7 @@ def delete(
     selector: str | None,
     everything: bool,
     ignore_not_found: bool,
+    dry_run: bool,
 ) -> None:
     """Delete queues, workloads, users and other objects.
 
@@ -47,9 +45,10 @@ def delete(
       tidegate delete -f queues.yaml
       tidegate delete localqueue team-a -n vision
       tidegate delete workloads --all
+      tidegate delete nodes -l example.com/rack=r1 --dry-run
       tidegate delete user ada
     """
-    from tidegate.engine.client.objects.deletion import delete_objects, queries_for_documents
+    from tidegate.engine.client.objects.deletion import delete_objects, plan_deletions, queries_for_documents
     from tidegate.engine.client.reading.query import Query
     from tidegate.engine.client.reading.selectors import parse_selector
     from tidegate.engine.model.files import read_documents
@@ -59,6 +58,8 @@ def delete(
     if (users := user_names(resources)) is not None:
         if not users or selector or everything:
             raise click.UsageError("give the names of the users")
+        if dry_run:
+            raise click.UsageError("--dry-run is not for users")
         delete_users(users, ignore_not_found=ignore_not_found)
         return
     if files:
@@ -69,5 +70,10 @@ def delete(
             raise click.UsageError("give either names, or -l or --all")
         scope, labels = namespace or DEFAULT_NAMESPACE, parse_selector(selector)
         queries = [Query(kind, each, scope, labels) for kind, names in asked for each in [[n] for n in names] or [[]]]
-    for line in delete_objects(open_session(), queries, ignore_not_found=ignore_not_found):
+    session = open_session()
+    deletions = plan_deletions(session, queries, ignore_not_found=ignore_not_found)
+    if dry_run:
+        preview_deletions(session, deletions, namespace or DEFAULT_NAMESPACE)
+        return
+    for line in delete_objects(session, deletions):
         echo(line)

@@ -50,14 +50,20 @@ def _print_life(life: Life, now: int) -> None:
     echo(f"workload/{life.name}{deleted} in LocalQueue {life.namespace}/{life.queue}, uid {safe_text(life.uid)}\n")
     if life.attempts:
         headers = ["Attempt", "ClusterQueue", "Waited", "Started", "Ran", "Result"]
-        uses = [use_columns(attempt.used, attempt.pod_sets) for attempt in life.attempts]
-        measured = [title for title in uses[0] if any(use[title] for use in uses)]
-        rows = zip(life.attempts, uses, strict=True)
-        print_table([*headers, *measured], ([*_attempt_row(each, now), *map(use.get, measured)] for each, use in rows))
+        extras = list(map(_optional_columns, life.attempts))
+        filled = [title for title in extras[0] if any(each[title] for each in extras)]
+        rows = zip(life.attempts, extras, strict=True)
+        print_table([*headers, *filled], ([*_attempt_row(each, now), *map(extra.get, filled)] for each, extra in rows))
         click.echo()
     print_table(["Time", "Event", "Detail"], ([format_time(each.at), each.type, each.text] for each in life.entries))
     if not life.is_complete:
         echo("Note: it is older than the events that are kept, so earlier attempts may be missing.", err=True)
+
+
+def _optional_columns(attempt: Attempt) -> dict[str, str | None]:
+    from tidegate.engine.answers.words import leaves, listed
+
+    return {"Where": listed(leaves(attempt.pod_sets)), **use_columns(attempt.used, attempt.pod_sets)}
 
 
 def _attempt_row(attempt: Attempt, now: int) -> list[object]:

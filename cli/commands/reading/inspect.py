@@ -19,6 +19,7 @@ from tidegate.cli.shared.listings import (
     say_none_found,
     warn_if_leaderless,
 )
+from tidegate.cli.shared.nodes import node_facts, node_tables
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import safe_text
 from tidegate.cli.shared.targets import open_session
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 _FREE_MAPS = {
     *("Labels", "Annotations", "nodeLabels", "nodeSelector", "matchLabels", "flavors", "resources", "resourceUsage"),
     *("requests", "limits", "overhead", "consumedResources", "min", "max", "default", "defaultRequest", "podFixed"),
+    *("capacity", "free", "mostFree", "stranded"),
 }
 _MOST_WORKLOADS = 1000
 
@@ -52,6 +54,7 @@ def inspect(
     \b
     Examples:
       tidegate inspect clusterqueue shared
+      tidegate inspect node gpu-7
       tidegate inspect workload train-1 -n vision
     """
     queries = queries_of(resources, namespace, all_namespaces, selector, _MOST_WORKLOADS)
@@ -63,11 +66,21 @@ def inspect(
     if output:
         print_objects(objects, queries, output)
     elif objects:
-        click.echo("\n\n".join("\n".join(_lines(_outline(session, found), "")) for found in objects))
+        click.echo("\n\n".join("\n".join(_description(session, found)) for found in objects))
     else:
         say_none_found(queries[0])
     if any(listing.is_cut for listing in listings):
         click.echo(f"Warning: only {_MOST_WORKLOADS} workloads are shown. Narrow with a name, -n or -l.", err=True)
+
+
+def _description(session: Session, found: Json) -> Iterator[str]:
+    if found["kind"] != "Node":
+        yield from _lines(_outline(session, found), "")
+        return
+    metadata = found["metadata"]
+    head = {"Name": metadata["name"], "Kind": "Node", **node_facts(found), "Labels": metadata.get("labels", "<none>")}
+    yield from _lines(head, "")
+    yield from node_tables(found)
 
 
 def _outline(session: Session, found: Json) -> Json:

@@ -1,4 +1,4 @@
-"""`tidegate simulate`: recorded work, or a trace, under changed queues."""
+"""`tidegate simulate`: recorded work, or a trace, under changed queues or nodes."""
 
 from __future__ import annotations
 
@@ -25,13 +25,15 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @recursive_option
 @optional_namespace_option
 @click.option("--config", "config_path", type=_FILE, help="A changed Configuration to try.")
+@click.option("--remove-node", multiple=True, metavar="NAME", help="Try it without this node. May be repeated.")
+@click.option("--remove-nodes", metavar="SELECTOR", help="Try it without the nodes that have these labels.")
 @click.option("--trace", type=_FILE, help="Play these workloads, one JSON object a line, instead of the log.")
 @click.option(
     "--baseline",
     multiple=True,
     type=click.Path(),
     metavar="FILE|DIR",
-    help="With --trace: the queues to compare with, instead of those in Redis. May be repeated.",
+    help="With --trace: the queues and nodes to compare with, instead of those in Redis. May be repeated.",
 )
 @time_option("--since", "Replay from this time, such as 2025-03-01 or 6h.  [default: the oldest event]")
 @time_option("--until", "Replay up to this time.  [default: now]")
@@ -48,6 +50,8 @@ def simulate(
     recursive: bool,
     namespace: str | None,
     config_path: Path | None,
+    remove_node: tuple[str, ...],
+    remove_nodes: str | None,
     trace: Path | None,
     baseline: tuple[str, ...],
     since: int | None,
@@ -56,7 +60,7 @@ def simulate(
     by: str,
     output: str | None,
 ) -> None:
-    """Replay the recorded work under changed queues, and compare.
+    """Replay the recorded work under changed queues or nodes, and compare.
 
     It runs the real policy in virtual time, and writes nothing.
 
@@ -64,10 +68,12 @@ def simulate(
     Examples:
       tidegate simulate -f changed-queues.yaml --since 6h
       tidegate simulate --config fair-sharing.yaml
+      tidegate simulate -f new-rack.yaml --remove-nodes example.com/rack=r1
       tidegate simulate --trace work.jsonl --baseline queues.yaml -f backfill.yaml
     """
     from tidegate.engine.answers.simulation.trace import read_trace
     from tidegate.engine.client import answers
+    from tidegate.engine.client.reading.selectors import parse_selector
 
     check_period(since, until)
     if baseline and not trace:
@@ -75,6 +81,8 @@ def simulate(
     if trace and (since, until, archive) != (None, None, None):
         raise click.UsageError("--since, --until and --archive are for the log, not for --trace")
     change = answers.read_change(files, config_path, namespace, recursive=recursive)
+    selector = parse_selector(remove_nodes) if remove_nodes else None
+    change = change._replace(removed_nodes=remove_node, removed_by_label=selector)
     if trace:
         collect_less_garbage()
         arrivals = read_trace(trace)

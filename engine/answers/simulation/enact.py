@@ -8,9 +8,10 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import lifecycle, reports, submissions
+from tidegate.engine.handlers import lifecycle, nodes, reports, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import (
     Finish,
@@ -22,6 +23,7 @@ from tidegate.engine.protocol.commands import (
     SetCheck,
     Start,
     Submit,
+    Unhealthy,
 )
 from tidegate.engine.protocol.records import Record, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
@@ -61,6 +63,8 @@ def enact_change(decision: Decision, fact: Record) -> None:
     ):
         return
     if isinstance(fact, facts.ArrayClosed) and not decision.state.base.arrays[fact.uid].is_open:
+        return
+    if isinstance(fact, facts.NodeDeleted | facts.NodeOccupied) and fact.name not in decision.state.nodes.records:
         return
     if not isinstance(fact, Tick):
         decision.emit(fact)
@@ -121,6 +125,11 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
             _report(decision, workload, fact)
 
 
+def _is_sound(node: Node | None) -> bool:
+    """A node that failed in the log need not have in the simulation."""
+    return node is not None and node.is_ready and not node.spec.taints
+
+
 def _report(decision: Decision, workload: Workload, fact: Record) -> None:
     name = workload.name
     match fact:
@@ -152,6 +161,8 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
         case facts.Adopted() if workload.state == "Pending":
             decision.emit(replace(fact, attempt=max(fact.attempt, workload.attempt + 1)), workload.key)
             decision.state.agenda.review[workload.key] = None
+        case facts.NodeFailed() if not _is_sound(decision.state.nodes.node_of(fact.host)):
+            nodes.unhealthy(decision, workload, Unhealthy(name=name, attempt=workload.attempt, host=fact.host))
         case Cancellation():
             submissions.cancel(decision, workload)
         case Edit():

@@ -22,6 +22,9 @@ from tidegate.engine.state.state import State
 _SHARED_INPUTS = (
     facts.Applied,
     facts.Deleted,
+    facts.NodeApplied,
+    facts.NodeDeleted,
+    facts.NodeOccupied,
     facts.ClusterAttached,
     facts.ClusterDetached,
     facts.Configured,
@@ -129,7 +132,7 @@ class Recording:
                 self._note_eviction(track, event, fact)
             case facts.Released() | facts.Unreserved():
                 self._note_stop(track, event)
-            case facts.Claimed() | facts.Unclaimed():
+            case facts.Claimed() | facts.Unclaimed() | facts.Moved():
                 self._has_decided = True
             case facts.ReadinessChanged() | facts.Reclaimed() | facts.Started() | facts.Resumed() if (
                 run and track.admitted_at
@@ -149,7 +152,13 @@ class Recording:
                 self._keep(track, event, fact)
                 self._end_run(track, event.at, None)
                 track.is_finished = True
-            case facts.Activated() | facts.Joined() | facts.Reclaimed() | facts.Deactivated(cause=""):
+            case (
+                facts.NodeFailed()
+                | facts.Activated()
+                | facts.Joined()
+                | facts.Reclaimed()
+                | facts.Deactivated(cause="")
+            ):
                 self._keep(track, event, fact)
 
     def _take_quota(self, track: _Track, event: Event) -> None:
@@ -170,7 +179,7 @@ class Recording:
             self._keep(track, event, Cancellation())
         if fact.reason == "WorkerStopped" and track.run:
             track.run.after_admission += (self._input(event, fact, track.admitted_at),)
-        self._has_decided |= fact.reason == "Preempted"
+        self._has_decided |= fact.reason in ("Preempted", "NodeFailures")
 
     def _note_stop(self, track: _Track, event: Event) -> None:
         if track.run and track.admitted_at:

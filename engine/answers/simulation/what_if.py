@@ -1,25 +1,23 @@
-"""`simulate`: the same work under changed queues, beside what happened or would happen without the change."""
+"""`simulate`: the same work under changed queues or nodes, beside what happened or would happen without the change."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
-from typing import Literal, NamedTuple
-
-from msgspec.structs import replace
+from typing import Literal
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import Answer, fork
 from tidegate.engine.answers.simulation.enact import Arriving
 from tidegate.engine.answers.simulation.measures import Outcome, Tally
 from tidegate.engine.answers.simulation.other_core import in_another_process
+from tidegate.engine.answers.simulation.proposal import Proposal, subject_of
 from tidegate.engine.answers.simulation.recording import Recording
 from tidegate.engine.answers.simulation.script import Input, Script
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.world import World
-from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.config.configuration import Configuration
-from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
+from tidegate.engine.model.objects.manifests import key_of
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Record, workload_key
@@ -30,23 +28,6 @@ TRACE_START_MS = 1_704_067_200_000
 
 _TIMER_SLACK_MS = 250
 _LONG_TRACE = 5000
-
-
-class Proposal(NamedTuple):
-    objects: Sequence[QueueObject] = ()
-    configuration: Configuration | None = None
-
-    def against(self, objects: Mapping[str, QueueObject], configuration: Configuration) -> "Proposal":
-        """Without the parts that would change nothing."""
-        changed = [new for new in self.objects if _essence(new) != _essence(objects.get(key_of(new)))]
-        return Proposal(changed, None if self.configuration == configuration else self.configuration)
-
-    def names(self) -> list[str]:
-        return [*dict.fromkeys(map(key_of, self.objects)), *(["Configuration"] if self.configuration else [])]
-
-    def as_facts(self) -> list[Record]:
-        configured = [facts.Configured(self.configuration)] if self.configuration else []
-        return [*configured, *map(facts.Applied, self.objects)]
 
 
 class Comparison(Answer):
@@ -71,6 +52,8 @@ def replay(start: State, events: Iterable[Event], change: Proposal, until: int) 
     since = start.base.at or (first.at if first else until)
     recording, happened = Recording(start), Tally(start, since)
     objects, configuration = dict(start.objects), start.configuration
+    nodes = {name: record.node for name, record in start.nodes.records.items()}
+    gone = set[str]()
     for event in chain([first] if first else [], events):
         if event.at > until:
             break
@@ -81,12 +64,18 @@ def replay(start: State, events: Iterable[Event], change: Proposal, until: int) 
         if isinstance(event.fact, facts.Applied):
             objects[key_of(event.fact.object)] = event.fact.object
         elif isinstance(event.fact, facts.Deleted):
-            objects.pop(_subject(event.fact), None)
+            objects.pop(subject_of(event.fact), None)
         elif isinstance(event.fact, facts.Configured):
             configuration = event.fact.configuration
+        elif isinstance(event.fact, facts.NodeApplied):
+            nodes[event.fact.node.metadata.name] = event.fact.node
+            gone.discard(event.fact.node.metadata.name)
+        elif isinstance(event.fact, facts.NodeDeleted):
+            gone.add(event.fact.name)
     unfinished = recording.close(until)
 
-    change = change.against(objects, configuration)
+    last_nodes = {name: node for name, node in nodes.items() if name not in gone}
+    change = change.removing_from(nodes).against(objects, configuration, last_nodes)
     world = _world_of(start, recording, change, since)
     simulated = _play(world, until)
     count = sum(not each.outcome for each in start.workloads.values())
@@ -104,7 +93,9 @@ def run_trace(
 
     `in_parallel` lets a long trace use `multiprocessing`, which the calling program must be fit for.
     """
-    change = change.against({key_of(each): each for each in queues.objects}, queues.configuration or Configuration())
+    objects = {key_of(each): each for each in queues.objects}
+    nodes = {each.node.metadata.name: each.node for each in queues.nodes}
+    change = change.removing_from(nodes).against(objects, queues.configuration or Configuration(), nodes)
     baseline = partial(_play_trace, queues.as_facts(), arrivals)
     is_worth_a_process = in_parallel and change.names() and len(arrivals) >= _LONG_TRACE
     with in_another_process(baseline) if is_worth_a_process else nullcontext(baseline) as await_baseline:
@@ -126,9 +117,9 @@ def _world_of(start: State, recording: Recording, change: Proposal, since: int) 
         world.plan(Input(since, 0, 0, fact))
     for key, inherited in recording.inherited.items():
         world.take_over(state.workloads[key], inherited)
-    overridden = set(change.names())
+    overridden = set(change.subjects())
     for given, script in recording.inputs:
-        if script or _subject(given.fact) not in overridden:
+        if script or subject_of(given.fact) not in overridden:
             world.plan(given, script)
     return world
 
@@ -154,22 +145,3 @@ def _play(world: World, until: int | None) -> Tally:
 
 def _order(tally: Tally) -> list[tuple[str, int]]:
     return [each[1:] for each in tally.admissions]
-
-
-def _subject(fact: Record) -> str:
-    if isinstance(fact, facts.Applied):
-        return key_of(fact.object)
-    if isinstance(fact, facts.Deleted):
-        return object_key(fact.kind, fact.namespace, fact.name)
-    return "Configuration" if isinstance(fact, facts.Configured) else ""
-
-
-def _essence(found: QueueObject | None) -> QueueObject | None:
-    """Without what a cluster and its tools add."""
-    if found is None:
-        return None
-    metadata = found.metadata
-    ours = {name: value for name, value in metadata.annotations.items() if name.startswith("tidegate/")}
-    labels = metadata.labels if found.kind == "Namespace" else {}
-    bare = ObjectMeta(name=metadata.name, namespace=metadata.namespace, labels=labels, annotations=ours)
-    return replace(found, metadata=bare)

@@ -28,14 +28,18 @@ def queries_for_documents(documents: Sequence[Document], namespace: str | None) 
     return queries
 
 
-def delete_objects(session: Session, queries: Sequence[Query], *, ignore_not_found: bool) -> Iterator[str]:
-    """Yields a line for each object, saying what became of it. Raises at the end if some were refused."""
+def plan_deletions(session: Session, queries: Sequence[Query], *, ignore_not_found: bool) -> list[Delete]:
     commands: list[Delete] = []
     for query in queries:
         with contextlib.suppress(*[NotFoundError] * ignore_not_found):
             found = query.fetch(session).objects
             # The waiting ones first, or the quota that the running ones free would start them.
             commands += map(_command, sorted(found, key=lambda each: "admission" in each.get("status", ())))
+    return commands
+
+
+def delete_objects(session: Session, commands: Sequence[Delete]) -> Iterator[str]:
+    """Yields a line for each object, saying what became of it. Raises at the end if some were refused."""
     workloads = [command for command in commands if command.kind == "Workload"]
     others = [command for command in commands if command.kind != "Workload"]
     refusals: list[str] = []

@@ -33,6 +33,8 @@ class Query(NamedTuple):
     with_loans: bool = False
     """Whether queues and cohorts say what they lend. Only for display: a cluster would refuse the extra field."""
     owner: OwnerFilter | None = None
+    with_use: bool = False
+    """Whether nodes and topologies say how they are used."""
 
     def fetch(self, session: Session, if_long: Notice | None = None) -> Listing:
         """Raises if a name that was given is missing."""
@@ -44,7 +46,7 @@ class Query(NamedTuple):
             from tidegate.engine.client.reading.loans import add_loans  # The fold takes a while to import.
 
             add_loans(session, objects)
-        elif objects and self.kind.kind in ("Node", "Topology"):
+        elif objects and self.kind.kind in ("Node", "Topology") and self.with_use:
             from tidegate.engine.client.reading.node_use import add_node_use, add_topology_use
 
             if self.kind.kind == "Node":

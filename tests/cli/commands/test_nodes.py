@@ -62,3 +62,33 @@ def test_what_get_prints_can_be_applied(stack):
 
 def test_get_topologies_shows_the_largest_pieces(stack):
     assert cells(stack.cli("get", "topologies"))[1] == ["racks", "gpu", "6", f"12/24 {GPU}", "block=12 rack=4 node=4"]
+
+
+def test_inspect_shows_a_nodes_figures_and_occupants(stack):
+    lines = cells(stack.cli("inspect", "node", "r0-h0"))
+    assert ["Part of:", "gpu/b0/r0"] in lines
+    assert ["cpu", "32", "0", "0.5", "31.5"] in lines
+    assert [line[:4] + line[5:] for line in cells(stack.cli("inspect", "node", "ws1"))[-2:]] == [
+        ["default", f"{who}-fit", who, "Admitted", "1", f"{GPU}=1"] for who in ("ada", "bo")
+    ]
+    assert [f"{GPU}:", "12"] in cells(stack.cli("inspect", "topology", "racks"))
+
+
+def test_history_shows_where_an_attempt_ran(stack):
+    header, attempt = cells(stack.cli("history", "small-1"))[2:4]
+    assert (header[-1], attempt[-1]) == ("WHERE", "r1-h0")
+
+
+def test_nodes_are_added_and_removed_on_trial(stack):
+    tail = stack.store.log.tail()
+    assert stack.cli("delete", "node", "r0-h0", "--dry-run").splitlines()[:2] == [
+        "node/r0-h0 deleted (dry run)",
+        "workload/small-0 would be evicted: node r0-h0 has failed, "
+        "and its pods have no other place beside the rest (NodeFailures)",
+    ]
+    assert "big would start" in stack.cli("apply", "--dry-run", "-f", "-", stdin=as_file(host(1, 2)))
+    assert "Changed: nothing.\n" in (unchanged := stack.cli("simulate")) and "in the same order" in unchanged
+    options = "-f", "-", "--remove-nodes", "example.com/rack=r2", "-o", "json"
+    changed = json.loads(stack.cli("simulate", *options, stdin=as_file(host(1, 2))))
+    assert changed["changed"] == ["Node/r1-h2", "Node/r2-h0 (removed)", "Node/r2-h1 (removed)"]
+    assert stack.store.log.tail() == tail

@@ -9,7 +9,8 @@ from tests.support.instance import facts_of
 from tests.support.story import DAY, MINUTE, Story, queue
 from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain
-from tidegate.engine.answers.simulation.what_if import Proposal, replay
+from tidegate.engine.answers.simulation.proposal import Proposal
+from tidegate.engine.answers.simulation.what_if import replay
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.encoding import read_state, state_chunks
 

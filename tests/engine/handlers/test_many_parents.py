@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.story import SECOND, START, Story, queue
 from tidegate.engine.answers.explain import explain
-from tidegate.engine.answers.simulation.what_if import Proposal, replay
+from tidegate.engine.answers.simulation.proposal import Proposal
+from tidegate.engine.answers.simulation.what_if import replay
 from tidegate.engine.state.state import State
 
 

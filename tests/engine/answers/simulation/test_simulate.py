@@ -8,8 +8,9 @@ import pytest
 from tests.support.paths import ROOT
 from tests.support.random_story import random_steps
 from tests.support.story import HOUR, MINUTE, SECOND, Story, manifest, queue
+from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import read_trace
-from tidegate.engine.answers.simulation.what_if import Proposal, replay, run_trace
+from tidegate.engine.answers.simulation.what_if import replay, run_trace
 from tidegate.engine.client.answers import read_change
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.model.config.configuration import parse_configuration
