@@ -67,6 +67,7 @@ def get(
     \b
     Kinds: workloads (wl), localqueues (lq), clusterqueues (cq), cohorts (co),
     resourceflavors (rf), workloadpriorityclasses (wpc), admissionchecks (ac),
+    nodes (no), topologies,
     namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses, arrays, users.
 
     \b
@@ -77,6 +78,7 @@ def get(
       tidegate get arrays                     # a row of counts for each
       tidegate get wl -l team=vision --watch
       tidegate get cq shared -o yaml
+      tidegate get nodes                      # what is used of each, and by whom
       tidegate get wl -o wide --at 10m        # as they were ten minutes ago
     """
     if (names := user_names(resources)) is not None:

@@ -132,9 +132,11 @@ def _refuse_mixtures(command: bool, files: bool, executor: Executor | None, task
         f"--executor {executor} needs a Job, given with -f": traits.runs_pods and not files,
         "--env, --workdir, --output FILE, --pool and --grace go with a command": task and not command,
         "a command runs once: for copies, use --array instead of --count": command and "count" in given,
+        "give --require-topology or --prefer-topology, not both": given.keys()
+        >= {"require_topology", "prefer_topology"},
         "--lease is for work that you run yourself": "lease_seconds" in given and not traits.run_by_submitter,
-        "a manifest gives its own requests, count and node selector": files
-        and given.keys() & {"requests", "count", "node_selector"},
+        "a manifest gives its own requests, count, node selector and topology": files
+        and given.keys() & {"requests", "count", "node_selector", "require_topology", "prefer_topology"},
     }
     if problem := next((text for text, applies in problems.items() if applies), None):
         raise click.UsageError(problem)

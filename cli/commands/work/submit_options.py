@@ -85,6 +85,8 @@ def workload_options(command: F) -> F:
         _pairs_option("--label", "labels", help="A label."),
         _pairs_option("--annotation", "annotations", help="An annotation."),
         _pairs_option("--node-selector", help="Use only flavors that agree with this node label."),
+        click.option("--require-topology", metavar="LEVEL", help="Keep all its pods in one domain of this node label."),
+        click.option("--prefer-topology", metavar="LEVEL", help="The same if possible, and else as close as they fit."),
         _duration_option("--max-time", "max_execution_seconds", help="Stop it after running so long, such as 2h."),
         click.option("--time", callback=_slurm_time, metavar="DURATION", help="The same, such as 01:30:00."),
         _duration_option("--lease", "lease_seconds", help="Fail external work that is not renewed this often."),

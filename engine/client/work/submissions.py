@@ -35,6 +35,7 @@ WORK_KINDS = ("Job", "Workload")
 # Kubernetes' alphabet for generated names, which cannot spell a word.
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"
 _NAME_SUFFIX_LENGTH = 8
+_TOPOLOGY_FIELDS = {"require_topology": "required", "prefer_topology": "preferred"}
 _ANNOTATION_OF = {"after": AFTER, "after_any": AFTER_ANY, "retries": RETRIES}
 
 
@@ -51,6 +52,8 @@ class SubmitOptions(TypedDict, total=False):
     labels: Mapping[str, str]
     annotations: Mapping[str, str]
     node_selector: Mapping[str, str]
+    require_topology: str
+    prefer_topology: str
     max_execution_seconds: int
     lease_seconds: int
     after: Sequence[str]
@@ -122,6 +125,8 @@ def _with_options(base: Submit, options: Mapping[str, Any]) -> Submit:
     if unknown := options.keys() - SubmitOptions.__annotations__.keys():
         raise TypeError(f"unknown option {', '.join(sorted(unknown))}")
     given = {name: value for name, value in options.items() if name not in _ANNOTATION_OF}
+    if levels := {field: level for option, field in _TOPOLOGY_FIELDS.items() if (level := given.pop(option, None))}:
+        given["topology_request"] = levels
     given["labels"] = {**base.labels, **options.get("labels", {})}
     given["annotations"] = {**base.annotations, **options.get("annotations", {})}
     for option, annotation in _ANNOTATION_OF.items():

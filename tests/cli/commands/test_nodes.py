@@ -92,3 +92,15 @@ def test_nodes_are_added_and_removed_on_trial(stack):
     changed = json.loads(stack.cli("simulate", *options, stdin=as_file(host(1, 2))))
     assert changed["changed"] == ["Node/r1-h2", "Node/r2-h0 (removed)", "Node/r2-h1 (removed)"]
     assert stack.store.log.tail() == tail
+
+
+def test_submit_asks_for_a_topology(stack):
+    def preview(*options, **settings):
+        return run_cli(
+            stack.redis_url, "submit", "--dry-run", "-q", "a", "--gpu", "4", "--count", "2", *options, **settings
+        )
+
+    assert "at most 4 in one rack; 8 are needed" in preview("--require-topology", "example.com/rack").stdout
+    assert "on r0-h1 and r1-h1" in preview("--prefer-topology", "example.com/rack").stdout
+    assert "has no level rack, only example.com/block, example.com/rack" in preview("--require-topology", "rack").stdout
+    assert "topologyRequest.required" in preview("--require-topology", "a rack", check=False).stderr

@@ -8,12 +8,13 @@ import pytest
 from tests.support.story import flavor, queue
 from tidegate.engine.answers.simulation import what_if
 from tidegate.engine.answers.simulation.other_core import in_another_process
+from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.model.objects.manifests import parse_manifest
 
 
 def change(*manifests):
-    return what_if.Proposal([parse_manifest(each) for each in manifests])
+    return Proposal([parse_manifest(each) for each in manifests])
 
 
 def test_the_comparison_is_that_of_one_process(monkeypatch):
