@@ -37,6 +37,8 @@ class GroupDemand(NamedTuple):
     def usage_on(self, option: FlavorOption, count: int, earlier: Usage) -> Usage:
         """What so many pods take of the flavor, together with what earlier pod sets take of it."""
         name = option.name
+        if not self.for_leader:
+            return {(name, each): x * count + earlier.get((name, each), 0) for each, x in self.per_pod.items()}
         return {(name, each): x + earlier.get((name, each), 0) for each, x in self.amounts(count).items()}
 
 

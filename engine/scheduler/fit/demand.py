@@ -60,8 +60,9 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
     limit_ranges = state.limit_ranges(workload.namespace)
     covered = {resource for group in queue.groups for resource in group.resources}
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
-    pod_sets, objections = [], []
+    pod_sets, objections, is_placed = [], [], bool(state.nodes.sets)
     for pod_set in workload.pod_sets:
+        is_placed = is_placed or bool(pod_set.topology_request and pod_set.topology_request.asks_for_placement)
         pod, conflict = created_pod(state, pod_set)
         per_pod = per_pod_amounts(state, workload.namespace, pod_set)
         if "pods" in covered:
@@ -79,8 +80,7 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
-    requests = (pod_set.topology_request for pod_set in workload.pod_sets if pod_set.topology_request)
-    if is_placed := bool(state.nodes.sets) or any(request.asks_for_placement for request in requests):
+    if is_placed:
         pod_sets = with_gangs(state, workload, queue, pod_sets)
         is_placed = any(pod_set.is_placed for pod_set in pod_sets)
     first_choice = first_choice_of(pod_sets) if state.shortcuts and not (objections or is_placed) else None

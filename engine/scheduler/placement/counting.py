@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 from tidegate.engine.state.nodes.domains import Domain, FreeSpace, PerPod
@@ -78,8 +79,12 @@ class Counts:
                 yield from self.hopeful(depth, pods, child)
 
     def tightest_leaves(self) -> Iterator[Count]:
-        """For a gang with no leader or slices: of each domain's leaves that hold it, the tightest."""
-        for parent in self.hopeful(self.leaf_depth - 1, self.needed):
+        """For a gang with no leader or slices: the tightest leaf that holds it in each domain that could win."""
+        seen: set[Hashable] = set()
+        for parent in sorted(self.hopeful(self.leaf_depth - 1, self.needed), key=attrgetter("path")):
+            if (pattern := self._pattern(parent)) in seen:
+                continue  # ties go to the earlier path
+            seen.add(pattern)
             if found := self._open_children(parent, self.gang.per_pod, self.needed):
                 least = min(found.values())
                 path, leaf = min([(leaf.path, leaf) for leaf, pods in found.items() if pods == least])
@@ -120,10 +125,13 @@ class Counts:
             slices = pods // self.slice_size if domain.depth == self.slice_depth else pods
         return Count(slices, pods, domain.path, domain, beside)
 
+    def _pattern(self, parent: Domain) -> Hashable:
+        """Equal for domains whose leaves hold the same numbers of pods, so that only one of them is counted."""
+        is_plain = self.gang.shortcuts and parent.parent and not self.gang.within and self._allows_all(parent)
+        return self._space.pattern(parent) if is_plain else parent
+
     def _sum_leaves(self, domain: Domain) -> tuple[int, int]:
-        gang = self.gang
-        is_plain = gang.shortcuts and domain.parent and not gang.within and self._allows_all(domain)
-        pattern = self._space.pattern(domain) if is_plain else domain
+        gang, pattern = self.gang, self._pattern(domain)
         sums = self._alike.get(pattern)
         if sums is None:
             each = self._open_children(domain, gang.per_pod).values()

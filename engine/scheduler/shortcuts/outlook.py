@@ -171,7 +171,9 @@ class Outlook:
     def _work_out(self, queue: QueueState, priority: int, pairs: tuple[Pair, ...], gap: HoldGap | None) -> _Limits:
         """A limit that is shorter than a need leaves its last amounts, the room and the run time, open."""
         is_timed = bool(pairs) and pairs[-1] == RUN_TIME
-        quota = tuple([pair for pair in (pairs[:-1] if is_timed else pairs) if not is_room(pair)])
+        quota = pairs[:-1] if is_timed else pairs
+        if quota and is_room(quota[-1]):
+            quota = tuple([pair for pair in quota if not is_room(pair)])
         free, by_preempting = self._reach.limits(queue, priority, quota)
         if by_preempting and self._state.nodes.sets:
             return _Limits([free, *by_preempting], None)  # with quota free it may still preempt, for a place
