@@ -1,11 +1,10 @@
 """An array that limits how many of its members run at once."""
 
 import random
-import sys
 
 import pytest
 
-from tests.engine.handlers.test_arrays import after, delete, from_snapshot, member, named, refusal
+from tests.engine.handlers.test_arrays import after, cost_of_end, delete, from_snapshot, member, named, refusal
 from tests.support.story import MINUTE, Story, queue
 from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain
@@ -113,16 +112,10 @@ def test_the_limit_is_kept_and_used_whatever_happens(seed):
 
 def test_a_members_end_costs_the_same_however_many_wait_for_a_turn():
     def cost(size):
-        story, steps = Story(*queue("a", 4)), []
+        story = Story(*queue("a", 4))
         story.send(*limited("fit", size, 2))
         story.finish("fit-0")
-        before = len(story.events)
-        sys.setprofile(lambda *_: steps.append(None))
-        try:
-            story.finish("fit-1")
-        finally:
-            sys.setprofile(None)
-        return len(steps), [event.type for event in story.events[before:]]
+        return cost_of_end(story, "fit-1")
 
     (few, events), (many, same_events) = cost(6), cost(1000)
     assert events == same_events == ["Finished", "Unthrottled", "Admitted"]

@@ -49,6 +49,17 @@ def from_snapshot(story):
     story.state = saved
 
 
+def cost_of_end(story, name):
+    """In calls and returns, with the events that follow."""
+    steps, before = [], len(story.events)
+    sys.setprofile(lambda *_: steps.append(None))
+    try:
+        story.finish(name)
+    finally:
+        sys.setprofile(None)
+    return len(steps), [event.type for event in story.events[before:]]
+
+
 @pytest.fixture
 def story():
     return Story(*queue("a", 4), configuration={"tidegate": {"retention": {"finishedWorkloads": "1m"}}})
@@ -173,17 +184,11 @@ def test_emptied_arrays_are_bounded_in_number():
 
 def test_a_members_end_costs_the_same_however_large_its_array_and_however_many_wait():
     def cost(size):
-        story, steps = Story(*queue("a", 1)), []
+        story = Story(*queue("a", 1))
         story.send(*members("first", size), *members("second", size, **after("first", "after-any")))
         assert len(story["second-0"].after) == 1
         story.finish("first-0")
-        before = len(story.events)
-        sys.setprofile(lambda *_: steps.append(None))
-        try:
-            story.finish("first-1")
-        finally:
-            sys.setprofile(None)
-        return len(steps), [event.type for event in story.events[before:]]
+        return cost_of_end(story, "first-1")
 
     (few, events), (many, same_events) = cost(5), cost(500)
     assert events == same_events == ["Finished", "Admitted"]

@@ -136,6 +136,7 @@ class Auditor:
         if life.holding is None:
             others = [each.holding for each in self.lives.values() if each.holding]
             self.require(self._tree.fits(queue, usage, others), f"{life.key} was given quota over a limit")
+            self._check_array_limit(life)
             self.require(admission["attempt"] == life.attempt + 1, f"{life.key} skipped or repeated an attempt")
             self.require(not life.outcome, f"{life.key} was given quota after it had finished")
             self.require(self._tree.scopes[queue]["stopPolicy"] == "None", f"{life.key} got into a stopped queue")
@@ -151,6 +152,11 @@ class Auditor:
             self.require(outcome == "Succeeded" or (outcome and parent.get("anyOutcome")), f"{life.key} did not wait")
         life.attempt, life.holding, life.eviction = admission["attempt"], holding, ""
         life.admitted_at, life.has_claim = 0 if kind == "Reserved" else at, False
+
+    def _check_array_limit(self, life):
+        if limit := (array := life.spec.get("array", {})).get("maxRunning"):
+            holders = [each.spec.get("array", {}).get("uid") for each in self.lives.values() if each.holding]
+            self.require(holders.count(array["uid"]) < limit, f"{life.key} was given quota over its array's limit")
 
     def _outcome_of(self, namespace, parent):
         if not (uid := parent.get("array")):

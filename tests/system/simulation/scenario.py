@@ -133,7 +133,13 @@ class Users:
         size = self._random.randint(1, 3)
         *members, follower = (self._workload(first + index) for index in range(size + 1))
         for index, member in enumerate(members):
-            member["array"] = {"name": "array", "uid": "the-array", "size": size, "index": index}
+            member["array"] = {
+                "name": "array",
+                "uid": "the-array",
+                "size": size,
+                "index": index,
+                "maxRunning": size - 1,
+            }
             member["name"] = f"array-{index}"
         follower["name"] = "follower"
         for each in (*members, follower):
