@@ -31,10 +31,10 @@ def is_current(workload: Workload, report: Report) -> bool:
 
 
 def check_reporter(workload: Workload, report: object, inbox: Inbox) -> None:
-    """Only its adapter knows that work has stopped. On anyone else's word, its quota would be free while it runs."""
-    frees_quota = isinstance(report, Finish | Release | Requeue | Reclaim)
-    if frees_quota and inbox != "control" and not EXECUTORS[workload.executor].run_by_submitter:
-        raise InvalidError("op", f"{workload.executor} runs {workload.name}, and reports its end; use cancel")
+    """Only its worker knows that a command has stopped. On anyone else's word, its quota would be free as it runs."""
+    is_on_a_worker = workload.holds_quota and workload.started_at
+    if inbox != "control" and is_on_a_worker and isinstance(report, Finish | Release | Requeue | Reclaim):
+        raise InvalidError("op", f"a worker is running {workload.name}, and reports its end; use cancel")
 
 
 def finish(decision: Decision, workload: Workload, report: Finish) -> None:

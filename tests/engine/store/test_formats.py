@@ -36,7 +36,7 @@ def test_an_admitter_carries_on(one_instance, folder, name, load):
     assert verify(instance.store).differences == []
 
     instance.elect(Admitter(instance.store, Replica(instance.store).catch_up().configuration))
-    instance.finish("early-running", inbox="control")
+    instance.finish("early-running")
     changed = {"early-running": "Finished", "early-child": "Admitted", "victim": "Pending", "preemptor": "Admitted"}
     assert instance.states() == STORED | changed
     assert instance.store.views.payload(instance.store.views.workload("default/late-running").payload)
