@@ -61,9 +61,7 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
         check_pending_limit(state, spec)
     payload = b"" if command.payload is None else msgspec.json.encode(command.payload)
     if payload:
-        # Every user can read the digest, so a secret of the login's keeps them from testing guesses against it.
-        salt = source.login.password_hash.encode() if source.login else b""
-        spec.payload, spec.payload_bytes = payload_reference(spec.login, digest(salt + payload)), len(payload)
+        spec.payload, spec.payload_bytes = payload_reference(spec.login, digest(source.salt + payload)), len(payload)
     if (limit := namespace_limit(state)) and not isinstance(command, Adopt):
         make_room(decision, limit, spec, None)
         if spec.after and not spec.owner:  # A parent may have been among those that made room.

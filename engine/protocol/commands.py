@@ -51,6 +51,8 @@ class InboxEntry(NamedTuple):
     """False while Redis is too full for new workloads."""
     login: Login | None = None
     """Whose own inbox it came in on."""
+    salt: bytes = b""
+    """A secret for its payload's digest, which every user can read and could otherwise test guesses against."""
 
     def sender(self, claimed_user: str) -> str:
         return self.login.name if self.login else user_label(claimed_user, is_proven=False)

@@ -66,6 +66,7 @@ class Writer:
         self.cursors: dict[Inbox, str] = {inbox: head.get(inbox, START) for inbox in INBOXES}
         self._last_batch_id: str = head.get("commit", "")
         self._term = secrets.token_hex(8)
+        self._salt = secrets.token_bytes(16)
         self._commits = 0
         self._encoded: _Commit | None = None
         self._clock_offset_ms = int(head.get("clock_offset", 0))
@@ -124,7 +125,8 @@ class Writer:
         pages = {}
         for position, end, entries in found:
             inbox = inboxes[position]
-            pages[inbox] = Page(_entries(inbox, self._logins.get(inbox) or logins.get(inbox), entries), end.decode())
+            login = self._logins.get(inbox) or logins.get(inbox)
+            pages[inbox] = Page(_entries(inbox, login, self._salt, entries), end.decode())
         redis_ms = int(seconds) * 1000 + int(microseconds) // 1000
         return Intake(
             self.arrivals.in_order(pages, count), redis_ms, {inbox: each.end for inbox, each in pages.items()}
@@ -201,10 +203,11 @@ def _accepted(reply: list[Any]) -> list[Any]:
     return reply[1:]
 
 
-def _entries(inbox: Inbox, login: Login | None, page: list[Any]) -> list[InboxEntry]:
+def _entries(inbox: Inbox, login: Login | None, shared_salt: bytes, page: list[Any]) -> list[InboxEntry]:
     """In place of data that is over the limit, the script gives its size."""
+    salt = login.password_hash.encode() if login else shared_salt
     return [
-        InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), data, "", True, login)
+        InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), data, "", True, login, salt)
         if isinstance(data, bytes)
         else InboxEntry(inbox, entry_id.decode(), op.decode(errors="replace"), b"", too_large(data), login=login)
         for entry_id, op, data in zip(page[::3], page[1::3], page[2::3], strict=True)

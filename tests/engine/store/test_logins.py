@@ -3,6 +3,7 @@
 import json
 import time
 
+import msgspec
 import pytest
 import redis
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from tests.support.instance import Instance
 from tests.support.redis_fixtures import PROGRAMS
 from tests.support.story import queue
 from tidegate.engine.protocol.commands import Finish
+from tidegate.engine.protocol.submit_forms import digest
 from tidegate.engine.protocol.task import run_id
 from tidegate.engine.store.admin.backup import back_up, restore
 from tidegate.engine.store.admin.verify import verify
@@ -282,3 +284,12 @@ def test_a_name_that_is_taken_or_odd_is_refused(lab, name):
 def test_an_open_redis_gets_no_logins(one_instance):
     with pytest.raises(StoreError, match="requirepass"):
         one_instance.store.logins.create("ada", "user", 1)
+
+
+def test_a_guess_cannot_be_tested_against_a_payloads_digest(lab):
+    for name, sender in (("of-root", lab), ("of-root-too", lab), ("of-ada", lab.ada), ("of-bob", lab.bob)):
+        sender.add("submit", TASK | {"name": name, "queue": "a"})
+    lab.settle()
+    assert workload(lab, "of-root").payload == workload(lab, "of-root-too").payload
+    digests = {workload(lab, name).payload.rpartition("/")[2] for name in ("of-root", "of-ada", "of-bob")}
+    assert len(digests | {digest(msgspec.json.encode(TASK["payload"]))}) == 4
