@@ -55,8 +55,8 @@ _PARTS = {
 }
 """The type of each field that is looked into. A Workload's own types are strict already."""
 
-# Kubernetes 1.35 added these.
-_NEWER = {"PodSpec": ("workloadRef",)}
+# Kubernetes 1.35 to 1.37 added these. Admission reads none of them.
+_NEWER = {"JobSpec": ("scheduling",), "PodSpec": ("evictionResponders", "schedulingGroup", "workloadRef")}
 
 
 def check_known_fields(data: object, type_name: str, path: str = "") -> None:

@@ -83,3 +83,11 @@ def test_an_unknown_field_in_a_workloads_pod():
     pod_set = {"template": {"spec": {"containers": [{"resource": {}}]}}}
     told = refusal(manifest("Workload", "x", spec={"queueName": "a", "podSets": [pod_set]}))
     assert told == "spec.podSets[0].template.spec.containers[0].resource: unknown field; did you mean resources?"
+
+
+def test_the_fields_of_later_kubernetes_releases_pass():
+    story, job = Story(*queue("a", 64)), copy.deepcopy(JOB)
+    job["spec"]["scheduling"] = {}
+    job["spec"]["template"]["spec"]["schedulingGroup"] = {"podGroupName": "x"}
+    story.send(("submit", job))
+    assert [each.state for each in story.state.workloads.values()] == ["Admitted"]
