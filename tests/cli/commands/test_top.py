@@ -60,7 +60,7 @@ def test_without_a_cluster_it_says_so_and_shows_the_rest(team, tmp_path):
     team.stack.redis.client.xadd("{tidegate}:control", {"op": "submit", "data": json.dumps(submit)})
     eventually(lambda: team.states() == {"job": "Admitted"})
     result = team.cli("top", "--kubeconfig", tmp_path / "missing")
-    assert "what pods use is not shown: no cluster found" in result.stderr
+    assert f"what pods use is not shown: the kubeconfig {tmp_path / 'missing'} does not exist" in result.stderr
     assert rows(result)[1][-4:] == ["2", "1", "-", "-"]
 
 
