@@ -37,6 +37,7 @@ services:
        --maxmemory, 1gb, --maxmemory-policy, noeviction]
     restart: unless-stopped
     ports: ["127.0.0.1:${TIDEGATE_COMPOSE_REDIS_PORT:-6379}:6379"]
+    networks: [default, work]
     volumes: ["redis:/data", "secrets:/secrets:ro"]
     depends_on:
       credentials:
@@ -63,6 +64,8 @@ services:
   worker:
     <<: *tidegate
     command: [worker, --allow-commands, --no-shared-files, --concurrency, "5"]
+    # Its commands cannot reach the metrics, Prometheus or Grafana, which ask for no password.
+    networks: [work]
     # Its commands get SIGTERM and their grace period, and then queue again.
     stop_signal: SIGHUP
     stop_grace_period: 1m
@@ -99,6 +102,9 @@ services:
       - ./deploy/compose/grafana-dashboards.yaml:/etc/grafana/provisioning/dashboards/tidegate.yaml:ro
       - ./deploy/monitoring/grafana-dashboard.json:/etc/grafana/dashboards/tidegate.json:ro
     depends_on: [prometheus]
+
+networks:
+  work:
 
 volumes:
   prometheus:

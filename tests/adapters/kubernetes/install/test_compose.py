@@ -76,6 +76,12 @@ def test_ports_are_on_loopback_images_are_pinned_and_mounts_exist(services):
             assert volume["type"] != "bind" or not volume.get("read_only") or Path(volume["source"]).exists(), name
 
 
+def test_commands_share_a_network_only_with_redis(services):
+    networks = {name: set(service.get("networks", ())) for name, service in services.items()}
+    assert {name for name in services if networks[name] & networks["worker"]} == {"worker", "redis"}
+    assert all(networks[name] & networks["redis"] for name in ("admitter", "rq-adapter", "dashboard"))
+
+
 def test_redis_is_durable_and_the_admitter_has_a_standby(services):
     redis = services["redis"]
     assert "--appendonly yes --appendfsync always" in " ".join(redis["command"])
