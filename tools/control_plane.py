@@ -1,6 +1,7 @@
 """A real Kubernetes control plane on loopback: etcd, kube-apiserver and, if asked for, kube-controller-manager.
 
-There is no scheduler and no kubelet. Pods are created but never run, so a caller ends one by patching its status.
+kube-scheduler runs inside `with plane.scheduler()`. There is no kubelet.
+Pods are created but never run, so a caller ends one by patching its status.
 """
 
 import contextlib
@@ -81,6 +82,11 @@ class ControlPlane:
         self.api_server.kill()
         self.api_server.start()
         self._wait_for_api_server()
+
+    def scheduler(self) -> Process:
+        """Use it as a context manager. It binds pods to the Node objects that the caller creates."""
+        flags = [f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+        return Process([binary("kube-scheduler"), *flags], self.folder / "kube-scheduler.log")
 
     def kubeconfig_for(self, user: str, token: str | None = None, token_file: Path | None = None) -> Path:
         """Writes a kubeconfig for one of `users`, or for anyone whose token is given, such as a ServiceAccount."""
@@ -174,7 +180,7 @@ class ControlPlane:
             "service-account-key-file": key,
             "service-account-signing-key-file": key,
             "service-cluster-ip-range": "127.1.0.0/24",  # so that even a Service is dialled on loopback
-            "disable-admission-plugins": "ServiceAccount",
+            "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",  # nothing would untaint a new Node
             # The aggregation layer.
             "requestheader-client-ca-file": self.folder / "front-proxy.crt",
             "requestheader-allowed-names": "front-proxy",

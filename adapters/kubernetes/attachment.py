@@ -14,6 +14,7 @@ from tidegate.engine.errors import TidegateError
 from tidegate.engine.handlers.clusters import refuse_another_cluster
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Delete, Detach
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.store import Store
@@ -29,7 +30,7 @@ class Belongings(NamedTuple):
     """What the instance has from its cluster."""
 
     clusters: list[str]
-    objects: list[QueueObject]
+    objects: list[QueueObject | Node]
     workloads: list[Workload]
 
 
@@ -57,7 +58,8 @@ def belongings(session: Session) -> Belongings:
             each for each in views.scan_workloads() if each.executor == "kubernetes" and each.state != "Finished"
         )
         workloads = {each.key: each for each in unfinished if each.owner or names.JOB_UID in each.annotations}
-        objects = [each for each in views.objects().values() if each.metadata.uid]
+        known: list[QueueObject | Node] = [*views.objects().values(), *(each.node for each in views.nodes().values())]
+        objects = [each for each in known if each.metadata.uid]
         return Belongings(list(views.clusters()), objects, list(workloads.values()))
 
     return session.call(read)

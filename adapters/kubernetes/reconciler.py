@@ -26,10 +26,11 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.informer import Handler, Informer
-from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, TOPOLOGIES, Json, dig, key_of
 from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT, Alarms, WorkQueue
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, QueueObjects, command_for, object_key
 from tidegate.adapters.kubernetes.mirror.workloads import Mirror
+from tidegate.adapters.kubernetes.placement.component import Placement
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
@@ -68,7 +69,7 @@ class Reconciler:
         self._sweep: list[str] = []
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
-        self._is_known = False
+        self._needs_full_pass = self._is_known = False
         self._planned: dict[str, tuple[GenericJob | None, Plan, str]] = {}
         self._refusals: dict[str, tuple[str, str]] = {}  # The state for which a write was refused, and why.
         self._skipped: set[str] = set()
@@ -81,6 +82,7 @@ class Reconciler:
         self._planner = Planner(
             cluster, scope, Deferred(cluster, store), self._edits, leftovers, Countersigner(cluster, store)
         )
+        self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._announcer = Announcer(cluster, self._writes)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
@@ -97,7 +99,7 @@ class Reconciler:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
                     loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
-                    for job in (*loops, *(queue.run() for queue in queues)):
+                    for job in (self._placement.run(), *loops, *(queue.run() for queue in queues)):
                         tasks.create_task(job)
         except* WrongClusterError as errors:
             raise errors.exceptions[0] from None
@@ -107,6 +109,7 @@ class Reconciler:
         cluster = self._cluster
         handlers: list[tuple[Informer, Handler]] = [
             *((cluster.informer(resource), self._on_queue_object) for resource in SOURCES.values()),
+            *((cluster.informer(each), self._placement.on_object) for each in (RESOURCE_FLAVORS, TOPOLOGIES)),
             (cluster.namespaces, self._on_namespace),
             (cluster.workloads, self._on_workload),
         ]
@@ -131,6 +134,10 @@ class Reconciler:
     def _ask_for_resync(self) -> None:
         self._must_resync = True
         self._woken.set()
+
+    def _ask_for_full_pass(self) -> None:
+        self._needs_full_pass = True
+        self._ask_for_resync()
 
     def _on_queue_object(self, old: Json | None, new: Json | None) -> None:
         if command := command_for(old, new):
@@ -166,6 +173,7 @@ class Reconciler:
                     await self._resync()
                 await self._send_object_commands()
                 await self._reconcile_batch(self._next_batch())
+                await self._outbox.send(self._placement.changes())
             except (RedisError, _LogLostError) as error:
                 log.debug("starting again after %r", error)
                 self._must_resync, self._has_resynced = True, False
@@ -225,16 +233,19 @@ class Reconciler:
             self._has_resynced = False
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
             await self._attach(cluster_uid)
+            await self._placement.wait_until_listed()
         self._object_commands = []
         applies, deletes = await self._queues.differences()
         await self._outbox.send(applies)
-        if is_attached and self._has_resynced:
+        if is_attached and self._has_resynced and not self._needs_full_pass:
             self._sweep = list(self._observer.keys().union(await asyncio.to_thread(views.holders, self.executor)))
         else:
             recorded = await asyncio.to_thread(self._recorded_keys)
-            keys = self._in_order(self._observer.keys() | recorded)
+            self._needs_full_pass = False
+            keys = self._in_order(self._observer.keys().union(recorded, self._placement.begin_full_pass()))
             for start in range(0, len(keys), _BATCH):
                 await self._reconcile_batch(keys[start : start + _BATCH])
+        await self._outbox.send(await self._placement.differences(is_admitting=is_attached))
         await self._outbox.send(deletes)
         if not is_attached:
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
@@ -294,13 +305,14 @@ class Reconciler:
             # commands, do not: they are sent with the batch, and the write should not get ahead of them.
             if key in self._planned and not commands:
                 await asyncio.sleep(0)
-        await self._outbox.send(commands)
+        await self._outbox.send(self._placement.changes() + commands)
 
     def _step(self, observed: Observation) -> list[AnyCommand]:
         key, state = observed.key, observed.record.state if observed.record else ""
         refused_in, refusal = self._refusals.get(key, ("", ""))
         is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
         plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
+        self._placement.add_to(plan, observed)
         record, job = observed.record, observed.job
         if plan.write:
             self._planned[key] = job, plan, state

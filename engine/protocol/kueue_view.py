@@ -8,6 +8,7 @@ import msgspec
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import amount_of, format_amount
 from tidegate.engine.model.objects.workloads import PRIORITY_GROUPS
+from tidegate.engine.protocol.compact_assignments import compact
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Check, Eviction, Owner, PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
@@ -71,6 +72,7 @@ def workload_status(workload: Workload, waiting: Waiting | None = None, *, pods_
         {
             "conditions": conditions,
             "admission": workload.admission and _admission(workload.admission),
+            "unhealthyNodes": [{"name": host} for host in workload.unhealthy_nodes],
             "admissionChecks": [_check(check) for check in workload.checks],
             "resourceRequests": None if workload.admission else [_requests(each) for each in workload.pod_sets],
             "reclaimablePods": [{"name": name, "count": count} for name, count in (workload.reclaimable or {}).items()],
@@ -110,7 +112,9 @@ def _pod_set(pod_set: PodSet) -> Json:
     container = {"name": "main", "resources": {"requests": pod_set.requests}}
     pod = msgspec.json.decode(msgspec.json.encode(pod_set.pod)) if pod_set.pod else {}
     template = {"spec": {"containers": [container], **pod}}
-    return _present({"name": pod_set.name, "count": pod_set.count, "minCount": pod_set.min_count, "template": template})
+    topology = msgspec.json.decode(msgspec.json.encode(pod_set.topology_request))
+    sizes = {"count": pod_set.count, "minCount": pod_set.min_count}
+    return _present({"name": pod_set.name, **sizes, "template": template, "topologyRequest": topology})
 
 
 def _requests(pod_set: PodSet) -> Json:
@@ -123,6 +127,7 @@ def _requests(pod_set: PodSet) -> Json:
 def _admission(admission: Admission) -> Json:
     assignments = [
         _present({"name": each.name, "count": each.count, "flavors": each.flavors, "resourceUsage": each.usage})
+        | ({"topologyAssignment": compact(each.topology_assignment)} if each.topology_assignment else {})
         for each in admission.pod_sets
     ]
     return {"clusterQueue": admission.cluster_queue, "podSetAssignments": assignments}

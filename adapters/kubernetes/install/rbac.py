@@ -52,12 +52,14 @@ def metrics_rbac(namespace: str) -> list[Json]:
 
 def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule(GROUP, " ".join(kind.plural for kind in KUEUE_KINDS), _READ)
-    yield _rule(GROUP, "admissionchecks clusterqueues resourceflavors", "patch")  # for their finalizer
+    yield _rule(GROUP, "admissionchecks clusterqueues resourceflavors topologies", "patch")  # for their finalizer
     yield _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch update")
     yield _rule(GROUP, "workloads", "create update patch delete")
     yield _rule("", "limitranges namespaces", _READ)
     yield _rule("", "events", "create")
     yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
+    yield _rule("", "pods", "patch")  # to send a gated pod to its node
+    yield _rule("", "nodes", "list watch")
     yield _rule("", "pods/status", "patch")  # to end a deleted pod whose node is lost
     yield _rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
@@ -109,7 +111,7 @@ def batch_roles() -> list[Json]:
 
 def _user_roles() -> Iterator[tuple[str, str, list[str], list[str]]]:
     """The API group and kind, then the roles that include its editor role, then those that include its viewer role."""
-    for kind in ("clusterqueue", "cohort", "resourceflavor"):
+    for kind in ("clusterqueue", "cohort", "resourceflavor", "topology"):
         yield GROUP, kind, [_ADMIN], _CLUSTER_ADMINS
     for kind in ("localqueue", "workload"):
         yield GROUP, kind, [_ADMIN], _EVERYONE
@@ -119,8 +121,9 @@ def _user_roles() -> Iterator[tuple[str, str, list[str], list[str]]]:
 
 
 def _member_role(group: str, kind: str, role: str, verbs: str, included_in: list[str]) -> Json:
-    status = [] if kind in ("cohort", "resourceflavor") else [_rule(group, f"{kind}s/status", "get")]
-    member = _cluster_role(f"kueue-{kind}-{role}-role", rules=[_rule(group, f"{kind}s", verbs), *status])
+    plural = "topologies" if kind == "topology" else f"{kind}s"
+    status = [] if kind in ("cohort", "resourceflavor", "topology") else [_rule(group, f"{plural}/status", "get")]
+    member = _cluster_role(f"kueue-{kind}-{role}-role", rules=[_rule(group, plural, verbs), *status])
     member["metadata"]["labels"] |= {f"rbac.{GROUP}/role": f"{kind}-{role}"} | dict.fromkeys(included_in, "true")
     return member
 

@@ -26,7 +26,9 @@ from tidegate.engine.store.store import Store
 Note = TypeVar("Note", bound=StartNote)
 
 # The record cannot vouch for an undo, so it may touch only what a start changes.
-_CHANGED_BY_A_START = re.compile(r"/spec/(parallelism|completions|(.+/)?(metadata|nodeSelector|tolerations)(/.*)?)")
+_CHANGED_BY_A_START = re.compile(
+    r"/spec/(parallelism|completions|(.+/)?(metadata|nodeSelector|tolerations|schedulingGates)(/.*)?)"
+)
 
 
 class Countersigner:
@@ -66,7 +68,7 @@ class Countersigner:
         note = _borne_out(claim, record)
         if note is None and not pod.running and claim.admission.attempt <= record.attempt:
             note = replace(claim, stopped=True)  # It only ties a Pod of an earlier attempt to its group.
-        return self._signing(PODS, pod.obj, note) if note else None
+        return self._signing(PODS, pod.obj, replace(note, places="")) if note else None
 
     def _signing(self, resource: Resource, obj: Json, note: StartNote) -> Write:
         annotations = {names.ADMISSION: note.encode(self._cluster.signer)}
@@ -94,4 +96,4 @@ def _borne_out(claim: Note, record: Workload) -> Note | None:
     if record.admission is None or not claim.is_for(record.admission) or claim.admission.attempt > record.attempt:
         return None
     admission = replace(record.admission, attempt=claim.admission.attempt)
-    return replace(claim, admission=admission, admitted_at=record.admitted_at)
+    return replace(claim.under(admission), admitted_at=record.admitted_at)

@@ -239,7 +239,9 @@ def _adoption(job: GenericJob, fields: Json, note: StartNote) -> Plan:
         if len(value) <= _MAX_ADOPTED_ANNOTATION and not key.startswith(names.PREFIX)
     }
     annotations[names.PODS_DIGEST] = note.pods_digest or fields["annotations"][names.PODS_DIGEST]
-    started: Json = {"annotations": annotations, "admission": note.admission, "admitted_at": note.admitted_at or None}
+    if (admission := note.whole_admission()) is None:
+        return _stop(job, "NotAdmitted", "The record of where its pods belong has been lost")
+    started: Json = {"annotations": annotations, "admission": admission, "admitted_at": note.admitted_at or None}
     try:
         adopt = Adopt(**fields | started)
         check_submit(decode(encode_command(adopt), Adopt))
@@ -341,6 +343,8 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
         write = job.start(record)
     except StartError as error:
         return Plan([failed_to_start(record, str(error))], notice=Notice("FailedToStart", str(error), "Warning"))
+    if write is None and (noting := job.note_places(record.admission)):
+        return Plan(write=noting)
     if write is None and (warning := job.warning()):
         return Plan(notice=Notice(*warning, "Warning"))
     message = f"Admitted by ClusterQueue {record.admission.cluster_queue}"

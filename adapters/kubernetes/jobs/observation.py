@@ -14,9 +14,10 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.model.objects.pods import Toleration
-from tidegate.engine.protocol.records import Admission, PodSetAssignment, Record, Workload
+from tidegate.engine.protocol.compact_assignments import read_assignment
+from tidegate.engine.protocol.records import Admission, PodSetAssignment, Record, TopologyAssignment, Workload
 
 
 class Mirrored(Record):
@@ -138,7 +139,7 @@ class Observer:
         assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
         admission = Admission(0, shown["clusterQueue"], assignments)
         note = StartNote(job.metadata.uid, admission, time_ms(admitted["lastTransitionTime"]))
-        job.inherit(note, pod_sets)
+        job.inherit(note.under(admission), pod_sets)
         return not is_own_status
 
     def _assignment(self, shown: Json, counts: dict[str, int]) -> PodSetAssignment:
@@ -152,4 +153,12 @@ class Observer:
             {resource: str(amount) for resource, amount in shown.get("resourceUsage", {}).items()},
             {key: value for spec in specs for key, value in spec.get("nodeLabels", {}).items()},
             tuple(convert(each, Toleration) for spec in specs for each in spec.get("tolerations", ())),
+            _place_in(shown),
         )
+
+
+def _place_in(shown: Json) -> TopologyAssignment | None:
+    """Without one that can be read, its pods take room as any others do."""
+    with contextlib.suppress(InvalidError):
+        return read_assignment(shown["topologyAssignment"]) if shown.get("topologyAssignment") else None
+    return None

@@ -4,14 +4,14 @@ A queued Job replaces a pod only once it has ended. So we say that it has, when 
 """
 
 import time
-from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
-from tidegate.adapters.kubernetes.kinds.writes import together
+from tidegate.adapters.kubernetes.kinds.writes import failing, together
 from tidegate.adapters.kubernetes.kube.api import Api
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.adapters.kubernetes.kube.started_pods import StartedPod, StartedPods
 
 
@@ -23,11 +23,10 @@ def end_overdue_pods(pods: StartedPods, observed: Observation, plan: Plan) -> No
     deleted = [pod for pod in pods.deleted(observed.key) if pod.controller and pod.controller.kind == JOBS.kind]
     waits_s = [(pod.grace_ends_at or now) - now for pod in deleted]
     overdue = (pod for pod, wait_s in zip(deleted, waits_s, strict=True) if wait_s <= 0)
-    plan.write = together(partial(_mark_failed, job.cluster.api, pod) for pod in overdue)
-    plan.again_in_s = min((each for each in (*waits_s, plan.again_in_s or 0) if each > 0), default=plan.again_in_s)
+    plan.write = together(_failure(job.cluster.api, pod) for pod in overdue)
+    plan.look_again_in(waits_s)
 
 
-async def _mark_failed(api: Api, pod: StartedPod) -> None:
-    """With its version, so that a kubelet's report of success is not overwritten."""
+def _failure(api: Api, pod: StartedPod) -> Write:
     metadata = {"namespace": pod.namespace, "name": pod.name, "resourceVersion": pod.version}
-    await api.patch(PODS, {"metadata": metadata}, {"metadata": metadata, "status": {"phase": "Failed"}}, "status")
+    return failing(api, metadata, "it was deleted, and its grace period is over")

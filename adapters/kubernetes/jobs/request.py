@@ -11,10 +11,11 @@ import msgspec
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
+from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.basics.errors import convert, convert_without_nulls
+from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.quantity import parse_quantity, to_amount
 from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
 from tidegate.engine.model.objects.topology_requests import TopologyRequest
@@ -41,7 +42,8 @@ class Request:
         pod_sets = job.pod_sets()
         if pod_sets is None:
             return None
-        return cls(job, tuple(_pod_set(job, each) for each in pod_sets), job.gates, job.max_execution_seconds)
+        asked = tuple(_pod_set(job, *each) for each in zip(pod_sets, requests_of(pod_sets), strict=True))
+        return cls(job, asked, job.gates, job.max_execution_seconds)
 
     @cached_property
     def digest(self) -> str:
@@ -145,23 +147,14 @@ def _keys_to_copy(job: GenericJob) -> tuple[set[str], set[str]]:
     return label_keys, {each.source_annotation_key for each in custom}
 
 
-def _pod_set(job: GenericJob, pod_set: Json) -> PodSetRequest:
+def _pod_set(job: GenericJob, pod_set: Json, topology: TopologyRequest | None) -> PodSetRequest:
+    """The engine has no use for the labels of ranks alone."""
     pod = convert_without_nulls(dig(pod_set, "template", "spec", default={}), PodSpec)
     return PodSetRequest(
         name=pod_set.get("name", "main"),
         count=pod_set.get("count", 1),
         min_count=pod_set.get("minCount"),
         template=PodTemplate(spec=pod),
-        unsupported=_unsupported(job, pod_set),
+        unsupported="MultiKueue" if dig(job.obj, "spec", "managedBy") == labels.MULTIKUEUE else "",
+        topology_request=topology if topology and topology.asks_for_placement else None,
     )
-
-
-def _unsupported(job: GenericJob, pod_set: Json) -> str:
-    """The engine itself sees what the pods' spec asks for."""
-    annotations = dig(pod_set, "template", "metadata", "annotations", default={})
-    topology = convert(pod_set.get("topologyRequest", {}), TopologyRequest)
-    if topology.asks_for_placement or any(key in annotations for key in labels.TOPOLOGY_ANNOTATIONS):
-        return "topology-aware scheduling"
-    if dig(job.obj, "spec", "managedBy") == labels.MULTIKUEUE:
-        return "MultiKueue"
-    return ""

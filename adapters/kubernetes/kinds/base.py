@@ -21,7 +21,7 @@ from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.workloads import admission_gates, max_execution_seconds
 from tidegate.engine.protocol.kueue_view import owner_reference
-from tidegate.engine.protocol.records import Owner, Workload
+from tidegate.engine.protocol.records import Admission, Owner, Workload
 
 Write = Callable[[], Awaitable[object]]
 
@@ -102,6 +102,10 @@ class GenericJob(ABC):
     def evict(self, workload: Workload, reason: str, message: str) -> Write | None:
         """Like `stop`, for an admission whose quota is given back once no write is left."""
         return self.stop(reason, message)
+
+    def note_places(self, admission: Admission) -> Write | None:
+        """Brings the places in its note up to date, as they change when a node is replaced."""
+        return None
 
     def finalize(self) -> Write | None:
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""

@@ -12,6 +12,7 @@ from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
+from tidegate.adapters.kubernetes.kinds.described.kubeflow import KubeflowJob
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster, RayJob
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
@@ -55,7 +56,7 @@ INTEGRATIONS: dict[str, Integration] = {
         STATEFUL_SETS, stateful_set_finder, review_stateful_set, reviewed_subresources=("scale",), queued_as_pods=True
     ),
     "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet),
-    **{name: _built_in(name) for name in BUILT_IN if name.startswith("kubeflow.org/")},
+    **{name: _built_in(name, KubeflowJob) for name in BUILT_IN if name.startswith("kubeflow.org/")},
     "ray.io/raycluster": _built_in("ray.io/raycluster", RayCluster),
     "ray.io/rayjob": _built_in("ray.io/rayjob", RayJob)._replace(
         permissions=JOB_PERMISSIONS | {"/status": "patch"}, other_permissions={RAY_CLUSTERS: "delete"}

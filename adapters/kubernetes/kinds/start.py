@@ -1,11 +1,15 @@
 """What starting a job adds to its pods, and the note on the job that records the start."""
 
+import base64
 import contextlib
 import re
+import zlib
 from typing import Any, Self
 
 import msgspec
+from msgspec.structs import replace
 
+from tidegate.adapters.kubernetes.kinds.topology import mark_as_placed, set_topology_gate
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
@@ -14,9 +18,10 @@ from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.names import is_label
 from tidegate.engine.model.objects.pods import Toleration
-from tidegate.engine.protocol.records import Admission, Record, Workload
+from tidegate.engine.protocol.records import Admission, Record, TopologyAssignment, Workload
 
 _MAX_LABEL_VALUE = 63
+_MAX_PLACES_BYTES = 200 * 1024  # An object's annotations may have 256 KiB in all.
 _SIGNED_NOTE = re.compile(r'\{"signature":"([0-9a-f]+)",(.*)', re.DOTALL)
 
 
@@ -35,6 +40,24 @@ class StartNote(Record):
     """The changes that take the start back."""
     pods_digest: str = ""
     """What was given quota, so that a job which has grown since is not adopted as it is."""
+    places: str = ""
+    """The domains of its placed pod sets, compressed. `admission` has only their levels."""
+
+    def under(self, admission: Admission) -> Self:
+        """The same note for this admission. Places that are too large for an annotation are left out."""
+        places = {each.name: each.topology_assignment for each in admission.pod_sets if each.topology_assignment}
+        if not places:
+            return replace(self, admission=admission, places="")
+        packed = base64.b64encode(zlib.compress(msgspec.json.encode(places))).decode()
+        bare = _with_places(admission, {name: replace(place, domains=()) for name, place in places.items()})
+        return replace(self, admission=bare, places=packed if len(packed) <= _MAX_PLACES_BYTES else "")
+
+    def whole_admission(self) -> Admission | None:
+        """With its places, or None if it had some and the note lacks them."""
+        if not self.places:
+            return None if is_placed(self.admission) else self.admission
+        text = zlib.decompress(base64.b64decode(self.places))
+        return _with_places(self.admission, msgspec.json.decode(text, type=dict[str, TopologyAssignment]))
 
     def encode(self, signer: Signer) -> str:
         """JSON whose first field is the signature of the text that follows."""
@@ -59,6 +82,15 @@ class StartNote(Record):
     def is_for(self, admission: Admission) -> bool:
         """Whether pods started under this note are right for `admission` too, whatever its number."""
         return _assignments(self.admission) == _assignments(admission)
+
+
+def is_placed(admission: Admission) -> bool:
+    return any(each.topology_assignment for each in admission.pod_sets)
+
+
+def _with_places(admission: Admission, places: dict[str, TopologyAssignment]) -> Admission:
+    pod_sets = tuple(replace(each, topology_assignment=places.get(each.name)) for each in admission.pod_sets)
+    return replace(admission, pod_sets=pod_sets)
 
 
 def _assignments(admission: Admission) -> object:
@@ -91,6 +123,9 @@ def apply_admission(template: Json, pod_set: str, workload: Workload) -> None:
         _merge(template, "metadata", "annotations", update.annotations)
         _merge(template, "spec", "nodeSelector", update.node_selector)
         _tolerate(template, update.tolerations)
+    if assignment.topology_assignment:
+        mark_as_placed(template)
+    set_topology_gate(template, present=assignment.topology_assignment is not None)
     pod_labels = child(template, "metadata", "labels")
     pod_labels[labels.POD_SET] = pod_set
     if len(workload.queue) <= _MAX_LABEL_VALUE:

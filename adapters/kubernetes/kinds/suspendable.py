@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, created_for
+from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -15,7 +16,7 @@ from tidegate.adapters.kubernetes.kube.patches import changes_between, child, co
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.started_pods import StartedPod
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.records import Workload, workload_key
+from tidegate.engine.protocol.records import Admission, Workload, workload_key
 
 _RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 
@@ -99,7 +100,17 @@ class SuspendableJob(GenericJob):
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
-        return self.rewrite(self._switched(started, suspend=False, note=note))
+        return self.rewrite(self._switched(started, suspend=False, note=note.under(workload.admission)))
+
+    def note_places(self, admission: Admission) -> Write | None:
+        if self.note is None or not self.running:
+            return None
+        note = self.note.under(replace(admission, attempt=self.note.admission.attempt))
+        return (
+            None
+            if note.places == self.note.places
+            else self.annotate(names.ADMISSION, note.encode(self.cluster.signer))
+        )
 
     def stop(self, reason: str, message: str) -> Write | None:
         if self.running:
@@ -146,6 +157,7 @@ class SuspendableJob(GenericJob):
             entries = dig(template, part, field, default={})
             for key in entries.keys() - dig(asked, part, field, default={}).keys() - self.controller_labels:
                 del entries[key]
+        set_topology_gate(template, present=False)
         template["spec"].pop("tolerations", None)
         if tolerations := dig(asked, "spec", "tolerations"):
             template["spec"]["tolerations"] = tolerations

@@ -1,19 +1,25 @@
 """Writes to the objects that a job has made."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import Write
-from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
 
 _WRITES_AT_ONCE = 16
 
 
 def deletion(cluster: Cluster, resource: Resource, namespace: str, name: str, uid: str) -> Write:
     return partial(cluster.api.delete, resource, {"metadata": {"namespace": namespace, "name": name, "uid": uid}})
+
+
+def failing(api: Api, metadata: Mapping[str, str], message: str) -> Write:
+    """Marks a pod as Failed. `metadata` has its version, so that a kubelet's report of success is not overwritten."""
+    patch = {"metadata": dict(metadata), "status": {"phase": "Failed", "message": message}}
+    return partial(api.patch, PODS, patch, patch, "status")
 
 
 def together(writes: Iterable[Write]) -> Write | None:

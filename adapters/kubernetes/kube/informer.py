@@ -35,6 +35,7 @@ class Informer:
 
     Handlers get `(old, new)`: None stands for an object that did not exist or no longer does, so a name that is used
     again is a deletion and then a creation. An `optional` kind whose CRD is not installed counts as empty until it is.
+    `trim` gives what is kept of an object, which must include its name, namespace, uid and version.
     """
 
     def __init__(
@@ -47,6 +48,7 @@ class Informer:
         field_selector: str = "",
         metadata_only: bool = False,
         optional: bool = False,
+        trim: Callable[[Json], Json] | None = None,
         watch_s: int = 60,
     ) -> None:
         self.resource = resource
@@ -57,6 +59,7 @@ class Informer:
         self._selectors = {"labelSelector": label_selector, "fieldSelector": field_selector}
         self._metadata_only = metadata_only
         self._optional = optional
+        self._trim = trim
         self._watch_s = watch_s
         self._entries: dict[str, _Entry] = {}
         self._failures = 0
@@ -154,8 +157,15 @@ class Informer:
         key, metadata = key_of(obj), obj["metadata"]
         if key in self._entries and self._entries[key].uid != metadata["uid"]:
             self._forget(key)
-        metadata.pop("managedFields", None)
-        obj["apiVersion"], obj["kind"] = self.resource.api_version, self.resource.kind
+        if self._trim:
+            try:
+                obj = self._trim(obj)
+            except Exception:  # One malformed object must not stop the watch.
+                log.exception("cannot read %s %s", self.resource.kind, key)
+                return
+        else:
+            metadata.pop("managedFields", None)
+            obj["apiVersion"], obj["kind"] = self.resource.api_version, self.resource.kind
         old = self.get(key)
         self._entries[key] = _Entry(_version_of(obj), metadata["uid"], msgspec.json.encode(obj))
         self._notify(old, obj)

@@ -14,7 +14,7 @@ from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import Owner, workload_key
 
-_NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
+NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 # Another kind than PODS, whose informer has whole Pods and another selector.
 _POD_METADATA = PODS._replace(kind="PartialObjectMetadata")
@@ -40,7 +40,7 @@ class StartedPods:
         """Called with the key of a workload when one of its pods is deleted or ends."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
         informer = cluster.informer(
-            _POD_METADATA, label_selector=labels.POD_SET, field_selector=_NOT_ENDED, metadata_only=True
+            _POD_METADATA, label_selector=labels.POD_SET, field_selector=NOT_ENDED, metadata_only=True
         )
         informer.handlers.append(self._on_pod)
 

@@ -5,6 +5,7 @@ import msgspec
 from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
 from tidegate.adapters.kubernetes.jobs.observation import Mirrored, Observation
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
@@ -60,6 +61,8 @@ def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
 def _pod_sets(job: GenericJob) -> list[Json]:
     try:
         pod_sets = [copy_of(each) for each in job.pod_sets() or ()]
+        for pod_set, request in zip(pod_sets, requests_of(pod_sets), strict=True):
+            pod_set |= {"topologyRequest": msgspec.json.decode(msgspec.json.encode(request))} if request else {}
     except InvalidError:  # It has just changed, and its record is about to be dropped.
         return []
     for template in (each["template"] for each in pod_sets):
@@ -117,7 +120,15 @@ def must_unreserve_first(stored: Json, wanted: Json, status: Json) -> bool:
     """The API server refuses some changes to a Workload that holds quota, and the mirror may have skipped a state."""
     admission = dig(stored, "status", "admission")
     changes_spec = any(stored["spec"].get(name) != wanted["spec"].get(name) for name in _FIXED_WHILE_RESERVED)
-    return admission is not None and (changes_spec or status.get("admission", admission) != admission)
+    return admission is not None and (
+        changes_spec or _quota_in(status.get("admission", admission)) != _quota_in(admission)
+    )
+
+
+def _quota_in(admission: Json) -> Json:
+    """Places change within one admission, when a node is replaced."""
+    pod_sets = [{**each, "topologyAssignment": None} for each in admission.get("podSetAssignments", ())]
+    return {**admission, "podSetAssignments": pod_sets}
 
 
 def _with_conditions(stored: Json, *conditions: Json) -> Json:

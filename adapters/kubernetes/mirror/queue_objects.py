@@ -30,6 +30,7 @@ SOURCES = {
         resources.RUNTIME_CLASSES,
         resources.PRIORITY_CLASSES,
         resources.WORKLOAD_PRIORITY_CLASSES,
+        resources.TOPOLOGIES,
         resources.RESOURCE_FLAVORS,
         resources.ADMISSION_CHECKS,
         resources.COHORTS,
@@ -38,7 +39,7 @@ SOURCES = {
     )
 }
 _WITH_STATUS = ("ClusterQueue", "LocalQueue", "Cohort")
-_HELD_WHILE_IN_USE = ("ClusterQueue", "ResourceFlavor", "AdmissionCheck")
+_HELD_WHILE_IN_USE = ("ClusterQueue", "ResourceFlavor", "AdmissionCheck", "Topology")
 _METADATA = ("name", "namespace", "uid", "generation", "labels", "annotations", "creationTimestamp")
 _IDLE_REFRESH_S = 5
 

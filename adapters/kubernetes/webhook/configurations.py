@@ -39,7 +39,15 @@ CHILD_JOB_PATH = "/child-job"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
-_VALIDATED = ["admissionchecks", "clusterqueues", "cohorts", "localqueues", "resourceflavors", "workloads"]
+_VALIDATED = [
+    "admissionchecks",
+    "clusterqueues",
+    "cohorts",
+    "localqueues",
+    "resourceflavors",
+    "topologies",
+    "workloads",
+]
 _FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 1}
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 _EDITED = " || ".join(

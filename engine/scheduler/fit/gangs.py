@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.model.objects.topology_requests import MAX_PLACED_PODS, TopologyRequest
-from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.scheduler.fit.pods import created_pod, node_requests
 from tidegate.engine.state.demand import FlavorOption, GroupDemand, PodSetDemand
@@ -110,7 +109,6 @@ class _Placer:
         self._state, self._index, self._leader = state, index, leader or 0
         self._pod_set, self._demand = workload.pod_sets[index], demands[index]
         self._per_pod = node_requests(state, workload.namespace, self._pod_set)
-        self._is_in_a_cluster = EXECUTORS[workload.executor].runs_pods
         self._leader_pod: dict[str, int] | None = None
         if leader is not None and demands[leader].count:
             self._leader_pod = node_requests(state, workload.namespace, workload.pod_sets[leader])
@@ -139,8 +137,6 @@ class _Placer:
             return option._replace(objection=f"flavor {option.name} has no topology to place the pods in")
         if not is_placed:
             return option._replace(objection=f"flavor {option.name} is only for pods that ask for a topology")
-        if self._is_in_a_cluster:
-            return option._replace(objection=f"flavor {option.name} has a topology, which Kubernetes jobs cannot use")
         return self._placed(option, node_set)
 
     def _in_pool(self, pool: NodeSet) -> PodSetDemand:

@@ -83,7 +83,7 @@ class PodSetAssignmentSchema(Lenient, frozen=True, kw_only=True):
     resource_usage: dict[str, Quantity] = {}
     count: Count | None = None
     delayed_topology_request: Literal["Pending", "Ready"] | None = None
-    topology_assignment: dict[str, Any] | None = None  # never written by us, and kept as Kueue left it
+    topology_assignment: dict[str, Any] | None = None  # its form differs between the API versions
 
 
 class AdmissionSchema(Lenient, frozen=True, kw_only=True):

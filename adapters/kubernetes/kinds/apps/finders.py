@@ -6,15 +6,14 @@ from functools import cached_property
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
-from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, role_from
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
+from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.basics.errors import convert_without_nulls
-from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.kueue_view import condition
 
@@ -28,7 +27,16 @@ class StatefulSet(GatedJob):
         self._replicas: int = obj["spec"].get("replicas", 1)
 
     def asked_roles(self) -> tuple[Role, ...]:
-        return (Role(MAIN, self._replicas, convert_without_nulls(self.obj["spec"]["template"]["spec"], PodSpec)),)
+        return (role_from(MAIN, self._replicas, self._template),)
+
+    @property
+    def _template(self) -> Json:
+        template: Json = self.obj["spec"]["template"]
+        first = dig(self.obj, "spec", "ordinals", "start", default=0)
+        return with_index_offset(template, first) if first else template
+
+    def index_label(self, role: Role) -> str:
+        return STATEFUL_SET_INDEX
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
@@ -39,7 +47,7 @@ class StatefulSet(GatedJob):
 
     def template_of(self, role: Role) -> Json:
         is_current = (role,) == self.asked_roles()
-        return self.obj["spec"]["template"] if is_current else super().template_of(role)
+        return self._template if is_current else super().template_of(role)
 
     def pods_of(self, role: Role) -> list[Pod]:
         """A Pod beyond the admitted replicas must not take the place of one that is being replaced."""

@@ -10,11 +10,13 @@ from tidegate.adapters.kubernetes.kinds.review import (
     guard_annotations,
     queue_of,
 )
+from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
 
 async def review_deployment(context: ReviewContext, review: Review) -> None:
@@ -62,6 +64,10 @@ async def _claim(context: ReviewContext, review: Review, framework: str) -> bool
     _check_queue(old, obj)
     if not context.scope.asks_to_be_queued(obj):
         return False
+    template = dig(obj, "spec", "template", default={})
+    if topology_annotations(template) != topology_annotations(dig(old, "spec", "template", default={})):
+        count = dig(obj, "spec", "replicas", default=1) if framework == "statefulset" else 1
+        topology_requests([Asking(count, None, topology_annotations(template), "spec.template")])
     is_idle = not dig(old, "status", "readyReplicas")
     await check_labels(context, review, was_suspended=is_idle, suspended=is_idle)
     child(obj, "spec", "template", "metadata", "annotations")[SUSPENDING_PARENT] = framework

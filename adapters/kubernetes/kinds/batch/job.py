@@ -5,13 +5,13 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.objects import workloads
 
 POD_SET = "main"
 OUTCOME_FINALIZER = "tidegate/outcome"
 """Keeps a Job that a Redis client waits for, and that its TTL deletes, until the adapter has seen how it ended."""
-_INDEX_LABEL = "batch.kubernetes.io/job-completion-index"
 
 _AT_REST_AFTER_MS = 3000
 """By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
@@ -33,7 +33,7 @@ class BatchJob(SuspendableJob):
         [pod_set] = super().pod_sets()
         if (minimum := self._options.min_count) and minimum < pod_set["count"]:
             pod_set["minCount"] = minimum
-        return [{**pod_set, "topologyRequest": {"podIndexLabel": _INDEX_LABEL}}]
+        return [{**pod_set, "topologyRequest": {"podIndexLabel": JOB_INDEX}}]
 
     def scale(self, obj: Json, pod_set: str, count: int) -> None:
         """Once some indexes are done, fewer completions would drop others from a run that has begun."""

@@ -3,7 +3,9 @@
 from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
+from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.resources import dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.workloads import Job
@@ -29,7 +31,8 @@ def _check_batch_job(review: Review) -> None:
     def changed(key: str) -> bool:
         return old is None or old.metadata.annotations.get(key) != new.metadata.annotations.get(key)
 
-    if changed(labels.MIN_PARALLELISM):
+    asked = [topology_annotations(dig(each, "spec", "template", default={})) for each in (review.old, review.obj)]
+    if changed(labels.MIN_PARALLELISM) or asked[0] != asked[1]:
         new.validate()
     elif old is None or old.spec != new.spec or changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
         new.validate_as_started()  # Not otherwise: a start may have left it with more completions than pods.

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 import jmespath
 
+from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.base import INT32_MAX
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls, shown
 from tidegate.engine.model.basics.names import check_label
 from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription
 from tidegate.engine.model.objects.pods import PodTemplate
+from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 
 
@@ -23,6 +25,7 @@ class Part(NamedTuple):
     template: Json
     added_requests: Json
     field: str
+    template_field: str
 
     @property
     def pod_count(self) -> int:
@@ -58,11 +61,15 @@ def check_job(kind: JobKind, obj: Json) -> None:
     for refusal in kind.refuse:
         if holds(refusal.when, obj):
             raise InvalidError(refusal.field, refusal.message)
-    for part in parts_of(kind, obj):
+    parts = parts_of(kind, obj)
+    for part in parts:
         try:
             convert_without_nulls(part.template, PodTemplate).validate("template")
         except InvalidError as error:
             raise error.under(part.field) from None
+    topology_requests(
+        [Asking(each.pod_count, None, topology_annotations(each.template), each.template_field) for each in parts]
+    )
 
 
 def _parts(description: PodSetDescription, obj: Json) -> Iterator[Part]:
@@ -83,7 +90,9 @@ def _part(description: PodSetDescription, item: Any, field: str) -> Part:
     replicas, pods = (_count(each, item, field) for each in (description.replicas, description.pods_per_replica))
     if replicas * pods > INT32_MAX:
         raise InvalidError(field, f"has more than {INT32_MAX} pods")
-    return Part(name, replicas, pods, template, description.added_requests, field)
+    return Part(
+        name, replicas, pods, template, description.added_requests, field, f"{field}.{description.template}".strip(".")
+    )
 
 
 def _count(expression: str, item: Any, field: str) -> int:

@@ -26,7 +26,11 @@ class DescribedJob(SuspendableJob):
 
     def pod_sets(self) -> list[Json]:
         check_job(self.description, self.original)
-        return [_pod_set(part, self._as_run(part)) for part in self.parts_in(self.original)]
+        return [self.ranked(_pod_set(part, self._as_run(part)), part) for part in self.parts_in(self.original)]
+
+    def ranked(self, pod_set: Json, part: Part) -> Json:
+        """With the labels that hold its pods' ranks, for kinds that have them."""
+        return pod_set
 
     def pod_sets_made(self) -> list[Json]:
         """By the description alone, even where `parts_in` keeps an earlier charge."""

@@ -1,10 +1,16 @@
 """What a JobSet needs beyond its description."""
 
+from tidegate.adapters.kubernetes.kinds.described.fields import Part
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
+from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX, JOB_SET_INDEX
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 
 
 class JobSet(DescribedJob):
+    def ranked(self, pod_set: Json, part: Part) -> Json:
+        ranks = {"podIndexLabel": JOB_INDEX, "subGroupIndexLabel": JOB_SET_INDEX, "subGroupCount": part.replicas}
+        return {**pod_set, "topologyRequest": ranks}
+
     @property
     def ready(self) -> bool:
         """A stage whose `dependsOn` is not met has no Jobs yet, so it is not waited for."""

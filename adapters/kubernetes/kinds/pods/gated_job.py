@@ -1,22 +1,28 @@
 """A workload that is made of Pods which already exist. They start by losing their gates, and stop by being deleted."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import chain, repeat
 
 import msgspec
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
+    ADMISSION_GATE,
+    GATES,
     MAIN,
     MANAGED,
     TERMINATION_TARGET,
     Pod,
     PodNote,
     Role,
+    gate_names,
     without_gates,
 )
-from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission
+from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, is_placed
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH
@@ -26,10 +32,12 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.kueue_view import condition
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import Admission, Workload
 
 _NOT_EVICTIONS = ("NotAdmitted", "NoMatchingWorkload", "WorkloadDeleted")
 _PLACED = ("nodeSelector", "tolerations")
+_KEEPERS = 8
+"""How many Pods note the places. If all did, a group's notes would grow with the square of its size."""
 
 
 class GatedJob(GenericJob):
@@ -55,15 +63,28 @@ class GatedJob(GenericJob):
 
     @cached_property
     def note(self) -> StartNote | None:
-        notes = (pod.note for pod in self.pods if pod.note and not (pod.note.stopped or pod.condemned))
-        return max(notes, key=lambda note: note.admission.attempt, default=None)
+        notes = (note for _, note in self._noted_pods())
+        return max(notes, key=lambda note: (note.admission.attempt, bool(note.places)), default=None)
+
+    def _noted_pods(self) -> list[tuple[Pod, PodNote]]:
+        """Those whose admission has not ended, the running ones first."""
+        pods = sorted(self.pods, key=lambda pod: not pod.running)
+        return [(pod, pod.note) for pod in pods if pod.note and not (pod.note.stopped or pod.condemned)]
 
     @cached_property
     def roles(self) -> tuple[Role, ...]:
         return self.last_note.roles if self.last_note else self.asked_roles()
 
     def pod_sets(self) -> list[Json] | None:
-        return [{"name": role.name, "count": role.count, "template": self.template_of(role)} for role in self.roles]
+        return [
+            {"name": role.name, "count": role.count, "template": self.template_of(role)}
+            | ({"topologyRequest": {"podIndexLabel": label}} if (label := self.index_label(role)) else {})
+            for role in self.roles
+        ]
+
+    def index_label(self, role: Role) -> str:
+        """The label that holds the ranks of this role's Pods."""
+        return ""
 
     def template_of(self, role: Role) -> Json:
         """The full spec of one of the role's Pods as it was before its start, if a matching Pod is left."""
@@ -72,15 +93,13 @@ class GatedJob(GenericJob):
             spec = {key: value for key, value in pod.obj["spec"].items() if key not in (*_PLACED, "nodeName")}
             spec |= {key: asked[key] for key in _PLACED if key in asked}
             if convert_without_nulls(spec, PodSpec) == role.spec:
-                given = dig(pod.obj, "metadata", "annotations", default={})
-                topology = {key: given[key] for key in labels.TOPOLOGY_ANNOTATIONS if key in given}
-                return {"metadata": {"annotations": topology}, "spec": without_gates(spec)}
+                return {"metadata": {"annotations": role.topology}, "spec": without_gates(spec)}
         containers = {
             part: [{"name": f"{part.lower()}-{index}", **each} for index, each in enumerate(asked[part])]
             for part in ("containers", "initContainers")
             if part in asked
         }
-        return {"spec": asked | containers}
+        return {"metadata": {"annotations": role.topology}, "spec": asked | containers}
 
     @property
     def running(self) -> bool:
@@ -108,9 +127,22 @@ class GatedJob(GenericJob):
     def start(self, workload: Workload) -> Write | None:
         if workload.admission is None:
             return None
-        note = self._noted(StartNote("", workload.admission, workload.admitted_at))
-        starts = [(pod, _started(pod, role, workload, note)) for role in self.roles for pod in self._startable(role)]
-        return together(partial(self.cluster.change, PODS, pod.obj, started) for pod, started in starts)
+        note = self._noted(StartNote("", workload.admission, workload.admitted_at).under(workload.admission))
+        starts = zip(((pod, role) for role in self.roles for pod in self._startable(role)), _copies(note), strict=False)
+        change = partial(self.cluster.change, PODS)
+        return together(partial(change, pod.obj, _started(pod, role, workload, own)) for (pod, role), own in starts)
+
+    def note_places(self, admission: Admission) -> Write | None:
+        if self.note is None or not is_placed(admission):
+            return None
+        places, attempt = self.note.under(admission).places, self.note.admission.attempt
+        noted = [(pod, note) for pod, note in self._noted_pods() if note.admission.attempt == attempt]
+        wanted = [(pod, note, places if index < _KEEPERS else "") for index, (pod, note) in enumerate(noted)]
+        return together(
+            partial(self.cluster.change, PODS, pod.obj, pod.with_note(replace(note, places=own)))
+            for pod, note, own in wanted
+            if note.places not in (own, places)
+        )
 
     def _startable(self, role: Role) -> list[Pod]:
         return [pod for pod in self.pods_of(role) if pod.gated and pod.fits(role.spec)]
@@ -146,14 +178,13 @@ class GatedJob(GenericJob):
         return together(partial(release, PODS, pod.obj, MANAGED, False) for pod in pods if pod.has_finalizer)
 
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
-        self.roles = tuple(
-            Role(each["name"], each.get("count", 1), convert_without_nulls(each["template"]["spec"], PodSpec))
-            for each in pod_sets
-        )
+        self.roles = tuple(role_from(each["name"], each.get("count", 1), each["template"]) for each in pod_sets)
         self.note = self.last_note = self._noted(note)
 
     def _noted(self, note: StartNote) -> PodNote:
-        return PodNote("", note.admission, note.admitted_at, workload_uid=self.uid, roles=self.roles)
+        return PodNote(
+            "", note.admission, note.admitted_at, places=note.places, workload_uid=self.uid, roles=self.roles
+        )
 
     def annotate(self, key: str, value: str) -> Write | None:
         if key == names.ADMISSION and self.last_note:
@@ -161,7 +192,8 @@ class GatedJob(GenericJob):
         return super().annotate(key, value)
 
     def noting(self, note: PodNote, pods: Iterable[Pod]) -> Write | None:
-        return together(partial(self.cluster.change, PODS, pod.obj, pod.with_note(note)) for pod in pods)
+        notes = zip(pods, _copies(note), strict=False)
+        return together(partial(self.cluster.change, PODS, pod.obj, pod.with_note(own)) for pod, own in notes)
 
 
 class SinglePod(GatedJob):
@@ -169,7 +201,7 @@ class SinglePod(GatedJob):
         super().__init__(cluster, resource, obj, key, [Pod(obj, cluster.signer)])
 
     def asked_roles(self) -> tuple[Role, ...]:
-        return (Role(MAIN, 1, self.pods[0].spec),)
+        return (Role(MAIN, 1, self.pods[0].spec, topology_annotations(self.obj)),)
 
     def pods_of(self, role: Role) -> list[Pod]:
         return self.pods
@@ -181,10 +213,20 @@ class SinglePod(GatedJob):
         return JobEnding("Succeeded" if pod.succeeded else "Failed", dig(pod.obj, "status", "message", default=""))
 
 
+def role_from(name: str, count: int, template: Json) -> Role:
+    return Role(name, count, convert_without_nulls(template["spec"], PodSpec), topology_annotations(template))
+
+
+def _copies(note: PodNote) -> Iterator[PodNote]:
+    """The note for each of any number of Pods."""
+    return chain(repeat(note, _KEEPERS), repeat(replace(note, places="")))
+
+
 def _started(pod: Pod, role: Role, workload: Workload, note: PodNote) -> Json:
     obj = pod.with_note(note)
     apply_admission(obj, role.name, workload)
-    obj["spec"] = without_gates(obj["spec"])
+    # A placed Pod keeps its topology gate until it is sent to its leaf. No Pod can gain one.
+    obj["spec"] = without_gates(obj["spec"], (ADMISSION_GATE,) if TOPOLOGY_GATE in gate_names(pod.obj) else GATES)
     if workload.queue and labels.QUEUE_NAME in obj["metadata"]["labels"]:  # Its StatefulSet may have changed queues.
         obj["metadata"]["labels"][labels.QUEUE_NAME] = workload.queue
     return obj

@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, n
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
+from tidegate.adapters.kubernetes.kinds.topology import INDEX_LABEL, POD_GROUP_INDEX, topology_annotations
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -115,7 +116,10 @@ class PodGroup(GatedJob):
         largest = max(pods, key=lambda pod: sum(pod.requests.values()))
         if odd := next((pod for pod in pods if not pod.fits(largest.spec)), None):
             raise self._invalid(f"gives one role to the Pods {largest.name} and {odd.name}, whose requests differ")
-        return Role(name, self._total if self._fast else len(pods), largest.spec)
+        return Role(name, self._total if self._fast else len(pods), largest.spec, topology_annotations(largest.obj))
+
+    def index_label(self, role: Role) -> str:
+        return role.topology.get(INDEX_LABEL, POD_GROUP_INDEX)
 
     def _invalid(self, problem: str) -> InvalidError:
         return InvalidError("", f"The pod group {shown(group_name(self.obj))} {problem}")

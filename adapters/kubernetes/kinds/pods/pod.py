@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
@@ -21,7 +22,7 @@ from tidegate.engine.protocol.records import Record
 
 MANAGED = f"{GROUP}/managed"  # A label, and a finalizer.
 ADMISSION_GATE = f"{GROUP}/admission"
-GATES = (ADMISSION_GATE, f"{GROUP}/topology")
+GATES = (ADMISSION_GATE, TOPOLOGY_GATE)
 
 GROUP_NAME = f"{GROUP}/pod-group-name"  # An annotation, or else a label. The rest are annotations.
 TOTAL_COUNT = f"{GROUP}/pod-group-total-count"
@@ -42,6 +43,8 @@ class Role(Record):
     name: str
     count: int
     spec: PodSpec
+    topology: dict[str, str] = {}
+    """The annotations that say how its Pods are to be placed."""
 
 
 class PodNote(StartNote):
@@ -79,8 +82,8 @@ def gate_names(obj: Json) -> list[str]:
     return [each["name"] for each in dig(obj, "spec", "schedulingGates", default=())]
 
 
-def without_gates(spec: Json) -> Json:
-    others = [each for each in spec.get("schedulingGates", ()) if each["name"] not in GATES]
+def without_gates(spec: Json, gates: tuple[str, ...] = GATES) -> Json:
+    others = [each for each in spec.get("schedulingGates", ()) if each["name"] not in gates]
     return {key: value for key, value in spec.items() if key != "schedulingGates"} | (
         {"schedulingGates": others} if others else {}
     )

@@ -18,6 +18,7 @@ from tidegate.adapters.kubernetes.kinds.review import (
     give_default_queue,
     guard_annotations,
 )
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
@@ -26,6 +27,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.basics.names import check_label, check_subdomain
 from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
 _SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
@@ -83,6 +85,7 @@ async def review_pod(context: ReviewContext, review: Review) -> None:
             return
         _gate(obj)
         _check_group(obj)
+        _check_topology(obj)
     elif label(old, marks.MANAGED):
         guard_annotations(review, was_claimed=True)
         _check_update(old, obj)
@@ -180,9 +183,22 @@ def _check_group(obj: Json) -> None:
         raise InvalidError(name_field, f"must equal {labels.PREBUILT_WORKLOAD_NAME}")
 
 
+def _check_topology(obj: Json) -> None:
+    """How many Pods its role has, and what the other roles ask for, is checked once its group is whole."""
+    own = topology_annotations(obj)
+    if group_name(obj):
+        own.pop(labels.POD_SET_GROUP_NAME, None)
+    try:
+        topology_requests([Asking(0 if group_name(obj) else 1, None, own, "")])
+    except InvalidError as error:
+        raise InvalidError(error.field.removeprefix("."), error.problem) from None
+
+
 def _check_update(old: Json, new: Json) -> None:
     if marks.ADMISSION_GATE in set(gate_names(old)) - set(gate_names(new)):
         raise InvalidError("spec.schedulingGates", f"{marks.ADMISSION_GATE} is removed when the Pod is admitted")
+    if TOPOLOGY_GATE in set(gate_names(old)) - set(gate_names(new)):
+        raise InvalidError("spec.schedulingGates", f"{TOPOLOGY_GATE} is removed when the Pod is sent to its node")
     if group_name(old) != group_name(new):
         raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "cannot be changed")
     for key in _FIXED_ANNOTATIONS if group_name(old) else ():
