@@ -167,6 +167,49 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: kueue-topology-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: topology-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - topologies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-topology-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: topology-viewer
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+rules:
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - topologies
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: kueue-localqueue-editor-role
   labels:
     app.kubernetes.io/name: tidegate

@@ -37,6 +37,7 @@ rules:
   - admissionchecks
   - clusterqueues
   - resourceflavors
+  - topologies
   verbs:
   - patch
 - apiGroups:
@@ -81,6 +82,19 @@ rules:
   - list
   - watch
   - delete
+- apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - patch
+- apiGroups:
+  - ''
+  resources:
+  - nodes
+  verbs:
+  - list
+  - watch
 - apiGroups:
   - ''
   resources:

@@ -1591,6 +1591,7 @@ webhooks:
     - cohorts
     - localqueues
     - resourceflavors
+    - topologies
     - workloads
     operations:
     - CREATE

@@ -23,9 +23,11 @@ class KindsTenant(Tenant):
     def pod(self, name, cpu=1, queue=QUEUE, spec=None, **metadata):
         return self.add(PODS, name, template(cpu, **(spec or {}))["spec"], queue=queue, **metadata)
 
-    def member(self, name, total, cpu=1, group="group", annotations=None, **options):
+    def member(self, name, total, cpu=1, group="group", annotations=None, labels=None, **options):
         annotations = {marks.TOTAL_COUNT: str(total), **(annotations or {})}
-        return self.pod(name, cpu, labels={marks.GROUP_NAME: group}, annotations=annotations, **options)
+        return self.pod(
+            name, cpu, labels={marks.GROUP_NAME: group, **(labels or {})}, annotations=annotations, **options
+        )
 
     def pod_states(self):
         """By name: gated, started or terminating. Pods that have ended are left out."""

@@ -58,9 +58,7 @@ class Dispatcher:
             return
         self._promised[key] = {pod.uid: promised[pod.uid] for pod in pods if pod.is_gated and pod.uid in promised}
         self._known_strays[key] = known_strays
-        failed = [
-            each for each in failed_hosts(record, pods, self._inventory.hosts) if each not in record.unhealthy_nodes
-        ]
+        failed = failed_hosts(record, pods, self._inventory.hosts)
         plan.sending(*(Unhealthy(**naming(record), attempt=record.attempt, host=host) for host in failed))
         if not plan.write:
             writes = self._writes(job, record, seatings, closed={*failed, *record.unhealthy_nodes})
@@ -69,10 +67,7 @@ class Dispatcher:
             strays = [pod for pod in pods if pod.pod_set in seatings and pod.uid not in seated]
             plan.notice = self._notice_of(key, strays)
         if any(seating.waiting for seating in seatings.values()):
-            waits_s = [pod.grace_ends_at - time.time() for pod in pods if pod.grace_ends_at]
-            plan.again_in_s = min(
-                (each for each in (*waits_s, plan.again_in_s or 0) if each > 0), default=plan.again_in_s
-            )
+            plan.look_again_in(pod.grace_ends_at - time.time() for pod in pods if pod.grace_ends_at)
 
     def _file(self, key: str, hosts: Collection[str]) -> None:
         for host in self._hosts.pop(key, ()):

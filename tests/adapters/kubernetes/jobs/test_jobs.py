@@ -302,7 +302,7 @@ def test_odd_jobs_are_queued_like_any_other(tenant):
     tenant.wait_condition("huge", "QuotaReserved", "False")
 
 
-def test_a_job_that_needs_a_missing_feature_waits_and_says_so(tenant):
+def test_a_job_that_asks_for_a_topology_that_its_queue_lacks_waits_and_says_so(tenant):
     manifest = tenant.queue().job_manifest("a")
     manifest["spec"]["template"]["metadata"] = {"annotations": {labels.TOPOLOGY_ANNOTATIONS[0]: "rack"}}
     tenant.create(manifest)

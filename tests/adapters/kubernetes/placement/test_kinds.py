@@ -1,0 +1,100 @@
+"""Each kind's pods reach their hosts in the order of their ranks. The test makes the pods that an operator would."""
+
+import pytest
+
+from tests.support.job_kinds import (
+    CUSTOM,
+    controlled_by,
+    ray_cluster,
+    ray_job,
+    replica_specs,
+    replicated_job,
+    replicated_pods,
+)
+from tests.support.kinds_tenant import refusal
+from tests.support.placed_tenant import IN_A_RACK
+from tests.support.waiting import eventually_equal
+from tidegate.adapters.kubernetes.kinds import topology
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
+from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS
+from tidegate.engine.model.basics import labels
+
+DESCRIPTIONS = {each.kind: each for each in BUILT_IN.values()}
+KUBEFLOW = {"JAXJob": "jax", "PaddleJob": "paddle", "PyTorchJob": "pytorch", "TFJob": "tf", "XGBoostJob": "xgb"}
+
+
+def start(tenant, kind, spec):
+    """Returns a function that makes a pod of one of its pod sets."""
+    tenant.add(CUSTOM[kind], "job", spec)
+    tenant.wait_field(CUSTOM[kind], "job", DESCRIPTIONS[kind].suspend, False)
+    job = tenant.get(CUSTOM[kind], "job")
+    templates = {part.name: part.template for part in parts_of(DESCRIPTIONS[kind], job)}
+
+    def make(name, pod_set, ranks=None):
+        metadata = templates[pod_set]["metadata"]
+        marks = {"labels": metadata["labels"] | (ranks or {}), "annotations": metadata["annotations"]}
+        tenant.add(PODS, name, templates[pod_set]["spec"], queue=None, ownerReferences=controlled_by(job), **marks)
+
+    return make
+
+
+@pytest.mark.parametrize("kind", KUBEFLOW)
+def test_kubeflows_workers(tenant, kind):
+    make = start(tenant.racks("a0 a1"), kind, replica_specs(KUBEFLOW[kind], Worker=2))
+    for name, index in (("x", "1"), ("y", "0")):
+        make(name, "worker", {topology.KUBEFLOW_INDEX: index})
+    tenant.wait_hosts("", "a1 a0")
+
+
+def test_an_mpi_job_whose_launcher_leads_its_workers(tenant):
+    spec = replica_specs("mpi", Launcher=1, Worker=2) | {"runLauncherAsWorker": True}
+    group = {"annotations": IN_A_RACK | {labels.POD_SET_GROUP_NAME: "all"}}
+    spec["mpiReplicaSpecs"]["Worker"]["template"]["metadata"] = group
+    field = f"spec.mpiReplicaSpecs.Worker.template.metadata.annotations[{labels.POD_SET_GROUP_NAME}]"
+    assert field in refusal(tenant.add, CUSTOM["MPIJob"], "job", spec)
+    spec["mpiReplicaSpecs"]["Launcher"]["template"]["metadata"] = group
+    make = start(tenant.racks("a0 a1 b0 b1 b2"), "MPIJob", spec)
+    for name, pod_set, index in (("launcher", "launcher", "0"), ("x", "worker", "2"), ("y", "worker", "1")):
+        make(name, pod_set, {topology.KUBEFLOW_INDEX: index})
+    tenant.wait_hosts("", "b0 b2 b1")
+
+
+def test_a_job_set_with_a_rack_for_each_job(tenant):
+    jobs = replicated_job("work", 2, parallelism=2, completions=2)
+    slices = {labels.SLICE_TOPOLOGY: IN_A_RACK[labels.REQUIRED_TOPOLOGY], labels.SLICE_SIZE: "2"}
+    jobs["template"]["spec"]["template"]["metadata"] = {"annotations": slices}
+    make = start(tenant.racks("a0 a1 b0 c0 c1"), "JobSet", {"replicatedJobs": [jobs]})
+    for name, (job, index) in zip("wxyz", ("11", "01", "10", "00"), strict=True):
+        make(name, "work", {topology.JOB_SET_INDEX: job, topology.JOB_INDEX: index})
+    tenant.wait_hosts("", "c1 a1 c0 a0")
+
+
+@pytest.mark.parametrize(("kind", "spec"), [("RayCluster", ray_cluster(small=2)), ("RayJob", ray_job())])
+def test_rays_pods_have_no_ranks(tenant, kind, spec):
+    make = start(tenant.racks("a0 a1 a2 a3"), kind, spec)
+    pod_sets = ["head", "small", "small", *(["submitter"] if kind == "RayJob" else [])]
+    for index, pod_set in enumerate(pod_sets):
+        make(f"pod-{index}", pod_set)
+    eventually_equal(lambda: sorted(tenant.hosts().split()), ["a0", "a1", "a2", "a3"][: len(pod_sets)])
+
+
+def test_a_pod_and_a_pod_group_with_its_own_label_of_ranks(tenant):
+    tenant.racks("a0 b0 b1").pod("single")
+    tenant.wait_hosts("single", "a0")
+    asks = IN_A_RACK | {topology.INDEX_LABEL: "rank"}
+    for name, rank in (("group-x", "1"), ("group-y", "0")):
+        tenant.member(name, total=2, annotations=asks, labels={"rank": rank})
+    tenant.wait_hosts("group", "b1 b0")
+    tenant.phase("group-x", "Failed")
+    tenant.member("group-z", total=2, annotations=asks, labels={"rank": "1"})
+    tenant.wait_hosts("group", "b0 b1")
+
+
+def test_a_stateful_set_and_a_deployment(tenant):
+    spec = replicated_pods(2, podManagementPolicy="Parallel", ordinals={"start": 9})
+    spec["template"]["metadata"]["annotations"] = IN_A_RACK
+    tenant.racks("a0 b0 b1").add(STATEFUL_SETS, "db", spec)
+    tenant.wait_hosts("db", "b1 b0")  # db-10 comes before db-9
+    tenant.add(DEPLOYMENTS, "web", replicated_pods(1))
+    tenant.wait_hosts("web", "a0")
