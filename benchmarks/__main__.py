@@ -11,6 +11,8 @@ NAMES = (
     "depth",
     "placement",
     "kubernetes",
+    "placed_drain",
+    "adapter_memory",
     "dashboard",
     "simulate",
     "soak",

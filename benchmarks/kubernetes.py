@@ -17,7 +17,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import psutil
 
@@ -169,6 +169,7 @@ class Floor(Trial):
 
 class Queued(Trial):
     queue = "main"
+    flavor_spec: ClassVar[Json] = {}
 
     def __init__(self, api: Api, name: str, plane: ControlPlane) -> None:
         super().__init__(api, name)
@@ -176,7 +177,9 @@ class Queued(Trial):
 
     async def set_up(self) -> None:
         await super().set_up()
-        await self.api.create(RESOURCE_FLAVORS, samples.kueue_object("ResourceFlavor", self.name))
+        await self.api.create(
+            RESOURCE_FLAVORS, samples.kueue_object("ResourceFlavor", self.name, spec=self.flavor_spec)
+        )
         await self.api.create(CLUSTER_QUEUES, samples.cluster_queue(self.name, {self.name: {"cpu": 0}}))
         await self.api.create(LOCAL_QUEUES, samples.local_queue("main", self.name, self.name))
 
@@ -252,14 +255,15 @@ def report_writes(measure: str, writes: Counter[str], jobs: int, target: str) ->
     report(measure, 1, writes.total() / jobs, "writes", f"{target} ({parts})")
 
 
-async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples: int) -> None:
-    async def clear(name: str) -> None:
-        for resource in (JOBS,) if name.startswith("floor-") else (JOBS, WORKLOADS):
-            # By default a deleted Job would wait for a garbage collector, and none runs.
-            options, page = {"propagationPolicy": "Background"}, {"limit": "500"}
-            while (await api.request("DELETE", resource.path(name), options, page)).get("items"):
-                pass
+async def clear(api: Api, name: str) -> None:
+    for resource in (JOBS,) if name.startswith("floor-") else (JOBS, WORKLOADS):
+        # By default a deleted Job would wait for a garbage collector, and none runs.
+        options, page = {"propagationPolicy": "Background"}, {"limit": "500"}
+        while (await api.request("DELETE", resource.path(name), options, page)).get("items"):
+            pass
 
+
+async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples: int) -> None:
     @contextlib.contextmanager
     def installed(name: str) -> Iterator[None]:
         with LocalTidegate(plane, folder / name, UNLIMITED, ["--appendonly", "yes"]) as running:
@@ -269,18 +273,18 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
 
     async def drains(name: str) -> tuple[float, float]:
         floor = await Floor(api, f"floor-{name}").rate(jobs, jobs, completing=False)
-        await clear(f"floor-{name}")
+        await clear(api, f"floor-{name}")
         with installed(name):
             ours = await Queued(api, name, plane).rate(jobs, jobs, completing=False)
-        await clear(name)
+        await clear(api, name)
         return floor, ours
 
     async def churns(name: str) -> tuple[float, float]:
         floor = await Floor(api, f"floor-{name}").rate(jobs, CHURN_QUOTA, completing=True)
-        await clear(f"floor-{name}")
+        await clear(api, f"floor-{name}")
         with installed(name):
             ours, writes = await churn(trial := Queued(api, name, plane), jobs)
-        await clear(name)
+        await clear(api, name)
         churn_writes.append(writes)
         lags_s.append(trial.longest_lag_s())
         return floor, ours
@@ -291,10 +295,10 @@ async def measure(plane: ControlPlane, folder: Path, jobs: int, latency_samples:
         report_rates("drain", [await drains(f"drain-{n}") for n in range(DRAIN_ROUNDS)], "at least 0.7")
 
         floor_start_ms = await Floor(api, "floor-idle").median_start_ms(latency_samples)
-        await clear("floor-idle")
+        await clear(api, "floor-idle")
         with installed("idle"):
             start_ms = await Queued(api, "idle", plane).median_start_ms(latency_samples)
-        await clear("idle")
+        await clear(api, "idle")
         report("one Job, create to unsuspend", floor_start_ms, start_ms, "ms", "at most 2.5")
 
         report_rates("churn", [await churns(f"churn-{n}") for n in range(CHURN_ROUNDS)], "at least 0.4")
