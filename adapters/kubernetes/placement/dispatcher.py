@@ -105,8 +105,8 @@ class Dispatcher:
         """Pods that are left on a lost node are nobody's fault."""
         nodes = self._inventory.nodes
         names = {pod.name for pod in strays if not pod.deleting and pod.node in nodes and nodes[pod.node].is_ready}
-        new, self._known_strays[key] = sorted(names - self._known_strays[key]), names
-        message = f"These pods run outside its place, and take room from other work: {', '.join(new[:10])}"
+        new, self._known_strays[key] = names - self._known_strays[key], names
+        message = f"These pods run outside its place, and take room from other work: {', '.join(sorted(names)[:10])}"
         return Notice("MisplacedPods", message, "Warning") if new else None
 
 

@@ -39,7 +39,7 @@ def test_pods_go_to_one_rack_by_rank_and_a_replacement_takes_the_same_place(tena
     tenant.racks("a0 a1 b0 b1 b2").gang("job", 3)
     pods = tenant.wait_hosts("job", "b0 b1 b2")
     tenant.gang("next", 3)
-    assert "only 2 out of 3" in tenant.wait_condition("next", "QuotaReserved", "False")["message"]
+    assert f"3 pod(s) in one {RACK}" in tenant.wait_condition("next", "QuotaReserved", "False")["message"]
     tenant.set_pod(pods[1], "Failed")
     assert uids(tenant.wait_hosts("job", "b0 b1 b2"))[::2] == uids(pods)[::2]
 

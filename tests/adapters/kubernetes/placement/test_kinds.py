@@ -10,6 +10,7 @@ from tests.support.job_kinds import (
     replica_specs,
     replicated_job,
     replicated_pods,
+    template,
 )
 from tests.support.kinds_tenant import refusal
 from tests.support.placed_tenant import IN_A_RACK
@@ -70,7 +71,9 @@ def test_a_job_set_with_a_rack_for_each_job(tenant):
     tenant.wait_hosts("", "c1 a1 c0 a0")
 
 
-@pytest.mark.parametrize(("kind", "spec"), [("RayCluster", ray_cluster(small=2)), ("RayJob", ray_job())])
+@pytest.mark.parametrize(
+    ("kind", "spec"), [("RayCluster", ray_cluster(small=2)), ("RayJob", ray_job(submitterPodTemplate=template()))]
+)
 def test_rays_pods_have_no_ranks(tenant, kind, spec):
     make = start(tenant.racks("a0 a1 a2 a3"), kind, spec)
     pod_sets = ["head", "small", "small", *(["submitter"] if kind == "RayJob" else [])]
