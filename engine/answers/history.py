@@ -219,7 +219,11 @@ class _Writer:
             case facts.Reclaimed():
                 return f"gave back the quota of {words.counted(sum(fact.pods.values()), 'pod')}"
             case facts.Deactivated():
-                return fact.cause or "by a user"
+                return fact.cause or f"by {fact.by or 'a user'}"
+            case facts.Activated():
+                return f"resumed{_by(fact.by)}, so it may be admitted again"
+            case facts.Removed():
+                return f"the workload was deleted{_by(fact.by)}"
         return _PLAIN.get(type(fact), "")
 
 
@@ -230,8 +234,6 @@ _PLAIN = {
     facts.Unreserved: "its queue stopped before it was admitted",
     facts.Released: "it has stopped, and its quota is free",
     facts.BackoffFinished: "it is back in line",
-    facts.Activated: "it may be admitted again",
-    facts.Removed: "the workload was deleted",
 }
 
 

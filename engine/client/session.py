@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.client.errors import DeniedError, RejectedError, UnavailableError, WaitTimeoutError
 from tidegate.engine.defaults import unix_user
-from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, AnyCommand, Cancel, Delete, Submit, encode_command
+from tidegate.engine.protocol.commands import MAX_COMMAND_BYTES, NAMING_THEIR_SENDER, AnyCommand, encode_command
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.inbox import NotSettledError
 from tidegate.engine.store.redis.connection import RedisError
@@ -88,9 +88,7 @@ class Session:
         if not commands:
             return {}
         user = unix_user()
-        commands = [
-            replace(each, user=user) if isinstance(each, Submit | Cancel | Delete) else each for each in commands
-        ]
+        commands = [replace(each, user=user) if isinstance(each, NAMING_THEIR_SENDER) else each for each in commands]
         for command in commands:
             require_sendable(command)
         self.require_admitter()

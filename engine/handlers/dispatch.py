@@ -26,7 +26,7 @@ from tidegate.engine.protocol.events import Rejected
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.submit_forms import submit_from_manifest
 
-_ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
+_REPORTS: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Finish: reports.finish,
     commands.Release: reports.release,
     commands.Requeue: reports.requeue,
@@ -38,11 +38,11 @@ _ON_A_WORKLOAD: dict[type[Command], Callable[[Decision, Workload, Any], None]] =
     commands.Reclaim: reports.reclaim,
     commands.Unhealthy: nodes.unhealthy,
     commands.SetCheck: reports.set_check,
-    commands.Update: submissions.update,
 }
 _OTHERS: tuple[type[Command], ...] = (
     Submit,
     commands.Adopt,
+    commands.Update,
     commands.Cancel,
     commands.Rerun,
     commands.Delete,
@@ -52,9 +52,8 @@ _OTHERS: tuple[type[Command], ...] = (
     commands.CloseArray,
     commands.Occupy,
 )
-_TYPES = {kind.op: kind for kind in (*_OTHERS, *_ON_A_WORKLOAD)}
+_TYPES = {kind.op: kind for kind in (*_OTHERS, *_REPORTS)}
 _ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
-_REPORTS = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.Report))
 _WORK_KINDS = ("Workload", "Job")
 _MAX_MESSAGE = 2000
 _NO_ROOM = "Redis is near its maxmemory, so no new workload is taken; see `tidegate doctor`"
@@ -102,8 +101,8 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
             raise InvalidError("", _NO_ROOM)
         if workload:
             reruns.rerun(decision, workload, entry)
-    elif handler := _ON_A_WORKLOAD.get(type(command)):
-        if workload and workload.state != "Finished" and (op not in _REPORTS or reports.is_current(workload, command)):
+    elif handler := _REPORTS.get(type(command)):
+        if workload and workload.state != "Finished" and reports.is_current(workload, command):
             reports.check_reporter(workload, command, entry.inbox)
             handler(decision, workload, command)
     else:
@@ -113,6 +112,9 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
 def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload: Workload | None) -> None:
     if isinstance(command, commands.Adopt):
         submissions.adopt(decision, command, entry)
+    elif isinstance(command, commands.Update):
+        if workload and workload.state != "Finished":
+            submissions.update(decision, workload, command, entry.sender(command.user))
     elif isinstance(command, commands.Cancel):
         if workload and workload.state != "Finished" and not (command.if_waiting and workload.admitted_at):
             submissions.cancel(decision, workload, entry.sender(command.user))
@@ -120,13 +122,13 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
         if command.kind == Node.kind:
             nodes.delete(decision, command)
         elif command.kind not in _WORK_KINDS:
-            objects.delete(decision, command)
+            objects.delete(decision, command, entry.sender(command.user))
         elif workload:
             submissions.remove(decision, workload, command, entry)
     elif isinstance(command, commands.CloseArray):
         arrays.close(decision, command)
     elif isinstance(command, commands.Stop):
-        objects.stop(decision, command)
+        objects.stop(decision, command, entry.sender(command.user))
     elif isinstance(command, commands.Attach):
         clusters.attach(decision, command)
     elif isinstance(command, commands.Detach):
@@ -136,7 +138,7 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
     elif isinstance(manifest := parse_manifest(command), Node):
         nodes.apply(decision, manifest)
     else:
-        objects.apply(decision, manifest)
+        objects.apply(decision, manifest, entry.sender(""))
 
 
 def _decode(entry: InboxEntry) -> Command | dict[str, Any]:

@@ -101,9 +101,9 @@ def finish(
     decision.emit(fact, workload.key)
 
 
-def deactivate(decision: Decision, workload: Workload, message: str, cause: str = "") -> None:
+def deactivate(decision: Decision, workload: Workload, message: str, cause: str = "", *, by: str = "") -> None:
     """Running work keeps its quota until it has stopped."""
-    decision.emit(facts.Deactivated(cause), workload.key)
+    decision.emit(facts.Deactivated(cause, by), workload.key)
     if workload.state in ("Reserved", "Admitted"):
         evict(decision, workload, "Deactivated", message, cause)
 

@@ -26,7 +26,7 @@ from tidegate.engine.state.queues import LocalQueueState
 from tidegate.engine.state.state import State
 
 
-def apply(decision: Decision, new: QueueObject | Job | WorkloadManifest) -> None:
+def apply(decision: Decision, new: QueueObject | Job | WorkloadManifest, by: str = "") -> None:
     if isinstance(new, Job | WorkloadManifest):
         raise InvalidError("kind", f"a {new.kind} is submitted, not applied")
     old = decision.state.objects.get(key_of(new))
@@ -39,7 +39,7 @@ def apply(decision: Decision, new: QueueObject | Job | WorkloadManifest) -> None
         check_update(old, new)
     if isinstance(new, Cohort):
         _check_depth(decision.state, old, new)
-    decision.emit(facts.Applied(new))
+    decision.emit(facts.Applied(new, by))
     decision.state.agenda.unchecked.update(dict.fromkeys(_with_other_checks(decision.state, old, new)))
 
 
@@ -79,7 +79,7 @@ def review_unchecked(state: State) -> None:
             state.agenda.review[key] = None
 
 
-def delete(decision: Decision, command: Delete) -> None:
+def delete(decision: Decision, command: Delete, by: str = "") -> None:
     if command.kind not in KINDS:
         raise InvalidError("kind", f"{shown(command.kind)} is not one of {', '.join(KINDS)}")
     old = decision.state.objects.get(object_key(command.kind, command.namespace, command.name))
@@ -88,18 +88,18 @@ def delete(decision: Decision, command: Delete) -> None:
     if not command.uid:
         refuse_if_from_cluster(old, "delete")
     if not _in_use(decision.state, old):
-        decision.emit(facts.Deleted(old.kind, old.metadata.namespace, old.metadata.name))
+        decision.emit(facts.Deleted(old.kind, old.metadata.namespace, old.metadata.name, by))
     elif not old.metadata.deletion_timestamp:
         metadata = replace(old.metadata, deletion_timestamp=timestamp(decision.now))
-        decision.emit(facts.Applied(replace(old, metadata=metadata)))
+        decision.emit(facts.Applied(replace(old, metadata=metadata), by))
 
 
-def stop(decision: Decision, command: Stop) -> None:
+def stop(decision: Decision, command: Stop, by: str) -> None:
     old = decision.state.objects.get(object_key(command.kind, command.namespace, command.name))
     if not isinstance(old, ClusterQueue | LocalQueue):
         raise InvalidError("name", f"{command.kind} {shown(command.name)} does not exist")
     refuse_if_from_cluster(old, "patch", f""" --type merge -p '{{"spec":{{"stopPolicy":"{command.policy}"}}}}'""")
-    apply(decision, replace(old, spec=replace(old.spec, stop_policy=command.policy)))
+    apply(decision, replace(old, spec=replace(old.spec, stop_policy=command.policy)), by)
 
 
 def finish_deletions(decision: Decision) -> None:

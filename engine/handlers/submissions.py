@@ -215,7 +215,7 @@ def _check_admission(state: State, admission: Admission) -> None:
                 raise InvalidError(f"{field}.usage[{resource}]", f"{shown(quantity)} is more than can be counted")
 
 
-def update(decision: Decision, workload: Workload, command: Update) -> None:
+def update(decision: Decision, workload: Workload, command: Update, by: str = "") -> None:
     changed = recast(workload, facts.Updated)
     if command.queue:
         check_subdomain(command.queue, "queue")
@@ -249,9 +249,9 @@ def update(decision: Decision, workload: Workload, command: Update) -> None:
         decision.state.agenda.review[workload.key] = None  # for the new queue's admission checks
     lifecycle.update(decision, workload, changed)
     if command.active is False and workload.active:
-        lifecycle.deactivate(decision, workload, "the workload is deactivated")
+        lifecycle.deactivate(decision, workload, "the workload is deactivated", by=by)
     elif command.active and not workload.active:
-        decision.emit(facts.Activated(), workload.key)
+        decision.emit(facts.Activated(by), workload.key)
 
 
 def _counts(pod_sets: tuple[PodSet, ...]) -> dict[str, int]:
@@ -283,4 +283,4 @@ def remove(decision: Decision, workload: Workload, command: Delete, source: Inbo
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
         cancel(decision, workload, source.sender(command.user))
     if not workload.holds_quota or (command.uid and source.inbox == "control"):
-        decision.emit(facts.Removed(workload.uid), workload.key)
+        decision.emit(facts.Removed(workload.uid, source.sender(command.user)), workload.key)

@@ -165,6 +165,7 @@ class Update(WorkloadCommand, kw_only=True):
     annotations: dict[str, str] | None = None
     max_execution_seconds: Count | None = None
     """0 removes the limit."""
+    user: Name = ""
 
 
 class Finish(Report, kw_only=True):
@@ -299,6 +300,11 @@ class Stop(Command, kw_only=True):
     name: Name
     namespace: Name = "default"
     policy: Literal["None", "Hold", "HoldAndDrain"]
+    user: Name = ""
+
+
+NAMING_THEIR_SENDER = Submit, Update, Cancel, Delete, Stop
+"""The commands that have a `user`."""
 
 
 class Attach(Command, kw_only=True):

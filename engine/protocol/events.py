@@ -59,12 +59,14 @@ class ClusterDetached(Record):
 
 class Applied(Record):
     object: QueueObject
+    by: str = ""
 
 
 class Deleted(Record):
     kind: str
     namespace: str
     name: str
+    by: str = ""
 
 
 class NodeApplied(Record):
@@ -234,10 +236,11 @@ class BackoffFinished(Record):
 
 class Deactivated(Record):
     cause: str = ""
+    by: str = ""
 
 
 class Activated(Record):
-    pass
+    by: str = ""
 
 
 class Finished(Record):
@@ -255,6 +258,7 @@ class Removed(Record):
     """The workload was deleted."""
 
     uid: str
+    by: str = ""
 
 
 FACTS: dict[str, type[Record]] = {

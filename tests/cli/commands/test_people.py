@@ -109,6 +109,12 @@ def test_a_user_steers_their_own_work_and_nobody_elses(cli):
     assert cli("boss", "cancel --user ada").stdout == "workload/a cancelled\n"
     assert "use another name" in cli("bob", "submit --name a -- true", code=1).output
     assert cli("ada", "delete workload a").stdout == "workload/a deleted\n"
+    history = [" ".join(line.split()) for line in cli("wall", "history a").stdout.splitlines()]
+    for deed in ("Deactivated by ada", "resumed by ada", "deleted by ada"):
+        assert any(deed in line for line in history), history
+    cli("root", f"stop clusterqueue {cli.namespace}")
+    changes = [line for line in cli("wall", "events -A --type Applied").stdout.splitlines() if cli.namespace in line]
+    assert (changes[0].endswith("by=boss"), changes[-1].endswith(f"by={unix_user()} (unproven)")) == (True, True)
 
 
 def test_usage_by_user(cli):
