@@ -17,6 +17,12 @@ if TYPE_CHECKING:
 
 mine_option = click.option("--mine", is_flag=True, help="Only your own workloads.")
 user_option = click.option("--user", metavar="NAME", help="Only this user's workloads.")
+all_users_option = click.option("--all-users", is_flag=True, help="Everyone's in the namespace. For administrators.")
+
+
+def note_others_work(count: int) -> None:
+    if count:
+        echo(f"Note: leaving {count:,} that you do not own; an administrator can add --all-users.", err=True)
 
 
 def owner_filter(session: Session, mine: bool, user: str | None) -> OwnerFilter | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import click
 
 from tidegate.cli.shared.dry_run import dry_run_option, preview_deletions
@@ -12,9 +14,13 @@ from tidegate.cli.shared.options import (
     selector_option,
 )
 from tidegate.cli.shared.output import echo
-from tidegate.cli.shared.people import delete_users, user_names
-from tidegate.cli.shared.targets import all_option, kinds_and_names, objects_argument, open_session
+from tidegate.cli.shared.people import all_users_option, delete_users, note_others_work, user_names
+from tidegate.cli.shared.targets import kinds_and_names, objects_argument, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
+
+if TYPE_CHECKING:
+    from tidegate.engine.client.reading.query import Query
+    from tidegate.engine.client.session import Session
 
 
 @click.command()
@@ -23,7 +29,8 @@ from tidegate.engine.defaults import DEFAULT_NAMESPACE
 @recursive_option
 @optional_namespace_option
 @selector_option
-@all_option
+@click.option("--all", "everything", is_flag=True, help="Every one in the namespace; of workloads, only your own.")
+@all_users_option
 @click.option("--ignore-not-found", is_flag=True, help="Do not fail for what does not exist.")
 @dry_run_option
 def delete(
@@ -33,6 +40,7 @@ def delete(
     namespace: str | None,
     selector: str | None,
     everything: bool,
+    all_users: bool,
     ignore_not_found: bool,
     dry_run: bool,
 ) -> None:
@@ -53,6 +61,7 @@ def delete(
     from tidegate.engine.client.reading.selectors import parse_selector
     from tidegate.engine.model.files import read_documents
 
+    only_mine, everything = everything and not all_users, everything or all_users
     if files and (resources or selector or everything):
         raise click.UsageError("-f cannot be given together with a kind, -l or --all")
     if (users := user_names(resources)) is not None:
@@ -71,9 +80,22 @@ def delete(
         scope, labels = namespace or DEFAULT_NAMESPACE, parse_selector(selector)
         queries = [Query(kind, each, scope, labels) for kind, names in asked for each in [[n] for n in names] or [[]]]
     session = open_session()
+    if only_mine:
+        queries = [_own_part(session, query) for query in queries]
     deletions = plan_deletions(session, queries, ignore_not_found=ignore_not_found)
     if dry_run:
         preview_deletions(session, deletions, namespace or DEFAULT_NAMESPACE)
         return
     for line in delete_objects(session, deletions):
         echo(line)
+
+
+def _own_part(session: Session, query: Query) -> Query:
+    from tidegate.engine.client.reading.lookup import WORKLOAD, list_workloads
+    from tidegate.engine.client.reading.owners import own_work
+
+    if query.kind != WORKLOAD:
+        return query
+    owner = own_work(session)
+    note_others_work(sum(not owner.matches(each) for each in list_workloads(session, query.namespace, query.selector)))
+    return query._replace(owner=owner)

@@ -2,22 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import click
 
 from tidegate.cli.shared.options import namespace_option, selector_option
 from tidegate.cli.shared.output import echo
-from tidegate.cli.shared.people import owner_filter
+from tidegate.cli.shared.people import all_users_option, note_others_work, owner_filter
 from tidegate.cli.shared.progress import status_line
 from tidegate.cli.shared.targets import (
     chosen_work,
     open_session,
     workloads_argument,
 )
-
-if TYPE_CHECKING:
-    pass
 
 
 @click.command()
@@ -26,7 +21,7 @@ if TYPE_CHECKING:
 @selector_option
 @click.option("--all", "all_mine", is_flag=True, help="All of your own in the namespace.")
 @click.option("--user", metavar="NAME", help="All of this user's in the namespace, or those that match -l.")
-@click.option("--all-users", is_flag=True, help="Everyone's in the namespace. For administrators.")
+@all_users_option
 def cancel(
     names: tuple[str, ...], namespace: str, selector: str | None, all_mine: bool, user: str | None, all_users: bool
 ) -> None:
@@ -47,11 +42,13 @@ def cancel(
         raise click.UsageError("give either --user or --all-users")
     session = open_session()
     chosen = chosen_work(session, names, namespace, selector, all_mine or all_users or user is not None)
+    if selector and not chosen:
+        raise click.ClickException(f"no workload matches {selector} in namespace {namespace}")
     if owner := owner_filter(session, all_mine and not all_users and user is None, user):
         unfinished = [each for each in workloads_in(session, chosen) if not each.outcome]
         chosen = [each for each in unfinished if owner.matches(each)]
-        if user is None and (others := len(unfinished) - len(chosen)):
-            echo(f"Note: leaving {others:,} that you do not own; an administrator can add --all-users.", err=True)
+        if user is None:
+            note_others_work(len(unfinished) - len(chosen))
     results = cancel_work(session, chosen)
     for workload, refusal in results:
         echo(f"workload/{workload.name}" + (f": {refusal}" if refusal else " cancelled"), err=bool(refusal))

@@ -98,6 +98,12 @@ def test_listing_and_cancelling_by_owner(cli):
     assert ("to LocalQueue default by ada" in history, "Cancelled by boss" in history) == (True, True)
     assert f"Cancelled by {unix_user()} (unproven)" in cli("ada", "history of-root").stdout
 
+    assert "no workload matches team=typo" in cli("ada", "cancel -l team=typo", code=1).stderr
+    deleted = cli("root", "delete workloads --all")
+    assert (deleted.stdout, "leaving 4" in deleted.stderr) == ("workload/of-root deleted\n", True)
+    assert cli("bob", "delete workloads --all").stdout == "workload/of-bob deleted\n"
+    assert cli("boss", "delete workloads --all-users").stdout.count("deleted") == 3
+
 
 def test_a_user_steers_their_own_work_and_nobody_elses(cli):
     cli("ada", "submit -q default --name a")
