@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar, Unpack
 import msgspec
 
 from tidegate.engine.client.errors import DeniedError, NotFoundError, WorkloadEndedError, raise_if_deactivated
-from tidegate.engine.client.reading.blockage import ParentWatch
+from tidegate.engine.client.reading.blockage import BlockageWatch
 from tidegate.engine.client.session import Session
 from tidegate.engine.client.work.guards import require_output, require_run_by_submitter
 from tidegate.engine.client.work.rerunning import rerun_work
@@ -92,7 +92,7 @@ class WorkloadHandle:
         """Yield output as it is printed, until the workload has finished. `on_attempt` hears of each later attempt."""
         require_output(workload := self.status(), None)
         attempt, offset = first_attempt or max(1, workload.attempt), 0
-        parents = ParentWatch(self._session)
+        blockage = BlockageWatch(self._session)
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:
@@ -107,7 +107,7 @@ class WorkloadHandle:
             if workload.state == "Finished":
                 return
             raise_if_deactivated(workload)
-            parents.raise_if_blocked([workload])
+            blockage.raise_if_blocked([workload])
 
     def update(self, **changes: Unpack[UpdateOptions]) -> None:
         """Give it another priority or time limit or, while it waits, another queue."""
@@ -146,11 +146,11 @@ class WorkloadHandle:
 
     def _wait_until(self, done: Callable[[Workload], bool], what: str, timeout_s: float | None) -> Workload:
         polls = self._session.polls(f"workload {self._key} to {what}", timeout_s)
-        parents = ParentWatch(self._session)
+        blockage = BlockageWatch(self._session, timeout_s)
         next(polls)
         while not done(workload := self.status()):
             raise_if_deactivated(workload)
-            parents.raise_if_blocked([workload])
+            blockage.raise_if_blocked([workload])
             next(polls)
         return workload
 

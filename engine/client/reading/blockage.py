@@ -1,4 +1,4 @@
-"""Ends a wait for work whose parent will not end by itself: it was deactivated by the system, or can never fit."""
+"""Ends a wait for work that can never fit, or whose parent cannot, or was deactivated by the system."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -12,11 +12,14 @@ _LEAST_PAUSE_S = 1.0
 _PAUSE_PER_LOOK = 50
 """A look that reads a large array is repeated less often."""
 _ORDINARY_REASONS = ("insufficient unused quota", "waiting for its turn")
+_BEYOND_THE_QUOTA = ("can ever have", "has no quota for")
 
 
-class ParentWatch:
-    def __init__(self, session: Session) -> None:
+class BlockageWatch:
+    def __init__(self, session: Session, timeout_s: float | None = None) -> None:
+        """A caller that gives a timeout has chosen how long to wait for its own work's quota to be raised."""
         self._session = session
+        self._has_timeout = timeout_s is not None
         self._due_at = 0.0
         self._cleared: set[tuple[str, str]] = set()
 
@@ -25,9 +28,15 @@ class ParentWatch:
         if (started := time.monotonic()) < self._due_at:
             return
         seen: set[tuple[str, str]] = set()
+        in_line: dict[str, Workload] = {}
         for child in workloads:
+            if child.state == "Pending" and child.active and not (child.after or self._has_timeout):
+                in_line.setdefault(child.shape, child)
             if ancestors := [each for each in self._ancestors(child, seen) if each.state == "Pending"]:
                 self._check(child, ancestors)
+        for workload, message in self._reasons(list(in_line.values())):
+            if any(each in message for each in _BEYOND_THE_QUOTA):
+                self._require_fit(workload, message, "")
         now = time.monotonic()
         self._due_at = now + max(_LEAST_PAUSE_S, _PAUSE_PER_LOOK * (now - started))
 
@@ -50,15 +59,20 @@ class ParentWatch:
             except DeactivatedError as error:
                 raise DeactivatedError(f"{start} {ancestor.name}, and {error}") from None
         in_line = {each.shape: each for each in ancestors if each.active and not each.after}
-        reasons = self._session.call(lambda: self._session.store.views.waiting(list(in_line.values())))
-        for ancestor in in_line.values():
-            message = reasons[ancestor.key].message if ancestor.key in reasons else ""
-            is_ordinary = "can ever have" not in message and any(each in message for each in _ORDINARY_REASONS)
-            if message and not is_ordinary and (ancestor.shape, message) not in self._cleared:
-                if why := self._why_it_never_fits(ancestor):
-                    see = f"See `tidegate explain {ancestor.name} -n {ancestor.namespace}`."
-                    raise BlockedError(f"{start} {ancestor.name}, and {why}\n{see}")
-                self._cleared.add((ancestor.shape, message))
+        for ancestor, message in self._reasons(list(in_line.values())):
+            if "can ever have" in message or not any(each in message for each in _ORDINARY_REASONS):
+                self._require_fit(ancestor, message, f"{start} {ancestor.name}, and ")
+
+    def _reasons(self, workloads: list[Workload]) -> list[tuple[Workload, str]]:
+        reasons = self._session.call(lambda: self._session.store.views.waiting(workloads)) if workloads else {}
+        return [(each, reasons[each.key].message) for each in workloads if each.key in reasons]
+
+    def _require_fit(self, workload: Workload, message: str, start: str) -> None:
+        if message and (workload.shape, message) not in self._cleared:
+            if why := self._why_it_never_fits(workload):
+                see = f"It stays queued. See `tidegate explain {workload.name} -n {workload.namespace}`."
+                raise BlockedError(f"{start}{why}\n{see}")
+            self._cleared.add((workload.shape, message))
 
     def _why_it_never_fits(self, workload: Workload) -> str:
         """Only the policy can tell for certain. It needs the whole state, so it is asked, and imported, seldom."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from functools import partial
 
 from tidegate.engine.client.errors import NotFoundError, WorkloadEndedError, raise_if_deactivated
-from tidegate.engine.client.reading.blockage import ParentWatch
+from tidegate.engine.client.reading.blockage import BlockageWatch
 from tidegate.engine.client.reading.lookup import current_array, workloads_in
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError
@@ -86,7 +86,7 @@ def as_they_meet(
     what = f"workload {workloads[0].key}" if len(workloads) == 1 else f"{len(workloads)} workloads"
     # Whoever waits for an admission starts the work next, so a failover must not take it back.
     read = session.confirmed if condition == "admitted" else session.call
-    after, parents = "", ParentWatch(session)
+    after, blockage = "", BlockageWatch(session, timeout_s)
     for count, _ in enumerate(session.polls(f"{what} to meet the condition {condition}", timeout_s)):
         if len(remaining) <= _FEW or count % _POLLS_PER_SWEEP == 0:
             after, keys = session.call(store.log.tail), list(remaining)
@@ -114,4 +114,4 @@ def as_they_meet(
         if not remaining:
             return
         if condition != "delete":
-            parents.raise_if_blocked(remaining.values())
+            blockage.raise_if_blocked(remaining.values())

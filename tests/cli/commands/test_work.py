@@ -124,6 +124,17 @@ def test_waiting_ends_when_a_parent_can_never_fit(team):
     assert "more than the queue can ever have" in team.cli("wait", "big-0", "--timeout", 0, code=1).stderr
 
 
+def test_waiting_for_work_that_can_never_fit_ends_unless_it_has_a_timeout(team):
+    assert "a will never fit" in team.submit("--name", "a", "--cpu", 64, "--wait", "true", code=1).stderr
+    team.submit("--name", "b", "--array", "0-1", "--gpu", 1, "true")
+    assert "will never fit" in team.cli("wait", "b", code=1).stderr
+    with pytest.raises(BlockedError, match="a will never fit"):
+        team.client.workload("a").wait()
+    with pytest.raises(TimeoutError):
+        team.client.workload("a").wait(0.1)
+    assert set(team.states().values()) == {"Pending"}
+
+
 def test_with_no_queue_named_it_is_default_or_a_list_of_choices(team):
     assert f"has: {team.name}" in team.cli("submit", "true", code=2).stderr
     default = team.json("get", "lq", team.name) | {"metadata": {"name": "default"}}
