@@ -43,6 +43,8 @@ class Session:
         self._redis_url = redis_url
         self._outage_s = outage_s
         self._has_answered = False
+        self.inbox_for_objects: Inbox = "submissions" if self.store.login else "control"
+        """A login changes queues through its own inbox, which proves who did it."""
 
     def call(self, step: Callable[[], T]) -> T:
         """Run a step that is safe to repeat. A Redis that has answered before is given `outage_s` to come back."""

@@ -80,7 +80,8 @@ def send_changes(session: Session, changes: Sequence[Change]) -> None:
     session.require_admitter()
     for batch in (objects, work):
         wanted = [change for change in batch if change.result != "unchanged"]
-        rejections = session.send([change.command for change in wanted], "submissions" if batch is work else "control")
+        inbox = "submissions" if batch is work else session.inbox_for_objects
+        rejections = session.send([change.command for change in wanted], inbox)
         if rejections:
             lines = [f"{wanted[position].source}: {message}" for position, message in rejections.items()]
             taken = len(wanted) - len(rejections)

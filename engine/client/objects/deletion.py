@@ -44,7 +44,7 @@ def delete_objects(session: Session, commands: Sequence[Delete]) -> Iterator[str
     others = [command for command in commands if command.kind != "Workload"]
     refusals: list[str] = []
     yield from _delete_workloads(session, _accepted(session, workloads, "submissions", refusals))
-    deleted = _accepted(session, others, "control", refusals)
+    deleted = _accepted(session, others, session.inbox_for_objects, refusals)
     left = session.call(session.store.views.objects) if deleted else {}
     for command in deleted:
         is_left = object_key(command.kind, command.namespace, command.name) in left

@@ -22,7 +22,7 @@ def set_stop_policy(
     if not session.call(lambda: session.store.views.object(object_key(kind.kind, namespace, name))):
         raise not_found(kind, namespace, name)
     queue_kind: Literal["ClusterQueue", "LocalQueue"] = "LocalQueue" if kind.namespaced else "ClusterQueue"
-    session.ask(Stop(kind=queue_kind, name=name, namespace=namespace, policy=policy), "control")
+    session.ask(Stop(kind=queue_kind, name=name, namespace=namespace, policy=policy), session.inbox_for_objects)
 
 
 def _set_active(session: Session, namespace: str, name: str, policy: StopPolicy, max_time_s: int | None) -> None:

@@ -72,7 +72,7 @@ def test_output_and_arguments_are_their_owners(lab, cli):
         for line in ("inspect workload a", "get wl -o yaml", "history a", "explain a", "events", "top", "usage"):
             assert not {"s3cret", "printenv"} & set(cli(who, line).output.split())
     assert "does not let this user" in cli("wall", "submit -- true", code=1).output
-    assert "does not let this user" in cli("bob", f"stop clusterqueue {cli.namespace}", code=1).output
+    assert "stop is only for administrators" in cli("bob", f"stop clusterqueue {cli.namespace}", code=1).output
     with Client(lab.ada, namespace=cli.namespace) as client:
         assert client.submit_function("math:sqrt", [9]).result(60) == 3
         with client.reserve(timeout_s=60) as reservation:
