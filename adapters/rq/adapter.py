@@ -21,7 +21,7 @@ from tidegate.engine.store.store import Store
 
 # How long a job may be out of RQ's queue with its run not yet acquired, before its worker counts as dead.
 PUT_BACK_AFTER_S = 10.0
-_RUNS_PER_TRANSACTION = 100
+_RUNS_PER_TRANSACTION = 32
 
 log = logging.getLogger(__name__)
 
@@ -110,10 +110,11 @@ class RQAdapter:
         return is_at_attempt(self._store.views.workload(run.workload), run, "Admitted")
 
     def _enqueue(self, workloads: dict[str, Workload]) -> None:
-        runs, refusals, payload = {}, [], cache(self._store.views.payload)
+        runs, refusals = {}, []
+        payloads = self._store.views.payloads(dict.fromkeys(each.payload for each in workloads.values()))
         for name, workload in workloads.items():
             try:
-                pool = read_task(payload(workload.payload)).pool
+                pool = read_task(payloads.get(workload.payload)).pool
                 runs[name] = Run(workload.key, workload.uid, workload.attempt, pool, "queued")
             except InvalidTaskError as error:
                 refusals.append((workload, failed_to_start(str(error))))

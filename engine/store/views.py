@@ -34,6 +34,7 @@ _labels = msgspec.json.Decoder(dict[str, str]).decode
 _workload = msgspec.json.Decoder(Workload).decode
 _node = msgspec.json.Decoder(NodeRecord).decode
 _amounts = msgspec.json.Decoder(dict[str, int]).decode
+_payload = msgspec.json.Decoder(dict[str, Any]).decode
 _array = msgspec.json.Decoder(Array).decode
 _status = msgspec.json.Decoder(QueueStatus).decode
 _waiting = msgspec.json.Decoder(Waiting).decode
@@ -119,7 +120,12 @@ class Views:
     def payload(self, reference: str) -> dict[str, Any] | None:
         """For a submitted Job or Workload, its manifest without its name and what a cluster sets."""
         data = self._redis.hget(self._keys.payloads_of(login_of_payload(reference)), reference)
-        return msgspec.json.decode(data, type=dict[str, Any]) if data else None
+        return _payload(data) if data else None
+
+    def payloads(self, references: Iterable[str]) -> dict[str, dict[str, Any]]:
+        """Those that exist."""
+        hashes = self._keys.by_payload_hash(references)
+        return {reference: _payload(data) for key in hashes for reference, data in self._get(key, hashes[key])}
 
     def object(self, key: str) -> QueueObject | None:
         data = dict(self._get(self._keys.objects, [key])).get(key)

@@ -25,7 +25,7 @@ from tidegate.adapters.rq.worker.shutdown import Shutdown, Stage
 from tidegate.engine.protocol.records import Used, Workload
 from tidegate.engine.protocol.task import InvalidTaskError, read_task
 from tidegate.engine.store.redis.connection import RedisError
-from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs, Verdict
+from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.rq.tails import Tails
 from tidegate.engine.store.store import Store
 
@@ -69,23 +69,19 @@ class AttemptRunner:
 
     def perform(self) -> None:
         """Does nothing if another worker or thread has, or has had, this run."""
-        runs = self._host.runs
         # A replica that has the run has its admission too, so no failover can start this attempt again.
-        if (verdict := self._replicated(self._hold)) == "refused":
-            return
-        if not (run := self._insist(lambda: runs.get([self._run_id])).get(self._run_id)):
+        if not (run := self._replicated(self._hold)):
             return
         # Read after acquiring the run: from here on, quota is released only when this run has ended.
         workload = self._insist(lambda: self._store.views.workload(run.workload))
         ending = STOPPED
-        if workload and verdict == "run" and is_at_attempt(workload, run, "Admitted"):
+        if workload and not run.stop and is_at_attempt(workload, run, "Admitted"):
             self._workload = workload
             log.info("%s: attempt %d starts", workload.key, workload.attempt)
             ending = self._outcome()
             log.info("%s: %s", workload.key, ending.message or ending.outcome.lower())
-        if self._replicated(lambda: runs.end(self._run_id, self._token, ending)) == ending:
-            with contextlib.suppress(RedisError):  # The adapter reports it too, a little later.
-                self._store.inboxes.send([report(run.workload, run.uid, run.attempt, ending)], "control")
+        news = report(run.workload, run.uid, run.attempt, ending)
+        self._replicated(lambda: self._host.runs.end(self._run_id, self._token, ending, news))
 
     def abandon(self, ending: RunEnding) -> None:
         """After `perform` has raised, which leaves no command running. The adapter reports it."""
@@ -115,7 +111,7 @@ class AttemptRunner:
             return worker_stopped(self._host.name)
         with self._host.new_process() as process:
             while isinstance(failure := process.start(launch._replace(deadline=self._deadline)), Late):
-                if self._replicated(self._hold) != "run":
+                if not (run := self._replicated(self._hold)) or run.stop:
                     return STOPPED
             if failure:
                 return failed_to_start(failure.message)
@@ -156,12 +152,11 @@ class AttemptRunner:
         return exited
 
     def _renew(self, process: KeptProcess, fields: dict[str, int]) -> None:
-        verdict = self._hold(**fields)
-        if verdict == "refused":
+        if not (run := self._hold(**fields)):
             self._impose(process, worker_lost("Redis no longer knows it as this worker's"), at_once=True)
             return
         process.extend(self._deadline)
-        if verdict == "stop":
+        if run.stop:
             self._impose(process, STOPPED)
         self._report_start(fields["since_ms"])
         self._send_output(process)
@@ -171,12 +166,12 @@ class AttemptRunner:
             process.stop(at_once=at_once)
         self._imposed = self._imposed or ending
 
-    def _hold(self, **fields: int) -> Verdict:
+    def _hold(self, **fields: int) -> Run | None:
         host, asked_at = self._host, time.monotonic()
-        verdict = host.runs.hold(self._run_id, self._job_key, self._token, host.name, host.settings.lease_s, **fields)
-        if verdict != "refused":
+        run = host.runs.hold(self._run_id, self._job_key, self._token, host.name, host.settings.lease_s, **fields)
+        if run:
             self._deadline = asked_at + host.settings.silence_s
-        return verdict
+        return run
 
     def _report_start(self, since_ms: int) -> None:
         """A command with no time limit that ends within a tick is spared this: its end says when it began."""

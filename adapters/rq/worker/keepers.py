@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 
 from tidegate.adapters.rq import keeper
 from tidegate.adapters.rq.keeper.channel import Channel
@@ -26,6 +27,7 @@ class Keeper:
                 start_new_session=True,
             )
         self.channel = Channel(ours)
+        self.reader_thread = ThreadPoolExecutor(1)
         self.idle_since = 0.0
 
 
@@ -66,4 +68,5 @@ class Keepers:
         ending.process.kill()
         ending.process.wait()
         ending.channel.close()
+        ending.reader_thread.shutdown(wait=False)
         self._pids.remove(ending.process.pid)

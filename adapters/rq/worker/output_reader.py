@@ -1,8 +1,10 @@
 """Reads what a command prints, on a thread, so that a slow Redis never blocks the command on a full pipe."""
 
+import contextlib
 import os
 import select
 import threading
+from concurrent.futures import Executor
 
 from tidegate.engine.store.rq.output import MAX_OUTPUT_BYTES
 
@@ -13,15 +15,14 @@ _POLL_MS = 250
 class OutputReader:
     """Keeps the tail, and copies all of it to `file`. It closes both descriptors."""
 
-    def __init__(self, pipe: int, file: int | None = None) -> None:
+    def __init__(self, threads: Executor, pipe: int, file: int | None = None) -> None:
         self._pipe, self._file = pipe, file
         self._lock = threading.Lock()
         self._tail = bytearray()
         self._total_bytes = 0
         self._command_is_gone = False
         self.file_error = ""
-        self._thread = threading.Thread(target=self._read, daemon=True)
-        self._thread.start()
+        self._reading = threads.submit(self._read)
 
     def after(self, offset: int) -> tuple[bytes, int]:
         """What is still kept of the output after `offset` bytes, and the offset of its end."""
@@ -32,8 +33,9 @@ class OutputReader:
     def finish(self, timeout_s: float) -> bool:
         """For a command that is gone. False while the last of its output is still on its way."""
         self._command_is_gone = True
-        self._thread.join(timeout_s)
-        return not self._thread.is_alive()
+        with contextlib.suppress(TimeoutError):
+            self._reading.result(timeout_s)
+        return self._reading.done()
 
     def _read(self) -> None:
         readable = select.poll()

@@ -38,6 +38,8 @@ class KeptProcess:
             self._keepers.give_back(self._keeper)
         else:
             self._keepers.destroy(self._keeper)
+            if hasattr(self, "output"):
+                self.output.finish(0)
 
     def start(self, launch: Launch) -> Refused | Late | None:
         self._is_keeper_free = False
@@ -48,7 +50,7 @@ class KeptProcess:
             return answer
         assert isinstance(answer, Started)
         files, self._keeper.channel.files = self._keeper.channel.files, []
-        self.output = OutputReader(*files)
+        self.output = OutputReader(self._keeper.reader_thread, *files)
         self._earlier_cpu_s = answer.earlier_cpu_s
         return None
 

@@ -11,13 +11,12 @@ from typing import Any, Literal
 import msgspec
 import redis
 
+from tidegate.engine.protocol.commands import Report, encode_command
 from tidegate.engine.protocol.records import Used
 from tidegate.engine.store.redis.connection import load_script
 from tidegate.engine.store.store import Store
 
 _PRESENCE_S = 6
-
-Verdict = Literal["run", "stop", "refused"]
 
 
 class RunEnding(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -46,6 +45,8 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     since_ms: int | None = None
     """How long before the last renewal its command started."""
     paused_ms: int = 0
+    stop: bool = False
+    """Its holder is asked to stop it."""
     worker_stops: bool = False
     millicores: int | None = None
     """What the command's process tree really uses, measured every second or so."""
@@ -102,19 +103,22 @@ class Runs:
     def all(self) -> dict[str, Run]:
         return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
 
-    def hold(self, run_id: str, job_key: str, token: str, worker: str, lease_s: float, **fields: int) -> Verdict:
-        """Acquire the run or renew the lease on it, and record these fields of `Run`. RQ's job is deleted."""
+    def hold(self, run_id: str, job_key: str, token: str, worker: str, lease_s: float, **fields: int) -> Run | None:
+        """Acquire the run or renew the lease on it, and record these fields. None if it is not this token's to have."""
         pairs = [part for field in {"worker": worker, "lease_s": lease_s, **fields}.items() for part in field]
-        verdict: Verdict = self._hold(keys=[self._key(run_id), job_key], args=[token, *pairs]).decode()
-        return verdict
+        stored = self._hold(keys=[self._key(run_id), job_key], args=[token, *pairs])
+        return _run(dict(zip(stored[::2], stored[1::2], strict=True))) if stored else None
 
-    def end(self, run_id: str, token: str, ending: RunEnding) -> RunEnding | None:
-        """Returns the ending that stands, if there is one."""
-        return _ending(self._end(keys=[self._key(run_id)], args=[msgspec.json.encode(ending), token]))
+    def end(self, run_id: str, token: str, ending: RunEnding, report: Report | None = None) -> RunEnding | None:
+        """Returns the ending that stands, if there is one. The report is sent in the same step, if this one does."""
+        return self._end_with(run_id, ending, token, "", *((report.op, encode_command(report)) if report else ()))
 
     def end_unless_renewed(self, run_id: str, seen: Run, ending: RunEnding) -> RunEnding | None:
-        arguments = [msgspec.json.encode(ending), seen.token, seen.renewals]
-        return _ending(self._end(keys=[self._key(run_id)], args=arguments))
+        return self._end_with(run_id, ending, seen.token, str(seen.renewals))
+
+    def _end_with(self, run_id: str, ending: RunEnding, *arguments: str | bytes) -> RunEnding | None:
+        keys = [self._key(run_id), self._keys.inbox("control")]
+        return _ending(self._end(keys=keys, args=[msgspec.json.encode(ending), *arguments]))
 
     def stop(self, run_id: str) -> RunEnding | None:
         """Returns the ending once there is one."""

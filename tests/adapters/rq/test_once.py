@@ -42,7 +42,8 @@ class Scene:
         self.runs, self.queue = Runs(self.store), pool_queue(self.store, self.pool)
 
     def claim(self, token, lease_s=600):
-        return self.runs.hold(self.run, job_key(job_id(self.store, self.run)), token, "a worker", lease_s)
+        run = self.runs.hold(self.run, job_key(job_id(self.store, self.run)), token, "a worker", lease_s)
+        return "refused" if run is None else "stop" if run.stop else "run"
 
     def settle(self):
         """Let a healthy adapter work until nothing is left to do."""

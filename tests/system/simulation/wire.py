@@ -76,6 +76,7 @@ class Wire:
 
     def __init__(self, scheduler, link, keys, on_events):
         self.scheduler, self.link, self._log, self._on_events = scheduler, link, keys.log, on_events
+        self._control = keys.inboxes["control"]
         self.commands_sent = []
         self.pushes = 0
         self.away_until = 0
@@ -144,6 +145,10 @@ class Wire:
         if command[0] == "XADD":
             self._tails[command[1]] = _rank(reply.decode())
             self.commands_sent.append(command)
+        elif command[0] == "EVALSHA" and command[2] == 2 and command[4] == self._control:
+            # A run's end sends its report too.
+            for entry_id, fields in self.link.send(("XREVRANGE", self._control, "+", "-", "COUNT", 1))[0]:
+                self._witness(("XADD", self._control, "*", *map(bytes.decode, fields)), entry_id)
         elif command[0] == "XREADGROUP":
             self._given[_as_bytes(command[2]).decode()] = self._tails[self._log]
         elif command[0] in ("RPUSH", "LPUSH"):
