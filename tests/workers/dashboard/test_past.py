@@ -41,6 +41,7 @@ def days_in_a_lab():
     story.finish("first")
     story.finish("second")
     story.submit("overran", "steady", maxExecutionSeconds=60, executor="rq", user="ada")
+    story.send(("start", {"name": "overran", "attempt": 1}))
     for index in range(81):
         array = {"name": LONG, "uid": "one", "size": 81, "index": index}
         story.submit(f"{LONG}-{index}", "sweeps", array=array, user="grace")
