@@ -103,4 +103,4 @@ def test_submit_asks_for_a_topology(stack):
     assert "at most 4 in one rack; 8 are needed" in preview("--require-topology", "example.com/rack").stdout
     assert "on r0-h1 and r1-h1" in preview("--prefer-topology", "example.com/rack").stdout
     assert "has no level rack, only example.com/block, example.com/rack" in preview("--require-topology", "rack").stdout
-    assert "topologyRequest.required" in preview("--require-topology", "a rack", check=False).stderr
+    assert "topologyRequest.required" in preview("--require-topology", "a rack", code=1).stderr
