@@ -16,7 +16,7 @@ from tools.processes import free_port
 MARKUP = '<img src="x" onerror="document.title=1"></td><script>document.title=2</script> & "quoted"'
 SECRET = "hunter2-in-the-environment"
 PAGES = [
-    *("/", "/localqueues", "/workloads", "/usage", "/cohorts/company", "/clusterqueues/research"),
+    *("/", "/localqueues", "/workloads", "/nodes", "/usage", "/cohorts/company", "/clusterqueues/research"),
     *("/localqueues/default/research", "/workloads/default/victim", "/workloads/bulk/item-7"),
     f"/workloads/default/{'long-' * 49}name",
 ]
