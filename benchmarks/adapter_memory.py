@@ -111,7 +111,7 @@ async def measure(nodes: int, pods: int) -> None:
         began = time.monotonic()
         with running.start("adapter", "kubernetes", "--kubeconfig", path) as adapter:
             await asyncio.to_thread(
-                adapter.wait_until, lambda: running.db.hvals("{tidegate}:clusters") == [b"synced"], "the nodes", 600
+                adapter.wait_until, lambda: running.db.hvals("{tidegate}:clusters") == [b"synced"], "the nodes", 300
             )
             elapsed_s, resident = time.monotonic() - began, psutil.Process(adapter.pid).memory_info().rss
         records = [json.loads(each) for each in running.db.hvals("{tidegate}:nodes")]
