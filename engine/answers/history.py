@@ -171,7 +171,7 @@ class _Writer:
             case facts.Joined():
                 self.array_uid = fact.uid
             case facts.Updated():
-                self._spec, life.queue = fact, fact.queue
+                self._spec, life.queue = fact.whole(self._spec), fact.queue
 
     def _take_quota(self, fact: Admission, at: int) -> None:
         if self._attempt is None:
@@ -195,7 +195,7 @@ class _Writer:
                 priority = f", at priority {fact.priority}" if fact.priority else ""
                 return f"to LocalQueue {fact.queue}{_by(fact.user_label)}{priority}"
             case facts.Updated():
-                return _changes(self._spec, fact)
+                return _changes(self._spec, fact.whole(self._spec))
             case facts.Reserved() | facts.Admitted():
                 return f"attempt {fact.attempt} in {words.granted(fact)}, after waiting {waited}"
             case facts.Adopted():

@@ -6,7 +6,7 @@ import msgspec
 
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.protocol.commands import InboxEntry
-from tidegate.engine.protocol.events import Adopted, Event, Submitted, Updated
+from tidegate.engine.protocol.events import Adopted, Event, Submitted
 from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.nodes.domains import Place, Resources, add_to
 from tidegate.engine.state.quota import Pair
@@ -19,7 +19,6 @@ BYTE_BUDGET = 4 * 1024 * 1024
 _EVENTS_AFTER_COMMANDS = 500
 _SMALL_EVENT_BYTES = 1024
 """A record that is made of events no larger than this is not measured, since `EVENT_BUDGET` bounds those."""
-_LARGE_BYTES = 64 * 1024
 _encode = msgspec.json.Encoder().encode
 
 STEP_BUDGET = 50_000
@@ -55,7 +54,6 @@ class Decision:
         self._counted_records: set[str] = set()
         self._bytes_left = BYTE_BUDGET
         self._most_events = EVENT_BUDGET
-        self._large_update_seq = 0
 
     @property
     def full(self) -> bool:
@@ -73,8 +71,6 @@ class Decision:
     def emit(self, fact: Record, workload: str = "") -> None:
         state = self.state
         if self._counts_bytes:
-            if type(fact) is Updated:
-                self._drop_overwritten_update(workload)
             self.encoded_facts.append(data := _encode(fact))
             self._bytes_left -= (size := len(data))
             if workload:
@@ -111,16 +107,3 @@ class Decision:
         if key not in self._counted_records:
             self._counted_records.add(key)
             self._bytes_left -= event_bytes if type(fact) is Submitted else len(_encode(self.state.workloads[key]))
-        if event_bytes >= _LARGE_BYTES and type(fact) is Updated:
-            # Ending a claim or passing through a queue leaves a trace that the next update would not overwrite.
-            workload = self.state.workloads[key]
-            if not workload.claim and workload.queue == fact.queue:
-                self._large_update_seq = self.state.base.seq + 1
-
-    def _drop_overwritten_update(self, key: str) -> None:
-        """`Updated` repeats the whole workload, so of several large ones in a row only the last is kept."""
-        if self.events and self.events[-1].seq == self._large_update_seq and self.events[-1].workload == key:
-            self.events.pop()
-            self._bytes_left += len(self.encoded_facts.pop())
-            self.state.base.seq -= 1
-            self._large_update_seq = 0

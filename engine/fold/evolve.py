@@ -25,6 +25,7 @@ _EARLIER_UIDS = 16
 _OUTSIDE_CHANGES = frozenset(
     {
         facts.Updated,
+        facts.Amended,
         facts.Reclaimed,
         facts.Retried,
         facts.BackoffFinished,
@@ -40,7 +41,7 @@ _OUTSIDE_CHANGES = frozenset(
 _WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaimed, facts.Moved}
 """After these, a workload that failed to start might succeed."""
 
-_RESIZING = frozenset({facts.Submitted, facts.Updated, facts.Finished, facts.Removed, facts.Expired})
+_RESIZING = frozenset({facts.Submitted, facts.Updated, facts.Amended, facts.Finished, facts.Removed, facts.Expired})
 
 _MAY_STRAND = frozenset({facts.Adopted, facts.NodeFailed})
 """As does `Admitted` after admission checks, during which a node may have failed."""

@@ -12,8 +12,9 @@ from tidegate.engine.rules.checks import reset_checks
 
 
 def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:
+    spec = fact.whole(workload)
     for field in WorkloadSpec.__struct_fields__:
-        setattr(workload, field, getattr(fact, field))
+        setattr(workload, field, getattr(spec, field))
     workload.claim = None
 
 
@@ -187,6 +188,7 @@ def _finished(workload: Workload, fact: facts.Finished, event: Event) -> None:
 
 TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.Updated: _updated,
+    facts.Amended: _updated,
     facts.Claimed: _claimed,
     facts.Unclaimed: _unclaimed,
     facts.Reserved: _reserved,

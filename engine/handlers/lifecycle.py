@@ -52,7 +52,8 @@ def update(decision: Decision, workload: Workload, changed: facts.Updated) -> No
     changed.shape = shape_of(changed, workload.reclaimable)
     if changed != recast(workload, facts.Updated):
         asks_the_same = (changed.queue, changed.pod_sets) == (workload.queue, workload.pod_sets)
-        emit_keeping_claim(decision, workload, changed, keeps=asks_the_same and not (changed.gates or changed.after))
+        keeps = asks_the_same and not (changed.gates or changed.after)
+        emit_keeping_claim(decision, workload, facts.as_logged(workload, changed), keeps=keeps)
 
 
 def emit_keeping_claim(decision: Decision, workload: Workload, fact: Record, *, keeps: bool = True) -> None:

@@ -27,7 +27,8 @@ def make_room(decision: Decision, limit: int, new: WorkloadSpec, old: Workload |
     if state.footprints is None:
         state.footprints = Footprints(state.workloads.values())
     footprint, size = state.footprints.by_namespace[new.namespace], record_bytes(new)
-    logged = _logged_bytes(footprint, limit, decision.now) + size
+    fact = facts.as_logged(old, new) if old and isinstance(new, facts.Updated) else new
+    logged = _logged_bytes(footprint, limit, decision.now) + (size if fact is new else record_bytes(fact))
     growth = size - (record_bytes(old) if old else 0)
     if new.payload not in footprint.payload_users:
         growth += new.payload_bytes

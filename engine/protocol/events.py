@@ -21,6 +21,7 @@ from tidegate.engine.protocol.records import (
     Record,
     Used,
     WorkloadSpec,
+    recast,
 )
 
 
@@ -134,7 +135,40 @@ class Submitted(WorkloadSpec):
 
 
 class Updated(WorkloadSpec):
-    pass
+    def whole(self, before: WorkloadSpec) -> "Updated":
+        """The workload as it now is, given how it was."""
+        return self
+
+
+class Amended(Updated):
+    """`Updated` for a large workload, whose bulk would otherwise be written to the log again with each small change."""
+
+    unchanged: tuple[str, ...] = ()
+    """The fields that are left empty here because they are as they were, by their names in JSON."""
+
+    def whole(self, before: WorkloadSpec) -> Updated:
+        updated = recast(self, Updated)
+        for name in self.unchanged:
+            setattr(updated, _BULKY[name], getattr(before, _BULKY[name]))
+        return updated
+
+
+_BULKY = {"podSets": "pod_sets", "labels": "labels", "annotations": "annotations", "gates": "gates", "after": "after"}
+_LARGE_BYTES = 64 * 1024
+_MANY_LABELS = 1000
+
+
+def as_logged(before: WorkloadSpec, updated: Updated) -> Updated:
+    """The fact that records an update."""
+    if len(updated.labels) < _MANY_LABELS and len(msgspec.json.encode(updated)) < _LARGE_BYTES:
+        return updated
+    amended = recast(updated, Amended)
+    for name, field in _BULKY.items():
+        value, was = getattr(updated, field), getattr(before, field)
+        if value and (value is was or value == was):
+            setattr(amended, field, type(value)())
+            amended.unchanged += (name,)
+    return amended
 
 
 class Claimed(Admission):

@@ -146,7 +146,7 @@ class Tally:
                 seen.active = isinstance(fact, facts.Activated)
                 seen.queued_at = at if seen.active and not seen.admission else None
             case facts.Updated():
-                seen.spec, seen.local_queue = fact, f"{fact.namespace}/{fact.queue}"
+                seen.spec, seen.local_queue = fact.whole(seen.spec), f"{fact.namespace}/{fact.queue}"
 
     def _hold(self, seen: _Seen, admission: Admission | None, at: int) -> None:
         if seen.admission:

@@ -145,9 +145,9 @@ class Recording:
                 elif answers:
                     self._keep(track, event, facts.ChecksChanged(answers))
             case facts.Updated():
-                if fields := _edited(track.spec, fact):
+                before, track.spec = track.spec, fact.whole(track.spec)
+                if fields := _edited(before, track.spec):
                     self._keep(track, event, Edit(fields))
-                track.spec = fact
             case facts.Removed():
                 self._keep(track, event, fact)
                 self._end_run(track, event.at, None)

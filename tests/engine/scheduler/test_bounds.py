@@ -97,3 +97,14 @@ def test_a_queue_counts_the_backlog_of_its_running_local_queues():
         story.send(command)
         counts.append(story.state.queues["a"].pending_count)
     assert counts == [3, 1, 1, 2, 3, 2]
+
+
+def test_an_update_to_a_large_workload_wakes_its_queue_and_is_charged_for_what_changed():
+    limits = {"tidegate": {"limits": {"bytesPerNamespace": 100_000}}}
+    story = Story(*queue("a", cpu=1, preemption={"withinClusterQueue": "LowerPriority"}), configuration=limits)
+    story.submit("large", priority=50, labels={f"label-{number}": "v" for number in range(2000)})
+    story.submit("waiting", priority=5)
+    for priority in range(40, 0, -1):
+        story.send(("update", {"name": "large", "priority": priority}))
+    assert story["large"].state == "Evicting"
+    assert len(story["large"].labels) == 2000

@@ -97,9 +97,10 @@ class BackfillAuditor:
             work.admitted_at = 0 if kind == "Reserved" else data.get("admittedAt", at)
         elif kind == "Claimed":
             work.claim = self._tree.holding_of(data)
-        elif kind in ("Unclaimed", "Updated", "Deactivated"):
+        elif kind in ("Unclaimed", "Updated", "Amended", "Deactivated"):
             work.claim = None
-            work.spec = data if kind == "Updated" else work.spec
+            if kind in ("Updated", "Amended"):
+                work.spec = data | {field: work.spec[field] for field in data.get("unchanged", ())}
             if kind == "Deactivated":
                 work.active = work.backs_off = False
         elif kind == "Activated":

@@ -47,15 +47,21 @@ def commit_sizes(leader):
     return sizes
 
 
-def test_large_updates_in_a_row_are_stored_once(one_instance):
+def test_an_update_to_a_large_workload_stores_only_what_changed(one_instance):
     leader = one_instance.lead()
-    one_instance.submit("large", labels=LABELS)
+    one_instance.submit("even", "odd", labels=LABELS, annotations={"note": "kept"})
+    sizes = commit_sizes(leader)
     for priority in range(450):
-        one_instance.add("update", {"name": "large", "priority": priority + 1})
+        one_instance.add("update", {"name": ("even", "odd")[priority % 2], "priority": priority + 1})
+    one_instance.add("update", {"name": "odd", "annotations": {}})
     one_instance.submit("next")
-    assert [each.priority for each in one_instance.facts("Updated")] == [450]
-    assert one_instance.states() == {"large": "Admitted", "next": "Admitted"}
-    assert facts_of(Replica(one_instance.store).catch_up()) == facts_of(leader.replica.state)
+    assert [each.priority for each in one_instance.facts("Amended")] == [*range(1, 451), 450]
+    assert sum(sizes) < 1_000_000
+    assert one_instance.states()["next"] == "Admitted"
+    state = Replica(one_instance.store).catch_up()
+    assert facts_of(state) == facts_of(leader.replica.state)
+    even, odd = state.workloads["default/even"], state.workloads["default/odd"]
+    assert (even.labels, even.annotations, odd.labels, odd.annotations) == (LABELS, {"note": "kept"}, LABELS, {})
 
 
 @pytest.mark.parametrize("cause", ["updates", "finishes", "timers", "priority class", "a successor's finishes"])
