@@ -66,9 +66,9 @@ class Reservation:
         elif error is None or (isinstance(error, SystemExit) and not error.code):
             self._session.report(Finish(**self._identity, attempt=attempt, outcome="Succeeded"))
         else:
-            self._session.report(
-                Finish(**self._identity, attempt=attempt, outcome="Failed", message=repr(error)[:1000])
-            )
+            # Every user can read the message, and an exception's text may hold a command line or a password.
+            message = f"its block raised {type(error).__name__}"
+            self._session.report(Finish(**self._identity, attempt=attempt, outcome="Failed", message=message))
 
     def _keep(self) -> None:
         while not self._closed.wait(min(_WATCH_S, self._lease_s / _RENEWALS_PER_LEASE / 2)):

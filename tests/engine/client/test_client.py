@@ -131,7 +131,7 @@ def test_reserve_holds_the_quota_for_its_block(team):
 def test_an_exception_fails_the_reservation_and_goes_on(team):
     with pytest.raises(KeyError), team.client.reserve(queue=team.name) as quota:
         raise KeyError("lost")
-    assert (quota.workload.status().outcome, quota.workload.status().message) == ("Failed", "KeyError('lost')")
+    assert (quota.workload.status().outcome, quota.workload.status().message) == ("Failed", "its block raised KeyError")
 
 
 def test_giving_up_waiting_leaves_nothing_in_line(team):
