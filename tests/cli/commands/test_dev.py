@@ -102,6 +102,8 @@ def test_it_is_closed_to_others_and_its_link_just_works(terminal, request, path)
 
     finds = "from tidegate.engine.defaults import default_redis_url as url; print(url())"
     assert password not in terminal.run("submit", "-q", "team-a", "--wait", "--", sys.executable, "-c", finds).stdout
+    fails = ["sh", "-c", "echo out of $((6 * 7)) disks >&2; exit 3"]
+    terminal.run("submit", "-q", "team-a", "--name", "broken", "--wait", "--", *fails, check=False)
     with pytest.raises(urllib.error.HTTPError, match="401"):
         urllib.request.urlopen(link.partition("#")[0] + "api/workloads")
     with sync_playwright() as playwright, browser.launch(playwright) as chromium:
@@ -109,6 +111,8 @@ def test_it_is_closed_to_others_and_its_link_just_works(terminal, request, path)
         page.goto(link)
         page.get_by_text("team-a").first.wait_for()
         assert "token" not in page.url
+        page.goto(link.partition("#")[0] + "#/workloads/default/broken")
+        page.get_by_text("out of 42 disks").wait_for()
 
 
 def test_the_embedded_redis_keeps_its_data_even_for_a_real_one(terminal, shell_only, with_redis_server):
