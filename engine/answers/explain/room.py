@@ -138,7 +138,7 @@ def _sentence(gang: Gang, spread: _Spread, pods: int, *, is_idle: bool) -> str:
     def are(amount: int) -> str:
         return "is" if number(amount) == "1" else "are"
 
-    have = f"{number(spread.free)} {resource}"
+    have = f"{number(spread.free)} {_noun(resource, spread.free)}"
     have = f"the nodes that it may use have {have}" if is_idle else f"{have} {are(spread.free)} free"
     needed, on_a_leaf = f"{number(spread.needs)} {are(spread.needs)} needed", max(spread.by_leaf.values())
     if spread.free < spread.needs:
@@ -155,8 +155,19 @@ def _sentence(gang: Gang, spread: _Spread, pods: int, *, is_idle: bool) -> str:
     rules = [words.in_one(levels[gang.required - 1])] if gang.required else []
     rules += [f"in slices of {size} to a {words.level(levels[depth - 1])}" for depth, size in gang.layers]
     rules += ["beside their leader"] * bool(gang.leader) + ["at one to a node"] * gang.one_per_node
+    if spread.plenty[0] > pods and not (gang.layers or gang.leader or gang.one_per_node):
+        wanted = words.listed([_noun(name, 2) for name, _ in gang.per_pod], 8)
+        where = f"{words.in_one(levels[gang.required - 1])}, " if gang.required else ""
+        if pods:
+            return f"{where}only {pods:,} of its {gang.count:,} pods find enough {wanted} on the same node"
+        return f"no node that it may use has enough {wanted}{'' if is_idle else ' free'} at once"
     fitting = f"{pods:,} of its {words.counted(gang.count, 'pod')} {', '.join(rules)}"
     return f"{have}, but in pieces that hold only {fitting.rstrip()}"
+
+
+def _noun(resource: str, amount: int) -> str:
+    """As a resource, `pods` is how many a node may run."""
+    return f"pod slot{'s' * (amount != 1)}" if resource == "pods" else resource
 
 
 def _roomiest(gang: Gang, spread: _Spread) -> Domain | None:

@@ -3,6 +3,7 @@
 import msgspec
 import pytest
 
+from tests.support.mixed_story import mixed_story
 from tests.support.racks import (
     BLOCK,
     GPU,
@@ -174,3 +175,20 @@ def test_a_pool_of_machines():
 
 def test_a_running_workload_is_told_where_it_is():
     assert told(fragmented(), "small-1")[1]("Quota") == ["ClusterQueue a, flavor gpu, on r1-h0 (attempt 1)"]
+
+
+def test_resources_that_are_free_on_different_nodes():
+    story = Story(*gpu_flavor(), *gpu_queue(), *racks(1))
+    story.send(gang("gpus", on="r0-h0"), ("occupy", {"node": "r0-h1", "requests": {"pods": "110"}}), gang("big"))
+    assert told(story)[1]("Room") == [f"no node that it may use has enough {GPU} and pod slots free at once"]
+
+
+@pytest.mark.parametrize("seed", range(3, 6))
+def test_any_wait_among_nodes_is_explained_as_the_scheduler_sees_it(seed):
+    story = mixed_story(seed, nodes=True, length=8)
+    waiting = [story.state.workloads[line.members.first()[-1]] for line in story.state.lines.values()]
+    answers = {each.name: told(story, each.name)[0] for each in waiting}
+    assert answers
+    for name, answer in answers.items():
+        if "until other work ends" in story.reason(name) and "insufficient" not in story.reason(name):
+            assert answer.room and answer.verdict != "NeverFits", name
