@@ -85,6 +85,8 @@ class Recording:
             self._has_decided &= not isinstance(fact, facts.Configured)
             self.inputs.append((self._input(event, fact), None))
             self._has_decided = isinstance(fact, facts.LeaderElected | facts.Configured)
+        elif isinstance(fact, facts.UsageSampled):
+            self._has_decided = True
         if self._is_new_batch:
             self._is_new_batch = False
             self.inputs.append((Input(event.at, 0, event.seq, Tick()), None))

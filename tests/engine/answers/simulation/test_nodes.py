@@ -6,6 +6,7 @@ import runpy
 
 import pytest
 
+from tests.support.mixed_story import mixed_story
 from tests.support.paths import ROOT
 from tests.support.racks import BLOCK, HOST, RACK, gang, gpu_flavor, gpu_queue, host, one_host_of_each_rack, racks
 from tests.support.story import HOUR, MINUTE, SECOND, Story
@@ -64,6 +65,12 @@ def test_with_no_change_the_log_is_reproduced(seed):
     assert replay(State(), story.events, Proposal(removed_nodes=["r0-h0"]), story.now).changed == [
         "Node/r0-h0 (removed)"
     ]
+
+
+@pytest.mark.parametrize("seed", range(21, 27))
+def test_so_is_one_with_slices_leaders_and_fair_sharing(seed):
+    story = mixed_story(seed, nodes=True, length=14)
+    assert replay(State(), story.events, Proposal(), story.now).same_order
 
 
 def two_at_a_time():
