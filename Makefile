@@ -32,6 +32,7 @@ demo-kubernetes: servers
 .PHONY: chaos
 chaos: servers
 	@$(DEV)/python -m tools.chaos $(CHAOS_ARGS)
+	@$(DEV)/python -m tools.chaos.machines $(MACHINES_ARGS)
 	@$(DEV)/python -m tools.chaos.tenants $(TENANTS_ARGS)
 
 .PHONY: dev-monitoring

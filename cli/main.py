@@ -30,6 +30,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "delete": "queues.delete",
         "stop": "queues.stop",
         "resume": "queues.resume",
+        "drain": "queues.drain",
         "events": "reading.events",
         "doctor": "maintenance.doctor",
         "verify": "maintenance.verify",
@@ -49,6 +50,7 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Installing": {
         "manifests": "installing.manifests",
+        "systemd": "installing.systemd",
         "completion": "installing.completion",
     },
 }

@@ -1,4 +1,4 @@
-"""Keeps RQ's runs in step with admissions: one job for each admitted attempt, and a report for each that has ended."""
+"""Keeps RQ's runs in step with admissions: a job for each rank of an attempt, and a report when it has ended."""
 
 import logging
 import time
@@ -8,20 +8,23 @@ from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
+from rq import Queue
 
-from tidegate.adapters.rq.jobs import job_id, new_job, pool_queue
+from tidegate.adapters.rq.jobs import job_id, machine_queue, new_job, pool_queue
 from tidegate.adapters.rq.leases import LeaseWatch
-from tidegate.adapters.rq.reports import failed_to_start, lost_ending, report, start_report, worker_lost
+from tidegate.adapters.rq.machine.watch import MachineWatch
+from tidegate.adapters.rq.ranks import has_ended_badly, joint_ending, placement_fault
+from tidegate.adapters.rq.reports import failed_to_start, interrupted, lost_ending, report, start_report, worker_lost
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import InvalidTaskError, read_task, run_id
+from tidegate.engine.protocol.task import InvalidTaskError, read_task, run_ids
 from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.rq.tails import TailSweeper
 from tidegate.engine.store.store import Store
 
 # How long a job may be out of RQ's queue with its run not yet acquired, before its worker counts as dead.
 PUT_BACK_AFTER_S = 10.0
-_RUNS_PER_TRANSACTION = 32
+_ATTEMPTS_PER_TRANSACTION = 32
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +42,8 @@ class RQAdapter:
     def __init__(self, store: Store, put_back_after_s: float = PUT_BACK_AFTER_S) -> None:
         self._store = store
         self._runs = Runs(store)
-        self._queue = cache(partial(pool_queue, store))
+        self._pool_queue, self._machine_queue = cache(partial(pool_queue, store)), cache(partial(machine_queue, store))
+        self._machines = MachineWatch(store, self.resync_interval_s)
         self._leases = LeaseWatch(self.resync_interval_s)
         self._sweeper = TailSweeper(store)
         self._put_back_after_s = put_back_after_s
@@ -52,7 +56,10 @@ class RQAdapter:
         self._sweeper.check([key for key in workloads if key not in found or found[key].earlier_uids])
 
     def resync(self) -> None:
-        self._runs.mark_present()
+        # First, so that the engine hears of a lost machine before that machine's work queues again.
+        self._machines.resync()
+        for pool in (None, *self._machines.pools):
+            self._runs.mark_present(pool)
         # Runs are read before the views, so a run whose attempt the views lack is certainly over, and not just new.
         runs = self._runs.all()
         for name in self._leases.lapsed(runs):
@@ -60,24 +67,40 @@ class RQAdapter:
             runs[name] = replace(runs[name], ending=self._runs.end_unless_renewed(name, runs[name], lost))
         ours = self._by_run(self._store.views.workloads(self._store.views.holders(self.executor)).values())
         runs |= self._runs.get([name for name in ours if name not in runs])
+        self._withdraw_stranded(ours, runs)
         self._report_starts(ours, runs)
         self._settle(ours, runs)
-        self._put_back_lost_jobs({name: run for name, run in runs.items() if run.state == "queued" and name in ours})
+        self._put_back_lost_jobs(
+            {name: run for name, run in runs.items() if run.state == "queued" and not run.ending and name in ours}
+        )
         self._sweeper.sweep()
 
     def _by_run(self, workloads: Iterable[Workload]) -> dict[str, Workload]:
         """A Reserved attempt is left out, because it may be admitted at any moment after it was read."""
         ours = (each for each in workloads if each.executor == self.executor and each.state != "Reserved")
-        return {run_id(each.key, each.uid, each.attempt): each for each in ours}
+        return {name: each for each in ours for name in run_ids(each)}
 
     def _settle(self, workloads: dict[str, Workload], runs: dict[str, Run]) -> None:
         holding = {name: workload for name, workload in workloads.items() if workload.holds_quota}
-        new = (each for each in holding.items() if each[0] not in runs and each[1].state == "Admitted")
+        new = iter({w.key: w for name, w in holding.items() if name not in runs and w.state == "Admitted"}.values())
         # What frees quota comes first: a full Redis refuses only the enqueueing.
-        self._report((w, self._to_report(name, w, runs.get(name))) for name, w in holding.items())
+        self._report((w, self._to_report(w, runs)) for w in {each.key: each for each in holding.values()}.values())
         self._runs.forget([name for name in runs if name not in holding and self._stop(name, runs[name])])
-        while page := dict(islice(new, _RUNS_PER_TRANSACTION)):
+        while page := list(islice(new, _ATTEMPTS_PER_TRANSACTION)):
             self._enqueue(page)
+
+    def _withdraw_stranded(self, workloads: dict[str, Workload], runs: dict[str, Run]) -> None:
+        """Work that waits for a worker which will not take it queues again, to be placed afresh."""
+        for name, run in runs.items():
+            if run.state != "queued" or name not in workloads:
+                continue
+            if self._machines.states.get(run.machine) == "Leaving":
+                why = f"the worker of machine {run.machine} is stopping"
+            elif not run.machine and workloads[name].pod_sets[0].node_pool in self._machines.pools:
+                why = f"it was admitted before pool {run.pool} had machines"
+            else:
+                continue
+            runs[name] = replace(run, ending=self._runs.withdraw(name, interrupted(why)))
 
     def _report(self, endings: Iterable[tuple[Workload, RunEnding | None]]) -> None:
         if reports := [report(each.key, each.uid, each.attempt, ending) for each, ending in endings if ending]:
@@ -93,15 +116,24 @@ class RQAdapter:
         if starts:
             self._store.inboxes.send(starts, "control")
 
-    def _to_report(self, name: str, workload: Workload, run: Run | None) -> RunEnding | None:
-        """For an attempt that holds quota: ask it to stop if it must, and return its ending once it has one."""
-        if workload.state == "Evicting":
-            # Safe even if another adapter makes the run later: a worker checks the workload before it starts.
-            ending = self._stop(name, run) if run else STOPPED
-            return replace(STOPPED, used=ending.used) if ending and ending.exit_code is None else ending
-        if run and run.ending and run.ending.outcome == "Stopped" and self._is_admitted(run):
+    def _to_report(self, workload: Workload, runs: dict[str, Run]) -> RunEnding | None:
+        """For an attempt that holds quota: ask its ranks to stop if they must, and return its ending once all have."""
+        names, is_evicted = run_ids(workload), workload.state == "Evicting"
+        ranks = {name: runs[name] for name in names if name in runs}
+        # A rank with no run is safe to count as stopped, even if another adapter makes the run later: a worker
+        # checks the workload before it starts.
+        if not is_evicted and len(ranks) < len(names):
+            return None
+        must_stop = is_evicted or any(map(has_ended_badly, ranks.values()))
+        found = [self._stop(name, run) if must_stop else run.ending for name, run in ranks.items()]
+        if len(endings := [each for each in found if each]) < len(found):
+            return None
+        ending = joint_ending(endings + [STOPPED] * (len(names) - len(ranks)), is_evicted=is_evicted)
+        if is_evicted:
+            return replace(STOPPED, used=ending.used) if ending.exit_code is None else ending
+        if ending.outcome == "Stopped" and self._is_admitted(ranks[names[0]]):
             return worker_lost("it was stopped for an eviction that Redis has since lost")
-        return run.ending if run else None
+        return ending
 
     def _stop(self, name: str, run: Run) -> RunEnding | None:
         return run.ending or self._runs.stop(name)
@@ -109,13 +141,16 @@ class RQAdapter:
     def _is_admitted(self, run: Run) -> bool:
         return is_at_attempt(self._store.views.workload(run.workload), run, "Admitted")
 
-    def _enqueue(self, workloads: dict[str, Workload]) -> None:
+    def _enqueue(self, workloads: list[Workload]) -> None:
         runs, refusals = {}, []
-        payloads = self._store.views.payloads(dict.fromkeys(each.payload for each in workloads.values()))
-        for name, workload in workloads.items():
+        payloads = self._store.views.payloads(dict.fromkeys(each.payload for each in workloads))
+        for workload in workloads:
             try:
                 pool = read_task(payloads.get(workload.payload)).pool
-                runs[name] = Run(workload.key, workload.uid, workload.attempt, pool, "queued")
+                if fault := placement_fault(workload):
+                    raise InvalidTaskError(fault)
+                for rank, (name, machine) in enumerate(zip(run_ids(workload), workload.hosts or [""], strict=True)):
+                    runs[name] = Run(workload.key, workload.uid, workload.attempt, pool, "queued", machine, rank)
             except InvalidTaskError as error:
                 refusals.append((workload, failed_to_start(str(error))))
         self._report(refusals)
@@ -125,19 +160,22 @@ class RQAdapter:
             return {name for name, run in runs.items() if is_at_attempt(found.get(run.workload), run, "Admitted")}
 
         def enqueue(name: str, pipe: Any) -> None:
-            queue = self._queue(runs[name].pool)
+            queue = self._queue_of(runs[name])
             queue.enqueue_job(new_job(queue, self._store, name, runs[name]), pipe)
 
         self._runs.create(runs, still_admitted, enqueue)
 
+    def _queue_of(self, run: Run) -> Queue:
+        return self._machine_queue(run.machine) if run.machine else self._pool_queue(run.pool)
+
     def _put_back_lost_jobs(self, queued: dict[str, Run]) -> None:
         """A worker can die between taking a job and acquiring its run. A second job is harmless: only one gets it."""
         now = time.monotonic()
-        in_rq = {found for pool in {run.pool for run in queued.values()} for found in self._queue(pool).get_job_ids()}
+        in_rq = {found for queue in set(map(self._queue_of, queued.values())) for found in queue.get_job_ids()}
         missing = (name for name in queued if job_id(self._store, name) not in in_rq)
         self._missing_since = {name: self._missing_since.get(name, now) for name in missing}
         for name, since in self._missing_since.items():
             if now - since >= self._put_back_after_s:
                 log.warning("%s left RQ's queue but never started, and is put back", queued[name].workload)
-                queue = self._queue(queued[name].pool)
+                queue = self._queue_of(queued[name])
                 queue.enqueue_job(new_job(queue, self._store, name, queued[name]), at_front=True)

@@ -23,6 +23,10 @@ def pool_queue(store: Store, pool: str) -> Queue:
     return Queue(f"{store.instance}.{pool}", store.connection, serializer=JSONSerializer)
 
 
+def machine_queue(store: Store, machine: str) -> Queue:
+    return Queue(store.keys.machine_queue(machine), store.connection, serializer=JSONSerializer)
+
+
 def new_job(queue: Queue, store: Store, run_id: str, run: Run) -> Job:
     return queue.create_job(
         needs_tidegate_worker,
@@ -44,8 +48,7 @@ def take_job(queues: Sequence[Queue], block_s: int) -> str | None:
 
 
 def job_id(store: Store, run_id: str) -> str:
-    """RQ's job keys are shared by every instance on a server."""
-    return f"{store.instance.replace('.', '_')}_{run_id}"
+    return store.keys.job_prefix + run_id
 
 
 def run_id_of(job_id: str) -> str:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from tidegate.engine.protocol.commands import Finish, Release, Requeue, Start
+from tidegate.engine.protocol.machines import MACHINE_LOST
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.rq.runs import Run, RunEnding
 
@@ -29,13 +30,21 @@ def worker_lost(message: str) -> RunEnding:
     return RunEnding("Failed", "WorkerLost", message)
 
 
+def interrupted(message: str) -> RunEnding:
+    return RunEnding("Interrupted", "WorkerStopped", message)
+
+
 def worker_stopped(worker: str) -> RunEnding:
-    return RunEnding("Interrupted", "WorkerStopped", f"worker {worker} was stopped")
+    return interrupted(f"worker {worker} was stopped")
 
 
 def lost_ending(run: Run, message: str) -> RunEnding:
     """For a run whose worker can no longer speak for it. A shutdown may cut a stopping worker short."""
-    return worker_stopped(run.worker) if run.worker_stops else worker_lost(message)
+    if run.worker_stops:
+        return worker_stopped(run.worker)
+    if run.machine:
+        return RunEnding("Interrupted", MACHINE_LOST, f"machine {run.machine} is lost: {message}")
+    return worker_lost(message)
 
 
 def failed_to_start(message: str) -> RunEnding:

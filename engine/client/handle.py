@@ -80,23 +80,23 @@ class WorkloadHandle:
             return exception_from_json(msgspec.json.decode(stored), ended) if stored else ended
         return ended
 
-    def logs(self, attempt: int | None = None) -> bytes:
+    def logs(self, attempt: int | None = None, *, rank: int = 0) -> bytes:
         """What an attempt on an RQ worker has printed, by default the last. Only the end of long output is kept."""
         workload = self.status()
-        require_output(workload, attempt)
-        return self._read_output(workload, attempt or workload.attempt, 0)[0]
+        require_output(workload, attempt, rank)
+        return self._read_output(workload, attempt or workload.attempt, rank, 0)[0]
 
     def follow_logs(
-        self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None
+        self, first_attempt: int | None = None, on_attempt: Callable[[int], object] | None = None, *, rank: int = 0
     ) -> Iterator[bytes]:
         """Yield output as it is printed, until the workload has finished. `on_attempt` hears of each later attempt."""
-        require_output(workload := self.status(), None)
+        require_output(workload := self.status(), None, rank)
         attempt, offset = first_attempt or max(1, workload.attempt), 0
         blockage = BlockageWatch(self._session)
         for _ in self._session.polls("output"):
             workload = self.status()  # Before the output: a worker stores the last of it before it reports.
             while True:
-                data, offset = self._read_output(workload, attempt, offset)
+                data, offset = self._read_output(workload, attempt, rank, offset)
                 if data:
                     yield data
                 if attempt >= workload.attempt:
@@ -166,8 +166,8 @@ class WorkloadHandle:
     def _payload(self, workload: Workload) -> dict[str, Any] | None:
         return self._session.call(lambda: self._session.store.views.payload(workload.payload))
 
-    def _run_id(self, attempt: int) -> str:
-        return run_id(self._key, self.uid, attempt)
+    def _run_id(self, attempt: int, rank: int = 0) -> str:
+        return run_id(self._key, self.uid, attempt, rank)
 
     def _from_outputs(self, workload: Workload, read: Callable[[Outputs], T]) -> T:
         try:
@@ -175,7 +175,7 @@ class WorkloadHandle:
         except DeniedError:
             raise DeniedError(f"only its owner and administrators can read the output of {self._key}") from None
 
-    def _read_output(self, workload: Workload, attempt: int, offset: int) -> tuple[bytes, int]:
-        piece = self._from_outputs(workload, lambda outputs: outputs.read(self._run_id(attempt), offset))
+    def _read_output(self, workload: Workload, attempt: int, rank: int, offset: int) -> tuple[bytes, int]:
+        piece = self._from_outputs(workload, lambda outputs: outputs.read(self._run_id(attempt, rank), offset))
         notice = f"[tidegate: {piece.dropped_bytes} bytes of output were dropped here]\n" if piece.dropped_bytes else ""
         return notice.encode() + piece.data, piece.end

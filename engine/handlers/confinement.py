@@ -1,11 +1,12 @@
-"""What a confined sender may ask: a user's login, or `submissions` under `confineSubmissions`.
+"""What a confined sender may ask: a user's or a machine's login, or `submissions` under `confineSubmissions`.
 
 Redis ACLs see only keys. They prove who wrote to an inbox, and the ops are judged here.
 """
 
+from tidegate.engine.handlers.reports import is_current
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.arrays import ARRAY_LABEL, Array, Work
-from tidegate.engine.protocol.commands import CloseArray, Delete, InboxEntry, Report, Submit, Update
+from tidegate.engine.protocol.commands import CloseArray, Delete, InboxEntry, Report, ReportMachine, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.users import login_of_inbox
@@ -14,6 +15,7 @@ from tidegate.engine.state.state import State
 _USERS_OPS = frozenset(
     {"submit", "close", "update", "rerun", "cancel", "delete", "finish", "release", "renew", "reclaim"}
 )
+_MACHINES_OPS = frozenset({"machine", "start", "finish", "release", "requeue"})
 _NOT_FOR_USERS = "is only for administrators and the control inbox"
 
 
@@ -24,6 +26,9 @@ def is_confined(state: State, entry: InboxEntry) -> bool:
 
 
 def check_confined(state: State, entry: InboxEntry, command: object, workload: Workload | None) -> None:
+    if entry.login and entry.login.role == "machine":
+        _check_machines(entry.login.name, entry.op, command, workload)
+        return
     if entry.op not in _USERS_OPS:
         raise InvalidError("op", f"{entry.op} {_NOT_FOR_USERS}")
     if isinstance(command, Delete) and command.kind not in ("Workload", "Job"):
@@ -37,6 +42,17 @@ def check_confined(state: State, entry: InboxEntry, command: object, workload: W
     elif workload:
         _check_own(entry, workload)
         _check_change(command, workload)
+
+
+def _check_machines(machine: str, op: str, command: object, workload: Workload | None) -> None:
+    if op not in _MACHINES_OPS:
+        raise InvalidError("op", f"a machine's login cannot {op}")
+    if isinstance(command, ReportMachine) and command.name != machine:
+        raise InvalidError("name", f"the login of machine {machine} cannot speak for another")
+    if isinstance(command, Report) and workload and workload.state != "Finished" and is_current(workload, command):
+        is_here = EXECUTORS[workload.executor].runs_tasks and machine in workload.hosts
+        if not is_here:
+            raise InvalidError("name", f"workload {workload.key} is not on machine {machine}")
 
 
 def _check_submit(state: State, entry: InboxEntry, command: Submit) -> None:

@@ -51,6 +51,8 @@ _OTHERS: tuple[type[Command], ...] = (
     commands.Detach,
     commands.CloseArray,
     commands.Occupy,
+    commands.ReportMachine,
+    commands.Drain,
 )
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_REPORTS)}
 _ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
@@ -103,7 +105,7 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
             reruns.rerun(decision, workload, entry)
     elif handler := _REPORTS.get(type(command)):
         if workload and workload.state != "Finished" and reports.is_current(workload, command):
-            reports.check_reporter(workload, command, entry.inbox)
+            reports.check_reporter(workload, command, entry)
             handler(decision, workload, command)
     else:
         _handle_other(decision, entry, command, workload)
@@ -135,6 +137,10 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
         clusters.detach(decision, command)
     elif isinstance(command, commands.Occupy):
         nodes.occupy(decision, command)
+    elif isinstance(command, commands.ReportMachine):
+        nodes.report_machine(decision, command)
+    elif isinstance(command, commands.Drain):
+        nodes.drain(decision, command)
     elif isinstance(manifest := parse_manifest(command), Node):
         nodes.apply(decision, manifest)
     else:

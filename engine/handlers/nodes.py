@@ -12,7 +12,8 @@ from tidegate.engine.model.objects.nodes import MAX_LEVELS, MAX_NODES, Node
 from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.model.objects.topology_requests import MAX_PLACED_PODS
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Delete, Occupy, Unhealthy
+from tidegate.engine.protocol.commands import Delete, Drain, Occupy, ReportMachine, Unhealthy
+from tidegate.engine.protocol.machines import check_machine, drained_node, is_machine, machine_node
 from tidegate.engine.protocol.records import (
     Admission,
     DomainCount,
@@ -46,6 +47,23 @@ def delete(decision: Decision, command: Delete) -> None:
     if not command.uid and decision.state.base.clusters:
         refuse_if_from_cluster(old.node, "delete")
     decision.emit(facts.NodeDeleted(command.name))
+
+
+def report_machine(decision: Decision, report: ReportMachine) -> None:
+    check_machine(report)
+    old = decision.state.nodes.records.get(report.name)
+    if old and not is_machine(old.node):
+        raise InvalidError("name", f"Node {report.name} is no worker's machine")
+    apply(decision, machine_node(report, old.node if old else None))
+
+
+def drain(decision: Decision, command: Drain) -> None:
+    old = decision.state.nodes.records.get(command.name)
+    if old:
+        refuse_if_from_cluster(old.node, "drain")
+    if not (old and is_machine(old.node)):
+        raise InvalidError("name", f"there is no machine {shown(command.name)}; see `tidegate get nodes`")
+    apply(decision, drained_node(old.node, command))
 
 
 def occupy(decision: Decision, command: Occupy) -> None:

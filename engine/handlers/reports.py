@@ -6,6 +6,7 @@ from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import (
     Finish,
+    InboxEntry,
     Postpone,
     Ready,
     Reclaim,
@@ -18,7 +19,8 @@ from tidegate.engine.protocol.commands import (
     Ungate,
 )
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Check, Inbox, Workload
+from tidegate.engine.protocol.machines import MACHINE_LOST, MAX_MACHINE_LOSSES
+from tidegate.engine.protocol.records import Check, Used, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import check_pod_set_updates
 from tidegate.engine.rules.timers import postponement_ms
@@ -30,10 +32,11 @@ def is_current(workload: Workload, report: Report) -> bool:
     return report.attempt == workload.attempt and (workload.holds_quota or not workload.attempt)
 
 
-def check_reporter(workload: Workload, report: object, inbox: Inbox) -> None:
+def check_reporter(workload: Workload, report: object, source: InboxEntry) -> None:
     """Only its worker knows that a command has stopped. On anyone else's word, its quota would be free as it runs."""
     is_on_a_worker = workload.holds_quota and workload.started_at
-    if inbox != "control" and is_on_a_worker and isinstance(report, Finish | Release | Requeue | Reclaim):
+    is_from_worker = source.inbox == "control" or (source.login and source.login.role == "machine")
+    if not is_from_worker and is_on_a_worker and isinstance(report, Finish | Release | Requeue | Reclaim):
         raise InvalidError("op", f"a worker is running {workload.name}, and reports its end; use cancel")
 
 
@@ -60,14 +63,26 @@ def _may_retry(workload: Workload) -> bool:
 
 def release(decision: Decision, workload: Workload, report: Release) -> None:
     if workload.state == "Evicting":
-        lifecycle.release(decision, workload, report.used)
+        _release(decision, workload, report.used)
 
 
 def requeue(decision: Decision, workload: Workload, report: Requeue) -> None:
-    if workload.state == "Admitted":
+    if workload.state == "Admitted" and report.reason == MACHINE_LOST:
+        lifecycle.evict(decision, workload, "NodeFailures", report.message, MACHINE_LOST)
+    elif workload.state == "Admitted":
         lifecycle.evict(decision, workload, report.reason, report.message)
     if workload.state == "Evicting":
-        lifecycle.release(decision, workload, report.used)
+        _release(decision, workload, report.used)
+
+
+def _release(decision: Decision, workload: Workload, used: Used | None) -> None:
+    """Work that brings down every machine it runs on must not go round them for ever."""
+    losses = sum(each.count for each in workload.evictions if each.cause == MACHINE_LOST)
+    if losses > MAX_MACHINE_LOSSES and workload.eviction and workload.eviction.cause == MACHINE_LOST:
+        message = f"it has lost its machine {losses} times; the last time, {workload.eviction.message}"
+        lifecycle.finish(decision, workload, "Failed", MACHINE_LOST, message, used=used)
+    else:
+        lifecycle.release(decision, workload, used)
 
 
 def start(decision: Decision, workload: Workload, report: Start) -> None:

@@ -28,6 +28,7 @@ from tidegate.engine.protocol.submit_forms import (
     retries,
     shape_of,
 )
+from tidegate.engine.protocol.task import pool_named
 from tidegate.engine.protocol.users import payload_reference
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.footprints import record_bytes
@@ -42,6 +43,8 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     if _takes_a_cpu(state, command):
         command.requests = {**command.requests, "cpu": 1}
     pod_sets = check_submit(command)
+    if EXECUTORS[command.executor].runs_tasks:
+        pod_sets = _in_pool(pod_sets, pool_named(command.payload))
     if command.array and not command.uid:
         command.uid = f"{command.array.uid}-{command.array.index}"
     known = state.workloads.get(key)
@@ -91,6 +94,10 @@ def check_pending_limit(state: State, spec: facts.Submitted) -> None:
 
 def generated_uid(source: InboxEntry) -> str:
     return f"{source.login.name}-{source.id}" if source.login else f"{source.inbox[0]}{source.id}"
+
+
+def _in_pool(pod_sets: tuple[PodSet, ...], pool: str) -> tuple[PodSet, ...]:
+    return tuple(each if each.node_pool else msgspec.structs.replace(each, node_pool=pool) for each in pod_sets)
 
 
 def _takes_a_cpu(state: State, command: Submit) -> bool:
@@ -229,6 +236,8 @@ def update(decision: Decision, workload: Workload, command: Update, by: str = ""
             setattr(changed, field, value)
     if command.pod_sets:
         changed.pod_sets = pod_sets_of(command.pod_sets)
+        if EXECUTORS[workload.executor].runs_tasks:
+            changed.pod_sets = _in_pool(changed.pod_sets, workload.pod_sets[0].node_pool)
     if command.max_execution_seconds is not None:
         changed.max_execution_seconds = command.max_execution_seconds or None
     if workload.holds_quota:

@@ -28,6 +28,7 @@ MAX_COMMAND_DEPTH = 100
 MAX_RESOURCES = 256
 MAX_CONTAINERS = 1000
 MAX_TOLERATIONS = 1000
+MAX_RANKS = 256
 
 _INT32 = 2**31 - 1
 Count = Annotated[int, Meta(ge=0, le=_INT32)]
@@ -36,6 +37,7 @@ Priority = Annotated[int, Meta(ge=-_INT32 - 1, le=_INT32)]
 Timestamp = Annotated[int, Meta(ge=0, le=2**48)]
 Name = Annotated[str, Meta(max_length=253)]
 Message = Annotated[str, Meta(max_length=32768)]
+MachineState = Literal["Serving", "Leaving", "Stopped", "Lost"]
 
 
 class InboxEntry(NamedTuple):
@@ -117,6 +119,8 @@ class Submit(WorkloadCommand, kw_only=True):
     requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
     count: Count = 1
     min_count: Positive | None = None
+    nodes: Annotated[int, Meta(ge=1, le=MAX_RANKS)] | None = None
+    """In place of `count`: a command runs once on each of this many machines, with `requests` on each."""
     node_selector: dict[str, str] = {}
     tolerations: Annotated[tuple[Toleration, ...], Meta(max_length=MAX_TOLERATIONS)] = ()
     topology_request: TopologyRequest | None = None
@@ -190,7 +194,7 @@ class Requeue(Report, kw_only=True):
 
     op = "requeue"
     attempt: Count
-    reason: Literal["WorkerStopped"]
+    reason: Literal["WorkerStopped", "MachineLost"]
     message: Message = ""
     used: Used | None = None
 
@@ -281,6 +285,25 @@ class Occupy(Command, kw_only=True):
     op = "occupy"
     node: Name
     requests: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)] = {}
+
+
+class ReportMachine(Command, kw_only=True):
+    """Makes or changes the Node of a worker's machine. One that is `Leaving` finishes its work, and takes no more."""
+
+    op = "machine"
+    name: Name
+    pool: Annotated[str, Meta(min_length=1, max_length=63)]
+    allocatable: Annotated[dict[str, Quantity], Meta(max_length=MAX_RESOURCES)]
+    labels: dict[str, str] = {}
+    state: MachineState = "Serving"
+
+
+class Drain(Command, kw_only=True):
+    """Keeps new work off a machine and, with `HoldAndDrain`, evicts what is there. `None` undoes it."""
+
+    op = "drain"
+    name: Name
+    policy: Literal["None", "Hold", "HoldAndDrain"]
 
 
 class CloseArray(Command, kw_only=True):

@@ -158,6 +158,8 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         check_our_annotations(submit.annotations, submit.labels, submit.executor)
     if submit.lease_seconds and not EXECUTORS[submit.executor].run_by_submitter:
         raise InvalidError("leaseSeconds", "only an external workload has a lease")
+    if submit.nodes:
+        return _on_each_node(submit, submit.nodes)
     if submit.pod_sets is None:
         return _short_form(submit)
     if submit.requests or submit.count != 1 or submit.min_count or submit.node_selector or submit.tolerations:
@@ -195,6 +197,14 @@ def _check_destination(namespace: str, queue: str) -> None:
     check_label(namespace, "namespace")
     if queue:
         check_subdomain(queue, "queue")
+
+
+def _on_each_node(submit: Submit, nodes: int) -> tuple[PodSet, ...]:
+    if not EXECUTORS[submit.executor].runs_tasks:
+        raise InvalidError("nodes", "is only for a command or function that workers run")
+    if submit.pod_sets or submit.count != 1 or submit.min_count:
+        raise InvalidError("nodes", "cannot be given with podSets, count or minCount")
+    return (msgspec.structs.replace(_short_form(submit)[0], count=nodes, one_per_node=True),)
 
 
 def _short_form(submit: Submit) -> tuple[PodSet, ...]:

@@ -1,14 +1,15 @@
-"""What an RQ worker is asked to run. It travels as a submission's `payload`, which the admitter never opens."""
+"""What an RQ worker is asked to run. It is a submission's `payload`, of which the admitter reads only `pool`."""
 
 import hashlib
 import re
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
 
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.errors import InvalidError, convert
-from tidegate.engine.protocol.records import WorkloadSpec
+from tidegate.engine.protocol.records import Workload, WorkloadSpec
 
 DEFAULT_POOL = "default"
 DEFAULT_GRACE_SECONDS = 30
@@ -71,16 +72,34 @@ def read_task(payload: object) -> Task:
         raise InvalidTaskError(str(error.under("payload"))) from None
 
 
+def pool_named(payload: Mapping[str, Any] | None) -> str:
+    """A payload with a faulty `pool` fails when it is to start, like any other that is faulty."""
+    pool = (payload or {}).get("pool")
+    return pool if isinstance(pool, str) and re.match(POOL_PATTERN, pool) else DEFAULT_POOL
+
+
+def rank_count(workload: WorkloadSpec) -> int:
+    first = workload.pod_sets[0]
+    return first.count if first.one_per_node else 1
+
+
 def output_path(pattern: str, workload: WorkloadSpec, rank: int = 0) -> tuple[str, bool]:
-    """The file that `Task.output` names, and whether other members of its array write there too."""
+    """The file that `Task.output` names, and whether other ranks, or members of its array, write there too."""
     member = workload.array
     name, index = (member.name, member.index) if member else (workload.name, 0)
     values = {"%x": name, "%j": workload.name, "%a": str(index), "%t": str(rank), "%%": "%"}
-    is_shared = bool(member) and not {"%j", "%a"} & set(re.findall("%.", pattern))
+    used = set(re.findall("%.", pattern))
+    is_shared = (bool(member) and not {"%j", "%a"} & used) or (rank_count(workload) > 1 and "%t" not in used)
     return re.sub("%.", lambda found: values[found[0]], pattern), is_shared
 
 
-def run_id(workload_key: str, uid: str, attempt: int) -> str:
-    """Names one attempt. A digest, because clients choose uids and RQ allows few characters in a job's ID."""
+def run_id(workload_key: str, uid: str, attempt: int, rank: int = 0) -> str:
+    """Names one rank of an attempt. A digest, as clients choose uids and RQ allows few characters in a job's ID."""
     digest = hashlib.blake2b(f"{workload_key}/{uid}".encode(), digest_size=12).hexdigest()
-    return f"{digest}-{attempt}"
+    return f"{digest}r{rank}-{attempt}" if rank else f"{digest}-{attempt}"
+
+
+def run_ids(workload: Workload) -> list[str]:
+    """Of its present attempt, by rank."""
+    ranks = len(workload.hosts) if workload.pod_sets[0].one_per_node else 1
+    return [run_id(workload.key, workload.uid, workload.attempt, rank) for rank in range(ranks or 1)]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from tidegate.engine.protocol.records import Inbox, Record
 
-Role = Literal["viewer", "user", "admin"]
+Role = Literal["viewer", "user", "machine", "admin"]
 
 _USER_INBOX = "user:"
 

@@ -10,6 +10,7 @@ from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
+from tidegate.engine.protocol.machines import CORDONED, DRAINED, MACHINE_LOST, is_lost, is_machine
 from tidegate.engine.protocol.records import PodSet, PodSetAssignment, Workload
 from tidegate.engine.scheduler.fit.gangs import gang_on
 from tidegate.engine.scheduler.fit.pods import created_pod
@@ -19,9 +20,6 @@ from tidegate.engine.state.nodes.domains import Domain
 from tidegate.engine.state.nodes.gangs import Gang, NodeFilter
 from tidegate.engine.state.nodes.index import POOL_PREFIX, per_pod_of
 from tidegate.engine.state.state import State
-
-_CORDON = "node.kubernetes.io/unschedulable"
-"""The taint that follows a cordon, which is no failure."""
 
 
 def mend_stranded(decision: Decision) -> None:
@@ -47,7 +45,11 @@ def _mend(decision: Decision, workload: Workload) -> None:
             decision.emit(facts.NodeFailed(workload.attempt, host), key)
     if not (failed := workload.unhealthy_nodes):
         return
-    if len(failed) > 1:
+    cause = ""
+    machines = [node for node in map(state.nodes.node_of, failed) if node and is_machine(node)]
+    if machines and EXECUTORS[workload.executor].runs_tasks:
+        cause, message = _fate_of(max(machines, key=is_lost))
+    elif len(failed) > 1:
         message = f"nodes {' and '.join(failed[:2])} have failed"
     elif not EXECUTORS[workload.executor].can_move:
         message = f"node {failed[0]} has failed"
@@ -56,8 +58,17 @@ def _mend(decision: Decision, workload: Workload) -> None:
         return
     else:
         message = f"node {failed[0]} has failed, and its pods have no other place beside the rest"
-    decision.emit(facts.Evicted(workload.uid, workload.attempt, "NodeFailures", message=message), key)
+    decision.emit(facts.Evicted(workload.uid, workload.attempt, "NodeFailures", cause, message), key)
     state.agenda.review[key] = None
+
+
+def _fate_of(machine: Node) -> tuple[str, str]:
+    """The cause of the eviction, and its message."""
+    if is_lost(machine):
+        return MACHINE_LOST, f"machine {machine.host} is lost"
+    if DRAINED in machine.spec.taints:
+        return "Drained", f"machine {machine.host} is drained"
+    return "", f"machine {machine.host} is out of service"
 
 
 def _failed_hosts(state: State, workload: Workload) -> list[str]:
@@ -79,8 +90,9 @@ def _failed_hosts(state: State, workload: Workload) -> list[str]:
 
 
 def _is_well(node: Node, tolerating: NodeFilter) -> bool:
-    taints = tuple(taint for taint in node.spec.taints if taint.key != _CORDON)
-    return node.is_ready and tolerating.untolerated(taints) is None
+    """A cordon is no failure, and no toleration keeps work on a drained machine."""
+    taints = tuple(taint for taint in node.spec.taints if taint.key != CORDONED.key)
+    return node.is_ready and DRAINED not in taints and tolerating.untolerated(taints) is None
 
 
 def _asked(workload: Workload, assigned: PodSetAssignment) -> PodSet:

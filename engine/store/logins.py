@@ -23,6 +23,9 @@ MAX_LOGINS = 500
 
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,62}")
 _READING = ["+@read", "-@dangerous", "-scan", "-randomkey", "+select", "+time", "+info", "+ping", "+cluster|slots"]
+_RUNNING_WORK = (
+    "evalsha script|load del hset hdel hincrby set xadd xtrim expire zadd zrem blpop lpush multi exec discard wait"
+)
 _decode = msgspec.json.Decoder(Login).decode
 
 
@@ -89,7 +92,28 @@ class Logins:
         if login.role == "user":
             rules += f"%R~{keys.own_prefix(login.name)}*", "+multi", "+exec", "+discard", "+wait"
             rules += f"(+xadd +evalsha ~{keys.inbox(user_inbox(login.name))})", f"(+set ~{keys.mark(login.name)})"
+        if login.role == "machine":
+            rules += self._machines_rules(login.name)
         return rules
+
+    def _machines_rules(self, name: str) -> list[str]:
+        """It can neither write a payload nor put a job on another machine's queue, so it cannot have anything run."""
+        keys = self._keys
+        runs, owners = f"~{keys.prefix}rq:run:*", (keys.own_prefix(""), keys.own_prefix("*"))
+        return [
+            *(f"+{command}" for command in _RUNNING_WORK.split()),
+            *(f"%R~{prefix}payloads" for prefix in owners),
+            *(f"~{prefix}rq:{kind}:*" for prefix in owners for kind in ("output", "result")),
+            runs,
+            f"~{keys.prefix}rq:tails:*",
+            f"~{keys.machine(name)}",
+            f"~{keys.mark(name)}",
+            f"%R~{keys.settled_of(user_inbox(name))}",
+            f"~rq:queue:{keys.machine_queue(name)}",
+            f"~rq:job:{keys.job_prefix}*",
+            f"(+evalsha +sadd ~{keys.machines} ~{keys.machine(name)})",
+            f"(+evalsha +xadd ~{keys.inbox(user_inbox(name))} {runs})",
+        ]
 
     def _require_closed(self) -> None:
         try:

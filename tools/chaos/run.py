@@ -17,7 +17,7 @@ from tools.local_tidegate import PROGRAM, LocalTidegate
 from tools.processes import Process, wait_until
 
 _SETTINGS = {"tidegate": {"retention": {"events": "30s"}}}
-_DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
+DURABLE = ("--appendonly", "yes", "--appendfsync", "always")
 _WORKER = ("worker", "--allow-commands", "--concurrency", "3", "--lease", "3")
 _DRAIN_S = 240
 
@@ -32,7 +32,7 @@ def run(
     kill_api_server: bool = True,
 ) -> Audit:
     name, record = f"chaos-{secrets.token_hex(3)}", folder / "commands.txt"
-    with LocalTidegate(plane, folder, _SETTINGS, _DURABLE) as installed, contextlib.ExitStack() as cleanups:
+    with LocalTidegate(plane, folder, _SETTINGS, DURABLE) as installed, contextlib.ExitStack() as cleanups:
         processes = _start_the_rest(installed, cleanups)
         load = Load(plane, installed.redis.client, name, record, seed)
         audit = Audit(name, load.requests)
@@ -48,8 +48,8 @@ def run(
 
         replicas = {role: len(each) for role, each in processes.items()}
         watchers = partial(audit.follow_log, installed.redis.client), partial(audit.watch_jobs, plane)
-        with _in_background(*watchers, load.finish_pods):
-            with _in_background(*(partial(load.submit, cohort, audit.finished) for cohort in COHORTS)):
+        with in_background(*watchers, load.finish_pods):
+            with in_background(*(partial(load.submit, cohort, audit.finished) for cohort in COHORTS)):
                 wait_until(lambda: record.read_text() and audit.counts["Job starts"], "work to start", _DRAIN_S)
                 faults.inflict(faults.plan(seed, count, replicas, kill_api_server=kill_api_server), processes, on_fault)
             say("the faults have stopped; waiting for the work to finish")
@@ -79,7 +79,7 @@ def _start_the_rest(installed: LocalTidegate, cleanups: contextlib.ExitStack) ->
 
 
 @contextlib.contextmanager
-def _in_background(*jobs: Callable[[threading.Event], None]) -> Iterator[None]:
+def in_background(*jobs: Callable[[threading.Event], None]) -> Iterator[None]:
     stop = threading.Event()
     with ThreadPoolExecutor(len(jobs)) as threads:
         running = [threads.submit(job, stop) for job in jobs]

@@ -16,6 +16,8 @@ import time
 from multiprocessing.connection import Connection
 
 from tidegate.adapters.rq.keeper.process_tree import adopt_orphans, kill_descendants
+from tidegate.adapters.rq.machine.inventory import Inventory
+from tidegate.adapters.rq.machine.presence import Machine
 from tidegate.adapters.rq.reports import lost_ending
 from tidegate.adapters.rq.worker.credentials import hide_credentials
 from tidegate.adapters.rq.worker.settings import WorkerSettings
@@ -36,7 +38,7 @@ _ANNOUNCEMENTS = {
 log = logging.getLogger(__name__)
 
 
-def run_worker(redis_url: str, instance: str, settings: WorkerSettings) -> None:
+def run_worker(redis_url: str, instance: str, settings: WorkerSettings, inventory: Inventory | None = None) -> None:
     """The first SIGTERM or Ctrl-C lets running commands finish. The second, SIGHUP or a reboot stops them."""
     hide_credentials(redis_url)
     shutdown = Shutdown()
@@ -47,21 +49,48 @@ def run_worker(redis_url: str, instance: str, settings: WorkerSettings) -> None:
     store = Store.open(redis_url, instance)
     store.refuse_cluster("an RQ worker")
     adopt_orphans()
-    log.info("%d slots serve pool %s", settings.concurrency, settings.pool)
+    machine = Machine(store, inventory, _worker_name(), settings.lease_s) if inventory else None
+    log.info("%s pool %s", f"{inventory} serves" if inventory else f"{settings.concurrency} slots serve", settings.pool)
     while not shutdown.stage:
+        if machine and not _claim(store, machine, shutdown):
+            return
         with contextlib.suppress(RedisError):
             store.check_format()
         token_prefix = secrets.token_hex(8)
-        if _supervise(store, settings, shutdown, token_prefix):
+        if _supervise(store, settings, shutdown, token_prefix, machine):
             kill_descendants()
-            _end_runs(store, token_prefix)
+            _end_runs(Runs(store, machine.inbox if machine else "control"), token_prefix)
         if not shutdown.stage:
             time.sleep(_RESTART_S)
 
 
-def _supervise(store: Store, settings: WorkerSettings, shutdown: Shutdown, token_prefix: str) -> int | None:
+def _worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def _claim(store: Store, machine: Machine, shutdown: Shutdown) -> bool:
+    """Waits for Redis, which after a power cut may start later than this machine. False if told to stop first."""
+    has_warned = False
+    while not shutdown.stage:
+        try:
+            store.check_format()
+            machine.claim()
+        except RedisError as error:
+            if not has_warned:
+                log.warning("Redis failed, and will be tried again: %s", error)
+            has_warned = True
+            store.reconnect()
+            time.sleep(_RESTART_S)
+        else:
+            return True
+    return False
+
+
+def _supervise(
+    store: Store, settings: WorkerSettings, shutdown: Shutdown, token_prefix: str, machine: Machine | None
+) -> int | None:
     """Returns the exit code of the process that ran the work."""
-    name, (orders, ours) = f"{socket.gethostname()}:{os.getpid()}", multiprocessing.Pipe(duplex=False)
+    name, (orders, ours) = _worker_name(), multiprocessing.Pipe(duplex=False)
 
     def work() -> None:
         ours.close()
@@ -70,7 +99,7 @@ def _supervise(store: Store, settings: WorkerSettings, shutdown: Shutdown, token
         signal.signal(signal.SIGTERM, lambda *_: shutdown.advance(Stage.STOPPING))
         threading.Thread(target=_follow, args=(orders, shutdown), daemon=True).start()
         with contextlib.suppress(StoreError):  # The supervisor meets it too, and ends with its message.
-            Slots(store, settings, shutdown, name, token_prefix).serve()
+            Slots(store, settings, shutdown, name, token_prefix, machine).serve()
 
     process, told = multiprocessing.get_context("fork").Process(target=work), Stage.SERVING
     with ours, orders:
@@ -100,9 +129,8 @@ def _is_machine_stopping() -> bool:
     return False
 
 
-def _end_runs(store: Store, token_prefix: str) -> None:
+def _end_runs(runs: Runs, token_prefix: str) -> None:
     """Of a process that died, once its commands are gone. If Redis is away, their leases lapse instead."""
-    runs = Runs(store)
     with contextlib.suppress(RedisError):
         for name, run in runs.all().items():
             if run.state == "running" and run.token.startswith(token_prefix):

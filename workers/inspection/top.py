@@ -17,7 +17,7 @@ from tidegate.engine.model.objects.manifests import KINDS, QueueObject, key_of, 
 from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.task import run_ids
 from tidegate.engine.state.grants import usage_of
 from tidegate.engine.store.rq.runs import Runs
 
@@ -146,14 +146,12 @@ class Top:
         return object_key("LocalQueue", workload.namespace, workload.queue)
 
     def _measure(self, workloads: Sequence[Workload], notes: list[str]) -> dict[str, Measurement]:
-        attempts = [
-            run_id(each.key, each.uid, each.attempt) for each in workloads if EXECUTORS[each.executor].runs_tasks
-        ]
-        measured = {
-            run.workload: Measurement({"cpu": run.millicores, "memory": run.memory_bytes})
-            for run in self._session.call(lambda: Runs(self._session.store).get(attempts)).values()
-            if run.state == "running" and run.millicores is not None and run.memory_bytes is not None
-        }
+        names = [name for each in workloads if EXECUTORS[each.executor].runs_tasks for name in run_ids(each)]
+        of_ranks: dict[str, Counter[str]] = defaultdict(Counter)
+        for run in self._session.call(lambda: Runs(self._session.store).get(names)).values():
+            if run.state == "running" and run.millicores is not None and run.memory_bytes is not None:
+                of_ranks[run.workload].update(cpu=run.millicores, memory=run.memory_bytes)
+        measured = {key: Measurement(dict(amounts)) for key, amounts in of_ranks.items()}
         if in_cluster := {each.key for each in workloads if EXECUTORS[each.executor].runs_pods}:
             try:
                 measured |= {key: each for key, each in self._runner.run(self._pods()).items() if key in in_cluster}

@@ -17,6 +17,7 @@ from tidegate.adapters.rq.keeper.command import (
     enter_folder,
     open_output_file,
 )
+from tidegate.adapters.rq.keeper.identity import acting_as_owner
 
 _ENDING_SIGNALS = frozenset({signal.SIGTERM, signal.SIGINT, signal.SIGHUP})
 
@@ -50,16 +51,20 @@ class Keeper:
 
     def _run(self, launch: Launch) -> Exited:
         with contextlib.ExitStack() as cleanups:
-            enter_folder(launch, self._workers_folder)
-            printed, output = os.pipe()
-            files = [printed]
-            cleanups.callback(os.close, printed)
-            cleanups.callback(os.close, output)
-            if launch.output_file:
-                files.append(open_output_file(launch.output_file, keeps_old_output=launch.keeps_old_output))
-                cleanups.callback(os.close, files[-1])
+            launch, self._channel.files = launch._replace(locks=self._channel.files), []
+            for lock in launch.locks:
+                cleanups.callback(os.close, lock)
             try:
-                command = Command(launch, output)
+                with acting_as_owner(launch):
+                    enter_folder(launch, self._workers_folder)
+                    printed, output = os.pipe()
+                    files = [printed]
+                    cleanups.callback(os.close, printed)
+                    cleanups.callback(os.close, output)
+                    if launch.output_file:
+                        files.append(open_output_file(launch.output_file, keeps_old_output=launch.keeps_old_output))
+                        cleanups.callback(os.close, files[-1])
+                    command = Command(launch, output)
             except CannotRunError as error:
                 self._channel.send(Started(), files)
                 _say(output, str(error))

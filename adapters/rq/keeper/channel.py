@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _READ_BYTES = 64 * 1024
-_MOST_FILES = 2
+_MOST_FILES = 253  # All that Linux passes at once.
 
 
 class Launch(NamedTuple):
@@ -23,6 +23,11 @@ class Launch(NamedTuple):
     """Where the submitter's PATH found the command's first word."""
     output_file: str | None = None
     keeps_old_output: bool = False
+    uid: int | None = None
+    """Whom it runs as, if not the worker's user."""
+    gids: Sequence[int] = ()
+    locks: Sequence[int] = ()
+    """Open files that hold its GPUs, which it inherits. They travel with this message."""
 
 
 class Extend(NamedTuple):

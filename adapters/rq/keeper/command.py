@@ -71,7 +71,13 @@ class Command:
             raise LateError
         try:
             self._process = subprocess.Popen(
-                argv, env=launch.env, stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True
+                argv,
+                env=launch.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+                pass_fds=launch.locks,
             )
         except OSError as error:
             exit_code = NOT_FOUND_EXIT_CODE if isinstance(error, FileNotFoundError) else NOT_EXECUTABLE_EXIT_CODE

@@ -17,13 +17,15 @@ from tidegate.adapters.rq import call
 from tidegate.adapters.rq.adapter import is_at_attempt
 from tidegate.adapters.rq.jobs import job_key, run_id_of
 from tidegate.adapters.rq.keeper.channel import Exited, Late, Launch
-from tidegate.adapters.rq.reports import failed_to_start, report, start_report, worker_lost, worker_stopped
-from tidegate.adapters.rq.worker.launch import command_launch, function_launch
+from tidegate.adapters.rq.machine.presence import Machine
+from tidegate.adapters.rq.machine.share import Share
+from tidegate.adapters.rq.reports import failed_to_start, lost_ending, report, start_report, worker_lost, worker_stopped
+from tidegate.adapters.rq.worker.launch import command_launch, function_launch, left_by_function
 from tidegate.adapters.rq.worker.process import KeeperLostError, KeptProcess
 from tidegate.adapters.rq.worker.settings import WorkerSettings
 from tidegate.adapters.rq.worker.shutdown import Shutdown, Stage
 from tidegate.engine.protocol.records import Used, Workload
-from tidegate.engine.protocol.task import InvalidTaskError, read_task
+from tidegate.engine.protocol.task import InvalidTaskError, rank_count, read_task, run_ids
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.rq.tails import Tails
@@ -32,6 +34,7 @@ from tidegate.engine.store.store import Store
 T = TypeVar("T")
 
 _TICK_S = 0.25
+_READY_POLL_S = 0.05
 _MEASURE_EVERY_S = 1.0
 _LAST_REPORT_PATIENCE_S = 2.0
 
@@ -51,10 +54,12 @@ class Host:
     tails: Tails
     new_process: Callable[[], KeptProcess]
     shutdown: Shutdown
+    machine: Machine | None = None
 
 
 class AttemptRunner:
     _workload: Workload
+    _acquired: Run
 
     def __init__(self, host: Host, job_id: str) -> None:
         self._host = host
@@ -75,13 +80,24 @@ class AttemptRunner:
         # Read after acquiring the run: from here on, quota is released only when this run has ended.
         workload = self._insist(lambda: self._store.views.workload(run.workload))
         ending = STOPPED
-        if workload and not run.stop and is_at_attempt(workload, run, "Admitted"):
-            self._workload = workload
+        if workload and not run.stop and is_at_attempt(workload, run, "Admitted") and self._is_for_here(workload, run):
+            self._workload, self._acquired = workload, run
             log.info("%s: attempt %d starts", workload.key, workload.attempt)
             ending = self._outcome()
             log.info("%s: %s", workload.key, ending.message or ending.outcome.lower())
-        news = report(run.workload, run.uid, run.attempt, ending)
+        if self._host.machine and self._host.shutdown.stage:  # Or the workload might be placed here again.
+            self._host.machine.announce("Leaving")
+        # Only the adapter reports for several ranks, once all have ended.
+        is_alone = workload and rank_count(workload) == 1
+        news = report(run.workload, run.uid, run.attempt, ending) if is_alone else None
         self._replicated(lambda: self._host.runs.end(self._run_id, self._token, ending, news))
+
+    def _is_for_here(self, workload: Workload, run: Run) -> bool:
+        """Any machine's login can write a run, but only the engine can place a workload."""
+        if not (machine := self._host.machine):
+            return True
+        placed = enumerate(zip(run_ids(workload), workload.hosts, strict=False))
+        return (run.rank, (self._run_id, machine.name)) in placed
 
     def abandon(self, ending: RunEnding) -> None:
         """After `perform` has raised, which leaves no command running. The adapter reports it."""
@@ -95,11 +111,13 @@ class AttemptRunner:
             if refusal := settings.refusal(task):
                 return failed_to_start(refusal)
             if task.command:
-                return self._run(command_launch(task, workload, settings))
+                return self._run(command_launch(task, workload, settings, self._acquired.rank))
             with tempfile.TemporaryDirectory(prefix="tidegate-") as scratch:
                 ending = self._run(function_launch(task, workload, settings, Path(scratch)))
-                if ending.outcome == "Failed" and (raised := Path(scratch, call.EXCEPTION_FILE)).exists():
-                    self._insist(lambda: self._host.tails.save_result(self._workload, raised.read_bytes()))
+                if self._acquired.rank:  # The result is rank 0's.
+                    return ending
+                if ending.outcome == "Failed" and (raised := left_by_function(Path(scratch, call.EXCEPTION_FILE))):
+                    self._insist(lambda: self._host.tails.save_result(self._workload, raised))
                 return self._save_result(Path(scratch), ending) if ending.outcome == "Succeeded" else ending
         except (InvalidTaskError, OSError) as error:
             return failed_to_start(str(error))
@@ -107,6 +125,24 @@ class AttemptRunner:
             return self._imposed or worker_lost("its keeper was killed")
 
     def _run(self, launch: Launch) -> RunEnding:
+        if not self._host.machine:
+            return self._run_command(launch)
+        with Share(self._host.machine, self._workload, self._acquired.rank) as share:
+            for step in share.prepare(launch, lambda names: self._insist(lambda: self._host.runs.get(names))):
+                if ending := step if isinstance(step, RunEnding) else self._wait_a_moment(step):
+                    return ending
+            return self._run_command(share.applied_to(launch))
+
+    def _wait_a_moment(self, fields: dict[str, int | str]) -> RunEnding | None:
+        """Before the command has started. Returns an ending if it is not to."""
+        if self._host.shutdown.stage >= Stage.STOPPING:
+            return worker_stopped(self._host.name)
+        if not (run := self._insist(lambda: self._hold(**fields))) or run.stop:
+            return STOPPED
+        time.sleep(_READY_POLL_S)
+        return None
+
+    def _run_command(self, launch: Launch) -> RunEnding:
         if self._host.shutdown.stage >= Stage.STOPPING:
             return worker_stopped(self._host.name)
         with self._host.new_process() as process:
@@ -138,7 +174,7 @@ class AttemptRunner:
         while (exited := process.wait(_TICK_S)) is None:
             now, stage = time.monotonic(), self._host.shutdown.stage
             if stage == Stage.KILLED:
-                self._impose(process, worker_lost("its worker was killed"), at_once=True)
+                self._impose(process, lost_ending(self._acquired, "its worker was killed"), at_once=True)
             elif stage == Stage.STOPPING:
                 self._impose(process, worker_stopped(self._host.name))
             fields = {"since_ms": round(1000 * (now - started_at)), "paused_ms": process.paused_ms}
@@ -166,7 +202,7 @@ class AttemptRunner:
             process.stop(at_once=at_once)
         self._imposed = self._imposed or ending
 
-    def _hold(self, **fields: int) -> Run | None:
+    def _hold(self, **fields: int | str) -> Run | None:
         host, asked_at = self._host, time.monotonic()
         run = host.runs.hold(self._run_id, self._job_key, self._token, host.name, host.settings.lease_s, **fields)
         if run:
@@ -176,7 +212,7 @@ class AttemptRunner:
     def _report_start(self, since_ms: int) -> None:
         """A command with no time limit that ends within a tick is spared this: its end says when it began."""
         if not self._is_start_reported:
-            self._store.inboxes.send([start_report(self._workload, since_ms)], "control")
+            self._store.inboxes.send([start_report(self._workload, since_ms)], self._host.runs.inbox)
             self._is_start_reported = True
 
     def _send_output(self, process: KeptProcess, *, is_last: bool = False) -> None:
@@ -184,12 +220,11 @@ class AttemptRunner:
         now, tails = time.monotonic(), self._host.tails
         # Sending nothing renews the tail's time to live.
         if data or (end and (is_last or now - self._output_sent_at > self._host.settings.output_ttl_s / 4)):
-            tails.append(self._workload, data, end)
+            tails.append(self._workload, data, end, self._acquired.rank)
             self._output_sent, self._output_sent_at = end, now
 
     def _save_result(self, scratch: Path, ending: RunEnding) -> RunEnding:
-        path = scratch / call.RESULT_FILE
-        result = path.read_bytes() if path.exists() else b"null"  # The function may have called sys.exit(0).
+        result = left_by_function(scratch / call.RESULT_FILE) or b"null"  # The function may have called sys.exit(0).
         if self._insist(lambda: self._host.tails.save_result(self._workload, result)):
             return ending
         return RunEnding("Failed", message="Redis has no room for the function's result", used=ending.used)

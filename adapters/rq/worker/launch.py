@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tidegate.adapters.rq import call
 from tidegate.adapters.rq.keeper.channel import Launch
+from tidegate.adapters.rq.worker.owners import unix_owner
 from tidegate.adapters.rq.worker.settings import WorkerSettings
 from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE
 from tidegate.engine.protocol.records import Workload
@@ -20,14 +21,14 @@ def _inherited_environment() -> dict[str, str]:
     return dict(os.environ)
 
 
-def command_launch(task: Task, workload: Workload, settings: WorkerSettings) -> Launch:
+def command_launch(task: Task, workload: Workload, settings: WorkerSettings, rank: int = 0) -> Launch:
     follows_path = settings.shares_files and "PATH" not in task.env
-    env = _environment(task, workload, task.path if follows_path else None)
+    launch = _launch(task.command, task, workload, settings, task.path if follows_path else None)
     folder = task.working_dir or (task.submit_dir if settings.shares_files else None)
-    launch = Launch(task.command, env, folder, task.grace_seconds, program=task.program if follows_path else None)
+    launch = launch._replace(folder=folder, program=task.program if follows_path else None)
     if not task.output:
         return launch
-    path, is_shared = output_path(task.output, workload)
+    path, is_shared = output_path(task.output, workload, rank)
     return launch._replace(output_file=path, keeps_old_output=workload.attempt > 1 or is_shared)
 
 
@@ -36,10 +37,35 @@ def function_launch(task: Task, workload: Workload, settings: WorkerSettings, sc
     request |= {"chunk": task.chunk, "allowedModules": settings.allowed_modules}
     (scratch / call.CALL_FILE).write_text(json.dumps(request))
     argv = [sys.executable, "-m", call.__name__, str(scratch)]
-    return Launch(argv, _environment(task, workload, None), None, task.grace_seconds)
+    launch = _launch(argv, task, workload, settings, None)
+    if launch.uid is not None:
+        for path in (scratch / call.CALL_FILE, scratch):
+            os.chown(path, launch.uid, launch.gids[0])
+    return launch
 
 
-def _environment(task: Task, workload: Workload, search_path: str | None) -> dict[str, str]:
+def left_by_function(path: Path) -> bytes | None:
+    """The folder is its owner's, who must not get a worker that is root to read another's file, or to wait."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+    except FileNotFoundError:
+        return None
+    with os.fdopen(descriptor, "rb") as file:
+        found = os.fstat(descriptor)
+        if found.st_uid != path.parent.lstat().st_uid or found.st_size > call.MAX_RESULT_BYTES:
+            raise PermissionError(f"{path.name} is not what the function's call wrote")
+        return file.read(call.MAX_RESULT_BYTES)
+
+
+def _launch(argv: list[str], task: Task, workload: Workload, settings: WorkerSettings, path: str | None) -> Launch:
+    owner = unix_owner(workload, _inherited_environment()) if settings.as_owner else None
+    inherited = owner.env if owner else _inherited_environment()
+    env = {"PYTHONUNBUFFERED": "1", **inherited, **task.env, **_our_variables(workload, path)}
+    launch = Launch(argv, env, None, task.grace_seconds)
+    return launch._replace(uid=owner.uid, gids=owner.gids) if owner else launch
+
+
+def _our_variables(workload: Workload, search_path: str | None) -> dict[str, str]:
     ours = {
         "TIDEGATE_WORKLOAD": workload.name,
         "TIDEGATE_NAMESPACE": workload.namespace,
@@ -49,4 +75,4 @@ def _environment(task: Task, workload: Workload, search_path: str | None) -> dic
         ours[ARRAY_INDEX_VARIABLE] = index
     if search_path:
         ours["PATH"] = search_path
-    return {"PYTHONUNBUFFERED": "1", **_inherited_environment(), **task.env, **ours}
+    return ours

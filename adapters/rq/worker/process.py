@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Sequence
 
 import psutil
 
@@ -43,7 +44,7 @@ class KeptProcess:
 
     def start(self, launch: Launch) -> Refused | Late | None:
         self._is_keeper_free = False
-        self._send(launch)
+        self._send(launch, launch.locks)
         answer = self._receive(None)
         if isinstance(answer, Refused | Late):
             self._is_keeper_free = True
@@ -86,10 +87,10 @@ class KeptProcess:
         self._peak_memory_bytes = max(self._peak_memory_bytes, memory_bytes)
         return max(0, round(1000 * (cpu_s - cpu_then_s) / (now - then))), memory_bytes
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: Message, files: Sequence[int] = ()) -> None:
         try:
             if not self._exited:
-                self._keeper.channel.send(message)
+                self._keeper.channel.send(message, files)
         except ConnectionError:
             pass  # The next read tells, after any last message.
         except TimeoutError:

@@ -18,6 +18,7 @@ class WorkerSettings:
     """A worker that Redis has not heard for this long counts as lost."""
     output_ttl_s: int
     output_budget_bytes: int
+    as_owner: bool = False
 
     @property
     def silence_s(self) -> float:

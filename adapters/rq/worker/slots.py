@@ -7,8 +7,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from tidegate.adapters.rq.jobs import pool_queue, take_job
+from tidegate.adapters.rq.jobs import machine_queue, pool_queue, take_job
 from tidegate.adapters.rq.keeper.process_tree import adopt_orphans
+from tidegate.adapters.rq.machine.presence import Machine
 from tidegate.adapters.rq.reports import worker_lost
 from tidegate.adapters.rq.worker.attempt import AttemptRunner, Host
 from tidegate.adapters.rq.worker.keepers import Keepers
@@ -30,13 +31,20 @@ log = logging.getLogger(__name__)
 
 class Slots:
     def __init__(
-        self, store: Store, settings: WorkerSettings, shutdown: Shutdown, name: str, token_prefix: str
+        self,
+        store: Store,
+        settings: WorkerSettings,
+        shutdown: Shutdown,
+        name: str,
+        token_prefix: str,
+        machine: Machine | None,
     ) -> None:
         self._keepers = Keepers()
         tails = Tails(store, settings.output_ttl_s, settings.output_budget_bytes)
         new_process = partial(KeptProcess, self._keepers)
-        self._host = Host(name, token_prefix, settings, store, Runs(store), tails, new_process, shutdown)
-        self._queue = pool_queue(store, settings.pool)
+        runs = Runs(store, machine.inbox if machine else "control")
+        self._host = Host(name, token_prefix, settings, store, runs, tails, new_process, shutdown, machine)
+        self._queue = machine_queue(store, machine.name) if machine else pool_queue(store, settings.pool)
         self._free = threading.Semaphore(settings.concurrency)
         self._check_in_at = 0.0
 
@@ -44,7 +52,7 @@ class Slots:
         """Returns once the worker is told to stop and its commands are gone."""
         adopt_orphans()
         is_failing = False
-        with ThreadPoolExecutor(self._host.settings.concurrency) as threads:
+        with self._machine_present(), ThreadPoolExecutor(self._host.settings.concurrency) as threads:
             while self._host.shutdown.stage == Stage.SERVING:
                 try:
                     self._check_in()
@@ -59,12 +67,19 @@ class Slots:
                     time.sleep(_RETRY_S)
         self._keepers.retire_idle(after_s=0)
 
+    def _machine_present(self) -> contextlib.AbstractContextManager[None]:
+        machine, shutdown = self._host.machine, self._host.shutdown
+        if not machine:
+            return contextlib.nullcontext()
+        return machine.present(lambda: bool(shutdown.stage), partial(shutdown.advance, Stage.STOPPING))
+
     def _check_in(self) -> None:
         if time.monotonic() >= self._check_in_at:
             host = self._host
             self._keepers.retire_idle()
             host.store.check_format()
-            host.runs.mark_present(host.settings.pool)
+            if not host.machine:
+                host.runs.mark_present(host.settings.pool)
             host.tails.fit_budget_to(memory.max_bytes if (memory := memory_of(host.store)) else 0)
             self._check_in_at = time.monotonic() + _CHECK_IN_EVERY_S
 

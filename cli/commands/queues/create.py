@@ -74,8 +74,9 @@ def queue(name: str, namespace: str, cpu: str, memory: str, gpu: str | None, out
 @click.argument("name")
 @click.option("--viewer", is_flag=True, help="May only look, and sees nobody's arguments, environment or output.")
 @click.option("--admin", is_flag=True, help="Has full access to the Redis server.")
-def user(name: str, viewer: bool, admin: bool) -> None:
-    """Create a Redis login for a person, and print its URL.
+@click.option("--machine", is_flag=True, help="Is for `worker --machine NAME`, and may do only what that takes.")
+def user(name: str, viewer: bool, admin: bool, machine: bool) -> None:
+    """Create a Redis login for a person or a machine, and print its URL.
 
     A user submits work, and can change and read the output of their own only. The password is shown this once.
 
@@ -83,16 +84,19 @@ def user(name: str, viewer: bool, admin: bool) -> None:
     Examples:
       tidegate create user ada          # ada sets TIDEGATE_REDIS_URL to what this prints
       tidegate create user wall --viewer
+      tidegate create user gpu1 --machine
     """
+    from tidegate.engine.protocol.users import Role
     from tidegate.engine.store.redis.connection import with_login
 
-    if viewer and admin:
-        raise click.UsageError("give either --viewer or --admin")
+    if viewer + admin + machine > 1:
+        raise click.UsageError("give either --viewer, --admin or --machine")
+    role: Role = "viewer" if viewer else "admin" if admin else "machine" if machine else "user"
     session = open_session()
     store, url = session.store, target().redis_url
     now = session.call(store.now_ms)
     with store.replicas.confirming():
-        password = store.logins.create(name, "viewer" if viewer else "admin" if admin else "user", now)
+        password = store.logins.create(name, role, now)
     echo(with_login(url, store.keys.redis_user(name), password))
     if "sentinel_password=" in url or "ssl_certfile=" in url:
         echo("Note: your own Sentinel login and client certificate are left out, so add this user's.", err=True)

@@ -25,8 +25,11 @@ if TYPE_CHECKING:
 @namespace_option
 @click.option("-f", "--follow", is_flag=True, help="Keep printing until the workload has finished.")
 @click.option("--attempt", type=click.IntRange(1), metavar="N", help="An earlier attempt.  [default: the last]")
+@click.option("--rank", type=click.IntRange(0), default=0, metavar="N", help="Of `submit --nodes`.  [default: 0]")
 @click.option("--tail", type=click.IntRange(0), metavar="N", help="Only the last N lines.")
-def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | None, tail: int | None) -> None:
+def logs(
+    names: tuple[str, ...], namespace: str, follow: bool, attempt: int | None, rank: int, tail: int | None
+) -> None:
     """Print the output of a command or function that a worker ran.
 
     Standard output and standard error are merged. The last 1 MiB of each attempt is kept, by default for a day,
@@ -37,6 +40,7 @@ def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | No
       tidegate logs train-1
       tidegate logs -f train-1
       tidegate logs train-1 --attempt 1 --tail 20
+      tidegate logs train-1 --rank 1
     """
     from tidegate.engine.client.work.guards import require_output
 
@@ -44,12 +48,12 @@ def logs(names: tuple[str, ...], namespace: str, follow: bool, attempt: int | No
         raise click.UsageError("--follow cannot be given together with --tail")
     session = open_session()
     workload = one_workload(session, names, namespace)
-    require_output(workload, attempt)
+    require_output(workload, attempt, rank)
     if not workload.attempt or workload.reason == "FailedToStart":
         waiting = session.call(lambda: session.store.views.waiting([workload]))
         echo(status_line(workload, waiting.get(workload.key)), err=True)
     handle = handle_of(session, workload)
     if follow:
-        copy_output(handle.follow_logs(attempt, announce_attempt))
+        copy_output(handle.follow_logs(attempt, announce_attempt, rank=rank))
     elif tail != 0:
-        copy_output([b"".join(handle.logs(attempt).splitlines(keepends=True)[-(tail or 0) :])])
+        copy_output([b"".join(handle.logs(attempt, rank=rank).splitlines(keepends=True)[-(tail or 0) :])])

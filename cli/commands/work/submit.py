@@ -72,6 +72,7 @@ def submit(
       tidegate submit -q team-a --gpus 1 --mem 16GB --time 2d train.sh
       tidegate submit -q team-a --wait -- sh -c 'make test | tail'
       tidegate submit -q team-a --name sweep --array 0-99%8 -o logs/%x-%a.out -- python fit.py
+      tidegate submit -q team-a --nodes 2 --gpu 4 -- torchrun train.py
       tidegate submit -q team-a --after sweep -- python report.py
       tidegate submit -f job.yaml --executor kubernetes
     """
@@ -131,6 +132,7 @@ def _refuse_mixtures(command: bool, files: bool, executor: Executor | None, task
         f"a command runs on the {TASK_EXECUTOR} executor, which runs nothing else": command != traits.runs_tasks,
         f"--executor {executor} needs a Job, given with -f": traits.runs_pods and not files,
         "--env, --workdir, --output FILE, --pool and --grace go with a command": task and not command,
+        "--nodes goes with a command": "nodes" in given and not command,
         "a command runs once: for copies, use --array instead of --count": command and "count" in given,
         "give --require-topology or --prefer-topology, not both": given.keys()
         >= {"require_topology", "prefer_topology"},

@@ -84,7 +84,7 @@ def workload_options(command: F) -> F:
         ),
         _pairs_option("--label", "labels", help="A label."),
         _pairs_option("--annotation", "annotations", help="An annotation."),
-        _pairs_option("--node-selector", help="Use only flavors that agree with this node label."),
+        _pairs_option("--node-selector", help="Use only flavors and machines that agree with this node label."),
         click.option("--require-topology", metavar="LEVEL", help="Keep all its pods in one domain of this node label."),
         click.option("--prefer-topology", metavar="LEVEL", help="The same if possible, and else as close as they fit."),
         _duration_option("--max-time", "max_execution_seconds", help="Stop it after running so long, such as 2h."),
@@ -112,6 +112,12 @@ def command_options(command: F) -> F:
             "working_dir",
             metavar="DIR",
             help="The folder to run in, which the worker must have.  [default: this one]",
+        ),
+        click.option(
+            "--nodes",
+            type=click.IntRange(1),
+            metavar="N",
+            help="Start it on N machines together, with the requests on each.",
         ),
         click.option("--pool", callback=check_pool, metavar="NAME", help="The pool of workers to run on."),
         _duration_option(

@@ -11,7 +11,8 @@ from tidegate.engine.protocol.records import Workload
 _LEAST_PAUSE_S = 1.0
 _PAUSE_PER_LOOK = 50
 """A look that reads a large array is repeated less often."""
-_ORDINARY_REASONS = ("insufficient unused quota", "waiting for its turn")
+_ORDINARY_REASONS = ("insufficient unused quota", "waiting for its turn", "waits for room", " in service")
+"""A machine that is out of service may be back in a minute."""
 _BEYOND_THE_QUOTA = ("can ever have", "has no quota for")
 
 

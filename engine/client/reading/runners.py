@@ -27,6 +27,8 @@ def add_runner(answer: Explanation, store: Store, workload: Workload) -> None:
         elif run is None:
             answer.conclude("Blocked", "has its quota, but has not started: no RQ adapter is running")
             answer.add("To start", "tidegate adapter rq")
+        elif run.machine:
+            answer.conclude("Starting", f"has its quota, and waits for the worker of machine {run.machine}")
         elif has_worker:
             answer.conclude("Starting", f"has its quota, and waits for a free worker of pool {run.pool}")
         else:

@@ -7,6 +7,7 @@ from tidegate.engine.client.session import Session
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.task import rank_count
 
 _QUEUES_NAMED = 10
 
@@ -36,8 +37,10 @@ def require_evicted(workload: Workload) -> None:
         raise RejectedError(f"{workload.name} has not been evicted; `tidegate finish` ends work that is done")
 
 
-def require_output(workload: Workload, attempt: int | None) -> None:
+def require_output(workload: Workload, attempt: int | None, rank: int = 0) -> None:
     if not (traits := EXECUTORS[workload.executor]).runs_tasks:
         raise NotFoundError(f"only the output of work on a worker is kept; for {workload.name}, {traits.output_advice}")
     if attempt and attempt > workload.attempt:
         raise NotFoundError(f"workload {workload.name} has no attempt {attempt}")
+    if not 0 <= rank < (ranks := rank_count(workload)):
+        raise NotFoundError(f"workload {workload.name} has no rank {rank}: its last is {ranks - 1}")

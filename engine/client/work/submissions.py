@@ -47,6 +47,7 @@ class SubmitOptions(TypedDict, total=False):
     name: str
     namespace: str
     count: int
+    nodes: int
     priority: int
     priority_class: str
     labels: Mapping[str, str]

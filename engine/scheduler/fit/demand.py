@@ -1,6 +1,7 @@
 """What a line of workloads asks of its ClusterQueue. It is worked out once, and again only when an object changes."""
 
 from tidegate.engine.model.requests import limit_violation
+from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.eligibility import objection
@@ -8,6 +9,7 @@ from tidegate.engine.scheduler.fit.gangs import with_gangs
 from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
+from tidegate.engine.state.nodes.index import pool_set_name
 from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
@@ -70,6 +72,9 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
         count = max(0, pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0))
         if violation := conflict or limit_violation(pod, limit_ranges):
             objections.append(f"pod set {pod_set.name}: {violation}")
+        needs_machines = pod_set.one_per_node and EXECUTORS[workload.executor].runs_tasks
+        if needs_machines and pool_set_name(pod_set.node_pool) not in state.nodes.sets:
+            objections.append(f"pool {pod_set.node_pool} has no machines; start a worker with --machine")
         if must_be_covered and (
             uncovered := [name for name in per_pod if per_pod[name] * count and name not in covered]
         ):

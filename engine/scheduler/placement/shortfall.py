@@ -6,6 +6,7 @@ from typing import NamedTuple
 from tidegate.engine.scheduler.placement.counting import Count, Counts
 from tidegate.engine.state.nodes.domains import Basis, Domain
 from tidegate.engine.state.nodes.gangs import Gang
+from tidegate.engine.state.nodes.index import POOL_PREFIX
 
 
 class Shortfall(NamedTuple):
@@ -20,6 +21,8 @@ class Shortfall(NamedTuple):
     @property
     def message(self) -> str:
         gang = self.gang
+        if gang.node_set.name.startswith(POOL_PREFIX) and self.pods < gang.count:
+            return self._of_machines()
         wanted = f"{gang.count} pod(s){' and their leader' * bool(gang.leader)}"
         if self.pods >= max(1, gang.count):
             return f"{gang.node_set.title} doesn't allow to fit {wanted} beside the workload's other pod sets"
@@ -28,6 +31,22 @@ class Shortfall(NamedTuple):
         excluded = ", ".join(f"{reason}: {count}" for reason, count in sorted(nodes.items()))
         text = f"{gang.node_set.title} {fit} {wanted}. Total nodes: {gang.node_set.node_count}"
         return f"{text}; excluded: {excluded}" if excluded else text
+
+    def _of_machines(self) -> str:
+        pool, count = self.gang.node_set, self.gang.count
+        if not pool.node_count:
+            return f"{pool.title} has no machine in service"
+        if count > 1 and self.gang.one_per_node:
+            text = f"it needs {count} machines, and only {self.pods} of the {pool.node_count} in service in"
+        else:
+            text = f"none of the {pool.node_count} machine(s) in service in"
+        unfit = (f"{len(each)} {_unfit(reason)}" for reason, each in sorted(self.excluded.items()))
+        return "; ".join((f"{text} {pool.title} can hold it", *unfit))
+
+
+def _unfit(reason: str) -> str:
+    kind, _, name = reason.partition(" ")
+    return "with too little " + name.strip('"') if kind == "resource" else f"ruled out by {reason}"
 
 
 def shortfall(gang: Gang, basis: Basis) -> Shortfall:
@@ -60,5 +79,8 @@ def lacks_room_for_good(gang: Gang) -> str:
 
 def lacks_room_now(gang: Gang) -> str:
     """A reason for waiting that holds no figure which moves with usage."""
+    if gang.node_set.name.startswith(POOL_PREFIX):
+        machines = f"{gang.count} machines" if gang.one_per_node and gang.count > 1 else "a machine"
+        return f"it waits for room on {machines} of {gang.node_set.title}"
     where = f" in one {gang.node_set.levels[gang.required - 1]}" if gang.required else ""
     return f"{gang.node_set.title} doesn't allow to fit {gang.count} pod(s){where} until other work ends"

@@ -1,5 +1,5 @@
 -- Records how a running run ended. The first ending stands.
--- KEYS: the run, the control inbox
+-- KEYS: the run, the inbox for reports
 -- ARGV: the ending; the holder's token; a count of renewals, to end the run only if it has had no more, or '';
 --   optionally the op and data of a report, which is sent if this ends the run
 -- Returns the ending that stands, or nil if the run goes on or is not that holder's.

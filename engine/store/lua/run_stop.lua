@@ -1,9 +1,9 @@
 -- Ends a run that no worker has acquired, or asks its worker to stop it.
 -- KEYS: the run
--- ARGV: the ending of a run that never started
+-- ARGV: the ending of a run that never started; optionally any value, to leave a run alone that a worker has
 -- Returns its ending, or nil while it still runs.
 local state, ending = unpack(redis.call('HMGET', KEYS[1], 'state', 'ending'))
-if state ~= 'queued' and state ~= 'running' then
+if state ~= 'queued' and (state ~= 'running' or ARGV[2]) then
   return ending
 end
 

@@ -66,8 +66,25 @@ class Keys:
     def public(self) -> list[str]:
         """The patterns of what every login may read. It holds nobody's arguments, environment or output."""
         private = {self.payloads, self.logins, self.staged, *self.inboxes.values()}
-        of_rq = (f"{self.prefix}rq:{name}" for name in ("runs", "run:*", "adapter", "pool:*"))
+        of_rq = (f"{self.prefix}rq:{name}" for name in ("runs", "run:*", "adapter", "pool:*", "machines", "machine:*"))
         return [self.head, *(key for key in self.of_engine if key not in private), self.lease("*"), *of_rq]
+
+    @property
+    def machines(self) -> str:
+        """Set: the names of the machines that have a heartbeat."""
+        return f"{self.prefix}rq:machines"
+
+    def machine(self, name: str) -> str:
+        return f"{self.prefix}rq:machine:{name}"
+
+    def machine_queue(self, name: str) -> str:
+        """As RQ names it. No pool's queue has an @."""
+        return f"{self._instance}@{name}"
+
+    @property
+    def job_prefix(self) -> str:
+        """Of the IDs of RQ's jobs, whose keys are shared by every instance on a server."""
+        return self._instance.replace(".", "_") + "_"
 
     def own_prefix(self, login: str) -> str:
         """Of the keys that only this login and administrators can read. With no login, the instance's prefix."""

@@ -12,7 +12,7 @@ import msgspec
 import redis
 
 from tidegate.engine.protocol.commands import Report, encode_command
-from tidegate.engine.protocol.records import Used
+from tidegate.engine.protocol.records import Inbox, Used
 from tidegate.engine.store.redis.connection import load_script
 from tidegate.engine.store.store import Store
 
@@ -37,6 +37,14 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     attempt: int
     pool: str
     state: Literal["queued", "running", "ended"]
+    machine: str = ""
+    """The one that it was placed on. With none, any worker of the pool may take it."""
+    rank: int = 0
+    is_ready: bool = False
+    """It has its GPUs, and waits only for the other ranks."""
+    address: str = ""
+    port: int = 0
+    """Where the others find rank 0."""
     worker: str = ""
     token: str = ""
     """Its holder's."""
@@ -53,6 +61,10 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True):
     memory_bytes: int | None = None
     ending: RunEnding | None = None
 
+    @property
+    def is_held(self) -> bool:
+        return self.state == "running"
+
 
 def _ending(data: bytes | None) -> RunEnding | None:
     return msgspec.json.decode(data, type=RunEnding) if data else None
@@ -66,7 +78,9 @@ def _run(stored: dict[bytes, bytes]) -> Run:
 class Runs:
     """Runs are named by `protocol.task.run_id`, which ends their RQ job's ID."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, inbox: Inbox = "control") -> None:
+        self.inbox = inbox
+        """Where reports go."""
         self._redis = store.connection
         self._keys = store.keys
         self._index = f"{store.keys.prefix}rq:runs"
@@ -103,7 +117,9 @@ class Runs:
     def all(self) -> dict[str, Run]:
         return self.get([run_id.decode() for run_id in self._redis.smembers(self._index)])
 
-    def hold(self, run_id: str, job_key: str, token: str, worker: str, lease_s: float, **fields: int) -> Run | None:
+    def hold(
+        self, run_id: str, job_key: str, token: str, worker: str, lease_s: float, **fields: int | str
+    ) -> Run | None:
         """Acquire the run or renew the lease on it, and record these fields. None if it is not this token's to have."""
         pairs = [part for field in {"worker": worker, "lease_s": lease_s, **fields}.items() for part in field]
         stored = self._hold(keys=[self._key(run_id), job_key], args=[token, *pairs])
@@ -117,12 +133,16 @@ class Runs:
         return self._end_with(run_id, ending, seen.token, str(seen.renewals))
 
     def _end_with(self, run_id: str, ending: RunEnding, *arguments: str | bytes) -> RunEnding | None:
-        keys = [self._key(run_id), self._keys.inbox("control")]
+        keys = [self._key(run_id), self._keys.inbox(self.inbox)]
         return _ending(self._end(keys=keys, args=[msgspec.json.encode(ending), *arguments]))
 
     def stop(self, run_id: str) -> RunEnding | None:
         """Returns the ending once there is one."""
         return _ending(self._stop(keys=[self._key(run_id)], args=[msgspec.json.encode(STOPPED)]))
+
+    def withdraw(self, run_id: str, ending: RunEnding) -> RunEnding | None:
+        """Ends it only if no worker has acquired it."""
+        return _ending(self._stop(keys=[self._key(run_id)], args=[msgspec.json.encode(ending), 1]))
 
     def forget(self, run_ids: Collection[str]) -> None:
         if run_ids:

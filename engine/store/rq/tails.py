@@ -38,9 +38,9 @@ class Tails:
         """0 means that Redis has no limit."""
         self._budget_bytes = min(self._most_bytes, int(maxmemory_bytes * _MOST_OF_MAXMEMORY) or self._most_bytes)
 
-    def append(self, workload: Workload, data: bytes, end: int) -> None:
+    def append(self, workload: Workload, data: bytes, end: int, rank: int = 0) -> None:
         """Store the bytes of its present attempt that end at offset `end`. A Redis that is full drops them."""
-        key = Outputs(self._store, workload.login).key(_present_run(workload))
+        key = Outputs(self._store, workload.login).key(_present_run(workload, rank))
         head = f"{workload.key} {key}", self._ttl_s, self._budget_bytes, max(0, end - MAX_OUTPUT_BYTES + 1)
         chunks: list[int | bytes] = []
         for start in range(0, len(data), _CHUNK_BYTES):
@@ -100,10 +100,10 @@ class TailSweeper:
             self._free(keys=self._index, args=unused)
 
 
-def _present_run(workload: Workload) -> str:
-    return run_id(workload.key, workload.uid, workload.attempt)
+def _present_run(workload: Workload, rank: int = 0) -> str:
+    return run_id(workload.key, workload.uid, workload.attempt, rank)
 
 
 def _is_of(workload: Workload | None, key: str) -> bool:
-    attempt = int(key.rpartition("-")[2])
-    return bool(workload and key.endswith(run_id(workload.key, workload.uid, attempt)))
+    """Of any attempt or rank."""
+    return bool(workload and key.rpartition(":")[2].startswith(_present_run(workload).partition("-")[0]))

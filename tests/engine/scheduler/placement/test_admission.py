@@ -169,7 +169,7 @@ def machine(name, **fields):
 
 
 def command(name, count=1, gpus=1):
-    pods = pod_set("main", count, gpus, nodePool="lab", onePerNode=True)
+    pods = pod_set("main", count, gpus, nodePool="lab", onePerNode=count > 1)
     return "submit", {"name": name, "queue": "a", "executor": "rq", "podSets": [pods]}
 
 
@@ -179,7 +179,7 @@ def test_a_pool_places_work_on_a_plain_flavor_once_it_has_nodes():
     assert story["before"].admission.pod_sets[0].topology_assignment is None
     story.apply(machine("one"))
     story.send(command("pair", 2), command("idle", gpus=0))
-    assert 'pool "lab" allows to fit only 1 out of 2' in story.reason("pair")
+    assert "it needs 2 machines, and only 1 of the" in story.reason("pair")
     assert where(story, "idle") == {"one": 1}
     story.apply(machine("two"))
     assert where(story, "pair") == {"one": 1, "two": 1}

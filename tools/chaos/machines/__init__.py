@@ -1,0 +1,1 @@
+"""A lab whose machines die, freeze and return under load, audited by the commands themselves."""
