@@ -44,10 +44,10 @@ def joint_ending(endings: Sequence[RunEnding], *, is_evicted: bool) -> RunEnding
 
 
 def _joint_use(uses: Sequence[Used | None]) -> Used | None:
-    """The most that any rank used, as requests are for each."""
+    """Of all ranks together, like the quota that it is shown beside."""
     known = [each for each in uses if each]
     if not known:
         return None
-    cpu_ms = max((each.cpu_ms for each in known if each.cpu_ms is not None), default=None)
-    memory_bytes = max(each.peak_memory_bytes or 0 for each in known)
+    cpu_ms = sum(each.cpu_ms or 0 for each in known)
+    memory_bytes = sum(each.peak_memory_bytes or 0 for each in known)
     return Used(max(each.run_ms for each in known), cpu_ms, memory_bytes or None)

@@ -40,16 +40,17 @@ def _is_a_lone_pod(workload: Workload) -> bool:
 
 def _mend(decision: Decision, workload: Workload) -> None:
     state, key = decision.state, workload.key
-    for host in _failed_hosts(state, workload):
+    hosts = _failed_hosts(state, workload)
+    machines = [node for node in map(state.nodes.node_of, hosts) if node and is_machine(node)]
+    if machines and EXECUTORS[workload.executor].runs_tasks:
+        _evict(decision, workload, *_fate_of(max(machines, key=is_lost)))
+        return
+    for host in hosts:
         if host not in workload.unhealthy_nodes and len(workload.unhealthy_nodes) < 2:
             decision.emit(facts.NodeFailed(workload.attempt, host), key)
     if not (failed := workload.unhealthy_nodes):
         return
-    cause = ""
-    machines = [node for node in map(state.nodes.node_of, failed) if node and is_machine(node)]
-    if machines and EXECUTORS[workload.executor].runs_tasks:
-        cause, message = _fate_of(max(machines, key=is_lost))
-    elif len(failed) > 1:
+    if len(failed) > 1:
         message = f"nodes {' and '.join(failed[:2])} have failed"
     elif not EXECUTORS[workload.executor].can_move:
         message = f"node {failed[0]} has failed"
@@ -58,8 +59,12 @@ def _mend(decision: Decision, workload: Workload) -> None:
         return
     else:
         message = f"node {failed[0]} has failed, and its pods have no other place beside the rest"
-    decision.emit(facts.Evicted(workload.uid, workload.attempt, "NodeFailures", cause, message), key)
-    state.agenda.review[key] = None
+    _evict(decision, workload, "", message)
+
+
+def _evict(decision: Decision, workload: Workload, cause: str, message: str) -> None:
+    decision.emit(facts.Evicted(workload.uid, workload.attempt, "NodeFailures", cause, message), workload.key)
+    decision.state.agenda.review[workload.key] = None
 
 
 def _fate_of(machine: Node) -> tuple[str, str]:

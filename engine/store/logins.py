@@ -38,6 +38,10 @@ class Logins:
         """By name, with the deleted ones."""
         return sorted(map(_decode, self._redis.hgetall(self._keys.logins).values()), key=lambda login: login.name)
 
+    def version(self) -> str:
+        """Empty if there has never been a login."""
+        return str((self._redis.hget(self._keys.head, "logins") or b"").decode())
+
     def living(self) -> list[Login]:
         return [login for login in self.all() if not login.is_deleted]
 

@@ -20,7 +20,7 @@ OURS = "submit get inspect logs wait cancel finish apply create delete stop resu
 NEED_REDIS = ["get lq", "inspect cq a", "submit -q a -- true", "logs a", "wait a", "cancel a", "stop cq a", "events"]
 
 
-@pytest.mark.parametrize("command", [*OURS.split(), "adapter rq", "create queue"])
+@pytest.mark.parametrize("command", [*OURS.split(), "adapter rq", "create queue", "drain", "systemd"])
 def test_help_has_examples(command):
     assert f"  tidegate {command}" in run_cli("", *command.split(), "--help").stdout
 

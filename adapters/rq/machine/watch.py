@@ -9,6 +9,7 @@ from tidegate.engine.model.basics.labels import NODE_POOL
 from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.commands import MachineState, ReportMachine
 from tidegate.engine.protocol.machines import is_machine, machine_node
+from tidegate.engine.store.commit.login_keeper import LoginKeeper
 from tidegate.engine.store.rq.heartbeats import Heartbeat, Heartbeats
 from tidegate.engine.store.store import Store
 
@@ -19,6 +20,7 @@ class MachineWatch:
     def __init__(self, store: Store, look_interval_s: float) -> None:
         self._store = store
         self._heartbeats = Heartbeats(store)
+        self._logins = LoginKeeper(store)
         self._leases = LeaseWatch(look_interval_s)
         self._known: set[str] | None = None
         """The machines among the Nodes. A restored backup has those, but no heartbeats."""
@@ -31,6 +33,8 @@ class MachineWatch:
         if self._known is None:
             self._known = {name for name, record in views.nodes().items() if is_machine(record.node)}
         names = sorted(self._known.union(self._heartbeats.names()))
+        if names:  # Or, after a restart of Redis with no admitter up, machines could not log in, and would be lost.
+            self._logins.check(self._store.logins.version())
         # Nodes are read first, so that what a worker has just told the engine is not undone by an older heartbeat.
         nodes = {name: record.node for name, record in views.nodes(names).items()}
         beats = self._heartbeats.get(names)

@@ -113,12 +113,8 @@ class AttemptRunner:
             if task.command:
                 return self._run(command_launch(task, workload, settings, self._acquired.rank))
             with tempfile.TemporaryDirectory(prefix="tidegate-") as scratch:
-                ending = self._run(function_launch(task, workload, settings, Path(scratch)))
-                if self._acquired.rank:  # The result is rank 0's.
-                    return ending
-                if ending.outcome == "Failed" and (raised := left_by_function(Path(scratch, call.EXCEPTION_FILE))):
-                    self._insist(lambda: self._host.tails.save_result(self._workload, raised))
-                return self._save_result(Path(scratch), ending) if ending.outcome == "Succeeded" else ending
+                ending = self._run(launch := function_launch(task, workload, settings, Path(scratch)))
+                return ending if self._acquired.rank else self._save_result(Path(scratch), launch.uid, ending)
         except (InvalidTaskError, OSError) as error:
             return failed_to_start(str(error))
         except KeeperLostError:
@@ -223,8 +219,12 @@ class AttemptRunner:
             tails.append(self._workload, data, end, self._acquired.rank)
             self._output_sent, self._output_sent_at = end, now
 
-    def _save_result(self, scratch: Path, ending: RunEnding) -> RunEnding:
-        result = left_by_function(scratch / call.RESULT_FILE) or b"null"  # The function may have called sys.exit(0).
+    def _save_result(self, scratch: Path, uid: int | None, ending: RunEnding) -> RunEnding:
+        if ending.outcome == "Failed" and (raised := left_by_function(scratch / call.EXCEPTION_FILE, uid)):
+            self._insist(lambda: self._host.tails.save_result(self._workload, raised))
+        if ending.outcome != "Succeeded":
+            return ending
+        result = left_by_function(scratch / call.RESULT_FILE, uid) or b"null"  # It may have called sys.exit(0).
         if self._insist(lambda: self._host.tails.save_result(self._workload, result)):
             return ending
         return RunEnding("Failed", message="Redis has no room for the function's result", used=ending.used)

@@ -44,7 +44,7 @@ def function_launch(task: Task, workload: Workload, settings: WorkerSettings, sc
     return launch
 
 
-def left_by_function(path: Path) -> bytes | None:
+def left_by_function(path: Path, uid: int | None) -> bytes | None:
     """The folder is its owner's, who must not get a worker that is root to read another's file, or to wait."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
@@ -52,7 +52,7 @@ def left_by_function(path: Path) -> bytes | None:
         return None
     with os.fdopen(descriptor, "rb") as file:
         found = os.fstat(descriptor)
-        if found.st_uid != path.parent.lstat().st_uid or found.st_size > call.MAX_RESULT_BYTES:
+        if uid not in (None, found.st_uid) or found.st_size > call.MAX_RESULT_BYTES:
             raise PermissionError(f"{path.name} is not what the function's call wrote")
         return file.read(call.MAX_RESULT_BYTES)
 

@@ -35,7 +35,7 @@ class Shortfall(NamedTuple):
     def _of_machines(self) -> str:
         pool, count = self.gang.node_set, self.gang.count
         if not pool.node_count:
-            return f"{pool.title} has no machine in service"
+            return f"{pool.title} has no machine in service; plain workers get its work only once its nodes are deleted"
         if count > 1 and self.gang.one_per_node:
             text = f"it needs {count} machines, and only {self.pods} of the {pool.node_count} in service in"
         else:

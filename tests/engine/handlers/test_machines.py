@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import Story, queue
+from tests.support.story import Story, flavor, queue
 
 
 def report(story, state="Serving", name="m", **fields):
@@ -68,3 +68,11 @@ def test_a_repeated_report_logs_nothing(story):
 def test_nodes_is_refused_where_it_would_mean_nothing(story, fields, message):
     story.send(("submit", {"name": "other", "queue": "a", **fields}), may_fail=True)
     assert message in story.events[-1].fact.message
+
+
+def test_a_flavors_labels_choose_among_machines(story):
+    story.apply(flavor("fast", nodeLabels={"speed": "high"}), *queue("b", flavors={"fast": {"cpu": 4}}))
+    story.submit("choosy", "b", executor="rq", payload={"command": ["true"]})
+    assert story["choosy"].state == "Pending"
+    report(story, name="n", labels={"speed": "high"})
+    assert story["choosy"].hosts == ["n"]

@@ -1,10 +1,16 @@
 """Finding GPUs, against a stand-in for NVML."""
 
+import os
+
+import psutil
 import pynvml
 import pytest
 
 from tests.support.nvml import StandInNvml, uuid_of
+from tidegate.adapters.rq.machine.devices import Devices
 from tidegate.adapters.rq.machine.gpus import Gpu, GpuError, find_gpus
+from tidegate.adapters.rq.machine.inventory import take_inventory
+from tidegate.engine.model.basics.quantity import amount_of
 
 ALIKE, UNLIKE = ("A100",) * 3, ("T400", "A100", "A100")
 
@@ -65,3 +71,22 @@ def test_a_broken_driver_is_not_a_machine_without_gpus(find):
 def test_refusals(find, given, environment, message):
     with pytest.raises(GpuError, match=message):
         find(StandInNvml(*UNLIKE, partitioned=[2]), given, **environment)
+
+
+def test_a_machine_offers_what_is_detected(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    StandInNvml(*["NVIDIA H100 80GB HBM3"] * 2).install(monkeypatch)
+    report = take_inventory("a", "default", 8).report
+    has = {name: amount_of(name, quantity) for name, quantity in report.allocatable.items()}
+    assert (has["nvidia.com/gpu"], has["cpu"]) == (2, 1000 * len(os.sched_getaffinity(0)))
+    assert 0 <= psutil.virtual_memory().total - has["memory"] < 2**20
+    assert report.labels == {"nvidia.com/gpu.product": "NVIDIA-H100-80GB-HBM3"}
+
+
+def test_two_workers_never_get_one_real_gpu_however_they_name_it():
+    uuid = f"GPU-{os.getpid()}"
+    one, other = Devices([Gpu("0", uuid)], "one"), Devices([Gpu(uuid, uuid)], "other")
+    taken = one.take(1)
+    assert taken and other.take(1) is None and (one.usable(), other.usable()) == (1, 0)
+    one.give_back(taken)
+    assert other.usable() == 1

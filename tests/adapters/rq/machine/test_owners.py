@@ -19,6 +19,7 @@ from tidegate.engine import Client
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
 from tidegate.engine.protocol.commands import Drain, Finish, ReportMachine, Submit
+from tidegate.engine.store.rq.heartbeats import Heartbeats
 from tidegate.engine.store.store import Store
 from tools.redis_server import RedisServer
 
@@ -29,11 +30,11 @@ needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can change its us
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("owners")
-    with RedisServer(folder, "--requirepass", "secret") as server:
+    with RedisServer(folder, "--requirepass", "secret", "--appendonly", "yes", "--appendfsync", "always") as server:
         url = server.url.replace("//", "//:secret@")
         with Tidegate(url, folder) as stack, tempfile.TemporaryDirectory() as shared:
             Path(shared).chmod(0o1777)
-            stack.store = Store.open(url)
+            stack.redis, stack.store = server, Store.open(url)
             stack.start("adapter", "rq")
             stack.start("admitter").wait_until(stack.store.leader, "the admitter to lead")
             with Lab(stack) as lab:
@@ -43,7 +44,7 @@ def site(tmp_path_factory):
                     name: run_cli(url, "create", "user", name, *role).stdout.strip() for name, role in roles.items()
                 }
                 env = {"TIDEGATE_REDIS_URL": urls[machine], "ONLY_FOR_ROOT": "1"}
-                lab.add("--allow-module", "os", *["--as-owner"] * IS_ROOT, name=machine, env=env)
+                lab.add("--lease", "6", *["--as-owner"] * IS_ROOT, name=machine, env=env)
                 yield SimpleNamespace(lab=lab, machine=machine, urls=urls | {None: url}, shared=Path(shared))
 
 
@@ -85,12 +86,14 @@ def test_only_a_proven_owner_with_an_account_is_run(site, login, message, monkey
     assert ended.reason == "FailedToStart" and message in ended.message and not (site.shared / "ran").exists()
 
 
-def test_a_functions_result_is_never_read_through_a_link(tmp_path):
+def test_a_functions_result_is_read_only_from_its_owners_own_file(tmp_path):
     (tmp_path / "other").write_text("1")
     (tmp_path / "result").symlink_to(tmp_path / "other")
-    assert (left_by_function(tmp_path / "other"), left_by_function(tmp_path / "absent")) == (b"1", None)
+    assert [left_by_function(tmp_path / name, os.getuid()) for name in ("other", "absent")] == [b"1", None]
+    with pytest.raises(PermissionError):
+        left_by_function(tmp_path / "other", os.getuid() + 1)
     with pytest.raises(OSError, match="symbolic links"):
-        left_by_function(tmp_path / "result")
+        left_by_function(tmp_path / "result", os.getuid())
 
 
 def test_a_machines_login_is_enough_to_run_work(site):
@@ -134,3 +137,19 @@ def test_nobody_else_can_speak_for_a_machine_and_a_machine_for_nobody_else(site)
     for login in ("nobody", site.machine):
         impostor = site.lab.start("other", env={"TIDEGATE_REDIS_URL": site.urls[login]})
         assert impostor.popen.wait(60) == 1 and "may not register machine other" in impostor.log()
+
+
+def test_work_outlives_a_restart_of_redis_while_the_admitter_is_away(site):
+    stack, admitter = site.lab.stack, site.lab.stack.processes[1]
+    work = run_as(site, "nobody", "echo on; until [ -e go ]; do sleep 0.05; done", requests={"nvidia.com/gpu": 1})
+    eventually(work.logs)
+    admitter.kill()
+    stack.redis.kill()
+    stack.redis.start()
+    stack.store.reconnect()
+    heartbeats = Heartbeats(stack.store)
+    before = heartbeats.get([site.machine])[site.machine].renewals
+    eventually(lambda: heartbeats.get([site.machine])[site.machine].renewals > before + 1)
+    admitter.start()
+    (site.shared / "go").touch()
+    assert (work.wait(60).outcome, work.status().attempt) == ("Succeeded", 1)

@@ -9,6 +9,7 @@ from tests.support.machines import Lab, power_off, processes_of
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually
 from tidegate.adapters.rq.ranks import joint_ending
+from tidegate.engine.protocol.records import Used
 from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs
 
 MEET = """
@@ -85,3 +86,8 @@ def test_a_rank_that_fails_while_the_others_are_evicted_has_not_failed():
     failed = RunEnding("Failed", exit_code=1)
     assert joint_ending([failed, STOPPED], is_evicted=True).outcome == "Stopped"
     assert joint_ending([STOPPED, failed], is_evicted=False).exit_code == 1
+
+
+def test_the_real_use_is_that_of_all_ranks():
+    endings = [RunEnding("Succeeded", used=used) for used in (Used(10, 5, 100), Used(20, 7, 200))]
+    assert joint_ending(endings, is_evicted=False).used == Used(20, 12, 300)
