@@ -50,19 +50,16 @@ class Decision:
         self.steps = state.nodes.meter.steps = 0
         self.at_rest = False
         """Whether nothing more follows from the commands so far."""
+        self.full = False
         self._counts_bytes = counts_bytes
         self._counted_records: set[str] = set()
         self._bytes_left = BYTE_BUDGET
         self._most_events = EVENT_BUDGET
 
-    @property
-    def full(self) -> bool:
-        return len(self.events) >= self._most_events or self._bytes_left <= 0
-
     def end_commands(self) -> None:
         """Makes room for timers and admissions, so that a flood of commands cannot starve them."""
         self._most_events = max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
-        self._bytes_left = BYTE_BUDGET
+        self._bytes_left, self.full = BYTE_BUDGET, False
 
     @property
     def is_out_of_steps(self) -> bool:
@@ -81,19 +78,23 @@ class Decision:
                     self._count_record(fact, workload, size)
         event = Event(self.now, state.base.seq + 1, workload, fact)
         self.events.append(event)
+        if len(self.events) >= self._most_events or self._bytes_left <= 0:
+            self.full = True
         before = state.holders.get(workload)
         evolve(state, event)
         after = state.holders.get(workload)
-        if (before and before.place) or (after and after.place):
-            self._note_move(before.place if before else None, after.place if after else None, fact=fact)
         if before is not None:
             for pair, amount in before.usage.items():
                 if change := (after.usage.get(pair, 0) if after else 0) - amount:
                     self.quota_changes.append(("add", before.queue.key, pair, change))
+            if before.place or (after and after.place):
+                self._note_move(before.place, after.place if after else None, fact)
         elif after is not None:
             how: Literal["reserve", "add"] = "add" if type(fact) is Adopted else "reserve"
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))
+            if after.place:
+                self._note_move(None, after.place, fact)
 
     def _note_move(self, before: Place | None, after: Place | None, fact: Record) -> None:
         changes = {room.name: dict(amounts) for room, amounts in (after or {}).items()}

@@ -41,7 +41,7 @@ def set_object(state: State, key: str, new: QueueObject | None) -> None:
     match changed:
         case ClusterQueue():
             queue = state.ensure_queue(name)
-            queue.object = changed if new else None
+            queue.define(changed if new else None)
             queue.options = _options(new)
             _reconsider_queues(state, [queue])
             if left := parent_key(old):

@@ -144,11 +144,14 @@ class Heads:
 
 def keeps_quota(queue: QueueState) -> bool:
     """Whether a head that is short of quota keeps what it has from later heads. It need not if it can reclaim."""
-    return queue.parent is not None and queue.definition.spec.preemption.reclaim_within_cohort != "Any"
+    return queue.parent is not None and queue.preemption.reclaim_within_cohort != "Any"
 
 
 def _turns_left(queue: QueueState) -> int:
     """A queue on its own has nobody to take turns with."""
     if len(queue.tree.queues) == 1:
         return 0
-    return max(0, TURNS - sum([waitlist.parked_count for waitlist in queue.waitlists.values()]))
+    left = TURNS
+    for waitlist in queue.waitlists.values():
+        left -= waitlist.parked_count
+    return max(0, left)

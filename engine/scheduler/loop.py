@@ -22,7 +22,8 @@ instead of finding it taken by workloads behind them. Any outside change ends th
 def schedule(decision: Decision) -> None:
     """Returns early if the batch is full, if it is out of steps, or if a workload must be reviewed first."""
     state, agenda = decision.state, decision.state.agenda
-    _file(decision)
+    if agenda.lines or agenda.unfiled:
+        _file(decision)
     if agenda.paused:
         _end_pauses(agenda, decision.now)
     if not all(state.base.clusters.values()):
@@ -51,7 +52,8 @@ def schedule(decision: Decision) -> None:
                 _advance(decision, tree)
             if agenda.due and (decision.full or decision.is_out_of_steps):
                 break
-        _file(decision)
+        if agenda.lines or agenda.unfiled:
+            _file(decision)
 
 
 def has_work(state: State) -> bool:
@@ -76,9 +78,7 @@ def _first_rank(tree: Tree) -> tuple[bool, Rank]:
 
 def _file(decision: Decision) -> None:
     """It takes at most half of the steps, so that the trees which do not wait for it go on."""
-    agenda = decision.state.agenda
-    if agenda.lines or agenda.unfiled:
-        decision.steps += file_changed_lines(decision.state, STEP_BUDGET // 2 - decision.steps)
+    decision.steps += file_changed_lines(decision.state, STEP_BUDGET // 2 - decision.steps)
 
 
 def _end_pauses(agenda: Agenda, now: int) -> None:
@@ -122,7 +122,7 @@ def _advance(decision: Decision, tree: Tree) -> None:
 
 
 def _wake_when_a_protection_ends(state: State, tree: Tree) -> None:
-    waiting = {queue: queue.definition.spec.preemption for queue in tree.queues if queue.waitlists}
+    waiting = {queue: queue.preemption for queue in tree.queues if queue.waitlists}
     for queue in tree.with_min_run:
         policies = (p.within_cluster_queue if q is queue else p.reclaim_within_cohort for q, p in waiting.items())
         if any(policy != "Never" for policy in policies):

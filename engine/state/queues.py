@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from tidegate.engine.model.objects.queue_options import QueueOptions
-from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue, ResourceFlavor
+from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue, Preemption, ResourceFlavor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.state.backlog import Needs, Rank
@@ -116,6 +116,8 @@ class QueueState(QuotaScope):
         super().__init__("ClusterQueue", name)
         self.tree.queues.append(self)
         self.object: ClusterQueue | None = None
+        self.preemption = Preemption()
+        self.is_strict = False
         self.options = QueueOptions()
         self.inactive: Inactive | None = Inactive.missing(name)
         self.groups: tuple[FlavorGroup, ...] = ()
@@ -152,9 +154,11 @@ class QueueState(QuotaScope):
         assert self.object is not None
         return self.object
 
-    @property
-    def is_strict(self) -> bool:
-        return self.definition.spec.queueing_strategy == "StrictFIFO"
+    def define(self, definition: ClusterQueue | None) -> None:
+        self.object = definition
+        if definition:
+            self.preemption = definition.spec.preemption
+            self.is_strict = definition.spec.queueing_strategy == "StrictFIFO"
 
 
 class LocalQueueState:

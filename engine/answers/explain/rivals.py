@@ -84,7 +84,7 @@ def _why_no_loan(queue: QueueState, gap: Gap) -> str:
 
 
 def report_preemption(answer: Explanation, subject: Subject) -> None:
-    preemption = subject.queue.definition.spec.preemption
+    preemption = subject.queue.preemption
     if not (subject.fit.gaps or subject.fit.without_place):
         return
     if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
@@ -168,7 +168,7 @@ def _why_not_enough(subject: Subject, allowed: list[Holder]) -> str:
         return f"fair sharing forbids it: its queue's share would be {ours:.0f}, against {theirs:.0f} for {name} now"
     if not would_borrow:
         return f"a queue gives up only what it borrows, and that part of {names} is too little"
-    borrowing = queue.definition.spec.preemption.borrow_within_cohort
+    borrowing = queue.preemption.borrow_within_cohort
     if borrowing.policy == "Never":
         return f"it would go over the nominal quota of {queue.name}, and borrowWithinCohort is Never"
     limit = "" if borrowing.max_priority_threshold is None else f", up to {borrowing.max_priority_threshold},"

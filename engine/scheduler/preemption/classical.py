@@ -47,7 +47,7 @@ def _useful_borrowers(need: Need) -> list[_Borrower]:
 
 
 def _preempts_to_borrow(need: Need) -> bool:
-    return need.queue.definition.spec.preemption.borrow_within_cohort.policy != "Never"
+    return need.queue.preemption.borrow_within_cohort.policy != "Never"
 
 
 def _can_stay_nominal(need: Need) -> bool:
@@ -64,7 +64,7 @@ def _can_stay_nominal(need: Need) -> bool:
 
 
 def _borrowers(need: Need) -> Iterator[_Borrower]:
-    if need.queue.definition.spec.preemption.reclaim_within_cohort == "Never":
+    if need.queue.preemption.reclaim_within_cohort == "Never":
         return
     side: QuotaScope = need.queue
     remaining, owes = need.usage, False
@@ -134,7 +134,7 @@ def _still_borrowing(need: Need, borrower: _Borrower) -> bool:
 
 
 def _yields_to_a_borrower(need: Need, holder: Holder) -> bool:
-    setting = need.queue.definition.spec.preemption.borrow_within_cohort
+    setting = need.queue.preemption.borrow_within_cohort
     threshold = setting.max_priority_threshold
     return (
         setting.policy != "Never"

@@ -30,7 +30,7 @@ class Need(Allocation):
 
 def candidates(need: Need, queue: QueueState) -> Iterator[Holder]:
     """The queue's holders that the preemptor's policy lets it evict: lower priority first, then the latest to start."""
-    preemption = need.queue.definition.spec.preemption
+    preemption = need.queue.preemption
     policy = preemption.within_cluster_queue if queue is need.queue else preemption.reclaim_within_cohort
     if policy == "Never" or queue.inactive:
         return iter(())

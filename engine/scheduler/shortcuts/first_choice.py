@@ -25,7 +25,7 @@ def first_choice_if_free(queue: QueueState, demand: Demand) -> Assignment | None
         return None
     counts, chosen, usage = demand.first_choice
     assignment = Assignment(queue, usage, counts, FIT, 0, chosen)
-    if not (fits(assignment) and is_vacant(assignment)):
+    if not (is_vacant(assignment) and fits(assignment)):
         return None
     if queue.parent and usage:
         assignment.borrow_level = max([queue.planned[pair].lender(amount).height for pair, amount in usage.items()])

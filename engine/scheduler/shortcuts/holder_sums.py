@@ -19,7 +19,7 @@ def held_up_to(queue: QueueState, priority: int) -> Usage:
 
 def own_victims(queue: QueueState, priority: int) -> Usage:
     """The most that a workload of this priority could take from its own queue."""
-    policy = queue.definition.spec.preemption.within_cluster_queue
+    policy = queue.preemption.within_cluster_queue
     return {} if policy == "Never" else held_up_to(queue, priority - (policy == "LowerPriority"))
 
 

@@ -13,7 +13,7 @@ from tidegate.engine.rules.usage_fairness import local_queue_usage
 from tidegate.engine.scheduler.shortcuts.alike import Alike
 from tidegate.engine.scheduler.shortcuts.reach import RUN_TIME, Reach, are_exact, needs_of
 from tidegate.engine.scheduler.shortcuts.room import RoomTest, is_room
-from tidegate.engine.scheduler.shortcuts.sleepers import fails_unnoticed
+from tidegate.engine.scheduler.shortcuts.sleepers import fails_unnoticed, has_plain_reach, shortage
 from tidegate.engine.state.backlog import Amounts, Needs, Rank
 from tidegate.engine.state.queues import Allocation, Line, QueueState
 from tidegate.engine.state.quota import Pair, Usage
@@ -86,7 +86,8 @@ class Outlook:
                     del queue.tree.with_ready[queue]
                     continue
                 if has_hope and idle:
-                    idle = min(idle, turns_left(queue), sum(end - waitlist.passed for waitlist, end in its_runs))
+                    hopeless = sum([end - waitlist.passed for waitlist, end in its_runs])
+                    idle = hopeless and min(idle, hopeless, turns_left(queue))
                 runs.append((queue, its_runs))
             awake.append(queue)
         # Lines of several waitlists interleave, so they cannot be skipped by a count.
@@ -97,7 +98,7 @@ class Outlook:
 
     def _finds_no_victims(self, queue: QueueState, line: Line, rank: Rank, needs: Needs) -> bool:
         """Limits are loose under fair sharing. So victims are sought, once for all the requests that fare alike."""
-        preemption = queue.definition.spec.preemption
+        preemption = queue.preemption
         depends_on_age = preemption.within_cluster_queue == "LowerOrNewerEqualPriority"
         if queue.parent is None or depends_on_age or queue.by_age or not (line.demand and are_exact(line.demand)):
             return False
@@ -152,6 +153,12 @@ class Outlook:
         return position
 
     def _may_start(self, queue: QueueState, rank: Rank, needs: Needs) -> bool:
+        is_plain = queue.preemption.reclaim_within_cohort != "LowerPriority" and has_plain_reach(queue, self._is_fair)
+        if is_plain and not (queue.by_age or self._state.nodes.sets):
+            for need in needs:  # noqa: SIM110 (a generator costs more than the test)
+                if shortage(queue, -rank[0], need) is None:
+                    return True
+            return False
         gap = None
         if queue.by_age:
             gap = self._gaps[queue] if queue in self._gaps else self._gaps.setdefault(queue, self._gap_in(queue))

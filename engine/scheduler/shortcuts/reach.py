@@ -85,7 +85,7 @@ class Reach:
 
     def limits(self, queue: QueueState, priority: int, pairs: Sequence[Pair]) -> tuple[Amounts, list[Amounts]]:
         """What is free, and for each way of preempting the most that it could give. A request must be within one."""
-        planned, preemption = queue.planned, queue.definition.spec.preemption
+        planned, preemption = queue.planned, queue.preemption
         cells = [planned[pair] for pair in pairs]
         free = _available(cells)
         own = own_victims(queue, priority)
@@ -107,7 +107,7 @@ class Reach:
         evicted: Trial | None = None,
     ) -> list[Amounts]:
         """`alone` is what is free with the queue's own victims gone, as they are in the plan meanwhile."""
-        preemption = queue.definition.spec.preemption
+        preemption = queue.preemption
         unused = tuple([cell.nominal - cell.used for cell in cells])
         if self._is_fair:
             limits = [tuple(map(max, unused, alone)), *self._within_fair_share(queue, pairs)]

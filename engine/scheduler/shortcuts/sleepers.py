@@ -6,9 +6,9 @@ free quota that one of its lines needs, so finding that out costs one comparison
 
 from tidegate.engine.scheduler.shortcuts.holder_sums import own_victims
 from tidegate.engine.scheduler.shortcuts.reach import needs_of
-from tidegate.engine.scheduler.shortcuts.room import is_room
+from tidegate.engine.state.backlog import Alternative
 from tidegate.engine.state.queues import QueueState, Tree
-from tidegate.engine.state.quota import Usage
+from tidegate.engine.state.quota import Pair, Usage
 from tidegate.engine.state.state import State
 
 _SHORT_BACKLOG = 32
@@ -27,7 +27,7 @@ def worth_waking(state: State, tree: Tree) -> list[QueueState]:
 
 def fails_unnoticed(queue: QueueState, is_fair: bool) -> bool:
     """Whether its failures affect no other head, and no admission can give its lines hope before a wake-up."""
-    preemption = queue.definition.spec.preemption
+    preemption = queue.preemption
     only_reclaims = preemption.reclaim_within_cohort == "Any" and preemption.borrow_within_cohort.policy == "Never"
     return only_reclaims and not (is_fair or queue.tree.with_backfill)
 
@@ -47,24 +47,39 @@ def _has_hope(state: State, queue: QueueState, is_fair: bool) -> bool:
 
 def _least_needed(state: State, queue: QueueState, is_fair: bool) -> Usage | None:
     """Amounts of which one must come free before any line can start. None if that is not sure."""
-    preemption = queue.definition.spec.preemption
-    reclaims = queue.parent is not None and preemption.reclaim_within_cohort != "Never"
-    if reclaims and (is_fair or len(queue.ancestors()) > 1 or preemption.borrow_within_cohort.policy != "Never"):
+    if not has_plain_reach(queue, is_fair):
         return None
     least: Usage = {}
     for waitlist in queue.waitlists.values():
         if waitlist.parked_count > _SHORT_BACKLOG:
             return None
         for shape, rank in (*waitlist.parked.items(), *waitlist.backlog.items()):
-            own = own_victims(queue, -rank[0])
-            for pairs, amounts in needs_of(state, queue, state.lines[shape]):
-                for pair, amount in zip(pairs, amounts, strict=True):
-                    if is_room(pair):
-                        return None  # those come last, so it has its quota
-                    cell, needed = queue.planned[pair], amount - own.get(pair, 0)
-                    if needed > cell.available() and not (reclaims and needed <= cell.nominal - cell.used):
-                        least[pair] = min(needed, least.get(pair, needed))
-                        break
-                else:
+            for need in needs_of(state, queue, state.lines[shape]):
+                if (short := shortage(queue, -rank[0], need)) is None:
                     return None
+                pair, needed = short
+                if pair not in least or needed < least[pair]:
+                    least[pair] = needed
     return least
+
+
+def has_plain_reach(queue: QueueState, is_fair: bool) -> bool:
+    """Whether all that it can take from other queues is what is left of its own nominal quota."""
+    preemption = queue.preemption
+    if queue.parent is None or preemption.reclaim_within_cohort == "Never":
+        return True
+    return not (is_fair or queue.parent.parent) and preemption.borrow_within_cohort.policy == "Never"
+
+
+def shortage(queue: QueueState, priority: int, need: Alternative) -> tuple[Pair, int] | None:
+    """For a queue of plain reach: a pair that is out of reach, and how much of it must be free for that to change."""
+    own = own_victims(queue, priority)
+    for pair, amount in zip(*need, strict=True):
+        if (cell := queue.planned.get(pair)) is None:
+            break  # its room and run time come last, so it has its quota
+        needed = amount - own.get(pair, 0)
+        if needed > cell.available() and (
+            needed > cell.nominal - cell.used or not queue.parent or queue.preemption.reclaim_within_cohort == "Never"
+        ):
+            return pair, needed
+    return None
