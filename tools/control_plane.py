@@ -25,6 +25,8 @@ from tools.processes import Process, free_port
 from tools.servers import binary
 
 CONTROLLERS = "job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,clusterrole-aggregation"
+CERTIFICATE_USER = "certified"
+"""Signs in with the `.crt` and `.key` of this name in the folder."""
 WRITE_VERBS = ["create", "update", "patch", "delete", "deletecollection"]
 
 
@@ -61,7 +63,7 @@ class ControlPlane:
 
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name in ("apiserver", "front-proxy"):
+        for name in ("apiserver", "front-proxy", CERTIFICATE_USER):
             _write_self_signed_pair(self.folder, name)
         self._tls = ssl.create_default_context(cafile=self.certificate)
         self.kubeconfig = self.kubeconfig_for("admin")
@@ -175,6 +177,7 @@ class ControlPlane:
             "tls-cert-file": self.certificate,
             "tls-private-key-file": key,
             "token-auth-file": tokens,
+            "client-ca-file": self.folder / f"{CERTIFICATE_USER}.crt",
             "authorization-mode": "RBAC",
             "service-account-issuer": self.url,
             "service-account-key-file": key,

@@ -14,6 +14,7 @@ from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.credentials import CredentialSource
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.yaml_output import as_yaml
+from tools.control_plane import CERTIFICATE_USER
 from tools.servers import binary
 
 REVIEWS = "/apis/authentication.k8s.io/v1/selfsubjectreviews"
@@ -121,6 +122,26 @@ def test_a_plugin_is_found_beside_its_file_and_told_what_kubectl_tells_it(home, 
     assert home.agreed_user() == "alice"
     theirs, *_, ours = map(json.loads, (tmp_path / "asked.jsonl").read_text().splitlines())
     assert ours == theirs
+
+
+def test_a_client_certificate_from_files_inline_or_from_a_plugin(home):
+    certificate, key = ((home.plane.folder / f"{CERTIFICATE_USER}.{part}").read_text() for part in ("crt", "key"))
+    (home.folder / "me.crt").write_text(certificate)
+    (home.folder / "me.key").write_text(key, newline="\r\n")
+    files = {"client-certificate": "me.crt", "client-key": "me.key"}
+    inline = {
+        "client-certificate-data": base64.b64encode(certificate.strip().encode()).decode(),
+        "client-key-data": base64.b64encode(key.encode()).decode(),
+    }
+    issued = home.plugin("alice", args=["token", "", "clientCertificateData", certificate, "clientKeyData", key])
+    for user in (files, inline, issued, inline | home.token("alice"), files | home.plugin("alice")):
+        home.write("config", user)
+        assert home.agreed_user() == CERTIFICATE_USER, list(user)
+
+    home.write("config", files | {"client-key": str(home.plane.folder / "front-proxy.key")})
+    assert home.kubectl().returncode == 1
+    with pytest.raises(TidegateError, match=r"kube/config.*key values mismatch"):
+        home.ours()
 
 
 def test_impersonation(home):
