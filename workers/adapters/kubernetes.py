@@ -7,6 +7,7 @@ also reconciles.
 import asyncio
 import contextlib
 import gc
+import itertools
 import logging
 import signal
 import threading
@@ -78,7 +79,6 @@ class _Replica:
             cluster.informer(resource)
 
     async def run(self) -> None:
-        """An adapter for the wrong cluster ends before it registers a webhook there, if Redis answers in time."""
         while not self._cluster_uid:
             try:
                 self._cluster_uid = await read_cluster_uid(self.cluster.api)
@@ -86,9 +86,21 @@ class _Replica:
                 log.warning("cannot read the namespace kube-system: %s", error)
                 await asyncio.sleep(_API_RETRY_S)
         log.info("the cluster at %s is %s", self.cluster.api.credentials.server, self._cluster_uid)
-        with contextlib.suppress(RedisError, TimeoutError):
-            await asyncio.wait_for(asyncio.to_thread(check_cluster, self._store, self._cluster_uid), _FIRST_CHECK_S)
+        await self._check_cluster_first()
         await _until_one_ends(self.cluster.run(), self._serve_webhook(), self._stand_by())
+
+    async def _check_cluster_first(self) -> None:
+        """An adapter for the wrong cluster must end before it registers there, as a dead webhook refuses jobs."""
+        for attempt in itertools.count():
+            with contextlib.suppress(RedisError, TimeoutError):
+                await asyncio.wait_for(asyncio.to_thread(check_cluster, self._store, self._cluster_uid), _FIRST_CHECK_S)
+                return
+            with contextlib.suppress(ApiError):
+                if not await self.webhook.needs_a_new_address():
+                    return
+            if not attempt:
+                log.warning("Redis does not answer, so the webhook waits: the instance may belong to another cluster")
+            await asyncio.sleep(_API_RETRY_S)
 
     async def _serve_webhook(self) -> None:
         await self.webhook.run()

@@ -71,6 +71,10 @@ class WebhookServer:
             self._due.set()
         self._leading = leading
 
+    async def needs_a_new_address(self) -> bool:
+        """Whether running would point the cluster at a URL that it does not call yet."""
+        return bool(self._endpoint.url) and not await self._registrar.points_at(self._endpoint)
+
     async def run(self) -> None:
         if (address := self._address()) is None:
             log.warning("no webhook: a Job that is created unsuspended runs until it is noticed. See --webhook-url")

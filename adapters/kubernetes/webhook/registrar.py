@@ -45,8 +45,14 @@ class Registrar:
 
     async def points_elsewhere(self, endpoint: Endpoint) -> bool:
         """Whether another process outside the cluster has registered its own URL."""
-        url = dig(_first_hook(await self._live(VALIDATING)), "clientConfig", "url", default="")
+        url = await self._registered_url()
         return bool(url) and not url.startswith(f"{endpoint.url}/")
+
+    async def points_at(self, endpoint: Endpoint) -> bool:
+        return (await self._registered_url()).startswith(f"{endpoint.url}/")
+
+    async def _registered_url(self) -> str:
+        return str(dig(_first_hook(await self._live(VALIDATING)), "clientConfig", "url", default=""))
 
     async def register_admission(self, wanted: Registration, *, may_narrow: bool) -> None:
         """Without `may_narrow`, no namespace that is registered for its default queue is removed."""

@@ -14,6 +14,7 @@ from tools import sample_manifests as samples
 from tools.control_plane import ControlPlane
 from tools.installation import install, uninstall
 from tools.processes import free_port
+from tools.redis_server import RedisServer
 
 
 @pytest.fixture(scope="module")
@@ -63,6 +64,18 @@ def test_an_adapter_for_another_cluster_ends_and_changes_nothing(installed, tena
     eventually_equal(lambda: diagnosis(cli, installed.plane, "cluster")["status"], "ok")
     wrong = diagnosis(cli, other, "webhook")
     assert (wrong["status"], "does not belong" in wrong["finding"]) == ("failed", True)
+
+
+def test_it_registers_no_webhook_while_redis_cannot_say_whose_the_instance_is(cli, other, tmp_path):
+    with RedisServer(tmp_path / "redis") as redis:
+        redis.client.hset("{tidegate}:clusters", "first", "synced")
+        redis.client.save()
+        redis.stop()
+        adapter = cli.start("--redis-url", redis.url, *adapter_for(other))
+        adapter.wait_until(lambda: "the webhook waits" in adapter.log(), "its warning")
+        redis.start()
+        eventually(lambda: "Error: this instance belongs to the cluster first" in adapter.log())
+    assert other.kubectl("get", "mutatingwebhookconfigurations", "-o", "name") == ""
 
 
 def test_an_adapter_that_loses_the_race_to_attach_sends_nothing_else(installed, cli, other):
