@@ -10,7 +10,7 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.kinds.base import Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
@@ -48,11 +48,7 @@ class Leftovers:
         if not (record and record.holds_quota and self._should_have_no_pods(observed, record)):
             self._waits.pop(observed.key, None)
             return []
-        pods = self._pods.live(observed.key)
-        if job and not job.deleting:  # A deletion may take the references away.
-            controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
-            own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, record.namespace)}
-            pods = [pod for pod in pods if pod.controller and pod.controller.uid in own]
+        pods = self._own_pods(observed)
         if isinstance(job, SuspendableJob):
             job.leftovers = pods
         if not (pods or (job and job.active and not job.running)):
@@ -65,11 +61,23 @@ class Leftovers:
             job.status_is_stale = wait.saw_pods and time.time() >= wait.since + self._timeout_s
         return pods
 
+    def are_uncharged(self, observed: Observation) -> bool:
+        """Whether pods outlast a job of which the engine has no record."""
+        return observed.record is None and _has_stopped(observed.job) and bool(self._own_pods(observed))
+
+    def _own_pods(self, observed: Observation) -> list[StartedPod]:
+        job, pods = observed.job, self._pods.live(observed.key)
+        if job is None or job.deleting:  # A deletion may take the references away.
+            return pods
+        controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
+        own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, job.metadata.namespace)}
+        return [pod for pod in pods if pod.controller and pod.controller.uid in own]
+
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
         if job is None:  # Nothing is known of a job whose kind has been turned off.
             return not record.owner or self._scope.finder_for(record.owner.api_version, record.owner.kind) is not None
-        return isinstance(job, SuspendableJob) and (not job.running or job.deleting or job.ending() is not None)
+        return _has_stopped(job)
 
     def _is_part_of(self, controller: Owner, job: Owner, namespace: str) -> bool:
         """False if the pods belong to another job, which has only copied this one's started template."""
@@ -130,6 +138,10 @@ class Leftovers:
             plan.write = partial(_noting_the_time, removal, wait)
             listed = ", ".join(pod.name for pod in pods[:10])
             plan.notice = Notice("LeftoverPodsDeleted", f"It no longer runs, and these pods still did: {listed}")
+
+
+def _has_stopped(job: GenericJob | None) -> bool:
+    return isinstance(job, SuspendableJob) and (not job.running or job.deleting or job.ending() is not None)
 
 
 async def _noting_the_time(removal: Write, wait: _Wait) -> None:

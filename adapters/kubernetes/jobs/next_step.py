@@ -4,9 +4,12 @@ Nothing here waits or writes. Two rules hold throughout: a job runs only under a
 given back only after its last pod has stopped.
 """
 
+import contextlib
 import time
 from collections.abc import Iterator
 from functools import partial
+
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
@@ -68,6 +71,8 @@ class Planner:
         """`refusal` is what the API server has said, time after time, to the writes for the record's present state."""
         if signing := self._countersigner.write_for(observed):
             return Plan(write=signing)
+        if adoption := self._adopt_for_its_pods(observed):
+            return adoption
         leftovers = self._leftovers.find(observed)
         plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
         self._leftovers.wait_for(leftovers, observed, plan)
@@ -75,6 +80,18 @@ class Planner:
         if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
             plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
         return plan
+
+    def _adopt_for_its_pods(self, observed: Observation) -> Plan | None:
+        """A job that was stopping as Redis was emptied still needs its quota."""
+        job, asked = observed.job, observed.asked
+        if not (job and asked and self._leftovers.are_uncharged(observed) and job.note) or observed.note_is_unsaved:
+            return None
+        with contextlib.suppress(InvalidError):
+            if request := Request.of(asked):
+                # As of now, or the mark of its eviction would keep it from ever starting under this admission.
+                plan = self._submit_or_adopt(observed, request, replace(job.note, admitted_at=0))
+                return plan if plan.commands else None
+        return None
 
     def _next_step(self, observed: Observation, refusal: str) -> Plan:
         job, asked, record = observed.job, observed.asked, observed.record

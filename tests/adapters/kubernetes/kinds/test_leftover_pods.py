@@ -3,6 +3,7 @@
 import pytest
 
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
+from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
 from tests.support.kinds_tenant import workload_of
 from tests.support.tenant import deleting
@@ -178,3 +179,24 @@ def test_an_interactive_ray_job_that_waits_for_its_user_can_be_preempted(tenant)
     assert_holds_quota(tenant, workload_of(job))
     tenant.patch(RAY_JOBS, "job", {"status": {"jobDeploymentStatus": "Suspended"}}, "status")
     tenant.wait_running("next")
+
+
+def test_pods_that_outlast_their_job_are_charged_again_after_redis_is_emptied(tenant):
+    tenant.queue(cpu=4)
+    job = started(tenant, "MPIJob", replica_specs("mpi", Launcher=1, Worker=2))
+    run_pod(tenant, job)
+    pod, workload = run_job(tenant, "evicted"), tenant.workload_name("evicted")
+    tenant.set_active(workload, False)
+    wait_terminating(tenant, pod)
+    tenant.set_active(workload, True)
+    tenant.job("next", cpu=3)
+    with down_and_emptied(tenant.installed):
+        tenant.patch(MPI_JOBS, "job", {"status": conditions("Succeeded")}, "status")
+
+    wait_terminating(tenant, "worker")
+    tenant.wait_state("evicted", "Admitted")
+    tenant.wait_counts(pending=1, admitted=2)
+    assert tenant.running() == set()
+    for name in ("worker", pod):
+        tenant.kill(name)
+    tenant.wait_running("evicted", "next")
