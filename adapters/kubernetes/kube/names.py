@@ -15,6 +15,7 @@ ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel,
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
+REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
 
 # Annotations on the engine's record.
 PODS_DIGEST = "tidegate/pods"

@@ -28,6 +28,8 @@ class StartedPod(NamedTuple):
     grace_ends_at: float | None
     """None unless it has been deleted. After that time its node counts as lost, and the pod as stopped."""
     version: str
+    has_grace: bool
+    """False if it was deleted by force, or before it had a node."""
 
     @property
     def deleting(self) -> bool:
@@ -79,6 +81,6 @@ def _started_pod(metadata: Json) -> StartedPod:
     controller = next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
     deleted = metadata.get("deletionTimestamp")
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
-    return StartedPod(
-        metadata["namespace"], metadata["name"], metadata["uid"], controller, grace_ends_at, metadata["resourceVersion"]
-    )
+    identity = metadata["namespace"], metadata["name"], metadata["uid"]
+    has_grace = bool(metadata.get("deletionGracePeriodSeconds"))
+    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], has_grace)

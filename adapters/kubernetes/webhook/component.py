@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job
+from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
@@ -24,6 +24,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     CHILD_DELETION_PATH,
     CHILD_JOB_PATH,
     GUARD_PATH,
+    INTERRUPTED_POD_PATH,
     VALIDATE_PATH,
     WARN_OF_KIND_PATH,
     WARN_PATH,
@@ -155,6 +156,7 @@ class WebhookServer:
             **jobs,
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
+            INTERRUPTED_POD_PATH: partial(review_interrupted_pod, self._context),
             GUARD_PATH: guard_workload,
             VALIDATE_PATH: self._validate,
             WARN_PATH: _warn_of_unmanaged_namespace,

@@ -20,9 +20,9 @@ from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
-from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, Json, Resource
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, QUEUE_NAME
+from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME
 from tidegate.engine.model.config.configuration import Configuration
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
@@ -36,6 +36,7 @@ WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
 CHILD_DELETION_PATH = "/child-deletion"
 CHILD_JOB_PATH = "/child-job"
+INTERRUPTED_POD_PATH = "/interrupted-pod"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
@@ -54,6 +55,11 @@ _EDITED = " || ".join(
     ["request.operation == 'CREATE'"]
     + [f"object.{part} != oldObject.{part}" for part in ("?spec", "metadata.?labels", "metadata.?annotations")]
     + [OWNERS_CHANGED]
+)
+_SUCCEEDS_AFTER_DELETION = (
+    "has(oldObject.metadata.deletionTimestamp) && object.status.phase == 'Succeeded'"
+    " && oldObject.status.phase != 'Succeeded'"
+    " && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
 )
 
 
@@ -86,7 +92,7 @@ class Registration(NamedTuple):
         hooks = [
             _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
         ]
-        hooks += self._child_job_hooks()
+        hooks += [*self._child_job_hooks(), self._interrupted_pod_hook()]
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
@@ -141,6 +147,15 @@ class Registration(NamedTuple):
             rules, managed = [_job_rule(JOBS, ["CREATE"])], _selector(*self._managed_namespaces())
             hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed) | _FAILS_OPEN
             yield _also(hook, "has-a-parent", OwnerConditions(parents).has_owner("object"))
+
+    def _interrupted_pod_hook(self) -> Json:
+        """It fails open, so that a kubelet can always report."""
+        rule = _job_rule(PODS, ["UPDATE"]) | {"resources": ["pods/status"]}
+        return self._hook("interrupted-pods", INTERRUPTED_POD_PATH, [rule], _selector(*self._managed_namespaces())) | {
+            "objectSelector": _selector(_requirement(POD_SET, "Exists")),
+            "matchConditions": [{"name": "succeeds-after-deletion", "expression": _SUCCEEDS_AFTER_DELETION}],
+            "failurePolicy": "Ignore",
+        }
 
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""

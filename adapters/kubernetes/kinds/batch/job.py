@@ -6,6 +6,8 @@ from functools import partial
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.objects import workloads
 
@@ -105,7 +107,10 @@ class BatchJob(SuspendableJob):
 
 def replace_only_ended_pods(obj: Json) -> None:
     """By default a deleted pod is replaced at once, and both run until its grace period is over."""
-    obj["spec"]["podReplacementPolicy"] = "Failed"
+    spec = obj["spec"]
+    if spec.get("podReplacementPolicy") != "Failed" and not spec.get("podFailurePolicy"):
+        child(obj, "metadata", "labels")[names.REPLACEMENT_POLICY] = "TerminatingOrFailed"
+    spec["podReplacementPolicy"] = "Failed"
 
 
 def _pod_count(obj: Json) -> int:

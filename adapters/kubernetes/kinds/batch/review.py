@@ -4,6 +4,7 @@ from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import dig
 from tidegate.engine.model.basics import labels
@@ -22,6 +23,16 @@ async def review_child_job(context: ReviewContext, review: Review) -> None:
     """For a Job that an operator creates."""
     if await ChildReview(context.cluster, context.scope, review).has_queued_ancestor():
         replace_only_ended_pods(review.obj)
+
+
+async def review_interrupted_pod(context: ReviewContext, review: Review) -> None:
+    """For a pod that was deleted, as by a drain, and then exited with 0, as many programs do when told to stop.
+
+    Its Job's own policy counts that as a failure. Under the one that we set, it would complete the Job.
+    """
+    job = context.scope.cached_parent(review.obj)
+    if job and names.REPLACEMENT_POLICY in job.metadata.labels:
+        review.obj["status"] |= {"phase": "Failed", "message": "it was deleted before it had finished"}
 
 
 def _check_batch_job(review: Review) -> None:

@@ -8,6 +8,7 @@ from tests.support.job_kinds import CUSTOM, conditions, controlled_by, ray_clust
 from tests.support.kinds_tenant import workload_of
 from tests.support.tenant import deleting
 from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 
@@ -66,12 +67,26 @@ def test_a_terminating_pod_keeps_its_jobs_quota(tenant, cause):
     tenant.wait_field(JOBS, "next", "spec.suspend", False)
 
 
-def test_a_deleted_pod_of_a_running_job_is_replaced_when_its_grace_period_is_over(tenant):
+def test_a_deleted_pod_of_a_running_job_is_replaced_once_its_kubelet_has_had_time_to_report(tenant):
     tenant.queue()
     name = run_job(tenant, "first", terminationGracePeriodSeconds=2)
     tenant.delete(PODS, name)
     [replacement] = eventually(lambda: tenant.pods("first"))
-    assert replacement["metadata"]["creationTimestamp"] >= tenant.get(PODS, name)["metadata"]["deletionTimestamp"]
+    assert replacement["metadata"]["creationTimestamp"] > tenant.get(PODS, name)["metadata"]["deletionTimestamp"]
+
+
+def test_an_interrupted_pod_that_exits_with_0_counts_as_it_would_without_a_queue(tenant):
+    tenant.queue(cpu=2)
+    jobs = {"unqueued": {"queue": None}, "queued": {}, "own-policy": {"podReplacementPolicy": "Failed"}}
+    for name, options in jobs.items():
+        tenant.job(name, pod=SLOW, backoffLimit=0, **options)
+        pod = tenant.wait_pods(name)[0]["metadata"]["name"]
+        tenant.schedule(pod)
+        tenant.delete(PODS, pod)
+        tenant.wait_field(JOBS, name, "status.terminating", 1)
+        tenant.phase(pod, "Succeeded")
+    ends = {name: eventually(lambda n=name: true_condition(tenant.get(JOBS, n), "Complete", "Failed")) for name in jobs}
+    assert [end["type"] for end in ends.values()] == ["Failed", "Failed", "Complete"]
 
 
 def test_a_pod_on_a_lost_node_keeps_it_only_for_its_grace_period(tenant):
