@@ -27,6 +27,7 @@ from tools.servers import binary
 CONTROLLERS = "job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,clusterrole-aggregation"
 CERTIFICATE_USER = "certified"
 """Signs in with the `.crt` and `.key` of this name in the folder."""
+CONTROLLER_USER = "system:kube-controller-manager"
 WRITE_VERBS = ["create", "update", "patch", "delete", "deletecollection"]
 
 
@@ -56,7 +57,7 @@ class ControlPlane:
         self.certificate = folder / "apiserver.crt"
         self.audit_log = folder / "audit.log"
         self._controllers = controllers
-        self._groups = {"admin": ["system:masters"], **(users or {})}
+        self._groups = {"admin": ["system:masters"], CONTROLLER_USER: ["system:masters"], **(users or {})}
         self._audited_users = list(audited_users)
         self.tokens = {user: secrets.token_hex(16) for user in self._groups}
         self._children = contextlib.ExitStack()
@@ -213,7 +214,7 @@ class ControlPlane:
 
     def _start_controllers(self) -> None:
         flags = {
-            "kubeconfig": self.kubeconfig,
+            "kubeconfig": self.kubeconfig_for(CONTROLLER_USER),
             "secure-port": 0,
             "leader-elect": "false",
             "controllers": CONTROLLERS,

@@ -73,8 +73,11 @@ def is_claimed(context: ReviewContext, obj: Json) -> bool:
 
 
 async def give_default_queue(context: ReviewContext, review: Review) -> None:
-    obj = review.obj
-    if queue_of(obj) or await ChildReview(context.cluster, context.scope, review).is_made_for_a_job():
+    obj, as_child = review.obj, ChildReview(context.cluster, context.scope, review)
+    if queue_of(obj):
+        return
+    # A job can wait with its owner. A Pod gets here only if its owner has no quota for it.
+    if await as_child.is_made_for_a_job() and not (obj["kind"] == "Pod" and await as_child.has_queued_ancestor()):
         return
     queue = await context.default_queue(obj["metadata"]["namespace"])
     if queue and dig(queue, "spec", "stopPolicy", default="None") == "None":

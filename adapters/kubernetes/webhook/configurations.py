@@ -15,7 +15,7 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
     OwnerConditions,
     child_deletion_condition,
 )
-from tidegate.adapters.kubernetes.kinds.children.owners import has_operator
+from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
@@ -92,7 +92,7 @@ class Registration(NamedTuple):
         hooks = [
             _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
         ]
-        hooks += [*self._child_job_hooks(), self._interrupted_pod_hook()]
+        hooks += [*self._child_job_hooks(), *self._child_pod_hooks(), self._interrupted_pod_hook()]
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
@@ -147,6 +147,19 @@ class Registration(NamedTuple):
             rules, managed = [_job_rule(JOBS, ["CREATE"])], _selector(*self._managed_namespaces())
             hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed) | _FAILS_OPEN
             yield _also(hook, "has-a-parent", OwnerConditions(parents).has_owner("object"))
+
+    def _child_pod_hooks(self) -> Iterator[Json]:
+        """An administrator has an operator's rights, and may copy a Pod whose job holds no quota any more.
+
+        It fails open, since an operator can run under a person's name too.
+        """
+        if "pod" in self.config.integrations.frameworks:
+            parents = [each.resource for each in self.integrations if each.resource != PODS]
+            owners = OwnerConditions([*parents, *external_kinds(self.config)])
+            rules, managed = [_job_rule(PODS, ["CREATE"])], _selector(*self._managed_namespaces())
+            hook = self._hook("child-pods", mutate_path(PODS), rules, managed) | {"failurePolicy": "Ignore"}
+            is_a_person = "!request.userInfo.username.startsWith('system:')"
+            yield _also(hook, "by-an-administrator", f"{is_a_person} && {owners.is_written_by_operator('object')}")
 
     def _interrupted_pod_hook(self) -> Json:
         """It fails open, so that a kubelet can always report."""

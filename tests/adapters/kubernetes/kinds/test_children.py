@@ -1,5 +1,7 @@
 """An object runs on its owner's quota only if that very owner holds quota now, and its operator made the object."""
 
+import json
+
 import pytest
 
 from tests.support.job_kinds import CUSTOM, controlled_by, manifest, replicated_job, replicated_pods, template
@@ -11,6 +13,7 @@ from tidegate.engine.model.basics import labels
 from tools import sample_manifests as samples
 
 JOB_SETS = CUSTOM["JobSet"]
+RBAC = "rbac.authorization.k8s.io/v1"
 
 
 def job_under(tenant, name, owner, **options):
@@ -106,6 +109,53 @@ def test_naming_an_owner_is_no_way_round_the_default_queue(tenant):
     assert tenant.create(job_under(tenant, "forged", job_set, queue=None), user="alice")["spec"]["suspend"]
     assert marks.gate_names(tenant.create(pod_under("forged", job_set, queue=None), user="alice"))
     assert not tenant.create(job_under(tenant, "real", job_set, queue=None))["spec"]["suspend"]
+
+
+@pytest.mark.parametrize("user", ["admin", "alice"])
+def test_a_pod_that_looks_like_a_jobs_own_queues_unless_that_job_holds_quota(tenant, user):
+    tenant.queue(cpu=1)
+    tenant.let_in("alice")
+    finished = tenant.job("finished")
+    tenant.finish("finished")
+    tenant.wait_state("finished", "Finished")
+    running, waiting = tenant.job("running"), tenant.job("waiting")
+    tenant.wait_running("running")
+    tenant.create(samples.local_queue("default", tenant.name, tenant.name))
+
+    def is_gated(owner, **options):
+        pod = pod_under("copy", owner, labels={labels.POD_SET: "main"}, **options)
+        return bool(marks.gate_names(tenant.plane.request("POST", dry_run, pod, user=user)))
+
+    dry_run, bare = f"{PODS.path(tenant.name)}?dryRun=All", manifest(PODS, "bare", template()["spec"], queue=None)
+    eventually(lambda: marks.gate_names(tenant.plane.request("POST", dry_run, bare)))
+    missing = [running | {"metadata": {"name": name, "uid": "1"}} for name in ("running", "missing")]
+    for owner in (finished, waiting, *missing):
+        assert is_gated(owner) and is_gated(owner, queue=None), owner["metadata"]["name"]
+    assert is_gated(running) == (user == "alice")
+
+
+def test_an_operator_needs_only_its_usual_rights_to_make_children(tenant):
+    """Those of JobSet's own role, and of Kubernetes' Job controller."""
+    tenant.queue(cpu=1)
+    rules = [
+        {"apiGroups": ["batch"], "resources": ["jobs"], "verbs": ["create", "patch", "delete"]},
+        {"apiGroups": [JOB_SETS.group], "resources": ["jobsets/status"], "verbs": ["update"]},
+    ]
+    tenant.create({"metadata": {"name": "operator"}, "rules": rules}, Resource(RBAC, "Role", "roles"))
+    binding = samples.role_binding("operator", "operator", "bob")
+    binding["roleRef"]["kind"] = "Role"
+    tenant.create(binding, Resource(RBAC, "RoleBinding", "rolebindings"))
+    job = job_under(tenant, "child", running_job_set(tenant), template=started_template())
+    child = tenant.create(job, user="bob")
+    assert not child["spec"]["suspend"] and child["metadata"]["ownerReferences"] == job["metadata"]["ownerReferences"]
+    assert not marks.gate_names(tenant.wait_pods("child")[0])
+
+    as_controller = "--as=system:serviceaccount:kube-system:job-controller"
+    flags = "-n", tenant.name, as_controller, "--dry-run=server", "--validate=false", "-o", "json", "-f", "-"
+    assert not marks.gate_names(json.loads(tenant.plane.kubectl("create", *flags, stdin=pod_under("pod", child))))
+    tenant.wait_counts(pending=0, admitted=1)
+    tenant.patch(JOBS, "child", {"spec": {"suspend": True}}, user="bob")
+    tenant.plane.request("DELETE", JOBS.path_of(child), {"propagationPolicy": "Background"}, user="bob")
 
 
 def test_a_tenant_cannot_enlarge_a_child_or_cut_it_loose(tenant):
