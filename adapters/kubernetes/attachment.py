@@ -55,7 +55,7 @@ def belongings(session: Session) -> Belongings:
 
     def read() -> Belongings:
         unfinished = (
-            each for each in views.scan_workloads() if each.executor == "kubernetes" and each.state != "Finished"
+            each for each in views.scan_workloads() if each.executor == names.EXECUTOR and each.state != "Finished"
         )
         workloads = {each.key: each for each in unfinished if each.owner or names.JOB_UID in each.annotations}
         known: list[QueueObject | Node] = [*views.objects().values(), *(each.node for each in views.nodes().values())]

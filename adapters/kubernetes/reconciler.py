@@ -23,6 +23,7 @@ from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.informer import Handler, Informer
@@ -55,7 +56,7 @@ class _LogLostError(Exception):
 class Reconciler:
     """An `Adapter`, for one term of leadership. Its two methods may be called from any thread."""
 
-    executor: Executor = "kubernetes"
+    executor: Executor = names.EXECUTOR
     resync_interval_s: float = 120
 
     def __init__(self, cluster: Cluster, scope: JobScope, observer: Observer, store: Store) -> None:

@@ -88,7 +88,7 @@ def _stands_for(record: Workload, job: GenericJob) -> bool:
     if record.owner:  # It was adopted after Redis had been emptied.
         return record.owner.uid == job.metadata.uid
     is_tied = record.annotations.get(names.JOB_UID, job.metadata.uid) == job.metadata.uid
-    return is_tied and record.executor == "kubernetes" and record.attempt > 0
+    return is_tied and record.executor == names.EXECUTOR and record.attempt > 0
 
 
 def _borne_out(claim: Note, record: Workload) -> Note | None:

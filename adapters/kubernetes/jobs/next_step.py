@@ -97,9 +97,9 @@ class Planner:
         job, asked, record = observed.job, observed.asked, observed.record
         if job is None or asked is None:
             self._edits.forget(observed.key)
-            return self._without_job(record) if record and record.executor == "kubernetes" else Plan()
+            return self._without_job(record) if record and record.executor == names.EXECUTOR else Plan()
         if record and record.uid != asked.uid:  # The name has been used before.
-            if record.executor == "kubernetes" and (record.owner or record.state != "Finished"):
+            if record.executor == names.EXECUTOR and (record.owner or record.state != "Finished"):
                 return Plan([_displacement(record, job)])
             observed.record = record = None
         ending = job.ending()

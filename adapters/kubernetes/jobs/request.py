@@ -72,7 +72,7 @@ class Request:
             "name": name,
             "namespace": namespace,
             "uid": job.uid,
-            "executor": "kubernetes",
+            "executor": names.EXECUTOR,
             "owner": job.owner,
             "queue": job.queue,
             "pod_sets": self.pod_sets,

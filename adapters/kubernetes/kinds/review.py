@@ -106,7 +106,7 @@ def check_our_names(review: Review) -> None:
         return {key: value for key, value in now.items() if before.get(key) != value}
 
     annotations = changed("annotations")
-    check_our_annotations(annotations, changed("labels"), "kubernetes", "metadata")
+    check_our_annotations(annotations, changed("labels"), names.EXECUTOR, "metadata")
     try:
         dependencies(annotations)
     except InvalidError as error:

@@ -4,7 +4,9 @@ import hashlib
 
 from tidegate.adapters.kubernetes.kube.resources import Resource
 from tidegate.engine.model.basics.labels import STOPPING
+from tidegate.engine.protocol.executors import Executor
 
+EXECUTOR: Executor = "kubernetes"
 PREFIX = "tidegate/"
 
 # Annotations on a job.
