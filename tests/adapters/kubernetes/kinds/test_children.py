@@ -189,6 +189,7 @@ def test_an_orphaned_pod_keeps_the_marks_by_which_it_is_charged(tenant):
     tenant.queue(cpu=1)
     tenant.job("a")
     name = tenant.wait_pods("a")[0]["metadata"]["name"]
+    tenant.wait_used(1)
     tenant.delete(JOBS, "a", "Orphan")
     eventually(lambda: tenant.get(JOBS, "a") is None)
     for metadata in ({"labels": {labels.POD_SET: None}}, {"annotations": {labels.WORKLOAD: "other"}}):
