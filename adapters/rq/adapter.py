@@ -13,7 +13,7 @@ from rq import Queue
 from tidegate.adapters.rq.jobs import job_id, machine_queue, new_job, pool_queue
 from tidegate.adapters.rq.leases import LeaseWatch
 from tidegate.adapters.rq.machine.watch import MachineWatch
-from tidegate.adapters.rq.ranks import has_ended_badly, joint_ending, placement_fault
+from tidegate.adapters.rq.ranks import has_ended_badly, joint_ending, machines_of, placement_fault
 from tidegate.adapters.rq.reports import failed_to_start, interrupted, lost_ending, report, start_report, worker_lost
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
@@ -149,7 +149,8 @@ class RQAdapter:
                 pool = read_task(payloads.get(workload.payload)).pool
                 if fault := placement_fault(workload):
                     raise InvalidTaskError(fault)
-                for rank, (name, machine) in enumerate(zip(run_ids(workload), workload.hosts or [""], strict=True)):
+                machines = machines_of(workload) or [""]
+                for rank, (name, machine) in enumerate(zip(run_ids(workload), machines, strict=True)):
                     runs[name] = Run(workload.key, workload.uid, workload.attempt, pool, "queued", machine, rank)
             except InvalidTaskError as error:
                 refusals.append((workload, failed_to_start(str(error))))

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.protocol.records import Used, Workload
 from tidegate.engine.protocol.task import run_ids
+from tidegate.engine.state.nodes.index import POOL_PREFIX
 from tidegate.engine.store.rq.runs import Run, RunEnding
 
 
@@ -14,9 +15,15 @@ def is_gang(workload: Workload) -> bool:
     return workload.pod_sets[0].one_per_node
 
 
+def machines_of(workload: Workload) -> list[str]:
+    """By rank. The nodes of a flavor's Topology have no workers, so work placed there goes to its pool's slots."""
+    assigned = workload.admission.pod_sets if workload.admission else ()
+    return [host for each in assigned if each.node_set.startswith(POOL_PREFIX) for host in each.hosts]
+
+
 def placement_fault(workload: Workload) -> str:
     """Why the admitted workload's place is none that its command can run in."""
-    if not (workload.admission and workload.hosts):
+    if not (workload.admission and machines_of(workload)):
         return "`nodes` needs a pool of machines" if is_gang(workload) else ""
     pods = sum(each.count for each in workload.admission.pod_sets)
     if len(workload.pod_sets) > 1 or pods != len(run_ids(workload)):

@@ -5,10 +5,11 @@ import sys
 import pytest
 
 from tests.support.commands import gone, started
+from tests.support.gangs import racks
 from tests.support.machines import Lab, power_off, processes_of
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually
-from tidegate.adapters.rq.ranks import joint_ending
+from tidegate.adapters.rq.ranks import joint_ending, machines_of, placement_fault
 from tidegate.engine.protocol.records import Used
 from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs
 
@@ -91,3 +92,9 @@ def test_a_rank_that_fails_while_the_others_are_evicted_has_not_failed():
 def test_the_real_use_is_that_of_all_ranks():
     endings = [RunEnding("Succeeded", used=used) for used in (Used(10, 5, 100), Used(20, 7, 200))]
     assert joint_ending(endings, is_evicted=False).used == Used(20, 12, 300)
+
+
+def test_a_place_in_a_topology_is_no_machine():
+    story = racks("a1-1")
+    story.send(("submit", {"name": "work", "queue": "a", "executor": "rq", "requests": {"nvidia.com/gpu": 1}}))
+    assert story["work"].hosts and (machines_of(story["work"]), placement_fault(story["work"])) == ([], "")
