@@ -1,13 +1,20 @@
-"""What a worker and its keeper tell each other. Deadlines are on the machine's monotonic clock."""
+"""What a worker and its keeper tell each other. Deadlines are on `lease_clock`."""
 
 import json
 import select
 import socket
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
 _READ_BYTES = 64 * 1024
 _MOST_FILES = 253  # All that Linux passes at once.
+_LEASE_CLOCK = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+
+
+def lease_clock() -> float:
+    """Unlike `time.monotonic`, it runs on while the machine is suspended, as the adapter's count of a lease does."""
+    return time.clock_gettime(_LEASE_CLOCK)
 
 
 class Launch(NamedTuple):

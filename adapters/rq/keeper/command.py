@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from tidegate.adapters.rq.keeper import process_tree
-from tidegate.adapters.rq.keeper.channel import Exited, Launch
+from tidegate.adapters.rq.keeper.channel import Exited, Launch, lease_clock
 from tidegate.adapters.rq.keeper.scripts import script_fault, with_script_found
 
 NOT_EXECUTABLE_EXIT_CODE = 126
@@ -19,6 +19,7 @@ NOT_FOUND_EXIT_CODE = 127
 SHARING_ADVICE = "A worker that shares no files with submitters needs --no-shared-files"
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
+_LONGEST_WAIT_S = 0.5  # A wait does not count the time for which the machine is suspended.
 
 
 class RefusedError(Exception):
@@ -67,7 +68,7 @@ class Command:
         argv, self._first_line = with_script_found(launch.argv, launch.env.get("PATH"))
         self._launch, self._deadline = launch, launch.deadline
         self.earlier_cpu_s, self._started_at = _children_cpu_s(), time.monotonic()
-        if self._started_at >= launch.deadline:
+        if lease_clock() >= launch.deadline:
             raise LateError
         try:
             self._process = subprocess.Popen(
@@ -96,20 +97,20 @@ class Command:
         # A shell dies of SIGTERM at once. The grace period is for the program under it too.
         if self._process.returncode is not None and not (is_stopping and process_tree.signal_group(self.group, 0)):
             return False
-        if now >= self._deadline and self._paused_at is None:
+        if lease_clock() >= self._deadline and self._paused_at is None:
             self._paused_at = now
             process_tree.signal_group(self.group, signal.SIGSTOP)
             process_tree.signal_descendants(signal.SIGSTOP)
         return now < self._kill_at
 
-    def seconds_until_due(self) -> float | None:
-        due_at = min(self._kill_at, self._deadline if self._paused_at is None else math.inf)
-        return max(0, due_at - time.monotonic()) if due_at < math.inf else None
+    def seconds_until_due(self) -> float:
+        until_pause_s = self._deadline - lease_clock() if self._paused_at is None else math.inf
+        return max(0, min(self._kill_at - time.monotonic(), until_pause_s, _LONGEST_WAIT_S))
 
     def extend(self, deadline: float) -> bool:
         """Whether that has resumed it."""
         self._deadline, now = max(self._deadline, deadline), time.monotonic()
-        if self._paused_at is None or now >= self._deadline:
+        if self._paused_at is None or lease_clock() >= self._deadline:
             return False
         process_tree.signal_descendants(signal.SIGCONT)
         process_tree.signal_group(self.group, signal.SIGCONT)

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tidegate.adapters.rq import call
 from tidegate.adapters.rq.adapter import is_at_attempt
 from tidegate.adapters.rq.jobs import job_key, run_id_of
-from tidegate.adapters.rq.keeper.channel import Exited, Late, Launch
+from tidegate.adapters.rq.keeper.channel import Exited, Late, Launch, lease_clock
 from tidegate.adapters.rq.machine.presence import Machine
 from tidegate.adapters.rq.machine.share import Share
 from tidegate.adapters.rq.reports import failed_to_start, lost_ending, report, start_report, worker_lost, worker_stopped
@@ -199,7 +199,7 @@ class AttemptRunner:
         self._imposed = self._imposed or ending
 
     def _hold(self, **fields: int | str) -> Run | None:
-        host, asked_at = self._host, time.monotonic()
+        host, asked_at = self._host, lease_clock()
         run = host.runs.hold(self._run_id, self._job_key, self._token, host.name, host.settings.lease_s, **fields)
         if run:
             self._deadline = asked_at + host.settings.silence_s

@@ -115,6 +115,7 @@ class World:
         scheduler, logger = self.scheduler, logging.getLogger("tidegate")
         replacements = {
             "time.monotonic": lambda: scheduler.now / 1000,
+            "tidegate.adapters.rq.worker.attempt.lease_clock": lambda: scheduler.now / 1000,
             "time.time": lambda: scheduler.now / 1000,
             "time.time_ns": lambda: scheduler.now * 1_000_000,
             "time.sleep": lambda seconds: scheduler.sleep(round(seconds * 1000)),
