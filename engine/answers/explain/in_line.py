@@ -6,6 +6,7 @@ from typing import Any
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.advice import remedies
+from tidegate.engine.answers.explain.advice.places import awaits_machines
 from tidegate.engine.answers.explain.explanation import Explanation, Place
 from tidegate.engine.answers.explain.fit import measure, report_flavors
 from tidegate.engine.answers.explain.rivals import report_borrowing, report_holders, report_preemption
@@ -92,7 +93,10 @@ def explain_never(answer: Explanation, real: State, subject: Subject) -> None:
         no_room = report_room(answer, idle, is_idle=True)
         if no_room and not (subject.demand.objection or idle.fit.ineligible or idle.fit.gaps):
             why = no_room
-        answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
+        if awaits_machines(idle):
+            answer.conclude("Blocked", f"waits for a machine that is drained or down: {why}")
+        else:
+            answer.conclude("NeverFits", f"will never fit ClusterQueue {subject.queue.name} as it is: {why}")
         report_borrowing(answer, idle)
         remedies.for_a_misfit(answer, real, idle)
     if subject.queue.is_strict:

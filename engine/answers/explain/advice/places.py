@@ -11,6 +11,7 @@ from tidegate.engine.answers.explain.room import closed_nodes
 from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import amount_of, format_amount, is_bytes
 from tidegate.engine.model.objects.nodes import Node, NodeCondition
+from tidegate.engine.protocol.machines import DRAINED, is_machine
 from tidegate.engine.protocol.records import NodeRecord, PodSet, Workload
 from tidegate.engine.state.nodes.gangs import Gang
 
@@ -91,24 +92,38 @@ def _other_nodes(subject: Subject, gang: Gang) -> Iterator[str]:
 
 
 def _open_nodes(subject: Subject, gang: Gang) -> Iterator[str]:
-    nodes, closed = subject.state.nodes, closed_nodes(subject.state.nodes, gang.node_set)
-
-    def works(records: list[NodeRecord]) -> bool:
-        for record in records:
-            nodes.set_node(record.node.metadata.name, replace(record, node=_opened(record.node)))
-        try:
-            return subject.would_start(subject.workload)
-        finally:
-            for record in records:
-                nodes.set_node(record.node.metadata.name, record)
-
+    closed = closed_nodes(subject.state.nodes, gang.node_set)
     for reason, verb in (("cordoned", "uncordon"), ("not ready", "bring back")):
-        if (records := closed.get(reason)) and works(records):
-            yield f"{verb} {words.listed([each.node.metadata.name for each in records])}"
+        if (records := closed.get(reason)) and _starts_if_opened(subject, records):
+            is_drain = reason == "cordoned" and all(is_machine(each.node) for each in records)
+            names = words.listed([each.node.metadata.name for each in records])
+            yield f"{'end the drain of' if is_drain else verb} {names}"
+
+
+def awaits_machines(subject: Subject) -> bool:
+    """Whether it would start if the machines that are drained or down were back in service."""
+    if not (gang := subject.fit.without_place):
+        return False
+    closed = closed_nodes(subject.state.nodes, gang.node_set).values()
+    machines = [each for records in closed for each in records if is_machine(each.node)]
+    return bool(machines) and _starts_if_opened(subject, machines)
+
+
+def _starts_if_opened(subject: Subject, records: list[NodeRecord]) -> bool:
+    nodes = subject.state.nodes
+    for record in records:
+        nodes.set_node(record.node.metadata.name, replace(record, node=_opened(record.node)))
+    try:
+        return subject.would_start(subject.workload)
+    finally:
+        for record in records:
+            nodes.set_node(record.node.metadata.name, record)
 
 
 def _opened(node: Node) -> Node:
     """Kubernetes lifts its own taints with the condition that they stand for."""
-    taints = tuple(each for each in node.spec.taints if not each.key.startswith("node.kubernetes.io/"))
+    taints = tuple(
+        each for each in node.spec.taints if each != DRAINED and not each.key.startswith("node.kubernetes.io/")
+    )
     spec = replace(node.spec, unschedulable=False, taints=taints)
     return replace(node, spec=spec, status=replace(node.status, conditions=_READY))

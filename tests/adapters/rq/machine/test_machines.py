@@ -75,6 +75,8 @@ def test_drain_moves_work_through_the_normal_stop_outlasts_a_restart_and_is_undo
     waiting = lab.run("true")
     assert work.status().state == "Admitted" and "no machine in service" in lab.reason(waiting)
     lab.cli("drain", first)
+    explained = lab.cli("explain", waiting.name).stdout
+    assert "waits for a machine that is drained or down" in explained and f"end the drain of {first}" in explained
     second = lab.add()
     assert work.wait(30).hosts == [second] and work.logs(1) == b"on\nsaved\n" and causes(work) == {"Drained": 1}
 
