@@ -33,7 +33,9 @@ def print_arrays(
             echo("\n".join(f"array/{each.name}" for each in arrays))
         else:
             now_ms = at_ms or session.call(session.store.now_ms)
-            table.print([cells[header] for header in headers] for cells in (_cells(each, now_ms) for each in arrays))
+            table.print(
+                [cells[header] for header in headers] for cells in (array_cells(each, now_ms) for each in arrays)
+            )
 
     since = session.call(session.store.log.tail)
     last = query.fetch(session)
@@ -49,7 +51,7 @@ def print_arrays(
         time.sleep(_WATCH_PAUSE_S)
 
 
-def _cells(array: Array, now_ms: int) -> dict[str, object]:
+def array_cells(array: Array, now_ms: int) -> dict[str, object]:
     state = array.outcome or ("Running" if array.running else "Pending")
     counts = array.size, array.waiting, array.running, array.succeeded, array.failed, array.cancelled
     values = array.name, state, *counts, array.max_running or "<none>", format_age((now_ms - array.created_at) / 1000)

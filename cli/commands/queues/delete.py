@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING
 
 import click
@@ -15,7 +16,7 @@ from tidegate.cli.shared.options import (
 )
 from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.people import all_users_option, delete_users, note_others_work, user_names
-from tidegate.cli.shared.targets import kinds_and_names, objects_argument, open_session
+from tidegate.cli.shared.targets import kinds_and_names, names_of_kind, objects_argument, open_session
 from tidegate.engine.defaults import DEFAULT_NAMESPACE
 
 if TYPE_CHECKING:
@@ -53,6 +54,7 @@ def delete(
       tidegate delete -f queues.yaml
       tidegate delete localqueue team-a -n vision
       tidegate delete workloads --all
+      tidegate delete array sweep
       tidegate delete nodes -l example.com/rack=r1 --dry-run
       tidegate delete user ada
     """
@@ -71,7 +73,11 @@ def delete(
             raise click.UsageError("--dry-run is not for users")
         delete_users(users, ignore_not_found=ignore_not_found)
         return
-    if files:
+    if (arrays := names_of_kind("array", resources)) is not None:
+        if not arrays or selector or everything:
+            raise click.UsageError("give the names of the arrays")
+        queries = _members(arrays, namespace or DEFAULT_NAMESPACE, ignore_not_found=ignore_not_found)
+    elif files:
         queries = queries_for_documents(read_documents(files, recursive=recursive), namespace)
     else:
         asked = kinds_and_names(resources)
@@ -88,6 +94,22 @@ def delete(
         return
     for line in delete_objects(session, deletions):
         echo(line)
+
+
+def _members(arrays: list[str], namespace: str, *, ignore_not_found: bool) -> list[Query]:
+    """A workload that merely has such a name is not meant."""
+    from tidegate.engine.client.errors import NotFoundError
+    from tidegate.engine.client.reading.arrays import ArrayQuery
+    from tidegate.engine.client.reading.lookup import WORKLOAD
+    from tidegate.engine.client.reading.query import Query
+    from tidegate.engine.model.basics.meta import LabelSelector
+
+    session, queries = open_session(), []
+    for name in arrays:
+        with contextlib.suppress(*[NotFoundError] * ignore_not_found):
+            ArrayQuery([name], namespace).fetch(session)
+            queries.append(Query(WORKLOAD, [name], namespace, LabelSelector()))
+    return queries
 
 
 def _own_part(session: Session, query: Query) -> Query:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from tidegate.cli.shared.array_listing import array_cells, print_arrays
 from tidegate.cli.shared.columns import Json, message, state
 from tidegate.cli.shared.listings import (
     fetch_all,
@@ -22,7 +23,7 @@ from tidegate.cli.shared.listings import (
 from tidegate.cli.shared.nodes import node_facts, node_tables
 from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
 from tidegate.cli.shared.output import safe_text
-from tidegate.cli.shared.targets import open_session
+from tidegate.cli.shared.targets import names_of_kind, open_session
 from tidegate.cli.shared.use import use_columns
 from tidegate.engine.protocol.executors import EXECUTORS
 
@@ -56,7 +57,13 @@ def inspect(
       tidegate inspect clusterqueue shared
       tidegate inspect node gpu-7
       tidegate inspect workload train-1 -n vision
+      tidegate inspect array sweep
     """
+    if (names := names_of_kind("array", resources)) is not None:
+        if selector or (names and all_namespaces):
+            raise click.UsageError("arrays have no labels" if selector else "a name is looked up in one namespace")
+        _inspect_arrays(names, None if all_namespaces else namespace, output)
+        return
     queries = queries_of(resources, namespace, all_namespaces, selector, _MOST_WORKLOADS)
     queries = [query._replace(with_loans=not output) for query in queries]
     session = open_session()
@@ -71,6 +78,17 @@ def inspect(
         say_none_found(queries[0])
     if any(listing.is_cut for listing in listings):
         click.echo(f"Warning: only {_MOST_WORKLOADS} workloads are shown. Narrow with a name, -n or -l.", err=True)
+
+
+def _inspect_arrays(names: list[str], namespace: str | None, output: str | None) -> None:
+    from tidegate.engine.client.reading.arrays import ArrayQuery
+
+    session, query = open_session(), ArrayQuery(names, namespace)
+    if output or not (arrays := query.fetch(session)):
+        print_arrays(session, query, output, show_headers=True, watch=False, at_ms=None)
+        return
+    now_ms = session.call(session.store.now_ms)
+    click.echo("\n\n".join("\n".join(_lines(array_cells(each, now_ms), "")) for each in arrays))
 
 
 def _description(session: Session, found: Json) -> Iterator[str]:

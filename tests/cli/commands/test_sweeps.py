@@ -42,6 +42,21 @@ def test_get_shows_an_array_as_one_row(team):
     assert [each.attempt for each in team.client.workloads()] == [1, 1, 1, 0, 0, 0]
 
 
+def test_an_array_is_inspected_and_deleted_by_its_kind(team):
+    team.submit("--name", "fit", "--array", "0-2%1")
+    team.submit("--name", "lone")
+    assert {"Size: 3", "Limit: 1"} <= {
+        " ".join(line.split()) for line in team.cli("inspect", "array", "fit").stdout.splitlines()
+    }
+    assert team.json("inspect", "array/fit")["size"] == 3
+    assert "not found" in team.cli("delete", "array", "fit", "lone", code=1).stderr
+    team.cli("delete", "arrays", "--all", code=2)
+    for index in range(3):
+        team.cli("finish", f"fit-{index}")
+    team.cli("delete", "array", "fit", "lone", "--ignore-not-found")
+    assert [each.name for each in team.client.workloads()] == ["lone"]
+
+
 def test_wait_tells_its_progress_in_plain_lines_when_piped(team, monkeypatch):
     team.submit("--name", "fit", "--array", "0-2%1")
     team.cli("finish", "fit-0")
