@@ -1,5 +1,6 @@
 """A `concurrent.futures.Executor` whose calls are workloads."""
 
+import logging
 import threading
 import time
 from collections import deque
@@ -12,10 +13,13 @@ from tidegate.engine.client.futures.tracker import CallFuture, Tracker
 from tidegate.engine.client.session import Session, require_sendable
 from tidegate.engine.client.work.calls import Function, function_task
 from tidegate.engine.client.work.guards import require_queues
+from tidegate.engine.client.work.sending import missing_worker
 from tidegate.engine.client.work.submissions import SubmitOptions, generated_name, short_submit
 from tidegate.engine.protocol.commands import Submit
 
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 class FunctionExecutor(Executor):
@@ -23,6 +27,8 @@ class FunctionExecutor(Executor):
 
     def __init__(self, session: Session, options: SubmitOptions, task_fields: Mapping[str, Any]) -> None:
         require_queues(session, [short_submit(options)])
+        if warning := missing_worker(session, task_fields["pool"], "--allow-module MODULE"):
+            log.warning(warning)
         self._options = options
         self._task_fields = task_fields
         self._tracker = Tracker(session)

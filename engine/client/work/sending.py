@@ -54,13 +54,18 @@ def missing_runner(session: Session, workload: Workload) -> str | None:
         )
     try:
         task, _ = task_and_run(session, workload.namespace, workload.name)
-        if not task:
-            return None
-        has_adapter, has_worker = session.call(lambda: Runs(session.store).are_present(task.pool))
+    except UnavailableError:
+        return None
+    return missing_worker(session, task.pool) if task else None
+
+
+def missing_worker(session: Session, pool: str, allow_option: str = "--allow-commands") -> str | None:
+    try:
+        has_adapter, has_worker = session.call(lambda: Runs(session.store).are_present(pool))
     except UnavailableError:
         return None  # This user may not read RQ's keys. The workload is accepted all the same.
     if not has_adapter:
         return "Warning: no RQ adapter is running, so nothing will start until one is: tidegate adapter rq"
     if not has_worker:
-        return f"Warning: no worker serves its pool yet. Start one: tidegate worker --allow-commands --pool {task.pool}"
+        return f"Warning: no worker serves its pool yet. Start one: tidegate worker {allow_option} --pool {pool}"
     return None

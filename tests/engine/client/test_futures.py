@@ -69,6 +69,15 @@ def gate(tmp_path):
     return tmp_path / "open"
 
 
+def test_an_executor_says_so_if_no_worker_serves_its_pool(team, executor, caplog):
+    assert executor.submit("tasks:divide", 4, 2).result(60) == 2
+    caplog.clear()
+    team.client.executor(queue=team.name)
+    assert not caplog.text
+    team.client.executor(queue=team.name, pool="empty")
+    assert "tidegate worker --allow-module MODULE --pool empty" in caplog.text
+
+
 def test_map_keeps_order_and_a_chunk_is_one_workload(team, executor):
     assert list(executor.map("tasks:divide", range(7), [2] * 9, chunksize=3)) == [each / 2 for each in range(7)]
     assert len(team.client.workloads()) == 3
