@@ -15,6 +15,8 @@ _UNIT = """\
 Description=Tidegate {process}
 Wants=network-online.target
 After=network-online.target remote-fs.target nss-user-lookup.target
+# A Redis on this machine stops last, as commands are paused without it.
+After=redis-server.service redis.service valkey-server.service valkey.service
 StartLimitIntervalSec=0
 
 [Service]

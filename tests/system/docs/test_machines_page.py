@@ -86,6 +86,11 @@ def test_a_unit_keeps_its_words_whole_and_holds_no_password():
     assert '--instance x dashboard --host "a \\x22$$b\\x22 5%%"\n' in unit and "s3cret" not in unit
 
 
+def test_at_a_reboot_redis_outlasts_the_worker():
+    unit = run_cli("redis://lab", "systemd", "worker", "--as-owner", "--allow-commands").stdout
+    assert {"redis-server.service", "redis.service"} <= set(" ".join(re.findall(r"(?m)^After=(.*)", unit)).split())
+
+
 @pytest.mark.parametrize(
     ("words", "message"),
     [
