@@ -9,6 +9,8 @@ from tests.support.dashboard import send
 from tests.support.racks import GPU, gang, gpu_flavor, gpu_queue, host, node, one_host_of_each_rack, racks
 from tests.support.stack import run_cli, running_stack
 from tests.support.story import flavor, queue
+from tidegate.engine.model.basics.labels import PREFERRED_TOPOLOGY
+from tools import sample_manifests as samples
 
 
 def as_file(*manifests):
@@ -102,5 +104,19 @@ def test_submit_asks_for_a_topology(stack):
 
     assert "at most 4 in one rack; 8 are needed" in preview("--require-topology", "example.com/rack").stdout
     assert "on r0-h1 and r1-h1" in preview("--prefer-topology", "example.com/rack").stdout
-    assert "has no level rack, only example.com/block, example.com/rack" in preview("--require-topology", "rack").stdout
     assert "topologyRequest.required" in preview("--require-topology", "a rack", code=1).stderr
+
+
+@pytest.mark.parametrize("trial", [(), ("--dry-run",)])
+def test_a_level_that_the_queue_lacks_is_refused_with_its_field(stack, trial):
+    def refusal(*options, **settings):
+        return run_cli(stack.redis_url, "submit", *trial, "-q", "a", *options, code=1, **settings).stderr
+
+    tail = stack.store.log.tail()
+    said = refusal("--gpu", "1", "--require-topology", "rack")
+    assert "topologyRequest.required: queue a has no topology level" in said
+    assert "only example.com/block, example.com/rack" in said
+    job = samples.job("typo", "default", "a", {"cpu": "1"})
+    job["spec"]["template"]["metadata"] = {"annotations": {PREFERRED_TOPOLOGY: "rack"}}
+    assert "typo: podSets[0].topologyRequest.preferred" in refusal("-f", "-", stdin=json.dumps(job))
+    assert stack.store.log.tail() == tail
