@@ -34,8 +34,8 @@ def fork(
 ) -> State:
     """A state of these workloads alone, as a new leader would find it, and with `trees` of those trees' queues alone.
 
-    It has no totals, and nobody renews leases. `objects` takes the place of the state's own.
-    `shares_nodes` saves copying the nodes, for a copy with no workloads and the same flavors that only asks what fits.
+    It has no totals, and nobody renews leases. `objects` takes the place of the state's own, and has the same flavors
+    and Topologies. `shares_nodes` saves copying the nodes, for a copy with no workloads that only asks what fits.
     """
     rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
     if objects is None:
@@ -45,7 +45,7 @@ def fork(
     for workload in copies:
         workload.lease_seconds = None
     needs_nodes = not shares_nodes and (trees is None or _may_place(state, objects))
-    forked = restore(base, copies, state.nodes.records.values() if needs_nodes else ())
+    forked = restore(base, copies, state.nodes.idle_copy() if needs_nodes else ())
     if shares_nodes:
         forked.nodes = state.nodes
     forked.now = max(now, base.at)

@@ -18,6 +18,7 @@ from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Admission, NodeRecord, Workload
 from tidegate.engine.rules import budgets, usage_fairness
 from tidegate.engine.rules.timers import follows_elections
+from tidegate.engine.state.nodes.index import NodeIndex
 from tidegate.engine.state.state import Base, State
 
 _EARLIER_UIDS = 16
@@ -74,15 +75,20 @@ def fold(events: Iterable[Event], state: State | None = None) -> State:
     return state
 
 
-def restore(base: Base, workloads: Iterable[Workload], node_records: Iterable[NodeRecord] = ()) -> State:
-    """The state that had this base, these workloads and these nodes. All become part of it."""
+def restore(base: Base, workloads: Iterable[Workload], nodes: Iterable[NodeRecord] | NodeIndex = ()) -> State:
+    """The state that had this base, these workloads and these nodes. All become part of it.
+
+    An index of nodes must be for the same flavors and Topologies, and have no work on it.
+    """
     state = State()
     state.base = base
-    for record in node_records:
+    for record in () if isinstance(nodes, NodeIndex) else nodes:
         state.nodes.set_node(record.node.metadata.name, record)
     objects, base.objects = base.objects, {}
     for key, stored in objects.items():
         set_object(state, key, stored)
+    if isinstance(nodes, NodeIndex):
+        state.nodes = nodes
     refresh_trees(state)
     add_workloads(state, workloads)
     for array in base.arrays.values():

@@ -165,6 +165,14 @@ class NodeSet:
             space.refresh()
         return space
 
+    def idle_copy(self, rooms: dict[str, Room], meter: Meter) -> NodeSet:
+        """The same tree over other rooms, which have the names of its own."""
+        copied = NodeSet(self.name, self.title, self.labels, self.levels, meter)
+        for name, leaf in self.leaves.items():
+            for node in leaf.nodes.values():
+                copied.add_node(node, leaf.path, rooms[name])
+        return copied
+
     def path_of(self, node: Node) -> tuple[str, ...] | None:
         """None if the node lacks one of the labels."""
         labels = node.metadata.labels

@@ -48,6 +48,17 @@ class NodeIndex:
         """How many workloads that have a place are being evicted."""
         self._pool_sizes: dict[str, int] = {}
 
+    def idle_copy(self) -> "NodeIndex":
+        """The same nodes with no work on them. This is far quicker than setting each again."""
+        copied = NodeIndex()
+        copied.records, copied._pool_sizes = dict(self.records), dict(self._pool_sizes)
+        copied.hosts = {host: dict(names) for host, names in self.hosts.items()}
+        for name, room in self.rooms.items():
+            if room.capacity or room.leaves:
+                copied.room(name).capacity = dict(room.capacity)
+        copied.sets = {name: each.idle_copy(copied.rooms, copied.meter) for name, each in self.sets.items()}
+        return copied
+
     def node_of(self, host: str) -> Node | None:
         """Of several with one hostname, such as an old Node and its successor, one that takes pods stands for all."""
         nodes = (self.records[name].node for name in self.hosts.get(host, ()))
