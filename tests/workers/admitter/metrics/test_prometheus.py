@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from tests.support.paths import ROOT
+from tests.support.racks import GPU, RACK, gpu_flavor, racks
 from tests.support.scrapes import start_admitter
 from tests.support.story import flavor, queue
 from tests.support.tidegate import Tidegate
@@ -66,6 +67,7 @@ def watched(tmp_path_factory):
             preempts = {"withinClusterQueue": "LowerPriority"}
             client.apply(flavor(), *queue("a", 2, annotations=budget, cohortName="all", preemption=preempts))
             client.apply(*queue("held", stopPolicy="Hold"))
+            client.apply(*gpu_flavor(), *racks())
             client.submit(queue="held", requests={"cpu": "1"})
             for priority in (0, 1):
                 client.submit(queue="a", requests={"cpu": "2"}, priority=priority)
@@ -84,6 +86,12 @@ def test_both_admitters_are_up_and_nothing_is_counted_twice(watched):
     assert values('kueue_local_queue_resource_usage{name="a", namespace="default", exported_namespace="default"}') == [
         2
     ]
+
+
+def test_room_on_nodes_is_given_by_flavor_and_level(watched):
+    values, of_gpus = watched.prometheus.values, f'flavor="gpu", resource="{GPU}"'
+    eventually_equal(lambda: values(f"tidegate_topology_free{{{of_gpus}}}"), [24])
+    assert values(f'tidegate_topology_largest_gang{{{of_gpus}, level="{RACK}"}}') == [8]
 
 
 def test_the_recording_rules_join_actual_use_to_queues(watched):
