@@ -1,20 +1,15 @@
 """A small GPU cluster of blocks, racks and hosts, for the tests of what is told about nodes."""
 
-from tests.support.story import flavor, manifest, queue
+from tests.support.gangs import BLOCK, GPU, HOST, RACK
+from tests.support.story import flavor, queue
+from tools import sample_manifests as samples
 
-GPU = "nvidia.com/gpu"
-BLOCK, RACK, HOST = "example.com/block", "example.com/rack", "kubernetes.io/hostname"
+__all__ = ["BLOCK", "GPU", "HOST", "RACK"]
 
 
 def node(name, labels, gpus=4, ready=True, **spec):
-    allocatable = {"cpu": "32", "memory": "256Gi", "pods": "110", GPU: str(gpus)}
-    return {
-        "apiVersion": "v1",
-        "kind": "Node",
-        "metadata": {"name": name, "labels": {HOST: name, **labels}},
-        "spec": spec,
-        "status": {"allocatable": allocatable, "conditions": [{"type": "Ready", "status": str(ready)}]},
-    }
+    allocatable = {"cpu": 32, "memory": "256Gi", "pods": 110, GPU: gpus}
+    return samples.node(name, allocatable, labels, str(ready), **spec)
 
 
 def host(rack, number, block=0, **options):
@@ -27,8 +22,7 @@ def racks(count=3, hosts=2, **options):
 
 
 def gpu_flavor(levels=(BLOCK, RACK, HOST)):
-    topology = manifest("Topology", "racks", spec={"levels": [{"nodeLabel": each} for each in levels]})
-    return [topology, flavor("gpu", nodeLabels={"kind": "gpu"}, topologyName="racks")]
+    return [samples.topology("racks", levels), flavor("gpu", nodeLabels={"kind": "gpu"}, topologyName="racks")]
 
 
 def gpu_queue(name="a", gpus=100, **options):
