@@ -21,7 +21,7 @@ from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.store import ADMITTER, Store
 from tidegate.workers.admitter.admitter import Admitter
 from tools.redis_server import RedisServer
-from tools.sample_manifests import cluster_queue, job, kueue_object, local_queue
+from tools.sample_manifests import HOST, cluster_queue, job, kueue_object, local_queue, node, topology
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "engine" / "store" / "formats"
 
@@ -120,6 +120,22 @@ def _work(author: _Author, prefix: str) -> None:
     author.send("submit", {"name": "Not a name"})
 
 
+def _placed_array(author: _Author, prefix: str) -> None:
+    """In a namespace of its own: an array of two, with room on its one node for the first."""
+    flavor = kueue_object("ResourceFlavor", prefix, spec={"nodeLabels": {"pool": prefix}, "topologyName": "hosts"})
+    for manifest in (
+        topology("hosts", [HOST]),
+        flavor,
+        node(f"{prefix}-node", {"cpu": 1, "pods": 10}, {"pool": prefix}),
+        cluster_queue(prefix, {prefix: {"cpu": 2}}),
+        local_queue("placed", prefix, prefix),
+    ):
+        author.send("apply", manifest)
+    for index in range(2):
+        array = {"name": f"{prefix}-sweep", "uid": prefix, "size": 2, "index": index}
+        author.submit(f"{prefix}-sweep-{index}", "placed", namespace=prefix, array=array)
+
+
 def write_fixture(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     with tempfile.TemporaryDirectory() as scratch, RedisServer(Path(scratch)) as server:
@@ -129,10 +145,12 @@ def write_fixture(folder: Path) -> None:
             author.lead(events="0s", archive="archive")
             _queues(author)
             _work(author, "early")
+            _placed_array(author, "early")
             author.until(lambda: server.client.xlen(store.keys.log) == 1)
         shutil.copytree(Path(scratch, "archive"), folder / "archive")
         author.lead(events=_CENTURY)
         _work(author, "late")
+        _placed_array(author, "late")
         author.submit("victim", "b")
         author.submit("preemptor", "b", priorityClass="high")
         author.add("release", {"name": "victim", "attempt": 1})

@@ -22,6 +22,15 @@ STORED = {
     "preemptor": "Pending",
 }
 
+SINCE_FORMAT_2 = {
+    f"{when}-sweep-{index}": state for when in ("early", "late") for index, state in enumerate(("Admitted", "Pending"))
+}
+
+
+def stored_in(folder):
+    return STORED if folder.name == "1" else STORED | SINCE_FORMAT_2
+
+
 every_format = pytest.mark.parametrize(
     "folder", [FIXTURES / str(number + 1) for number in range(FORMAT)], ids=lambda path: path.name
 )
@@ -32,13 +41,13 @@ every_format = pytest.mark.parametrize(
 def test_an_admitter_carries_on(one_instance, folder, name, load):
     instance = one_instance
     load(instance.store, folder / f"{name}.jsonl.gz")
-    assert instance.states() == STORED
+    assert instance.states() == stored_in(folder)
     assert verify(instance.store).differences == []
 
     instance.elect(Admitter(instance.store, Replica(instance.store).catch_up().configuration))
     instance.finish("early-running")
     changed = {"early-running": "Finished", "early-child": "Admitted", "victim": "Pending", "preemptor": "Admitted"}
-    assert instance.states() == STORED | changed
+    assert instance.states() == stored_in(folder) | changed
     assert instance.store.views.payload(instance.store.views.workload("default/late-running").payload)
     assert verify(instance.store).differences == []
 
@@ -56,4 +65,15 @@ def test_the_archive_leads_up_to_the_log(one_instance, folder):
     load_keys(one_instance.store, folder / "keys.jsonl.gz")
     state, events = History(one_instance.store, folder / "archive").replay()
     assert state.base.seq == 0
-    assert {each.name: each.state for each in fold(events, state).workloads.values()} == STORED
+    assert {each.name: each.state for each in fold(events, state).workloads.values()} == stored_in(folder)
+
+
+@pytest.mark.parametrize(("name", "load"), [("keys", load_keys), ("backup", restore)])
+def test_an_array_on_a_node_carries_on(one_instance, name, load):
+    load(one_instance.store, FIXTURES / "2" / f"{name}.jsonl.gz")
+    one_instance.elect(Admitter(one_instance.store, Replica(one_instance.store).catch_up().configuration))
+    one_instance.add("finish", {"name": "early-sweep-0", "namespace": "early", "outcome": "Succeeded"})
+    one_instance.settle()
+    state = Replica(one_instance.store).catch_up()
+    assert list(state.workloads["early/early-sweep-1"].hosts) == ["early-node"]
+    assert state.base.arrays["early"].succeeded == 1
