@@ -26,8 +26,8 @@ SETTINGS = WorkerSettings(
     output_ttl_s=3600,
     output_budget_bytes=0,
 )
-_CUT_OFF_MS = 12_000
-"""Long enough for the adapter to give the worker up, while its command still has work left."""
+_CUT_OFFS_MS = 2_500, 12_000
+"""Long enough for a command with work left to be paused and resumed, or for the adapter to give its worker up."""
 _KILLED, _TERMINATED = 128 + signal.SIGKILL, 128 + signal.SIGTERM
 
 
@@ -55,10 +55,10 @@ class Command:
         self._attempt, self._grace_ms = int(launch.env["TIDEGATE_ATTEMPT"]), 1000 * launch.grace_s
         self._exit_code, self._started_at = int(self._attempt <= failures), self._scheduler.now
         self._scheduler.process.command = self
-        if self._scheduler.fault_rates and self._scheduler.random.random() < 0.08:
+        if self._scheduler.fault_rates and self._scheduler.random.random() < 0.12:
             self._scheduler.counts["cut-off workers"] += 1
-            self._run_ms += _CUT_OFF_MS
-            self._scheduler.process.frozen_until = self._scheduler.now + _CUT_OFF_MS
+            self._run_ms += (cut_off_ms := self._scheduler.random.choice(_CUT_OFFS_MS))
+            self._scheduler.process.frozen_until = self._scheduler.now + cut_off_ms
         self._auditor.started(self._uid, self._attempt)
         self._scheduler.after(self._run_ms, self._end_if_done)
         self.extend(launch.deadline)
