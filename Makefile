@@ -37,7 +37,7 @@ chaos: servers
 
 .PHONY: dev-monitoring
 dev-monitoring: servers
-	@$(DEV)/python -m tools.dev_monitoring $(if $(PROMETHEUS_PORT),--port $(PROMETHEUS_PORT))
+	@$(DEV)/python -m tools.monitoring.dev_monitoring $(if $(PROMETHEUS_PORT),--port $(PROMETHEUS_PORT))
 
 .PHONY: bench
 bench: servers
@@ -65,4 +65,4 @@ build/types:
 .PHONY: deploy
 deploy: .venv/installed
 	$(DEV)/tidegate manifests --output-dir deploy/base
-	$(DEV)/python -m tools.monitoring_files
+	$(DEV)/python -m tools.monitoring.monitoring_files

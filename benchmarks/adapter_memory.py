@@ -20,9 +20,9 @@ from aiohttp import web
 from benchmarks import rig
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics import labels
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.sample_manifests import BLOCK, HOST, RACK
 from tools.processes import free_port
-from tools.sample_manifests import BLOCK, HOST, RACK
 
 MARKED_EVERY = 4
 CREATED = "2025-01-01T00:00:00Z"

@@ -35,9 +35,9 @@ from tidegate.adapters.kubernetes.kube.resources import (
     dig,
 )
 from tidegate.engine.protocol.waiting import timestamp
-from tools import sample_manifests as samples
-from tools.control_plane import ControlPlane
-from tools.local_tidegate import ADAPTER_USER, LocalTidegate
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.local_tidegate import ADAPTER_USER, LocalTidegate
 
 CLIENTS = 8
 DRAIN_ROUNDS = 11

@@ -8,7 +8,7 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from benchmarks.rig import EVERY_FEATURE, Command, Rig, finish, name_of, queue, report, running
-from tools.sample_manifests import kueue_object
+from tools.kubernetes.sample_manifests import kueue_object
 
 FINISHES = 100
 MOST_TIMES_PLAIN, MOST_GROWTH = 30, 12

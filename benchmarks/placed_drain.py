@@ -15,10 +15,10 @@ from benchmarks.kubernetes import UNLIMITED, Floor, Queued, Trial, clear, in_par
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.resources import JOBS, NODES, TOPOLOGIES, Json
 from tidegate.engine.model.basics.labels import REQUIRED_TOPOLOGY
-from tools import sample_manifests as samples
-from tools.control_plane import ControlPlane
-from tools.local_tidegate import ADAPTER_USER, LocalTidegate
-from tools.sample_manifests import BLOCK, HOST, RACK
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.local_tidegate import ADAPTER_USER, LocalTidegate
+from tools.kubernetes.sample_manifests import BLOCK, HOST, RACK
 
 PODS_IN_A_JOB = 8
 NODES_IN_A_RACK = 20

@@ -14,7 +14,7 @@ from typing import Any
 from benchmarks.rig import Command, Rig, finish, name_of, queue, report, running
 from benchmarks.scenarios import BASELINE, Size, play
 from tidegate.engine.store.store import Store
-from tools.sample_manifests import BLOCK, HOST, RACK, kueue_object, node, topology
+from tools.kubernetes.sample_manifests import BLOCK, HOST, RACK, kueue_object, node, topology
 
 GPU = "nvidia.com/gpu"
 _RACK_NODES = 20

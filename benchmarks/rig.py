@@ -16,9 +16,9 @@ import psutil
 from msgspec.json import encode
 from redis import Connection
 
+from tools.kubernetes.sample_manifests import cluster_queue, kueue_object, local_queue
 from tools.processes import Process, free_port
 from tools.redis_server import RedisServer
-from tools.sample_manifests import cluster_queue, kueue_object, local_queue
 
 TIDEGATE = Path(sys.executable).with_name("tidegate")
 SUBMISSIONS, ADMISSIONS, SETTLED = "{tidegate}:submissions", "{tidegate}:admissions", "{tidegate}:settled"

@@ -22,8 +22,8 @@ from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import Arrival
 from tidegate.engine.answers.simulation.what_if import trace_world
 from tidegate.engine.model.objects.manifests import parse_manifest
+from tools.kubernetes.sample_manifests import kueue_object
 from tools.redis_server import RedisServer
-from tools.sample_manifests import kueue_object
 
 QUEUES = 10
 CPUS_PER_QUEUE = 64

@@ -5,7 +5,11 @@ import pytest
 from tests.support.tidegate import Tidegate
 from tools.redis_server import RedisServer
 
-pytest_plugins = ["tests.support.unit_tier", "tests.support.redis_fixtures", "tests.support.kubernetes_fixtures"]
+pytest_plugins = [
+    "tests.support.unit_tier",
+    "tests.support.stores.redis_fixtures",
+    "tests.support.kubernetes.kubernetes_fixtures",
+]
 
 
 @pytest.fixture(scope="session")
@@ -31,8 +35,8 @@ def tidegate(redis_url, tmp_path):
 @pytest.fixture(scope="session")
 def control_plane(tmp_path_factory):
     """Shared, so a test removes the webhooks that it registers. `alice` and `bob` start with no rights."""
-    from tools.control_plane import ControlPlane
-    from tools.local_tidegate import ADAPTER_USER
+    from tools.kubernetes.control_plane import ControlPlane
+    from tools.kubernetes.local_tidegate import ADAPTER_USER
 
     users = {"alice": ["users"], "bob": ["users"]}
     with ControlPlane(tmp_path_factory.mktemp("kubernetes"), users=users, audited_users=[ADAPTER_USER]) as plane:

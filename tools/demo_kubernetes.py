@@ -9,9 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tools import sample_manifests as samples
-from tools.control_plane import ControlPlane
-from tools.local_tidegate import LocalTidegate
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.local_tidegate import LocalTidegate
 from tools.processes import wait_until
 
 TEAMS = ("team-a", "team-b", "team-c")

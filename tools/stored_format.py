@@ -20,8 +20,8 @@ from tidegate.engine.store.admin.backup import back_up
 from tidegate.engine.store.redis.keys import FORMAT
 from tidegate.engine.store.store import ADMITTER, Store
 from tidegate.workers.admitter.admitter import Admitter
+from tools.kubernetes.sample_manifests import HOST, cluster_queue, job, kueue_object, local_queue, node, topology
 from tools.redis_server import RedisServer
-from tools.sample_manifests import HOST, cluster_queue, job, kueue_object, local_queue, node, topology
 
 FIXTURES = Path(__file__).resolve().parent.parent / "tests" / "engine" / "store" / "formats"
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from tools.chaos.run import run
-from tools.control_plane import ControlPlane
+from tools.kubernetes.control_plane import ControlPlane
 
 _COUNTED = ("kills", "freezes", "acknowledged", "command starts", "Job starts", "Evicted", "Retried", "LeaderElected")
 

@@ -12,7 +12,7 @@ from typing import Any
 import redis
 
 from tools.chaos.load import BORROWING_LIMIT_CPU, NOMINAL_CPU, OUTAGES, QUEUES_PER_COHORT
-from tools.control_plane import ControlPlane
+from tools.kubernetes.control_plane import ControlPlane
 
 Json = dict[str, Any]
 

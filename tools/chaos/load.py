@@ -12,8 +12,8 @@ from pathlib import Path
 import redis
 
 from tidegate.adapters.kubernetes.kube import resources
-from tools import sample_manifests as samples
-from tools.control_plane import ApiError, ControlPlane
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ApiError, ControlPlane
 
 OUTAGES = (OSError, http.client.HTTPException, ApiError, redis.RedisError)
 COHORTS = ("rq", "jobs")

@@ -12,8 +12,8 @@ from pathlib import Path
 from tools.chaos import faults
 from tools.chaos.audit import Audit
 from tools.chaos.load import COHORTS, Load
-from tools.control_plane import ControlPlane
-from tools.local_tidegate import PROGRAM, LocalTidegate
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.local_tidegate import PROGRAM, LocalTidegate
 from tools.processes import Process, wait_until
 
 _SETTINGS = {"tidegate": {"retention": {"events": "30s"}}}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kube.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
+from tidegate.adapters.kubernetes.kube.pods.pod_usage import MEASURED_RESOURCES, Measurement, pod_usage
 from tidegate.engine.client.reading.lookup import not_found
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError

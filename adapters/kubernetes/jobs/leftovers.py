@@ -15,8 +15,8 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPod, StartedPods
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.protocol.commands import Delete, Finish, Release
 from tidegate.engine.protocol.records import Owner, Workload

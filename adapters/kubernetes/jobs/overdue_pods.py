@@ -11,8 +11,8 @@ from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import failing, together
 from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
 from tidegate.adapters.kubernetes.kube.resources import JOBS
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPod, StartedPods
 from tidegate.engine.model.basics.duration import duration_ms
 
 

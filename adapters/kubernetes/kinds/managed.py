@@ -16,8 +16,8 @@ from tidegate.adapters.kubernetes.kinds.base import (
 from tidegate.adapters.kubernetes.kinds.children.families import Families
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPods
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.names import is_subdomain
 

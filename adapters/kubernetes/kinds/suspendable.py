@@ -13,8 +13,8 @@ from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, with_changes
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPod
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import Admission, Workload, workload_key
 

@@ -13,9 +13,9 @@ from typing import Any, Self
 import aiohttp
 import msgspec
 
-from tidegate.adapters.kubernetes.kube.credentials import Credentials, CredentialSource
-from tidegate.adapters.kubernetes.kube.kubeconfig import CredentialsError
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource
+from tidegate.adapters.kubernetes.kube.sign_in.credentials import Credentials, CredentialSource
+from tidegate.adapters.kubernetes.kube.sign_in.kubeconfig import CredentialsError
 from tidegate.engine.errors import TidegateError
 
 FIELD_MANAGER = "tidegate"

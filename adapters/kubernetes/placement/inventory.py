@@ -8,8 +8,8 @@ import msgspec
 
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.pods.started_pods import NOT_ENDED
 from tidegate.adapters.kubernetes.kube.resources import NODES, PODS, Json, key_of
-from tidegate.adapters.kubernetes.kube.started_pods import NOT_ENDED
 from tidegate.adapters.kubernetes.placement.pods import Member, trimmed_pod
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import parse_manifest

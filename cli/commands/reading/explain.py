@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import click
 
 from tidegate.cli.shared.explanations import print_explanation
-from tidegate.cli.shared.listings import warn_if_leaderless
 from tidegate.cli.shared.options import namespace_option, output_option
 from tidegate.cli.shared.output import print_data
+from tidegate.cli.shared.tables.listings import warn_if_leaderless
 from tidegate.cli.shared.targets import name_argument, one_name, open_session
 
 if TYPE_CHECKING:

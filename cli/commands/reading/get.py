@@ -8,9 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tidegate.cli.shared.array_listing import print_arrays
-from tidegate.cli.shared.columns import AGE, Json, columns_of
-from tidegate.cli.shared.listings import (
+from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
+from tidegate.cli.shared.output import Table, echo, print_data
+from tidegate.cli.shared.people import mine_option, owner_filter, print_users, user_names, user_option
+from tidegate.cli.shared.tables.array_listing import print_arrays
+from tidegate.cli.shared.tables.columns import AGE, Json, columns_of
+from tidegate.cli.shared.tables.listings import (
     fetch_all,
     print_objects,
     queries_of,
@@ -18,9 +21,6 @@ from tidegate.cli.shared.listings import (
     say_none_found,
     warn_if_leaderless,
 )
-from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
-from tidegate.cli.shared.output import Table, echo, print_data
-from tidegate.cli.shared.people import mine_option, owner_filter, print_users, user_names, user_option
 from tidegate.cli.shared.targets import names_of_kind, open_session
 from tidegate.cli.shared.times import archive_option, time_option
 

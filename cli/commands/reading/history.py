@@ -9,9 +9,9 @@ import click
 
 from tidegate.cli.shared.options import namespace_option, output_option
 from tidegate.cli.shared.output import echo, format_time, print_data, print_table, safe_text
+from tidegate.cli.shared.tables.use import use_columns
 from tidegate.cli.shared.targets import name_argument, one_name, open_session
 from tidegate.cli.shared.times import archive_option
-from tidegate.cli.shared.use import use_columns
 
 if TYPE_CHECKING:
     from tidegate.engine.answers.history import Attempt, Life

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tidegate.cli.shared.array_listing import array_cells, print_arrays
-from tidegate.cli.shared.columns import Json, message, state
-from tidegate.cli.shared.listings import (
+from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
+from tidegate.cli.shared.output import safe_text
+from tidegate.cli.shared.tables.array_listing import array_cells, print_arrays
+from tidegate.cli.shared.tables.columns import Json, message, state
+from tidegate.cli.shared.tables.listings import (
     fetch_all,
     print_objects,
     queries_of,
@@ -20,11 +22,9 @@ from tidegate.cli.shared.listings import (
     say_none_found,
     warn_if_leaderless,
 )
-from tidegate.cli.shared.nodes import node_facts, node_tables
-from tidegate.cli.shared.options import all_namespaces_option, namespace_option, output_option, selector_option
-from tidegate.cli.shared.output import safe_text
+from tidegate.cli.shared.tables.nodes import node_facts, node_tables
+from tidegate.cli.shared.tables.use import use_columns
 from tidegate.cli.shared.targets import names_of_kind, open_session
-from tidegate.cli.shared.use import use_columns
 from tidegate.engine.protocol.executors import EXECUTORS
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from tidegate.cli.shared.listings import warn_if_leaderless
 from tidegate.cli.shared.options import Seconds, all_namespaces_option, namespace_option, output_option
 from tidegate.cli.shared.output import Table, echo, format_age, print_data, safe_text
+from tidegate.cli.shared.tables.listings import warn_if_leaderless
 from tidegate.cli.shared.targets import completer, kinds_and_names, open_session
 
 if TYPE_CHECKING:

@@ -100,7 +100,7 @@ def load_script(connection: Connection, name: str) -> Any:
 def _source(name: str) -> str:
     """A line `-- include NAME` stands for that file."""
     text = (files("tidegate.engine.store") / "lua" / f"{name}.lua").read_text()
-    return re.sub(r"(?m)^-- include (\w+)$", lambda line: _source(line[1]), text)
+    return re.sub(r"(?m)^-- include ([\w/]+)$", lambda line: _source(line[1]), text)
 
 
 def id_order(stream_id: str) -> tuple[int, int]:

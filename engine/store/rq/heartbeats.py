@@ -26,8 +26,8 @@ class Heartbeat(msgspec.Struct, frozen=True):
 class Heartbeats:
     def __init__(self, store: Store) -> None:
         self._redis, self._keys = store.connection, store.keys
-        self._beat = load_script(self._redis, "machine_beat")
-        self._silent = load_script(self._redis, "machine_silent")
+        self._beat = load_script(self._redis, "rq/machine_beat")
+        self._silent = load_script(self._redis, "rq/machine_silent")
 
     def send(self, beat: Heartbeat, dead_token: str = "") -> bool:
         """False if the name is that of another worker than the one with `dead_token`."""

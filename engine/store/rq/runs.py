@@ -84,9 +84,9 @@ class Runs:
         self._redis = store.connection
         self._keys = store.keys
         self._index = f"{store.keys.prefix}rq:runs"
-        self._hold = load_script(self._redis, "run_hold")
-        self._end = load_script(self._redis, "run_end")
-        self._stop = load_script(self._redis, "run_stop")
+        self._hold = load_script(self._redis, "rq/run_hold")
+        self._end = load_script(self._redis, "rq/run_end")
+        self._stop = load_script(self._redis, "rq/run_stop")
 
     def create(
         self,

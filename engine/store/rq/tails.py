@@ -32,7 +32,7 @@ class Tails:
         self._store, self._ttl_s = store, ttl_s
         self._most_bytes = self._budget_bytes = budget_bytes
         self._index = _index_keys(store)
-        self._append = load_script(store.connection, "tail_append")
+        self._append = load_script(store.connection, "rq/tail_append")
 
     def fit_budget_to(self, maxmemory_bytes: int) -> None:
         """0 means that Redis has no limit."""
@@ -67,7 +67,7 @@ class TailSweeper:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._index = _index_keys(store)
-        self._free = load_script(store.connection, "tail_free")
+        self._free = load_script(store.connection, "rq/tail_free")
         self._swept_to = "-"
 
     def check(self, workload_keys: Collection[str]) -> None:

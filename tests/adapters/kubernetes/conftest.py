@@ -4,8 +4,8 @@ import itertools
 
 import pytest
 
-from tools.control_plane import ApiError
-from tools.installation import install, uninstall
+from tools.kubernetes.control_plane import ApiError
+from tools.kubernetes.installation import install, uninstall
 
 _numbers = itertools.count()
 

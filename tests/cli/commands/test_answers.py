@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.paths import ROOT
 from tests.support.stack import run_cli, running_stack
-from tests.support.story import flavor, local_queue, queue
+from tests.support.stories.story import flavor, local_queue, queue
 from tests.support.waiting import eventually
 from tidegate.cli.commands.reading.usage import _as_text
 from tidegate.engine.protocol.commands import Finish, Release

@@ -6,11 +6,11 @@ import re
 import pytest
 
 from tests.support.dashboard import send
-from tests.support.racks import GPU, gang, gpu_flavor, gpu_queue, host, node, one_host_of_each_rack, racks
 from tests.support.stack import run_cli, running_stack
-from tests.support.story import flavor, queue
+from tests.support.stories.racks import GPU, gang, gpu_flavor, gpu_queue, host, node, one_host_of_each_rack, racks
+from tests.support.stories.story import flavor, queue
 from tidegate.engine.model.basics.labels import PREFERRED_TOPOLOGY
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 
 def as_file(*manifests):

@@ -6,9 +6,9 @@ import re
 import pytest
 import yaml
 
-from tests.support.story import Story, queue
+from tests.support.stories.story import Story, queue
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.cli.shared.columns import columns_of
+from tidegate.cli.shared.tables.columns import columns_of
 from tidegate.engine.client.reading import lookup
 from tidegate.engine.protocol.commands import ManifestCommand
 from tidegate.engine.protocol.kueue_view import workload_manifest

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from tests.support.story import manifest
+from tests.support.stories.story import manifest
 from tests.support.tidegate import PROGRAM
 from tidegate.cli.shared import wait_meter
 from tidegate.engine import RejectedError, TidegateError

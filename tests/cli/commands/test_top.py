@@ -3,7 +3,7 @@
 import json
 import sys
 
-from tests.support.story import local_queue, queue
+from tests.support.stories.story import local_queue, queue
 from tests.support.waiting import eventually
 
 HOLDS_MEMORY = "import time; held = b'x' * (80 << 20); time.sleep(600)"

@@ -5,8 +5,8 @@ import re
 import msgspec
 import pytest
 
-from tests.support.random_story import ACTIVE, random_steps
-from tests.support.story import HOUR, MINUTE, START, Story, flavor, local_queue, manifest, queue
+from tests.support.stories.random_story import ACTIVE, random_steps
+from tests.support.stories.story import HOUR, MINUTE, START, Story, flavor, local_queue, manifest, queue
 from tidegate.engine.answers.dry_run import dry_run
 from tidegate.engine.answers.explain import explain, forecast
 from tidegate.engine.answers.history import history

@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
-from tests.support.mixed_story import mixed_story
-from tests.support.racks import (
+from tests.support.stories.mixed_story import mixed_story
+from tests.support.stories.racks import (
     BLOCK,
     GPU,
     HOST,
@@ -17,7 +17,7 @@ from tests.support.racks import (
     one_host_of_each_rack,
     racks,
 )
-from tests.support.story import HOUR, MINUTE, START, Story, queue
+from tests.support.stories.story import HOUR, MINUTE, START, Story, queue
 from tidegate.engine.answers.explain import explain
 
 TAINT = {"taints": [{"key": "repair", "effect": "NoSchedule"}]}

@@ -1,6 +1,6 @@
 """A workload's attempts, from the log and from its record."""
 
-from tests.support.story import MINUTE, START, Story, queue
+from tests.support.stories.story import MINUTE, START, Story, queue
 from tidegate.engine.answers.history import history
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.protocol.arrays import ARRAY_LABEL

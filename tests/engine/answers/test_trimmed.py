@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.instance import Instance
 from tests.support.stack import run_cli
+from tests.support.stores.instance import Instance
 
 
 @pytest.fixture(params=[False, True], ids=["no archive", "archive"])

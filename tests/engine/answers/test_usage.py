@@ -5,8 +5,8 @@ import random
 import msgspec
 import pytest
 
-from tests.support.random_story import random_steps
-from tests.support.story import DAY, HOUR, MINUTE, SECOND, START, Story, flavor, local_queue, queue
+from tests.support.stories.random_story import random_steps
+from tests.support.stories.story import DAY, HOUR, MINUTE, SECOND, START, Story, flavor, local_queue, queue
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.usage import usage
 from tidegate.engine.errors import TidegateError

@@ -9,7 +9,7 @@ from datetime import date
 import pytest
 
 from tests.support.stack import Team, running_stack
-from tests.support.story import manifest
+from tests.support.stories.story import manifest
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import NotFoundError, RejectedError, TidegateError, WaitTimeoutError, WorkloadEndedError
 from tidegate.engine.client.session import Session

@@ -6,7 +6,7 @@ import random
 import msgspec
 import pytest
 
-from tests.support.story import Story, flavor, local_queue, manifest, queue
+from tests.support.stories.story import Story, flavor, local_queue, manifest, queue
 from tests.support.work import counted_calls
 from tidegate.engine.core import decide
 from tidegate.engine.fold.decision import Decision

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.engine.handlers.test_arrays import after, cost_of_end, delete, from_snapshot, member, named, refusal
-from tests.support.story import MINUTE, Story, queue
+from tests.support.stories.story import MINUTE, Story, queue
 from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.simulation.what_if import Proposal, replay

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from tests.support.instance import facts_of
-from tests.support.story import DAY, MINUTE, Story, queue
+from tests.support.stores.instance import facts_of
+from tests.support.stories.story import DAY, MINUTE, Story, queue
 from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.simulation.proposal import Proposal

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.story import SECOND, Story, flavor, local_queue, manifest, queue
+from tests.support.stories.story import SECOND, Story, flavor, local_queue, manifest, queue
 
 
 def check(name, active="True"):

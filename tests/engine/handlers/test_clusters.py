@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import Story, queue
+from tests.support.stories.story import Story, queue
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.protocol.events import ClusterAttached, Event
 

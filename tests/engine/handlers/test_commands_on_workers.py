@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.story import Story, queue
+from tests.support.stories.story import Story, queue
 from tidegate.engine.core import decide
 from tidegate.engine.protocol.commands import InboxEntry
 

@@ -1,6 +1,6 @@
 """Names, uids, and who owns a queue object."""
 
-from tests.support.story import Story, manifest, queue
+from tests.support.stories.story import Story, manifest, queue
 
 
 def rejection(story, op, data):

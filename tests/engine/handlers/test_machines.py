@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import Story, flavor, queue
+from tests.support.stories.story import Story, flavor, queue
 
 
 def report(story, state="Serving", name="m", **fields):

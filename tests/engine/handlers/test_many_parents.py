@@ -3,7 +3,7 @@
 import msgspec
 import pytest
 
-from tests.support.story import SECOND, START, Story, queue
+from tests.support.stories.story import SECOND, START, Story, queue
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.what_if import replay

@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from tests.support.story import Story, manifest, queue
+from tests.support.stories.story import Story, manifest, queue
 from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS
 
 OWNER = {"apiVersion": "batch/v1", "kind": "Job", "name": "x", "uid": "u"}

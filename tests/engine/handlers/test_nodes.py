@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support.gangs import GPU, HOST, RACK, gang, gpu_node, pod_set, racks, remove_node
+from tests.support.stories.gangs import GPU, HOST, RACK, gang, gpu_node, pod_set, racks, remove_node
 from tidegate.engine.handlers import nodes
-from tools.sample_manifests import job, topology
+from tools.kubernetes.sample_manifests import job, topology
 
 PREFIX = "kueue.x-k8s.io/podset-"
 ANNOTATION = f"spec.template.metadata.annotations[{PREFIX}"

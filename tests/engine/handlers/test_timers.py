@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import HOUR, MINUTE, SECOND, Story, queue
+from tests.support.stories.story import HOUR, MINUTE, SECOND, Story, queue
 
 
 def pods_ready(**settings):

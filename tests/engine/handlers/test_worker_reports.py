@@ -1,6 +1,6 @@
 """What workers report beside an end: a command's start and pauses, and that it must queue again."""
 
-from tests.support.story import HOUR, SECOND, Story, queue
+from tests.support.stories.story import HOUR, SECOND, Story, queue
 from tidegate.engine.answers.simulation.what_if import Proposal, replay
 from tidegate.engine.state.state import State
 

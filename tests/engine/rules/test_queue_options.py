@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import DAY, HOUR, MINUTE, START, Story, local_queue, queue
+from tests.support.stories.story import DAY, HOUR, MINUTE, START, Story, local_queue, queue
 from tidegate.engine.rules.budgets import balances, period_around
 
 BACKFILL = {"tidegate/backfill-after": "10m"}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.story import MINUTE, Story, local_queue, manifest, queue
+from tests.support.stories.story import MINUTE, Story, local_queue, manifest, queue
 from tidegate.engine.rules.usage_fairness import local_queue_usage
 
 CONFIGURATION = {"admissionFairSharing": {"usageHalfLifeTime": "10m", "usageSamplingInterval": "5m"}}

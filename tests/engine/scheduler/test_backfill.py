@@ -8,7 +8,7 @@ import msgspec
 import pytest
 
 from tests.support.auditors.backfill import BackfillAuditor
-from tests.support.story import HOUR, MINUTE, SECOND, Story, flavor, local_queue, queue
+from tests.support.stories.story import HOUR, MINUTE, SECOND, Story, flavor, local_queue, queue
 from tests.system.simulation.safeguards import REMOVALS
 
 BACKFILL = {"tidegate/backfill-after": "10m"}

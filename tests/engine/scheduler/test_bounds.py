@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.story import Story, flavor, local_queue, manifest, queue
+from tests.support.stories.story import Story, flavor, local_queue, manifest, queue
 from tidegate.engine.core import decide
 from tidegate.engine.fold import decision
 from tidegate.engine.protocol.commands import InboxEntry

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import SECOND, Story, local_queue, manifest, queue
+from tests.support.stories.story import SECOND, Story, local_queue, manifest, queue
 from tidegate.engine.core import next_due_at
 
 PREEMPTING = {"preemption": {"withinClusterQueue": "LowerPriority"}}

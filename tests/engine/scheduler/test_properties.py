@@ -13,7 +13,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 
 from tests.support.auditors.backfill import BackfillAuditor
 from tests.support.auditors.quota import Auditor
-from tests.support.story import START, flavor, local_queue, manifest
+from tests.support.stories.story import START, flavor, local_queue, manifest
 from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.fold.evolve import fold, restore
 from tidegate.engine.model.config.configuration import parse_configuration

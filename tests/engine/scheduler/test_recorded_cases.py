@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.support.story import Story
+from tests.support.stories.story import Story
 from tidegate.engine.model.basics.quantity import parse_quantity
 
 MAX_ROUNDS = 20

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import Story, flavor, local_queue, manifest, queue
+from tests.support.stories.story import Story, flavor, local_queue, manifest, queue
 from tidegate.engine.model.basics.quantity import CEILING
 
 

@@ -7,9 +7,9 @@ import msgspec
 import pytest
 
 from tests.support.auditors.nodes import NodeAuditor
-from tests.support.instance import facts_of
-from tests.support.mixed_story import STRATEGIES, mixed_story
-from tests.support.story import Story, manifest, queue
+from tests.support.stores.instance import facts_of
+from tests.support.stories.mixed_story import STRATEGIES, mixed_story
+from tests.support.stories.story import Story, manifest, queue
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.scheduler import backfill, heads
 from tidegate.engine.state import backlog

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.story import Story, queue
+from tests.support.stories.story import Story, queue
 from tidegate.engine.scheduler.trial import Trial, fits, is_vacant
 from tidegate.engine.state.queues import Allocation
 

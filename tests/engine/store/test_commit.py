@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.instance import facts_of
-from tests.support.story import flavor, manifest, queue
+from tests.support.stores.instance import facts_of
+from tests.support.stories.story import flavor, manifest, queue
 from tidegate.engine.protocol.events import Event, LeaderElected
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.commit.batch import Batch

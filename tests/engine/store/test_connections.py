@@ -9,10 +9,10 @@ import pytest
 from redis.crc import key_slot
 
 from tests.support.dashboard import Dashboard
-from tests.support.instance import Instance
-from tests.support.sentinel import watched_by_sentinel
 from tests.support.stack import run_cli
-from tests.support.story import flavor, manifest, queue
+from tests.support.stores.instance import Instance
+from tests.support.stores.sentinel import watched_by_sentinel
+from tests.support.stories.story import flavor, manifest, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.webhook.certificates import renewed

@@ -9,8 +9,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.instance import facts_of
-from tests.support.story import Story, flavor, manifest, queue
+from tests.support.stores.instance import facts_of
+from tests.support.stories.story import Story, flavor, manifest, queue
 from tidegate.engine.core import decide
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.protocol.commands import InboxEntry

@@ -8,9 +8,9 @@ import pytest
 import redis
 from msgspec.structs import replace
 
-from tests.support.instance import Instance
-from tests.support.redis_fixtures import PROGRAMS
-from tests.support.story import queue
+from tests.support.stores.instance import Instance
+from tests.support.stores.redis_fixtures import PROGRAMS
+from tests.support.stories.story import queue
 from tidegate.engine.protocol.commands import Finish
 from tidegate.engine.protocol.submit_forms import digest
 from tidegate.engine.protocol.task import run_id

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.support.instance import Instance, facts_of
 from tests.support.stack import run_cli
+from tests.support.stores.instance import Instance, facts_of
 from tidegate.engine.store.admin import backup as backups
 from tidegate.engine.store.admin import verify as verifying
 from tidegate.engine.store.history.replica import Replica

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from tests.engine.store.test_commit import assert_refused, next_batch, take_over
-from tests.support.gangs import GPU, RACK, gang, gpu_node, gpu_queue, placed_flavor, remove_node
-from tests.support.instance import Instance, facts_of
 from tests.support.stack import run_cli, running_stack
+from tests.support.stores.instance import Instance, facts_of
+from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, gpu_queue, placed_flavor, remove_node
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.history.replica import Replica
 

@@ -7,9 +7,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.instance import Instance
 from tests.support.stack import run_cli
-from tests.support.story import flavor, queue
+from tests.support.stores.instance import Instance
+from tests.support.stories.story import flavor, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import Client

@@ -5,9 +5,9 @@ import threading
 import pytest
 import redis
 
-from tests.support.instance import Instance
 from tests.support.stack import run_cli
-from tests.support.story import queue
+from tests.support.stores.instance import Instance
+from tests.support.stories.story import queue
 from tests.support.waiting import eventually
 from tidegate.engine.protocol.commands import Finish
 

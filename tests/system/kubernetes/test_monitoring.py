@@ -4,13 +4,13 @@ import json
 
 import pytest
 
-from tests.support.metrics_api import metrics_api
-from tests.support.objects import refusal
+from tests.support.kubernetes.metrics_api import metrics_api
+from tests.support.kubernetes.objects import refusal
 from tests.support.scrapes import scrape
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, RESOURCE_FLAVORS
 from tidegate.engine.model.basics.labels import LOCAL_QUEUE_NAME
-from tools.dev_monitoring import JOBS_KEPT, SAMPLE_LABEL, monitored
+from tools.monitoring.dev_monitoring import JOBS_KEPT, SAMPLE_LABEL, monitored
 
 
 @pytest.fixture(scope="module")

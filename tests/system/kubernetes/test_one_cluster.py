@@ -10,9 +10,9 @@ from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.engine import Client
 from tidegate.engine.protocol.commands import Attach
 from tidegate.engine.store.store import Store
-from tools import sample_manifests as samples
-from tools.control_plane import ControlPlane
-from tools.installation import install, uninstall
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.installation import install, uninstall
 from tools.processes import free_port
 from tools.redis_server import RedisServer
 

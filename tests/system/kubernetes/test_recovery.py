@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tests.support.tenant import QUEUE
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube.names import workload_name
@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.kube.resources import (
 )
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 
 @contextlib.contextmanager

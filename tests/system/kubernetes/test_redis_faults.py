@@ -1,6 +1,6 @@
 """The adapter while Redis forgets scripts, drops connections, loses unread commands and fails over."""
 
-from tests.support.sentinel import watched_by_sentinel
+from tests.support.stores.sentinel import watched_by_sentinel
 from tests.support.waiting import eventually, eventually_equal
 
 CONTROL = "{tidegate}:control"

@@ -1,8 +1,8 @@
 """One tenant's huge Jobs on a 64 MB Redis, under default settings."""
 
-from tests.support.tenant import Tenant
+from tests.support.kubernetes.tenant import Tenant
 from tests.support.waiting import eventually
-from tools.local_tidegate import LocalTidegate
+from tools.kubernetes.local_tidegate import LocalTidegate
 
 NOTE = {"provreq.kueue.x-k8s.io/note": "x" * 250_000}  # Such annotations are copied to the workload.
 

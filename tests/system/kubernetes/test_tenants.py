@@ -1,8 +1,8 @@
 """A short run of tenants who act at random, and that its auditor can fail."""
 
-from tools import sample_manifests as samples
 from tools.chaos.tenants.auditor import Auditor
 from tools.chaos.tenants.run import run
+from tools.kubernetes import sample_manifests as samples
 
 
 def test_no_pod_runs_beyond_the_quota_whatever_tenants_do(control_plane, tmp_path):

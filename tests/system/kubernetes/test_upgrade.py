@@ -9,7 +9,7 @@ import gzip
 import json
 import urllib.request
 
-from tests.support.tenant import RESOURCES, Tenant
+from tests.support.kubernetes.tenant import RESOURCES, Tenant
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tidegate.engine.store.admin.verify import verify

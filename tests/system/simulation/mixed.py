@@ -1,6 +1,6 @@
 """Queues with many flavors, and workloads of which no two are alike: in pod sets, affinities, memory and size."""
 
-from tests.support.story import flavor, queue
+from tests.support.stories.story import flavor, queue
 
 _CPU_FLAVORS = [f"cpu-{number}" for number in range(13)]
 _GPU = "example.com/gpu"

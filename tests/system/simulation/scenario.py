@@ -3,9 +3,9 @@
 import json
 from functools import partial
 
-from tests.support.story import flavor, manifest, queue
+from tests.support.stories.story import flavor, manifest, queue
+from tests.system.simulation.actors.nodes import placed_fields, placed_objects, trouble_nodes
 from tests.system.simulation.mixed import mixed_fields, mixed_flavors, mixed_queue
-from tests.system.simulation.nodes import placed_fields, placed_objects, trouble_nodes
 from tests.system.simulation.scheduler import NETWORK_FAULTS, Process
 from tidegate.engine.protocol.commands import CloseArray
 from tidegate.engine.store.redis.connection import RedisError

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.system.simulation.api_server import ApiServer, changes_a_job
+from tests.system.simulation.actors.api_server import ApiServer, changes_a_job
 from tests.system.simulation.wire import Link
 from tests.system.simulation.world import World
 from tidegate.adapters.kubernetes.kube.api import ApiError

@@ -8,9 +8,9 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from tests.support.work import counted_calls
-from tests.system.simulation import rq_workers
+from tests.system.simulation.actors import rq_workers
+from tests.system.simulation.actors.kubernetes import Kubernetes, NoWebhook
 from tests.system.simulation.auditor import Auditor, ViolationError
-from tests.system.simulation.kubernetes import Kubernetes, NoWebhook
 from tests.system.simulation.scenario import Users
 from tests.system.simulation.scheduler import NETWORK_FAULTS, PROCESS_FAULTS, Process, Scheduler
 from tests.system.simulation.wire import Client, Wire

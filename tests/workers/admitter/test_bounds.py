@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.instance import facts_of
-from tests.support.story import HOUR, manifest
+from tests.support.stores.instance import facts_of
+from tests.support.stories.story import HOUR, manifest
 from tidegate.engine.fold.decision import BYTE_BUDGET
 from tidegate.engine.store.admin.checkup import check_store
 from tidegate.engine.store.admin.verify import verify

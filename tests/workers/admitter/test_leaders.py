@@ -6,8 +6,8 @@ import threading
 import pytest
 import redis
 
-from tests.support.instance import Instance, facts_of
-from tests.support.story import flavor, queue
+from tests.support.stores.instance import Instance, facts_of
+from tests.support.stories.story import flavor, queue
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine.core import decide
 from tidegate.engine.protocol.commands import Cancel

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from tests.support.story import HOUR, MINUTE, SECOND, Story, local_queue, manifest, queue
+from tests.support.stories.story import HOUR, MINUTE, SECOND, Story, local_queue, manifest, queue
 from tidegate.engine.answers.quota_use import children_of, measure_tree
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.state.state import State

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.support.instance import Instance
+from tests.support.stores.instance import Instance
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine.store.commit import upkeep
 from tidegate.engine.store.history import retention

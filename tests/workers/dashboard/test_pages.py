@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.support.dashboard import Dashboard, open_page, row, send
 from tests.support.stack import running_stack
-from tests.support.story import flavor, local_queue, manifest, queue
+from tests.support.stories.story import flavor, local_queue, manifest, queue
 from tests.support.waiting import eventually
 from tidegate.engine.model.basics.labels import LAST_APPLIED, QUEUE_NAME
 from tools.processes import free_port

@@ -7,11 +7,11 @@ import msgspec
 import pytest
 from playwright.sync_api import expect
 
-from tests.support import story as stories
 from tests.support.dashboard import Dashboard, row
-from tests.support.instance import Instance
 from tests.support.stack import run_cli
-from tests.support.story import DAY, HOUR, MINUTE, Story, manifest, queue
+from tests.support.stores.instance import Instance
+from tests.support.stories import story as stories
+from tests.support.stories.story import DAY, HOUR, MINUTE, Story, manifest, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually
 from tools.redis_server import RedisServer

@@ -4,9 +4,20 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.dashboard import Dashboard, row, send
-from tests.support.racks import BLOCK, GPU, RACK, gang, gpu_flavor, gpu_queue, host, node, one_host_of_each_rack, racks
 from tests.support.stack import running_stack
-from tests.support.story import Story
+from tests.support.stories.racks import (
+    BLOCK,
+    GPU,
+    RACK,
+    gang,
+    gpu_flavor,
+    gpu_queue,
+    host,
+    node,
+    one_host_of_each_rack,
+    racks,
+)
+from tests.support.stories.story import Story
 from tidegate.workers.dashboard import topology
 
 

@@ -18,7 +18,7 @@ import redis
 from tools.chaos import faults
 from tools.chaos.machines.audit import COMMAND, Asked, MachineAudit
 from tools.chaos.run import DURABLE, in_background
-from tools.local_tidegate import PROGRAM
+from tools.kubernetes.local_tidegate import PROGRAM
 from tools.processes import Process, wait_until
 from tools.redis_server import RedisServer
 

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from tools.chaos.tenants.run import USERS, run
-from tools.control_plane import ControlPlane
+from tools.kubernetes.control_plane import ControlPlane
 
 
 def main() -> int:

@@ -12,13 +12,13 @@ from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tidegate.adapters.kubernetes.kube import resources
 from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH, Api, ApiError
 from tidegate.adapters.kubernetes.kube.resources import dig
-from tools import sample_manifests as samples
 from tools.chaos.tenants.auditor import Auditor
 from tools.chaos.tenants.stand_ins import StandIns
 from tools.chaos.tenants.tenant import Tenant
 from tools.chaos.tenants.view import CUSTOM, TENANTS_KINDS, View, is_deleting
-from tools.control_plane import ControlPlane
-from tools.local_tidegate import LocalTidegate
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ControlPlane
+from tools.kubernetes.local_tidegate import LocalTidegate
 
 USERS = ("alice", "bob")
 """The control plane must know them."""

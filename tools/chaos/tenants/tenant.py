@@ -6,7 +6,6 @@ from typing import Any
 
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
-from tools import sample_manifests as samples
 from tools.chaos.tenants.view import (
     JOB_SETS,
     PYTORCH_JOBS,
@@ -19,6 +18,7 @@ from tools.chaos.tenants.view import (
     controller_uid,
     reference_to,
 )
+from tools.kubernetes import sample_manifests as samples
 
 _KUEUE = "kueue.x-k8s.io/"
 _MOST_OBJECTS = 9

@@ -10,8 +10,8 @@ from tidegate.adapters.kubernetes.kinds.described.built_in import SUBMITTER_REQU
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, parts_of, value_of
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
-from tidegate.adapters.kubernetes.kube.started_pods import StartedPod
 
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 

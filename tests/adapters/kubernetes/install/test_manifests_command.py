@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.install import deployments
 from tidegate.adapters.kubernetes.install.installation import installation, kustomize_base
 from tidegate.adapters.kubernetes.install.options import choose
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
-from tools.installation import NAMESPACE
+from tools.kubernetes.installation import NAMESPACE
 from tools.processes import free_port
 from tools.redis_server import RedisServer
 from tools.servers import binary

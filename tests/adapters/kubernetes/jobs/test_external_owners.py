@@ -2,11 +2,11 @@
 
 import pytest
 
-from tests.support.job_kinds import controlled_by, crd, manifest, template
+from tests.support.kubernetes.job_kinds import controlled_by, crd, manifest, template
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 BUNDLES = Resource("example.org/v1", "Bundle", "bundles")
 SETTINGS = {

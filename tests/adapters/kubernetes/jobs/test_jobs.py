@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.tenant import QUEUE, deleting
+from tests.support.kubernetes.tenant import QUEUE, deleting
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
@@ -18,8 +18,8 @@ from tidegate.adapters.kubernetes.kube.resources import (
     dig,
 )
 from tidegate.engine.model.basics import labels
-from tools import sample_manifests as samples
 from tools.demo_kubernetes import CLUSTER_QUEUE, QUEUE_LABELS, TEAMS, Demo
+from tools.kubernetes import sample_manifests as samples
 
 SETTINGS = {"integrations": {"frameworks": ["batch/job"], "labelKeysToCopy": ["team"]}}
 SPOT = {"nodeLabels": {"pool": "spot"}, "tolerations": [{"key": "spot", "operator": "Exists", "effect": "NoSchedule"}]}

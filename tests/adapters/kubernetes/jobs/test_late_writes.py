@@ -8,7 +8,7 @@ from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.names import workload_name
 from tidegate.adapters.kubernetes.kube.patches import guarded_patch
 from tidegate.adapters.kubernetes.kube.resources import JOBS
-from tools.control_plane import ApiError
+from tools.kubernetes.control_plane import ApiError
 
 
 def send(installed, op, data):

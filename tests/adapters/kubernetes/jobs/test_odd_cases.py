@@ -2,13 +2,13 @@
 
 import json
 
-from tests.support.tenant import QUEUE
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 ALLOWED = {"tidegate/allow-submit": "true"}
 

@@ -7,8 +7,8 @@ from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.resources import ADMISSION_CHECKS, JOBS, WORKLOADS, Resource, dig
 from tidegate.engine.protocol.kueue_view import condition
-from tools import sample_manifests as samples
-from tools.control_plane import ApiError
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.control_plane import ApiError
 
 QUOTAS = Resource("v1", "ResourceQuota", "resourcequotas")
 _ADMISSION = "admissionregistration.k8s.io/v1"

@@ -19,7 +19,7 @@ from tidegate.adapters.kubernetes.kube.resources import JOBS
 from tidegate.adapters.kubernetes.reconciler import Reconciler
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.store.store import Store
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@
 
 import pytest
 
-from tests.support.job_kinds import CUSTOM, crd
-from tests.support.kinds_tenant import KindsTenant
+from tests.support.kubernetes.job_kinds import CUSTOM, crd
+from tests.support.kubernetes.kinds_tenant import KindsTenant
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
-from tools.local_tidegate import LocalTidegate
+from tools.kubernetes.local_tidegate import LocalTidegate
 
 RENDER = {
     "apiVersion": "example.com/v1",

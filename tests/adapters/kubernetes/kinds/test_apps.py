@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from tests.support.job_kinds import replicated_pods, template
-from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.job_kinds import replicated_pods, template
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, dig

@@ -4,13 +4,20 @@ import json
 
 import pytest
 
-from tests.support.job_kinds import CUSTOM, controlled_by, manifest, replicated_job, replicated_pods, template
-from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.job_kinds import (
+    CUSTOM,
+    controlled_by,
+    manifest,
+    replicated_job,
+    replicated_pods,
+    template,
+)
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
 from tidegate.engine.model.basics import labels
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 JOB_SETS = CUSTOM["JobSet"]
 RBAC = "rbac.authorization.k8s.io/v1"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.job_kinds import (
+from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     conditions,
     controlled_by,
@@ -13,14 +13,14 @@ from tests.support.job_kinds import (
     replicated_job,
     template,
 )
-from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, Resource, dig
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 JOB_SETS, RAY_JOBS, RAY_CLUSTERS = CUSTOM["JobSet"], CUSTOM["RayJob"], CUSTOM["RayCluster"]
 DESCRIPTIONS = {each.kind: each for each in BUILT_IN.values()}

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.support.job_kinds import conditions, ray_cluster, ray_job, replica_specs, replicated_job, template
+from tests.support.kubernetes.job_kinds import conditions, ray_cluster, ray_job, replica_specs, replicated_job, template
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob

@@ -4,9 +4,9 @@ import pytest
 
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
-from tests.support.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
-from tests.support.kinds_tenant import workload_of
-from tests.support.tenant import deleting
+from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
+from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of

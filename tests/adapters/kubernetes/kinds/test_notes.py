@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
-from tests.support.job_kinds import CUSTOM, ray_cluster, replicated_pods
-from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.job_kinds import CUSTOM, ray_cluster, replicated_pods
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube import names
@@ -14,7 +14,7 @@ from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, STATEFUL_SET
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.store.store import Store
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 RAY = CUSTOM["RayCluster"]
 POD_SET = {"count": 1, "template": samples.pod_template({"cpu": "1"})}

@@ -1,13 +1,13 @@
 """Pod groups on the real control plane. The group of each test is named `group`, and so is its Workload."""
 
-from tests.support.job_kinds import template
+from tests.support.kubernetes.job_kinds import template
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.events import Ungated
 from tidegate.engine.store.store import Store
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 
 def start_pair(tenant, **options):

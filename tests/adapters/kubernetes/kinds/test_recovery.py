@@ -2,7 +2,7 @@
 
 import contextlib
 
-from tests.support.job_kinds import (
+from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
     ray_cluster,
@@ -11,15 +11,15 @@ from tests.support.job_kinds import (
     replicated_pods,
     template,
 )
-from tests.support.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
-from tools import sample_manifests as samples
-from tools.installation import install, uninstall
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.installation import install, uninstall
 
 TORCH = CUSTOM["PyTorchJob"]
 MANAGED = {marks.MANAGED: "true"}

@@ -9,9 +9,9 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from tidegate.adapters.kubernetes.kube.api import Api
-from tidegate.adapters.kubernetes.kube.credentials import Credentials
 from tidegate.adapters.kubernetes.kube.informer import Informer
 from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.adapters.kubernetes.kube.sign_in.credentials import Credentials
 
 CONFIG_MAPS = Resource("v1", "ConfigMap", "configmaps")
 

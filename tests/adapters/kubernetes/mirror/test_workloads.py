@@ -2,11 +2,11 @@
 
 import json
 
-from tests.support.tenant import QUEUE
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import ADMISSION_CHECKS, JOBS, LOCAL_QUEUES, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
-from tools import sample_manifests as samples
+from tools.kubernetes import sample_manifests as samples
 
 PREEMPTING = {"withinClusterQueue": "LowerPriority"}
 

@@ -3,9 +3,9 @@
 import pytest
 
 from tests.adapters.kubernetes.kinds.conftest import SETTINGS
-from tests.support.job_kinds import CUSTOM, crd
-from tests.support.placed_tenant import PlacedTenant
-from tools.local_tidegate import LocalTidegate
+from tests.support.kubernetes.job_kinds import CUSTOM, crd
+from tests.support.kubernetes.placed_tenant import PlacedTenant
+from tools.kubernetes.local_tidegate import LocalTidegate
 
 
 @pytest.fixture(scope="package")

@@ -1,15 +1,15 @@
 """Jobs from their creation to the nodes that kube-scheduler binds their pods to."""
 
-from tests.support.job_kinds import template
-from tests.support.kinds_tenant import refusal
-from tests.support.placed_tenant import IN_A_RACK, uids
+from tests.support.kubernetes.job_kinds import template
+from tests.support.kubernetes.kinds_tenant import refusal
+from tests.support.kubernetes.placed_tenant import IN_A_RACK, uids
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.resources import JOBS, NODES, PODS, RESOURCE_FLAVORS, TOPOLOGIES, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
-from tools import sample_manifests as samples
-from tools.sample_manifests import HOST, RACK
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.sample_manifests import HOST, RACK
 
 
 def node_watches(plane):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.job_kinds import (
+from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
     ray_cluster,
@@ -12,8 +12,8 @@ from tests.support.job_kinds import (
     replicated_pods,
     template,
 )
-from tests.support.kinds_tenant import refusal
-from tests.support.placed_tenant import IN_A_RACK
+from tests.support.kubernetes.kinds_tenant import refusal
+from tests.support.kubernetes.placed_tenant import IN_A_RACK
 from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.kinds import topology
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN

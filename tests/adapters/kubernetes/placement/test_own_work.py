@@ -1,13 +1,13 @@
 """Placing what users describe or make by hand."""
 
-from tests.support.job_kinds import controlled_by, crd, template
-from tests.support.placed_tenant import IN_A_RACK
-from tests.support.tenant import QUEUE
+from tests.support.kubernetes.job_kinds import controlled_by, crd, template
+from tests.support.kubernetes.placed_tenant import IN_A_RACK
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, NODES, PODS, WORKLOADS, Resource, dig
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS
-from tools import sample_manifests as samples
-from tools.sample_manifests import RACK
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.sample_manifests import RACK
 
 
 def test_a_kind_that_a_user_describes(tenant):

@@ -3,9 +3,9 @@
 import random
 
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
-from tests.support.job_kinds import controlled_by, template
-from tests.support.placed_tenant import IN_A_RACK, uids
-from tests.support.tenant import QUEUE
+from tests.support.kubernetes.job_kinds import controlled_by, template
+from tests.support.kubernetes.placed_tenant import IN_A_RACK, uids
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.start import StartNote
@@ -17,8 +17,8 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.compact_assignments import compact, read_assignment
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import Admission, DomainCount, PodSetAssignment, TopologyAssignment
-from tools import sample_manifests as samples
-from tools.sample_manifests import HOST
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.sample_manifests import HOST
 
 
 def noted_hosts(obj):

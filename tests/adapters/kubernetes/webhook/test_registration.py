@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
+from tests.support.kubernetes.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
+from tests.support.kubernetes.webhook import RunningWebhook
 from tests.support.waiting import eventually, eventually_equal
-from tests.support.webhook import RunningWebhook
 from tidegate.adapters.kubernetes.install.crds.definitions import crds
 from tidegate.adapters.kubernetes.webhook import component
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
@@ -17,9 +17,9 @@ from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import OLD_API_VERSION
 from tidegate.engine.model.config.configuration import Configuration
-from tools.installation import NAMESPACE, install, uninstall
+from tools.kubernetes.installation import NAMESPACE, install, uninstall
+from tools.kubernetes.sample_manifests import cluster_queue, job, local_queue
 from tools.processes import free_port
-from tools.sample_manifests import cluster_queue, job, local_queue
 
 CPU = {"cpu": "1"}
 MUTATING = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/tidegate"

@@ -2,16 +2,16 @@
 
 import pytest
 
-from tests.support.job_kinds import CUSTOM, crd, manifest, replicated_pods
-from tests.support.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
+from tests.support.kubernetes.job_kinds import CUSTOM, crd, manifest, replicated_pods
+from tests.support.kubernetes.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
+from tests.support.kubernetes.webhook import RunningWebhook
 from tests.support.waiting import eventually
-from tests.support.webhook import RunningWebhook
 from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS, ADMISSION
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Resource
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.labels import OLD_API_VERSION, QUEUE_NAME
+from tools.kubernetes.sample_manifests import cluster_queue, job, kueue_object, local_queue, pod_template
 from tools.processes import free_port
-from tools.sample_manifests import cluster_queue, job, kueue_object, local_queue, pod_template
 
 CPU = {"cpu": "1"}
 QUOTA = {"default": {"cpu": 4}}

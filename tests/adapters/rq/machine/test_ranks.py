@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from tests.support.commands import gone, started
-from tests.support.gangs import racks
 from tests.support.machines import Lab, power_off, processes_of
 from tests.support.stack import running_stack
+from tests.support.stories.gangs import racks
 from tests.support.waiting import eventually
 from tidegate.adapters.rq.ranks import joint_ending, machines_of, placement_fault
 from tidegate.engine.protocol.records import Used

@@ -6,10 +6,20 @@ import runpy
 
 import pytest
 
-from tests.support.mixed_story import mixed_story
 from tests.support.paths import ROOT
-from tests.support.racks import BLOCK, HOST, RACK, gang, gpu_flavor, gpu_queue, host, one_host_of_each_rack, racks
-from tests.support.story import HOUR, MINUTE, SECOND, Story
+from tests.support.stories.mixed_story import mixed_story
+from tests.support.stories.racks import (
+    BLOCK,
+    HOST,
+    RACK,
+    gang,
+    gpu_flavor,
+    gpu_queue,
+    host,
+    one_host_of_each_rack,
+    racks,
+)
+from tests.support.stories.story import HOUR, MINUTE, SECOND, Story
 from tidegate.engine.answers.dry_run import dry_run
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.simulation.proposal import Proposal

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tests.support.story import flavor, queue
+from tests.support.stories.story import flavor, queue
 from tidegate.engine.answers.simulation import what_if
 from tidegate.engine.answers.simulation.other_core import in_another_process
 from tidegate.engine.answers.simulation.proposal import Proposal

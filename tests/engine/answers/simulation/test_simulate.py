@@ -6,8 +6,8 @@ import runpy
 import pytest
 
 from tests.support.paths import ROOT
-from tests.support.random_story import random_steps
-from tests.support.story import HOUR, MINUTE, SECOND, Story, manifest, queue
+from tests.support.stories.random_story import random_steps
+from tests.support.stories.story import HOUR, MINUTE, SECOND, Story, manifest, queue
 from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.trace import read_trace
 from tidegate.engine.answers.simulation.what_if import replay, run_trace

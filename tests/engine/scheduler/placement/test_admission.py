@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.gangs import (
+from tests.support.stories.gangs import (
     BLOCK,
     GPU,
     HOST,
@@ -16,8 +16,8 @@ from tests.support.gangs import (
     remove_node,
     where,
 )
-from tests.support.story import SECOND, Story
-from tools.sample_manifests import node
+from tests.support.stories.story import SECOND, Story
+from tools.kubernetes.sample_manifests import node
 
 IN_A_RACK = {"required": RACK}
 PREEMPTS = {"withinClusterQueue": "LowerPriority"}

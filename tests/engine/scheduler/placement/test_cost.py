@@ -2,8 +2,8 @@
 
 import random
 
-from tests.support.gangs import GPU, RACK, gang, gpu_node, racks
-from tests.support.story import queue
+from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, racks
+from tests.support.stories.story import queue
 from tests.support.work import counted_calls
 
 

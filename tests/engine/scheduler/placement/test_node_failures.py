@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.support.gangs import BLOCK, GPU, HOST, RACK, gang, gpu_node, pod_set, racks, remove_node, where
-from tests.support.story import manifest
+from tests.support.stories.gangs import BLOCK, GPU, HOST, RACK, gang, gpu_node, pod_set, racks, remove_node, where
+from tests.support.stories.story import manifest
 
 TAINT = {"key": "broken", "effect": "NoExecute"}
 CORDON = {"key": "node.kubernetes.io/unschedulable", "effect": "NoSchedule"}

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from tests.support.scrapes import DIRECT, scrape, start_admitter
-from tests.support.story import flavor, queue
+from tests.support.stories.story import flavor, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import Client

@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.paths import ROOT
 from tests.support.scrapes import scrape, start_admitter
-from tests.support.story import flavor, queue
+from tests.support.stories.story import flavor, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.install.installation import installation
@@ -22,10 +22,10 @@ from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.workers.admitter.metrics.kubernetes_guard import KubernetesGuard
 from tidegate.workers.admitter.metrics.server import Reply, serving
 from tidegate.workers.admitter.process import metrics_guard
-from tools import sample_manifests as samples
-from tools.installation import NAMESPACE, install, uninstall
+from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.installation import NAMESPACE, install, uninstall
+from tools.monitoring.prometheus_server import Prometheus
 from tools.processes import free_port
-from tools.prometheus_server import Prometheus
 from tools.redis_server import RedisServer
 
 INSTALLED = {(each["kind"], each["metadata"]["name"]): each for each in installation(choose())}

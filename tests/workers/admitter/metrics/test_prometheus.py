@@ -11,9 +11,9 @@ import pytest
 import yaml
 
 from tests.support.paths import ROOT
-from tests.support.racks import GPU, RACK, gpu_flavor, racks
 from tests.support.scrapes import start_admitter
-from tests.support.story import flavor, queue
+from tests.support.stories.racks import GPU, RACK, gpu_flavor, racks
+from tests.support.stories.story import flavor, queue
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.engine import Client
@@ -21,9 +21,9 @@ from tidegate.engine.model.basics.labels import CLUSTER_QUEUE_NAME, LOCAL_QUEUE_
 from tidegate.workers.admitter.metrics import catalogue, own
 from tidegate.workers.admitter.metrics.exposition import Metric
 from tidegate.workers.admitter.metrics.server import Reply, serving
-from tools.monitoring_files import DEPLOY, RULES, generated_files
+from tools.monitoring.monitoring_files import DEPLOY, RULES, generated_files
+from tools.monitoring.prometheus_server import Prometheus
 from tools.processes import free_port
-from tools.prometheus_server import Prometheus
 from tools.redis_server import RedisServer
 from tools.servers import binary
 

@@ -7,7 +7,7 @@ import msgspec
 import pytest
 
 from tests.support.scrapes import scrape_state
-from tests.support.story import HOUR, SECOND, Story, local_queue, manifest, queue
+from tests.support.stories.story import HOUR, SECOND, Story, local_queue, manifest, queue
 from tidegate.engine.fold.evolve import fold, restore
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.state.state import Base

@@ -1,6 +1,7 @@
 """The series about room on nodes."""
 
-from tests.support.racks import (
+from tests.support.scrapes import scrape_state
+from tests.support.stories.racks import (
     BLOCK,
     GPU,
     HOST,
@@ -13,8 +14,7 @@ from tests.support.racks import (
     one_host_of_each_rack,
     racks,
 )
-from tests.support.scrapes import scrape_state
-from tests.support.story import Story
+from tests.support.stories.story import Story
 
 
 def test_free_capacity_and_the_largest_gang_follow_the_work():

@@ -1,0 +1,1 @@
+"""The pods that run under an admission, and what they use."""

@@ -1,0 +1,1 @@
+"""How objects, workloads and nodes read in `get` and `inspect`."""

@@ -1,6 +1,0 @@
--- Deletes tails and results.
--- KEYS: the index. ARGV: their entries
--- include tail_index
-for _, entry in ipairs(ARGV) do
-  free(entry)
-end

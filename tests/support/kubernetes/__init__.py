@@ -1,0 +1,1 @@
+"""Tenants, objects and stand-ins on the shared control plane."""

@@ -1,0 +1,1 @@
+"""Real stores, and instances on them."""

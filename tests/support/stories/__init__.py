@@ -1,0 +1,1 @@
+"""Commands played through the core, with no store."""

@@ -1,0 +1,1 @@
+"""What stands in for clusters, nodes and workers."""

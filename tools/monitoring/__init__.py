@@ -1,0 +1,1 @@
+"""A real Prometheus, and the monitoring files that are generated."""
