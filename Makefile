@@ -3,10 +3,19 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test unit lint servers browser demo demo-kubernetes clean
+.PHONY: test test-kubernetes test-others unit lint servers browser demo demo-kubernetes clean
+
+# The tests mostly wait for servers, so the two halves run side by side.
+ON_KUBERNETES := tests/adapters/kubernetes tests/system/kubernetes
 
 test: lint servers browser
-	$(DEV)/pytest $(PYTEST_ARGS)
+	$(MAKE) --jobs 2 --keep-going test-kubernetes test-others
+
+test-kubernetes:
+	$(DEV)/pytest $(ON_KUBERNETES) $(PYTEST_ARGS)
+
+test-others:
+	$(DEV)/pytest $(addprefix --ignore ,$(ON_KUBERNETES)) $(PYTEST_ARGS)
 
 unit: .venv/installed
 	$(DEV)/pytest --unit $(PYTEST_ARGS)
