@@ -1,6 +1,6 @@
 """The drain of `benchmarks.kubernetes`, for Jobs of 8 pods that each require a rack, on nodes in racks of 20.
 
-    python -m benchmarks.placed_drain [--nodes 2000] [--jobs 500] [--rounds 3]
+    python -m benchmarks.placed_drain [--nodes 2000] [--jobs 500] [--rounds 5]
 
 No two Jobs request the same. The floor only unsuspends them. There is no Job controller, so neither side has pods.
 """
@@ -74,7 +74,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--nodes", type=int, default=2000)
     parser.add_argument("--jobs", type=int, default=500, help="Jobs in each round; they need 2 nodes each on average")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=5)
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -24,6 +24,9 @@ _encode = msgspec.json.Encoder().encode
 STEP_BUDGET = 50_000
 """The scheduler stops after this many steps, of a few microseconds each, so that commands never wait long for it."""
 
+_STEPS_WHILE_PLACING, _ROOMS_TO_HAND_OVER = 2000, 128
+"""Placing is slow, so a decision that has placed this much ends early, and adapters start that work meanwhile."""
+
 QuotaChange = tuple[Literal["reserve", "add"], str, Pair, int]
 """For a ClusterQueue's key and a pair: an amount to take only if it is available, or one to add whatever its sign."""
 
@@ -63,7 +66,10 @@ class Decision:
 
     @property
     def is_out_of_steps(self) -> bool:
-        return self.steps + self.state.nodes.meter.steps >= STEP_BUDGET
+        steps = self.steps + self.state.nodes.meter.steps
+        return steps >= STEP_BUDGET or (
+            steps >= _STEPS_WHILE_PLACING and len(self.place_changes) >= _ROOMS_TO_HAND_OVER
+        )
 
     def emit(self, fact: Record, workload: str = "") -> None:
         state = self.state

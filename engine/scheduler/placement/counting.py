@@ -90,6 +90,12 @@ class Counts:
                 path, leaf = min([(leaf.path, leaf) for leaf, pods in found.items() if pods == least])
                 yield Count(least, least, path, leaf)
 
+    def tightest_parent(self) -> list[Count]:
+        """For a gang with no leader or slices: the tightest domain just above the leaves that holds it, if any does."""
+        sums = ((self._sum_leaves(each)[1], each.path, each) for each in self.hopeful(self.leaf_depth - 1, self.needed))
+        best = min([each for each in sums if each[0] >= self.needed], default=None)
+        return [self.of(best[2])] if best else []
+
     def _open_children(self, domain: Domain, per_pod: PerPod, least: int = 1) -> dict[Domain, int]:
         """For leaves, just how many pods each may take. For wider domains, a bound."""
         found, gang = self._space.at_most(domain, per_pod, least), self.gang

@@ -54,6 +54,8 @@ def _start(counts: Counts, hopeful: Iterable[Domain] | None) -> tuple[_Shares, D
             found = map(counts.of, hopeful)
         elif depth == counts.leaf_depth and not (gang.layers or gang.leader):
             found = counts.tightest_leaves()
+        elif depth == counts.leaf_depth - 1 and not (gang.layers or gang.leader):
+            found = counts.tightest_parent()
         else:
             found = map(counts.of, counts.hopeful(depth, gang.count))
         if holding := list(filter(counts.holds, found)):
