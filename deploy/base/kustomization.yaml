@@ -11,4 +11,5 @@ resources:
 - admitter.yaml
 - adapter.yaml
 - dashboard.yaml
+- visibility.yaml
 - webhooks.yaml

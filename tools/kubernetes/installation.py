@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 
 NAMESPACE = "tidegate-system"
 # With no kubelet, pods only get in the way of counting, and the API server would dial a Service's made-up address.
-_LEFT_OUT = ("Deployment", "StatefulSet", "Service")
+_LEFT_OUT = ("Deployment", "StatefulSet", "Service", "APIService")
 
 
 def install(plane, config_path=None):

@@ -29,14 +29,14 @@ def adapter_objects(options: Options) -> list[Json]:
     fill = ["manifests", "fill-passwords", f"--namespace={config.namespace}"]
     passwords = pod_template.container("passwords", options.image, fill, cpu="50m", memory="64Mi")
     spec: Json = {"serviceAccountName": names.SERVICE_ACCOUNT, "initContainers": [passwords]}
-    deployment = _deployment(options, names.ADAPTER, "adapter", 2, main, **spec)
+    deployment = deployment_of(options, names.ADAPTER, "adapter", 2, main, **spec)
     management = config.internal_cert_management
     if not management.enable:
         secret = {"secret": {"secretName": management.webhook_secret_name}}
-        _mount(deployment["spec"]["template"], "certificate", config.webhook.cert_dir, secret)
+        mount(deployment["spec"]["template"], "certificate", config.webhook.cert_dir, secret)
     return [
         deployment,
-        _disruption_budget(names.ADAPTER, config.namespace, "adapter"),
+        disruption_budget(names.ADAPTER, config.namespace, "adapter"),
         pod_template.service(management.webhook_service_name, config.namespace, "adapter", "webhook", 443),
     ]
 
@@ -46,11 +46,11 @@ def admitter_objects(options: Options) -> list[Json]:
     address = host_and_port(options.config.metrics.bind_address)
     port = address[1] if address and not is_loopback(address[0]) else None
     main = _process(options, "admitter", ["admitter"], {"metrics": port})
-    deployment = _deployment(options, names.ADMITTER, "admitter", 2, main, serviceAccountName=names.ADMITTER)
+    deployment = deployment_of(options, names.ADMITTER, "admitter", 2, main, serviceAccountName=names.ADMITTER)
     certificate = {"secret": {"secretName": names.METRICS_CERT_SECRET, "optional": True}}
-    _mount(deployment["spec"]["template"], "metrics-certificate", names.METRICS_CERT_FOLDER, certificate)
+    mount(deployment["spec"]["template"], "metrics-certificate", names.METRICS_CERT_FOLDER, certificate)
     services = _metrics_services(namespace, port) if port else []
-    return [deployment, _disruption_budget(names.ADMITTER, namespace, "admitter"), *services]
+    return [deployment, disruption_budget(names.ADMITTER, namespace, "admitter"), *services]
 
 
 def _metrics_services(namespace: str, port: int) -> list[Json]:
@@ -69,14 +69,14 @@ def dashboard_objects(options: Options) -> list[Json]:
         cpu="50m",
         memory="256Mi",
         env=[
-            _redis_url(options),
+            redis_url(options),
             pod_template.from_secret("TIDEGATE_DASHBOARD_TOKEN", names.CREDENTIALS, "dashboard-token"),
         ],
         ports=[{"name": "http", "containerPort": DASHBOARD_PORT}],
-        **_probes("http", "/healthz", "/healthz"),
+        **probes("http", "/healthz", "/healthz"),
     )
     return [
-        _deployment(options, names.DASHBOARD, "dashboard", 1, main),
+        deployment_of(options, names.DASHBOARD, "dashboard", 1, main),
         pod_template.service(names.DASHBOARD, options.config.namespace, "dashboard", "http", DASHBOARD_PORT),
     ]
 
@@ -86,11 +86,11 @@ def _port(address: str | None) -> int | None:
     return listening[1] if listening else None
 
 
-def _redis_url(options: Options) -> Json:
+def redis_url(options: Options) -> Json:
     return pod_template.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, "url")
 
 
-def _probes(port: str, liveness_path: str, readiness_path: str) -> Json:
+def probes(port: str, liveness_path: str, readiness_path: str) -> Json:
     """The startup probe allows ten minutes, so that a long log can be read."""
     alive, ready = (
         {"httpGet": {"port": port, "path": f"/{path.lstrip('/')}"}} for path in (liveness_path, readiness_path)
@@ -111,19 +111,19 @@ def _process(options: Options, name: str, command: list[str], ports: dict[str, i
         [*command, f"--config={CONFIG_FOLDER}/{names.CONFIG_FILE}"],
         cpu="250m",
         memory="256Mi",
-        env=[_redis_url(options), {"name": DEFAULTS_VARIABLE, "value": options.defaults_json}],
+        env=[redis_url(options), {"name": DEFAULTS_VARIABLE, "value": options.defaults_json}],
         ports=[{"name": port_name, "containerPort": port} for port_name, port in ports.items() if port],
-        **_probes("probes", health.liveness_endpoint_name, health.readiness_endpoint_name),
+        **probes("probes", health.liveness_endpoint_name, health.readiness_endpoint_name),
     )
 
 
-def _deployment(options: Options, name: str, component: str, replicas: int, main: Json, **more: object) -> Json:
+def deployment_of(options: Options, name: str, component: str, replicas: int, main: Json, **more: object) -> Json:
     template = pod_template.template(component, **more, containers=[main])
-    _mount(template, "tmp", "/tmp", {"emptyDir": {"medium": "Memory", "sizeLimit": "16Mi"}})
+    mount(template, "tmp", "/tmp", {"emptyDir": {"medium": "Memory", "sizeLimit": "16Mi"}})
     if options.redis_secret:  # for the certificates that a rediss:// URL names
-        _mount(template, "redis", REDIS_FOLDER, {"secret": {"secretName": options.redis_secret}})
-    if component != "dashboard":
-        _mount(template, "config", CONFIG_FOLDER, {"configMap": {"name": names.CONFIG_MAP}})
+        mount(template, "redis", REDIS_FOLDER, {"secret": {"secretName": options.redis_secret}})
+    if component in ("adapter", "admitter"):
+        mount(template, "config", CONFIG_FOLDER, {"configMap": {"name": names.CONFIG_MAP}})
         # The file is read at the start, so a new one must bring new pods.
         digest = hashlib.sha256(options.config_yaml.encode()).hexdigest()[:16]
         template["metadata"]["annotations"] = {"tidegate/config-digest": f"sha256-{digest}"}
@@ -134,13 +134,13 @@ def _deployment(options: Options, name: str, component: str, replicas: int, main
     return manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
 
 
-def _mount(template: Json, name: str, path: str, source: Json) -> None:
+def mount(template: Json, name: str, path: str, source: Json) -> None:
     spec = template["spec"]
     spec.setdefault("volumes", []).append({"name": name, **source})
     spec["containers"][0].setdefault("volumeMounts", []).append({"name": name, "mountPath": path})
 
 
-def _disruption_budget(name: str, namespace: str, component: str) -> Json:
+def disruption_budget(name: str, namespace: str, component: str) -> Json:
     spec = {
         "maxUnavailable": 1,
         "unhealthyPodEvictionPolicy": "AlwaysAllow",

@@ -6,6 +6,7 @@ from tidegate.adapters.kubernetes.install import deployments, names, rbac
 from tidegate.adapters.kubernetes.install.crds.definitions import crds
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.install.redis_server import redis_objects
+from tidegate.adapters.kubernetes.install.visibility import visibility_objects
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
@@ -52,6 +53,7 @@ def _parts(options: Options) -> dict[str, list[Json]]:
         "admitter.yaml": deployments.admitter_objects(options),
         "adapter.yaml": deployments.adapter_objects(options),
         "dashboard.yaml": deployments.dashboard_objects(options),
+        "visibility.yaml": visibility_objects(options),
         "webhooks.yaml": [registration.mutating(), registration.validating()],
     }
     return {name: part for name, part in parts.items() if part}

@@ -10,6 +10,10 @@ REDIS = "tidegate-redis"
 CREDENTIALS = "tidegate-credentials"
 METRICS_SERVICE = "tidegate-metrics-service"
 METRICS_CERT_FOLDER = "/etc/tidegate/metrics"
+VISIBILITY = "tidegate-visibility"
+VISIBILITY_CERT_SECRET = "tidegate-visibility-cert"
+VISIBILITY_CERT_FOLDER = "/etc/tidegate/visibility"
+ANSWERS_READER = "tidegate-answers-reader"
 
 # Kueue's, which its users' ServiceMonitors, bindings and Certificates name.
 KUEUE_METRICS_SERVICE = "kueue-controller-manager-metrics-service"
