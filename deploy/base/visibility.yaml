@@ -6,11 +6,11 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: roles
-    rbac.kueue.x-k8s.io/role: pending-workloads-cq-viewer
     rbac.kueue.x-k8s.io/batch-admin: 'true'
     rbac.authorization.k8s.io/aggregate-to-admin: 'true'
     rbac.authorization.k8s.io/aggregate-to-edit: 'true'
     rbac.authorization.k8s.io/aggregate-to-view: 'true'
+    rbac.kueue.x-k8s.io/role: pending-workloads-cq-viewer
 rules:
 - apiGroups:
   - visibility.kueue.x-k8s.io
@@ -28,12 +28,12 @@ metadata:
   labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: roles
-    rbac.kueue.x-k8s.io/role: pending-workloads-lq-viewer
     rbac.kueue.x-k8s.io/batch-user: 'true'
     rbac.kueue.x-k8s.io/batch-admin: 'true'
     rbac.authorization.k8s.io/aggregate-to-admin: 'true'
     rbac.authorization.k8s.io/aggregate-to-edit: 'true'
     rbac.authorization.k8s.io/aggregate-to-view: 'true'
+    rbac.kueue.x-k8s.io/role: pending-workloads-lq-viewer
 rules:
 - apiGroups:
   - visibility.kueue.x-k8s.io

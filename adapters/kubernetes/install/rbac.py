@@ -13,14 +13,14 @@ from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd
 from tidegate.engine.model.basics.labels import GROUP
 from tidegate.engine.model.config.configuration import Configuration
 
-RBAC = "rbac.authorization.k8s.io"
+_RBAC = "rbac.authorization.k8s.io"
 _READ = "get list watch"
 _EDIT = f"{_READ} create update patch delete"
 _ROLE_AND_ACCOUNT = {"adapter": (names.ADAPTER, names.SERVICE_ACCOUNT), "admitter": (names.ADMITTER, names.ADMITTER)}
 
 _ADMIN, _USER = f"rbac.{GROUP}/batch-admin", f"rbac.{GROUP}/batch-user"
-_CLUSTER_ADMINS = [_ADMIN, f"{RBAC}/aggregate-to-admin"]
-EVERYONE = [_USER, *_CLUSTER_ADMINS, f"{RBAC}/aggregate-to-edit", f"{RBAC}/aggregate-to-view"]
+_CLUSTER_ADMINS = [_ADMIN, f"{_RBAC}/aggregate-to-admin"]
+_EVERYONE = [_USER, *_CLUSTER_ADMINS, f"{_RBAC}/aggregate-to-edit", f"{_RBAC}/aggregate-to-view"]
 
 
 def adapter_user(namespace: str) -> str:
@@ -33,53 +33,53 @@ def adapter_rbac(config: Configuration) -> list[Json]:
     return [
         manifest("v1", "ServiceAccount", names.SERVICE_ACCOUNT, namespace, "adapter"),
         *_granted("adapter", "ClusterRole", namespace, list(_cluster_rules(config))),
-        *_granted("adapter", "Role", namespace, [rule("", "secrets", "get update", secrets)]),
+        *_granted("adapter", "Role", namespace, [_rule("", "secrets", "get update", secrets)]),
     ]
 
 
 def metrics_rbac(namespace: str) -> list[Json]:
     """The admitter may only ask whose a token is, and what that user may do."""
     reviews = [
-        rule("authentication.k8s.io", "tokenreviews", "create"),
-        rule("authorization.k8s.io", "subjectaccessreviews", "create"),
+        _rule("authentication.k8s.io", "tokenreviews", "create"),
+        _rule("authorization.k8s.io", "subjectaccessreviews", "create"),
     ]
     return [
         manifest("v1", "ServiceAccount", names.ADMITTER, namespace, "admitter"),
         *_granted("admitter", "ClusterRole", namespace, reviews),
-        cluster_role(names.METRICS_READER, rules=[{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]),
+        _cluster_role(names.METRICS_READER, rules=[{"nonResourceURLs": ["/metrics"], "verbs": ["get"]}]),
     ]
 
 
 def _cluster_rules(config: Configuration) -> Iterator[Json]:
-    yield rule(GROUP, " ".join(kind.plural for kind in KUEUE_KINDS), _READ)
-    yield rule(GROUP, "admissionchecks clusterqueues resourceflavors topologies", "patch")  # for their finalizer
-    yield rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch update")
-    yield rule(GROUP, "workloads", "create update patch delete")
-    yield rule("", "limitranges namespaces", _READ)
-    yield rule("", "events", "create")
-    yield rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
-    yield rule("", "pods", "patch")  # to send a gated pod to its node
-    yield rule("", "nodes", "list watch")
-    yield rule("", "pods/status", "patch")  # to end a deleted pod whose node is lost
-    yield rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
-    yield rule("scheduling.k8s.io", "priorityclasses", _READ)
-    yield rule("node.k8s.io", "runtimeclasses", _READ)
-    yield rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
+    yield _rule(GROUP, " ".join(kind.plural for kind in KUEUE_KINDS), _READ)
+    yield _rule(GROUP, "admissionchecks clusterqueues resourceflavors topologies", "patch")  # for their finalizer
+    yield _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch update")
+    yield _rule(GROUP, "workloads", "create update patch delete")
+    yield _rule("", "limitranges namespaces", _READ)
+    yield _rule("", "events", "create")
+    yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
+    yield _rule("", "pods", "patch")  # to send a gated pod to its node
+    yield _rule("", "nodes", "list watch")
+    yield _rule("", "pods/status", "patch")  # to end a deleted pod whose node is lost
+    yield _rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
+    yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
+    yield _rule("node.k8s.io", "runtimeclasses", _READ)
+    yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
     for each in enabled_integrations(config):
         for subresource, verbs in each.permissions.items():
-            yield rule(each.resource.group, each.resource.plural + subresource, verbs)
+            yield _rule(each.resource.group, each.resource.plural + subresource, verbs)
         for resource, verbs in each.other_permissions.items():
-            yield rule(resource.group, resource.plural, verbs)
+            yield _rule(resource.group, resource.plural, verbs)
     for framework in config.integrations.external_frameworks:
         kind, _, group = framework.split(".", 2)
-        yield rule(group, f"{kind.lower()}s", "get")
+        yield _rule(group, f"{kind.lower()}s", "get")
     configurations = f"{MUTATING.plural} {VALIDATING.plural}"
-    yield rule(MUTATING.group, configurations, "get update", [WEBHOOK_CONFIGURATION])
+    yield _rule(MUTATING.group, configurations, "get update", [WEBHOOK_CONFIGURATION])
     converted = [crd_name(kind) for kind in CONVERTED_KINDS]
-    yield rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch", converted)
+    yield _rule("apiextensions.k8s.io", "customresourcedefinitions", "get patch", converted)
 
 
-def rule(group: str, plurals: str, verbs: str, only: Sequence[str] = ()) -> Json:
+def _rule(group: str, plurals: str, verbs: str, only: Sequence[str] = ()) -> Json:
     rule = {"apiGroups": [group], "resources": plurals.split(), "verbs": verbs.split()}
     return rule | ({"resourceNames": list(only)} if only else {})
 
@@ -88,17 +88,19 @@ def _granted(component: str, kind: str, namespace: str, rules: list[Json]) -> li
     name, account = _ROLE_AND_ACCOUNT[component]
     scope = namespace if kind == "Role" else ""
     subjects = [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
-    role = {"apiGroup": RBAC, "kind": kind, "name": name}
+    role = {"apiGroup": _RBAC, "kind": kind, "name": name}
     return [
-        manifest(f"{RBAC}/v1", kind, name, scope, component, rules=rules),
-        manifest(f"{RBAC}/v1", f"{kind}Binding", name, scope, component, roleRef=role, subjects=subjects),
+        manifest(f"{_RBAC}/v1", kind, name, scope, component, rules=rules),
+        manifest(f"{_RBAC}/v1", f"{kind}Binding", name, scope, component, roleRef=role, subjects=subjects),
     ]
 
 
 def batch_roles() -> list[Json]:
     """Under Kueue's names and labels, so that existing bindings and additions to them keep working."""
     roles = [
-        cluster_role(f"kueue-{name}-role", aggregationRule={"clusterRoleSelectors": [{"matchLabels": {label: "true"}}]})
+        _cluster_role(
+            f"kueue-{name}-role", aggregationRule={"clusterRoleSelectors": [{"matchLabels": {label: "true"}}]}
+        )
         for name, label in (("batch-admin", _ADMIN), ("batch-user", _USER))
     ]
     for group, kind, editors, viewers in _user_roles():
@@ -112,19 +114,19 @@ def _user_roles() -> Iterator[tuple[str, str, list[str], list[str]]]:
     for kind in ("clusterqueue", "cohort", "resourceflavor", "topology"):
         yield GROUP, kind, [_ADMIN], _CLUSTER_ADMINS
     for kind in ("localqueue", "workload"):
-        yield GROUP, kind, [_ADMIN], EVERYONE
+        yield GROUP, kind, [_ADMIN], _EVERYONE
     for resource in (each.resource for each in INTEGRATIONS.values() if each.has_user_roles):
-        viewers = EVERYONE[1:] if resource.kind == "RayCluster" else EVERYONE  # Batch users have its editor role.
+        viewers = _EVERYONE[1:] if resource.kind == "RayCluster" else _EVERYONE  # Batch users have its editor role.
         yield resource.group, resource.kind.lower(), [_ADMIN, _USER], viewers
 
 
 def _member_role(group: str, kind: str, role: str, verbs: str, included_in: list[str]) -> Json:
     plural = "topologies" if kind == "topology" else f"{kind}s"
-    status = [] if kind in ("cohort", "resourceflavor", "topology") else [rule(group, f"{plural}/status", "get")]
-    member = cluster_role(f"kueue-{kind}-{role}-role", rules=[rule(group, plural, verbs), *status])
+    status = [] if kind in ("cohort", "resourceflavor", "topology") else [_rule(group, f"{plural}/status", "get")]
+    member = _cluster_role(f"kueue-{kind}-{role}-role", rules=[_rule(group, plural, verbs), *status])
     member["metadata"]["labels"] |= {f"rbac.{GROUP}/role": f"{kind}-{role}"} | dict.fromkeys(included_in, "true")
     return member
 
 
-def cluster_role(name: str, **body: object) -> Json:
-    return manifest(f"{RBAC}/v1", "ClusterRole", name, "", "roles", **body)
+def _cluster_role(name: str, **body: object) -> Json:
+    return manifest(f"{_RBAC}/v1", "ClusterRole", name, "", "roles", **body)

@@ -1,6 +1,6 @@
 """The visibility API: its server, its APIServices, and the roles for those who read it."""
 
-from tidegate.adapters.kubernetes.install import deployments, names, pod_template, rbac
+from tidegate.adapters.kubernetes.install import deployments, names, pod_template
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
@@ -10,6 +10,9 @@ from tidegate.engine.model.config.process_settings import VisibilityServer
 
 _COMPONENT = "visibility"
 _SERVICE_PORT = 443
+_RBAC = "rbac.authorization.k8s.io"
+_VIEWERS = [f"rbac.{labels.GROUP}/batch-admin", *(f"{_RBAC}/aggregate-to-{each}" for each in ("admin", "edit", "view"))]
+_USERS = [f"rbac.{labels.GROUP}/batch-user", *_VIEWERS]
 
 
 def visibility_objects(options: Options) -> list[Json]:
@@ -65,8 +68,8 @@ def _server_rbac(namespace: str) -> list[Json]:
 
     def binding(kind: str, role: str, scope: str) -> Json:
         subjects = [{"kind": "ServiceAccount", "name": names.VISIBILITY, "namespace": namespace}]
-        body = {"roleRef": {"apiGroup": rbac.RBAC, "kind": kind, "name": role}, "subjects": subjects}
-        return manifest(f"{rbac.RBAC}/v1", f"{kind}Binding", names.VISIBILITY, scope, _COMPONENT, **body)
+        body = {"roleRef": {"apiGroup": _RBAC, "kind": kind, "name": role}, "subjects": subjects}
+        return manifest(f"{_RBAC}/v1", f"{kind}Binding", names.VISIBILITY, scope, _COMPONENT, **body)
 
     return [
         manifest("v1", "ServiceAccount", names.VISIBILITY, namespace, _COMPONENT),
@@ -78,15 +81,15 @@ def _server_rbac(namespace: str) -> list[Json]:
 def _reader_roles() -> list[Json]:
     """The first two are Kueue's, with its names and labels."""
     roles = []
-    for short, plural, included_in in (
-        ("cq", "clusterqueues", rbac.EVERYONE[1:]),
-        ("lq", "localqueues", rbac.EVERYONE),
-    ):
+    for short, plural, included_in in (("cq", "clusterqueues", _VIEWERS), ("lq", "localqueues", _USERS)):
         name = f"pending-workloads-{short}-viewer"
-        rule = rbac.rule(GROUP, f"{plural}/{PENDING_WORKLOADS}", "get list watch")
-        roles.append(rbac.cluster_role(f"kueue-{name}-role", rules=[rule]))
-        roles[-1]["metadata"]["labels"] |= {f"rbac.{labels.GROUP}/role": name} | dict.fromkeys(included_in, "true")
-    answers = rbac.rule(GROUP, f"{EXPLANATIONS.plural} {HISTORIES.plural}", "get")
-    roles.append(rbac.cluster_role(names.ANSWERS_READER, rules=[answers]))
-    roles[-1]["metadata"]["labels"] |= dict.fromkeys(rbac.EVERYONE, "true")
-    return roles
+        roles.append(_role(f"kueue-{name}-role", [f"{plural}/{PENDING_WORKLOADS}"], "get list watch", included_in))
+        roles[-1]["metadata"]["labels"][f"rbac.{labels.GROUP}/role"] = name
+    return [*roles, _role(names.ANSWERS_READER, [EXPLANATIONS.plural, HISTORIES.plural], "get", _USERS)]
+
+
+def _role(name: str, resources: list[str], verbs: str, included_in: list[str]) -> Json:
+    rules = [{"apiGroups": [GROUP], "resources": resources, "verbs": verbs.split()}]
+    role = manifest(f"{_RBAC}/v1", "ClusterRole", name, "", "roles", rules=rules)
+    role["metadata"]["labels"] |= dict.fromkeys(included_in, "true")
+    return role
