@@ -1963,6 +1963,197 @@ spec:
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  name: provisioningrequestconfigs.kueue.x-k8s.io
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: api
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: ProvisioningRequestConfig
+    listKind: ProvisioningRequestConfigList
+    plural: provisioningrequestconfigs
+    singular: provisioningrequestconfig
+    shortNames:
+    - prc
+  scope: Cluster
+  versions:
+  - name: v1beta1
+    served: true
+    storage: false
+    schema:
+      openAPIV3Schema:
+        description: What an AdmissionCheck asks of the cluster autoscaler for each workload that has quota.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - provisioningClassName
+            properties:
+              provisioningClassName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: How the autoscaler provides capacity, such as check-capacity.autoscaling.x-k8s.io.
+              parameters:
+                type: object
+                additionalProperties:
+                  type: string
+                  maxLength: 255
+                maxProperties: 100
+                description: For that class. A job's provreq.kueue.x-k8s.io/NAME annotations override them.
+              managedResources:
+                type: array
+                items:
+                  type: string
+                maxItems: 100
+                x-kubernetes-list-type: set
+                description: Only pod sets that ask for one of these need a request. All do, if left out.
+              retryStrategy:
+                type: object
+                properties:
+                  backoffLimitCount:
+                    type: integer
+                    format: int32
+                    default: 3
+                  backoffBaseSeconds:
+                    type: integer
+                    format: int32
+                    default: 60
+                  backoffMaxSeconds:
+                    type: integer
+                    format: int32
+                    default: 1800
+                default: {}
+                description: How often a failed request is made again, and the doubling wait before each.
+              podSetUpdates:
+                type: object
+                properties:
+                  nodeSelector:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      properties:
+                        key:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                        valueFromProvisioningClassDetail:
+                          type: string
+                          minLength: 1
+                          maxLength: 32768
+                    maxItems: 8
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - key
+                description: Node selectors for the pods, with values from the request's provisioningClassDetails.
+              podSetMergePolicy:
+                type: string
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                description: Which pod sets count as one in a request. None, if left out.
+          kind:
+            type: string
+    deprecated: true
+    deprecationWarning: 'kueue.x-k8s.io/v1beta1 is deprecated: use kueue.x-k8s.io/v1beta2'
+  - name: v1beta2
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        description: What an AdmissionCheck asks of the cluster autoscaler for each workload that has quota.
+        type: object
+        properties:
+          apiVersion:
+            type: string
+          metadata:
+            type: object
+          spec:
+            type: object
+            required:
+            - provisioningClassName
+            properties:
+              provisioningClassName:
+                type: string
+                maxLength: 253
+                pattern: ^(?:[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*)?$
+                description: How the autoscaler provides capacity, such as check-capacity.autoscaling.x-k8s.io.
+              parameters:
+                type: object
+                additionalProperties:
+                  type: string
+                  maxLength: 255
+                maxProperties: 100
+                description: For that class. A job's provreq.kueue.x-k8s.io/NAME annotations override them.
+              managedResources:
+                type: array
+                items:
+                  type: string
+                maxItems: 100
+                x-kubernetes-list-type: set
+                description: Only pod sets that ask for one of these need a request. All do, if left out.
+              retryStrategy:
+                type: object
+                properties:
+                  backoffLimitCount:
+                    type: integer
+                    format: int32
+                    default: 3
+                  backoffBaseSeconds:
+                    type: integer
+                    format: int32
+                    default: 60
+                  backoffMaxSeconds:
+                    type: integer
+                    format: int32
+                    default: 1800
+                default: {}
+                description: How often a failed request is made again, and the doubling wait before each.
+              podSetUpdates:
+                type: object
+                properties:
+                  nodeSelector:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - key
+                      - valueFromProvisioningClassDetail
+                      properties:
+                        key:
+                          type: string
+                          minLength: 1
+                          maxLength: 317
+                        valueFromProvisioningClassDetail:
+                          type: string
+                          minLength: 1
+                          maxLength: 32768
+                    maxItems: 8
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys:
+                    - key
+                description: Node selectors for the pods, with values from the request's provisioningClassDetails.
+              podSetMergePolicy:
+                type: string
+                enum:
+                - IdenticalPodTemplates
+                - IdenticalWorkloadSchedulingRequirements
+                description: Which pod sets count as one in a request. None, if left out.
+          kind:
+            type: string
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
   name: topologies.kueue.x-k8s.io
   labels:
     app.kubernetes.io/name: tidegate

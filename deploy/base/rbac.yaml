@@ -25,6 +25,7 @@ rules:
   - cohorts
   - workloadpriorityclasses
   - admissionchecks
+  - provisioningrequestconfigs
   - topologies
   - workloads
   verbs:
@@ -57,6 +58,32 @@ rules:
   verbs:
   - create
   - update
+  - patch
+  - delete
+- apiGroups:
+  - kueue.x-k8s.io
+  resources:
+  - admissionchecks/status
+  verbs:
+  - patch
+- apiGroups:
+  - autoscaling.x-k8s.io
+  resources:
+  - provisioningrequests
+  verbs:
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ''
+  resources:
+  - podtemplates
+  verbs:
+  - get
+  - list
+  - watch
+  - create
   - patch
   - delete
 - apiGroups:

@@ -1678,6 +1678,7 @@ webhooks:
     - clusterqueues
     - cohorts
     - localqueues
+    - provisioningrequestconfigs
     - resourceflavors
     - topologies
     - workloads

@@ -55,6 +55,9 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule(GROUP, "admissionchecks clusterqueues resourceflavors topologies", "patch")  # for their finalizer
     yield _rule(GROUP, "clusterqueues/status cohorts/status localqueues/status workloads/status", "patch update")
     yield _rule(GROUP, "workloads", "create update patch delete")
+    yield _rule(GROUP, "admissionchecks/status", "patch")
+    yield _rule("autoscaling.x-k8s.io", "provisioningrequests", "list watch create delete")
+    yield _rule("", "podtemplates", f"{_READ} create patch delete")  # which a ProvisioningRequest refers to
     yield _rule("", "limitranges namespaces", _READ)
     yield _rule("", "events", "create")
     yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped

@@ -32,6 +32,7 @@ SOURCES = {
         resources.WORKLOAD_PRIORITY_CLASSES,
         resources.TOPOLOGIES,
         resources.RESOURCE_FLAVORS,
+        resources.PROVISIONING_CONFIGS,
         resources.ADMISSION_CHECKS,
         resources.COHORTS,
         resources.CLUSTER_QUEUES,

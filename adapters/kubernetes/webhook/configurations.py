@@ -45,6 +45,7 @@ _VALIDATED = [
     "clusterqueues",
     "cohorts",
     "localqueues",
+    "provisioningrequestconfigs",
     "resourceflavors",
     "topologies",
     "workloads",

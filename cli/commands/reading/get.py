@@ -67,7 +67,7 @@ def get(
     \b
     Kinds: workloads (wl), localqueues (lq), clusterqueues (cq), cohorts (co),
     resourceflavors (rf), workloadpriorityclasses (wpc), admissionchecks (ac),
-    nodes (no), topologies,
+    provisioningrequestconfigs (prc), nodes (no), topologies,
     namespaces (ns), priorityclasses (pc), limitranges, runtimeclasses, arrays, users.
 
     \b

@@ -48,6 +48,7 @@ JOB_UID = f"{GROUP}/job-uid"
 STOPPING = f"{GROUP}/stopping"
 RESOURCE_IN_USE = f"{GROUP}/resource-in-use"
 MULTIKUEUE = f"{GROUP}/multikueue"  # As a Job's `managedBy`, and as an AdmissionCheck's controller.
+PROVISIONING_CONTROLLER = f"{GROUP}/provisioning-request"
 
 NAMESPACE_NAME = "kubernetes.io/metadata.name"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"

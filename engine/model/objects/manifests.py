@@ -12,6 +12,7 @@ from tidegate.engine.model.objects import v1beta1
 from tidegate.engine.model.objects.cluster import LimitRange, Namespace, PriorityClass, RuntimeClass
 from tidegate.engine.model.objects.nodes import Node, Topology
 from tidegate.engine.model.objects.pods import Toleration
+from tidegate.engine.model.objects.provisioning import ProvisioningRequestConfig
 from tidegate.engine.model.objects.queues import (
     AdmissionCheck,
     ClusterQueue,
@@ -29,6 +30,7 @@ QueueObject = (
     | Cohort
     | WorkloadPriorityClass
     | AdmissionCheck
+    | ProvisioningRequestConfig
     | Topology
     | Namespace
     | PriorityClass
@@ -39,7 +41,6 @@ Manifest = QueueObject | Node | Job | WorkloadManifest
 M = TypeVar("M", bound=Manifest)
 
 _FEATURE_OF_KIND = {
-    "ProvisioningRequestConfig": "ProvisioningRequest",
     "MultiKueueConfig": "MultiKueue",
     "MultiKueueCluster": "MultiKueue",
 }
@@ -65,6 +66,7 @@ KINDS = {
             (Cohort, "cohorts", ("co",), False, API_VERSION),
             (WorkloadPriorityClass, "workloadpriorityclasses", ("wpc",), False, API_VERSION),
             (AdmissionCheck, "admissionchecks", ("ac",), False, API_VERSION),
+            (ProvisioningRequestConfig, "provisioningrequestconfigs", ("prc",), False, API_VERSION),
             (Topology, "topologies", ("topo",), False, API_VERSION),
             (WorkloadManifest, "workloads", ("kwl", "kueueworkload", "kueueworkloads"), True, API_VERSION),
             (Namespace, "namespaces", ("ns",), False, "v1"),

@@ -56,6 +56,14 @@ DESCRIPTIONS = {
         "controllerName": "The controller that answers this check. It cannot be changed.",
         "parameters": "An object with that controller's settings.",
     },
+    "ProvisioningRequestConfigSpec": {
+        "provisioningClassName": "How the autoscaler provides capacity, such as check-capacity.autoscaling.x-k8s.io.",
+        "parameters": "For that class. A job's provreq.kueue.x-k8s.io/NAME annotations override them.",
+        "managedResources": "Only pod sets that ask for one of these need a request. All do, if left out.",
+        "retryStrategy": "How often a failed request is made again, and the doubling wait before each.",
+        "podSetUpdates": "Node selectors for the pods, with values from the request's provisioningClassDetails.",
+        "podSetMergePolicy": "Which pod sets count as one in a request. None, if left out.",
+    },
     "WorkloadManifestSpec": {
         "podSets": "Groups of equal pods. They are all admitted at once.",
         "queueName": "A LocalQueue in the same namespace.",
