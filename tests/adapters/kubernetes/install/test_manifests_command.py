@@ -220,5 +220,5 @@ def test_a_configuration_that_cannot_work_in_a_pod_is_refused(cli, config, messa
 
 def test_the_crds_alone(cli, printed):
     crds = {key: obj for key, obj in loaded(printed).items() if key[0] == "CustomResourceDefinition"}
-    assert len(crds) == 8
+    assert len(crds) == 9
     assert loaded(cli.run("manifests", "crds").stdout) == crds
