@@ -4,8 +4,6 @@ import contextlib
 import gc
 import logging
 import os
-import signal
-import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from tidegate.workers.admitter.admitter import Admitter
 from tidegate.workers.admitter.metrics.exporter import Exporter
 from tidegate.workers.admitter.metrics.probes import probe_routes
 from tidegate.workers.admitter.metrics.server import Guard, Routes, serving
+from tidegate.workers.signals import stop_on_signal
 
 log = logging.getLogger(__name__)
 
@@ -27,9 +26,7 @@ def run_admitter(redis_url: str, instance: str, config_path: Path | None, secure
         log.warning("%s: %s", config_path, warning)
     # A full collection walks the whole backlog. At the default threshold, merely taking office sets one off.
     gc.set_threshold(50_000)
-    stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
+    stop = stop_on_signal()
     store = Store.open(redis_url, instance)
     admitter = Admitter(store, configuration)
     with _listening(admitter, store, configuration, secure_metrics):
