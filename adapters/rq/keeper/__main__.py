@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from tidegate.adapters.rq.keeper import process_tree
+from tidegate.adapters.rq.keeper.alarm import Alarm
 from tidegate.adapters.rq.keeper.channel import Channel, Exited, Extend, Late, Launch, Refused, Resumed, Started, Stop
 from tidegate.adapters.rq.keeper.command import (
     CannotRunError,
@@ -32,6 +33,9 @@ class Keeper:
         os.set_blocking(wakeup, False)
         signal.set_wakeup_fd(wakeup)
         channel.wake_on(self._signals)
+        self._alarm = Alarm()
+        if self._alarm.descriptor is not None:
+            channel.wake_on(self._alarm.descriptor)
         for number in (signal.SIGCHLD, *_ENDING_SIGNALS):
             signal.signal(number, lambda *_: None)
         process_tree.adopt_orphans()
@@ -74,6 +78,7 @@ class Keeper:
                 self._channel.send(Started(command.earlier_cpu_s), files)
                 self._watch(command)
             finally:
+                self._alarm.set(0)
                 exited = command.finish()
             _say(output, command.hint())
             return exited._replace(machine_stops=self._read_signals())
@@ -90,6 +95,7 @@ class Keeper:
                 command.stop(at_once=message.at_once)
             elif isinstance(message, Extend) and command.extend(message.deadline):
                 self._channel.send(Resumed(command.paused_ms))
+            self._alarm.set(command.pause_at)
             message = self._channel.receive(command.seconds_until_due())
 
     def _read_signals(self) -> bool:

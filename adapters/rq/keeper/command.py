@@ -19,7 +19,7 @@ NOT_FOUND_EXIT_CODE = 127
 SHARING_ADVICE = "A worker that shares no files with submitters needs --no-shared-files"
 
 _MAXRSS_UNIT_BYTES = 1 if sys.platform == "darwin" else 1024
-_LONGEST_WAIT_S = 0.5  # A wait does not count the time for which the machine is suspended.
+_LONGEST_WAIT_S = 0.5  # What is left of a stopping command need not be this process's children, whose end it hears of.
 
 
 class RefusedError(Exception):
@@ -103,8 +103,13 @@ class Command:
             process_tree.signal_descendants(signal.SIGSTOP)
         return now < self._kill_at
 
+    @property
+    def pause_at(self) -> float:
+        """On `lease_clock`, or 0 if it is paused already."""
+        return self._deadline if self._paused_at is None else 0
+
     def seconds_until_due(self) -> float:
-        until_pause_s = self._deadline - lease_clock() if self._paused_at is None else math.inf
+        until_pause_s = self.pause_at - lease_clock() if self.pause_at else math.inf
         return max(0, min(self._kill_at - time.monotonic(), until_pause_s, _LONGEST_WAIT_S))
 
     def extend(self, deadline: float) -> bool:
