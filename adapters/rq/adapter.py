@@ -48,6 +48,8 @@ class RQAdapter:
         self._sweeper = TailSweeper(store)
         self._put_back_after_s = put_back_after_s
         self._missing_since: dict[str, float] = {}
+        self._reconnections: int | None = None
+        self._renewals_after_outage: dict[str, int] = {}
 
     def reconcile(self, workloads: Collection[str]) -> None:
         found = self._store.views.workloads(list(workloads))
@@ -62,8 +64,11 @@ class RQAdapter:
             self._runs.mark_present(pool)
         # Runs are read before the views, so a run whose attempt the views lack is certainly over, and not just new.
         runs = self._runs.all()
+        self._note_outage(runs)
         for name in self._leases.lapsed(runs):
-            lost = lost_ending(runs[name], f"worker {runs[name].worker} stopped renewing its lease")
+            was_unwatched = self._renewals_after_outage.get(name) == runs[name].renewals
+            message = f"worker {runs[name].worker} stopped renewing its lease"
+            lost = lost_ending(runs[name], message, was_unwatched=was_unwatched)
             runs[name] = replace(runs[name], ending=self._runs.end_unless_renewed(name, runs[name], lost))
         ours = self._by_run(self._store.views.workloads(self._store.views.holders(self.executor)).values())
         runs |= self._runs.get([name for name in ours if name not in runs])
@@ -74,6 +79,12 @@ class RQAdapter:
             {name: run for name, run in runs.items() if run.state == "queued" and not run.ending and name in ours}
         )
         self._sweeper.sweep()
+
+    def _note_outage(self, runs: dict[str, Run]) -> None:
+        """This adapter's start counts as one, since Redis may have been away before it."""
+        if self._reconnections != self._store.reconnections:
+            self._reconnections = self._store.reconnections
+            self._renewals_after_outage = {name: run.renewals for name, run in runs.items() if run.is_held}
 
     def _by_run(self, workloads: Iterable[Workload]) -> dict[str, Workload]:
         """A Reserved attempt is left out, because it may be admitted at any moment after it was read."""

@@ -38,12 +38,17 @@ def worker_stopped(worker: str) -> RunEnding:
     return interrupted(f"worker {worker} was stopped")
 
 
-def lost_ending(run: Run, message: str) -> RunEnding:
-    """For a run whose worker can no longer speak for it. A shutdown may cut a stopping worker short."""
+def lost_ending(run: Run, message: str, *, was_unwatched: bool = False) -> RunEnding:
+    """For a run whose worker can no longer speak for it.
+
+    A shutdown may cut a stopping worker short, or take Redis down before the worker can say that it stops.
+    """
     if run.worker_stops:
         return worker_stopped(run.worker)
     if run.machine:
         return RunEnding("Interrupted", MACHINE_LOST, f"machine {run.machine} is lost: {message}")
+    if was_unwatched:
+        return RunEnding("Interrupted", MACHINE_LOST, f"{message} while Redis or the adapter was away")
     return worker_lost(message)
 
 

@@ -35,6 +35,7 @@ class Store:
         self.inboxes = Inboxes(connection, self.keys, self.log, self.login)
         self.views = Views(connection, self.keys)
         self.snapshots = Snapshots(connection, self.keys)
+        self.reconnections = 0
 
     @classmethod
     def open(cls, url: str = DEFAULT_URL, instance: str = DEFAULT_INSTANCE) -> "Store":
@@ -46,6 +47,7 @@ class Store:
 
     def reconnect(self) -> None:
         """After a failure: the name in the URL may stand for another server by now."""
+        self.reconnections += 1
         self.connection.connection_pool.disconnect(inuse_connections=False)
 
     def lease(self, role: str, term_ms: int = TERM_MS) -> Lease:

@@ -139,6 +139,25 @@ def test_work_queues_again_even_if_a_shutdown_kills_its_stopping_worker(team, st
     eventually_equal(lambda: (work.status().attempt, work.status().outcome), (2, None))
 
 
+@pytest.mark.parametrize("adapter_restarts", [False, True])
+def test_work_queues_again_if_its_worker_is_stopped_while_redis_is_away(team, start_worker, tmp_path, adapter_restarts):
+    worker, adapter = start_worker("--lease", "4"), team.stack.processes[1]
+    work = team.shell(CHECKPOINTS.replace("sleep 0.3; ", ""), tmp_path / "saved", pool=team.name, grace_seconds=1)
+    started(work)
+    away = [team.stack.redis, adapter] if adapter_restarts else [team.stack.redis]
+    for each in away:
+        each.kill()
+    try:
+        worker.send_signal(signal.SIGHUP)
+        assert worker.popen.wait(60) == 0
+    finally:
+        for each in away:
+            each.start()
+    start_worker()
+    ended = work.wait(timeout_s=120)
+    assert (ended.outcome, ended.attempt, ended.failures) == ("Succeeded", 2, 0)
+
+
 def test_a_time_limit_counts_from_the_commands_start(team, start_worker):
     quick = team.shell("true", pool=team.name, max_execution_seconds=1)
     endless = team.shell("sleep 600", pool=team.name, max_execution_seconds=1)
