@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from tidegate.engine.client.errors import RejectedError, UnavailableError
 from tidegate.engine.client.reading.lookup import task_and_run
 from tidegate.engine.client.session import Session
+from tidegate.engine.model.basics.labels import NODE_POOL
 from tidegate.engine.protocol.arrays import Work
 from tidegate.engine.protocol.commands import CloseArray, Submit
 from tidegate.engine.protocol.executors import EXECUTORS
@@ -62,6 +63,7 @@ def missing_runner(session: Session, workload: Workload) -> str | None:
 def missing_worker(session: Session, pool: str, allow_option: str = "--allow-commands") -> str | None:
     try:
         has_adapter, has_worker = session.call(lambda: Runs(session.store).are_present(pool))
+        has_worker = has_worker or _has_machine(session, pool)
     except UnavailableError:
         return None  # This user may not read RQ's keys. The workload is accepted all the same.
     if not has_adapter:
@@ -69,3 +71,9 @@ def missing_worker(session: Session, pool: str, allow_option: str = "--allow-com
     if not has_worker:
         return f"Warning: no worker serves its pool yet. Start one: tidegate worker {allow_option} --pool {pool}"
     return None
+
+
+def _has_machine(session: Session, pool: str) -> bool:
+    """The adapter says so too, but only at its next look."""
+    nodes = session.call(session.store.views.nodes)
+    return any(each.node.metadata.labels.get(NODE_POOL) == pool for each in nodes.values())

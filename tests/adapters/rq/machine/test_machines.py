@@ -10,6 +10,9 @@ from tests.support.commands import ancestors, gone, started
 from tests.support.machines import GPU, Lab, power_off
 from tests.support.stack import running_stack
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.engine.client.session import Session
+from tidegate.engine.client.work.sending import missing_worker
+from tidegate.engine.store.rq.runs import Runs
 
 HOLDS = 'echo "[$CUDA_VISIBLE_DEVICES]"; until [ -e "$0" ]; do sleep 0.05; done'
 ONCE_FOR_LONG = 'echo $$; [ "$TIDEGATE_ATTEMPT" -gt 1 ] || exec sleep 600'
@@ -57,6 +60,19 @@ def test_commands_get_their_own_devices_and_wait_for_room_without_quota(lab, tmp
 
     twin = lab.start(machine)
     assert twin.popen.wait(60) == 1 and f"machine {machine} has a worker already" in twin.log()
+
+
+def test_submit_does_not_warn_of_a_missing_worker_before_the_adapter_has_seen_a_new_machine(lab, stack):
+    adapter = stack.processes[1]
+    eventually(lambda: Runs(stack.store).are_present(lab.name)[0])
+    assert "no worker serves" in missing_worker(session := Session(stack.redis_url, stack.store.instance), lab.name)
+    adapter.send_signal(signal.SIGSTOP)
+    try:
+        lab.add()
+        Runs(stack.store).mark_present()
+        assert missing_worker(session, lab.name) is None
+    finally:
+        adapter.send_signal(signal.SIGCONT)
 
 
 def test_work_that_came_before_the_first_machine_runs_on_it(lab):
