@@ -19,7 +19,7 @@ spec:
         app.kubernetes.io/name: tidegate
         app.kubernetes.io/component: adapter
       annotations:
-        tidegate/config-digest: sha256-f67fa20dd01a2522
+        tidegate/config-digest: sha256-01e5cd30fd02e6f4
     spec:
       automountServiceAccountToken: true
       enableServiceLinks: false

@@ -911,3 +911,62 @@ rules:
   - rayjobs/status
   verbs:
   - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-rayservice-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: rayservice-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+rules:
+- apiGroups:
+  - ray.io
+  resources:
+  - rayservices
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ray.io
+  resources:
+  - rayservices/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-rayservice-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: rayservice-viewer
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - ray.io
+  resources:
+  - rayservices
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ray.io
+  resources:
+  - rayservices/status
+  verbs:
+  - get

@@ -25,6 +25,8 @@ data:
       - kubeflow.org/xgboostjob
       - ray.io/raycluster
       - ray.io/rayjob
+      - ray.io/rayservice
+      - workload.codeflare.dev/appwrapper
       - pod
 ---
 apiVersion: v1

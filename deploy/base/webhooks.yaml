@@ -91,20 +91,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -194,20 +197,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -335,20 +341,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -438,20 +447,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -541,20 +553,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -644,20 +659,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -747,20 +765,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -850,20 +871,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -953,20 +977,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1056,20 +1083,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1159,20 +1189,23 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1262,20 +1295,235 @@ webhooks:
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
       && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && true))))'
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: rayservices.ray.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/rayservices.ray.io
+      port: 443
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.rayservices.ray.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/rayservices.ray.io
+      port: 443
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: appwrappers.workload.codeflare.dev.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/appwrappers.workload.codeflare.dev
+      port: 443
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.appwrappers.workload.codeflare.dev.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/appwrappers.workload.codeflare.dev
+      port: 443
+  rules:
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
+      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1322,11 +1570,13 @@ webhooks:
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
+      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
@@ -1334,10 +1584,11 @@ webhooks:
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
-      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Ignore
@@ -1389,11 +1640,13 @@ webhooks:
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
+      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
@@ -1401,10 +1654,11 @@ webhooks:
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
-      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1462,11 +1716,13 @@ webhooks:
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
+      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
@@ -1474,10 +1730,11 @@ webhooks:
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
-      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
@@ -1521,7 +1778,8 @@ webhooks:
     expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true)'
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true)'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -1566,10 +1824,11 @@ webhooks:
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment": "deployments",
-      "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0]
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())'
   matchPolicy: Equivalent
   failurePolicy: Ignore
@@ -1817,6 +2076,24 @@ webhooks:
     - CREATE
     scope: '*'
   - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
     - ''
     apiVersions:
     - v1
@@ -1867,16 +2144,6 @@ webhooks:
     - UPDATE
     scope: '*'
   - apiGroups:
-    - ray.io
-    apiVersions:
-    - v1
-    resources:
-    - rayservices
-    operations:
-    - CREATE
-    - UPDATE
-    scope: '*'
-  - apiGroups:
     - sparkoperator.k8s.io
     apiVersions:
     - v1beta2
@@ -1892,16 +2159,6 @@ webhooks:
     - v1alpha1
     resources:
     - trainjobs
-    operations:
-    - CREATE
-    - UPDATE
-    scope: '*'
-  - apiGroups:
-    - workload.codeflare.dev
-    apiVersions:
-    - v1beta2
-    resources:
-    - appwrappers
     operations:
     - CREATE
     - UPDATE
@@ -2030,6 +2287,24 @@ webhooks:
     operations:
     - DELETE
     scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - DELETE
+    scope: '*'
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name
@@ -2043,14 +2318,17 @@ webhooks:
     expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
       "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && true) &&
-      !oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet":
+      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
+      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
+      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
+      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
+      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
       && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
   matchPolicy: Equivalent
   failurePolicy: Fail

@@ -14,10 +14,13 @@ from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, De
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
 from tidegate.adapters.kubernetes.kinds.described.kubeflow import KubeflowJob
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster, RayJob
+from tidegate.adapters.kubernetes.kinds.described.ray_service import RAY_SERVICES, RayServiceFinder, review_ray_service
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, review_pod
+from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
+from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
@@ -61,6 +64,16 @@ INTEGRATIONS: dict[str, Integration] = {
     "ray.io/rayjob": _built_in("ray.io/rayjob", RayJob)._replace(
         permissions=JOB_PERMISSIONS | {"/status": "patch"}, other_permissions={RAY_CLUSTERS: "delete"}
     ),
+    "ray.io/rayservice": Integration(
+        RAY_SERVICES,
+        lambda cluster, _: RayServiceFinder(cluster),
+        review_ray_service,
+        other_permissions={RAY_CLUSTERS: "list watch delete"},
+        has_user_roles=True,
+    ),
+    "workload.codeflare.dev/appwrapper": Integration(
+        APP_WRAPPERS, lambda cluster, _: ObjectFinder(cluster, APP_WRAPPERS, AppWrapper, optional=True), review_rendered
+    ),
     "pod": Integration(
         PODS,
         lambda cluster, _: PodFinder(cluster),
@@ -76,12 +89,10 @@ _UNSUPPORTED = {
     "leaderworkerset.x-k8s.io/leaderworkerset": Resource(
         "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets"
     ),
-    "ray.io/rayservice": Resource("ray.io/v1", "RayService", "rayservices"),
     "sparkoperator.k8s.io/sparkapplication": Resource(
         "sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications"
     ),
     "trainer.kubeflow.org/trainjob": Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs"),
-    "workload.codeflare.dev/appwrapper": Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers"),
 }
 
 

@@ -47,9 +47,10 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
     if old is None:
         await give_default_queue(context, review)
     was_queued = old is not None and is_claimed(context, old)
-    guard_annotations(review, was_claimed=was_queued)
     as_child = ChildReview(context.cluster, context.scope, review)
-    if await as_child.is_left_to_its_operator() or not (was_queued or context.scope.asks_to_be_queued(obj)):
+    is_child = await as_child.is_left_to_its_operator()
+    guard_annotations(review, was_claimed=was_queued and not is_child)  # An operator may copy its job's to a child.
+    if is_child or not (was_queued or context.scope.asks_to_be_queued(obj)):
         return False
     was_suspended = old is None or bool(dig(old, *suspend_path)) or as_child.has_lost_its_owner
     if was_suspended and not dig(obj, *suspend_path):

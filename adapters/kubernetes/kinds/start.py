@@ -20,6 +20,8 @@ from tidegate.engine.model.basics.names import is_label
 from tidegate.engine.model.objects.pods import Toleration
 from tidegate.engine.protocol.records import Admission, Record, TopologyAssignment, Workload
 
+START_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
+_START_LISTS = ("tolerations", "schedulingGates")
 _MAX_LABEL_VALUE = 63
 _MAX_PLACES_BYTES = 200 * 1024  # An object's annotations may have 256 KiB in all.
 _SIGNED_NOTE = re.compile(r'\{"signature":"([0-9a-f]+)",(.*)', re.DOTALL)
@@ -133,6 +135,29 @@ def apply_admission(template: Json, pod_set: str, workload: Workload) -> None:
     if is_label(admission.cluster_queue):
         pod_labels[labels.CLUSTER_QUEUE_NAME] = admission.cluster_queue
     child(template, "metadata", "annotations")[labels.WORKLOAD] = workload.name
+
+
+def additions(before: Json, after: Json) -> Json:
+    """What the template `after` has beyond `before`, in the fields that a start adds to, by field."""
+    added: Json = {}
+    for part, field in START_MAPS:
+        had, has = (dig(each, part, field, default={}) for each in (before, after))
+        added[field] = {key: value for key, value in has.items() if had.get(key) != value}
+    for field in _START_LISTS:
+        had, has = (dig(each, "spec", field, default=()) for each in (before, after))
+        added[field] = [each for each in has if each not in had]
+    return {field: entries for field, entries in added.items() if entries}
+
+
+def add_to_template(template: Json, added: Json) -> None:
+    """`added` is as `additions` gives it."""
+    for part, field in START_MAPS:
+        if added.get(field):
+            child(template, part, field).update(added[field])
+    for field in _START_LISTS:
+        had = dig(template, "spec", field, default=[])
+        if missing := [each for each in added.get(field) or () if each not in had]:
+            template["spec"][field] = had + missing
 
 
 def _merge(template: Json, part: str, field: str, entries: dict[str, str]) -> None:

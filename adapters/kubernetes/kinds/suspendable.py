@@ -7,7 +7,14 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
-from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, created_for
+from tidegate.adapters.kubernetes.kinds.start import (
+    START_MAPS,
+    StartNote,
+    add_to_template,
+    additions,
+    apply_admission,
+    created_for,
+)
 from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
@@ -17,8 +24,6 @@ from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import Admission, Workload, workload_key
-
-_RESTORED_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 
 
 class SuspendableJob(GenericJob):
@@ -34,7 +39,10 @@ class SuspendableJob(GenericJob):
 
     @abstractmethod
     def pod_sets_in(self, obj: Json) -> list[Json]:
-        """Each has `name`, `count` and `template`. The template is not a copy: changing it changes `obj`."""
+        """Each has `name`, `count` and `template`. Changing a template changes `obj`, after `store_templates`."""
+
+    def store_templates(self, obj: Json, pod_sets: list[Json]) -> None:
+        """Writes back what a start has changed in its pod sets, for kinds whose templates are worked out."""
 
     def scale(self, obj: Json, pod_set: str, count: int) -> None:
         """Sets the number of pods, for kinds that allow partial admission."""
@@ -94,13 +102,28 @@ class SuspendableJob(GenericJob):
         started = copy_of(self.original)
         self.complete_templates(started)
         counts, needed = {each.name: each.count for each in workload.admission.pod_sets}, self.pods_needed(started)
-        for pod_set in self.pod_sets_in(started):
+        pod_sets = self.pod_sets_in(started)
+        for pod_set in pod_sets:
             apply_admission(pod_set["template"], pod_set["name"], workload)
             if counts[pod_set["name"]] < needed[pod_set["name"]]:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
+        self.store_templates(started, pod_sets)
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
         return self.rewrite(self._switched(started, suspend=False, note=note.under(workload.admission)))
+
+    def carry_start_into(self, edited: Json) -> None:
+        """`kubectl apply` replaces whole lists, and would take the flavors and our marks out of the templates."""
+        before, started = (
+            {each["name"]: each["template"] for each in self.pod_sets_in(obj)} for obj in (self.original, self.obj)
+        )
+        flavors = {each.name: each.node_selector for each in self.note.admission.pod_sets} if self.note else {}
+        self.complete_templates(edited)
+        pod_sets = self.pod_sets_in(edited)
+        for name, template in ((each["name"], each["template"]) for each in pod_sets):
+            add_to_template(template, additions(before.get(name, {}), started.get(name, {})))
+            add_to_template(template, {"nodeSelector": flavors.get(name)})
+        self.store_templates(edited, pod_sets)
 
     def note_places(self, admission: Admission) -> Write | None:
         if self.note is None or not self.running:
@@ -145,15 +168,17 @@ class SuspendableJob(GenericJob):
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
         original = copy_of(self.obj)
         before = {each["name"]: each for each in pod_sets}
-        for pod_set in self.pod_sets_in(original):
+        restored = self.pod_sets_in(original)
+        for pod_set in restored:
             if asked := before.get(pod_set["name"]):
                 self._restore(pod_set["template"], asked["template"])
                 if asked.get("minCount") and asked["count"] > pod_set["count"]:
                     self.scale(original, pod_set["name"], asked["count"])
+        self.store_templates(original, restored)
         self.note = replace(note, undo=changes_between(self.obj, original))
 
     def _restore(self, template: Json, asked: Json) -> None:
-        for part, field in _RESTORED_MAPS:
+        for part, field in START_MAPS:
             entries = dig(template, part, field, default={})
             for key in entries.keys() - dig(asked, part, field, default={}).keys() - self.controller_labels:
                 del entries[key]

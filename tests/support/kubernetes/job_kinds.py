@@ -1,12 +1,11 @@
 """Manifests of the kinds other than Job, and the least that a CRD needs to hold them. No operator acts on them."""
 
 from tests.support.kubernetes.tenant import QUEUE
-from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
-from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tools.kubernetes import sample_manifests as samples
 
-CUSTOM = {each.kind: Resource(each.api_version, each.kind, each.plural) for each in BUILT_IN.values()}
+CUSTOM = {each.resource.kind: each.resource for each in INTEGRATIONS.values() if "." in each.resource.group}
 
 
 def crd(resource):

@@ -98,6 +98,18 @@ _RAY_CLUSTER = JobKind(
     refuse=(_no_autoscaling("spec"),),
 )
 
+_CONFIG = "spec.rayClusterConfig"
+_RAY_SERVICE = JobKind(
+    api_version="ray.io/v1",
+    kind="RayService",
+    plural="rayservices",
+    suspend=f"{_CONFIG}.suspend",
+    pod_sets=(_ray_head(_CONFIG), _ray_workers(_CONFIG)),
+    active=_condition("Ready"),
+    ready=_condition("Ready"),
+    refuse=(_no_autoscaling(_CONFIG),),
+)
+
 _CLUSTER = "spec.rayClusterSpec"
 SUBMITTER_REQUESTS: dict[str, Quantity] = {"cpu": "500m", "memory": "200Mi"}
 _BY_JOB = "(spec.submissionMode || 'K8sJobMode') == 'K8sJobMode'"
@@ -143,4 +155,5 @@ BUILT_IN = {
     "kubeflow.org/xgboostjob": _kubeflow("XGBoostJob", "xgb", "Master Worker"),
     "ray.io/raycluster": _RAY_CLUSTER,
     "ray.io/rayjob": _RAY_JOB,
+    "ray.io/rayservice": _RAY_SERVICE,
 }

@@ -1,5 +1,6 @@
 """Custom resources that are queued through a description, ours or the user's, with no code of their own."""
 
+from collections.abc import Callable
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
@@ -96,7 +97,7 @@ class DescribedFinder(ObjectFinder):
     """Its CRD may be installed late, or never."""
 
     def __init__(
-        self, cluster: Cluster, resource: Resource, description: JobKind, job_type: type[DescribedJob]
+        self, cluster: Cluster, resource: Resource, description: JobKind, job_type: Callable[..., DescribedJob]
     ) -> None:
         super().__init__(cluster, resource, partial(job_type, description), optional=True)
 

@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.review import (
     suspend_if_resized,
 )
 from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
@@ -29,7 +30,24 @@ async def review_described(kind: JobKind, context: ReviewContext, review: Review
     is_queued = await review_suspendable(context, review, tuple(kind.suspend.split(".")))
     if is_queued and (review.old is None or review.old.get("spec") != review.obj.get("spec")):
         check_job(kind, review.obj)
+        keep_start(context, review)
         suspend_if_resized(review, tuple(kind.suspend.split(".")), partial(_size, kind))
+
+
+def reviewed_job(context: ReviewContext, obj: Json) -> SuspendableJob:
+    """A new object has no uid yet, and may have no name."""
+    finder = context.scope.finder_for(obj["apiVersion"], obj["kind"])
+    metadata = {"uid": "", **obj["metadata"], "name": obj["metadata"].get("name") or "new"}
+    job = finder.job_of({**obj, "metadata": metadata}) if finder else None
+    assert isinstance(job, SuspendableJob)
+    return job
+
+
+def keep_start(context: ReviewContext, review: Review) -> None:
+    """An edit of a job that goes on running leaves in its templates what the start has put there."""
+    job = reviewed_job(context, review.old) if review.old else None
+    if job and job.note and job.running and not dig(review.obj, *job.suspend_path):
+        job.carry_start_into(review.obj)
 
 
 def _size(kind: JobKind, obj: Json) -> object:

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.kubernetes.job_kinds import CUSTOM, crd
 from tests.support.kubernetes.kinds_tenant import KindsTenant
-from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tools.kubernetes.local_tidegate import LocalTidegate
 
 RENDER = {
@@ -19,7 +19,7 @@ RENDER = {
     "failed": "status.phase == 'Error'",
 }
 SETTINGS = {
-    "integrations": {"frameworks": ["batch/job", "pod", "deployment", "statefulset", *BUILT_IN]},
+    "integrations": {"frameworks": list(INTEGRATIONS)},
     "tidegate": {"kubernetes": {"jobKinds": [RENDER], "leftoverPodsTimeout": "1s"}},
 }
 

@@ -41,13 +41,13 @@ def configured(*descriptions, **settings):
 
 
 def test_a_registration_is_all_that_makes_a_framework_known(monkeypatch):
-    config = configured(integrations={"frameworks": ["ray.io/rayservice", "example.com/render"]})
+    config = configured(integrations={"frameworks": ["trainer.kubeflow.org/trainjob", "example.com/render"]})
     with pytest.raises(FileError, match=r"config.yaml.*integrations.frameworks\[1\].*not one of batch/job"):
         check_frameworks(config, "config.yaml")
     monkeypatch.setitem(INTEGRATIONS, "example.com/render", INTEGRATIONS["batch/job"])
     check_frameworks(config, "config.yaml")
     assert [each.split()[0] for each in unsupported_frameworks(config)] == [
-        "integrations.frameworks[ray.io/rayservice]"
+        "integrations.frameworks[trainer.kubeflow.org/trainjob]"
     ]
 
 

@@ -7,7 +7,7 @@ from tests.support.kubernetes.objects import create, dry_run, patch, path_of, re
 from tests.support.kubernetes.webhook import RunningWebhook
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS, ADMISSION
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Resource
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.labels import OLD_API_VERSION, QUEUE_NAME
 from tools.kubernetes.sample_manifests import cluster_queue, job, kueue_object, local_queue, pod_template
@@ -146,7 +146,6 @@ def test_the_default_queue_takes_unlabelled_jobs(plane, namespace):
         (DEPLOYMENTS, replicated_pods(1), "deployment is not in"),
         (STATEFUL_SETS, replicated_pods(1), "statefulset is not in"),
         (CUSTOM["JobSet"], {}, "jobset.x-k8s.io/jobset is not in"),
-        (Resource("ray.io/v1", "RayService", "rayservices"), {}, "does not support its kind"),
     ],
 )
 def test_a_labelled_object_of_a_kind_that_is_not_queued_gets_a_warning(plane, namespace, resource, spec, cause):

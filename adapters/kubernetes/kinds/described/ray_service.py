@@ -1,0 +1,79 @@
+"""RayServices. KubeRay copies the switch into a cluster only when it makes one, so a start or a stop replaces it."""
+
+from functools import partial
+from typing import Any
+
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, Write
+from tidegate.adapters.kubernetes.kinds.children.owned import Owned
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
+from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
+from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster
+from tidegate.adapters.kubernetes.kinds.described.review import review_described
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext, is_claimed
+from tidegate.adapters.kubernetes.kinds.writes import together
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
+from tidegate.engine.model.basics.quantity import parse_quantity
+from tidegate.engine.protocol.records import Workload
+
+RAY_SERVICES = Resource("ray.io/v1", "RayService", "rayservices")
+
+_DESCRIPTION = BUILT_IN["ray.io/rayservice"]
+_STARTS_NO_UPGRADE = frozenset(("suspend", "replicas", "minReplicas", "maxReplicas", "scaleStrategy"))
+
+
+class RayService(RayCluster):
+    def __init__(self, clusters: Owned, *args: Any) -> None:
+        super().__init__(*args)
+        self._clusters = clusters
+
+    @property
+    def reports_active(self) -> bool:
+        """Its own status says only whether it serves."""
+        return not all(map(_is_suspended, self._clusters.of(self.obj)))
+
+    def start(self, workload: Workload) -> Write | None:
+        """Its new cluster would run beside the last one."""
+        return None if not self.running and self.active else super().start(workload)
+
+    def cleanup(self) -> Cleanup | None:
+        """Deletes the clusters that go against its switch. KubeRay then makes one from the present spec."""
+        if self.deleting or not (self.note or self.reports_active) or (self.running and self.reports_active):
+            return None
+        wrong = (each for each in self._clusters.of(self.obj) if _is_suspended(each) == self.running)
+        write = together(partial(self.cluster.api.delete, RAY_CLUSTERS, each) for each in wrong)
+        return Cleanup(write) if write else None
+
+
+class RayServiceFinder(DescribedFinder):
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster, RAY_SERVICES, _DESCRIPTION, lambda *args: RayService(self._clusters, *args))
+        self._clusters: Owned = Owned(self, RAY_CLUSTERS, _is_suspended)
+
+
+def _is_suspended(ray_cluster: Json) -> bool:
+    return bool(dig(ray_cluster, "spec", "suspend"))
+
+
+async def review_ray_service(context: ReviewContext, review: Review) -> None:
+    """KubeRay upgrades by running a second cluster, for which there is no quota."""
+    await review_described(_DESCRIPTION, context, review)
+    old, new = (dig(each, "spec", "rayClusterConfig") for each in (review.old, review.obj))
+    if not (review.old and old and new and is_claimed(context, review.old)) or new.get("suspend"):
+        return
+    if _essence(old) != _essence(new):
+        new["suspend"] = True
+        review.warnings.append("its quota covers one cluster, so the old one is stopped before the new one starts")
+
+
+def _essence(value: Any, field: str = "") -> Any:
+    """Without what KubeRay ignores, and what differs only because it has written the object back."""
+    if isinstance(value, list):
+        return [_essence(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    if field in ("requests", "limits"):
+        return {name: parse_quantity(amount) for name, amount in value.items()}
+    kept = ((key, _essence(each, key)) for key, each in value.items() if key not in _STARTS_NO_UPGRADE)
+    return {key: each for key, each in kept if each not in (None, "", {}, [])}

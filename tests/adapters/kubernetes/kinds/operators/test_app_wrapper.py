@@ -1,0 +1,119 @@
+"""What an AppWrapper is charged, and how it is started and stopped."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.kubernetes.job_kinds import (
+    CUSTOM,
+    conditions,
+    manifest,
+    ray_cluster,
+    ray_job,
+    replica_specs,
+    replicated_job,
+    replicated_pods,
+    template,
+)
+from tests.support.kubernetes.kinds_tenant import workload_of
+from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
+from tidegate.adapters.kubernetes.kube.signer import Signer
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.config.configuration import Configuration
+
+MPI = replica_specs("mpi", Launcher=1, Worker=4)
+SPOT = {"key": "spot", "operator": "Exists"}
+
+
+def component(resource, spec, **declared):
+    pod_sets = [
+        {"path": f"template.spec.mpiReplicaSpecs.{role}.template", "replicas": n} for role, n in declared.items()
+    ]
+    return {"template": manifest(resource, "inner", spec, queue=None)} | ({"podSets": pod_sets} if declared else {})
+
+
+def pod_sets(*components, name="aw"):
+    cluster = SimpleNamespace(signer=Signer(), config=Configuration())
+    obj = manifest(APP_WRAPPERS, name, {"components": list(components)})
+    return AppWrapper(cluster, APP_WRAPPERS, obj, "").pod_sets()
+
+
+def two_hosts_each():
+    spec = ray_cluster(small=0)
+    spec["workerGroupSpecs"][0] |= {"minReplicas": 3, "numOfHosts": 2}
+    return spec
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "counts"),
+    [
+        (component(PODS, template()["spec"]), [1]),
+        (component(DEPLOYMENTS, replicated_pods(3)), [3]),
+        (component(JOBS, {"parallelism": 5, "completions": 2, "template": template()}), [2]),
+        (component(CUSTOM["JobSet"], {"replicatedJobs": [replicated_job("a", 2, parallelism=3)]}), [6]),
+        (component(CUSTOM["PyTorchJob"], replica_specs("pytorch", Worker=2, Master=1)), [1, 2]),
+        (component(CUSTOM["RayCluster"], two_hosts_each()), [1, 6]),
+        (component(CUSTOM["RayJob"], ray_job()), [1, 2, 1]),
+        (component(CUSTOM["MPIJob"], MPI, Launcher=1, Worker=1), [1, 4]),
+        (component(Resource("example.com/v1", "Unknown", ""), MPI, Worker=7), [7]),
+    ],
+)
+def test_it_is_charged_for_the_pods_that_will_run(wrapped, counts):
+    found = pod_sets(component(Resource("v1", "Service", ""), {}), wrapped)
+    assert [(each["name"], each["count"]) for each in found] == [(f"aw-{n}", count) for n, count in enumerate(counts)]
+
+
+@pytest.mark.parametrize(
+    ("wrapped", "problem"),
+    [
+        (component(CUSTOM["MPIJob"], MPI, Launcher=1), r"components\[0\].podSets.*mpiReplicaSpecs.Worker.template"),
+        (component(CUSTOM["MPIJob"], MPI, Boss=1), "is not the path of a pod template"),
+        (component(Resource("apps/v1", "ReplicaSet", ""), replicated_pods(9)), "must list the path"),
+        (component(CUSTOM["RayCluster"], ray_cluster() | {"enableInTreeAutoscaling": True}), "cannot grow"),
+        (component(Resource("v1", "Service", ""), {}), "have 0 kinds of pod"),
+    ],
+)
+def test_pods_that_cannot_be_charged_are_refused(wrapped, problem):
+    with pytest.raises(InvalidError, match=problem):
+        pod_sets(wrapped)
+
+
+def test_its_pod_sets_have_valid_names_and_the_containers_that_kueue_expects():
+    pod = template()["spec"]
+    pod["containers"][0]["env"] = [{"name": "A"}]
+    [found] = pod_sets(component(PODS, pod), name="a.b" + "c" * 90)
+    assert found["name"] == f"a-b{'c' * 57}-0"
+    [container] = found["template"]["spec"]["containers"]
+    assert (container["imagePullPolicy"], container["terminationMessagePolicy"]) == ("Always", "File")
+    assert "env" not in container
+
+
+def test_it_is_started_through_its_pod_set_infos_and_keeps_its_quota_until_it_is_undeployed(tenant):
+    tenant.queue(cpu=3, flavor_spec={"nodeLabels": {"pool": "spot"}, "tolerations": [SPOT]})
+    spec = {"components": [component(CUSTOM["PyTorchJob"], replica_specs("pytorch", Master=1, Worker=2))]}
+    created = tenant.add(APP_WRAPPERS, "aw", spec)
+    workload = workload_of(created)
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    [started] = tenant.patch(APP_WRAPPERS, "aw", {"spec": spec})["spec"]["components"]  # As `kubectl apply` does.
+    assert started["template"] == spec["components"][0]["template"]
+    infos = [
+        (each["labels"][labels.POD_SET], each["nodeSelector"], each["tolerations"]) for each in started["podSetInfos"]
+    ]
+    assert infos == [(name, {"pool": "spot"}, [SPOT]) for name in ("aw-0", "aw-1")]
+
+    def report(phase, *types):
+        tenant.patch(APP_WRAPPERS, "aw", {"status": {"phase": phase, **conditions(*types)}}, "status")
+
+    report("Running", "QuotaReserved", "ResourcesDeployed", "PodsReady")
+    tenant.wait_workload_condition(workload, "PodsReady")
+    report("Failed", "QuotaReserved", "ResourcesDeployed")
+    tenant.set_active(workload, False)
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", True)
+    tenant.wait_used(3)
+    report("Suspended")
+    tenant.wait_used(0)
+    assert tenant.get(APP_WRAPPERS, "aw")["spec"] == created["spec"]
+    report("Failed")
+    tenant.wait_workload_condition(workload, "Finished", reason="Failed")

@@ -1,0 +1,56 @@
+"""KubeRay copies a service's switch, labels and annotations into each cluster that it makes, and into no other."""
+
+from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, ray_cluster
+from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kube import names
+
+SERVICES, CLUSTERS = CUSTOM["RayService"], CUSTOM["RayCluster"]
+SWITCH = "spec.rayClusterConfig.suspend"
+SPEC = {"rayClusterConfig": ray_cluster(small=1)}
+
+
+def make_cluster(tenant, name):
+    service = tenant.get(SERVICES, "serve")
+    metadata = {"annotations": service["metadata"].get("annotations", {}), "ownerReferences": controlled_by(service)}
+    return tenant.add(CLUSTERS, name, service["spec"]["rayClusterConfig"], **metadata)
+
+
+def wait_clusters(tenant, *expected):
+    eventually_equal(lambda: [each["metadata"]["name"] for each in tenant.list(CLUSTERS)], list(expected))
+
+
+def test_its_cluster_is_replaced_when_it_starts_and_removed_when_it_stops(tenant):
+    tenant.queue(cpu=1, flavor_spec={"nodeLabels": {"pool": "spot"}})
+    created = tenant.add(SERVICES, "serve", SPEC)
+    assert make_cluster(tenant, "waiting")["spec"]["suspend"]
+    assert tenant.wait_pod_sets(workload_of(created)) == [("head", 1), ("small", 1)]
+    tenant.set_quota(2)
+    tenant.wait_field(SERVICES, "serve", SWITCH, False)
+    wait_clusters(tenant)
+    running = make_cluster(tenant, "running")
+    assert running["spec"]["headGroupSpec"]["template"]["spec"]["nodeSelector"] == {"pool": "spot"}
+    copied = {"metadata": {"annotations": tenant.get(SERVICES, "serve")["metadata"]["annotations"]}}
+    assert names.ADMISSION not in tenant.patch(CLUSTERS, "running", copied)["metadata"].get("annotations", {})
+    tenant.wait_counts(pending=0, admitted=1)
+
+    tenant.set_active(workload_of(created), False)
+    tenant.wait_used(0)
+    assert all(each["spec"]["suspend"] for each in tenant.list(CLUSTERS))
+    assert tenant.get(SERVICES, "serve")["spec"] == created["spec"]
+
+
+def test_only_an_edit_that_needs_a_second_cluster_restarts_it(tenant):
+    tenant.queue(cpu=2, flavor_spec={"nodeLabels": {"pool": "spot"}})
+    tenant.add(SERVICES, "serve", SPEC)
+    tenant.wait_field(SERVICES, "serve", SWITCH, False)
+    started = make_cluster(tenant, "old")["spec"]
+    applied_again = tenant.patch(SERVICES, "serve", {"spec": SPEC | {"serveConfigV2": "applications: []"}})
+    assert applied_again["spec"]["rayClusterConfig"] == started
+
+    upgraded = tenant.patch(SERVICES, "serve", {"spec": {"rayClusterConfig": {"rayVersion": "3"}}})
+    assert upgraded["spec"]["rayClusterConfig"]["suspend"]
+    tenant.wait_field(SERVICES, "serve", SWITCH, False)
+    assert all(each["spec"]["suspend"] for each in tenant.list(CLUSTERS))
+    eventually(lambda: not tenant.list(CLUSTERS))
+    assert tenant.get(SERVICES, "serve")["spec"]["rayClusterConfig"] == started | {"rayVersion": "3"}
