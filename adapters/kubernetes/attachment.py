@@ -3,11 +3,14 @@
 An adapter deletes from the log whatever its cluster lacks, so it must never act on another cluster's log.
 """
 
+import asyncio
+import logging
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.api import Api
-from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS
+from tidegate.adapters.kubernetes.kube.api import Api, ApiError
+from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, SECRETS, WORKLOADS
+from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.client.session import Session
 from tidegate.engine.errors import TidegateError
@@ -17,9 +20,18 @@ from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Delete, Detach
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.store.inbox import LostError, NotSettledError
+from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.store import Store
 
+log = logging.getLogger(__name__)
+
 LEASE = "kubernetes"
+DISPLACED = "tidegate/displaced"
+"""An annotation on the signing key's Secret: Kueue has run the cluster since the log last followed it."""
+
+_RETRY_S = 1
+_BATCH = 2000
 
 
 class WrongClusterError(TidegateError):
@@ -54,15 +66,51 @@ def belongings(session: Session) -> Belongings:
     views = session.store.views
 
     def read() -> Belongings:
-        unfinished = (
-            each for each in views.scan_workloads() if each.executor == names.EXECUTOR and each.state != "Finished"
-        )
-        workloads = {each.key: each for each in unfinished if each.owner or names.JOB_UID in each.annotations}
         known: list[QueueObject | Node] = [*views.objects().values(), *(each.node for each in views.nodes().values())]
         objects = [each for each in known if each.metadata.uid]
-        return Belongings(list(views.clusters()), objects, list(workloads.values()))
+        return Belongings(list(views.clusters()), objects, _workloads_with_jobs(session.store))
 
     return session.call(read)
+
+
+def _workloads_with_jobs(store: Store) -> list[Workload]:
+    ours = (each for each in store.views.scan_workloads() if each.executor == names.EXECUTOR)
+    unfinished = (each for each in ours if each.state != "Finished")
+    return list({each.key: each for each in unfinished if each.owner or names.JOB_UID in each.annotations}.values())
+
+
+def _deletions(workloads: list[Workload]) -> list[AnyCommand]:
+    return [Delete(kind=WORKLOADS.kind, name=each.name, namespace=each.namespace, uid=each.uid) for each in workloads]
+
+
+async def forget_jobs_if_displaced(api: Api, store: Store, namespace: str, cluster_uid: str) -> None:
+    """For a new leader, before it acts. By the log's old records it would stop the jobs that Kueue has started."""
+    while True:
+        try:
+            secret = await api.get(SECRETS, namespace, SIGNING_KEY_SECRET)
+            if secret and secret["metadata"].get("annotations", {}).pop(DISPLACED, None):
+                log.info("Kueue has run this cluster meanwhile, so its jobs are taken in afresh")
+                await _settle(store, [Attach(cluster=cluster_uid, synced=False)])
+                deletions = _deletions(await asyncio.to_thread(_workloads_with_jobs, store))
+                for start in range(0, len(deletions), _BATCH):
+                    await _settle(store, deletions[start : start + _BATCH])
+                await api.replace(SECRETS, secret)
+            return
+        except (ApiError, RedisError, LostError) as error:
+            log.warning("cannot tell or forget what is out of date in the log: %s", error)
+            await asyncio.sleep(_RETRY_S)
+
+
+async def _settle(store: Store, commands: list[AnyCommand]) -> None:
+    receipt = await asyncio.to_thread(store.inboxes.send, commands, "control")
+    while True:
+        try:
+            await asyncio.to_thread(store.inboxes.rejections, receipt, _RETRY_S)
+            return
+        except LostError:
+            raise
+        except NotSettledError:
+            log.debug("waiting for an admitter")
 
 
 def refuse_while_an_adapter_runs(session: Session) -> None:
@@ -76,9 +124,7 @@ def detach(session: Session) -> None:
     clusters, objects, workloads = belongings(session)
     if not clusters:
         return
-    deletions: list[AnyCommand] = [
-        Delete(kind=WORKLOADS.kind, name=each.name, namespace=each.namespace, uid=each.uid) for each in workloads
-    ]
+    deletions = _deletions(workloads)
     for each in objects:
         metadata = each.metadata
         deletions.append(

@@ -48,7 +48,17 @@ MAX_DEPENDENCIES = 10_000
 
 _OUR_PREFIX = "tidegate/"
 _FOR_USERS = (AFTER, AFTER_ANY, RETRIES)
-_FOR_THE_ADAPTER = ("admission", "created-for", "creation-signature", "ended", "evicted", "job-uid", "mirrored", "pods")
+_FOR_THE_ADAPTER = (
+    "admission",
+    "created-for",
+    "creation-signature",
+    "ended",
+    "evicted",
+    "job-uid",
+    "mirrored",
+    "place",
+    "pods",
+)
 _WRITTEN_BY_US = {ARRAY_INDEX_ANNOTATION, *(_OUR_PREFIX + name for name in _FOR_THE_ADAPTER)}
 _KUEUE_LABELS = (labels.QUEUE_NAME, labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME)
 _KUEUE_ANNOTATIONS = (labels.MIN_PARALLELISM, labels.COMPLETIONS_EQUAL_PARALLELISM, labels.ADMISSION_GATED_BY)

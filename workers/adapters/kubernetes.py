@@ -18,7 +18,7 @@ from typing import Any
 
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, read_cluster_uid
+from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, forget_jobs_if_displaced, read_cluster_uid
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders, unsupported_frameworks
@@ -150,6 +150,7 @@ class _Replica:
 
     async def _reconcile(self) -> None:
         await self.cluster.wait_until_synced()
+        await forget_jobs_if_displaced(self.cluster.api, self._store, self.cluster.config.namespace, self._cluster_uid)
         reconciler, stop = Reconciler(self.cluster, self._scope, self._observer, self._store), threading.Event()
         try:
             feed = asyncio.to_thread(run_adapter, self._store, reconciler, stop, is_alone=True)

@@ -68,6 +68,9 @@ class Observation:
         """Its place in the queue: the creation time, then the order within that second."""
         if self.mirrored:
             return self.mirrored.place
+        with contextlib.suppress(msgspec.DecodeError):
+            noted = dig(self.stored, "metadata", "annotations", names.PLACE, default="")
+            return msgspec.json.decode(noted, type=tuple[int, int])
         metadata = (self.stored or (self.job.obj if self.job else {})).get("metadata")
         return (
             (time_ms(metadata["creationTimestamp"]), 2**53 + int(metadata["resourceVersion"])) if metadata else (0, 0)

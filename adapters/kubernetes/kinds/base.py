@@ -69,6 +69,10 @@ class GenericJob(ABC):
         """What its operator makes, and so what its children may add up to."""
         return self.pod_sets()
 
+    def pod_sets_shown(self) -> list[Json] | None:
+        """For its Workload object. Kueue stops a job whose containers differ from these in any way."""
+        return self.pod_sets()
+
     @property
     @abstractmethod
     def running(self) -> bool:

@@ -16,6 +16,7 @@ CREATION_SIGNATURE = "tidegate/creation-signature"
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
+PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
 
@@ -33,6 +34,7 @@ ADAPTER_ANNOTATIONS = (
     EVICTED,
     STOPPING,
     MIRRORED,
+    PLACE,
     PODS_DIGEST,
     JOB_UID,
 )

@@ -32,7 +32,7 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
         is_kueues_reservation = not observed.mirrored and record.admission and dig(obj, "status", "admission")
         if not is_kueues_reservation:
             is_current = observed.mirrored and observed.mirrored.pods == digest
-            pod_sets = pod_sets if is_current else _pod_sets(job) or pod_sets
+            pod_sets = pod_sets if is_current else shown_pod_sets(job) or pod_sets
             obj["spec"] = spec = {**settings, "podSets": pod_sets}
     spec |= {name: settings[name] for name in ("active", "priority") if name in settings}
     base = {"active": record.active, "priority": record.priority}
@@ -58,9 +58,9 @@ def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
         annotations[labels.ADMISSION_GATED_BY] = gates
 
 
-def _pod_sets(job: GenericJob) -> list[Json]:
+def shown_pod_sets(job: GenericJob) -> list[Json]:
     try:
-        pod_sets = [copy_of(each) for each in job.pod_sets() or ()]
+        pod_sets = [copy_of(each) for each in job.pod_sets_shown() or ()]
         for pod_set, request in zip(pod_sets, requests_of(pod_sets), strict=True):
             pod_set |= {"topologyRequest": msgspec.json.decode(msgspec.json.encode(request))} if request else {}
     except InvalidError:  # It has just changed, and its record is about to be dropped.

@@ -168,11 +168,12 @@ class Configuration(Section, frozen=True, kw_only=True):
 
     @property
     def managed_namespaces(self) -> LabelSelector:
-        """The namespaces whose jobs are queued: unless configured, all but kube-system and our own."""
-        if self.managed_jobs_namespace_selector is not None:
-            return self.managed_jobs_namespace_selector
+        """The namespaces whose jobs are queued. Ours is left out unasked, as a selector from Kueue cannot name it."""
+        given = self.managed_jobs_namespace_selector or LabelSelector()
         others = LabelRequirement(key=NAMESPACE_NAME, operator="NotIn", values=("kube-system", self.namespace))
-        return LabelSelector(match_expressions=(others,))
+        if others in given.match_expressions:
+            return given
+        return LabelSelector(match_labels=given.match_labels, match_expressions=(*given.match_expressions, others))
 
     def validate(self) -> None:
         for section in (
@@ -186,9 +187,9 @@ class Configuration(Section, frozen=True, kw_only=True):
                 section.validate()
         check_job_kinds(self.tidegate.kubernetes.job_kinds, "tidegate.kubernetes.jobKinds")
         self.managed_namespaces.validate("managedJobsNamespaceSelector")
-        for name in ("kube-system", self.namespace):
-            if self.managed_namespaces.matches({NAMESPACE_NAME: name}):
-                raise InvalidError("managedJobsNamespaceSelector", f"must not match the namespace {name}")
+        given = self.managed_jobs_namespace_selector
+        if given is not None and given.matches({NAMESPACE_NAME: "kube-system"}):
+            raise InvalidError("managedJobsNamespaceSelector", "must not match the namespace kube-system")
         profile = (self.multi_kueue or process.MultiKueue()).cluster_profile
         if profile.access_providers and profile.credentials_providers:
             raise InvalidError("multiKueue.clusterProfile", "takes accessProviders or credentialsProviders, not both")

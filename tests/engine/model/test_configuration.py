@@ -138,3 +138,11 @@ def test_each_of_our_own_settings_is_documented():
 
     page = (ROOT / "docs" / "configuration.md").read_text()
     assert [path for path in paths(msgspec.to_builtins(Configuration().tidegate)) if f"`{path}`" not in page] == []
+
+
+def test_kueues_stock_namespace_selector_is_taken_and_leaves_our_namespace_out():
+    name = "kubernetes.io/metadata.name"
+    stock = {"matchExpressions": [{"key": name, "operator": "NotIn", "values": ["kube-system", "kueue-system"]}]}
+    managed = parse_configuration({"managedJobsNamespaceSelector": stock}).managed_namespaces
+    candidates = ("kube-system", "kueue-system", "tidegate-system", "team-a")
+    assert [each for each in candidates if managed.matches({name: each})] == ["team-a"]

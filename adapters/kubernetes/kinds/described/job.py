@@ -10,6 +10,8 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.config.job_kinds import JobKind
 
+ADDED_CONTAINER = "added-by-operator"
+
 _MAX_MESSAGE = 4096
 
 
@@ -41,7 +43,7 @@ class DescribedJob(SuspendableJob):
         """The template as the operator will complete it."""
         spec = dict(part.template["spec"])
         if part.added_requests:
-            added = {"name": "added-by-operator", "resources": {"requests": part.added_requests}}
+            added = {"name": ADDED_CONTAINER, "resources": {"requests": part.added_requests}}
             spec["containers"] = [*dig(spec, "containers", default=()), added]
         if priority_class := value_of(self.description.priority_class_name, self.obj):
             spec["priorityClassName"] = priority_class

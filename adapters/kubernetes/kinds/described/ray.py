@@ -8,8 +8,9 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.described.built_in import SUBMITTER_REQUESTS, WORKER_REPLICAS
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, parts_of, value_of
-from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
+from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER, DescribedJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
+from tidegate.adapters.kubernetes.kube.patches import copy_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 
@@ -46,12 +47,24 @@ class RayJob(RayCluster):
         spec = obj["spec"]
         if (spec.get("submissionMode") or "K8sJobMode") != "K8sJobMode" or spec.get("submitterPodTemplate"):
             return
-        container = {
+        spec["submitterPodTemplate"] = {"spec": {"containers": [self._submitter()], "restartPolicy": "Never"}}
+
+    def pod_sets_shown(self) -> list[Json]:
+        pod_sets = [copy_of(each) for each in self.pod_sets()]
+        for pod_set in pod_sets:
+            containers = pod_set["template"]["spec"]["containers"]
+            if containers[-1]["name"] == ADDED_CONTAINER:
+                containers[-1] = self._submitter()
+                if len(containers) > 1:  # Kueue gives a sidecar no image.
+                    del containers[-1]["image"]
+        return pod_sets
+
+    def _submitter(self) -> Json:
+        return {
             "name": "ray-job-submitter",
-            "image": value_of("rayClusterSpec.headGroupSpec.template.spec.containers[0].image", spec) or "",
+            "image": value_of("spec.rayClusterSpec.headGroupSpec.template.spec.containers[0].image", self.obj) or "",
             "resources": {"requests": dict(SUBMITTER_REQUESTS), "limits": {"cpu": "1", "memory": "1Gi"}},
         }
-        spec["submitterPodTemplate"] = {"spec": {"containers": [container], "restartPolicy": "Never"}}
 
     def stop(self, reason: str, message: str) -> Write | None:
         """KubeRay ignores the switch while an interactive job is `Waiting`, but takes it down from `Suspending`."""
