@@ -179,6 +179,7 @@ class _Writer:
             self.life.attempts.append(self._attempt)
         if not isinstance(fact, facts.Reserved):
             self._attempt.admitted_at, self._attempt.result = at, "Running"
+            self._attempt.pod_sets = fact.pod_sets
 
     def _end(self, at: int, result: str = "", exit_code: int | None = None, used: Used | None = None) -> None:
         if attempt := self._attempt:
@@ -213,7 +214,7 @@ class _Writer:
             case facts.Resumed():
                 return f"its worker could not reach Redis, and has paused it for {words.span(fact.paused_ms)} in all"
             case facts.ChecksChanged():
-                return ", ".join(f"{check.name} is {check.state}" for check in fact.checks)
+                return ", ".join(words.check_state(check) for check in fact.checks)
             case facts.ReadinessChanged():
                 return "its pods are ready" if fact.ready else "its pods are no longer ready"
             case facts.Reclaimed():

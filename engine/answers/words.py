@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from tidegate.engine.model.basics.labels import HOSTNAME
 from tidegate.engine.model.basics.quantity import format_amount, is_bytes
-from tidegate.engine.protocol.records import Admission, Eviction, PodSetAssignment
+from tidegate.engine.protocol.records import Admission, Check, Eviction, PodSetAssignment
 
 _UNITS_S = (("d", 86_400), ("h", 3600), ("m", 60), ("s", 1))
 _BYTE_UNITS = (("Pi", 2**50), ("Ti", 2**40), ("Gi", 2**30), ("Mi", 2**20), ("Ki", 2**10))
@@ -109,6 +109,12 @@ def granted(admission: Admission) -> str:
     on = f", flavor{'s' if len(flavors) > 1 else ''} {listed(flavors, 8)}" if flavors else ""
     place = listed(leaves(admission.pod_sets), 4)
     return f"ClusterQueue {admission.cluster_queue}{on}{place and f', on {place}'}"
+
+
+def check_state(check: Check) -> str:
+    """Provisioning takes several steps while it is Pending, which only its message tells apart."""
+    said = f" ({check.message})" if check.is_provisioning and check.message else ""
+    return f"{check.name} is {check.state}{said}"
 
 
 def why_evicted(namespace: str, eviction: Eviction) -> str:

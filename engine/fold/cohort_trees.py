@@ -14,11 +14,6 @@ from tidegate.engine.state.state import State
 
 Objects = Mapping[str, QueueObject]
 
-_UNSUPPORTED_CONTROLLERS = {
-    labels.MULTIKUEUE: "MultiKueue",
-    "kueue.x-k8s.io/provisioning-request": "ProvisioningRequest",
-}
-
 
 def build_trees(state: State, keys: Collection[str]) -> list[QuotaScope]:
     """Links these ClusterQueues and cohorts into trees, carrying their usage over. `keys` must cover whole trees.
@@ -110,10 +105,11 @@ def _reasons_to_be_inactive(
         yield Inactive("AdmissionCheckNotFound", f"AdmissionCheck {', '.join(missing)} does not exist")
     for name, check in checks.items():
         assert isinstance(check, AdmissionCheck)
-        if feature := _UNSUPPORTED_CONTROLLERS.get(check.spec.controller_name):
-            yield Inactive("AdmissionCheckInactive", f"AdmissionCheck {name} needs {feature}, which is not supported")
+        if check.spec.controller_name == labels.MULTIKUEUE:
+            yield Inactive("AdmissionCheckInactive", f"AdmissionCheck {name} needs MultiKueue, which is not supported")
         if not check.active:
-            yield Inactive("AdmissionCheckInactive", f"AdmissionCheck {name} is not active")
+            why = "".join(f": {c.message}" for c in check.status.conditions if c.type == "Active" and c.message)
+            yield Inactive("AdmissionCheckInactive", f"AdmissionCheck {name} is not active{why}")
     for flavor in (flavor for group in queue.groups for flavor in group.flavors if flavor.spec.topology_name):
         if f"Topology/{flavor.spec.topology_name}" not in objects:
             message = f"Topology {flavor.spec.topology_name} of ResourceFlavor {flavor.metadata.name} does not exist"

@@ -125,6 +125,7 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
         queue.tree.stopping.discard(event.workload)
         if state.nodes.sets:
             nodes.wake_sharers(state, event.workload, workload, queue)
+            state.agenda.retry_second_pass(event.workload)  # which forgets it if it has lost its quota
 
 
 def _change(state: State, event: Event, workload: Workload) -> None:

@@ -42,6 +42,8 @@ def _reserved(workload: Workload, fact: Admission, event: Event) -> None:
 def _admitted(workload: Workload, fact: Admission, event: Event) -> None:
     if workload.admission is None:
         _reserved(workload, fact, event)
+    elif workload.admission.lacks_a_place:
+        workload.admission = replace(workload.admission, pod_sets=fact.pod_sets)
     workload.state = "Admitted"
     workload.admitted_at = event.at
 

@@ -177,14 +177,14 @@ def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) 
 def _follow_early_checks(decision: Decision, workload: Workload) -> None:
     queue = decision.state.queue_of(workload)
     if queue and queue.object:
-        checks = required_checks(queue.object, None, workload.checks, decision.now)
+        checks = required_checks(decision.state, queue.object, workload, None)
         if checks != workload.checks and not workload.attempt:
             decision.emit(facts.ChecksChanged(checks), workload.key)
 
 
 def _follow_checks(decision: Decision, workload: Workload, holder: Holder) -> None:
     if holder.queue.object:
-        checks = required_checks(holder.queue.object, workload.admission, workload.checks, decision.now)
+        checks = required_checks(decision.state, holder.queue.object, workload, workload.admission)
         if checks != workload.checks:
             decision.emit(facts.ChecksChanged(checks), workload.key)
     first = {check.state: check for check in reversed(workload.checks)}
@@ -193,6 +193,8 @@ def _follow_checks(decision: Decision, workload: Workload, holder: Holder) -> No
     elif check := first.get("Retry"):
         message = f"admission check {check.name} asked for a retry: {check.message}"
         evict(decision, workload, "AdmissionCheck", message, until=retry_at(workload.checks, decision.now))
+    elif workload.awaits_second_pass:
+        decision.state.agenda.second_pass[workload.key] = None
     elif workload.state == "Reserved" and workload.admission and "Pending" not in first:
         decision.emit(recast(workload.admission, facts.Admitted), workload.key)
 

@@ -19,9 +19,8 @@ from tidegate.engine.model.objects.queues import AdmissionCheck, ClusterQueue, C
 from tidegate.engine.model.objects.workloads import Job, WorkloadManifest
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Delete, Stop
-from tidegate.engine.protocol.records import Check
 from tidegate.engine.protocol.waiting import timestamp
-from tidegate.engine.rules.checks import required_checks
+from tidegate.engine.rules.checks import covering_checks
 from tidegate.engine.state.queues import LocalQueueState
 from tidegate.engine.state.state import State
 
@@ -59,8 +58,8 @@ def _with_other_checks(state: State, old: QueueObject | None, new: QueueObject) 
     return []
 
 
-def _early_checks(queue: QueueObject | None) -> tuple[Check, ...] | None:
-    return required_checks(queue, None, (), 0) if isinstance(queue, ClusterQueue) else None
+def _early_checks(queue: QueueObject | None) -> list[str] | None:
+    return covering_checks(queue, None) if isinstance(queue, ClusterQueue) else None
 
 
 def review_unchecked(state: State) -> None:

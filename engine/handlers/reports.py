@@ -94,7 +94,7 @@ def start(decision: Decision, workload: Workload, report: Start) -> None:
 
 
 def postpone(decision: Decision, workload: Workload, report: Postpone) -> None:
-    if workload.state == "Admitted":
+    if workload.state in ("Reserved", "Admitted"):
         until = decision.now + postponement_ms(workload)
         lifecycle.evict(decision, workload, "StartRefused", report.message, until=until)
 
@@ -144,8 +144,9 @@ def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:
         old.changed_at if old.state == report.state else decision.now,
         report.message,
         report.requeue_after_seconds,
-        old.retry_count,
+        old.retry_count if report.retry_count is None else report.retry_count,
         report.pod_set_updates,
+        old.is_provisioning,
     )
     if new != old:
         checks = tuple(new if check is old else check for check in workload.checks)

@@ -265,6 +265,8 @@ class SetCheck(Report, kw_only=True):
     state: CheckState
     message: Message = ""
     requeue_after_seconds: Count | None = None
+    retry_count: Count | None = None
+    """For a controller that knows of retries from before the log began."""
     pod_set_updates: Annotated[tuple[PodSetUpdate, ...], Meta(max_length=MAX_POD_SETS)] = ()
 
 

@@ -184,7 +184,7 @@ class Reserved(Admission):
 
 
 class Admitted(Admission):
-    """The work may start. This takes the quota too, unless `Reserved` has."""
+    """The work may start. This takes the quota too, unless `Reserved` has, and any place that was delayed."""
 
 
 class Adopted(Admission, kw_only=True):

@@ -128,6 +128,7 @@ def _admission(admission: Admission) -> Json:
     assignments = [
         _present({"name": each.name, "count": each.count, "flavors": each.flavors, "resourceUsage": each.usage})
         | ({"topologyAssignment": compact(each.topology_assignment)} if each.topology_assignment else {})
+        | ({"delayedTopologyRequest": each.delayed_placement} if each.delayed_placement else {})
         for each in admission.pod_sets
     ]
     return {"clusterQueue": admission.cluster_queue, "podSetAssignments": assignments}

@@ -127,6 +127,8 @@ class PodSetAssignment(Record):
     """With a place: the flavor on whose nodes it is, or `pool:` and the name of a pool."""
     pod_requests: dict[str, str] = {}
     """With a place: what each pod takes of its node, beside one `pods`."""
+    delayed_placement: Literal["", "Pending", "Ready"] = ""
+    """`Pending` while its nodes are being provisioned. It has `node_set` and `pod_requests` then, and no place."""
 
     @property
     def hosts(self) -> list[str]:
@@ -140,6 +142,10 @@ class Admission(Record):
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
     uid: str = ""
+
+    @property
+    def lacks_a_place(self) -> bool:
+        return any(each.delayed_placement == "Pending" for each in self.pod_sets)
 
 
 class PodSetUpdate(Record):
@@ -158,6 +164,8 @@ class Check(Record):
     requeue_after_seconds: int | None = None
     retry_count: int = 0
     pod_set_updates: tuple[PodSetUpdate, ...] = ()
+    is_provisioning: bool = False
+    """The Kubernetes adapter answers it, from a ProvisioningRequest."""
 
 
 class Eviction(Record):
@@ -315,6 +323,12 @@ class Workload(WorkloadSpec, kw_only=True):
     @property
     def holds_quota(self) -> bool:
         return self.state in HOLDING
+
+    @property
+    def awaits_second_pass(self) -> bool:
+        """Whether only a place is still missing."""
+        is_unplaced = self.state == "Reserved" and self.admission is not None and self.admission.lacks_a_place
+        return is_unplaced and all(check.state == "Ready" for check in self.checks)
 
     @property
     def kept_since(self) -> int:

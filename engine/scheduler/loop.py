@@ -8,6 +8,7 @@ from tidegate.engine.scheduler.lines import check_budgets, file_changed_lines, w
 from tidegate.engine.scheduler.node_failures import mend_stranded
 from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.scheduler.reservation import admission_is_blocked
+from tidegate.engine.scheduler.second_pass import place_reserved
 from tidegate.engine.scheduler.shortcuts.first_choice import admit_unopposed
 from tidegate.engine.state.agenda import Agenda
 from tidegate.engine.state.backlog import Rank
@@ -34,9 +35,11 @@ def schedule(decision: Decision) -> None:
         agenda.woken.update(dict.fromkeys(queue for tree in agenda.blocked for queue in tree.queues))
         agenda.blocked.clear()
 
-    while (agenda.due or agenda.woken or agenda.roomier) and not (
+    while (agenda.due or agenda.woken or agenda.roomier or agenda.second_pass) and not (
         agenda.review or decision.full or decision.is_out_of_steps
     ):
+        if agenda.second_pass or (agenda.awaiting_room and agenda.roomier):
+            place_reserved(decision)
         sharers = _wake_sharers(state) if agenda.roomier else ()
         if agenda.woken:
             for tree in {queue.tree: None for queue in agenda.woken}:
@@ -48,7 +51,9 @@ def schedule(decision: Decision) -> None:
         # Trees take turns, so that a busy one cannot starve the rest.
         for tree in list(agenda.due):
             del agenda.due[tree]
-            if tree not in unfiled:
+            if agenda.second_pass:  # They have the first pick of the room.
+                agenda.due[tree] = None
+            elif tree not in unfiled:
                 _advance(decision, tree)
             if agenda.due and (decision.full or decision.is_out_of_steps):
                 break
@@ -58,7 +63,7 @@ def schedule(decision: Decision) -> None:
 
 def has_work(state: State) -> bool:
     agenda = state.agenda
-    is_due = agenda.due or agenda.woken or agenda.roomier or agenda.stranded
+    is_due = agenda.due or agenda.woken or agenda.roomier or agenda.stranded or agenda.second_pass
     return bool(agenda.unfiled) or (bool(is_due) and all(state.base.clusters.values()))
 
 

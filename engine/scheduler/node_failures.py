@@ -7,18 +7,17 @@ from msgspec.structs import replace
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.nodes import Node
-from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.machines import CORDONED, DRAINED, MACHINE_LOST, is_lost, is_machine
 from tidegate.engine.protocol.records import PodSet, PodSetAssignment, Workload
-from tidegate.engine.scheduler.fit.gangs import gang_on
+from tidegate.engine.scheduler.fit.gangs import assigned_gang
 from tidegate.engine.scheduler.fit.pods import created_pod
 from tidegate.engine.scheduler.placement.replacement import assignment_of, replacing, survivors
 from tidegate.engine.scheduler.placement.search import find_place
 from tidegate.engine.state.nodes.domains import Domain
 from tidegate.engine.state.nodes.gangs import Gang, NodeFilter
-from tidegate.engine.state.nodes.index import POOL_PREFIX, per_pod_of
+from tidegate.engine.state.nodes.index import POOL_PREFIX
 from tidegate.engine.state.state import State
 
 
@@ -117,10 +116,8 @@ def _moved(state: State, workload: Workload, host: str) -> tuple[PodSetAssignmen
         if node_set is None or (staying := survivors(node_set, assigned.topology_assignment, host)) is None:
             return None
         lost = sum(each.count for each in assigned.topology_assignment.domains if each.values[-1] == host)
-        found = (state.objects.get(f"ResourceFlavor/{name}") for name in (node_set.name, *assigned.flavors.values()))
-        flavor = next((each for each in found if isinstance(each, ResourceFlavor)), None)
         try:
-            gang = gang_on(state, node_set, _asked(workload, assigned), flavor, per_pod_of(assigned), lost)
+            gang = assigned_gang(state, workload, assigned, lost)
         except InvalidError:
             return None
         assert gang.node_filter is not None

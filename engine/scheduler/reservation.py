@@ -16,13 +16,15 @@ def reserve(decision: Decision, workload: Workload, demand: Demand, assignment: 
     queue, key = assignment.queue, workload.key
     fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
     admitted = facts.Admitted(*fields)
-    checks = required_checks(queue.definition, admitted, workload.checks, decision.now)
+    checks = required_checks(decision.state, queue.definition, workload, admitted)
     if queue.last_preemptor == key:
         queue.last_preemptor = ""
-    outstanding = bool(checks) and any(check.state != "Ready" for check in checks)
+    outstanding = bool(checks) and (admitted.lacks_a_place or any(check.state != "Ready" for check in checks))
     decision.emit(facts.Reserved(*fields) if outstanding else admitted, key)
     if checks != workload.checks:
         decision.emit(facts.ChecksChanged(checks), key)
+    if outstanding and workload.awaits_second_pass:
+        decision.state.agenda.second_pass[key] = None
 
 
 def admission_is_blocked(state: State) -> bool:
@@ -32,7 +34,7 @@ def admission_is_blocked(state: State) -> bool:
 def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     """The assignment as the log records it, with all that an executor needs to know about the flavors."""
     if demand.is_placed:
-        return _with_places(_record(demand, assignment), assignment)
+        return with_places(_with_delays(_record(demand, assignment), assignment), assignment)
     choice: tuple[object, ...] = ()
     if demand.first_choice is None or assignment.chosen is not demand.first_choice.chosen:
         choice = *assignment.counts, *[option.name for option in assignment.chosen.values()]
@@ -50,7 +52,7 @@ def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, .
         for group_index, group in enumerate(demand.pod_sets[chooser].groups):
             option = assignment.chosen[chooser, group_index]
             amounts = group.per_pod if chooser == index else {name: own[name] for name in group.for_leader or ()}
-            if not (amounts or option.gang):
+            if not (amounts or option.gang or option.delayed_gang):
                 continue
             entry.node_selector.update(option.flavor.spec.node_labels)
             entry.tolerations += option.flavor.spec.tolerations
@@ -61,7 +63,16 @@ def _record(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, .
     return tuple(recorded)
 
 
-def _with_places(recorded: tuple[PodSetAssignment, ...], assignment: Assignment) -> tuple[PodSetAssignment, ...]:
+def _with_delays(recorded: tuple[PodSetAssignment, ...], assignment: Assignment) -> tuple[PodSetAssignment, ...]:
+    for gang in (option.delayed_gang for option in assignment.chosen.values() if option.delayed_gang):
+        for index, per_pod in ((gang.pod_set, gang.per_pod), (gang.leader_pod_set, gang.leader)):
+            if per_pod:
+                recorded[index].delayed_placement = "Pending"
+                _set_needs(recorded[index], gang.node_set, per_pod)
+    return recorded
+
+
+def with_places(recorded: tuple[PodSetAssignment, ...], assignment: Assignment) -> tuple[PodSetAssignment, ...]:
     for gang, leaves, leader in assignment.packings:
         _set_place(recorded[gang.pod_set], gang.node_set, gang.per_pod, leaves)
         if leader and gang.leader:
@@ -70,5 +81,10 @@ def _with_places(recorded: tuple[PodSetAssignment, ...], assignment: Assignment)
 
 
 def _set_place(entry: PodSetAssignment, node_set: NodeSet, per_pod: PerPod, leaves: list[tuple[Domain, int]]) -> None:
-    entry.topology_assignment, entry.node_set = assignment_of(node_set, leaves), node_set.name
+    entry.topology_assignment = assignment_of(node_set, leaves)
+    _set_needs(entry, node_set, per_pod)
+
+
+def _set_needs(entry: PodSetAssignment, node_set: NodeSet, per_pod: PerPod) -> None:
+    entry.node_set = node_set.name
     entry.pod_requests = {name: format_amount(name, amount) for name, amount in per_pod if name != "pods"}

@@ -23,6 +23,10 @@ class Agenda:
         """Node sets on which a parked workload of any tree might now have a place."""
         self.stranded: dict[str, None] = {}
         """Placed workloads of which a node may have failed."""
+        self.second_pass: dict[str, None] = {}
+        """Workloads that hold quota, and might now have the place that was delayed."""
+        self.awaiting_room: dict[str, list[str]] = {}
+        """Those that had none, with the names of the node sets on which they need more room."""
         self.due: dict[Tree, None] = {}
         """Trees that have not come to rest."""
         self.paused: dict[Tree, int] = {}
@@ -35,6 +39,10 @@ class Agenda:
         """The uids of workloads that have had a large event, so that a batch must count the bytes of their records."""
         self.inherited_seq = 0
         """The last event before this leader's first. Workloads that were submitted by then may be bulky too."""
+
+    def retry_second_pass(self, key: str) -> None:
+        if self.awaiting_room.pop(key, None):
+            self.second_pass[key] = None
 
     def wake_at(self, queue: QueueState, at: int) -> None:
         """Only the earliest is kept: whatever is still blocked then asks again."""

@@ -18,6 +18,8 @@ class FlavorOption(NamedTuple):
     objection: str
     gang: Gang | None = None
     """What is to be placed if this flavor is chosen."""
+    delayed_gang: Gang | None = None
+    """In place of `gang`, if the flavor's nodes are provisioned after quota is reserved."""
 
 
 class GroupDemand(NamedTuple):

@@ -4,8 +4,10 @@ from collections.abc import Iterator
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation
+from tidegate.engine.model.basics.labels import MULTIKUEUE, PROVISIONING_CONTROLLER
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
+from tidegate.engine.model.objects.queues import AdmissionCheck
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.state.queues import Line, LocalQueueState, QueueState
 from tidegate.engine.state.state import State
@@ -67,6 +69,20 @@ def _reactivation(state: State, queue: QueueState) -> Iterator[str]:
     for kind, name in (*used, *(("AdmissionCheck", check.name) for check in checks)):
         if f"{kind}/{name}" not in state.objects:
             yield _missing(state, kind, name, f"in ClusterQueue {queue.name}")
+        elif isinstance(check := state.objects[f"{kind}/{name}"], AdmissionCheck) and not check.active:
+            yield _activation(check)
+
+
+def _activation(check: AdmissionCheck) -> str:
+    name, controller, parameters = check.metadata.name, check.spec.controller_name, check.spec.parameters
+    if controller == MULTIKUEUE:
+        return f"take AdmissionCheck {name} out of the ClusterQueue"
+    if controller == PROVISIONING_CONTROLLER:
+        return f"the Kubernetes adapter activates AdmissionCheck {name} once it has its config and the autoscaler's API"
+    advice = f"run the controller of AdmissionCheck {name}, {controller}"
+    if parameters and parameters.kind == "ProvisioningRequestConfig":
+        advice += f", or create the check again with controllerName {PROVISIONING_CONTROLLER}"
+    return advice
 
 
 def _resumption(stopped: QueueObject) -> str:

@@ -8,12 +8,16 @@ from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.in_line import explain_in_line, explain_never
 from tidegate.engine.answers.explain.parents import explain_parents
 from tidegate.engine.answers.explain.subject import Subject, subject_in
+from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import MAX_EXEC_TIME
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.waiting import own_reason, timestamp
 from tidegate.engine.rules.timers import awaits_pods, time_limit_at
 from tidegate.engine.scheduler.fit.demand import barrier
+from tidegate.engine.scheduler.fit.gangs import delayed_gangs
+from tidegate.engine.scheduler.placement.search import first_without_place
+from tidegate.engine.scheduler.placement.shortfall import shortfall
 from tidegate.engine.scheduler.preemption.victims import protected_until
 from tidegate.engine.state.queues import Line
 from tidegate.engine.state.state import State
@@ -129,17 +133,31 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
         answer.conclude("Stopping", f"has been evicted: it keeps its quota until it has stopped, and then {then}")
         if EXECUTORS[workload.executor].run_by_submitter:
             answer.add("To go on", f"whoever runs it must stop it, then: tidegate release {_where(workload)}")
+    elif workload.awaits_second_pass:
+        answer.conclude("NotYet", "has its quota and has passed its admission checks, and waits for room on nodes")
+        holders = (each.workload for each in state.holders.values())
+        answer.add("Room", _lack_of_room(fork(state, holders, now), workload))
     elif workload.state == "Reserved":
         pending = [check for check in workload.checks if check.state != "Ready"]
         answer.conclude("NotYet", f"has its quota, and waits for {words.counted(len(pending), 'admission check')}")
         for check in pending:
             said = f": {check.message}" if check.message else ""
             answer.add("Check", f"{check.name} has been {check.state} for {words.span(now - check.changed_at)}{said}")
+        if workload.admission.lacks_a_place:
+            answer.add("Room", "its pods are placed after that, on the nodes that there are by then")
     else:
         waited = words.span(workload.admitted_at - workload.queued_at)
         answer.conclude("Running", f"was admitted {words.ago(now - workload.admitted_at)}, after waiting {waited}")
         _running(answer, state, workload, now)
     answer.add("Quota", quota)
+
+
+def _lack_of_room(state: State, workload: Workload) -> str:
+    try:
+        gang = first_without_place(delayed_gangs(state, workload), "vacant")
+    except InvalidError as error:
+        return str(error)
+    return shortfall(gang, "vacant").message if gang else "there is some now"
 
 
 def _running(answer: Explanation, state: State, workload: Workload, now: int) -> None:

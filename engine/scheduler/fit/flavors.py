@@ -65,15 +65,15 @@ class FlavorScan:
                 slot = index, group_index
                 if not self._choose(assignment, slot, group, start.get(slot, 0)):
                     return Assignment(self._queue, {}, counts, NO_FIT, refusals=assignment.refusals)
-        if self._demand.is_placed:
-            return self._with_place(assignment)
+        if self._demand.is_placed and (gangs := gangs_of(self._demand, assignment)):
+            return self._with_place(assignment, gangs)
         if assignment.mode is not FIT:
             assignment.victims = self._victims(assignment.usage, assignment.contested)
         return assignment
 
-    def _with_place(self, assignment: Assignment) -> Assignment:
+    def _with_place(self, assignment: Assignment, gangs: tuple[Gang, ...] | Refusal) -> Assignment:
         """Flavors are chosen on quota alone. Victims must make room on the nodes too."""
-        gangs, has_quota = gangs_of(self._demand, assignment), assignment.mode is FIT
+        has_quota = assignment.mode is FIT
         if isinstance(gangs, Refusal):
             return self._no_fit(assignment, gangs)
         if has_quota and give_place(assignment, gangs) and is_vacant(assignment):

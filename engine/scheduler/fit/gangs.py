@@ -1,5 +1,6 @@
 """Which flavors can place a pod set, and the gang that it would be on each. This is part of working out a demand."""
 
+from functools import reduce
 from itertools import pairwise
 
 from msgspec.structs import replace
@@ -7,12 +8,13 @@ from msgspec.structs import replace
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.model.objects.topology_requests import MAX_PLACED_PODS, TopologyRequest
-from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.protocol.records import PodSet, PodSetAssignment, PodSetUpdate, Workload
+from tidegate.engine.rules.checks import provisions_nodes
 from tidegate.engine.scheduler.fit.pods import created_pod, node_requests
 from tidegate.engine.state.demand import FlavorOption, GroupDemand, PodSetDemand
 from tidegate.engine.state.nodes.domains import NodeSet, PerPod
 from tidegate.engine.state.nodes.gangs import Gang, NodeFilter
-from tidegate.engine.state.nodes.index import pool_set_name
+from tidegate.engine.state.nodes.index import per_pod_of, pool_set_name
 from tidegate.engine.state.queues import QueueState
 from tidegate.engine.state.state import State
 
@@ -70,6 +72,36 @@ def gang_on(
     )
 
 
+def assigned_gang(state: State, workload: Workload, assigned: PodSetAssignment, count: int) -> Gang:
+    """For pods whose flavors are fixed, with what its admission checks add to them. Raises `InvalidError`."""
+    if (node_set := state.nodes.sets.get(assigned.node_set)) is None:
+        raise InvalidError("", f"flavor {assigned.node_set} has no topology any more")
+    found = (state.objects.get(f"ResourceFlavor/{name}") for name in (node_set.name, *assigned.flavors.values()))
+    flavor = next((each for each in found if isinstance(each, ResourceFlavor)), None)
+    updates = (each for check in workload.checks for each in check.pod_set_updates if each.name == assigned.name)
+    flavor = reduce(_with_update, updates, flavor) if flavor else None
+    asked = next(each for each in workload.pod_sets if each.name == assigned.name)
+    return gang_on(state, node_set, asked, flavor, per_pod_of(assigned), count)
+
+
+def _with_update(flavor: ResourceFlavor, update: PodSetUpdate) -> ResourceFlavor:
+    labels, tolerations = flavor.spec.node_labels | update.node_selector, flavor.spec.tolerations + update.tolerations
+    return replace(flavor, spec=replace(flavor.spec, node_labels=labels, tolerations=tolerations))
+
+
+def delayed_gangs(state: State, workload: Workload) -> list[Gang]:
+    """Of the pod sets whose placement was delayed, in the order in which they are placed. Raises `InvalidError`."""
+    assert workload.admission is not None
+    pod_sets, leaders, gangs = workload.admission.pod_sets, _leaders(workload.pod_sets), []
+    for index, assigned in enumerate(pod_sets):
+        if assigned.delayed_placement and index not in leaders.values():
+            gang = replace(assigned_gang(state, workload, assigned, assigned.count), pod_set=index)
+            if index in leaders and (leader := pod_sets[leaders[index]]).delayed_placement:
+                gang = replace(gang, leader=_with_one_pod(per_pod_of(leader)), leader_pod_set=leaders[index])
+            gangs.append(gang)
+    return sorted(gangs, key=lambda gang: gang.turn)
+
+
 def _with_one_pod(per_pod: dict[str, int]) -> PerPod:
     return tuple((per_pod | {"pods": 1}).items())
 
@@ -106,7 +138,7 @@ class _Placer:
     def __init__(
         self, state: State, workload: Workload, demands: list[PodSetDemand], index: int, leader: int | None
     ) -> None:
-        self._state, self._index, self._leader = state, index, leader or 0
+        self._state, self._workload, self._index, self._leader = state, workload, index, leader or 0
         self._pod_set, self._demand = workload.pod_sets[index], demands[index]
         self._per_pod = node_requests(state, workload.namespace, self._pod_set)
         self._leader_pod: dict[str, int] | None = None
@@ -124,9 +156,8 @@ class _Placer:
         groups = []
         for group in demand.groups:
             is_requested = not requested.isdisjoint((*group.per_pod, *(group.for_leader or ())))
-            groups.append(
-                group._replace(options=tuple(self._option(each, is_placed, is_requested) for each in group.options))
-            )
+            options = (self._option(each, is_placed, is_requested) for each in group.options)
+            groups.append(group._replace(options=tuple(self._delayed_if_provisioned(each, queue) for each in options)))
         return demand._replace(groups=tuple(groups), is_placed=is_placed)
 
     def _option(self, option: FlavorOption, is_placed: bool, is_requested: bool) -> FlavorOption:
@@ -138,6 +169,11 @@ class _Placer:
         if not is_placed:
             return option._replace(objection=f"flavor {option.name} is only for pods that ask for a topology")
         return self._placed(option, node_set)
+
+    def _delayed_if_provisioned(self, option: FlavorOption, queue: QueueState) -> FlavorOption:
+        if option.gang and provisions_nodes(self._state, queue.definition, self._workload, option.name):
+            return option._replace(gang=None, delayed_gang=option.gang)
+        return option
 
     def _in_pool(self, pool: NodeSet) -> PodSetDemand:
         """The flavor of its first resource group chooses among the pool's nodes."""

@@ -10,16 +10,16 @@ from tidegate.engine.state.quota import Pair
 
 
 def gangs_of(demand: Demand, assignment: Assignment) -> tuple[Gang, ...] | Refusal:
-    """In the order in which they are placed."""
-    gangs = []
+    """Those that are placed at once, in that order."""
+    gangs: list[Gang] = []
     for index, pod_set in enumerate(demand.pod_sets):
         if pod_set.is_placed:
-            chosen = (assignment.chosen[index, group].gang for group in range(len(pod_set.groups)))
-            found = [gang for gang in (pod_set.gang, *chosen) if gang]
-            if len(found) != 1:
-                objection = f"it needs one flavor with a topology, and its requests lead to {len(found)}"
+            chosen = [assignment.chosen[index, group] for group in range(len(pod_set.groups))]
+            found = [gang for gang in (pod_set.gang, *(option.gang for option in chosen)) if gang]
+            if (flavors := len(found) + sum(option.delayed_gang is not None for option in chosen)) != 1:
+                objection = f"it needs one flavor with a topology, and its requests lead to {flavors}"
                 return Refusal("eligibility", pod_set.name, "", objection=objection)
-            gangs.append(found[0].of(assignment.counts[index]))
+            gangs += (gang.of(assignment.counts[index]) for gang in found)
     return tuple(sorted(gangs, key=lambda gang: gang.turn))
 
 
@@ -28,7 +28,7 @@ def placed_pairs(demand: Demand, assignment: Assignment) -> list[Pair]:
     return [
         (option.name, resource)
         for (index, group), option in assignment.chosen.items()
-        if demand.pod_sets[index].is_placed
+        if demand.pod_sets[index].is_placed and not option.delayed_gang
         for resource in demand.pod_sets[index].groups[group].amounts(1)
     ]
 
