@@ -25,7 +25,7 @@ class Attempt(Answer):
     number: int
     cluster_queue: str
     pod_sets: tuple[PodSetAssignment, ...]
-    """With its place, after any moves."""
+    """With its place, after any moves and changes of size."""
     queued_at: int
     reserved_at: int
     admitted_at: int | None = None
@@ -158,7 +158,7 @@ class _Writer:
             case facts.Retried():
                 self._queued_at = at
                 self._end(at, "Failed", fact.exit_code, fact.used)
-            case facts.Moved() if self._attempt:
+            case facts.Moved() | facts.Grown() | facts.Shrunk() if self._attempt:
                 self._attempt.pod_sets = fact.pod_sets
             case facts.Unreserved():
                 self._end(at, "Unreserved")
@@ -207,6 +207,8 @@ class _Writer:
                 return f"node {fact.host} has failed"
             case facts.Moved() if self._attempt:
                 return f"its pods moved {words.move(fact.host, self._attempt.pod_sets, fact.pod_sets)}"
+            case facts.ResizeAsked() | facts.Grown() | facts.Shrunk() if self._attempt:
+                return _resizing({each.name: each.count for each in self._attempt.pod_sets}, fact)
             case facts.Retried():
                 return f"attempt {fact.attempt} failed{_ending(fact.exit_code, fact.message)}"
             case facts.Finished():
@@ -236,6 +238,15 @@ _PLAIN = {
     facts.Released: "it has stopped, and its quota is free",
     facts.BackoffFinished: "it is back in line",
 }
+
+
+def _resizing(held: dict[str, int], fact: facts.ResizeAsked | facts.Grown | facts.Shrunk) -> str:
+    if not isinstance(fact, facts.ResizeAsked):
+        return words.resize(held, {each.name: each.count for each in fact.pod_sets})
+    more = {name: count for name, count in fact.pods.items() if count > held.get(name, count)}
+    if more:
+        return f"it asks to grow {words.resize(held, more)}"
+    return "it asks for no more pods than it has" if fact.pods == held else ""
 
 
 def _by(user_label: str) -> str:

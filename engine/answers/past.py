@@ -36,7 +36,7 @@ def waiting_by_shape(state: State, at: int) -> dict[str, Waiting]:
     holds = {tree: Holds(state) for tree in {queue.tree for queue in state.queues.values()}}
     for line in state.lines.values():
         if line.filed and line.demand:
-            queue, first = line.filed[0], state.workloads[line.members.first()[-1]]
+            queue, first = line.filed[0], state.waiter(line.members.first()[-1])
             if balance := spent_budget(state, queue, line):
                 line.verdict = balance.waiting
             elif not (assignment := assign(state, queue, first, line.demand)).feasible:

@@ -105,7 +105,7 @@ def _unfinished_work(state: State, start: int, end: int) -> Period:
     """The ledger charges an attempt only when it ends."""
     period = Period(start, end)
     for holder in state.holders.values():
-        if (length_ms := end - max(start, holder.workload.reserved_at)) > 0:
+        if (length_ms := end - max(start, holder.workload.sized_at)) > 0:
             charge(period, holder.workload, holder.usage, length_ms)
     return period
 

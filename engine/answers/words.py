@@ -117,6 +117,16 @@ def check_state(check: Check) -> str:
     return f"{check.name} is {check.state}{said}"
 
 
+def resize(before: Mapping[str, int], after: Mapping[str, int]) -> str:
+    """Such as `from 3 to 5 pods`, with the pod sets' names if there are several."""
+    changes = [
+        f"{f'{name} ' * (len(before) > 1)}from {before[name]:,} to {counted(count, 'pod')}"
+        for name, count in after.items()
+        if before.get(name, count) != count
+    ]
+    return listed(changes, 8)
+
+
 def why_evicted(namespace: str, eviction: Eviction) -> str:
     if eviction.reason != "Preempted":
         return f"{eviction.message} ({eviction.reason})"

@@ -117,7 +117,7 @@ def _finished(state: State, event: Event, workload: Workload, fact: facts.Finish
 
 
 def _charge_since_reservation(ledger: Ledger, holder: Holder, usage: Usage, now: int, *, lost: bool) -> None:
-    workload, since = holder.workload, holder.workload.reserved_at
+    workload, since = holder.workload, holder.workload.sized_at
     assert workload.admission is not None
     account, current = grant_of(holder.local_queue.grants, workload, workload.admission).account, ledger.current(now)
     if current.start <= since:
@@ -136,5 +136,6 @@ _ENTRIES: dict[type[Record], Callable[[State, Event, Workload, Any], None]] = {
     facts.Evicted: _evicted,
     facts.Reclaimed: _reclaimed,
     facts.Finished: _finished,
+    **dict.fromkeys((facts.Grown, facts.Shrunk), _let_go),  # What it has held so far is charged now.
     **dict.fromkeys((facts.Released, facts.Retried, facts.Unreserved, facts.Removed), _let_go),
 }

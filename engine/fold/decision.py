@@ -6,9 +6,10 @@ import msgspec
 
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.protocol.commands import InboxEntry
-from tidegate.engine.protocol.events import Adopted, Event, Submitted
+from tidegate.engine.protocol.events import Adopted, Event, Grown, Submitted
 from tidegate.engine.protocol.records import Record, Workload
 from tidegate.engine.state.nodes.domains import Place, Resources, add_to
+from tidegate.engine.state.queues import Holder
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
 
@@ -90,9 +91,12 @@ class Decision:
         evolve(state, event)
         after = state.holders.get(workload)
         if before is not None:
-            for pair, amount in before.usage.items():
-                if change := (after.usage.get(pair, 0) if after else 0) - amount:
-                    self.quota_changes.append(("add", before.queue.key, pair, change))
+            if after and type(fact) is Grown:
+                self._note_growth(before, after, fact)
+            else:
+                for pair, amount in before.usage.items():
+                    if change := (after.usage.get(pair, 0) if after else 0) - amount:
+                        self.quota_changes.append(("add", before.queue.key, pair, change))
             if before.place or (after and after.place):
                 self._note_move(before.place, after.place if after else None, fact)
         elif after is not None:
@@ -102,11 +106,17 @@ class Decision:
             if after.place:
                 self._note_move(None, after.place, fact)
 
+    def _note_growth(self, before: Holder, after: Holder, fact: Grown) -> None:
+        for pair in before.usage | after.usage:
+            if change := after.usage.get(pair, 0) - before.usage.get(pair, 0):
+                self.quota_changes.append(("add" if fact.is_adopted else "reserve", after.queue.key, pair, change))
+
     def _note_move(self, before: Place | None, after: Place | None, fact: Record) -> None:
         changes = {room.name: dict(amounts) for room, amounts in (after or {}).items()}
         for room, amounts in (before or {}).items():
             add_to(changes.setdefault(room.name, {}), amounts, -1)
-        how: Literal["place", "shift"] = "place" if after and type(fact) is not Adopted else "shift"
+        is_adopted = type(fact) is Adopted or (type(fact) is Grown and fact.is_adopted)
+        how: Literal["place", "shift"] = "place" if after and not is_adopted else "shift"
         self.place_changes += ((how, name, amounts) for name, amounts in changes.items() if amounts)
 
     def _count_record(self, fact: Record, key: str, event_bytes: int) -> None:

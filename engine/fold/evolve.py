@@ -28,6 +28,8 @@ _OUTSIDE_CHANGES = frozenset(
         facts.Updated,
         facts.Amended,
         facts.Reclaimed,
+        facts.ResizeAsked,
+        facts.Shrunk,
         facts.Retried,
         facts.BackoffFinished,
         facts.Deactivated,
@@ -44,7 +46,7 @@ _WAKE_UPS = _OUTSIDE_CHANGES | {facts.Released, facts.Unreserved, facts.Unclaime
 
 _RESIZING = frozenset({facts.Submitted, facts.Updated, facts.Amended, facts.Finished, facts.Removed, facts.Expired})
 
-_MAY_STRAND = frozenset({facts.Adopted, facts.NodeFailed})
+_MAY_STRAND = frozenset({facts.Adopted, facts.Grown, facts.NodeFailed})
 """As does `Admitted` after admission checks, during which a node may have failed."""
 
 
@@ -132,7 +134,8 @@ def _change(state: State, event: Event, workload: Workload) -> None:
     key, kind = event.workload, type(event.fact)
     if state.keeps_totals:
         account(state, event, workload)
-    if kind in _WAKE_UPS:
+    # An evicted workload's growth leaves its line, or gives up its claim.
+    if kind in _WAKE_UPS or (workload.growth and kind is facts.Evicted):
         _wake(state, event, workload)
     if state.base.spending and workload.state != "Finished":
         _accrue_for(state, event, workload)

@@ -17,6 +17,7 @@ from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import awaits_pods, next_timer
 from tidegate.engine.state.arrays import parent_key
 from tidegate.engine.state.grants import grant_of, usage_of
+from tidegate.engine.state.increments import increment_of
 from tidegate.engine.state.queues import Allocation, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.quota import Cell, Usage
 from tidegate.engine.state.state import State
@@ -96,6 +97,8 @@ def file(state: State, key: str, workload: Workload) -> None:
     local.workload_count += 1
     if workload.admission:
         _hold(state, key, workload, workload.admission, local)
+        if workload.growth:
+            _file_growth(state, key, workload, local)
     elif own_reason(workload) is None:
         _line_up(state, key, workload, local)
         _count_pending(state, local, 1)
@@ -116,6 +119,8 @@ def unfile(state: State, key: str, workload: Workload) -> None:
     local = state.local_queues[workload.namespace, workload.queue]
     local.workload_count -= 1
     if workload.admission:
+        if workload.growth:
+            _unfile_growth(state, key, local)
         _let_go(state, state.holders.pop(key))
     elif key in state.sidelined:
         del state.sidelined[key]
@@ -127,6 +132,24 @@ def unfile(state: State, key: str, workload: Workload) -> None:
         state.timers.discard(key)
     if local.object is None and not local.workload_count:
         del state.local_queues[workload.namespace, workload.queue]
+
+
+def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:
+    increment = state.increments[key] = increment_of(workload)
+    if increment.claim:
+        _count_sidelined(state, key, increment, local, 1)
+    else:
+        _line_up(state, key, increment, local)
+        _count_pending(state, local, 1)
+
+
+def _unfile_growth(state: State, key: str, local: LocalQueueState) -> None:
+    increment = state.increments.pop(key)
+    if increment.claim:
+        _count_sidelined(state, key, increment, local, -1)
+    else:
+        _step_out(state, key, state.lines[increment.shape])
+        _count_pending(state, local, -1)
 
 
 def _line_up(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:

@@ -81,6 +81,13 @@ def _ungated(state: State, event: Event, fact: facts.Ungated) -> None:
         observe(series, labels, event.at - workload.admitted_at, SHORT_BOUNDS_MS, pods)
 
 
+def _grown(state: State, event: Event, fact: facts.Grown) -> None:
+    workload = state.workloads[event.workload]
+    if workload.admission and workload.growth and not fact.is_adopted:
+        series = _series(_cluster_queue_tally(state, workload.admission.cluster_queue), "grown")
+        observe(series, _priority_class(state, workload), event.at - workload.growth.asked_at)
+
+
 def _evicted(state: State, event: Event, fact: facts.Evicted) -> None:
     workload = state.workloads[event.workload]
     if workload.state == "Evicting" or workload.admission is None or fact.reason == "Cancelled":
@@ -186,6 +193,7 @@ _RULES: dict[type[Record], Callable[[State, Event, Any], None]] = {
     facts.Admitted: _admitted,
     facts.ReadinessChanged: _readiness_changed,
     facts.Ungated: _ungated,
+    facts.Grown: _grown,
     facts.Evicted: _evicted,
     facts.Released: _released,
     facts.Finished: _finished,

@@ -23,7 +23,7 @@ def set_node(state: State, name: str, node: Node | None) -> None:
         if each:
             _wake_for(state, each)
             if room := nodes.rooms.get(each.host):
-                state.agenda.stranded.update(room.occupants)
+                state.agenda.stranded.update(dict.fromkeys(room.occupants))
 
 
 def set_unplaced(state: State, name: str, requests: dict[str, str]) -> None:
@@ -57,6 +57,8 @@ def follow_flavor(state: State, name: str) -> None:
 def wake_sharers(state: State, key: str, workload: Workload, queue: QueueState) -> None:
     """For a workload that is about to give up its place, or one that backfill holds for it."""
     allocation = state.holders.get(key) or queue.claims.get(key)
+    if workload.growth and (claim := queue.claims.get(key)) and claim.place:
+        state.agenda.roomier.update(claim.place.node_sets())
     if allocation and allocation.place:
         state.agenda.roomier.update(allocation.place.node_sets())
     elif queue.by_age and not workload.admission:

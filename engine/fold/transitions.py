@@ -7,7 +7,17 @@ from msgspec.structs import replace
 
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
-from tidegate.engine.protocol.records import Admission, Eviction, EvictionCount, Record, Workload, WorkloadSpec, recast
+from tidegate.engine.protocol.records import (
+    Admission,
+    Eviction,
+    EvictionCount,
+    Growth,
+    Record,
+    Workload,
+    WorkloadSpec,
+    recast,
+)
+from tidegate.engine.protocol.resizing import with_counts
 from tidegate.engine.rules.checks import reset_checks
 
 
@@ -74,6 +84,37 @@ def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
     workload.reclaimable, workload.shape, workload.claim = fact.pods or None, fact.shape, None
 
 
+def _resize_asked(workload: Workload, fact: facts.ResizeAsked, event: Event) -> None:
+    """A growth that changes while it waits keeps its place in line."""
+    before = workload.growth or Growth({}, fact.asked_at, event.seq)
+    workload.growth = _outstanding(workload, replace(before, counts=fact.pods))
+    workload.revision += 1
+    workload.claim = None
+
+
+def _outstanding(workload: Workload, growth: Growth) -> Growth | None:
+    held = workload.admission.counts if workload.admission else {}
+    counts = {name: count for name, count in growth.counts.items() if count > held[name]}
+    return replace(growth, counts=counts) if counts else None
+
+
+def _resized(workload: Workload, fact: facts.Grown | facts.Shrunk, event: Event) -> None:
+    assert workload.admission is not None
+    workload.admission = replace(workload.admission, pod_sets=fact.pod_sets)
+    workload.pod_sets, workload.shape = with_counts(workload.pod_sets, workload.admission.counts), fact.shape
+    workload.resized_at = event.at
+
+
+def _grown(workload: Workload, fact: facts.Grown, event: Event) -> None:
+    """Admission checks have not agreed to the extra pods yet."""
+    _resized(workload, fact, event)
+    workload.growth = workload.growth and _outstanding(workload, workload.growth)
+    workload.revision += 1
+    workload.claim = None
+    if not fact.is_adopted:
+        workload.checks = reset_checks(workload.checks, event.at, "a growth")
+
+
 def _node_failed(workload: Workload, fact: facts.NodeFailed, event: Event) -> None:
     workload.unhealthy_nodes += (fact.host,)
 
@@ -101,6 +142,7 @@ def _evicted(workload: Workload, fact: facts.Evicted, event: Event) -> None:
     if workload.state == "Evicting":
         return
     workload.state = "Evicting"
+    workload.growth = workload.claim = None
     workload.evicted_at, workload.evicted_seq = event.at, event.seq
     workload.requeue_at = fact.requeue_at
     workload.requeue_count += fact.reason == "PodsReadyTimeout"
@@ -120,6 +162,7 @@ def _unreserved(workload: Workload, fact: Record, event: Event) -> None:
         workload.past_execution_ms += event.at - workload.admitted_at
     workload.state = "Pending"
     workload.admission, workload.unhealthy_nodes = None, ()
+    workload.growth = workload.claim = None
     workload.reserved_at = workload.admitted_at = workload.pods_ready_changed_at = workload.ungated_pods = 0
     workload.started_at = workload.paused_ms = 0
     workload.pods_ready = ""
@@ -185,7 +228,7 @@ def _finished(workload: Workload, fact: facts.Finished, event: Event) -> None:
     workload.reason, workload.message = fact.reason, fact.message
     workload.cancelled_by = fact.cancelled_by
     workload.used = fact.used or workload.used
-    workload.claim = None
+    workload.growth = workload.claim = None
 
 
 TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
@@ -201,6 +244,9 @@ TRANSITIONS: dict[type[Record], Callable[[Workload, Any, Event], None]] = {
     facts.ReadinessChanged: _readiness_changed,
     facts.Ungated: _ungated,
     facts.Reclaimed: _reclaimed,
+    facts.ResizeAsked: _resize_asked,
+    facts.Grown: _grown,
+    facts.Shrunk: _resized,
     facts.NodeFailed: _node_failed,
     facts.Moved: _moved,
     facts.Started: _started,

@@ -13,7 +13,7 @@ from tidegate.engine.protocol.users import login_of_inbox
 from tidegate.engine.state.state import State
 
 _USERS_OPS = frozenset(
-    {"submit", "close", "update", "rerun", "cancel", "delete", "finish", "release", "renew", "reclaim"}
+    {"submit", "close", "update", "rerun", "cancel", "delete", "finish", "release", "renew", "reclaim", "resize"}
 )
 _MACHINES_OPS = frozenset({"machine", "start", "finish", "release", "requeue"})
 _NOT_FOR_USERS = "is only for administrators and the control inbox"

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, reruns, submissions
+from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, reruns, resizing, submissions
 from tidegate.engine.handlers.confinement import check_confined, is_confined
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
@@ -36,6 +36,7 @@ _REPORTS: dict[type[Command], Callable[[Decision, Workload, Any], None]] = {
     commands.Ready: reports.ready,
     commands.Ungate: reports.ungate,
     commands.Reclaim: reports.reclaim,
+    commands.Resize: resizing.resize,
     commands.Unhealthy: nodes.unhealthy,
     commands.SetCheck: reports.set_check,
 }

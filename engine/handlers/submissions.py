@@ -5,7 +5,7 @@ from fractions import Fraction
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, lifecycle
+from tidegate.engine.handlers import arrays, lifecycle, resizing
 from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
 from tidegate.engine.handlers.nodes import adopted_pod_sets
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
@@ -188,7 +188,11 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     pod_sets = adopted_pod_sets(decision.state, command.namespace, asked, admission)
     submit(decision, command, source)
     workload = decision.state.workloads.get(key)
-    if workload is None or workload.state != "Pending" or command.uid not in ("", workload.uid):
+    if workload is None or command.uid not in ("", workload.uid):
+        return
+    if workload.state == "Admitted" and admission.attempt == workload.attempt:
+        resizing.adopt_growth(decision, workload, pod_sets)
+    if workload.state != "Pending":
         return
     if 0 < admission.attempt <= workload.attempt:
         return  # a late copy: that attempt is over

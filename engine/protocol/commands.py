@@ -14,6 +14,7 @@ from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import (
     Admission,
     CheckState,
+    DomainCount,
     Inbox,
     Measure,
     Owner,
@@ -250,6 +251,20 @@ class Reclaim(Report, kw_only=True):
     op = "reclaim"
     pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)]
     """Per pod set, how many pods are done for good."""
+
+
+class Resize(Report, kw_only=True):
+    """More pods wait for quota while the rest run on. Fewer free theirs at once, so they must have stopped."""
+
+    op = "resize"
+    pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)]
+    """Per pod set, how many it wants in all."""
+    revision: Measure | None = None
+    """If given, it is ignored unless this is the workload's."""
+    occupied: Annotated[dict[str, tuple[DomainCount, ...]], Meta(max_length=MAX_POD_SETS)] = {}
+    """Per placed pod set that shrinks, where the pods that stay are."""
+    asked_at: Timestamp | None = None
+    """For a growth that has waited elsewhere."""
 
 
 class Unhealthy(Report, kw_only=True):

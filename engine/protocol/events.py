@@ -214,6 +214,30 @@ class Reclaimed(Record):
     shape: str
 
 
+class ResizeAsked(Record):
+    """Counts above those that it holds wait for `Grown`. For those below, `Shrunk` follows at once."""
+
+    attempt: int
+    pods: dict[str, int]
+    asked_at: int
+
+
+class Grown(Record):
+    """The attempt goes on with more quota. `pod_sets` is the whole admission."""
+
+    attempt: int
+    pod_sets: tuple[PodSetAssignment, ...]
+    shape: str
+    is_adopted: bool = False
+    """The pods ran already, so it took their quota even if that was not free."""
+
+
+class Shrunk(Record):
+    attempt: int
+    pod_sets: tuple[PodSetAssignment, ...]
+    shape: str
+
+
 class NodeFailed(Record):
     """A host of the workload's place. `Moved` or `Evicted` follows."""
 

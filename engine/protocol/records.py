@@ -147,6 +147,20 @@ class Admission(Record):
     def lacks_a_place(self) -> bool:
         return any(each.delayed_placement == "Pending" for each in self.pod_sets)
 
+    @property
+    def counts(self) -> dict[str, int]:
+        return {each.name: each.count for each in self.pod_sets}
+
+
+class Growth(Record):
+    """More pods than a running workload has quota for."""
+
+    counts: dict[str, int]
+    """In all, for each pod set that is to grow."""
+    asked_at: int
+    seq: int
+    """With `asked_at`, its place in line."""
+
 
 class PodSetUpdate(Record):
     name: str
@@ -315,6 +329,26 @@ class Workload(WorkloadSpec, kw_only=True):
     """By its last attempt, until it is given quota again."""
     unhealthy_nodes: tuple[str, ...] = ()
     """The hosts of its place that have failed, until their pods have moved or it has stopped."""
+    growth: Growth | None = None
+    """Only while it is admitted. A `claim` is then for the extra pods."""
+    revision: int = 0
+    """Goes up whenever it asks for another size, or grows."""
+    resized_at: int = 0
+
+    @property
+    def wanted_counts(self) -> dict[str, int]:
+        """The pods that it holds quota for, or will once it has grown."""
+        return (self.admission.counts if self.admission else {}) | (self.growth.counts if self.growth else {})
+
+    @property
+    def growth_shape(self) -> str:
+        """Its growth's line, which it shares with no other, and its key in the `waiting` hash."""
+        return f"growth-{self.seq}"
+
+    @property
+    def sized_at(self) -> int:
+        """Since when it has held quota at its present size."""
+        return max(self.reserved_at, self.resized_at)
 
     @property
     def hosts(self) -> list[str]:

@@ -39,7 +39,8 @@ from tidegate.engine.protocol.commands import (
     Submit,
 )
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, Executor
-from tidegate.engine.protocol.records import Dependency, PodSet, WorkloadSpec
+from tidegate.engine.protocol.records import Dependency, PodSet, PodSetAssignment, WorkloadSpec
+from tidegate.engine.protocol.resizing import with_counts
 
 AFTER = "tidegate/after"
 AFTER_ANY = "tidegate/after-any"
@@ -306,6 +307,11 @@ def shape_of(spec: WorkloadSpec, reclaimable: dict[str, int] | None = None) -> s
     priority = spec.priority, spec.priority_kind, spec.priority_class, spec.class_priority
     text = _encode((spec.namespace, spec.queue, priority, spec.pod_sets, reclaimable, spec.max_execution_seconds))
     return _short_digest(text) if len(text) <= _SHORT_BYTES else digest(text)
+
+
+def resized_shape(spec: WorkloadSpec, assignments: tuple[PodSetAssignment, ...]) -> str:
+    pod_sets = with_counts(spec.pod_sets, {each.name: each.count for each in assignments})
+    return shape_of(msgspec.structs.replace(spec, pod_sets=pod_sets))
 
 
 def digest(data: bytes) -> str:

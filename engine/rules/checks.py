@@ -65,15 +65,15 @@ def check_pod_set_updates(updates: tuple[PodSetUpdate, ...], workload: Workload)
             toleration.validate(f"{field}.tolerations[{position}]")
 
 
-def reset_checks(checks: tuple[Check, ...], now: int) -> tuple[Check, ...]:
-    """An eviction voids every answer."""
+def reset_checks(checks: tuple[Check, ...], now: int, cause: str = "an eviction") -> tuple[Check, ...]:
+    """An eviction or a growth voids every answer."""
     if not checks:
         return checks
     return tuple(
         check
         if check.state == "Pending"
         else replace(
-            Check(check.name, "Pending", now, f"reset from {check.state} by an eviction"),
+            Check(check.name, "Pending", now, f"reset from {check.state} by {cause}"),
             retry_count=check.retry_count + 1 if check.state == "Retry" else 0,
             is_provisioning=check.is_provisioning,
         )

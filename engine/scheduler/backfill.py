@@ -25,6 +25,7 @@ from tidegate.engine.scheduler.shortcuts.outlook import HoldGap
 from tidegate.engine.scheduler.shortcuts.reach import alternatives
 from tidegate.engine.scheduler.trial import Trial, combined, is_vacant
 from tidegate.engine.state.demand import Demand, FlavorOption, Slot
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.queues import Allocation, Holder, QueueState, Tree
 from tidegate.engine.state.state import State
 
@@ -173,6 +174,8 @@ class Holds:
         for *_, shape in merge(*heaps):
             self.steps += 1
             line = state.lines[shape]
+            if type(line.sample) is Increment:  # It might fit only once its own workload has ended.
+                continue
             if line.demand is None or line.demand.objection or spent_budget(state, queue, line):
                 continue
             if shape not in self._starts or not state.shortcuts:

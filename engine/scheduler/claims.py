@@ -27,7 +27,7 @@ def settle_claims(decision: Decision, tree: Tree) -> bool:
     """
     state = decision.state
     tree.claims_are_due = False
-    claimants = [(state.workloads[key], queue) for queue in tree.with_claims for key in queue.claims]
+    claimants = [(state.waiter(key), queue) for queue in tree.with_claims for key in queue.claims]
     claimants.sort(key=lambda claimant: (-(claimant[0].priority or 0), age(state, claimant[0])))
     held_up: set[QueueState] = set()
     for workload, queue in claimants:
@@ -35,9 +35,10 @@ def settle_claims(decision: Decision, tree: Tree) -> bool:
             tree.claims_are_due = True
             return False
         _settle(decision, workload, queue, may_start=queue not in held_up)
-        if workload.claim and queue.is_strict:
+        if workload.key in queue.claims and queue.is_strict:
             held_up.add(queue)
-    return all(workload.claim or workload.admission for workload, _ in claimants)
+    settled = (state.waiter(workload.key) for workload, _ in claimants)
+    return all(each.claim or each.admission for each in settled)
 
 
 def _settle(decision: Decision, workload: Workload, queue: QueueState, *, may_start: bool) -> None:

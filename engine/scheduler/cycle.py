@@ -66,6 +66,8 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
     """Returns why the head failed, if it did. `holds` is None once usage has changed."""
     queue, assignment = head.queue, head.assignment
     queue.preemption_skips = 0
+    if not head.line.members:  # It was a growth, whose workload an earlier head has preempted.
+        return None
     if assignment.mode is FIT:
         place_again(assignment)
         if queue.tree.with_backfill:

@@ -69,6 +69,8 @@ class Heads:
 
     def fail(self, queue: QueueState, line: Line, reason: Waiting | None) -> bool:
         """Returns whether the line has made way for the next. Under StrictFIFO it stays, and blocks its queue."""
+        if not line.members:  # It was a growth, whose workload has been preempted in this cycle.
+            return True
         line.failure = reason or line.failure
         assert line.failure is not None
         set_verdict(self._state, line, line.failure)

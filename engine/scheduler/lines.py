@@ -59,7 +59,7 @@ def first_in_line(state: State, queue: QueueState) -> tuple[Line, Workload] | No
     if preemptor and preemptor[0].shape in queue.waitlists[group].ready:
         return preemptor
     line = state.lines[queue.waitlists[group].first()[-1]]
-    return line, state.workloads[line.members.first()[-1]]
+    return line, state.waiter(line.members.first()[-1])
 
 
 def wake(state: State, tree: Tree) -> None:
@@ -136,7 +136,7 @@ def check_budgets(state: State, tree: Tree) -> None:
 
 def _last_preemptor(state: State, queue: QueueState) -> tuple[Line, Workload] | None:
     """Under BestEffortFIFO, the workload that last preempted goes first until it has quota."""
-    workload = state.workloads.get(queue.last_preemptor)
+    workload = state.increments.get(queue.last_preemptor) or state.workloads.get(queue.last_preemptor)
     line = state.lines.get(workload.shape) if workload else None
     if workload is None or line is None or queue.last_preemptor not in line.members:
         return None

@@ -4,27 +4,42 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import PodSetAssignment, Workload
+from tidegate.engine.protocol.resizing import grown
+from tidegate.engine.protocol.submit_forms import resized_shape
 from tidegate.engine.rules.checks import required_checks
 from tidegate.engine.scheduler.assignment import Assignment
 from tidegate.engine.scheduler.placement.replacement import assignment_of
 from tidegate.engine.state.demand import Demand
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.nodes.domains import Domain, NodeSet, PerPod
 from tidegate.engine.state.state import State
 
 
 def reserve(decision: Decision, workload: Workload, demand: Demand, assignment: Assignment) -> None:
     queue, key = assignment.queue, workload.key
+    if queue.last_preemptor == key:
+        queue.last_preemptor = ""
+    if type(workload) is Increment:
+        _grow(decision, decision.state.workloads[key], pod_set_assignments(demand, assignment))
+        return
     fields = workload.attempt + 1, queue.name, pod_set_assignments(demand, assignment), workload.uid
     admitted = facts.Admitted(*fields)
     checks = required_checks(decision.state, queue.definition, workload, admitted)
-    if queue.last_preemptor == key:
-        queue.last_preemptor = ""
     outstanding = bool(checks) and (admitted.lacks_a_place or any(check.state != "Ready" for check in checks))
     decision.emit(facts.Reserved(*fields) if outstanding else admitted, key)
     if checks != workload.checks:
         decision.emit(facts.ChecksChanged(checks), key)
     if outstanding and workload.awaits_second_pass:
         decision.state.agenda.second_pass[key] = None
+
+
+def _grow(decision: Decision, workload: Workload, extra: tuple[PodSetAssignment, ...]) -> None:
+    assert workload.admission is not None
+    by_name = {each.name: each for each in extra}
+    pod_sets = tuple(
+        grown(each, by_name[each.name]) if each.name in by_name else each for each in workload.admission.pod_sets
+    )
+    decision.emit(facts.Grown(workload.attempt, pod_sets, resized_shape(workload, pod_sets)), workload.key)
 
 
 def admission_is_blocked(state: State) -> bool:

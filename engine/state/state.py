@@ -13,6 +13,7 @@ from tidegate.engine.protocol.records import Dependency, Record, Workload, workl
 from tidegate.engine.state.agenda import Agenda, Touched
 from tidegate.engine.state.arrays import ArrayIndex
 from tidegate.engine.state.footprints import Footprints
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes.index import NodeIndex
 from tidegate.engine.state.queues import CohortState, Holder, Line, LocalQueueState, QueueState
@@ -92,6 +93,8 @@ class State:
         self.holders: dict[str, Holder] = {}
         self.finished: OrderedDict[str, None] = OrderedDict()
 
+        self.increments: dict[str, Increment] = {}
+        """Of the holders that wait to grow. Each is in a line, or has a claim."""
         self.uids: set[str] = set()
         self.aliases: dict[str, str] = {}
         self.arrays = ArrayIndex()
@@ -126,6 +129,10 @@ class State:
     def find(self, key: str) -> Workload | None:
         """By its own name, or else by its owner's."""
         return self.workloads.get(key) or self.workloads.get(self.aliases.get(key, ""))
+
+    def waiter(self, key: str) -> Workload:
+        """What a key in a line or among the claims stands for: a workload, or its growth."""
+        return self.increments.get(key) or self.workloads[key]
 
     def named(self, key: str) -> Work | None:
         """The workload or array that was last submitted under this name."""

@@ -110,11 +110,12 @@ class Views:
         return [key for key, its_executor in found.items() if executor in (None, its_executor.decode())]
 
     def waiting(self, workloads: Sequence[Workload]) -> dict[str, Waiting]:
-        """Why each pending one of these waits."""
-        pending = [workload for workload in workloads if workload.state == "Pending"]
-        shapes = list({workload.shape for workload in pending})
-        by_shape = {shape: _waiting(data) for shape, data in self._get(self._keys.waiting, shapes)}
-        reasons = {workload.key: own_reason(workload) or by_shape.get(workload.shape) for workload in pending}
+        """Why each pending one of these waits, and each that runs has not grown."""
+        pending = [workload for workload in workloads if workload.state == "Pending" or workload.growth]
+        shapes = {each.key: each.growth_shape if each.growth else each.shape for each in pending}
+        found = self._get(self._keys.waiting, list(set(shapes.values())))
+        by_shape = {shape: _waiting(data) for shape, data in found}
+        reasons = {each.key: own_reason(each) or by_shape.get(shapes[each.key]) for each in pending}
         return {key: reason for key, reason in reasons.items() if reason}
 
     def payload(self, reference: str) -> dict[str, Any] | None:

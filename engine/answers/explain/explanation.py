@@ -90,6 +90,8 @@ class Explanation(Answer):
     eviction: Eviction | None = None
     blocked_by: str | None = None
     """A workload that it comes after, directly or not, and that will not start until somebody acts."""
+    growth: Verdict | None = None
+    """On the extra pods for which a running workload waits."""
 
     def conclude(self, verdict: Verdict, predicate: str) -> None:
         self.verdict, self.summary = verdict, f"{self.name} {predicate}."

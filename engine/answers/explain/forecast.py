@@ -24,6 +24,7 @@ from tidegate.engine.state.state import State
 MAX_WAITING = 5000
 """With more than this many workloads to play through, no estimate is made."""
 
+_GRANTS, _STOPS = (facts.Admitted, facts.Reserved, facts.Grown), (facts.Evicted, facts.Finished)
 _BASES = {"declared": "the maximum execution time of {}", "history": "earlier runs for {}"}
 
 
@@ -57,7 +58,7 @@ class Forecast:
             now,
             None if is_global else trees,
         )
-        self.workload = self.state.workloads[workload.key]
+        self.workload = self.state.waiter(workload.key)
 
     def add_estimate(self, answer: Explanation) -> None:
         """This uses the copy up."""
@@ -70,8 +71,9 @@ class Forecast:
         for key, expected in times.items():
             world.take_over(state.workloads[key], Script.lasting(key, expected.length_ms if expected else None))
         bases: Counter[str] = Counter()
+        is_growth = self.workload.key in state.increments
         for event in world.play():
-            if event.workload == self.workload.key and isinstance(event.fact, facts.Admitted | facts.Reserved):
+            if event.workload == self.workload.key and isinstance(event.fact, _GRANTS):
                 unknown = sum(times[key] is None for key in state.holders if key != event.workload)
                 answer.estimate = Estimate(event.at, _basis(bases, self._timers_at(event.at), unknown))
                 when = (
@@ -79,9 +81,12 @@ class Forecast:
                 )
                 answer.add("Estimate", f"{when}, {answer.estimate.basis}")
                 return
+            if is_growth and event.workload == self.workload.key and isinstance(event.fact, _STOPS):
+                answer.add("Estimate", "none: the workload is expected to stop first")
+                return
             if isinstance(event.fact, facts.Finished) and (expected := times[event.workload]):
                 bases[expected.basis] += 1
-        if endless := [key for key in state.holders if times[key] is None]:
+        if endless := [key for key in state.holders if times[key] is None and key != self.workload.key]:
             names = words.listed([words.seen_from(self.workload.namespace, key) for key in self._nearest(endless)])
             answer.add("Estimate", f"none: there is no maximum execution time, and no history to go by, for {names}")
 

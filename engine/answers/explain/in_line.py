@@ -73,6 +73,8 @@ def _all_gone(subject: Subject) -> Iterator[None]:
     with Trial() as trial:
         for tree in dict.fromkeys(queue.tree for queue in sharing):
             trial.vacate(tree)
+        if growing := subject.state.holders.get(subject.workload.key):
+            trial.take(growing)
         yield
 
 
@@ -165,7 +167,7 @@ def _explain_budget(answer: Explanation, balance: Balance, now: int) -> None:
 
 
 def _explain_strict_order(answer: Explanation, subject: Subject, assignment: Assignment, first_key: str) -> None:
-    first, name = subject.state.workloads[first_key], subject.name_of(first_key)
+    first, name = subject.state.waiter(first_key), subject.name_of(first_key)
     if assignment.feasible:
         answer.conclude("NotYet", f"fits now, but StrictFIFO lets nothing pass {name}, which is first in line")
     else:

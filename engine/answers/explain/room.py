@@ -184,8 +184,9 @@ def _occupants(subject: Subject, gang: Gang, domain: Domain, resource: str) -> l
     state, amounts = subject.state, Counter[str]()
     for key in sorted({key for room in rooms for key in room.occupants}):
         claim = state.workloads[key].claim
-        place = (state.queues[claim.cluster_queue].claims[key] if claim else state.holders[key]).place or Place()
-        amounts[key] = sum(taken.get(resource, 0) for room, taken in place.items() if room in rooms)
+        for each in (claim and state.queues[claim.cluster_queue].claims[key], state.holders.get(key)):
+            place = (each and each.place) or Place()
+            amounts[key] += sum(taken.get(resource, 0) for room, taken in place.items() if room in rooms)
     return amounts.most_common()
 
 

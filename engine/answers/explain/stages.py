@@ -5,6 +5,7 @@ from tidegate.engine.answers.base import fork
 from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
+from tidegate.engine.answers.explain.growth import explain_growth
 from tidegate.engine.answers.explain.in_line import explain_in_line, explain_never
 from tidegate.engine.answers.explain.parents import explain_parents
 from tidegate.engine.answers.explain.subject import Subject, subject_in
@@ -150,6 +151,8 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
         answer.conclude("Running", f"was admitted {words.ago(now - workload.admitted_at)}, after waiting {waited}")
         _running(answer, state, workload, now)
     answer.add("Quota", quota)
+    if workload.growth:
+        explain_growth(answer, state, workload, now)
 
 
 def _lack_of_room(state: State, workload: Workload) -> str:
@@ -163,6 +166,9 @@ def _lack_of_room(state: State, workload: Workload) -> str:
 def _running(answer: Explanation, state: State, workload: Workload, now: int) -> None:
     if awaits_pods(state, workload):
         answer.add("Pods", "not all are ready. That is up to the cluster now: see `kubectl describe pods`")
+    if workload.resized_at > workload.admitted_at:
+        for check in (each for each in workload.checks if each.state != "Ready"):
+            answer.add("Check", f"{check.name} is {check.state}, so the pods of its last growth are still held back")
     expected = run_time(state, workload, now)
     if expected and expected.basis == "history":
         left = words.span(workload.admitted_at + expected.length_ms - now)

@@ -47,6 +47,7 @@ class Subject(NamedTuple):
         """If it has no place: the holders, of any queue, on the nodes that it needs."""
         node_sets = {gang.node_set for gang in self.fit.gangs} if self.fit.without_place else set()
         placed = (holder for queue in self.state.queues.values() for holder in queue.staying if holder.place)
+        placed = (holder for holder in placed if holder.key != self.workload.key)
         return (
             [each for each in placed if each.place and node_sets & each.place.node_sets().keys()] if node_sets else []
         )
@@ -62,7 +63,8 @@ class Subject(NamedTuple):
 
     def holders_in(self, queue: QueueState) -> list[Holder]:
         contested = self.contested
-        return [holder for holder in queue.staying if not holder.usage.keys().isdisjoint(contested)]
+        others = (holder for holder in queue.staying if holder.key != self.workload.key)
+        return [holder for holder in others if not holder.usage.keys().isdisjoint(contested)]
 
     def _competes(self, other: QueueState) -> bool:
         used = {pair: other.planned[pair].used for pair in self.contested if pair in other.planned}

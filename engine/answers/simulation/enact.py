@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import lifecycle, nodes, reports, submissions
+from tidegate.engine.handlers import lifecycle, nodes, reports, resizing, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.model.objects.nodes import Node
@@ -20,6 +20,7 @@ from tidegate.engine.protocol.commands import (
     Reclaim,
     Release,
     Requeue,
+    Resize,
     SetCheck,
     Start,
     Submit,
@@ -145,6 +146,8 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
             reports.start(decision, workload, Start(name=name, attempt=workload.attempt, paused_ms=fact.paused_ms))
         case facts.ReadinessChanged():
             reports.ready(decision, workload, Ready(name=name, ready=fact.ready))
+        case facts.ResizeAsked():
+            resizing.resize(decision, workload, Resize(name=name, attempt=workload.attempt, pods=fact.pods))
         case facts.Reclaimed():
             reports.reclaim(decision, workload, Reclaim(name=name, pods=fact.pods))
         case facts.ChecksChanged():

@@ -139,6 +139,8 @@ class Tally:
             case facts.Reserved() | facts.Adopted():
                 self._hold(seen, fact, at)
                 seen.queued_at = None if isinstance(fact, facts.Adopted) else seen.queued_at
+            case facts.Grown() | facts.Shrunk() if seen.admission:
+                self._hold(seen, msgspec.structs.replace(seen.admission, pod_sets=fact.pod_sets), at)
             case facts.Reclaimed():
                 seen.reclaimable = fact.pods
                 self._hold(seen, seen.admission, at)

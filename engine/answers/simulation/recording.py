@@ -134,8 +134,10 @@ class Recording:
                 self._note_eviction(track, event, fact)
             case facts.Released() | facts.Unreserved():
                 self._note_stop(track, event)
-            case facts.Claimed() | facts.Unclaimed() | facts.Moved():
+            case facts.Claimed() | facts.Unclaimed() | facts.Moved() | facts.Grown():
                 self._has_decided = True
+            case facts.ResizeAsked() if run and track.admitted_at:
+                run.after_admission += (self._input(event, fact, track.admitted_at),)
             case facts.ReadinessChanged() | facts.Reclaimed() | facts.Started() | facts.Resumed() if (
                 run and track.admitted_at
             ):

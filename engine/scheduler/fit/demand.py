@@ -6,9 +6,11 @@ from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.eligibility import objection
 from tidegate.engine.scheduler.fit.gangs import with_gangs
+from tidegate.engine.scheduler.fit.growth import beside_its_pods, on_held_flavors
 from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.nodes.index import pool_set_name
 from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
@@ -30,6 +32,8 @@ def barrier(state: State, line: Line) -> Waiting | None:
     if queue.inactive:
         detail = f"ClusterQueue {queue.name} is inactive: " if queue.object else ""
         return Waiting("Inadmissible", detail + queue.inactive.message)
+    if type(workload) is Increment and workload.held.cluster_queue != queue.name:
+        return Waiting("Inadmissible", f"LocalQueue {local.name} does not lead to {workload.held.cluster_queue}")
     if workload.priority is None:
         return Waiting("Inadmissible", f"{workload.priority_kind} {workload.priority_class} does not exist")
     for pod_set in workload.pod_sets:
@@ -50,6 +54,8 @@ def barrier(state: State, line: Line) -> Waiting | None:
 
 def demand_of(state: State, line: Line, queue: QueueState) -> Demand:
     """The last few are remembered, as the line of an idle queue lasts for one workload, and a claimant has none."""
+    if type(line.sample) is Increment:  # Its shape stays the same whatever it asks for.
+        return _work_out(state, line.sample, queue)
     demands = line.local_queue.demands
     if line.shape not in demands or not state.shortcuts:
         if len(demands) >= _DEMANDS_KEPT + 2 * len(queue.claims):
@@ -85,6 +91,10 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
             if (wanted := {resource: per_pod[resource] for resource in group.resources if resource in per_pod})
         )
         pod_sets.append(PodSetDemand(pod_set.name, count, pod_set.min_count, groups))
+    if type(workload) is Increment:
+        pod_sets = on_held_flavors(workload, pod_sets)
+        workload, misfits = beside_its_pods(state, workload)
+        objections += misfits
     if is_placed:
         pod_sets = with_gangs(state, workload, queue, pod_sets)
         is_placed = any(pod_set.is_placed for pod_set in pod_sets)

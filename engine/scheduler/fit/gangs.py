@@ -12,6 +12,7 @@ from tidegate.engine.protocol.records import PodSet, PodSetAssignment, PodSetUpd
 from tidegate.engine.rules.checks import provisions_nodes
 from tidegate.engine.scheduler.fit.pods import created_pod, node_requests
 from tidegate.engine.state.demand import FlavorOption, GroupDemand, PodSetDemand
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.nodes.domains import NodeSet, PerPod
 from tidegate.engine.state.nodes.gangs import Gang, NodeFilter
 from tidegate.engine.state.nodes.index import per_pod_of, pool_set_name
@@ -171,7 +172,12 @@ class _Placer:
         return self._placed(option, node_set)
 
     def _delayed_if_provisioned(self, option: FlavorOption, queue: QueueState) -> FlavorOption:
-        if option.gang and provisions_nodes(self._state, queue.definition, self._workload, option.name):
+        is_growth = type(self._workload) is Increment  # It has no second pass.
+        if (
+            option.gang
+            and not is_growth
+            and provisions_nodes(self._state, queue.definition, self._workload, option.name)
+        ):
             return option._replace(gang=None, delayed_gang=option.gang)
         return option
 

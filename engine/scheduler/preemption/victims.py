@@ -51,6 +51,8 @@ def _allowed(need: Need, queue: QueueState, policy: str) -> Iterator[Holder]:
                 continue
         if holder.key in queue.tree.preempted or holder.usage.keys().isdisjoint(need.contested):
             continue
+        if holder.workload.growth and holder.key == need.workload.key:
+            continue
         if queue.options.min_run_ms and protected_until(holder) > need.state.now:
             continue
         yield holder

@@ -52,7 +52,7 @@ def admit_unopposed(decision: Decision, tree: Tree) -> None:
     assert line.demand is not None
     assignment = first_choice_if_free(queue, line.demand)
     while assignment and not admission_is_blocked(state):
-        reserve(decision, state.workloads[line.members.first()[-1]], line.demand, assignment)
+        reserve(decision, state.waiter(line.members.first()[-1]), line.demand, assignment)
         if not line.members or agenda.due or agenda.woken or agenda.review or decision.full:
             return
         # On its own a queue cannot come to borrow, and so choose otherwise, and has no less room planned than held.

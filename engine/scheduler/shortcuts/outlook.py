@@ -142,7 +142,8 @@ class Outlook:
         ], True
 
     def _waits_in_line(self, queue: QueueState) -> bool:
-        workload = self._state.workloads.get(queue.last_preemptor)
+        key = queue.last_preemptor
+        workload = self._state.increments.get(key) or self._state.workloads.get(key)
         return workload is not None and any(workload.shape in each.ready for each in queue.waitlists.values())
 
     def _search(self, queue: QueueState, waitlist: Waitlist) -> int:

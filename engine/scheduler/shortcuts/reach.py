@@ -71,7 +71,7 @@ def needs_of(state: State, queue: QueueState, line: Line) -> Needs:
         assert line.demand is not None
         usages = alternatives(line.demand, with_room=line.demand.is_placed)
         if is_timed:
-            left_ms = execution_ends_at(state.workloads[line.members.first()[-1]], 0)
+            left_ms = execution_ends_at(state.waiter(line.members.first()[-1]), 0)
             usages = [usage | {RUN_TIME: CEILING if left_ms is None else left_ms} for usage in usages]
         line.needs = [(tuple(usage), tuple(usage.values())) for usage in usages]
     return line.needs

@@ -51,7 +51,7 @@ class Room:
         self.tentative: Resources = {}
         """Taken by the earlier pod sets of a workload that is being placed."""
         self.leaves: dict[NodeSet, Domain] = {}
-        self.occupants: dict[str, None] = {}
+        self.occupants: dict[str, int] = {}
         """The workloads that hold or claim some of it."""
 
     def free(self, basis: Basis) -> Resources:

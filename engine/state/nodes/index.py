@@ -109,13 +109,14 @@ class NodeIndex:
                 place, per_pod = place or Place(), per_pod_of(assigned)
                 for domain in assignment.domains:
                     room = self.room(leaf_name(assigned.node_set, assignment.levels, domain.values))
-                    room.occupants[key] = None
+                    if room not in place:  # A growing workload may be here twice: as a holder, and with a claim.
+                        add_to(room.occupants, {key: 1}, 1)
                     place.include(room, per_pod, domain.count)
         return place or None
 
     def leave(self, key: str, place: Place) -> None:
         for room in place:
-            del room.occupants[key]
+            add_to(room.occupants, {key: 1}, -1)
         self._drop_unused(room.name for room in place if not room.capacity)
 
     def _register(self, node: Node, sign: int) -> None:

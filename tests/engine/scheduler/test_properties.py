@@ -169,6 +169,11 @@ class Engine(RuleBasedStateMachine):
     def update(self, data, change):
         self.send(*(("update", {"name": each.name} | change) for each in self.pick(data, "Pending", "Admitted")))
 
+    @rule(data=st.data(), count=st.integers(1, 5))
+    def resize(self, data, count):
+        elastic = [each for each in self.pick(data, "Admitted") if not each.pod_sets[0].min_count]
+        self.send(*(("resize", {"name": each.name, "pods": {"main": count}}) for each in elastic))
+
     @rule(data=st.data())
     def release_one(self, data):
         self.send(*(("release", {"name": w.name, "attempt": w.attempt}) for w in self.pick(data, "Evicting")))

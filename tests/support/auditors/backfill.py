@@ -6,7 +6,7 @@ have the name of its ClusterQueue. Queues with a budget are left out, as a spent
 
 import math
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tests.support.auditors.quota import Auditor as QuotaTree
 
@@ -28,6 +28,7 @@ class Work:
     reserved_number: int = 0
     admitted_at: int = 0
     eviction: dict | None = None
+    growth_age: tuple | None = None
 
     @property
     def queue(self):
@@ -77,6 +78,11 @@ class BackfillAuditor:
             # One that preempts is not bound.
             if kind in ("Reserved", "Admitted") and not work.holding and not work.claim:
                 breach = self._audit(at, work, self._tree.holding_of(data))
+            elif kind == "Grown" and not work.claim:
+                extra = self._resized(work, data) - work.holding[1]
+                # The extra pods end with the rest, and stand in line from when they were asked for.
+                passer = replace(work, age=work.growth_age)
+                breach = self._audit(at, passer, (work.holding[0], extra))
             self._follow(at, kind, work, data)
         return breach
 
@@ -90,11 +96,23 @@ class BackfillAuditor:
             if "tidegate/backfill-after" in annotations and "tidegate/budget" not in annotations:
                 self._after_ms[scope] = 1000 * int(annotations["tidegate/backfill-after"].removesuffix("s"))
 
+    def _resized(self, work, data):
+        return self._tree.holding_of(data | {"clusterQueue": work.holding[0][1]})[1]
+
     def _follow(self, at, kind, work, data):
         if kind in ("Reserved", "Admitted", "Adopted"):
             work.reserved_number = work.reserved_number if work.holding else self._number
             work.holding, work.claim, work.age = self._tree.holding_of(data), None, work.born
             work.admitted_at = 0 if kind == "Reserved" else data.get("admittedAt", at)
+        elif kind == "ResizeAsked":
+            grows = any(data["pods"][each["name"]] > each["count"] for each in work.spec["podSets"])
+            work.claim, work.growth_age = None, (work.growth_age or (at, self._number)) if grows else None
+        elif kind in ("Grown", "Shrunk"):
+            work.holding = work.holding[0], self._resized(work, data)
+            pairs = zip(work.spec["podSets"], data["podSets"], strict=True)
+            work.spec = work.spec | {"podSets": [asked | {"count": held["count"]} for asked, held in pairs]}
+            if kind == "Grown":
+                work.claim = work.growth_age = None
         elif kind == "Claimed":
             work.claim = self._tree.holding_of(data)
         elif kind in ("Unclaimed", "Updated", "Amended", "Deactivated"):
@@ -110,9 +128,11 @@ class BackfillAuditor:
         elif kind == "ChecksChanged":
             work.is_refused_by_a_check = any(check["state"] in ("Retry", "Rejected") for check in data["checks"])
         elif kind == "Evicted":
+            work.claim = work.growth_age = None
             work.eviction, work.backs_off, work.is_refused_by_a_check = data, bool(data.get("requeueAt")), False
             work.age = (at, self._number) if data["reason"] in ("AdmissionCheck", "PodsReadyTimeout") else work.born
         elif kind in ("Released", "Retried", "Unreserved"):
+            work.claim = work.growth_age = None
             ran_out = work.eviction and work.eviction.get("cause") == "MaximumExecutionTimeExceeded"
             ran_ms = data["used"]["runMs"] if "used" in data else at - (work.admitted_at or at)
             work.spent_ms = 0 if ran_out else work.spent_ms + ran_ms

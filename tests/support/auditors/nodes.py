@@ -3,7 +3,7 @@
 from collections import Counter
 
 _HOST = "kubernetes.io/hostname"
-_TAKING = ("Reserved", "Admitted", "Adopted", "Moved")
+_TAKING = ("Reserved", "Admitted", "Adopted", "Moved", "Grown", "Shrunk")
 _GIVING_BACK = ("Released", "Retried", "Finished", "Unreserved", "Removed")
 
 
@@ -28,7 +28,7 @@ class NodeAuditor:
             self._places.pop(key, None)
         elif kind in _TAKING:
             before, self._places[key] = self._places.get(key, Counter()), self._place_of(key, data)
-            if kind != "Adopted" and self._places[key] != before:
+            if kind not in ("Adopted", "Shrunk") and self._places[key] != before:
                 return next(self._breaches(key, data, self._places[key] - before), None)
         return None
 

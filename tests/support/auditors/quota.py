@@ -76,8 +76,11 @@ class Auditor:
                 self.claims.pop(key, None)
             elif kind == "Admitted":
                 self.admit(key, data)
+            elif kind in ("ResizeAsked", "Grown", "Shrunk"):
+                self.resize(kind, key, data)
             elif kind == "Evicted":
                 assert key in self.holding
+                self.claims.pop(key, None)
                 self.evicting.add(key)
                 victims += [key] * (data["reason"] == "Preempted")
             elif kind == "Claimed":
@@ -111,6 +114,19 @@ class Auditor:
         workload["attempts"] += 1
         self.holding[key] = queue, usage
         self.claims.pop(key, None)
+
+    def resize(self, kind, key, data):
+        if kind != "Shrunk":
+            self.claims.pop(key, None)
+        if kind == "ResizeAsked":
+            return
+        queue, before = self.holding[key]
+        _, after = self.holding_of(data | {"clusterQueue": queue[1]})
+        assert key not in self.evicting
+        assert after.keys() == before.keys(), f"{key} changed its flavor"
+        assert self.fits(queue, after - before, self.holding.values()), f"{key} grew over a limit"
+        self.holding[key] = queue, after
+        self.workloads[key]["podSets"] = [self.workloads[key]["podSets"][0] | {"count": data["podSets"][0]["count"]}]
 
     def leave(self, kind, key):
         if kind in ("Released", "Retried", "Finished"):

@@ -98,7 +98,9 @@ def _node_change(pick):
     )
 
 
-def mixed_story(seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4, slow_victims=0.3, nodes=False):
+def mixed_story(
+    seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4, slow_victims=0.3, nodes=False, resizes=0
+):
     """`options` is the share of queues with a policy of our own, and `slow_victims` that of releases that come late."""
     pick, delays = random.Random(seed), random.Random(seed)
     is_fair, names = seed % 3 == 0, "abcde"[: pick.randint(1, 5)]
@@ -125,11 +127,21 @@ def mixed_story(seed, settings=None, *, length=50, burst=(1, 1, 4), options=0.4,
             batch += [("submit", {**fields, "name": f"w{number}-{part}-{n}"}) for n in range(pick.choice([1, 1, 1, 3]))]
         holders = sorted(story.state.holders)
         ending = pick.sample(holders, min(len(holders), pick.choice([0, 1, 1, 3])))
+        batch += _resizes(pick, story, resizes)
         story.send(*batch, *(("finish", {"name": key.partition("/")[2], "outcome": "Succeeded"}) for key in ending))
         while delays.random() >= slow_victims and (victims := _stopping(story)):
             story.send(*(("release", {"name": each.name, "attempt": each.attempt}) for each in victims))
         story.wait(pick.choice([1, 2 * SECOND, MINUTE]))
     return story
+
+
+def _resizes(pick, story, how_many):
+    running = [each.workload for _, each in sorted(story.state.holders.items()) if each.workload.state == "Admitted"]
+    elastic = [each for each in running if not any(pods.min_count for pods in each.pod_sets)]
+    return [
+        ("resize", {"name": each.name, "pods": {pick.choice(each.pod_sets).name: pick.randint(0, 4)}})
+        for each in pick.sample(elastic, min(len(elastic), how_many))
+    ]
 
 
 def _stopping(story):

@@ -27,6 +27,19 @@ class Life:
     failures: int = 0
     outcome: str = ""
     after: list = field(default_factory=list)
+    counts: dict = field(default_factory=dict)
+    revision: int = 0
+    resized_at: int = 0
+    running_pods: dict = field(default_factory=dict)
+    """Known only for work that resizes itself."""
+
+    @property
+    def charged_since(self):
+        return max(self.admitted_at, self.resized_at)
+
+
+def _counts(admission):
+    return {each["name"]: each["count"] for each in admission["podSets"]}
 
 
 class Auditor:
@@ -117,6 +130,8 @@ class Auditor:
             if kind == "Claimed" and not life.has_claim:  # An edited preemptor keeps its claim by making it again.
                 self._check_budget(at, life, self._tree.holding_of(data)[0])
             life.has_claim = kind == "Claimed"
+        elif kind in ("ResizeAsked", "Grown", "Shrunk"):
+            self._resize(at, kind, life, data)
         elif kind == "Evicted":
             self._evict(at, life, data)
         elif kind in _GIVING_BACK:
@@ -152,6 +167,24 @@ class Auditor:
             self.require(outcome == "Succeeded" or (outcome and parent.get("anyOutcome")), f"{life.key} did not wait")
         life.attempt, life.holding, life.eviction = admission["attempt"], holding, ""
         life.admitted_at, life.has_claim = 0 if kind == "Reserved" else at, False
+        life.counts, life.running_pods = _counts(admission), {}
+
+    def _resize(self, at, kind, life, data):
+        is_running = life.admitted_at and not life.eviction and data["attempt"] == life.attempt
+        self.require(is_running, f"{life.key} was resized while it did not run")
+        life.revision += kind != "Shrunk"
+        if kind == "ResizeAsked" or not is_running:
+            return
+        queue, before = life.holding
+        _, after = self._tree.holding_of(data | {"clusterQueue": queue[1]})
+        holdings = [each.holding for each in self.lives.values() if each.holding]
+        self.require(self._tree.fits(queue, after - before, holdings), f"{life.key} grew over a limit")
+        self.require(after.keys() == before.keys(), f"{life.key} changed its flavors as it ran")
+        self._spent.append((life.holding, life.charged_since, at))
+        life.holding, life.counts, life.resized_at = (queue, after), _counts(data), at
+        life.has_claim &= kind == "Shrunk"
+        is_covered = all(count <= life.counts[name] for name, count in life.running_pods.items())
+        self.require(is_covered, f"{life.key} lost the quota of pods that ran")
 
     def _check_array_limit(self, life):
         if limit := (array := life.spec.get("array", {})).get("maxRunning"):
@@ -169,7 +202,7 @@ class Auditor:
     def _check_budget(self, at, life, queue):
         if budget := self._options[queue].get("tidegate/budget"):
             start = at - at % (1000 * int(self._options[queue]["tidegate/budget-period"].removesuffix("s")))
-            running = [(each.holding, each.admitted_at, at) for each in self.lives.values() if each.admitted_at]
+            running = [(each.holding, each.charged_since, at) for each in self.lives.values() if each.admitted_at]
             spent = sum(
                 usage.total() * max(0, until - max(since, start))
                 for (its_queue, usage), since, until in self._spent + running
@@ -197,7 +230,7 @@ class Auditor:
         life.failures += kind == "Retried"
         self.require(life.failures <= life.spec.get("retries", 0), f"{life.key} was retried too often")
         if life.admitted_at:
-            self._spent.append((life.holding, life.admitted_at, at))
+            self._spent.append((life.holding, life.charged_since, at))
         life.holding, life.admitted_at = None, 0
         life.outcome = "Removed" if kind == "Removed" else outcome
 

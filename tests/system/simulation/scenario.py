@@ -204,8 +204,39 @@ class Users:
             self.act(partial(self.send, "check", answer, "control"), self._random.randint(1, 500))
         elif kind == "Admitted" and life.spec["executor"] == "external" and "leaseSeconds" not in life.spec:
             self.act(partial(self._run, life, subject | {"attempt": life.attempt}))
+            if self._random.random() < 0.4:
+                self.act(partial(self._grow_and_shrink, life, subject | {"attempt": life.attempt}))
         elif kind == "Deactivated" and "maxExecutionSeconds" in life.spec:
             self.act(partial(self.send, "cancel", subject), self._random.randint(1, 1000))
+
+    def _grow_and_shrink(self, life, subject):
+        """It ends at its first size or below, so that it still fits its queue if it has to run again."""
+
+        def has_stopped():
+            return life.eviction or life.attempt != subject["attempt"] or not life.holding
+
+        def ask_for(count):
+            revision = life.revision
+            self.send("resize", subject | {"pods": {name: count}, "revision": revision})
+            self._scheduler.wait(lambda: life.revision != revision or has_stopped(), 2000)
+
+        name, first_count = next(iter(life.counts.items()))
+        if has_stopped():
+            return
+        ask_for(first_count + 1)
+        if self._scheduler.wait(lambda: life.counts[name] > first_count or has_stopped(), 500) and not has_stopped():
+            life.running_pods = {name: first_count + 1}
+            self._scheduler.sleep(self._random.randint(1, 200))
+        if not has_stopped():
+            life.running_pods = {name: 1}
+            ask_for(1)
+        # An eviction may have found it grown, and then it waits at that size.
+        while life.counts[name] > first_count and not life.outcome and life.attempt == subject["attempt"]:
+            if not life.holding:
+                self.send("resize", subject | {"attempt": None, "pods": {name: 1}, "revision": life.revision})
+            elif not life.eviction:
+                ask_for(1)
+            self._scheduler.wait(lambda: life.outcome, 300)
 
     def _run(self, life, subject):
         _, run_ms, failures = self._plans[subject["uid"]]

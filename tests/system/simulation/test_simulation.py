@@ -24,6 +24,7 @@ def test_the_quick_set_passes_and_meets_every_kind_of_trouble():
     consequences += ["backfills before a reserved start", "backfills beside a hold", "batches cut short"]
     consequences += ["ArrayClosed", "starts after an array", "NodeDeleted", "Moved", "evictions for a failed node"]
     consequences += ["resumed commands", "stopped workers", "cut-off workers", "outages", "Unthrottled"]
+    consequences += ["Grown", "Shrunk"]
     assert [each for each in faults + consequences if not re.search(rf"[1-9]\d* {each}\b", result.stdout)] == []
 
 

@@ -91,6 +91,15 @@ TALLIED: dict[str, tuple[Metric, ...]] = {
     "first_evicted": (_counter("evicted_workloads_once", "A workload's first eviction of each kind.", _WHY + _CLASS),),
     "evicted_since_ready": (_histogram("pods_ready_to_evicted_time", "From ready pods to their eviction.", _WHY),),
     "released": (_histogram("workload_eviction_latency", "From an eviction until the quota was free.", ("reason",)),),
+    "grown": (
+        Metric(
+            "tidegate_growth_wait_time_seconds",
+            "histogram",
+            "From a running workload's wish for more pods until it had their quota.",
+            _CLASS,
+            WAIT_BOUNDS_MS[:14],
+        ),
+    ),
     "ungated": (
         _histogram(
             "pod_scheduling_gate_removal",

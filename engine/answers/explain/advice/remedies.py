@@ -18,6 +18,7 @@ from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.preemption.victims import minimise
 from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.queues import Holder
 from tidegate.engine.state.state import State
 
@@ -30,12 +31,13 @@ def for_a_shortage(answer: Explanation, subject: Subject) -> None:
 
 
 def for_a_misfit(answer: Explanation, real: State, subject: Subject) -> None:
-    _offer(answer, subject.workload, list(ways_to_fit(real, subject)))
+    is_growth = type(subject.workload) is Increment  # Its running pods fix its queue, flavors and requests.
+    _offer(answer, subject.workload, ["ask for fewer pods"] if is_growth else list(ways_to_fit(real, subject)))
 
 
 def _offer(answer: Explanation, workload: Workload, remedies: list[str]) -> None:
     answer.add("To start", *remedies[:1], *(f"or {remedy}" for remedy in remedies[1:]))
-    if not workload.owner:
+    if not (workload.owner or type(workload) is Increment):
         answer.add("To change", f"tidegate cancel {workload.name} -n {workload.namespace}, and submit it again")
 
 

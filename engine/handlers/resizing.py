@@ -1,0 +1,69 @@
+"""A running workload asks for more pods, or gives some back. Only the scheduler grants growth."""
+
+from collections.abc import Sequence
+
+from tidegate.engine.fold.decision import Decision
+from tidegate.engine.handlers import lifecycle
+from tidegate.engine.model.basics.errors import InvalidError, shown
+from tidegate.engine.protocol import events as facts
+from tidegate.engine.protocol.commands import Resize
+from tidegate.engine.protocol.executors import EXECUTORS
+from tidegate.engine.protocol.records import PodSetAssignment, Workload, recast
+from tidegate.engine.protocol.resizing import shrunk, with_counts
+from tidegate.engine.protocol.submit_forms import resized_shape
+
+
+def resize(decision: Decision, workload: Workload, report: Resize) -> None:
+    _check(workload, report)
+    if report.revision not in (None, workload.revision):
+        return
+    if workload.state == "Pending":
+        changed = recast(workload, facts.Updated)
+        changed.pod_sets = with_counts(workload.pod_sets, report.pods)
+        lifecycle.update(decision, workload, changed)
+    elif workload.state == "Admitted":
+        _resize_running(decision, workload, report)
+    elif report.attempt is None:
+        raise InvalidError("op", f"a workload cannot be resized while it is {workload.state}")
+
+
+def _check(workload: Workload, report: Resize) -> None:
+    if EXECUTORS[workload.executor].runs_tasks:
+        raise InvalidError("op", "a command or function on workers cannot be resized")
+    if workload.reclaimable or any(each.min_count for each in workload.pod_sets):
+        raise InvalidError("op", "a workload that has a minCount, or has used reclaim, cannot be resized")
+    known = {each.name for each in workload.pod_sets}
+    if workload.admission:
+        known &= workload.admission.counts.keys()
+    for name in report.pods:
+        if name not in known:
+            raise InvalidError("pods", f"the workload has no pod set {shown(name)}")
+
+
+def _resize_running(decision: Decision, workload: Workload, report: Resize) -> None:
+    assert workload.admission is not None
+    held, counts = workload.admission.counts, workload.wanted_counts | report.pods
+    # A sender that names the revision waits for the next one, even if nothing changes.
+    if counts == workload.wanted_counts and report.revision is None:
+        return
+    asked = facts.ResizeAsked(workload.attempt, counts, min(report.asked_at or decision.now, decision.now))
+    lifecycle.emit_keeping_claim(decision, workload, asked, keeps=any(counts[name] > held[name] for name in held))
+    if any(counts[name] < held[name] for name in held):
+        pod_sets = tuple(
+            shrunk(each, counts[each.name], report.occupied.get(each.name, ()))
+            if counts[each.name] < each.count
+            else each
+            for each in workload.admission.pod_sets
+        )
+        decision.emit(facts.Shrunk(workload.attempt, pod_sets, resized_shape(workload, pod_sets)), workload.key)
+
+
+def adopt_growth(decision: Decision, workload: Workload, running: Sequence[PodSetAssignment]) -> None:
+    """For pods that run on a growth which the log has lost, as after a failover of Redis."""
+    assert workload.admission is not None
+    held = workload.admission.counts
+    larger = {each.name: each for each in running if each.count > held.get(each.name, each.count)}
+    if larger:
+        pod_sets = tuple(larger.get(each.name, each) for each in workload.admission.pod_sets)
+        shape = resized_shape(workload, pod_sets)
+        decision.emit(facts.Grown(workload.attempt, pod_sets, shape, is_adopted=True), workload.key)

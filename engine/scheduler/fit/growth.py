@@ -1,0 +1,53 @@
+"""What ties the extra pods of a growing workload to those that run: their flavors, and their required domain."""
+
+from msgspec.structs import replace
+
+from tidegate.engine.protocol.records import PodSet, PodSetAssignment
+from tidegate.engine.scheduler.fit.pods import created_pod
+from tidegate.engine.state.demand import GroupDemand, PodSetDemand
+from tidegate.engine.state.increments import Increment
+from tidegate.engine.state.state import State
+
+
+def on_held_flavors(increment: Increment, demands: list[PodSetDemand]) -> list[PodSetDemand]:
+    held = {each.name: each.flavors for each in increment.held.pod_sets}
+    return [each._replace(groups=tuple(_only(group, held[each.name]) for group in each.groups)) for each in demands]
+
+
+def _only(group: GroupDemand, flavors: dict[str, str]) -> GroupDemand:
+    name = next((flavors[resource] for resource in group.per_pod if resource in flavors), None)
+    if name is None:
+        return group
+    own = tuple(each for each in group.options if each.name == name)
+    gone = f"its pods run on flavor {name}, which the queue no longer has"
+    return group._replace(options=own or tuple(each._replace(objection=gone) for each in group.options[:1]))
+
+
+def beside_its_pods(state: State, increment: Increment) -> tuple[Increment, list[str]]:
+    """The same, confined to the domains that it requires, and why it cannot be placed there, if so."""
+    pod_sets, objections = [], []
+    for pod_set in increment.pod_sets:
+        request = pod_set.topology_request
+        if request and request.layers and pod_set.count % (size := request.layers[0].size):
+            objections.append(f"pod set {pod_set.name} can grow only by whole slices of {size} pods")
+        held = next(each for each in increment.held.pod_sets if each.name == pod_set.name)
+        selector = _required_domain(state, pod_set, held)
+        if selector is None:
+            objections.append(f"pod set {pod_set.name}: the nodes of its running pods are not known")
+        pod, _ = created_pod(state, pod_set)
+        confined = replace(pod, node_selector=pod.node_selector | (selector or {}))
+        pod_sets.append(replace(pod_set, pod=confined) if selector else pod_set)
+    return replace(increment, pod_sets=tuple(pod_sets)), objections
+
+
+def _required_domain(state: State, pod_set: PodSet, held: PodSetAssignment) -> dict[str, str] | None:
+    """As a node selector, which is empty if any domain will do."""
+    level = pod_set.topology_request.required if pod_set.topology_request else ""
+    place, node_set = held.topology_assignment, state.nodes.sets.get(held.node_set)
+    if not (place and place.domains and node_set and level in node_set.levels):
+        return {}
+    labels = dict(zip(place.levels, place.domains[0].values, strict=True))
+    for node in filter(None, map(state.nodes.node_of, held.hosts[:1])):
+        labels |= node.metadata.labels
+    levels = node_set.levels[: node_set.levels.index(level) + 1]
+    return {each: labels[each] for each in levels} if labels.keys() >= set(levels) else None
