@@ -23,6 +23,7 @@ ENVIRONMENTS = {
     ],
     "redis-7.0": ["redis-server==7.0.12"],
     "valkey": ["valkey-server==9.1.0"],
+    "helm": ["kubernetes-helm==4.2.0"],
 }
 
 
