@@ -281,7 +281,8 @@ class Reconciler:
         return 0, 0
 
     def _read(self, keys: list[str]) -> dict[str, Workload]:
-        records = self._store.views.workloads(keys)
+        with self._store.replicas.confirming():  # No job starts on an admission that a failover could take back.
+            records = self._store.views.workloads(keys)
         clusters = self._clusters()  # After the records, so that another cluster's are never taken for ours.
         if len(records) < len(keys):
             was_known, self._is_known = self._is_known, bool(clusters)

@@ -1,21 +1,29 @@
 # Written by `tidegate manifests --output-dir`. Change it with an overlay, not by hand.
 apiVersion: v1
-kind: Service
+kind: ServiceAccount
 metadata:
   name: tidegate-redis
   namespace: tidegate-system
   labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: redis
-spec:
-  selector:
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tidegate-redis
+  namespace: tidegate-system
+  labels:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: redis
-  ports:
-  - name: redis
-    port: 6379
-    targetPort: redis
-    protocol: TCP
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:openshift:scc:nonroot-v2
+subjects:
+- kind: ServiceAccount
+  name: tidegate-redis
+  namespace: tidegate-system
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
@@ -40,6 +48,24 @@ spec:
     ports:
     - port: 6379
       protocol: TCP
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegate-redis
+  namespace: tidegate-system
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+  ports:
+  - name: redis
+    port: 6379
+    targetPort: redis
+    protocol: TCP
 ---
 apiVersion: apps/v1
 kind: StatefulSet
@@ -66,14 +92,13 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
         seccompProfile:
           type: RuntimeDefault
+        fsGroup: 65532
+      serviceAccountName: tidegate-redis
       containers:
       - name: redis
-        image: redis:8.8.0
+        image: tidegate:0.1.0
         args:
         - --dir
         - /data
@@ -134,3 +159,6 @@ spec:
       resources:
         requests:
           storage: '8Gi'
+      volumeMode: Filesystem
+    status:
+      phase: Pending

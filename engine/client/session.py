@@ -78,12 +78,13 @@ class Session:
         return self._outage_s if self._has_answered and is_outage(error) else 0
 
     def require_admitter(self) -> None:
-        """A standby is given the time that it needs to take over."""
-        give_up_at = time.monotonic() + _TAKEOVER_S
+        """A standby is given the time that it needs to take over. Time in which Redis is away does not count."""
+        waited_s, pause_s = 0.0, _LONGEST_PAUSE_S / 4
         while not self.call(self.store.leader):
-            if time.monotonic() > give_up_at:
+            if waited_s >= _TAKEOVER_S:
                 raise UnavailableError(NO_ADMITTER)
-            time.sleep(_LONGEST_PAUSE_S / 4)
+            time.sleep(pause_s)
+            waited_s += pause_s
 
     def send(self, commands: Sequence[AnyCommand], inbox: Inbox = "submissions") -> dict[int, str]:
         """Returns once the admitter has acted, with the message for each rejected command by its position."""

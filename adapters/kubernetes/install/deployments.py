@@ -1,7 +1,5 @@
 """The adapter, the admitter and the dashboard, with their Services and disruption budgets."""
 
-import hashlib
-
 from tidegate.adapters.kubernetes.install import names, pod_template
 from tidegate.adapters.kubernetes.install.options import Options
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
@@ -87,7 +85,8 @@ def _port(address: str | None) -> int | None:
 
 
 def redis_url(options: Options) -> Json:
-    return pod_template.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, "url")
+    key = "sentinel-url" if options.redis_sentinel else "url"
+    return pod_template.from_secret("TIDEGATE_REDIS_URL", options.redis_secret or names.CREDENTIALS, key)
 
 
 def probes(port: str, liveness_path: str, readiness_path: str) -> Json:
@@ -124,12 +123,9 @@ def deployment_of(options: Options, name: str, component: str, replicas: int, ma
         mount(template, "redis", REDIS_FOLDER, {"secret": {"secretName": options.redis_secret}})
     if component in ("adapter", "admitter"):
         mount(template, "config", CONFIG_FOLDER, {"configMap": {"name": names.CONFIG_MAP}})
-        # The file is read at the start, so a new one must bring new pods.
-        digest = hashlib.sha256(options.config_yaml.encode()).hexdigest()[:16]
-        template["metadata"]["annotations"] = {"tidegate/config-digest": f"sha256-{digest}"}
+        pod_template.restart_on_change(template, options.config_yaml)
     if replicas > 1:
-        apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
-        template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": pod_template.selector(component)}]
+        pod_template.spread(template, component)
     spec = {"replicas": replicas, "selector": pod_template.selector(component), "template": template}
     return manifest("apps/v1", "Deployment", name, options.config.namespace, component, spec=spec)
 

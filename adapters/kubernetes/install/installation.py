@@ -20,12 +20,12 @@ _HEADER = "# Written by `tidegate manifests --output-dir`. Change it with an ove
 
 
 def installation(options: Options) -> list[Json]:
-    return [obj for part in _parts(options).values() for obj in part]
+    return [obj for part in parts_of(options).values() for obj in part]
 
 
 def kustomize_base(options: Options) -> dict[str, str]:
     """The same objects as files, by name."""
-    parts = _parts(options)
+    parts = parts_of(options)
     kustomization = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization", "resources": list(parts)}
     return {name: _HEADER + as_yaml(part) for name, part in (parts | {"kustomization.yaml": [kustomization]}).items()}
 
@@ -39,7 +39,8 @@ def write_kustomize_base(options: Options, folder: Path) -> None:
         raise TidegateError(f"cannot write {error.filename}: {error.strerror}") from None
 
 
-def _parts(options: Options) -> dict[str, list[Json]]:
+def parts_of(options: Options) -> dict[str, list[Json]]:
+    """The objects, by the file of the kustomize base that holds them. The Helm chart is made from these too."""
     config = options.config
     endpoint = Endpoint.of(config)
     registration = Registration(config, endpoint, rbac.adapter_user(config.namespace), enabled_integrations(config))
@@ -49,7 +50,7 @@ def _parts(options: Options) -> dict[str, list[Json]]:
         "rbac.yaml": [*rbac.adapter_rbac(config), *rbac.metrics_rbac(config.namespace)],
         "batch-roles.yaml": rbac.batch_roles(),
         "configuration.yaml": _configuration(options),
-        "redis.yaml": [] if options.redis_secret else redis_objects(config.namespace),
+        "redis.yaml": redis_objects(options),
         "admitter.yaml": deployments.admitter_objects(options),
         "adapter.yaml": deployments.adapter_objects(options),
         "dashboard.yaml": deployments.dashboard_objects(options),

@@ -34,6 +34,8 @@ class Options(NamedTuple):
     config_yaml: str
     image: str
     redis_secret: str  # empty for the Redis that comes with the installation
+    redis_sentinel: bool = False
+    redis_image: str = ""  # empty for Tidegate's, which has Redis's programs too
 
     @property
     def defaults_json(self) -> str:
@@ -48,7 +50,13 @@ class Options(NamedTuple):
 
 
 def choose(
-    namespace: str | None = None, config_path: Path | None = None, image: str | None = None, redis_secret: str = ""
+    namespace: str | None = None,
+    config_path: Path | None = None,
+    image: str | None = None,
+    redis_secret: str = "",
+    *,
+    redis_sentinel: bool = False,
+    redis_image: str = "",
 ) -> Options:
     defaults = dict(_ADDRESSES)
     if namespace:
@@ -56,6 +64,8 @@ def choose(
         defaults["namespace"] = namespace
     if redis_secret:
         check_subdomain(redis_secret, "--redis-secret")
+        if redis_sentinel or redis_image:
+            raise InvalidError("--redis-secret", "installs no Redis, so leave out --redis-sentinel and --redis-image")
     if config_path is None:
         config, data = parse_configuration(defaults | _STOCK_CONFIGURATION), _STOCK_CONFIGURATION
     else:
@@ -65,7 +75,8 @@ def choose(
             _check_fits(config, namespace)
         except InvalidError as error:
             raise FileError(str(config_path), error.field, error.problem) from None
-    return Options(config, as_yaml([data]), image or f"tidegate:{version('tidegate')}", redis_secret)
+    image = image or f"tidegate:{version('tidegate')}"
+    return Options(config, as_yaml([data]), image, redis_secret, redis_sentinel, redis_image)
 
 
 def _check_fits(config: Configuration, namespace: str | None) -> None:

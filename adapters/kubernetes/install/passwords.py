@@ -14,6 +14,16 @@ from tidegate.adapters.kubernetes.kube.resources import SECRETS
 from tidegate.engine.errors import TidegateError
 
 
+def redis_credentials(password: str, namespace: str) -> dict[str, str]:
+    quoted, master = quote(password, safe=""), redis_server.MASTER_NAME
+    sentinels = ",".join(f"{host}:{redis_server.SENTINEL_PORT}" for host in redis_server.member_hosts(namespace))
+    return {
+        "password": password,
+        "url": f"redis://:{quoted}@{names.REDIS}.{namespace}.svc:{redis_server.PORT}/0",
+        "sentinel-url": f"redis+sentinel://:{quoted}@{sentinels}/{master}/0?sentinel_password={quoted}",
+    }
+
+
 async def fill_passwords(namespace: str) -> None:
     """Keys that are there are left alone, so an administrator can choose any of them."""
     async with Api.from_kubeconfig() as api:
@@ -22,11 +32,7 @@ async def fill_passwords(namespace: str) -> None:
                 raise TidegateError(f"the Secret {namespace}/{names.CREDENTIALS} is missing: apply the manifests again")
             stored = secret.get("data") or {}
             password = base64.b64decode(stored.get("password", "")) or secrets.token_hex(24).encode()
-            wanted = {
-                "password": password.decode(),
-                "url": f"redis://:{quote(password, safe='')}@{names.REDIS}.{namespace}.svc:{redis_server.PORT}/0",
-                "dashboard-token": secrets.token_hex(24),
-            }
+            wanted = redis_credentials(password.decode(), namespace) | {"dashboard-token": secrets.token_hex(24)}
             missing = {key: value for key, value in wanted.items() if not stored.get(key)}
             try:
                 if missing:

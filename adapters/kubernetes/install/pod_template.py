@@ -1,9 +1,12 @@
-"""What every installed pod has in common: it meets the restricted Pod Security Standard."""
+"""What every installed pod has in common: it meets the restricted Pod Security Standard.
+
+It names no user. The image's own is not root, and OpenShift puts one of the namespace's in its place.
+"""
+
+import hashlib
 
 from tidegate.adapters.kubernetes.kube.own_objects import component_labels, manifest
 from tidegate.adapters.kubernetes.kube.resources import Json
-
-USER_ID = 65532  # the Dockerfile's
 
 
 def container(name: str, image: str, args: list[str], *, cpu: str, memory: str, **more: object) -> Json:
@@ -14,19 +17,27 @@ def container(name: str, image: str, args: list[str], *, cpu: str, memory: str, 
 
 
 def template(component: str, **spec: object) -> Json:
-    security = {
-        "runAsNonRoot": True,
-        "runAsUser": USER_ID,
-        "runAsGroup": USER_ID,
-        "fsGroup": USER_ID,
-        "seccompProfile": {"type": "RuntimeDefault"},
-    }
+    security = {"runAsNonRoot": True, "seccompProfile": {"type": "RuntimeDefault"}}
     # Service links would add variables such as TIDEGATE_REDIS_PORT, which look like our settings.
     common = {"automountServiceAccountToken": "serviceAccountName" in spec, "enableServiceLinks": False}
     return {
         "metadata": {"labels": component_labels(component)},
         "spec": {**common, "securityContext": security, **spec},
     }
+
+
+def restart_on_change(template: Json, text: str) -> None:
+    """For a file that is read at the start, so that a new one brings new pods."""
+    template["metadata"]["annotations"] = {"tidegate/config-digest": digest(text)}
+
+
+def digest(text: str) -> str:
+    return f"sha256-{hashlib.sha256(text.encode()).hexdigest()[:16]}"
+
+
+def spread(template: Json, component: str) -> None:
+    apart = {"maxSkew": 1, "topologyKey": "kubernetes.io/hostname", "whenUnsatisfiable": "ScheduleAnyway"}
+    template["spec"]["topologySpreadConstraints"] = [apart | {"labelSelector": selector(component)}]
 
 
 def selector(component: str) -> Json:

@@ -53,7 +53,8 @@ class Mirror:
             self.background.add(observed.key)
 
     def _read(self, key: str) -> tuple[Workload | None, Waiting | None]:
-        record = self._store.views.workload(key)
+        with self._store.replicas.confirming():  # Other controllers start their pods on what the object says.
+            record = self._store.views.workload(key)
         return record, self._store.views.waiting([record]).get(key) if record else None
 
     async def _sync(self, key: str) -> None:

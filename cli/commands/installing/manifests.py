@@ -20,6 +20,10 @@ from tidegate.cli.shared.output import echo
     help="A Configuration file to install. The webhooks and permissions follow it.",
 )
 @click.option("--redis-secret", metavar="NAME", default="", help="Use your own Redis: a Secret with the key `url`.")
+@click.option("--redis-sentinel", is_flag=True, help="Install three Redis servers with Sentinel, instead of one.")
+@click.option(
+    "--redis-image", metavar="IMAGE", default="", help="Redis's image, whose user is not root.  [default: --image]"
+)
 @click.option(
     "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Write a kustomize base there instead."
 )
@@ -30,6 +34,8 @@ def manifests(
     namespace: str | None,
     config_path: Path | None,
     redis_secret: str,
+    redis_sentinel: bool,
+    redis_image: str,
     output_dir: Path | None,
 ) -> None:
     """Print the manifests that install Tidegate in a cluster.
@@ -48,7 +54,9 @@ def manifests(
     from tidegate.engine.model.config.configuration import unsupported_settings
     from tidegate.engine.model.yaml_output import as_yaml
 
-    ctx.obj = options = choose(namespace, config_path, image, redis_secret)
+    ctx.obj = options = choose(
+        namespace, config_path, image, redis_secret, redis_sentinel=redis_sentinel, redis_image=redis_image
+    )
     if ctx.invoked_subcommand:
         return
     for warning in (*unsupported_settings(options.config), *unsupported_frameworks(options.config)):

@@ -8,6 +8,8 @@ from tidegate.engine.store.redis.connection import without_password
 def is_outage(error: redis.RedisError) -> bool:
     """Whether the server is away, loading or changing roles, so that the same call may well succeed later."""
     passing = (redis.ConnectionError, redis.TimeoutError, redis.ReadOnlyError)
+    if isinstance(error, redis.ResponseError) and "NOREPLICAS" in str(error).rpartition("caused error: ")[2]:
+        return True  # A new master, until its first replica follows.
     return isinstance(error, passing) and not isinstance(error, redis.AuthenticationError)
 
 

@@ -35,6 +35,8 @@ class Replication(NamedTuple):
     replicas: tuple[Replica, ...] = ()
     is_expected: bool = False
     """Whether the server has replicas, or should have."""
+    is_required: bool = False
+    """Whether it is set to take no writes without one."""
 
     def heard_within(self, seconds: int) -> list[Replica]:
         return [each for each in self.replicas if each.silent_s <= seconds]
@@ -52,12 +54,15 @@ class Replicas:
     def confirming(self) -> Iterator[None]:
         """Ends once the replicas have all that the block wrote or read, or with a warning that none answers.
 
-        Raises `ConnectionError` if another server has taken over meanwhile, so the block must be safe to repeat.
+        Raises `ConnectionError` if another server has taken over meanwhile, so the block must be safe to repeat. It
+        does that instead of warning, too, where the server requires a replica.
         """
         before = self._known if time.monotonic() < self._ask_at else self.replication()
         yield
         if before.is_expected:
             is_safe = self._wait(before.history)
+            if not is_safe and before.is_required:
+                raise redis.ConnectionError("no replica of Redis answers, and its min-replicas-to-write requires one")
             if not (is_safe or self._has_warned):
                 log.warning(NO_REPLICA)
             self._has_warned = not is_safe
@@ -73,7 +78,8 @@ class Replicas:
         replicas = tuple(Replica(each["offset"], each["lag"]) for each in listed if each["state"] == "online")
         # A server keeps a backlog for an hour after its last replica has gone.
         is_expected = self._has_sentinel or bool(listed or info.get("repl_backlog_active"))
-        known = Replication(str(info.get("master_replid")), info.get("master_repl_offset", 0), replicas, is_expected)
+        history, offset = str(info.get("master_replid")), info.get("master_repl_offset", 0)
+        known = Replication(history, offset, replicas, is_expected, is_required="min_slaves_good_slaves" in info)
         self._known, self._ask_at = known, time.monotonic() + _KNOWN_FOR_S
         return known
 

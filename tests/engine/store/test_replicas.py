@@ -16,6 +16,8 @@ from tidegate.engine import Client
 from tidegate.engine.store.admin.checkup import check_store
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.redis import replicas
+from tidegate.engine.store.redis.connection import RedisError
+from tidegate.engine.store.redis.failures import is_outage
 from tidegate.engine.store.store import Store
 from tools.processes import Process, free_port, is_listening
 from tools.redis_server import RedisServer
@@ -97,6 +99,16 @@ def test_the_admitter_waits_but_not_for_ever(pair, monkeypatch, caplog):
     old.finish("first")
     assert caplog.text.count(replicas.NO_REPLICA) == 1
     assert old.states()["third"] == "Admitted"
+
+
+def test_nothing_is_confirmed_without_a_replica_where_redis_requires_one(pair):
+    pair.old.redis.config_set("min-replicas-to-write", 1)
+    store = Store.open(pair.master.url.replace("//", "//:root@"))
+    with pytest.raises(RedisError, match="requires one"), store.replicas.confirming():
+        pair.replica.kill()
+    with pytest.raises(RedisError) as refused:
+        store.connection.pipeline().set("key", 1).execute()
+    assert is_outage(refused.value), "a client tries again"
 
 
 def test_a_reader_and_a_full_redis_can_wait_too(pair, caplog):

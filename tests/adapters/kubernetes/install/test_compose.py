@@ -12,12 +12,13 @@ import pytest
 
 from tests.support.paths import ROOT
 from tests.support.stack import run_cli
-from tidegate.adapters.kubernetes.install import pod_template, redis_server
 from tidegate.cli.main import main
 from tidegate.engine.model.config.configuration import unsupported_settings
 from tidegate.engine.model.files import load_configuration
 from tools.redis_server import RedisServer
 from tools.servers import binary
+
+USER_ID = "65532"  # Volumes that the last release wrote belong to it.
 
 pytestmark = pytest.mark.server
 
@@ -64,7 +65,7 @@ def test_the_secrets_are_generated_once_and_close_redis(services, tmp_path, monk
     for name, its_token in (("worker", "none"), ("dashboard", token)):
         words = mounted(services[name], [*services[name]["entrypoint"], name], **folders)
         started = subprocess.check_output(words, text=True, env={"PATH": f"{tmp_path}:{os.defpath}"}).split()
-        assert started[:2] == ["--reuid", str(pod_template.USER_ID)]
+        assert started[:2] == ["--reuid", USER_ID]
         assert started[-4:] == ["tidegate", name, f"redis://:{password}@redis:6379/0", its_token]
 
 
@@ -86,7 +87,7 @@ def test_redis_is_durable_and_the_admitter_has_a_standby(services):
     redis = services["redis"]
     assert "--appendonly yes --appendfsync always" in " ".join(redis["command"])
     assert ("volume", "/data") in [(volume["type"], volume["target"]) for volume in redis["volumes"]]
-    assert redis["image"] == redis_server.IMAGE
+    assert f"FROM {redis['image']} AS redis" in (ROOT / "Dockerfile").read_text()
     assert services["admitter"]["deploy"]["replicas"] == 2
 
 
@@ -101,7 +102,7 @@ def test_every_command_is_one_that_tidegate_takes(services):
         assert unsupported_settings(load_configuration(parameters.get("config_path"))) == []
 
 
-def test_the_image_has_every_package_and_runs_as_the_pods_user():
+def test_the_image_has_every_package_and_a_numeric_user():
     dockerfile = (ROOT / "Dockerfile").read_text()
     copied = {
         source for line in re.findall(r"^COPY ([^-].*)", dockerfile, re.MULTILINE) for source in line.split()[:-1]
@@ -110,4 +111,4 @@ def test_the_image_has_every_package_and_runs_as_the_pods_user():
     needed = {*project["tool"]["setuptools"]["package-dir"].values(), project["project"]["readme"], "pyproject.toml"}
     assert needed <= copied
     assert {f"!{source}" for source in copied} <= set((ROOT / ".dockerignore").read_text().split())
-    assert re.findall(r"^USER (\d+)", dockerfile, re.MULTILINE) == [str(pod_template.USER_ID)]
+    assert re.findall(r"^USER (\d+)", dockerfile, re.MULTILINE) == [USER_ID]

@@ -65,15 +65,31 @@ def test_the_api_server_takes_it_all_as_restricted_pods(control_plane, adapter_k
     assert len(result.stdout.splitlines()) == len(loaded(printed))
 
 
-def test_every_reference_is_to_something_installed(printed):
-    objects = loaded(printed)
+@pytest.mark.parametrize("sentinel", [False, True])
+def test_no_pod_names_a_user_and_only_one_that_openshift_allows_to_names_a_group(sentinel):
+    objects = by_name(installation(choose(image="ours", redis_sentinel=sentinel)))
+    assert "runAsUser" not in str(objects)
+    assert "runAsGroup" not in str(objects)
+    binding = objects["RoleBinding", "tidegate-redis"]
+    assert binding["roleRef"]["name"] == "system:openshift:scc:nonroot-v2"
+    for kind, name in (key for key, obj in objects.items() if obj["apiVersion"] == "apps/v1"):
+        pod = pod_of(objects, name, kind)
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert {each["image"] for each in pod["containers"]} == {"ours"}, "whose user is a number other than 0"
+        is_allowed = pod.get("serviceAccountName") == binding["subjects"][0]["name"]
+        assert ("fsGroup" in pod["securityContext"]) == is_allowed == (kind == "StatefulSet")
+
+
+@pytest.mark.parametrize("sentinel", [False, True])
+def test_every_reference_is_to_something_installed(sentinel):
+    objects = by_name(installation(choose(redis_sentinel=sentinel)))
     templates = [obj["spec"]["template"] for obj in objects.values() if obj["apiVersion"] == "apps/v1"]
     for (kind, _), obj in objects.items():
         if kind in ("Service", "PodDisruptionBudget"):
             selector = obj["spec"]["selector"].get("matchLabels", obj["spec"]["selector"])
             (pod,) = [each["spec"] for each in templates if each["metadata"]["labels"] == selector]
             for port in obj["spec"].get("ports", ()):
-                assert port["targetPort"] in [each["name"] for each in pod["containers"][0]["ports"]]
+                assert port["targetPort"] in [each["name"] for one in pod["containers"] for each in one["ports"]]
     for hook in objects["MutatingWebhookConfiguration", "tidegate"]["webhooks"]:
         assert ("Service", hook["clientConfig"]["service"]["name"]) in objects
     assert [objects["Deployment", f"tidegate-{name}"]["spec"]["replicas"] for name in ("adapter", "admitter")] == [2, 2]
