@@ -27,11 +27,20 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.informer import Handler, Informer
-from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, TOPOLOGIES, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import (
+    ADMISSION_CHECKS,
+    PROVISIONING_CONFIGS,
+    RESOURCE_FLAVORS,
+    TOPOLOGIES,
+    Json,
+    dig,
+    key_of,
+)
 from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT, Alarms, WorkQueue
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, QueueObjects, command_for, object_key
 from tidegate.adapters.kubernetes.mirror.workloads import Mirror
 from tidegate.adapters.kubernetes.placement.component import Placement
+from tidegate.adapters.kubernetes.provisioning.component import Provisioning
 from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
@@ -85,6 +94,7 @@ class Reconciler:
         )
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._announcer = Announcer(cluster, self._writes)
+        self._provisioning = Provisioning(cluster, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
 
@@ -99,6 +109,7 @@ class Reconciler:
         try:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
+                    tasks.create_task(self._provisioning.run())
                     loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
                     for job in (self._placement.run(), *loops, *(queue.run() for queue in queues)):
                         tasks.create_task(job)
@@ -111,6 +122,10 @@ class Reconciler:
         handlers: list[tuple[Informer, Handler]] = [
             *((cluster.informer(resource), self._on_queue_object) for resource in SOURCES.values()),
             *((cluster.informer(each), self._placement.on_object) for each in (RESOURCE_FLAVORS, TOPOLOGIES)),
+            *(
+                (cluster.informer(each), self._provisioning.on_object)
+                for each in (ADMISSION_CHECKS, PROVISIONING_CONFIGS)
+            ),
             (cluster.namespaces, self._on_namespace),
             (cluster.workloads, self._on_workload),
         ]
@@ -315,6 +330,7 @@ class Reconciler:
         is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
         plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
         self._placement.add_to(plan, observed)
+        self._provisioning.add_to(plan, observed)
         record, job = observed.record, observed.job
         if plan.write:
             self._planned[key] = job, plan, state

@@ -359,6 +359,10 @@ class Workload(WorkloadSpec, kw_only=True):
         return self.state in HOLDING
 
     @property
+    def awaits_provisioning(self) -> bool:
+        return self.state == "Reserved" and any(check.is_provisioning for check in self.checks)
+
+    @property
     def awaits_second_pass(self) -> bool:
         """Whether only a place is still missing."""
         is_unplaced = self.state == "Reserved" and self.admission is not None and self.admission.lacks_a_place

@@ -1,4 +1,4 @@
-"""Jobs that wait in Redis alone, and are created in the cluster only when admitted.
+"""Jobs that wait in Redis alone, and are created in the cluster only when admitted, or when nodes are needed.
 
 Such a Job is created suspended, its uid is recorded in the log, and only then is it started. So a missing Job either
 has never run, and is created, or has been deleted, and is not created again.
@@ -62,7 +62,7 @@ class Deferred:
             return Plan([Release(**naming(record), attempt=record.attempt)])
         if not record.payload or "batch/job" not in self._cluster.config.integrations.frameworks:
             return Plan([failed_to_start(record, "the kubernetes executor runs only batch/v1 Job manifests")])
-        if record.state == "Admitted":
+        if record.state == "Admitted" or record.awaits_provisioning:
             return Plan(write=partial(self._create, record))
         if not self._allows(self._cluster.namespaces.get(record.namespace)):
             return Plan(write=partial(self._refusal, record))

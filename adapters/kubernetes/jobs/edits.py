@@ -36,12 +36,17 @@ def unheard_edits(observed: Observation) -> dict[str, Any]:
 
 
 def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
-    """The object's checks by name, unless they date from an earlier attempt, whose end reset them."""
+    """The object's checks by name, unless they date from an earlier attempt, whose end reset them.
+
+    Provisioning checks are left out: the adapter answers those itself, whatever is written there.
+    """
     evictions = dig(stored, "status", "schedulingStats", "evictions", default=())
     same_evictions = sum(each["count"] for each in evictions) == sum(each.count for each in record.evictions)
     if not same_evictions or (dig(stored, "status", "admission") and not record.admission):
         return {}
-    return {each["name"]: each for each in dig(stored, "status", "admissionChecks", default=())}
+    ours = {check.name for check in record.checks if check.is_provisioning}
+    shown = dig(stored, "status", "admissionChecks", default=())
+    return {each["name"]: each for each in shown if each["name"] not in ours}
 
 
 def is_newer(shown: Json, check: Check) -> bool:

@@ -147,6 +147,10 @@ def _keys_to_copy(job: GenericJob) -> tuple[set[str], set[str]]:
     return label_keys, {each.source_annotation_key for each in custom}
 
 
+def _is_for_multikueue(obj: Json) -> bool:
+    return labels.MULTIKUEUE in (dig(obj, "spec", "managedBy"), dig(obj, "spec", "runPolicy", "managedBy"))
+
+
 def _pod_set(job: GenericJob, pod_set: Json, topology: TopologyRequest | None) -> PodSetRequest:
     """The engine has no use for the labels of ranks alone."""
     pod = convert_without_nulls(dig(pod_set, "template", "spec", default={}), PodSpec)
@@ -155,6 +159,6 @@ def _pod_set(job: GenericJob, pod_set: Json, topology: TopologyRequest | None) -
         count=pod_set.get("count", 1),
         min_count=pod_set.get("minCount"),
         template=PodTemplate(spec=pod),
-        unsupported="MultiKueue" if dig(job.obj, "spec", "managedBy") == labels.MULTIKUEUE else "",
+        unsupported="MultiKueue" if _is_for_multikueue(job.obj) else "",
         topology_request=topology if topology and topology.asks_for_placement else None,
     )

@@ -53,6 +53,7 @@ class Informer:
     ) -> None:
         self.resource = resource
         self.synced = asyncio.Event()
+        self.is_absent = False  # Its kind is optional, and not installed.
         self.handlers: list[Handler] = []
         self._api = api
         self._path = resource.path(namespace)
@@ -98,6 +99,7 @@ class Informer:
         if error.status in (404, 410, 504):  # The kind is gone, or our version is too old or too new.
             self._version = 0
         if error.status == 404 and self._optional:
+            self.is_absent = True
             self._forget_all_but(set())
             self.synced.set()
             return _ABSENT_KIND_PAUSE_S
@@ -123,7 +125,7 @@ class Informer:
                 break
             params["continue"] = page["metadata"]["continue"]
         self._forget_all_but(seen)
-        self._version = _version_of(page)
+        self._version, self.is_absent = _version_of(page), False
         self.synced.set()
 
     async def _watch(self) -> None:

@@ -126,8 +126,9 @@ def must_unreserve_first(stored: Json, wanted: Json, status: Json) -> bool:
 
 
 def _quota_in(admission: Json) -> Json:
-    """Places change within one admission, when a node is replaced."""
-    pod_sets = [{**each, "topologyAssignment": None} for each in admission.get("podSetAssignments", ())]
+    """Places change within one admission, when a node is replaced or has been provisioned."""
+    unplaced = {"topologyAssignment": None, "delayedTopologyRequest": None}
+    pod_sets = [each | unplaced for each in admission.get("podSetAssignments", ())]
     return {**admission, "podSetAssignments": pod_sets}
 
 

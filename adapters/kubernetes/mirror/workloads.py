@@ -93,7 +93,8 @@ class Mirror:
             if stored:
                 await self._cluster.api.delete(WORKLOADS, stored)
             return
-        if stored is None and (not self._settings.mirror_workloads or job.deleting):
+        is_wanted = self._settings.mirror_workloads or record.awaits_provisioning  # It owns the requests.
+        if stored is None and (not is_wanted or job.deleting):
             return
         wanted = content.wanted_object(observed, job, record)
         if not wanted["spec"].get("podSets"):

@@ -1,0 +1,1 @@
+"""The admission check that has a cluster autoscaler provide nodes, through ProvisioningRequests."""

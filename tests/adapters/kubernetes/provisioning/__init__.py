@@ -1,0 +1,1 @@
+"""The admission check that asks a cluster autoscaler for nodes."""
