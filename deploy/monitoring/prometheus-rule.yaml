@@ -89,7 +89,8 @@ spec:
         severity: critical
       annotations:
         summary: The {{ $labels.adapter }} adapter is {{ $value | humanizeDuration }} behind the log.
-        description: Admitted work is not being started, nor evicted work stopped. Check that the adapter runs.
+        description: Admitted work is not being started, nor evicted work stopped. Check that the adapter runs. If it is retired
+          for good, run XGROUP DESTROY {tidegate}:admissions {{ $labels.adapter }} in Redis.
     - alert: TidegateCommitsSlow
       expr: histogram_quantile(0.99, sum by (le) (rate(tidegate_commit_duration_seconds_bucket[5m]))) > 1
       for: '10m'

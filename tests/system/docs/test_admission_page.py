@@ -18,12 +18,11 @@ def run(stack, command, expected):
 
 
 @pytest.mark.server
-def test_the_examples_print_what_the_page_says(tmp_path):
+def test_the_examples_print_what_the_page_says(tmp_path, monkeypatch):
+    monkeypatch.chdir(ROOT)
     commands = 0
     with running_stack(tmp_path) as stack:
-        for language, block in re.findall(r"```(yaml|console)\n(.*?)```", PAGE, re.DOTALL):
-            if language == "yaml":
-                run_cli(stack.redis_url, "apply", "-f", "-", stdin=block)
+        for block in re.findall(r"```console\n(.*?)```", PAGE, re.DOTALL):
             for command, expected in re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", block, re.MULTILINE):
                 run(stack, command, expected)
                 commands += 1
