@@ -122,7 +122,10 @@ def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bo
         if not fits(head.assignment):
             return False
     for holder, rule in victims:
-        victim, message = holder.workload, f"preempted by {workload.key} of ClusterQueue {queue.name} ({rule})"
+        victim, preemptor = holder.workload, f"{workload.key} of ClusterQueue {queue.name}"
+        if victim.namespace != workload.namespace:  # The message ends up on the victim's objects and Events.
+            preemptor = "a workload of another namespace"
+        message = f"preempted by {preemptor} ({rule})"
         evicted = facts.Evicted(victim.uid, victim.attempt, "Preempted", rule, message, workload.key, queue.name)
         decision.emit(evicted, holder.key)
         state.agenda.review[holder.key] = None
