@@ -1,6 +1,7 @@
 """`explain` for a whole array."""
 
 from collections import Counter
+from collections.abc import Callable
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain import Explanation, explain
@@ -20,7 +21,9 @@ class ArrayExplanation(Explanation):
     """The first that waits, or else the first that has not finished."""
 
 
-def explain_array(state: State, array: Array, now: int) -> ArrayExplanation:
+def explain_array(
+    state: State, array: Array, now: int, explain: Callable[[State, str, int], Explanation] = explain
+) -> ArrayExplanation:
     members = state.members_of(array)
     live = [member for member in members if not member.outcome]
     answer = ArrayExplanation(array.namespace, array.name, "Finished" if array.outcome else "Pending", array=array)

@@ -39,7 +39,7 @@ def fork(
     """
     rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
     if objects is None:
-        objects = dict(state.objects) if trees is None else _objects_of(state, trees)
+        objects = dict(state.objects) if trees is None else objects_of(state, trees)
     base = replace(msgspec.json.decode(rest, type=Base), objects=objects)
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
@@ -54,7 +54,7 @@ def fork(
     return forked
 
 
-def _objects_of(state: State, trees: Iterable[Tree]) -> dict[str, QueueObject]:
+def objects_of(state: State, trees: Iterable[Tree]) -> dict[str, QueueObject]:
     scopes = [scope for tree in trees for scope in top_down(tree.root)]
     kept = {scope.key for scope in scopes}.union(
         *(scope.local_queues for scope in scopes if isinstance(scope, QueueState))

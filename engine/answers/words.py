@@ -63,8 +63,19 @@ def listed(items: Sequence[str], limit: int = 3, last: str = "and") -> str:
     return f"{', '.join(shown[:-1])} {last} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
+def stand_in(number: int) -> str:
+    """What takes the place of a name that is withheld. No real name has this form."""
+    return f"#{number}"
+
+
+def is_withheld(name_or_key: str) -> bool:
+    return name_or_key.startswith("#")
+
+
 def seen_from(namespace: str, key: str) -> str:
     """A workload's name, with its namespace only if that is another."""
+    if is_withheld(key):
+        return f"other workload {key.partition('/')[2]}"
     return key.removeprefix(f"{namespace}/")
 
 

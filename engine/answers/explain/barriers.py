@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.model.basics.labels import MULTIKUEUE, PROVISIONING_CONTROLLER
+from tidegate.engine.model.basics.labels import MULTIKUEUE, NAMESPACE_NAME, PROVISIONING_CONTROLLER
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.model.objects.queues import AdmissionCheck
@@ -34,6 +34,8 @@ def _remedies(state: State, line: Line) -> Iterator[str]:
         yield "submit it without that feature"
     elif (selector := queue.object.spec.namespace_selector) is None:
         yield f"give ClusterQueue {queue.name} `namespaceSelector: {{}}`, which selects every namespace"
+    elif _rejects_by_name(selector, local.namespace):
+        yield f"have the namespaceSelector of ClusterQueue {queue.name} select {local.namespace}, or use another queue"
     else:
         unmet = words.listed(list(_unmet(selector, state.namespace_labels(local.namespace))))
         yield f"label namespace {local.namespace} so that {unmet}, or use a queue that selects it"
@@ -54,7 +56,8 @@ def _missing_local_queue(state: State, local: LocalQueueState) -> Iterator[str]:
 
 
 def _missing(state: State, kind: str, name: str, where: str) -> str:
-    real = sorted(found.metadata.name for found in state.objects.values() if found.kind == kind)
+    names = (found.metadata.name for found in state.objects.values() if found.kind == kind)
+    real = sorted(each for each in names if not words.is_withheld(each))
     if close := words.nearest(name, real):
         return f"did you mean {close}? Correct the name {where}, or create {kind} {name}"
     return f"create {kind} {name}" + (f", or name {words.listed(real, 5, 'or')} {where}" if real else "")
@@ -91,6 +94,13 @@ def _resumption(stopped: QueueObject) -> str:
     if metadata.uid:
         return f"""kubectl patch {what} --type merge -p '{{"spec":{{"stopPolicy":"None"}}}}'"""
     return f"tidegate resume {what}"
+
+
+def _rejects_by_name(selector: LabelSelector, namespace: str) -> bool:
+    """That label cannot be changed."""
+    by_name = (each for each in selector.match_expressions if each.key == NAMESPACE_NAME)
+    is_other = selector.match_labels.get(NAMESPACE_NAME, namespace) != namespace
+    return is_other or not all(each.matches({NAMESPACE_NAME: namespace}) for each in by_name)
 
 
 def _unmet(selector: LabelSelector, labels: dict[str, str]) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import NamedTuple
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
@@ -34,30 +35,42 @@ def run_time(state: State, workload: Workload, now: int) -> RunTime | None:
     return expected_run_time(workload, earlier.latest_ms if earlier else (), elapsed_ms, workload.past_execution_ms)
 
 
+class Bearing(NamedTuple):
+    """As much of the state as bears on one workload."""
+
+    keys: set[str]
+    trees: set[Tree] | None
+    """None for all."""
+    is_whole: bool
+    """If not, too many wait, and only the first of each line is here."""
+
+
+def bearing_on(state: State, workload: Workload, queue: QueueState) -> Bearing:
+    is_global = workload.after or state.configuration.wait_for_pods_ready.block_admission
+    trees = {queue.tree, *_trees_on_its_nodes(state, workload, queue)}
+    queues = set(state.queues.values() if is_global else (each for tree in trees for each in tree.queues))
+    lines = [line for line in state.lines.values() if line.local_queue.queue in queues]
+    keys = [key for key, holder in state.holders.items() if holder.queue in queues]
+    waiting = list(islice((key for line in lines for key in _rivals(line, workload)), MAX_WAITING + 1))
+    waiting += [key for key in state.sidelined if state.queue_of(state.workloads[key]) in queues]
+    is_whole = len(waiting) <= MAX_WAITING
+    if not is_whole:
+        waiting = [*(line.members.first()[-1] for line in lines), *(key for each in queues for key in each.claims)]
+    copied = {*keys, *waiting, workload.key}
+    return Bearing({*copied, *finished_parents(state, copied)}, None if is_global else trees, is_whole)
+
+
 class Forecast:
     """A copy of as much of the state as bears on one waiting workload."""
 
-    def __init__(self, state: State, workload: Workload, now: int) -> None:
+    def __init__(self, state: State, workload: Workload, now: int, *, is_whole: bool = True) -> None:
+        """`is_whole` is false if `state` is itself a copy that lacks some of those that wait."""
         queue = state.queue_of(workload)
         assert queue is not None
-        is_global = workload.after or state.configuration.wait_for_pods_ready.block_admission
-        trees = {queue.tree, *_trees_on_its_nodes(state, workload, queue)}
-        queues = set(state.queues.values() if is_global else (each for tree in trees for each in tree.queues))
-        lines = [line for line in state.lines.values() if line.local_queue.queue in queues]
-        keys = [key for key, holder in state.holders.items() if holder.queue in queues]
-        waiting = list(islice((key for line in lines for key in _rivals(line, workload)), MAX_WAITING + 1))
-        waiting += [key for key in state.sidelined if state.queue_of(state.workloads[key]) in queues]
-        self._is_whole = len(waiting) <= MAX_WAITING
-        if not self._is_whole:
-            waiting = [*(line.members.first()[-1] for line in lines), *(key for each in queues for key in each.claims)]
+        bearing = bearing_on(state, workload, queue)
+        self._is_whole = is_whole and bearing.is_whole
         self._real = state
-        copied = {*keys, *waiting, workload.key}
-        self.state = fork(
-            state,
-            (state.workloads[key] for key in {*copied, *_finished_parents(state, copied)}),
-            now,
-            None if is_global else trees,
-        )
+        self.state = fork(state, (state.workloads[key] for key in bearing.keys), now, bearing.trees)
         self.workload = self.state.waiter(workload.key)
 
     def add_estimate(self, answer: Explanation) -> None:
@@ -123,7 +136,7 @@ def _trees_on_its_nodes(state: State, workload: Workload, queue: QueueState) -> 
     return {each.tree for node_set in sharing for each in queues_on(state, node_set)}
 
 
-def _finished_parents(state: State, keys: set[str]) -> Iterator[str]:
+def finished_parents(state: State, keys: set[str]) -> Iterator[str]:
     """A long list of parents may still name some that have finished. Left out, they would count as deleted."""
     for child in (state.workloads[key] for key in keys):
         parents = (state.find(workload_key(child.namespace, each.name)) for each in child.after)

@@ -3,7 +3,7 @@
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast
-from tidegate.engine.answers.explain.in_line import explain_in_line
+from tidegate.engine.answers.explain.in_line import Backlog, explain_in_line
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.scheduler.fit.demand import barrier
 from tidegate.engine.state.queues import Line
@@ -12,7 +12,7 @@ from tidegate.engine.state.state import State
 _TOPICS = {"To start": "To grow"}
 
 
-def explain_growth(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+def explain_growth(answer: Explanation, state: State, workload: Workload, now: int, backlog: Backlog) -> None:
     """The verdict stays `Running`. The findings and figures of a wait are about the extra pods."""
     assert workload.admission is not None
     increment = state.increments[workload.key]
@@ -22,8 +22,8 @@ def explain_growth(answer: Explanation, state: State, workload: Workload, now: i
     elif increment.claim:
         wait.conclude("Starting", "is granted as soon as the workloads that were preempted for it have stopped")
     else:
-        forecast = Forecast(state, increment, now)
-        explain_in_line(wait, state, forecast.state, forecast.workload)
+        forecast = Forecast(state, increment, now, is_whole=backlog.is_whole)
+        explain_in_line(wait, state, forecast.state, forecast.workload, backlog.place)
         if wait.verdict == "NotYet":
             forecast.add_estimate(wait)
     answer.summary += f" {wait.summary}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.explain.advice import remedies
@@ -28,8 +28,15 @@ from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
 
-def explain_in_line(answer: Explanation, real: State, state: State, workload: Workload) -> None:
-    """`state` is a copy of the part of `real` that matters, and `workload` is the copy's."""
+class Backlog(NamedTuple):
+    """What a state that has only some of the waiting workloads cannot tell by itself."""
+
+    place: Place | None = None
+    is_whole: bool = True
+
+
+def explain_in_line(answer: Explanation, real: State, state: State, workload: Workload, place: Place | None) -> None:
+    """`state` is a copy of the part of `real` that matters, and `workload` is the copy's. `place` may be known."""
     file_changed_lines(state)
     line = state.lines[workload.shape]
     assert line.filed is not None and line.demand is not None
@@ -40,7 +47,7 @@ def explain_in_line(answer: Explanation, real: State, state: State, workload: Wo
         explain_never(answer, real, subject)
         return
 
-    answer.place = place = _place(real, real.queues[queue.name], workload)
+    answer.place = place = place or place_in_line(real, real.queues[queue.name], workload)
     behind = f", which starts with {words.seen_from(workload.namespace, place.behind)}" if place.behind else ""
     waited = words.span(state.now - workload.queued_at)
     stands = f"{words.ordinal(place.position)} of {place.of:,} in the line of ClusterQueue {queue.name}{behind}"
@@ -175,7 +182,8 @@ def _explain_strict_order(answer: Explanation, subject: Subject, assignment: Ass
     demand = subject.state.lines[first.shape].demand
     if demand and _never_fits(subject._replace(workload=first, demand=demand)):
         answer.conclude("Blocked", f"is stuck behind {name}, which will never fit, and StrictFIFO lets nothing pass it")
-        answer.add("To start", f"cancel {name}, or see `tidegate explain {first.name} -n {first.namespace}`")
+        own_way = f"cancel {name}, or see `tidegate explain {first.name} -n {first.namespace}`"
+        answer.add("To start", f"ask an administrator to cancel {name}" if words.is_withheld(first_key) else own_way)
     elif assignment.feasible:
         answer.add("To start", f"wait for those ahead of it, or give it a priority above {first.priority}")
 
@@ -208,7 +216,7 @@ def _request(state: State, workload: Workload) -> str:
     return f"{'; '.join(parts)}, at priority {workload.priority}{by_class}"
 
 
-def _place(state: State, queue: QueueState, workload: Workload) -> Place:
+def place_in_line(state: State, queue: QueueState, workload: Workload) -> Place:
     def standing(line: Line) -> tuple[Any, ...]:
         """What orders lines before the age of their members does."""
         return local_queue_usage(state, line.local_queue) if ranks_by_usage(state, queue) else 0, line_rank(line)[0]

@@ -43,7 +43,7 @@ def _missing_parents(state: State, workload: Workload) -> list[str]:
 
 def _first_blocker(state: State, workload: Workload, now: int) -> Workload | None:
     """The nearest ancestor that will not start until somebody changes something."""
-    waiting = [each for each in _ancestors(state, workload) if each.state == "Pending"]
+    waiting = [each for each in ancestors(state, workload) if each.state == "Pending"]
     idle = fork(state, (), now, {queue.tree for each in waiting if (queue := state.queue_of(each))})
     fitting_shapes = set()
     for ancestor in waiting:
@@ -56,7 +56,7 @@ def _first_blocker(state: State, workload: Workload, now: int) -> Workload | Non
     return None
 
 
-def _ancestors(state: State, workload: Workload) -> Iterator[Workload]:
+def ancestors(state: State, workload: Workload) -> Iterator[Workload]:
     """Those that have not finished, the nearest first."""
     seen, children = {workload.uid}, [workload]
     for child in children:

@@ -6,7 +6,7 @@ from tidegate.engine.answers.explain.barriers import explain_barrier
 from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.forecast import Forecast, run_time
 from tidegate.engine.answers.explain.growth import explain_growth
-from tidegate.engine.answers.explain.in_line import explain_in_line, explain_never
+from tidegate.engine.answers.explain.in_line import Backlog, explain_in_line, explain_never
 from tidegate.engine.answers.explain.parents import explain_parents
 from tidegate.engine.answers.explain.subject import Subject, subject_in
 from tidegate.engine.model.basics.errors import InvalidError
@@ -31,7 +31,10 @@ _DEACTIVATIONS = {
 }
 
 
-def explain(state: State, key: str, now: int) -> Explanation:
+_ALL_THERE = Backlog()
+
+
+def explain(state: State, key: str, now: int, backlog: Backlog = _ALL_THERE) -> Explanation:
     """`key` must be in `state.workloads`. The state is only read: everything is tried on a copy."""
     workload, now = state.workloads[key], max(now, state.base.at)
     queue = state.queue_of(workload)
@@ -41,15 +44,15 @@ def explain(state: State, key: str, now: int) -> Explanation:
         why = words.why_evicted(workload.namespace, workload.eviction)
         answer.add("Evicted", f"{words.ago(now - workload.evicted_at)}: {why}")
     if workload.outcome:
-        _finished(answer, workload, now)
+        explain_finished(answer, workload, now)
     elif workload.holds_quota:
-        _holding(answer, state, workload, now)
+        _holding(answer, state, workload, now, backlog)
     else:
-        _pending(answer, state, workload, now)
+        _pending(answer, state, workload, now, backlog)
     return answer
 
 
-def _pending(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+def _pending(answer: Explanation, state: State, workload: Workload, now: int, backlog: Backlog) -> None:
     if workload.failures and workload.requeued_reason == "Retried":
         why = f": {workload.message}" if workload.message else ""
         answer.add("Retry", f"{workload.failures} of {workload.retries}, as attempt {workload.attempt} failed{why}")
@@ -63,11 +66,11 @@ def _pending(answer: Explanation, state: State, workload: Workload, now: int) ->
     elif (workload.after or workload.is_throttled) and (misfit := _as_misfit(state, workload, now)):
         explain_never(answer, state, misfit)
     else:
-        forecast = Forecast(state, workload, now)
+        forecast = Forecast(state, workload, now, is_whole=backlog.is_whole)
         if own_reason(workload):
             _sidelined(answer, state, workload, now)
         else:
-            explain_in_line(answer, state, forecast.state, forecast.workload)
+            explain_in_line(answer, state, forecast.state, forecast.workload, backlog.place)
         if answer.verdict == "NotYet":
             forecast.add_estimate(answer)
 
@@ -125,7 +128,7 @@ def _sidelined(answer: Explanation, state: State, workload: Workload, now: int) 
         answer.conclude("Blocked", f"is not in line: {reason.message}")
 
 
-def _holding(answer: Explanation, state: State, workload: Workload, now: int) -> None:
+def _holding(answer: Explanation, state: State, workload: Workload, now: int, backlog: Backlog) -> None:
     assert workload.admission is not None
     quota = f"{words.granted(workload.admission)} (attempt {workload.attempt})"
     if workload.state == "Evicting":
@@ -152,7 +155,7 @@ def _holding(answer: Explanation, state: State, workload: Workload, now: int) ->
         _running(answer, state, workload, now)
     answer.add("Quota", quota)
     if workload.growth:
-        explain_growth(answer, state, workload, now)
+        explain_growth(answer, state, workload, now, backlog)
 
 
 def _lack_of_room(state: State, workload: Workload) -> str:
@@ -181,7 +184,7 @@ def _running(answer: Explanation, state: State, workload: Workload, now: int) ->
         )
 
 
-def _finished(answer: Explanation, workload: Workload, now: int) -> None:
+def explain_finished(answer: Explanation, workload: Workload, now: int) -> None:
     answer.conclude("Finished", f"finished {words.ago(now - workload.finished_at)}: {workload.outcome}")
     code = f"exit code {workload.exit_code}" if workload.exit_code else ""
     message = words.besides_exit_code(workload.message or workload.reason, workload.exit_code)
