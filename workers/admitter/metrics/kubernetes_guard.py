@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 from http import HTTPStatus
 
 from tidegate.adapters.kubernetes.install.names import METRICS_CERT_FOLDER
+from tidegate.adapters.kubernetes.kube.access_reviews import bearer_token, getting_path, is_allowed, user_of
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.engine.errors import TidegateError
@@ -21,7 +22,6 @@ _REMEMBERED_TOKENS = 1000
 _ALLOWED_FOR_S = 60
 _REFUSED_FOR_S = 5
 _REVIEW_TIMEOUT_S = 8  # within Prometheus's default for a scrape
-_MAX_TOKEN_LENGTH = 16 * 1024
 
 _NO_TOKEN = Reply(HTTPStatus.UNAUTHORIZED, b"send a valid Kubernetes token, as Authorization: Bearer TOKEN\n")
 _FORBIDDEN = Reply(HTTPStatus.FORBIDDEN, b"this account needs the ClusterRole kueue-metrics-reader\n")
@@ -55,8 +55,7 @@ class KubernetesGuard:
     def refusal(self, path: str, authorization: str) -> Reply | None:
         if path != "/metrics":  # The probes may share the port.
             return None
-        scheme, _, token = authorization.strip().partition(" ")
-        if scheme.lower() != "bearer" or not 0 < len(token) <= _MAX_TOKEN_LENGTH:
+        if not (token := bearer_token(authorization)):
             return _NO_TOKEN
         digest = hashlib.sha256(token.encode()).digest()
         good_until, verdict = self._verdicts.get(digest, (0, None))
@@ -75,11 +74,6 @@ class KubernetesGuard:
 
 async def _review(token: str, path: str) -> Reply | None:
     async with Api.from_kubeconfig() as api:
-        bearer = await api.request("POST", "/apis/authentication.k8s.io/v1/tokenreviews", {"spec": {"token": token}})
-        if not bearer["status"].get("authenticated"):
+        if (user := await user_of(api, token)) is None:
             return _NO_TOKEN
-        user = bearer["status"]["user"]
-        question = {field: user.get(field) for field in ("uid", "groups", "extra")}
-        question |= {"user": user["username"], "nonResourceAttributes": {"path": path, "verb": "get"}}
-        access = await api.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": question})
-    return None if access["status"]["allowed"] else _FORBIDDEN
+        return None if await is_allowed(api, user, getting_path(path)) else _FORBIDDEN
