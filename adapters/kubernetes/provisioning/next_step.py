@@ -11,7 +11,14 @@ from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.adapters.kubernetes.provisioning.answers import NOT_ACTIVE, NOT_NEEDED, Answer, progress, setback
 from tidegate.adapters.kubernetes.provisioning.inventory import Inventory, is_controlled_by
-from tidegate.adapters.kubernetes.provisioning.objects import RESERVATION, Order, needs_of, request_name
+from tidegate.adapters.kubernetes.provisioning.objects import (
+    GROWTH_OF,
+    RESERVATION,
+    Order,
+    beyond,
+    needs_of,
+    request_name,
+)
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.provisioning import ProvisioningRequestConfigSpec, RetryStrategy
 from tidegate.engine.protocol.commands import SetCheck
@@ -79,20 +86,42 @@ class Holder:
     ) -> Answer | None:
         """None leaves the check as it is."""
         retries = config.retry_strategy if config else RetryStrategy()
-        if request and (bad_news := setback(request, number, retries, is_admitted=self._is_admitted)):
-            return bad_news
+        growths = self._growth_requests(check)
+        for each in filter(None, (request, *growths.values())):
+            if bad_news := setback(each, number, retries, is_admitted=self._is_admitted):
+                return bad_news
         if check.state == "Ready" and (request or self._is_admitted or not check.pod_set_updates):
             return None
         if config is None or not self._inventory.has_api:
             return NOT_ACTIVE
-        if self._is_admitted and request is None:
-            return _RUNS_ALREADY
         if (order := self._order(request_name(self._record.name, check.name, number), config)) is None:
             return None
+        if self._is_admitted and self._record.resized_at >= self._record.admitted_at:
+            # Its check has been Pending since it grew, so that time names the request for the extra pods.
+            order.name = request_name(self._record.name, f"{check.name}-more", check.changed_at)
+            order.marks[GROWTH_OF] = check.name
+            current = growths.pop(order.name, None)
+            order.needs = beyond(order.needs, list(filter(None, (request, *growths.values()))))
+            return self._follow(check, order, current)
+        if self._is_admitted:
+            return progress(request, order.pod_sets, config) if request else _RUNS_ALREADY
+        return self._follow(check, order, request)
+
+    def _growth_requests(self, check: Check) -> dict[str, Json]:
+        found = self._unclaimed.items() if self._is_admitted else ()
+        return {
+            name: each
+            for name, each in found
+            if dig(each, "metadata", "annotations", GROWTH_OF) == check.name
+            and not self._is_from_before_an_eviction(each)
+        }
+
+    def _follow(self, check: Check, order: Order, request: Json | None) -> Answer | None:
+        """For pods that have not started."""
         templates = self._inventory.templates_of(request) if request else {}
-        if request and (self._is_admitted or order.is_met_by(request, templates)):
+        if request and order.is_met_by(request, templates):
             self._steps.hand_overs += ((each, request) for each in templates.values() if self._still_owns(each))
-            return progress(request, [name for need in order.needs for name in need.pod_sets], config)
+            return progress(request, order.pod_sets, order.config)
         self._steps.deletions += [request] if request else []
         if not order.needs:
             return NOT_NEEDED
@@ -115,7 +144,7 @@ class Holder:
             return None
         needs = needs_of(job.pod_sets() or (), record.admission, config)
         annotations = record.annotations | job.metadata.annotations
-        return Order(name, self._stored, needs, config, annotations, str(record.reserved_seq))
+        return Order(name, self._stored, needs, config, annotations, {RESERVATION: str(record.reserved_seq)})
 
     def _report(self, check: Check, number: int, answer: Answer) -> None:
         told = Answer(check.state, check.message, check.requeue_after_seconds, check.pod_set_updates)

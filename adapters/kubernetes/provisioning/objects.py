@@ -19,6 +19,7 @@ from tidegate.engine.protocol.records import Admission, PodSetAssignment
 MANAGED = f"{labels.GROUP}/managed"
 PARAMETER_PREFIX = f"provreq.{labels.GROUP}/"
 RESERVATION = "tidegate/reservation"  # On a request: the number of the event that gave its workload quota.
+GROWTH_OF = "tidegate/growth-of"  # On a request for the extra pods of an elastic job: the name of its check.
 
 _MAX_WHOLE_NAME = 247
 _SCHEDULING_FIELDS = ("resources", "nodeSelector", "tolerations", "affinity", "resourceClaims")
@@ -27,6 +28,10 @@ _SCHEDULING_FIELDS = ("resources", "nodeSelector", "tolerations", "affinity", "r
 def request_name(workload: str, check: str, number: int) -> str:
     """`number` counts the requests for this check from 1."""
     return _shortened(f"{workload}-{check}-{number}")
+
+
+def _template_name(request: str, pod_set: str) -> str:
+    return _shortened(f"ppt-{request}-{pod_set}")
 
 
 def _shortened(name: str) -> str:
@@ -59,6 +64,16 @@ def needs_of(pod_sets: Sequence[Json], admission: Admission, config: Provisionin
         else:
             needs.append(Need([assigned.name], assigned.count, template))
     return needs
+
+
+def beyond(needs: Sequence[Need], requests: Sequence[Json]) -> list[Need]:
+    """The pods that none of these requests was for."""
+    counts = {each["podTemplateRef"]["name"]: each["count"] for one in requests for each in one["spec"]["podSets"]}
+    left = []
+    for need in needs:
+        names = (_template_name(one["metadata"]["name"], pod_set) for one in requests for pod_set in need.pod_sets)
+        left.append(Need(need.pod_sets, need.count - sum(counts.get(name, 0) for name in names), need.template))
+    return [need for need in left if need.count > 0]
 
 
 def _containers(template: Json) -> Iterator[Json]:
@@ -137,7 +152,12 @@ class Order:
     config: ProvisioningRequestConfigSpec
     annotations: Mapping[str, str]
     """The job's, of which some are parameters."""
-    reservation: str
+    marks: dict[str, str]
+    """The request's annotations."""
+
+    @property
+    def pod_sets(self) -> list[str]:
+        return [name for need in self.needs for name in need.pod_sets]
 
     def templates(self) -> list[Json]:
         """The Workload owns them until there is a request."""
@@ -148,7 +168,7 @@ class Order:
         spec: Json = {"provisioningClassName": self.config.provisioning_class_name, "podSets": self._pod_sets()}
         spec |= {"parameters": parameters} if parameters else {}
         request = self._object(PROVISIONING_REQUESTS, self.name, spec=spec)
-        request["metadata"]["annotations"] = {RESERVATION: self.reservation}
+        request["metadata"]["annotations"] = self.marks
         return request
 
     def is_met_by(self, request: Json, templates: Mapping[str, Json]) -> bool:
@@ -174,7 +194,7 @@ class Order:
         return {key.removeprefix(PARAMETER_PREFIX): value for key, value in given if key.startswith(PARAMETER_PREFIX)}
 
     def _template_name(self, need: Need) -> str:
-        return _shortened(f"ppt-{self.name}-{need.pod_sets[0]}")
+        return _template_name(self.name, need.pod_sets[0])
 
     def _pod_sets(self) -> list[Json]:
         return [{"podTemplateRef": {"name": self._template_name(need)}, "count": need.count} for need in self.needs]

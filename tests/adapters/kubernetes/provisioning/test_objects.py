@@ -86,7 +86,7 @@ def test_alike_pod_sets_merge_unless_their_nodes_differ(policy, expected):
 def test_a_request_for_anything_else_does_not_count(tamper):
     settings = config(parameters={"fixed": "1", "time": "60"})
     own = {"provreq.kueue.x-k8s.io/time": "600", "other": "x"}
-    order = Order("r", WORKLOAD, needs([pod_set("main", requests={GPU: "1"})]), settings, own, "7")
+    order = Order("r", WORKLOAD, needs([pod_set("main", requests={GPU: "1"})]), settings, own, {})
     made, [template] = copy.deepcopy((order.request(), order.templates()))
     for each in (made, template):
         each["metadata"]["creationTimestamp"] = "2025-01-01T00:00:00Z"
