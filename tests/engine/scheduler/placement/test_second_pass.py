@@ -1,8 +1,10 @@
 """Under a provisioning check, quota comes first and the place after the nodes."""
 
 import json
+import random
 
 import msgspec
+import pytest
 
 from tests.support.auditors.nodes import NodeAuditor
 from tests.support.stories.gangs import (
@@ -118,3 +120,39 @@ def test_work_that_runs_no_pods_has_no_such_check():
     story = provisioned("a1-1")
     story.send(gang("w", executor="external"))
     assert (story["w"].state, story["w"].checks, where(story, "w")) == ("Admitted", (), {"a1-1": 1})
+
+
+def random_log(seed, *, shortcuts):
+    """Provisioned and plain queues of one cohort share nodes that come and go."""
+    spec = {"cohortName": "all", "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}}
+    settings = {"tidegate": {"scheduler": {"shortcuts": shortcuts}}}
+    story = provisioned("", *gpu_queue("b", 16, **spec), gpus=16, configuration=settings, **spec)
+    rng = random.Random(seed)
+    for step in range(80):
+        name, host = f"w{rng.randint(max(0, step - 15), step)}", f"a{rng.randint(1, 2)}-{rng.randint(1, 3)}"
+        new = job(f"w{step}", rng.randint(1, 3), queue=rng.choice("aab"), priority=rng.randint(0, 2))
+        finish = "finish", {"name": name, "outcome": "Succeeded"}
+        others = (
+            ready(name),
+            ready(name),
+            finish,
+            ("apply", gpu_node(host)),
+            ("apply", gpu_node(host)),
+            remove_node(host),
+        )
+        story.send(new, *rng.sample(others, 3), may_fail=True)
+        for each in [each for each in story.state.workloads.values() if each.state == "Evicting"]:
+            story.release(each.name)
+        for each in story.state.workloads.values():
+            assert each.state != "Admitted" or each.hosts
+            assert not each.awaits_second_pass or "there is some now" not in explained(story, each.name)
+    return [
+        (e.type, e.workload, json.loads(msgspec.json.encode(e.fact))) for e in story.events if e.type != "Configured"
+    ]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_node_is_overfilled_and_no_place_is_missed(seed):
+    log, auditor = random_log(seed, shortcuts=True), NodeAuditor()
+    assert [breach for event in log if (breach := auditor.see(*event))] == []
+    assert log == random_log(seed, shortcuts=False)
