@@ -11,6 +11,7 @@ import logging
 from collections.abc import Collection, Iterable, Iterator
 
 from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_cluster
+from tidegate.adapters.kubernetes.elastic.component import Elastic
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
@@ -93,6 +94,7 @@ class Reconciler:
             cluster, scope, Deferred(cluster, store), self._edits, leftovers, Countersigner(cluster, store)
         )
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
+        self._elastic = Elastic(cluster, self._mark)
         self._announcer = Announcer(cluster, self._writes)
         self._provisioning = Provisioning(cluster, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
@@ -110,6 +112,7 @@ class Reconciler:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._provisioning.run())
+                    tasks.create_task(self._elastic.run())
                     loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
                     for job in (self._placement.run(), *loops, *(queue.run() for queue in queues)):
                         tasks.create_task(job)
@@ -329,6 +332,7 @@ class Reconciler:
         refused_in, refusal = self._refusals.get(key, ("", ""))
         is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
         plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
+        self._elastic.add_to(plan, observed)
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)
         record, job = observed.record, observed.job

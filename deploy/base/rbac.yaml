@@ -357,6 +357,8 @@ rules:
   resources:
   - rayclusters
   verbs:
+  - list
+  - watch
   - delete
 - apiGroups:
   - ray.io

@@ -2336,3 +2336,49 @@ webhooks:
   timeoutSeconds: 10
   admissionReviewVersions:
   - v1
+- name: elastic-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /elastic-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: escapes-its-quota
+    expression: oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name'].hasValue() && (object.metadata.?labels[?'kueue.x-k8s.io/podset']
+      != oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'] || object.metadata.?annotations[?'kueue.x-k8s.io/workload']
+      != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] || object.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name']
+      != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name'] || (oldObject.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'kueue.x-k8s.io/elastic-job') && !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/elastic-job')))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1

@@ -16,6 +16,8 @@ from tidegate.engine.protocol.waiting import own_reason, timestamp
 
 Json = dict[str, Any]
 
+GROWTH_PENDING = "GrowthPending"
+
 _MAX_MESSAGE = 32768
 _NOT_TRIED = Waiting("Pending", "waiting for quota")
 
@@ -64,6 +66,11 @@ def workload_status(workload: Workload, waiting: Waiting | None = None, *, pods_
     conditions = [*_quota_conditions(workload, waiting), *_eviction_conditions(workload)]
     if EXECUTORS[workload.executor].runs_pods if pods_ready is None else pods_ready:
         conditions.append(_pods_ready(workload))
+    if growth := workload.growth:
+        waiting = own_reason(workload) or waiting or _NOT_TRIED
+        counts = ", ".join(f"{count} in pod set {name}" for name, count in growth.counts.items())
+        message = f"It wants more pods, {counts}: {waiting.message}"
+        conditions.append(condition(GROWTH_PENDING, True, waiting.reason, message, growth.asked_at))
     if workload.outcome:
         conditions.append(_finished(workload))
     requeue = _present({"count": workload.requeue_count or None, "requeueAt": _time(workload.requeue_at)})

@@ -14,7 +14,7 @@ from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.protocol.commands import Command, SetCheck, Update
-from tidegate.engine.protocol.records import Check, PodSetUpdate, Workload
+from tidegate.engine.protocol.records import Admission, Check, PodSetUpdate, Workload
 from tidegate.engine.rules.checks import check_pod_set_updates
 
 
@@ -36,7 +36,7 @@ def unheard_edits(observed: Observation) -> dict[str, Any]:
 
 
 def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
-    """The object's checks by name, unless they date from an earlier attempt, whose end reset them.
+    """The object's checks by name, unless they date from before an eviction or a growth, which reset them.
 
     Provisioning checks are left out: the adapter answers those itself, whatever is written there.
     """
@@ -44,9 +44,16 @@ def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
     same_evictions = sum(each["count"] for each in evictions) == sum(each.count for each in record.evictions)
     if not same_evictions or (dig(stored, "status", "admission") and not record.admission):
         return {}
+    if record.revision and record.admission and _predates_a_growth(stored, record.admission):
+        return {}
     ours = {check.name for check in record.checks if check.is_provisioning}
     shown = dig(stored, "status", "admissionChecks", default=())
     return {each["name"]: each for each in shown if each["name"] not in ours}
+
+
+def _predates_a_growth(stored: Json | None, admission: Admission) -> bool:
+    shown = dig(stored, "status", "admission", "podSetAssignments", default=())
+    return any(each.get("count", 0) < admission.counts.get(each.get("name"), 0) for each in shown)
 
 
 def is_newer(shown: Json, check: Check) -> bool:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
@@ -22,6 +23,7 @@ from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import PodSetRequest, Update
 from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.protocol.resizing import with_counts
 
 _COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", names.PREFIX)
 
@@ -42,6 +44,9 @@ class Request:
         pod_sets = job.pod_sets()
         if pod_sets is None:
             return None
+        if job.is_elastic:
+            counts = job.wanted_counts()
+            pod_sets = [each | {"count": counts[each["name"]]} for each in pod_sets]
         asked = tuple(_pod_set(job, *each) for each in zip(pod_sets, requests_of(pod_sets), strict=True))
         return cls(job, asked, job.gates, job.max_execution_seconds)
 
@@ -50,10 +55,12 @@ class Request:
         """Two hashes joined by a dot: of the quota needed, and of the whole pod sets.
 
         For a running job only the first is compared, as other controllers may add to its pod templates.
+        An elastic job's counts are in neither.
         """
-        pods = [(each, each.template.spec) for each in self.pod_sets]
+        pod_sets = tuple(replace(each, count=0) for each in self.pod_sets) if self.job.is_elastic else self.pod_sets
+        pods = [(each, each.template.spec) for each in pod_sets]
         sizes = [(each.name, each.count, pod.containers, pod.init_containers, pod.resources) for each, pod in pods]
-        return f"{_digest(sizes)}.{_digest(self.pod_sets)}"
+        return f"{_digest(sizes)}.{_digest(pod_sets)}"
 
     def size(self) -> Size:
         return [(each.name, each.count, _amounts(pod_requests(each.template.spec))) for each in self.pod_sets]
@@ -89,8 +96,18 @@ class Request:
         told = record.annotations.get(names.PODS_DIGEST, "")
         same_pods = told.partition(".")[0] == self.digest.partition(".")[0] if running else told == self.digest
         if record.owner is None:  # A Redis client may edit its record, and not the digest.
-            same_pods = same_pods and self.size() == size_of(record.pod_sets)
+            same_pods = same_pods and self._is_as_large_as(record)
         return same_pods and self._names_queue_of(record) and not self.gates
+
+    def _is_as_large_as(self, record: Workload) -> bool:
+        counts = {each.name: each.count for each in self.pod_sets} if self.job.is_elastic else {}
+        return self.size() == size_of(with_counts(record.pod_sets, counts))
+
+    def resizes(self, record: Workload) -> bool:
+        """Whether it is of an elastic job that wants other counts than the record has."""
+        return self.job.is_elastic and [each.count for each in self.pod_sets] != [
+            each.count for each in record.pod_sets
+        ]
 
     def _names_queue_of(self, record: Workload) -> bool:
         """The engine gives a job that names no queue its namespace's default one."""
@@ -107,6 +124,8 @@ class Request:
             if record.annotations.get(names.PODS_DIGEST) != self.digest:
                 changes["pod_sets"] = self.pod_sets
                 changes["annotations"] = record.annotations | {names.PODS_DIGEST: self.digest}
+            elif self.resizes(record):
+                changes["pod_sets"] = self.pod_sets
             if record.max_execution_seconds != self.max_execution_seconds:
                 changes["max_execution_seconds"] = self.max_execution_seconds or 0
         current_class = record.priority_class if record.priority_kind == "WorkloadPriorityClass" else ""

@@ -13,6 +13,7 @@ from datetime import datetime
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
+from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.start import StartNote, created_for
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
@@ -46,6 +47,8 @@ class GenericJob(ABC):
     always_managed = False
     """True for kinds whose informer lists only objects that the webhook has marked as managed."""
     is_pod_group = False
+    can_be_elastic = False
+    """True for kinds that may change size while they run. They give `gated_templates` too."""
     prebuilt_key = ""
     """The hand-made Workload that it asks to run under."""
     invalid_reason = "Invalid"
@@ -137,6 +140,25 @@ class GenericJob(ABC):
 
     def exceeds(self, held: Mapping[str, int]) -> bool:
         """Whether it needs more than the pods that it holds quota for, in a way that `pod_sets` would not show."""
+        return False
+
+    @property
+    def is_elastic(self) -> bool:
+        """One that has been started stays as it was then."""
+        if self.note:
+            return self.note.size is not None
+        return self.can_be_elastic and asks_to_be_elastic(self.obj) and not self.prebuilt_key
+
+    def gated_templates(self, obj: Json) -> dict[str, Json]:
+        """By pod set, the templates in `obj` whose pods an elastic job holds back."""
+        return {}
+
+    def wanted_counts(self) -> dict[str, int]:
+        """By pod set, how many pods an elastic job would run now."""
+        return {}
+
+    def is_resize_of_child(self, old: Json, new: Json) -> bool:
+        """Whether this edit of an object that it owns only changes how many pods an elastic job has."""
         return False
 
     @property

@@ -103,7 +103,8 @@ class ChildReview:
         former = await self._ancestor(old) if old and not is_started_itself else None
         if old and _controller(old) == _controller(obj):
             is_child = former is not None and not former.has_ended
-            if is_child and old.get("spec") != obj.get("spec"):
+            is_resize = former and former.job and former.job.is_resize_of_child(old, obj)
+            if is_child and old.get("spec") != obj.get("spec") and not is_resize:
                 await self._refuse_tenant(old, "spec")
             return is_child
         if old and former:

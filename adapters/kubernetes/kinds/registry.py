@@ -13,7 +13,13 @@ from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
 from tidegate.adapters.kubernetes.kinds.described.kubeflow import KubeflowJob
-from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster, RayJob
+from tidegate.adapters.kubernetes.kinds.described.ray import (
+    RAY_CLUSTERS,
+    RAY_JOBS,
+    RayCluster,
+    RayClusterOwnerFinder,
+    RayJob,
+)
 from tidegate.adapters.kubernetes.kinds.described.ray_service import RAY_SERVICES, RayServiceFinder, review_ray_service
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
@@ -61,8 +67,10 @@ INTEGRATIONS: dict[str, Integration] = {
     "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet),
     **{name: _built_in(name, KubeflowJob) for name in BUILT_IN if name.startswith("kubeflow.org/")},
     "ray.io/raycluster": _built_in("ray.io/raycluster", RayCluster),
-    "ray.io/rayjob": _built_in("ray.io/rayjob", RayJob)._replace(
-        permissions=JOB_PERMISSIONS | {"/status": "patch"}, other_permissions={RAY_CLUSTERS: "delete"}
+    "ray.io/rayjob": _built_in("ray.io/rayjob")._replace(
+        make_finder=lambda cluster, _: RayClusterOwnerFinder(cluster, RAY_JOBS, BUILT_IN["ray.io/rayjob"], RayJob),
+        permissions=JOB_PERMISSIONS | {"/status": "patch"},
+        other_permissions={RAY_CLUSTERS: "list watch delete"},
     ),
     "ray.io/rayservice": Integration(
         RAY_SERVICES,

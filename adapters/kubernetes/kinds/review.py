@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.elastic_review import review_elasticity
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
@@ -119,6 +120,7 @@ async def check_labels(context: ReviewContext, review: Review, *, was_suspended:
     new = convert_without_nulls(review.obj["metadata"], ObjectMeta)
     check_job_metadata(new)
     check_our_names(review)
+    review_elasticity(context.scope, review)
     if review.old is None:
         return
     old = convert_without_nulls(review.old["metadata"], ObjectMeta)

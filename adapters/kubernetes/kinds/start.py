@@ -31,6 +31,17 @@ class StartError(TidegateError):
     """The admission cannot be applied to the pods, so the workload fails."""
 
 
+class NotedSize(Record):
+    """For an elastic job, whose note follows its admission as that is resized."""
+
+    revision: int = 0
+    """The record's, when the note was written."""
+    is_shrinking: bool = False
+    """A `resize` for that revision may be on its way."""
+    asked_at: int = 0
+    """Since when a growth had been waiting under Kueue."""
+
+
 class StartNote(Record):
     """The `tidegate/admission` annotation. With it, the cluster alone is enough to rebuild the log."""
 
@@ -44,6 +55,8 @@ class StartNote(Record):
     """What was given quota, so that a job which has grown since is not adopted as it is."""
     places: str = ""
     """The domains of its placed pod sets, compressed. `admission` has only their levels."""
+    size: NotedSize | None = None
+    """Present if it was started as an elastic job."""
 
     def under(self, admission: Admission) -> Self:
         """The same note for this admission. Places that are too large for an annotation are left out."""
@@ -83,7 +96,12 @@ class StartNote(Record):
 
     def is_for(self, admission: Admission) -> bool:
         """Whether pods started under this note are right for `admission` too, whatever its number."""
-        return _assignments(self.admission) == _assignments(admission)
+        if self.size is None:
+            return _assignments(self.admission) == _assignments(admission)
+        flavors = {each.name: each.flavors for each in admission.pod_sets}
+        if self.admission.cluster_queue != admission.cluster_queue or set(self.admission.counts) != set(flavors):
+            return False
+        return all(each.flavors.items() <= flavors[each.name].items() for each in self.admission.pod_sets)
 
 
 def is_placed(admission: Admission) -> bool:

@@ -7,8 +7,10 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
+    NotedSize,
     StartNote,
     add_to_template,
     additions,
@@ -85,7 +87,24 @@ class SuspendableJob(GenericJob):
     def running(self) -> bool:
         return not dig(self.obj, *self.suspend_path)
 
+    def gated_templates(self, obj: Json) -> dict[str, Json]:
+        return {each["name"]: each["template"] for each in self.pod_sets_in(obj)}
+
+    def wanted_counts(self) -> dict[str, int]:
+        return self.pods_needed(self.obj)
+
+    def pod_makers(self) -> set[str]:
+        """The uids of the controllers of an elastic job's gated pods."""
+        return {self.metadata.uid}
+
+    @property
+    def holds_pods_back(self) -> bool:
+        """Whether every pod that a started elastic job makes from now on will wait for quota."""
+        return all(holds_pods_back(template, name) for name, template in self.gated_templates(self.obj).items())
+
     def exceeds(self, held: Mapping[str, int]) -> bool:
+        if self.is_elastic:
+            return self.running and not self.holds_pods_back
         needed = self.pods_needed(self.obj)
         if not self.running:  # A start can scale it down.
             least = {each["name"]: each.get("minCount") or each["count"] for each in self.pod_sets()}
@@ -105,11 +124,15 @@ class SuspendableJob(GenericJob):
         pod_sets = self.pod_sets_in(started)
         for pod_set in pod_sets:
             apply_admission(pod_set["template"], pod_set["name"], workload)
-            if counts[pod_set["name"]] < needed[pod_set["name"]]:
+            if counts[pod_set["name"]] < needed[pod_set["name"]] and not self.is_elastic:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         self.store_templates(started, pod_sets)
+        for template in self.gated_templates(started).values() if self.is_elastic else ():
+            add_elastic_gate(template)
+            child(template, "metadata", "annotations")[SLICE_NAME] = workload.name
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
+        note.size = NotedSize(workload.revision) if self.is_elastic else None
         return self.rewrite(self._switched(started, suspend=False, note=note.under(workload.admission)))
 
     def carry_start_into(self, edited: Json) -> None:
@@ -126,7 +149,7 @@ class SuspendableJob(GenericJob):
         self.store_templates(edited, pod_sets)
 
     def note_places(self, admission: Admission) -> Write | None:
-        if self.note is None or not self.running:
+        if self.note is None or not self.running or self.is_elastic:  # An elastic job's follow with its counts.
             return None
         note = self.note.under(replace(admission, attempt=self.note.admission.attempt))
         return (

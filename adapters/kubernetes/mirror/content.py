@@ -1,21 +1,32 @@
 """What a Workload object should say, leaving alone what others have written on it."""
 
+from typing import Any
+
 import msgspec
 
 from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
 from tidegate.adapters.kubernetes.jobs.observation import Mirrored, Observation
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.protocol.kueue_view import condition, workload_settings, workload_status
+from tidegate.engine.protocol.kueue_view import GROWTH_PENDING, condition, workload_settings, workload_status
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 
-_OUR_CONDITIONS = {"QuotaReserved", "Admitted", "Evicted", "Preempted", "Requeued", "DeactivationTarget"}
+_OUR_CONDITIONS = {
+    "QuotaReserved",
+    "Admitted",
+    "Evicted",
+    "Preempted",
+    "Requeued",
+    "DeactivationTarget",
+    GROWTH_PENDING,
+}
 _FIXED_WHILE_RESERVED = ("podSets", "queueName", "maximumExecutionTimeSeconds", "priorityClassRef")
 _UID_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 
@@ -34,6 +45,8 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
             is_current = observed.mirrored and observed.mirrored.pods == digest
             pod_sets = pod_sets if is_current else shown_pod_sets(job) or pod_sets
             obj["spec"] = spec = {**settings, "podSets": pod_sets}
+        if job.is_elastic:
+            _show_as_slice(obj, job, record)
     spec |= {name: settings[name] for name in ("active", "priority") if name in settings}
     base = {"active": record.active, "priority": record.priority}
     for name, value in unheard_edits(observed).items():  # So it still counts as an edit until the engine has it.
@@ -41,6 +54,16 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
     mirrored = Mirrored(bool(base["active"]), base["priority"], (record.created_at, record.seq), digest)
     child(obj, "metadata", "annotations")[names.MIRRORED] = msgspec.json.encode(mirrored).decode()
     return obj
+
+
+def _show_as_slice(obj: Json, job: GenericJob, record: Workload) -> None:
+    """As Kueue would find it. It releases as many pods as the spec says, so that never shows a waiting growth."""
+    counts = record.admission.counts if record.admission else {each.name: each.count for each in record.pod_sets}
+    for pod_set in obj["spec"]["podSets"] or ():
+        pod_set["count"] = counts.get(pod_set["name"], pod_set["count"])
+    templates = job.gated_templates(job.obj).values() if job.note else ()
+    first_slice = next((dig(each, "metadata", "annotations", SLICE_NAME) for each in templates), None)
+    obj["metadata"]["annotations"] |= {labels.ELASTIC_JOB: "true", SLICE_NAME: first_slice or record.name}
 
 
 def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
@@ -119,10 +142,19 @@ def unreserved_status(stored: Json) -> Json:
 def must_unreserve_first(stored: Json, wanted: Json, status: Json) -> bool:
     """The API server refuses some changes to a Workload that holds quota, and the mirror may have skipped a state."""
     admission = dig(stored, "status", "admission")
+    if admission and asks_to_be_elastic(wanted):
+        stored, wanted, status, admission = map(_without_counts, (stored, wanted, status, admission))
     changes_spec = any(stored["spec"].get(name) != wanted["spec"].get(name) for name in _FIXED_WHILE_RESERVED)
     return admission is not None and (
         changes_spec or _quota_in(status.get("admission", admission)) != _quota_in(admission)
     )
+
+
+def _without_counts(value: Any) -> Any:
+    """An elastic job is resized within one admission."""
+    if isinstance(value, dict):
+        return {key: _without_counts(each) for key, each in value.items() if key not in ("count", "resourceUsage")}
+    return [_without_counts(each) for each in value] if isinstance(value, list) else value
 
 
 def _quota_in(admission: Json) -> Json:

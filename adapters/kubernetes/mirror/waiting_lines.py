@@ -30,12 +30,12 @@ class WaitingLines:
     def note(self, key: str, record: Workload | None, waiting: Waiting | None) -> bool:
         """Follows the workload for as long as it waits. True if `waiting` is not what it was."""
         before = self._forget(key)
-        if record and record.state == "Pending":
+        if record and (record.state == "Pending" or record.growth):
             if reason := own_reason(record):
                 self._own_reasons[key] = reason
             else:
-                self._shapes[key] = record.shape
-                self._lines.setdefault(record.shape, _Line(record)).shown[key] = waiting
+                shape = self._shapes[key] = record.growth_shape if record.growth else record.shape
+                self._lines.setdefault(shape, _Line(record)).shown[key] = waiting
         return waiting != before
 
     def _forget(self, key: str) -> Waiting | None:

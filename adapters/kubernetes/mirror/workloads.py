@@ -13,6 +13,7 @@ from tidegate.adapters.kubernetes.mirror import content
 from tidegate.adapters.kubernetes.mirror.waiting_lines import WaitingLines
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.protocol.kueue_view import GROWTH_PENDING
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.store.store import Store
@@ -45,7 +46,8 @@ class Mirror:
     def touch(self, observed: Observation) -> None:
         """Queues a write of the Workload object. It is urgent if another controller waits for it."""
         record = observed.record
-        if observed.hand_made or (record and record.checks and record.state in ("Reserved", "Evicting")):
+        awaits_checks = record and record.checks and (record.state in ("Reserved", "Evicting") or record.revision)
+        if observed.hand_made or awaits_checks:
             self.urgent.add(observed.key)
         elif observed.stored or (
             observed.job and record and (self._settings.mirror_workloads or self._settings.events)
@@ -75,7 +77,9 @@ class Mirror:
                 return
         if job and record:
             if is_new_reason and waiting and waiting.message not in _messages(observed.stored):
-                self._announcer.announce(job, Notice(WAITING, waiting.message, "Warning"))
+                self._announcer.announce(
+                    job, Notice(GROWTH_PENDING if record.growth else WAITING, waiting.message, "Warning")
+                )
             await self._reflect(observed, job, record, waiting)
         elif observed.stored:
             await self._tidy(observed, observed.stored)

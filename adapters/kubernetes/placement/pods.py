@@ -5,6 +5,7 @@ from functools import lru_cache
 import msgspec
 
 from tidegate.adapters.kubernetes.kinds.base import time_ms
+from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, gate_names
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
@@ -47,12 +48,16 @@ class Member(msgspec.Struct, kw_only=True):
         return self.grace_ends_at is not None
 
     @property
+    def _awaits_quota(self) -> bool:
+        return ADMISSION_GATE in self.gates or ELASTIC_GATE in self.gates
+
+    @property
     def is_gated(self) -> bool:
-        return TOPOLOGY_GATE in self.gates or ADMISSION_GATE in self.gates
+        return TOPOLOGY_GATE in self.gates or self._awaits_quota
 
     @property
     def awaits_its_leaf(self) -> bool:
-        return TOPOLOGY_GATE in self.gates and ADMISSION_GATE not in self.gates and not self.deleting
+        return TOPOLOGY_GATE in self.gates and not self._awaits_quota and not self.deleting
 
 
 def trimmed_pod(pod: Json) -> Json:

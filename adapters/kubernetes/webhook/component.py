@@ -12,6 +12,7 @@ from aiohttp import web
 
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.elastic_review import refuse_release_of_pod
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
@@ -23,6 +24,7 @@ from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.adapters.kubernetes.webhook.configurations import (
     CHILD_DELETION_PATH,
     CHILD_JOB_PATH,
+    ELASTIC_POD_PATH,
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
     VALIDATE_PATH,
@@ -157,6 +159,7 @@ class WebhookServer:
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
             INTERRUPTED_POD_PATH: partial(review_interrupted_pod, self._context),
+            ELASTIC_POD_PATH: refuse_release_of_pod,
             GUARD_PATH: guard_workload,
             VALIDATE_PATH: self._validate,
             WARN_PATH: _warn_of_unmanaged_namespace,

@@ -16,13 +16,14 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
     child_deletion_condition,
 )
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
+from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME
+from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME, WORKLOAD
 from tidegate.engine.model.config.configuration import Configuration
 
 _API_VERSION = "admissionregistration.k8s.io/v1"
@@ -35,6 +36,7 @@ WARN_PATH = "/warn"
 WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
 CHILD_DELETION_PATH = "/child-deletion"
+ELASTIC_POD_PATH = "/elastic-pod"
 CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
 DEFAULT_QUEUE_PREFIX = "default-queue."
@@ -102,7 +104,14 @@ class Registration(NamedTuple):
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         return _configuration(
-            VALIDATING, [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
+            VALIDATING,
+            [
+                queues,
+                *self._warning_hooks(),
+                self._unqueued_kinds_hook(),
+                *self._child_deletion_hooks(),
+                self._elastic_pod_hook(),
+            ],
         )
 
     def _managed_namespaces(self) -> list[Json]:
@@ -141,6 +150,20 @@ class Registration(NamedTuple):
             rules = [_job_rule(each, ["DELETE"]) for each in (JOBS, *parents)]
             hook = self._hook("child-deletions", CHILD_DELETION_PATH, rules, _selector(*self._managed_namespaces()))
             yield hook | {"matchConditions": [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]}
+
+    def _elastic_pod_hook(self) -> Json:
+        def has_gate(which: str) -> str:
+            return f"{which}.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{ELASTIC_GATE}')"
+
+        marks = f"labels[?'{POD_SET}']", f"annotations[?'{WORKLOAD}']", f"annotations[?'{SLICE_NAME}']"
+        escapes = [f"object.metadata.?{each} != oldObject.metadata.?{each}" for each in marks]
+        escapes.append(f"({has_gate('oldObject')} && !{has_gate('object')})")
+        condition = f"oldObject.metadata.?annotations[?'{SLICE_NAME}'].hasValue() && ({' || '.join(escapes)})"
+        rules, managed = [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces())
+        hook = self._hook("elastic-pods", ELASTIC_POD_PATH, rules, managed)
+        return _also(hook, "escapes-its-quota", condition) | {
+            "objectSelector": _selector(_requirement(POD_SET, "Exists"))
+        }
 
     def _child_job_hooks(self) -> Iterator[Json]:
         """It fails open, so that a job which holds quota can go on while we are down."""

@@ -27,6 +27,7 @@ ALWAYS_ON_GATES = frozenset(
     {
         "AdmissionFairSharing",
         "AdmissionGatedBy",
+        "ElasticJobsViaWorkloadSlices",
         "AssignQueueLabelsForPods",
         "ConfigurableResourceTransformations",
         "FlavorFungibility",

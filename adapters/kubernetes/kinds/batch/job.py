@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
+from tidegate.engine.model.basics import labels
 from tidegate.engine.model.objects import workloads
 
 POD_SET = "main"
@@ -20,6 +21,7 @@ _AT_REST_AFTER_MS = 3000
 
 
 class BatchJob(SuspendableJob):
+    can_be_elastic = True
     controller_labels = frozenset(
         {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}
     )
@@ -27,6 +29,10 @@ class BatchJob(SuspendableJob):
     @property
     def _options(self) -> workloads.Job:
         return workloads.Job(metadata=self.metadata)
+
+    @property
+    def is_elastic(self) -> bool:
+        return super().is_elastic and labels.MIN_PARALLELISM not in self.metadata.annotations
 
     def pod_sets_in(self, obj: Json) -> list[Json]:
         return [{"name": POD_SET, "count": _pod_count(obj), "template": obj["spec"]["template"]}]
@@ -75,6 +81,8 @@ class BatchJob(SuspendableJob):
         return JobEnding("Succeeded" if condition["type"] == "Complete" else "Failed", condition.get("message", ""))
 
     def reclaimable(self) -> dict[str, int]:
+        if self.is_elastic:  # It shrinks instead, as it may need that quota again.
+            return {}
         asked, remaining = _pod_count(self.original), self._remaining(self.obj)
         return {POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {}
 

@@ -2,6 +2,8 @@
 
 from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.elastic_review import ELASTIC_FIELD, runs_elastically
+from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube import names
@@ -11,12 +13,15 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.workloads import Job
 
+_NOT_WHEN_ELASTIC = (labels.MIN_PARALLELISM, labels.REQUIRED_TOPOLOGY, labels.PREFERRED_TOPOLOGY)
+
 
 async def review_batch_job(context: ReviewContext, review: Review) -> None:
     if await review_suspendable(context, review, ("spec", "suspend")):
         replace_only_ended_pods(review.obj)
         _check_batch_job(review)
-        suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
+        if not runs_elastically(context.scope, review.old):
+            suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
 
 
 async def review_child_job(context: ReviewContext, review: Review) -> None:
@@ -45,6 +50,9 @@ def _check_batch_job(review: Review) -> None:
     asked = [topology_annotations(dig(each, "spec", "template", default={})) for each in (review.old, review.obj)]
     if changed(labels.MIN_PARALLELISM) or asked[0] != asked[1]:
         new.validate()
+        for key in _NOT_WHEN_ELASTIC if asks_to_be_elastic(review.obj) else ():
+            if key in new.metadata.annotations or key in asked[1]:
+                raise InvalidError(ELASTIC_FIELD, f"cannot be used with {key}")
     elif old is None or old.spec != new.spec or changed(labels.COMPLETIONS_EQUAL_PARALLELISM):
         new.validate_as_started()  # Not otherwise: a start may have left it with more completions than pods.
     if old is None or old.spec.suspend:

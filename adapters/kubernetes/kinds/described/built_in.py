@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from tidegate.engine.model.basics.labels import ELASTIC_JOB
 from tidegate.engine.model.basics.quantity import Quantity
 from tidegate.engine.model.config.job_kinds import JobKind, PodSetDescription, RefusalRule
 
@@ -85,7 +86,10 @@ def _ray_workers(cluster: str) -> PodSetDescription:
 
 def _no_autoscaling(cluster: str) -> RefusalRule:
     switch = f"{cluster}.enableInTreeAutoscaling"
-    return RefusalRule(when=switch, field=switch, message="must be false: a job cannot grow once it is admitted")
+    when = f"{switch} && metadata.annotations.\"{ELASTIC_JOB}\" != 'true'"
+    return RefusalRule(
+        when=when, field=switch, message=f'must be false, unless the job has the annotation {ELASTIC_JOB}: "true"'
+    )
 
 
 _RAY_CLUSTER = JobKind(

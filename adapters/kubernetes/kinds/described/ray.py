@@ -2,29 +2,55 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Write
-from tidegate.adapters.kubernetes.kinds.described.built_in import SUBMITTER_REQUESTS, WORKER_REPLICAS
+from tidegate.adapters.kubernetes.kinds.children.owned import Owned
+from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN, SUBMITTER_REQUESTS, WORKER_REPLICAS
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, parts_of, value_of
-from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER, DescribedJob
+from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER, DescribedFinder, DescribedJob
+from tidegate.adapters.kubernetes.kinds.elasticity import holds_pods_back
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import copy_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
+from tidegate.engine.model.config.job_kinds import JobKind
 
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
+RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
+
+_AUTOSCALER_REQUESTS = {"cpu": "500m", "memory": "512Mi"}
+_SCALING_FIELDS = frozenset(("replicas", "minReplicas", "maxReplicas", "scaleStrategy"))
 
 
 class RayCluster(DescribedJob):
+    can_be_elastic = True
+
+    def _as_run(self, part: Part) -> Json:
+        """KubeRay adds the autoscaler to the head's pod. `autoscalerOptions.resources` replaces all of its defaults."""
+        cluster = value_of(part.field.removesuffix(".headGroupSpec"), self.obj) if part.name == "head" else None
+        if dig(cluster, "enableInTreeAutoscaling"):
+            defaults = {"requests": _AUTOSCALER_REQUESTS, "limits": _AUTOSCALER_REQUESTS}
+            sidecar = {
+                "name": "autoscaler",
+                "resources": dig(cluster, "autoscalerOptions", "resources", default=defaults),
+            }
+            spec = part.template["spec"] | {
+                "containers": [*dig(part.template, "spec", "containers", default=()), sidecar]
+            }
+            part = part._replace(template=part.template | {"spec": spec})
+        return super()._as_run(part)
+
     def parts_in(self, obj: Json) -> list[Part]:
         """Kueue charges `replicas` as written. What was started on that charge keeps it until it stops.
 
         No edit can make use of this, as the webhook suspends a job whose size changes.
         """
         parts = super().parts_in(obj)
-        if not (self.running and self.note):
+        if not (self.running and self.note) or self.is_elastic:
             return parts
         admitted = {each.name: each.count for each in self.note.admission.pod_sets}
         if admitted == _counts(parts):
@@ -41,7 +67,57 @@ def _counts(parts: list[Part]) -> dict[str, int]:
     return {part.name: part.pod_count for part in parts}
 
 
-class RayJob(RayCluster):
+class RayClusterOwner(RayCluster):
+    """A kind whose pods belong to a RayCluster. Ray's autoscaler resizes that cluster, and not its owner."""
+
+    def __init__(self, clusters: Owned, *args: Any) -> None:
+        super().__init__(*args)
+        self._clusters = clusters
+
+    def _live_parts(self) -> list[Part]:
+        clusters = self._clusters.of(self.obj) if self.running else ()
+        started = (each for each in clusters if not dig(each, "spec", "suspend"))
+        return [part for each in started for part in parts_of(BUILT_IN["ray.io/raycluster"], each)]
+
+    def wanted_counts(self) -> dict[str, int]:
+        own, live = super().wanted_counts(), _counts(sorted(self._live_parts(), key=lambda part: part.pod_count))
+        return {name: live.get(name, count) for name, count in own.items()}
+
+    def pod_sets_made(self) -> list[Json]:
+        counts = self.wanted_counts() if self.is_elastic else {}
+        return [each | {"count": counts.get(each["name"], each["count"])} for each in super().pod_sets_made() or ()]
+
+    def gated_templates(self, obj: Json) -> dict[str, Json]:
+        return {part.name: part.template for part in self.parts_in(obj) if "GroupSpec" in part.field}
+
+    def pod_makers(self) -> set[str]:
+        return {each["metadata"]["uid"] for each in self._clusters.of(self.obj)}
+
+    @property
+    def holds_pods_back(self) -> bool:
+        """Kueue gates only the cluster's templates."""
+        return all(holds_pods_back(part.template, part.name) for part in self._live_parts())
+
+    def is_resize_of_child(self, old: Json, new: Json) -> bool:
+        return self.is_elastic and new["kind"] == RAY_CLUSTERS.kind and _unscaled(old) == _unscaled(new)
+
+
+def _unscaled(cluster: Json) -> Json:
+    spec = dig(cluster, "spec", default={})
+    groups = dig(spec, "workerGroupSpecs", default=())
+    unscaled = [{key: value for key, value in each.items() if key not in _SCALING_FIELDS} for each in groups]
+    return {**spec, "workerGroupSpecs": unscaled}
+
+
+class RayClusterOwnerFinder(DescribedFinder):
+    def __init__(
+        self, cluster: Cluster, resource: Resource, description: JobKind, job_type: type[RayClusterOwner]
+    ) -> None:
+        super().__init__(cluster, resource, description, lambda *args: job_type(self._clusters, *args))
+        self._clusters: Owned = Owned(self, RAY_CLUSTERS, lambda each: each["metadata"].get("generation"))
+
+
+class RayJob(RayClusterOwner):
     def complete_templates(self, obj: Json) -> None:
         """The submitter that KubeRay would make, with the head's image, so that it can be sent to its flavor."""
         spec = obj["spec"]

@@ -4,10 +4,8 @@ from functools import partial
 from typing import Any
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, Write
-from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
-from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
-from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayCluster
+from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayClusterOwner, RayClusterOwnerFinder
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, is_claimed
 from tidegate.adapters.kubernetes.kinds.writes import together
@@ -23,11 +21,7 @@ _DESCRIPTION = BUILT_IN["ray.io/rayservice"]
 _STARTS_NO_UPGRADE = frozenset(("suspend", "replicas", "minReplicas", "maxReplicas", "scaleStrategy"))
 
 
-class RayService(RayCluster):
-    def __init__(self, clusters: Owned, *args: Any) -> None:
-        super().__init__(*args)
-        self._clusters = clusters
-
+class RayService(RayClusterOwner):
     @property
     def reports_active(self) -> bool:
         """Its own status says only whether it serves."""
@@ -46,10 +40,9 @@ class RayService(RayCluster):
         return Cleanup(write) if write else None
 
 
-class RayServiceFinder(DescribedFinder):
+class RayServiceFinder(RayClusterOwnerFinder):
     def __init__(self, cluster: Cluster) -> None:
-        super().__init__(cluster, RAY_SERVICES, _DESCRIPTION, lambda *args: RayService(self._clusters, *args))
-        self._clusters: Owned = Owned(self, RAY_CLUSTERS, _is_suspended)
+        super().__init__(cluster, RAY_SERVICES, _DESCRIPTION, RayService)
 
 
 def _is_suspended(ray_cluster: Json) -> bool:

@@ -3,6 +3,7 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds, parts_of
+from tidegate.adapters.kubernetes.kinds.elastic_review import runs_elastically
 from tidegate.adapters.kubernetes.kinds.review import (
     ReviewContext,
     guard_annotations,
@@ -31,7 +32,8 @@ async def review_described(kind: JobKind, context: ReviewContext, review: Review
     if is_queued and (review.old is None or review.old.get("spec") != review.obj.get("spec")):
         check_job(kind, review.obj)
         keep_start(context, review)
-        suspend_if_resized(review, tuple(kind.suspend.split(".")), partial(_size, kind))
+        size_of = partial(_size, kind, is_elastic=runs_elastically(context.scope, review.old))
+        suspend_if_resized(review, tuple(kind.suspend.split(".")), size_of)
 
 
 def reviewed_job(context: ReviewContext, obj: Json) -> SuspendableJob:
@@ -50,11 +52,15 @@ def keep_start(context: ReviewContext, review: Review) -> None:
         job.carry_start_into(review.obj)
 
 
-def _size(kind: JobKind, obj: Json) -> object:
+def _size(kind: JobKind, obj: Json, *, is_elastic: bool) -> object:
     """None if it cannot be told, as of a job from before it was managed."""
     try:
         return [
-            (part.name, part.pod_count, pod_requests(convert_without_nulls(part.template["spec"], PodSpec)))
+            (
+                part.name,
+                is_elastic or part.pod_count,
+                pod_requests(convert_without_nulls(part.template["spec"], PodSpec)),
+            )
             for part in parts_of(kind, obj)
         ]
     except InvalidError:

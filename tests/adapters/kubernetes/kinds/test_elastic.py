@@ -1,0 +1,151 @@
+"""Jobs that change size while they run. The tests stand in for KubeRay, and for Ray's autoscaler."""
+
+import pytest
+
+from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
+from tests.support.kubernetes.elastic_jobs import ELASTIC, elastic_job, scale, wait_released
+from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, ray_cluster, replica_specs, template
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
+from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, dig
+from tidegate.engine.model.basics import labels
+
+RAY_CLUSTERS = CUSTOM["RayCluster"]
+HALF_A_CPU = {"requests": {"cpu": "500m"}}
+
+
+def test_a_job_grows_into_quota_and_frees_it_once_its_pods_have_gone(tenant):
+    tenant.queue(cpu=3)
+    elastic_job(tenant, "job", 1)
+    tenant.job("other", cpu=2)
+    [first], _ = wait_released(tenant, "job", 1)
+    tenant.schedule(first)
+    tenant.wait_condition("job", "PodsReady")
+    tenant.wait_running("job", "other")
+
+    scale(tenant, "job", 3)
+    assert "insufficient unused quota" in tenant.wait_condition("job", "GrowthPending")["message"]
+    _, [waiting, _] = wait_released(tenant, "job", 1, 2)
+    assert tenant.workload("job")["spec"]["podSets"][0]["count"] == 1
+    assert tenant.record("job")["podsReady"] == "Started"
+    assert "elastic job" in refusal(tenant.patch, PODS, waiting, {"spec": {"schedulingGates": None}})
+    assert "elastic job" in refusal(tenant.patch, PODS, first, {"metadata": {"labels": {labels.POD_SET: "x"}}})
+
+    tenant.finish("other")
+    pods, _ = wait_released(tenant, "job", 3)
+    assert first in pods
+    eventually_equal(lambda: tenant.workload("job")["status"]["admission"]["podSetAssignments"][0]["count"], 3)
+    for name in set(pods) - {first}:
+        tenant.schedule(name)
+
+    tenant.job("next", cpu=2)
+    scale(tenant, "job", 1)
+    [staying], _ = wait_released(tenant, "job", 1)
+    one, other = set(pods) - {staying}
+    tenant.kill(one)
+    eventually_equal(lambda: tenant.record("job")["podSets"][0]["count"], 2)
+    assert tenant.record("next")["state"] == "Pending"
+    tenant.kill(other)
+    tenant.wait_running("job", "next")
+    assert tenant.record("job")["attempt"] == 1
+
+
+def test_a_pod_that_loses_its_gate_unseen_is_deleted_and_a_preempted_job_waits_at_its_full_size(tenant):
+    tenant.queue(cpu=2, preemption={"withinClusterQueue": "LowerPriority"})
+    elastic_job(tenant, "job", 2)
+    wait_released(tenant, "job", 2)
+    scale(tenant, "job", 3)
+    _, [waiting] = wait_released(tenant, "job", 2, 1)
+    tenant.unreviewed("PATCH", PODS.path(tenant.name, waiting), {"spec": {"schedulingGates": None}})
+    tenant.wait_event("SurplusPodsDeleted")
+    eventually(lambda: len([pod for pod in tenant.pods("job") if not pod["spec"].get("schedulingGates")]) == 2)
+
+    tenant.job("urgent", labels=tenant.priority_label(9))
+    tenant.wait_running("urgent")
+    eventually_equal(lambda: tenant.record("job")["podSets"][0]["count"], 3)
+    scale(tenant, "job", 1)
+    tenant.wait_running("urgent", "job")
+
+
+def test_a_grown_job_and_its_waiting_growth_outlive_an_emptied_redis(tenant):
+    tenant.queue(cpu=2)
+    elastic_job(tenant, "job", 1)
+    wait_released(tenant, "job", 1)
+    scale(tenant, "job", 2)
+    wait_released(tenant, "job", 2)
+    scale(tenant, "job", 3)
+    before = wait_released(tenant, "job", 2, 1)
+    tenant.wait_condition("job", "GrowthPending")
+    with down_and_emptied(tenant.installed):
+        pass
+    eventually_equal(lambda: tenant.record("job").get("growth", {}).get("counts"), {"main": 3})
+    assert wait_released(tenant, "job", 2, 1) == before
+    tenant.set_quota(3)
+    assert set(wait_released(tenant, "job", 3)[0]) == {*before[0], *before[1]}
+
+
+def test_the_webhook_refuses_what_cannot_be_elastic(tenant):
+    placed = {"metadata": {"annotations": {labels.REQUIRED_TOPOLOGY: "rack"}}, **template()}
+    assert labels.REQUIRED_TOPOLOGY in refusal(elastic_job, tenant, "job", 2, template=placed)
+    partial = ELASTIC | {labels.MIN_PARALLELISM: "1"}
+    assert labels.MIN_PARALLELISM in refusal(tenant.job, "job", annotations=partial, parallelism=2)
+    torch = CUSTOM["PyTorchJob"], "torch", replica_specs("pytorch", Master=1)
+    assert "a PyTorchJob cannot be elastic" in refusal(tenant.add, *torch, annotations=ELASTIC)
+    tenant.job("plain")
+    assert "cannot be changed" in refusal(tenant.patch, JOBS, "plain", {"metadata": {"annotations": ELASTIC}})
+
+
+def add_ray_pod(tenant, cluster, name, group):
+    pod = group["template"]
+    tenant.add(PODS, name, pod["spec"], queue=None, ownerReferences=controlled_by(cluster), **pod["metadata"])
+
+
+def autoscale(tenant, replicas, **more):
+    """As Ray's autoscaler does, whose service account may edit the cluster but is not its operator."""
+    [group] = tenant.get(RAY_CLUSTERS, "ray")["spec"]["workerGroupSpecs"]
+    groups = [group | {"replicas": replicas, "scaleStrategy": {"workersToDelete": []}, **more}]
+    tenant.patch(RAY_CLUSTERS, "ray", {"spec": {"workerGroupSpecs": groups}}, user="alice")
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "more"),
+    [
+        ("RayCluster", None, {}),
+        ("RayJob", "rayClusterSpec", {"shutdownAfterJobFinishes": True, "submissionMode": "HTTPMode"}),
+        ("RayService", "rayClusterConfig", {}),
+    ],
+)
+def test_ray_is_autoscaled_and_charged_for_its_autoscaler(tenant, kind, field, more):
+    tenant.queue(cpu="3500m")
+    tenant.let_in("alice")
+    spec = ray_cluster(small=1) | {"enableInTreeAutoscaling": True, "autoscalerOptions": {"resources": HALF_A_CPU}}
+    job = tenant.add(CUSTOM[kind], "ray", {field: spec, **more} if field else spec, annotations=ELASTIC)
+    tenant.wait_used("2500m")
+    eventually(lambda: "tidegate/admission" in tenant.get(CUSTOM[kind], "ray")["metadata"]["annotations"])
+    cluster = tenant.get(CUSTOM[kind], "ray")
+    if field:
+        copied = {"ownerReferences": controlled_by(job), "annotations": cluster["metadata"]["annotations"]}
+        cluster = tenant.add(RAY_CLUSTERS, "ray", cluster["spec"][field], **copied)
+    [workers] = cluster["spec"]["workerGroupSpecs"]
+    assert dig(workers, "template", "metadata", "annotations", SLICE_NAME) == workload_of(job)
+    add_ray_pod(tenant, cluster, "ray-head", cluster["spec"]["headGroupSpec"])
+    add_ray_pod(tenant, cluster, "ray-0", workers)
+
+    autoscale(tenant, 2)
+    add_ray_pod(tenant, cluster, "ray-1", workers)
+    wait_released(tenant, "ray", 3)
+    autoscale(tenant, 3)
+    add_ray_pod(tenant, cluster, "ray-2", workers)
+    tenant.wait_workload_condition(workload_of(job), "GrowthPending")
+    assert wait_released(tenant, "ray", 3, 1)[1] == ["ray-2"]
+
+    if field:
+        assert "runs on the quota of" in refusal(autoscale, tenant, 3, numOfHosts=2)
+    autoscale(tenant, 1, **({} if field else {"template": template()}))  # As `kubectl apply` leaves it.
+    for name in ("ray-2", "ray-1"):
+        tenant.kill(name)
+    tenant.wait_used("2500m")
+    after = tenant.get(RAY_CLUSTERS, "ray")["spec"]
+    assert (bool(after.get("suspend")), after["workerGroupSpecs"][0]["template"]) == (False, workers["template"])
+    assert len(tenant.list(WORKLOADS)) == 1
