@@ -385,6 +385,65 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  name: kueue-leaderworkerset-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: leaderworkerset-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+rules:
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-leaderworkerset-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: leaderworkerset-viewer
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - leaderworkerset.x-k8s.io
+  resources:
+  - leaderworkersets/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: kueue-jobset-editor-role
   labels:
     app.kubernetes.io/name: tidegate
@@ -968,5 +1027,123 @@ rules:
   - ray.io
   resources:
   - rayservices/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-trainjob-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: trainjob-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+rules:
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-trainjob-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: trainjob-viewer
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - trainer.kubeflow.org
+  resources:
+  - trainjobs/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-sparkapplication-editor-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: sparkapplication-editor
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+rules:
+- apiGroups:
+  - sparkoperator.k8s.io
+  resources:
+  - sparkapplications
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - sparkoperator.k8s.io
+  resources:
+  - sparkapplications/status
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kueue-sparkapplication-viewer-role
+  labels:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: roles
+    rbac.kueue.x-k8s.io/role: sparkapplication-viewer
+    rbac.kueue.x-k8s.io/batch-user: 'true'
+    rbac.kueue.x-k8s.io/batch-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-admin: 'true'
+    rbac.authorization.k8s.io/aggregate-to-edit: 'true'
+    rbac.authorization.k8s.io/aggregate-to-view: 'true'
+rules:
+- apiGroups:
+  - sparkoperator.k8s.io
+  resources:
+  - sparkapplications
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - sparkoperator.k8s.io
+  resources:
+  - sparkapplications/status
   verbs:
   - get

@@ -16,6 +16,7 @@ data:
       - batch/job
       - deployment
       - statefulset
+      - leaderworkerset.x-k8s.io/leaderworkerset
       - jobset.x-k8s.io/jobset
       - kubeflow.org/jaxjob
       - kubeflow.org/mpijob
@@ -27,6 +28,7 @@ data:
       - ray.io/rayjob
       - ray.io/rayservice
       - workload.codeflare.dev/appwrapper
+      - trainer.kubeflow.org/trainjob
       - pod
 ---
 apiVersion: v1

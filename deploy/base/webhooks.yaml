@@ -89,27 +89,67 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: scale.deployments.apps.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/deployments.apps
+      port: 443
+  rules:
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - deployments/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -195,25 +235,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -339,25 +381,173 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: scale.leaderworkersets.leaderworkerset.x-k8s.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/leaderworkersets.leaderworkerset.x-k8s.io
+      port: 443
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: leaderworkersets.leaderworkerset.x-k8s.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/leaderworkersets.leaderworkerset.x-k8s.io
+      port: 443
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.leaderworkersets.leaderworkerset.x-k8s.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/leaderworkersets.leaderworkerset.x-k8s.io
+      port: 443
+  rules:
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -445,25 +635,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -551,25 +743,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -657,27 +851,67 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: scale.paddlejobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/paddlejobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -763,27 +997,67 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: scale.pytorchjobs.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/pytorchjobs.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs/scale
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -869,25 +1143,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -975,25 +1251,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1081,25 +1359,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1187,25 +1467,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1293,25 +1575,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1399,25 +1683,27 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1505,25 +1791,135 @@ webhooks:
   - name: managed
     expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
       || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
       || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
-      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true))))'
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: trainjobs.trainer.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/trainjobs.trainer.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unlabelled.trainjobs.trainer.kubeflow.org.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/trainjobs.trainer.kubeflow.org
+      port: 443
+  rules:
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1568,28 +1964,30 @@ webhooks:
       ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
       && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
-      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
-      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
-      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
-      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers", "trainer.kubeflow.org/TrainJob":
+      "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
-      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -1638,28 +2036,30 @@ webhooks:
       ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
       && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
-      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
-      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
-      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
-      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers", "trainer.kubeflow.org/TrainJob":
+      "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
-      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1714,28 +2114,30 @@ webhooks:
       ''CREATE'' && !((object.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || !object.metadata.?labels[?''kueue.x-k8s.io/queue-name''].hasValue())
       && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"batch/Job": "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets",
-      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
-      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
-      "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs",
-      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
+      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
       "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
+      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers", "trainer.kubeflow.org/TrainJob":
+      "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job": "jobs", "apps/Deployment":
+      "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
       || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
-      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -1776,10 +2178,11 @@ webhooks:
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: has-a-parent
     expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true)'
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true)'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -1821,15 +2224,16 @@ webhooks:
   - name: by-an-administrator
     expression: '!request.userInfo.username.startsWith(''system:'') && object.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
-      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
-      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
-      "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
-      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
-      "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())'
+      "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"batch/Job":
+      "jobs", "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -1995,6 +2399,15 @@ webhooks:
     - CREATE
     scope: '*'
   - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
     - jobset.x-k8s.io
     apiVersions:
     - v1alpha2
@@ -2094,6 +2507,15 @@ webhooks:
     - CREATE
     scope: '*'
   - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
     - ''
     apiVersions:
     - v1
@@ -2134,31 +2556,11 @@ webhooks:
       port: 443
   rules:
   - apiGroups:
-    - leaderworkerset.x-k8s.io
-    apiVersions:
-    - v1
-    resources:
-    - leaderworkersets
-    operations:
-    - CREATE
-    - UPDATE
-    scope: '*'
-  - apiGroups:
     - sparkoperator.k8s.io
     apiVersions:
     - v1beta2
     resources:
     - sparkapplications
-    operations:
-    - CREATE
-    - UPDATE
-    scope: '*'
-  - apiGroups:
-    - trainer.kubeflow.org
-    apiVersions:
-    - v1alpha1
-    resources:
-    - trainjobs
     operations:
     - CREATE
     - UPDATE
@@ -2207,6 +2609,15 @@ webhooks:
     - DELETE
     scope: '*'
   - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
     - jobset.x-k8s.io
     apiVersions:
     - v1alpha2
@@ -2305,6 +2716,15 @@ webhooks:
     operations:
     - DELETE
     scope: '*'
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - DELETE
+    scope: '*'
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name
@@ -2316,19 +2736,20 @@ webhooks:
   matchConditions:
   - name: by-a-tenant
     expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob":
-      "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs",
-      "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService":
-      "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
-      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet":
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"jobset.x-k8s.io/JobSet": "jobsets",
-      "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob":
-      "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters",
-      "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper": "appwrappers"}[(owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
       && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
   matchPolicy: Equivalent
   failurePolicy: Fail

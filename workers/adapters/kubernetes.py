@@ -21,7 +21,7 @@ from aiohttp import web
 from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, forget_jobs_if_displaced, read_cluster_uid
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
-from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders, unsupported_frameworks
+from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES
@@ -48,7 +48,7 @@ def run_kubernetes_adapter(
 ) -> None:
     config = load_configuration(config_path)
     check_frameworks(config, str(config_path))
-    for warning in (*unsupported_settings(config), *unsupported_frameworks(config)):
+    for warning in unsupported_settings(config):
         log.warning("%s: %s", config_path, warning)
     gc.set_threshold(50_000)  # every object that is decoded counts towards a collection, and few are in cycles
     api = Api.from_kubeconfig(kubeconfig, context, config.client_connection.qps, config.client_connection.burst)

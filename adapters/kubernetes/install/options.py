@@ -15,11 +15,11 @@ from tidegate.engine.model.config.process_settings import host_and_port
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
 from tidegate.engine.model.yaml_output import as_yaml
 
-# Like Kueue's stock installation, and unlike a bare Configuration, it turns on every kind of job.
+# Like Kueue's stock installation, and unlike a bare Configuration, it turns on nearly every kind of job.
 _STOCK_CONFIGURATION = {
     "apiVersion": Configuration().api_version,
     "kind": "Configuration",
-    "integrations": {"frameworks": list(INTEGRATIONS)},
+    "integrations": {"frameworks": [name for name, each in INTEGRATIONS.items() if each.is_stock]},
 }
 # An empty host is every address, so that the pods answer in an IPv4 cluster and in an IPv6 one.
 _ADDRESSES: Json = {

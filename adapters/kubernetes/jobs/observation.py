@@ -142,7 +142,10 @@ class Observer:
         assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
         admission = Admission(0, shown["clusterQueue"], assignments)
         note = StartNote(job.metadata.uid, admission, time_ms(admitted["lastTransitionTime"]))
-        job.inherit(note.under(admission), pod_sets)
+        try:
+            job.inherit(note.under(admission), pod_sets)
+        except InvalidError:  # Its pods cannot be counted, so it is stopped, with an Event that says why.
+            return False
         return not is_own_status
 
     def _assignment(self, shown: Json, counts: dict[str, int]) -> PodSetAssignment:

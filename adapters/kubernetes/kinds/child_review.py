@@ -78,7 +78,8 @@ class ChildReview:
             if dig(old, "metadata", part, key) != dig(obj, "metadata", part, key):
                 raise InvalidError(f"metadata.{part}[{key}]", "cannot be changed while the Pod runs on its job's quota")
         is_of_a_job = self._scope.maker_of(old) or self._scope.owned_by_external_framework(old)
-        if is_of_a_job and _controller(old) != _controller(obj):
+        is_of_a_driver = _controller(old)[1] == "Pod"
+        if (is_of_a_job or is_of_a_driver) and _controller(old) != _controller(obj):
             await self._refuse_tenant(old, "metadata.ownerReferences")
         lost = old["metadata"]["labels"].items() - obj["metadata"]["labels"].items()
         if lost and await self._ancestor(old):
@@ -174,16 +175,16 @@ class ChildReview:
 
     async def _is_by_operator_of(self, obj: Json) -> bool:
         external = self._scope.external_kind_of_owner(obj)
-        if external and await self._may_write_status(WORKLOADS, "", "update"):  # Its plural is only a guess.
+        if external and await self.may_write_status(WORKLOADS, "", "update"):  # Its plural is only a guess.
             return True
         resource, name = external or self._owner_resource(obj), dig(controller_of(obj), "name")
         if resource is None:
             return False
-        return await self._may_write_status(resource, name, "update") or await self._may_write_status(
+        return await self.may_write_status(resource, name, "update") or await self.may_write_status(
             resource, name, "patch"
         )
 
-    async def _may_write_status(self, resource: Resource, name: str, verb: str) -> bool:
+    async def may_write_status(self, resource: Resource, name: str, verb: str) -> bool:
         user = self._review.user
         action = {"group": resource.group, "resource": resource.plural, "subresource": "status", "verb": verb}
         action |= {"namespace": self._review.obj["metadata"]["namespace"], "name": name}

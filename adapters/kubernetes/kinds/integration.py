@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Resource
 
+PodClaim = Callable[[ReviewContext, Review], Awaitable[bool]]
 Finders = Mapping[Resource, JobFinder]
 
 # Some clusters let only those who may update an object's finalizers make it the owner of a Workload.
@@ -29,6 +30,12 @@ class Integration(NamedTuple):
     """Those through which its size can change. Their updates come to `review` too, if the webhook is up."""
     queued_as_pods: bool = False
     """It has no suspend field, so its Pods are gated. Turning it on also turns on the watch and review of Pods."""
+    claims_pod: PodClaim | None = None
+    """Asked about a new Pod whose template it has marked with its name. If it says yes, the Pod is gated."""
+    covers_pod: PodClaim | None = None
+    """Asked about a new Pod that no operator has made. If it says yes, the Pod runs on the quota of one of its jobs."""
+    is_stock: bool = True
+    """It is turned on in the configuration that comes with the installation."""
     has_user_roles: bool = False
     """The installation has an editor and a viewer role for it, as Kueue's does."""
     also_when: str = ""

@@ -3,7 +3,14 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, stateful_set_finder
-from tidegate.adapters.kubernetes.kinds.apps.review import review_deployment, review_stateful_set
+from tidegate.adapters.kubernetes.kinds.apps.group_review import claim_group_pod, review_leader_worker_set
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS, LeaderWorkerSetFinder
+from tidegate.adapters.kubernetes.kinds.apps.review import (
+    claim_deployments_pod,
+    claim_stateful_sets_pod,
+    review_deployment,
+    review_stateful_set,
+)
 from tidegate.adapters.kubernetes.kinds.base import JobFinder
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
@@ -27,6 +34,15 @@ from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, review_pod
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
+from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS, SparkFinder, covers_executor
+from tidegate.adapters.kubernetes.kinds.rendered.train_job import (
+    CLUSTER_RUNTIMES,
+    JOB_SETS,
+    RUNTIMES,
+    TRAIN_JOBS,
+    TrainJobFinder,
+    review_train_job,
+)
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
@@ -59,13 +75,38 @@ INTEGRATIONS: dict[str, Integration] = {
         has_user_roles=True,
     ),
     "deployment": Integration(
-        DEPLOYMENTS, lambda cluster, _: DeploymentFinder(cluster), review_deployment, {"": "get"}, queued_as_pods=True
+        DEPLOYMENTS,
+        lambda cluster, _: DeploymentFinder(cluster),
+        review_deployment,
+        {"": "get"},
+        reviewed_subresources=("scale",),
+        queued_as_pods=True,
+        claims_pod=claim_deployments_pod,
     ),
     "statefulset": Integration(
-        STATEFUL_SETS, stateful_set_finder, review_stateful_set, reviewed_subresources=("scale",), queued_as_pods=True
+        STATEFUL_SETS,
+        stateful_set_finder,
+        review_stateful_set,
+        reviewed_subresources=("scale",),
+        queued_as_pods=True,
+        claims_pod=claim_stateful_sets_pod,
+    ),
+    "leaderworkerset.x-k8s.io/leaderworkerset": Integration(
+        LEADER_WORKER_SETS,
+        LeaderWorkerSetFinder,
+        review_leader_worker_set,
+        other_permissions={STATEFUL_SETS: "get"},
+        reviewed_subresources=("scale",),
+        queued_as_pods=True,
+        claims_pod=claim_group_pod,
+        has_user_roles=True,
     ),
     "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet),
     **{name: _built_in(name, KubeflowJob) for name in BUILT_IN if name.startswith("kubeflow.org/")},
+    **{
+        name: _built_in(name, KubeflowJob)._replace(reviewed_subresources=("scale",))
+        for name in ("kubeflow.org/paddlejob", "kubeflow.org/pytorchjob")
+    },
     "ray.io/raycluster": _built_in("ray.io/raycluster", RayCluster),
     "ray.io/rayjob": _built_in("ray.io/rayjob")._replace(
         make_finder=lambda cluster, _: RayClusterOwnerFinder(cluster, RAY_JOBS, BUILT_IN["ray.io/rayjob"], RayJob),
@@ -82,6 +123,21 @@ INTEGRATIONS: dict[str, Integration] = {
     "workload.codeflare.dev/appwrapper": Integration(
         APP_WRAPPERS, lambda cluster, _: ObjectFinder(cluster, APP_WRAPPERS, AppWrapper, optional=True), review_rendered
     ),
+    "trainer.kubeflow.org/trainjob": Integration(
+        TRAIN_JOBS,
+        lambda cluster, _: TrainJobFinder(cluster),
+        review_train_job,
+        other_permissions=dict.fromkeys((RUNTIMES, CLUSTER_RUNTIMES, JOB_SETS), "list watch"),
+        has_user_roles=True,
+    ),
+    "sparkoperator.k8s.io/sparkapplication": Integration(
+        SPARK_APPLICATIONS,
+        lambda cluster, _: SparkFinder(cluster),
+        review_rendered,
+        covers_pod=covers_executor,
+        is_stock=False,
+        has_user_roles=True,
+    ),
     "pod": Integration(
         PODS,
         lambda cluster, _: PodFinder(cluster),
@@ -92,53 +148,37 @@ INTEGRATIONS: dict[str, Integration] = {
     ),
 }
 
-# Kueue queues these too.
-_UNSUPPORTED = {
-    "leaderworkerset.x-k8s.io/leaderworkerset": Resource(
-        "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets"
-    ),
-    "sparkoperator.k8s.io/sparkapplication": Resource(
-        "sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications"
-    ),
-    "trainer.kubeflow.org/trainjob": Resource("trainer.kubeflow.org/v1alpha1", "TrainJob", "trainjobs"),
-}
-
 
 def check_frameworks(config: Configuration, source: str) -> None:
-    """Refuses a name that neither Tidegate nor Kueue has. `source` is the file that gave it."""
+    """`source` is the file that gave it."""
     for index, name in enumerate(config.integrations.frameworks):
-        if name not in INTEGRATIONS and name not in _UNSUPPORTED:
+        if name not in INTEGRATIONS:
             problem = f"{shown(name)} is not one of {', '.join(INTEGRATIONS)}"
             raise FileError(source, f"integrations.frameworks[{index}]", problem)
 
 
-def unsupported_frameworks(config: Configuration) -> list[str]:
-    """One warning for each."""
-    names = (name for name in config.integrations.frameworks if name not in INTEGRATIONS)
-    return [f"integrations.frameworks[{name}] has no effect: it is not built in" for name in names]
-
-
 def enabled_integrations(config: Configuration) -> list[Integration]:
     """Pods come last, so that a StatefulSet is found before the plain group that its Pods also form."""
-    named = [each for name, each in INTEGRATIONS.items() if name in config.integrations.frameworks]
+    named = {name: each for name, each in INTEGRATIONS.items() if name in config.integrations.frameworks}
     # The user's description of a kind replaces the built-in one.
-    chosen = (*named, *map(_described, config.tidegate.kubernetes.job_kinds))
+    chosen = (*named.values(), *map(_described, config.tidegate.kubernetes.job_kinds))
     by_kind = {(each.resource.group, each.resource.kind): each for each in chosen}
     enabled = [each for each in by_kind.values() if each.resource != PODS]
     unlabelled = unlabelled_job_condition(config, [each.resource for each in enabled])
     enabled = [each._replace(also_when=unlabelled) for each in enabled]
-    if any(each.queued_as_pods for each in named):
+    if any(each.queued_as_pods for each in named.values()):
         also_when, only_when = pod_conditions(config, [each.resource for each in enabled])
-        enabled.append(INTEGRATIONS["pod"]._replace(also_when=also_when, only_when=only_when))
+        review = partial(review_pod, kinds=named)
+        enabled.append(INTEGRATIONS["pod"]._replace(review=review, also_when=also_when, only_when=only_when))
     return enabled
 
 
 def unqueued_kinds(config: Configuration) -> list[Resource]:
-    """The kinds that users may expect to be queued, and that are turned off or unsupported."""
+    """The kinds that users may expect to be queued, and that are turned off."""
     queued = [each.resource for each in enabled_integrations(config) if each.resource != PODS]
     queued += [PODS] if "pod" in config.integrations.frameworks else []
     taken = {(each.group, each.kind) for each in (*queued, *external_kinds(config))}
-    known = (*(each.resource for each in INTEGRATIONS.values()), *_UNSUPPORTED.values())
+    known = (each.resource for each in INTEGRATIONS.values())
     return [each for each in known if (each.group, each.kind) not in taken]
 
 

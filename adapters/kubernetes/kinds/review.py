@@ -15,7 +15,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
@@ -67,6 +67,20 @@ def suspend_if_resized(review: Review, suspend_path: tuple[str, ...], size_of: C
     if review.old and not dig(review.obj, *suspend_path) and size_of(review.old) != size_of(review.obj):
         child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
         review.warnings.append("its size has changed, so the job is stopped and queued again")
+
+
+async def scaled_object(context: ReviewContext, review: Review, resource: Resource) -> Json | None:
+    """The object that a Scale is for. One that was given quota for its present size may not grow this way."""
+    metadata = review.obj["metadata"]
+    obj = await context.cluster.api.get(resource, metadata["namespace"], metadata["name"])
+    before, after = (dig(each, "spec", "replicas", default=0) for each in (review.old, review.obj))
+    if obj is None or after <= before:
+        return obj
+    if StartNote.on(obj, context.cluster.signer):
+        raise InvalidError("spec.replicas", "cannot be raised while it holds quota: edit the job, and it queues again")
+    if await ChildReview(context.cluster, context.scope, Review(obj, None)).has_queued_ancestor():
+        raise InvalidError("spec.replicas", "cannot be raised: it runs on the quota of its owner")
+    return obj
 
 
 def is_claimed(context: ReviewContext, obj: Json) -> bool:

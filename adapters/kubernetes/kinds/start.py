@@ -21,7 +21,7 @@ from tidegate.engine.model.objects.pods import Toleration
 from tidegate.engine.protocol.records import Admission, Record, TopologyAssignment, Workload
 
 START_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
-_START_LISTS = ("tolerations", "schedulingGates")
+START_LISTS = ("tolerations", "schedulingGates")
 _MAX_LABEL_VALUE = 63
 _MAX_PLACES_BYTES = 200 * 1024  # An object's annotations may have 256 KiB in all.
 _SIGNED_NOTE = re.compile(r'\{"signature":"([0-9a-f]+)",(.*)', re.DOTALL)
@@ -161,7 +161,7 @@ def additions(before: Json, after: Json) -> Json:
     for part, field in START_MAPS:
         had, has = (dig(each, part, field, default={}) for each in (before, after))
         added[field] = {key: value for key, value in has.items() if had.get(key) != value}
-    for field in _START_LISTS:
+    for field in START_LISTS:
         had, has = (dig(each, "spec", field, default=()) for each in (before, after))
         added[field] = [each for each in has if each not in had]
     return {field: entries for field, entries in added.items() if entries}
@@ -172,7 +172,7 @@ def add_to_template(template: Json, added: Json) -> None:
     for part, field in START_MAPS:
         if added.get(field):
             child(template, part, field).update(added[field])
-    for field in _START_LISTS:
+    for field in START_LISTS:
         had = dig(template, "spec", field, default=[])
         if missing := [each for each in added.get(field) or () if each not in had]:
             template["spec"][field] = had + missing

@@ -180,8 +180,8 @@ class WebhookServer:
 
 async def _warn_of_unqueued_kind(review: Review) -> None:
     kind = review.obj["kind"]
-    name = next((name for name, each in INTEGRATIONS.items() if each.resource.kind == kind), None)
-    cause = f"{name} is not in Tidegate's integrations.frameworks" if name else "Tidegate does not support its kind"
+    name = next(name for name, each in INTEGRATIONS.items() if each.resource.kind == kind)
+    cause = f"{name} is not in Tidegate's integrations.frameworks"
     review.warnings.append(f"the queue label has no effect, so this {kind} runs without quota: {cause}")
 
 

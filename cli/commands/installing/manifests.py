@@ -50,7 +50,6 @@ def manifests(
     """
     from tidegate.adapters.kubernetes.install.installation import installation, write_kustomize_base
     from tidegate.adapters.kubernetes.install.options import choose
-    from tidegate.adapters.kubernetes.kinds.registry import unsupported_frameworks
     from tidegate.engine.model.config.configuration import unsupported_settings
     from tidegate.engine.model.yaml_output import as_yaml
 
@@ -59,7 +58,7 @@ def manifests(
     )
     if ctx.invoked_subcommand:
         return
-    for warning in (*unsupported_settings(options.config), *unsupported_frameworks(options.config)):
+    for warning in unsupported_settings(options.config):
         echo(f"warning: {warning}", err=True)
     if output_dir:
         write_kustomize_base(options, output_dir)

@@ -40,6 +40,7 @@ ALWAYS_ON_GATES = frozenset(
         "PartialAdmission",
         "PrioritySortingWithinCohort",
         "ReclaimablePods",
+        "SparkApplicationIntegration",
     }
 )
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, role_from
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
-from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, Pod, Role
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -34,6 +35,10 @@ class StatefulSet(GatedJob):
         template: Json = self.obj["spec"]["template"]
         first = dig(self.obj, "spec", "ordinals", "start", default=0)
         return with_index_offset(template, first) if first else template
+
+    @property
+    def is_ignored(self) -> bool:
+        return is_part_of_a_group(self.cluster, self.obj)
 
     def index_label(self, role: Role) -> str:
         return STATEFUL_SET_INDEX
@@ -103,6 +108,12 @@ class StatefulSet(GatedJob):
                 f"{labels.GROUP}/job-owner-name": self.metadata.name,
             },
         }
+
+
+def is_part_of_a_group(cluster: Cluster, stateful_set: Json) -> bool:
+    """Whether its Pods are queued for a LeaderWorkerSet."""
+    parent = dig(stateful_set, "spec", "template", "metadata", "annotations", SUSPENDING_PARENT)
+    return parent == FRAMEWORK and FRAMEWORK in cluster.config.integrations.frameworks
 
 
 def _ordinal(pod: Pod) -> int:

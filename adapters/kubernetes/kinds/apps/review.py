@@ -1,49 +1,72 @@
 """Deployments and StatefulSets have no suspend switch. Their template is marked, so that their Pods are gated."""
 
+from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group
+from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
-from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
-from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, refuse_parents_group, shape_of
 from tidegate.adapters.kubernetes.kinds.review import (
+    DEFAULT_QUEUE,
     ReviewContext,
     check_labels,
     give_default_queue,
     guard_annotations,
     queue_of,
+    scaled_object,
 )
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
 
 async def review_deployment(context: ReviewContext, review: Review) -> None:
-    if await _claim(context, review, "deployment"):
+    if review.obj.get("kind") == "Scale":
+        await scaled_object(context, review, DEPLOYMENTS)
+    elif await claim_object(context, review):
+        _mark_template(review, "deployment", 1)
         child(review.obj, "spec", "template", "metadata", "labels").update(queueing_labels(review.obj))
 
 
 async def review_stateful_set(context: ReviewContext, review: Review) -> None:
     new, old = review.obj, review.old
     if new.get("kind") == "Scale":
-        await _review_scale(context, new)
-        return
-    if not await _claim(context, review, "statefulset") or old is None or not context.scope.asks_to_be_queued(old):
-        return
+        await _review_scale(context, review)
+    elif is_part_of_a_group(context.cluster, new) and (old is None or is_part_of_a_group(context.cluster, old)):
+        await _review_part_of_a_group(context, review)
+    elif await claim_object(context, review):
+        _mark_template(review, "statefulset", dig(new, "spec", "replicas", default=1))
+        if old and context.scope.asks_to_be_queued(old):
+            _check_shape(old, new)
+            _check_replicas(old, dig(new, "spec", "replicas", default=1))
+
+
+async def _review_part_of_a_group(context: ReviewContext, review: Review) -> None:
+    """Its Pods are queued as they are. It gets the default queue only so that its edits are reviewed."""
+    guard_annotations(review, was_claimed=False)
+    if not queue_of(review.obj) and await context.default_queue(review.obj["metadata"]["namespace"]):
+        child(review.obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
+    if review.old:
+        _check_shape(review.old, review.obj)
+
+
+async def _review_scale(context: ReviewContext, review: Review) -> None:
+    """`kubectl scale` and autoscalers send only the number, and leave out a 0."""
+    old = await scaled_object(context, review, STATEFUL_SETS)
+    given = dig(old, "spec", "template", "metadata", "annotations", default={})
+    if old and given.get(marks.SUSPENDING_PARENT) == "statefulset" and context.scope.asks_to_be_queued(old):
+        _check_replicas(old, dig(review.obj, "spec", "replicas", default=0))
+
+
+def _check_shape(old: Json, new: Json) -> None:
     shapes = [shape_of(dig(each, "spec", "template", "spec", default={})) for each in (old, new)]
     if changed := next((field for field in shapes[0] if shapes[0][field] != shapes[1][field]), None):
         problem = "requests, ports and placement cannot be changed in a StatefulSet that is queued"
         raise InvalidError(f"spec.template.spec.{changed}", problem)
-    _check_replicas(old, dig(new, "spec", "replicas", default=1))
-
-
-async def _review_scale(context: ReviewContext, scale: Json) -> None:
-    """`kubectl scale` and autoscalers send only the number, and leave out a 0."""
-    old = await context.cluster.api.get(STATEFUL_SETS, scale["metadata"]["namespace"], scale["metadata"]["name"])
-    marks = dig(old, "spec", "template", "metadata", "annotations", default={})
-    if old and marks.get(SUSPENDING_PARENT) == "statefulset" and context.scope.asks_to_be_queued(old):
-        _check_replicas(old, dig(scale, "spec", "replicas", default=0))
 
 
 def _check_replicas(old: Json, after: int) -> None:
@@ -54,7 +77,8 @@ def _check_replicas(old: Json, after: int) -> None:
         raise InvalidError("spec.replicas", "cannot be raised until the StatefulSet has finished scaling down")
 
 
-async def _claim(context: ReviewContext, review: Review, framework: str) -> bool:
+async def claim_object(context: ReviewContext, review: Review) -> bool:
+    """Checks its labels, and returns whether its Pods are to be queued."""
     obj, old = review.obj, review.old
     if await ChildReview(context.cluster, context.scope, review).is_left_to_its_operator():
         return False
@@ -64,14 +88,16 @@ async def _claim(context: ReviewContext, review: Review, framework: str) -> bool
     _check_queue(old, obj)
     if not context.scope.asks_to_be_queued(obj):
         return False
-    template = dig(obj, "spec", "template", default={})
-    if topology_annotations(template) != topology_annotations(dig(old, "spec", "template", default={})):
-        count = dig(obj, "spec", "replicas", default=1) if framework == "statefulset" else 1
-        topology_requests([Asking(count, None, topology_annotations(template), "spec.template")])
     is_idle = not dig(old, "status", "readyReplicas")
     await check_labels(context, review, was_suspended=is_idle, suspended=is_idle)
-    child(obj, "spec", "template", "metadata", "annotations")[SUSPENDING_PARENT] = framework
     return True
+
+
+def _mark_template(review: Review, framework: str, count: int) -> None:
+    template = child(review.obj, "spec", "template")
+    if topology_annotations(template) != topology_annotations(dig(review.old, "spec", "template", default={})):
+        topology_requests([Asking(count, None, topology_annotations(template), "spec.template")])
+    child(template, "metadata", "annotations")[marks.SUSPENDING_PARENT] = framework
 
 
 def _check_queue(old: Json | None, new: Json) -> None:
@@ -80,3 +106,42 @@ def _check_queue(old: Json | None, new: Json) -> None:
         raise InvalidError(field, "cannot be removed")
     if old and queue_of(old) != queue_of(new) and dig(old, "status", "readyReplicas"):
         raise InvalidError(field, "can be changed only while no replica is ready")
+
+
+async def claim_deployments_pod(context: ReviewContext, review: Review) -> bool:
+    refuse_parents_group(review.obj)
+    return bool(marks.label(review.obj, marks.MANAGED))
+
+
+async def claim_stateful_sets_pod(context: ReviewContext, review: Review) -> bool:
+    """Putting the marks of its group in the template would restart the Pods."""
+    if not await ChildReview(context.cluster, context.scope, review).is_made_for_a_job():
+        return False
+    parent = await stateful_set_of(context, review.obj)
+    if parent is None or not context.scope.asks_to_be_queued(parent):
+        return False
+    name = names.workload_name(STATEFUL_SETS, parent["metadata"]["name"], parent["metadata"]["uid"])
+    join_group(review.obj, parent, name, max(parent["spec"].get("replicas", 1), 1), marks.MAIN)
+    review.obj["metadata"]["annotations"][marks.FAST_ADMISSION] = "true"
+    return True
+
+
+async def stateful_set_of(context: ReviewContext, pod: Json) -> Json | None:
+    owner = controller_of(pod)
+    if not (owner and (owner["apiVersion"], owner["kind"]) == STATEFUL_SETS[:2]):
+        return None
+    parent = await context.cluster.api.get(STATEFUL_SETS, pod["metadata"]["namespace"], owner["name"])
+    return parent if dig(parent, "metadata", "uid") == owner["uid"] else None
+
+
+def join_group(pod: Json, parent: Json, name: str, size: int, role: str) -> None:
+    child(pod, "metadata", "labels").update(queueing_labels(parent))
+    child(pod, "metadata", "annotations").update(
+        {
+            marks.GROUP_NAME: name,
+            labels.PREBUILT_WORKLOAD_NAME: name,
+            marks.TOTAL_COUNT: str(size),
+            marks.ROLE_HASH: role,
+            marks.SERVING: "true",
+        }
+    )

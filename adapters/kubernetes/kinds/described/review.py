@@ -8,12 +8,13 @@ from tidegate.adapters.kubernetes.kinds.review import (
     ReviewContext,
     guard_annotations,
     review_suspendable,
+    scaled_object,
     suspend_if_resized,
 )
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
-from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.config.job_kinds import JobKind
 from tidegate.engine.model.objects.pods import PodSpec
@@ -21,6 +22,9 @@ from tidegate.engine.model.requests import pod_requests
 
 
 async def review_described(kind: JobKind, context: ReviewContext, review: Review) -> None:
+    if review.obj.get("kind") == "Scale":
+        await scaled_object(context, review, Resource(kind.api_version, kind.kind, kind.plural))
+        return
     was_started = review.old is not None and StartNote.on(review.old, context.cluster.signer) is not None
     was_ignored = review.old is not None and not was_started and holds(kind.ignore, review.old)
     if holds(kind.ignore, review.obj) and (review.old is None or was_ignored):

@@ -29,6 +29,9 @@ class PodFinder(ObjectFinder):
     def keys(self) -> Iterable[str]:
         return {*super().keys(), *self._members, *self._spared}
 
+    def group_keys(self) -> Iterable[str]:
+        return self._members.keys()
+
     def members(self, key: str) -> list[Pod]:
         return [Pod(obj, self.cluster.signer) for obj in map(self._informer.get, self._members.get(key, ())) if obj]
 
@@ -105,12 +108,12 @@ def _spare_key(key: str) -> str:
 
 
 def _names_prebuilt(obj: Json) -> bool:
-    """A StatefulSet's Pods name its Workload as prebuilt, but nobody made that by hand."""
-    return bool(marks.prebuilt_name(obj)) and annotation(obj, marks.SUSPENDING_PARENT) != "statefulset"
+    """The Pods of a StatefulSet or LeaderWorkerSet name their Workload as prebuilt, but nobody made that by hand."""
+    return bool(marks.prebuilt_name(obj)) and not annotation(obj, marks.SUSPENDING_PARENT)
 
 
 def _is_left_to_its_stateful_set(pod: Pod) -> bool:
     """Pods that outlive their StatefulSet carry on as a plain group, and so keep their quota until they stop."""
     is_owned = dig(controller_of(pod.obj), "kind") == "StatefulSet"
-    is_claimed = is_owned and annotation(pod.obj, marks.SUSPENDING_PARENT) == "statefulset"
+    is_claimed = is_owned and bool(annotation(pod.obj, marks.SUSPENDING_PARENT))
     return is_claimed and not (pod.note or pod.has_finalizer)

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import msgspec
 
@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED, OwnerConditions
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
+from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, gate_names, group_name, label
 from tidegate.adapters.kubernetes.kinds.review import (
@@ -19,10 +20,9 @@ from tidegate.adapters.kubernetes.kinds.review import (
     guard_annotations,
 )
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
-from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.basics.names import check_label, check_subdomain
@@ -33,7 +33,8 @@ _SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
     *("runtimeClassName", "priority", "overhead", "resourceClaims"),
 )
-_STATEFUL_SET_GROUP = re.compile("statefulset-.+-[0-9a-f]{5}")
+_GROUP_KINDS = {"statefulset": "StatefulSet", "leaderworkerset": "LeaderWorkerSet"}
+_PARENTS_GROUP = re.compile(f"({'|'.join(_GROUP_KINDS)})-.+-[0-9a-f]{{5}}")
 _FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION)
 
 
@@ -77,11 +78,12 @@ def shape_of(spec: Json) -> Json:
     return containers | {"resources": dig(spec, "resources", "requests")} | {f: spec.get(f) for f in _SHAPING_FIELDS}
 
 
-async def review_pod(context: ReviewContext, review: Review) -> None:
+async def review_pod(context: ReviewContext, review: Review, kinds: Mapping[str, Integration] | None = None) -> None:
+    """`kinds` are those that are turned on, by name."""
     obj, old = review.obj, review.old
     if old is None:
         guard_annotations(review, was_claimed=False)
-        if not await _claim(context, review):
+        if not await _claim(context, review, kinds or {}):
             return
         _gate(obj)
         _check_group(obj)
@@ -105,54 +107,41 @@ def _is_suspended(pod: Pod) -> bool:
     return pod.gated or pod.terminated
 
 
-async def _claim(context: ReviewContext, review: Review) -> bool:
+async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Integration]) -> bool:
     """Marks a new Pod as ours if it is to be queued."""
     obj, as_child = review.obj, ChildReview(context.cluster, context.scope, review)
     parent, is_marked = annotation(obj, marks.SUSPENDING_PARENT), bool(label(obj, marks.MANAGED))
-    if parent == "statefulset" and await as_child.is_made_for_a_job() and await _join_stateful_set(context, obj):
+    claims_pod = kinds[parent].claims_pod if parent in kinds else None
+    if claims_pod and await claims_pod(context, review):
         return True
-    if _STATEFUL_SET_GROUP.fullmatch(group_name(obj)):  # It would take a replica's place, whatever its own size.
-        raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", "only a StatefulSet's own Pods may join its group")
-    if parent == "deployment" and is_marked:
-        return True
+    refuse_parents_group(obj)
     if not (is_marked or "pod" in context.cluster.config.integrations.frameworks):
         return False
     if await as_child.runs_on_an_owners_quota():
         return False
+    for covers_pod in (each.covers_pod for each in kinds.values() if each.covers_pod):
+        if not is_marked and await covers_pod(context, review):
+            return False
     await give_default_queue(context, review)
     if not context.scope.asks_to_be_queued(obj):
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
+    if dig(controller_of(obj), "kind") == "Pod":  # An executor beyond its job's quota is not one of that job's pods.
+        dig(obj, "metadata", "annotations", default={}).pop(labels.WORKLOAD, None)
     if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):
         obj["metadata"]["finalizers"] = [*finalizers, marks.MANAGED]
     return True
 
 
-async def _join_stateful_set(context: ReviewContext, obj: Json) -> bool:
-    """Marks the Pod as one of its StatefulSet's group. Putting the marks in the template would restart the Pods."""
-    owner, is_enabled = controller_of(obj), "statefulset" in context.cluster.config.integrations.frameworks
-    if not (is_enabled and owner and (owner["apiVersion"], owner["kind"]) == STATEFUL_SETS[:2]):
-        return False
-    parent = await context.cluster.api.get(STATEFUL_SETS, obj["metadata"]["namespace"], owner["name"])
-    if parent is None or parent["metadata"]["uid"] != owner["uid"] or not context.scope.asks_to_be_queued(parent):
-        return False
-    name = names.workload_name(STATEFUL_SETS, owner["name"], owner["uid"])
-    child(obj, "metadata", "labels").update(queueing_labels(parent))
-    child(obj, "metadata", "annotations").update(
-        {
-            marks.GROUP_NAME: name,
-            labels.PREBUILT_WORKLOAD_NAME: name,
-            marks.TOTAL_COUNT: str(max(parent["spec"].get("replicas", 1), 1)),
-            marks.ROLE_HASH: marks.MAIN,
-            marks.SERVING: "true",
-            marks.FAST_ADMISSION: "true",
-        }
-    )
-    return True
+def refuse_parents_group(obj: Json) -> None:
+    """It would take a replica's place, whatever its own size."""
+    if match := _PARENTS_GROUP.fullmatch(group_name(obj)):
+        kind = _GROUP_KINDS[match[1]]
+        raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", f"only a {kind}'s own Pods may join its group")
 
 
 def queueing_labels(parent: Json) -> dict[str, str]:
-    """What a Pod takes from its Deployment or StatefulSet."""
+    """What a Pod takes from the object that it is queued for."""
     inherited = {key: value for key in (labels.QUEUE_NAME, labels.PRIORITY_CLASS) if (value := label(parent, key))}
     return inherited | {marks.MANAGED: "true"}
 

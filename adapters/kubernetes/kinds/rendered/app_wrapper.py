@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, true_condition
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
+from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.rendered.wrapped import Wrapped, pods_of_component
 from tidegate.adapters.kubernetes.kinds.start import add_to_template, additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
@@ -96,7 +97,7 @@ def _pod_set(pods: Wrapped, info: Json) -> Json:
     for part in spec.keys() & {"containers", "initContainers"}:
         spec[part] = [_as_kueue_shows_it(each) for each in spec[part] or ()]
     if pods.added_requests:
-        added = {"name": "added-by-operator", "resources": {"requests": pods.added_requests}}
+        added = {"name": ADDED_CONTAINER, "resources": {"requests": pods.added_requests}}
         spec["containers"] = [*spec.get("containers", ()), added]
     add_to_template(template, info)
     return {"count": pods.pod_count, "template": template} | ({"topologyRequest": pods.ranks} if pods.ranks else {})

@@ -12,7 +12,6 @@ from tidegate.adapters.kubernetes.kinds.registry import (
     INTEGRATIONS,
     check_frameworks,
     enabled_integrations,
-    unsupported_frameworks,
 )
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics.errors import InvalidError
@@ -46,9 +45,6 @@ def test_a_registration_is_all_that_makes_a_framework_known(monkeypatch):
         check_frameworks(config, "config.yaml")
     monkeypatch.setitem(INTEGRATIONS, "example.com/render", INTEGRATIONS["batch/job"])
     check_frameworks(config, "config.yaml")
-    assert [each.split()[0] for each in unsupported_frameworks(config)] == [
-        "integrations.frameworks[trainer.kubeflow.org/trainjob]"
-    ]
 
 
 def test_the_built_in_descriptions_are_valid():

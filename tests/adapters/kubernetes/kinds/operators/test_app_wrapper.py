@@ -7,6 +7,7 @@ import pytest
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     conditions,
+    controlled_by,
     manifest,
     ray_cluster,
     ray_job,
@@ -15,7 +16,7 @@ from tests.support.kubernetes.job_kinds import (
     replicated_pods,
     template,
 )
-from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
 from tidegate.adapters.kubernetes.kube.signer import Signer
@@ -117,3 +118,14 @@ def test_it_is_started_through_its_pod_set_infos_and_keeps_its_quota_until_it_is
     assert tenant.get(APP_WRAPPERS, "aw")["spec"] == created["spec"]
     report("Failed")
     tenant.wait_workload_condition(workload, "Finished", reason="Failed")
+
+
+def test_neither_a_wrapped_deployment_nor_a_running_job_grows_through_its_scale(tenant):
+    tenant.queue(cpu=9)
+    created = tenant.add(APP_WRAPPERS, "aw", {"components": [component(DEPLOYMENTS, replicated_pods(1))]})
+    tenant.add(CUSTOM["PyTorchJob"], "inner", replica_specs("pytorch", Worker=1))
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    tenant.wait_field(CUSTOM["PyTorchJob"], "inner", "spec.runPolicy.suspend", False)
+    tenant.add(DEPLOYMENTS, "inner", replicated_pods(1), queue=None, ownerReferences=controlled_by(created))
+    for resource in (DEPLOYMENTS, CUSTOM["PyTorchJob"]):
+        assert "cannot be raised" in refusal(tenant.patch, resource, "inner", {"spec": {"replicas": 2}}, "scale")
