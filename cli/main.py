@@ -50,6 +50,8 @@ COMMANDS: dict[str, dict[str, str]] = {
     },
     "Installing": {
         "manifests": "installing.manifests",
+        "switch": "installing.switch",
+        "uninstall": "installing.uninstall",
         "systemd": "installing.systemd",
         "completion": "installing.completion",
     },

@@ -1,0 +1,111 @@
+"""What the switch writes on jobs and Workloads, so that the other controller takes them as they are."""
+
+from collections import Counter
+from functools import partial
+
+import msgspec
+
+from tidegate.adapters.kubernetes.attachment import DISPLACED
+from tidegate.adapters.kubernetes.jobs.observation import mirrored_in
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
+from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.resources import SECRETS, WORKLOADS, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
+from tidegate.adapters.kubernetes.mirror.content import shown_pod_sets
+from tidegate.adapters.kubernetes.switch.administrator import Administrator, for_all
+from tidegate.adapters.kubernetes.switch.survey import Survey
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.config.configuration import Configuration
+
+# A cancelled job keeps its mark, so that it does not queue again if Tidegate returns.
+_NOTES = [each for each in names.ADAPTER_ANNOTATIONS if each.startswith(names.PREFIX) and each != names.ENDED]
+
+# Kueue clears a field of the status by leaving it out of a server-side apply, which works only for its sole manager.
+_ADMISSION_MANAGER, _RECLAIMING_MANAGER = "kueue-admission", "kueue-reclaimable-pods"
+_RECLAIMABLE = "f:reclaimablePods"
+
+
+async def mark_log_as_out_of_date(admin: Administrator, namespace: str) -> None:
+    if secret := await admin.api.get(SECRETS, namespace, SIGNING_KEY_SECRET):
+        await admin.api.patch(SECRETS, secret, {"metadata": {"annotations": {DISPLACED: "true"}}})
+
+
+async def note_kueues_order(admin: Administrator) -> None:
+    """Kueue orders the Workloads of one second by their UIDs, where the adapter would go by their last change."""
+    workloads = [each for each in await admin.all_of(WORKLOADS) if not true_condition(each, "Finished")]
+    per_second = Counter(each["metadata"]["creationTimestamp"] for each in workloads)
+    tied = (each for each in workloads if per_second[each["metadata"]["creationTimestamp"]] > 1)
+    await for_all(admin.edit(each, _with_kueues_place) for each in tied)
+
+
+def _with_kueues_place(workload: Json) -> Json | None:
+    metadata = workload["metadata"]
+    if metadata.get("annotations", {}).keys() & {names.PLACE, names.MIRRORED}:
+        return None
+    place = time_ms(metadata["creationTimestamp"]), 2**52 + int(metadata["uid"].replace("-", "")[:13], 16)
+    return {"metadata": {"annotations": {names.PLACE: msgspec.json.encode(place).decode()}}}
+
+
+async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
+    """Workloads come first: until its Workload has been handed over, a job's note is the only proof of its start."""
+    jobs = {each.observed.key: each.job for each in survey.jobs if not each.observed.hand_made}
+    workloads = await admin.all_of(WORKLOADS)
+    await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)
+    await remove_notes(admin, survey.cluster.config)
+
+
+async def remove_notes(admin: Administrator, config: Configuration) -> None:
+    for integration in enabled_integrations(config):
+        objects = await admin.all_of(integration.resource, metadata_only=True)
+        await for_all(admin.edit(each, _without_notes) for each in objects)
+
+
+def _without_notes(obj: Json) -> Json | None:
+    annotations, finalizers = obj["metadata"].get("annotations", {}), obj["metadata"].get("finalizers", [])
+    metadata: Json = {"annotations": notes} if (notes := {key: None for key in _NOTES if key in annotations}) else {}
+    if OUTCOME_FINALIZER in finalizers:
+        metadata["finalizers"] = [each for each in finalizers if each != OUTCOME_FINALIZER]
+    return {"metadata": metadata} if metadata else None
+
+
+def _as_kueues(job: GenericJob | None, workload: Json) -> Json | None:
+    if (mirrored := mirrored_in(workload)) is None:
+        return None
+    place = msgspec.json.encode(mirrored.place).decode()
+    metadata: Json = {"annotations": {names.MIRRORED: None, names.PLACE: place}}
+    if true_condition(workload, "Finished"):
+        return {"metadata": metadata}
+    metadata["managedFields"] = _managed_by_kueue(workload["metadata"].get("managedFields", []))
+    if job is None:
+        return {"metadata": metadata}
+    if "deletionTimestamp" not in workload["metadata"]:
+        metadata["finalizers"] = sorted({*workload["metadata"].get("finalizers", ()), labels.RESOURCE_IN_USE})
+    templates = (dig(each, "template", "spec") for each in workload["spec"]["podSets"])
+    if any(each["name"] == ADDED_CONTAINER for spec in templates for each in spec["containers"]):  # As 0.1 wrote it.
+        return {"metadata": metadata, "spec": {"podSets": shown_pod_sets(job) or workload["spec"]["podSets"]}}
+    return {"metadata": metadata}
+
+
+def _managed_by_kueue(managers: list[Json]) -> list[Json]:
+    """Gives Kueue the fields of the status that the adapter wrote. Otherwise no eviction would ever free its quota."""
+    of_status = {FIELD_MANAGER, _ADMISSION_MANAGER, _RECLAIMING_MANAGER}
+    merged = [each for each in managers if each.get("subresource") == "status" and each["manager"] in of_status]
+    fields: Json = {}
+    for each in merged:
+        _add_fields(fields, dig(each, "fieldsV1", "f:status", default={}))
+    reclaimable = {_RECLAIMABLE: fields.pop(_RECLAIMABLE)} if _RECLAIMABLE in fields else {}
+    fields.pop(".", None)
+    return [each for each in managers if each not in merged] + [
+        merged[0] | {"manager": manager, "operation": "Apply", "fieldsV1": {"f:status": own}}
+        for manager, own in ((_ADMISSION_MANAGER, fields), (_RECLAIMING_MANAGER, reclaimable))
+        if own
+    ]
+
+
+def _add_fields(fields: Json, more: Json) -> None:
+    for name, below in more.items():
+        _add_fields(fields.setdefault(name, {}), below)
