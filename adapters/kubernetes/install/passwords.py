@@ -24,20 +24,19 @@ def redis_credentials(password: str, namespace: str) -> dict[str, str]:
     }
 
 
-async def fill_passwords(namespace: str) -> None:
+async def fill_passwords(api: Api, namespace: str) -> None:
     """Keys that are there are left alone, so an administrator can choose any of them."""
-    async with Api.from_kubeconfig() as api:
-        while True:
-            if (secret := await api.get(SECRETS, namespace, names.CREDENTIALS)) is None:
-                raise TidegateError(f"the Secret {namespace}/{names.CREDENTIALS} is missing: apply the manifests again")
-            stored = secret.get("data") or {}
-            password = base64.b64decode(stored.get("password", "")) or secrets.token_hex(24).encode()
-            wanted = redis_credentials(password.decode(), namespace) | {"dashboard-token": secrets.token_hex(24)}
-            missing = {key: value for key, value in wanted.items() if not stored.get(key)}
-            try:
-                if missing:
-                    await api.replace(SECRETS, secret | {"stringData": missing})
-                return
-            except ApiError as error:
-                if error.status != 409:  # the other replica was first
-                    raise
+    while True:
+        if (secret := await api.get(SECRETS, namespace, names.CREDENTIALS)) is None:
+            raise TidegateError(f"the Secret {namespace}/{names.CREDENTIALS} is missing: apply the manifests again")
+        stored = secret.get("data") or {}
+        password = base64.b64decode(stored.get("password", "")) or secrets.token_hex(24).encode()
+        wanted = redis_credentials(password.decode(), namespace) | {"dashboard-token": secrets.token_hex(24)}
+        missing = {key: value for key, value in wanted.items() if not stored.get(key)}
+        try:
+            if missing:
+                await api.replace(SECRETS, secret | {"stringData": missing})
+            return
+        except ApiError as error:
+            if error.status != 409:  # the other replica was first
+                raise

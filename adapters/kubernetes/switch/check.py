@@ -104,6 +104,7 @@ def _loss_there(surveyed: Surveyed, config: Configuration) -> str:
 def _of_unmanaged_workloads(survey: Survey) -> Iterator[Finding]:
     workloads = (each for each in survey.cluster.workloads.objects() if not true_condition(each, "Finished"))
     namespaces = {each["metadata"]["namespace"] for each in workloads if controller_of(each)}
+    namespaces.discard(survey.cluster.config.namespace)
     for name in sorted(each for each in namespaces if not survey.cluster.manages_namespace(each)):
         yield Finding("loss", f"the namespace {name} has queued jobs, but managedJobsNamespaceSelector leaves it out")
 
@@ -128,7 +129,8 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
 
 
 def unproven_admissions(survey: Survey) -> list[str]:
-    running = (each for each in survey.jobs if each.job.running and not each.is_shown_admitted)
+    started_by_us = (each for each in survey.jobs if each.job.running and not each.observed.note_is_unsaved)
+    running = (each for each in started_by_us if not each.is_shown_admitted)
     return [f"{each.title} would be stopped: its Workload does not show its admission" for each in running]
 
 

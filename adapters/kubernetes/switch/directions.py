@@ -125,8 +125,14 @@ class ToTidegate(Way):
 
     async def check(self) -> list[check.Finding]:
         path, image, tidegate = self.wishes.manifests, self.wishes.image, self.tidegate
-        self._installs = bool(path or image)
-        if not (self._installs or (tidegate.settings and await tidegate.adapter.read())):
+        adapter = await tidegate.adapter.read()
+        installed = adapter and adapter["spec"]["template"]["spec"]["containers"][0]["image"]
+        if installed and image not in (None, installed):  # The stock manifests could undo its user's choices.
+            raise SwitchError(
+                f"Tidegate is installed already, from {installed}: leave out --image, or give --manifests"
+            )
+        self._installs = bool(path or (image and not installed))
+        if not (self._installs or (tidegate.settings and installed)):
             raise SwitchError("Tidegate is not installed yet, so give --image or --manifests")
         given = path and Settings.held_by(_one_of(path, CONFIG_MAPS, names.CONFIG_MAP))
         options = (given or tidegate.settings or self.kueue.settings_for_tidegate()).options(tidegate.namespace, image)

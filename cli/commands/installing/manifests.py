@@ -89,5 +89,10 @@ def fill_passwords(namespace: str) -> None:
     import asyncio
 
     from tidegate.adapters.kubernetes.install.passwords import fill_passwords
+    from tidegate.adapters.kubernetes.kube.api import Api
 
-    asyncio.run(fill_passwords(namespace))
+    async def fill() -> None:
+        async with Api.from_kubeconfig() as api:
+            await fill_passwords(api, namespace)
+
+    asyncio.run(fill())

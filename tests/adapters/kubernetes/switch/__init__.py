@@ -1,0 +1,1 @@
+"""The switch, against an imitation of Kueue on a control plane of its own."""

@@ -1,0 +1,239 @@
+"""One cluster goes there, back, there again and back again, and then loses Tidegate. The tests run in this order."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from tests.adapters.kubernetes.switch import imitation
+from tests.adapters.kubernetes.switch.site import Site
+from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.placed_tenant import IN_A_RACK, PlacedTenant
+from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import (
+    ADMISSION_CHECKS,
+    CLUSTER_QUEUES,
+    JOBS,
+    NAMESPACES,
+    PODS,
+    WORKLOADS,
+    dig,
+)
+from tidegate.adapters.kubernetes.switch.directions import ToKueue, ToTidegate
+from tidegate.engine.model.basics import labels
+from tools.kubernetes import sample_manifests as samples
+
+IMAGE = "example.com/tidegate:1"
+RAY_JOBS = CUSTOM["RayJob"]
+WAITING = ["w1", "w2", "w3", "w4"]
+
+
+def start_as_kueue(tenant, workload, job, gates=()):
+    annotations = {labels.WORKLOAD: workload["metadata"]["name"]}
+    pods = {"metadata": {"labels": {labels.POD_SET: "main"}, "annotations": annotations}}
+    pods["spec"] = {"schedulingGates": [{"name": each} for each in gates]} if gates else {}
+    tenant.patch(JOBS, job, {"spec": {"suspend": False, "template": pods}})
+
+
+def gates_of(tenant, job):
+    return sorted(marks.gate_names(pod) for pod in tenant.pods(job))
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Site(tmp_path_factory.mktemp("switch")) as site:
+        team, racks = PlacedTenant(site).queue(cpu=2), PlacedTenant(site).racks("a0 b0", cpu=4)
+        one_pod = {"main": (1, template())}
+
+        running = site.queue_as_kueue(team.job("running"), one_pod)
+        site.admit_as_kueue(running, team.name)
+        start_as_kueue(team, running, "running")
+        pod = team.pod("pod", labels={marks.MANAGED: "true"}, finalizers=[marks.MANAGED])
+        site.admit_as_kueue(site.queue_as_kueue(pod, one_pod), team.name)
+        waiting = [site.queue_as_kueue(team.job(name), one_pod)["metadata"] for name in WAITING]
+        waiting.sort(key=lambda each: (each["creationTimestamp"], each["uid"]))
+
+        asked = {"metadata": {"annotations": IN_A_RACK}, **template()}
+        placed = site.queue_as_kueue(racks.gang("placed", 2), {"main": (2, asked)})
+        on_b0 = {"domainCount": 1, "podCounts": {"universal": 2}, "valuesPerLevel": [{"universal": racks.host("b0")}]}
+        site.admit_as_kueue(placed, racks.name, topologyAssignment={"levels": [labels.HOSTNAME], "slices": [on_b0]})
+        start_as_kueue(racks, placed, "placed", [TOPOLOGY_GATE])
+
+        pods = {
+            name: {each["metadata"]["uid"] for each in tenant.wait_pods(name, count)}
+            for tenant, name, count in ((team, "running", 1), (racks, "placed", 2))
+        }
+        order = [each["ownerReferences"][0]["name"] for each in waiting]
+        yield SimpleNamespace(
+            site=site, team=team, racks=racks, pods=pods, order=order, kueues=site.installed_objects()
+        )
+        assert "Traceback" not in site.cli.logs()
+
+
+def switch(cluster, *args, check=True):
+    return cluster.site.cli.run("switch", *args, "--yes", check=check, timeout_s=400)
+
+
+def assert_nothing_restarted(cluster):
+    """A Job's generation counts each suspension, even one that was undone before its pods went."""
+    for tenant in (cluster.team, cluster.racks):
+        for name in cluster.pods.keys() & {each["metadata"]["name"] for each in tenant.list(JOBS)}:
+            assert {each["metadata"]["uid"] for each in tenant.pods(name)} == cluster.pods[name]
+            assert tenant.get(JOBS, name)["metadata"]["generation"] == 2, name
+    assert cluster.team.pod_states()["pod"] == "started"
+
+
+def line_of(tenant):
+    records = {each["metadata"]["name"]: tenant.record(each["metadata"]["name"]) for each in tenant.list(JOBS)}
+    waiting = {name: each for name, each in records.items() if each.get("state", "Pending") == "Pending"}
+    return sorted(waiting, key=lambda name: (waiting[name].get("createdAt", 0), waiting[name].get("seq", 0)))
+
+
+def test_the_check_changes_nothing_and_lists_what_would_be_lost(cluster):
+    site, team = cluster.site, cluster.team
+    site.plane.kubectl("create", "-f", "-", stdin=imitation.manager(team.name)[0])
+    lookalike = imitation.manager(team.name)[1]
+    lookalike["spec"]["replicas"] = 0
+    site.plane.kubectl("create", "-f", "-", stdin=lookalike)
+    team.create(samples.kueue_object("AdmissionCheck", "remote", spec={"controllerName": labels.MULTIKUEUE}))
+    team.job("unadmitted")
+    team.patch(JOBS, "unadmitted", {"spec": {"suspend": False}})
+    wrapper = {"apiVersion": "jobset.x-k8s.io/v1alpha2", "kind": "JobSet"}
+    wrapper["metadata"] = {"name": "set", "namespace": team.name, "uid": "1", "labels": {labels.QUEUE_NAME: "main"}}
+    of_wrapper = site.queue_as_kueue(wrapper, {"main": (1, template())})["metadata"]["name"]
+    before = site.installed_objects()
+
+    for how in (["--check"], []):
+        result = switch(cluster, "to-tidegate", "--image", IMAGE, *how, check=False)
+        assert result.returncode == 1
+        assert [line for line in result.stdout.splitlines() if line.startswith("loss")] == [
+            "loss: AdmissionCheck remote is for MultiKueue, so the ClusterQueues that use it would admit nothing",
+            f"loss: Job {team.name}/unadmitted would be stopped: it runs without an admitted Workload",
+            f"loss: Workload {team.name}/{of_wrapper} is for a JobSet, a kind that is not in "
+            "integrations.frameworks, so nothing would start or end it",
+        ]
+    assert f"Kueue: the Deployment {imitation.NAMESPACE}/{imitation.MANAGER}" in result.stdout
+    assert "do not upgrade or uninstall the Helm release batch" in result.stdout
+    assert site.installed_objects() == before
+
+    site.plane.kubectl("delete", "-f", "-", stdin=imitation.manager(team.name))
+    team.patch(WORKLOADS, of_wrapper, {"metadata": {"finalizers": None}})
+    for resource, name in ((ADMISSION_CHECKS, "remote"), (JOBS, "unadmitted"), (WORKLOADS, of_wrapper)):
+        team.delete(resource, name)
+
+
+def test_kueue_goes_on_if_tidegate_cannot_start(cluster):
+    cluster.site.kubelet.unpullable.add("example.com/typo:1")
+    result = switch(cluster, "to-tidegate", "--image", "example.com/typo:1", "--timeout", "3s", check=False)
+    assert result.returncode == 1
+    assert "the Deployment tidegate-system/tidegate-admitter is not ready" in result.stderr
+    assert cluster.team.job("later")["spec"]["suspend"]
+    cluster.team.delete(JOBS, "later")
+
+
+def test_the_way_there_is_finished_after_interruptions(cluster):
+    site, team, racks = cluster.site, cluster.team, cluster.racks
+    for step, writes in (("Noting", 2), ("Stopping Kueue", 5), ("Putting", 4)):
+        site.interrupt(ToTidegate, step, writes, image=IMAGE)
+    assert "tidegate" in refusal(team.job, "refused")
+    team.pod("bystander", queue=None)
+
+    assert "Tidegate is in charge" in switch(cluster, "to-tidegate", "--image", IMAGE).stdout
+    team.wait_counts(pending=4, admitted=2)
+    assert line_of(team) == cluster.order
+    eventually_equal(lambda: gates_of(racks, "placed"), [[], []])
+    assert {pod["spec"]["nodeSelector"][labels.HOSTNAME] for pod in racks.pods("placed")} == {racks.host("b0")}
+    assert_nothing_restarted(cluster)
+    workloads = site.installed_objects()["CustomResourceDefinition", f"workloads.{labels.GROUP}"]
+    assert not workloads["annotations"], "cert-manager would go on injecting Kueue's authority"
+    assert "Kueue is stopped" in site.cli.run("uninstall", "--yes", check=False).stderr
+
+
+def test_the_way_back_leaves_what_kueue_expects(cluster):
+    site, team, racks = cluster.site, cluster.team, cluster.racks
+    racks.gang("ours", 1)
+    cluster.pods["ours"] = {each["metadata"]["uid"] for each in racks.wait_pods("ours")}
+    cluster.order += [team.job(name)["metadata"]["name"] for name in ("z", "y", "x")]
+    ray = PlacedTenant(site)
+    ray.create(samples.kueue_object("ResourceFlavor", ray.name, spec={}))
+    ray.create(samples.cluster_queue(ray.name, {ray.name: {"cpu": 9, "memory": "1Gi"}}))
+    ray.create(samples.local_queue("main", ray.name, ray.name))
+    ray_workload = workload_of(ray.add(RAY_JOBS, "ray", ray_job()))
+    ray.wait_field(RAY_JOBS, "ray", "spec.suspend", False)
+    team.workload("x")
+
+    for step, writes in (("Handing", 6), ("Putting", 3)):
+        site.interrupt(ToKueue, step, writes)
+    assert "Kueue is in charge" in switch(cluster, "to-kueue").stdout
+    now = site.installed_objects()
+    assert {key: now.get(key) for key in cluster.kueues} == cluster.kueues
+    assert not [key for key in now.keys() - cluster.kueues.keys() if "Webhook" in key[0] or key[0] == "APIService"]
+    assert_nothing_restarted(cluster)
+
+    for tenant in (team, racks, ray):
+        for obj in (each for kind in (JOBS, PODS, RAY_JOBS, WORKLOADS) for each in tenant.list(kind)):
+            assert not obj["metadata"].get("annotations", {}).keys() & {names.ADMISSION, names.MIRRORED}
+        assert {tuple(each["metadata"]["finalizers"]) for each in tenant.list(WORKLOADS)} == {(labels.RESOURCE_IN_USE,)}
+    shown = ray.get(WORKLOADS, ray_workload)
+    submitter = ray.get(RAY_JOBS, "ray")["spec"]["submitterPodTemplate"]["spec"]["containers"]
+    assert shown["spec"]["podSets"][-1]["template"]["spec"]["containers"] == submitter
+    assert true_condition(shown, "Admitted")
+
+    ray.patch(RAY_JOBS, "ray", {"spec": {"suspend": True}})
+    evicted = site.set_status_as_kueue(shown, {"conditions": []})
+    assert dig(evicted, "status", "admission") is None, "Kueue could never free this quota"
+
+
+def test_there_again_what_redis_remembers_stops_nothing(cluster):
+    site, team = cluster.site, cluster.team
+    last = cluster.order.pop()
+    team.set_quota(3)
+    site.admit_as_kueue(team.workload(last), team.name)
+    start_as_kueue(team, team.workload(last), last)
+    cluster.pods[last] = {each["metadata"]["uid"] for each in team.wait_pods(last)}
+    assert team.record(last)["state"] == "Pending"
+
+    switch(cluster, "to-tidegate")
+    team.wait_counts(pending=6, admitted=3)
+    assert line_of(team) == cluster.order
+    assert_nothing_restarted(cluster)
+
+
+def test_removal_after_the_way_back_leaves_all_of_kueue(cluster):
+    site, team = cluster.site, cluster.team
+    switch(cluster, "to-kueue")
+    site.plane.kubectl("create", "configmap", "somebodys", "--namespace=tidegate-system")
+    assert "the queues are Kueue's" in site.cli.run("uninstall", "--delete-queues", "--yes", check=False).stderr
+    assert "which also holds ConfigMap tidegate-system/somebodys" in site.cli.run("uninstall", "--yes").stdout
+    now = site.installed_objects()
+    del now["Namespace", "tidegate-system"]
+    assert now == cluster.kueues
+    assert team.get(PODS, "pod")["metadata"]["finalizers"] == [marks.MANAGED]
+    assert_nothing_restarted(cluster)
+
+
+def test_removal_without_a_kueue_leaves_no_finalizer(cluster):
+    site, team = cluster.site, cluster.team
+    for obj in site.plane.request("GET", "/apis/apps/v1/deployments")["items"]:
+        site.plane.request(
+            "DELETE", f"/apis/apps/v1/namespaces/{obj['metadata']['namespace']}/deployments/{obj['metadata']['name']}"
+        )
+    site.plane.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
+    site.plane.kubectl("delete", "configmap", "somebodys", "--namespace=tidegate-system")
+    site.kubelet.unpullable.add(IMAGE)
+    manifests = site.cli.run("manifests", "--image", IMAGE).stdout
+    site.plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=manifests)
+
+    assert "keep: the CRDs" in site.cli.run("uninstall", "--yes").stdout
+    left = [each for kind in (WORKLOADS, CLUSTER_QUEUES, PODS) for each in team.list(kind)]
+    assert {name for each in left for name in each["metadata"].get("finalizers", ())} <= {
+        "batch.kubernetes.io/job-tracking"
+    }
+    assert dig(team.get(NAMESPACES, "tidegate-system"), "status", "phase") in (None, "Terminating")
+    site.cli.run("uninstall", "--delete-queues", "--yes")
+    eventually(lambda: "clusterqueues" not in site.plane.kubectl("get", "crds", "-o", "name"))
+    assert_nothing_restarted(cluster)
