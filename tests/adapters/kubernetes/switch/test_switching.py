@@ -218,11 +218,8 @@ def test_removal_after_the_way_back_leaves_all_of_kueue(cluster):
 
 def test_removal_without_a_kueue_leaves_no_finalizer(cluster):
     site, team = cluster.site, cluster.team
-    for obj in site.plane.request("GET", "/apis/apps/v1/deployments")["items"]:
-        site.plane.request(
-            "DELETE", f"/apis/apps/v1/namespaces/{obj['metadata']['namespace']}/deployments/{obj['metadata']['name']}"
-        )
-    site.plane.kubectl("delete", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "--all")
+    kinds = "deployments,apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations"
+    site.plane.kubectl("delete", kinds, "--namespace", imitation.NAMESPACE, "--selector=app.kubernetes.io/name=kueue")
     site.plane.kubectl("delete", "configmap", "somebodys", "--namespace=tidegate-system")
     site.kubelet.unpullable.add(IMAGE)
     manifests = site.cli.run("manifests", "--image", IMAGE).stdout
