@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.base import controller_of, true_condition
-from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds, unsupported_frameworks
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
@@ -46,7 +46,7 @@ async def check_way_there(admin: Administrator, kueue: Kueue, survey: Survey, co
         *(each for obj in await queue_objects(admin) for each in _of_queue_object(obj)),
         *(Finding("loss", f"{each.title} {loss}") for each in survey.jobs if (loss := _loss_there(each, config))),
         *_of_unmanaged_workloads(survey),
-        *(Finding("note", each) for each in (*unsupported_settings(config), *unsupported_frameworks(config))),
+        *(Finding("note", each) for each in unsupported_settings(config)),
     ]
     if reserved := sum(not each.is_running and bool(dig(each.workload, "status", "admission")) for each in survey.jobs):
         findings.append(Finding("note", f"{reserved} jobs hold quota but have not started, and will ask for it again"))
