@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.elastic.component import Elastic
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
+from tidegate.adapters.kubernetes.jobs.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
@@ -93,6 +94,7 @@ class Reconciler:
         self._planner = Planner(
             cluster, scope, Deferred(cluster, store), self._edits, leftovers, Countersigner(cluster, store)
         )
+        self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, self._mark)
         self._announcer = Announcer(cluster, self._writes)
@@ -114,7 +116,7 @@ class Reconciler:
                     tasks.create_task(self._provisioning.run())
                     tasks.create_task(self._elastic.run())
                     loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
-                    for job in (self._placement.run(), *loops, *(queue.run() for queue in queues)):
+                    for job in (self._devices.run(), self._placement.run(), *loops, *(queue.run() for queue in queues)):
                         tasks.create_task(job)
         except* WrongClusterError as errors:
             raise errors.exceptions[0] from None
@@ -253,6 +255,7 @@ class Reconciler:
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
             await self._attach(cluster_uid)
             await self._placement.wait_until_listed()
+            await self._devices.count_first(self._observer)
         self._object_commands = []
         applies, deletes = await self._queues.differences()
         await self._outbox.send(applies)
@@ -286,9 +289,14 @@ class Reconciler:
         return check_cluster(self._store, self._cluster.uid)
 
     def _recorded_keys(self) -> set[str]:
-        """The workloads that may have a job. Those that wait in Redis alone, maybe a million, are left out."""
+        """The workloads that may have a job. Those that wait in Redis alone, maybe a million, are left out.
+
+        But a claim's charge may have changed while no adapter watched.
+        """
         records = (each for each in self._store.views.scan_workloads() if each.executor == self.executor)
-        return {each.key for each in records if each.owner or (each.attempt and each.state != "Finished")}
+        return {
+            each.key for each in records if each.owner or (each.state != "Finished" and (each.attempt or _claims(each)))
+        }
 
     def _in_order(self, keys: Iterable[str]) -> list[str]:
         return sorted(keys, key=self._place_of)
@@ -335,6 +343,7 @@ class Reconciler:
         self._elastic.add_to(plan, observed)
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)
+        self._devices.add_to(plan, observed)
         record, job = observed.record, observed.job
         if plan.write:
             self._planned[key] = job, plan, state
@@ -378,3 +387,7 @@ class Reconciler:
                 self._mark(key)
         if job and plan.notice:
             self._announcer.announce(job, plan.notice)
+
+
+def _claims(record: Workload) -> bool:
+    return any(each.devices or each.device_problem for each in record.pod_sets)

@@ -151,6 +151,16 @@ rules:
   - list
   - watch
 - apiGroups:
+  - resource.k8s.io
+  resources:
+  - deviceclasses
+  - resourceclaims
+  - resourceclaimtemplates
+  - resourceslices
+  verbs:
+  - list
+  - watch
+- apiGroups:
   - apps
   resources:
   - replicasets

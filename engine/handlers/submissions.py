@@ -239,7 +239,7 @@ def update(decision: Decision, workload: Workload, command: Update, by: str = ""
         if (value := getattr(command, field)) is not None:
             setattr(changed, field, value)
     if command.pod_sets:
-        changed.pod_sets = pod_sets_of(command.pod_sets)
+        changed.pod_sets = pod_sets_of(command.pod_sets, workload.executor)
         if EXECUTORS[workload.executor].runs_tasks:
             changed.pod_sets = _in_pool(changed.pod_sets, workload.pod_sets[0].node_pool)
     if command.max_execution_seconds is not None:

@@ -63,6 +63,16 @@ def adjust_requests(requests: Mapping[str, Fraction], resources: Resources) -> R
     return adjusted
 
 
+def plus(requests: Requests, more: Mapping[str, Quantity]) -> Requests:
+    total = dict(requests)
+    _add(total, _parsed(more))
+    return total
+
+
+def without(requests: Requests, names: Sequence[str]) -> Requests:
+    return {name: value for name, value in requests.items() if name not in names}
+
+
 def limit_violation(pod: PodSpec, limit_ranges: Sequence[LimitRange] = ()) -> str | None:
     """Why the API server would refuse this pod, if it would: quota given to it would be held for nothing."""
     return next(_violations(pod, limit_ranges), None)

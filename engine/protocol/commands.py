@@ -14,6 +14,7 @@ from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import (
     Admission,
     CheckState,
+    DeviceCharge,
     DomainCount,
     Inbox,
     Measure,
@@ -97,6 +98,7 @@ class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=
     """If it asks for no placement, as with only the labels of ranks, the template's annotations are added to it."""
     node_pool: Name = ""
     one_per_node: bool = False
+    devices: DeviceCharge | None = None
 
 
 PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]

@@ -21,6 +21,7 @@ CheckState = Literal["Pending", "Ready", "Retry", "Rejected"]
 PriorityKind = Literal["", "WorkloadPriorityClass", "PriorityClass"]
 Measure = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
+MAX_PROBLEM = 1024
 HOLDING: frozenset[Phase] = frozenset({"Reserved", "Admitted", "Evicting"})
 
 
@@ -48,6 +49,19 @@ def recast(record: Record, kind: type[R]) -> R:
     return kind(*msgspec.structs.astuple(record)[: len(kind.__struct_fields__)])
 
 
+class DeviceCharge(Record):
+    """What one pod's devices come to, under dynamic resource allocation. The Kubernetes adapter works it out."""
+
+    requests: dict[str, str] = {}
+    """Added to the pod's own, after exclusions and transformations."""
+    replaces: tuple[str, ...] = ()
+    """The extended resources that `requests` stands for."""
+    on_node: dict[str, str] = {}
+    """What its claims take of the node that it is placed on."""
+    problem: Annotated[str, msgspec.Meta(max_length=MAX_PROBLEM)] = ""
+    """Why they cannot be counted. Such pods are not admitted."""
+
+
 class PodSet(Record):
     name: str
     count: int
@@ -62,6 +76,13 @@ class PodSet(Record):
     node_pool: str = ""
     """While any node has this as its label `tidegate/pool`, the pods are placed on such nodes, whatever the flavor."""
     one_per_node: bool = False
+    devices: DeviceCharge | None = None
+
+    @property
+    def device_problem(self) -> str:
+        if self.devices:
+            return self.devices.problem
+        return "only the Kubernetes adapter can count resourceClaims" if self.pod and self.pod.resource_claims else ""
 
 
 class Owner(Record):

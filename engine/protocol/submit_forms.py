@@ -28,7 +28,7 @@ from tidegate.engine.model.objects.workloads import (
     admission_gates,
     max_execution_seconds,
 )
-from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.model.requests import plus, pod_requests, without
 from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION
 from tidegate.engine.protocol.commands import (
     MAX_CONTAINERS,
@@ -39,7 +39,7 @@ from tidegate.engine.protocol.commands import (
     Submit,
 )
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, Executor
-from tidegate.engine.protocol.records import Dependency, PodSet, PodSetAssignment, WorkloadSpec
+from tidegate.engine.protocol.records import Dependency, DeviceCharge, PodSet, PodSetAssignment, WorkloadSpec
 from tidegate.engine.protocol.resizing import with_counts
 
 AFTER = "tidegate/after"
@@ -177,7 +177,7 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
     if submit.topology_request:
         raise InvalidError("topologyRequest", "belongs in each of the podSets")
-    return pod_sets_of(submit.pod_sets)
+    return pod_sets_of(submit.pod_sets, submit.executor)
 
 
 def check_our_annotations(
@@ -244,7 +244,7 @@ def _plain_pod_set(requests: tuple[tuple[str, Quantity], ...], count: int, min_c
     return (PodSet("main", count, {name: format_amount(name, amount) for name, amount in amounts.items()}, min_count),)
 
 
-def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
+def pod_sets_of(requests: tuple[PodSetRequest, ...], executor: Executor) -> tuple[PodSet, ...]:
     check_distinct((request.name for request in requests), "podSets[{}].name")
     if sum(request.min_count is not None for request in requests) > 1:
         raise InvalidError("podSets", "at most one may have a minCount")
@@ -256,12 +256,25 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...]) -> tuple[PodSet, ...]:
         if request.min_count and request.min_count > request.count:
             raise InvalidError(f"podSets[{index}].minCount", "must not exceed count")
         pod = request.template.spec
-        per_pod = {name: format_amount(name, to_amount(name, value)) for name, value in pod_requests(pod).items()}
-        unsupported = request.unsupported or ("dynamic resource allocation" if pod.resource_claims else "")
+        asked = pod_requests(pod)
+        if devices := request.devices:
+            _check_devices(devices, executor, f"podSets[{index}].devices")
+            asked = plus(without(asked, devices.replaces), devices.requests)
+        per_pod = {name: format_amount(name, to_amount(name, value)) for name, value in asked.items()}
         check_label_value(request.node_pool, f"podSets[{index}].nodePool")
         placement = topologies[index], request.node_pool, request.one_per_node
-        pod_sets.append(PodSet(request.name, request.count, per_pod, request.min_count, pod, unsupported, *placement))
+        sizes = request.count, per_pod, request.min_count
+        pod_sets.append(PodSet(request.name, *sizes, pod, request.unsupported, *placement, devices))
     return tuple(pod_sets)
+
+
+def _check_devices(devices: DeviceCharge, executor: Executor, field: str) -> None:
+    if not EXECUTORS[executor].runs_pods:
+        raise InvalidError(field, "is only for pods in a cluster, whose adapter checks it")
+    if max(len(devices.requests), len(devices.replaces), len(devices.on_node)) > MAX_RESOURCES:
+        raise InvalidError(field, f"may name at most {MAX_RESOURCES} different resources")
+    for part, amounts in (("requests", devices.requests), ("onNode", devices.on_node)):
+        check_resources(amounts, f"{field}.{part}")
 
 
 def _asking(request: PodSetRequest, index: int) -> Asking:

@@ -24,7 +24,11 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from tools.processes import Process, free_port
 from tools.servers import binary
 
-CONTROLLERS = "job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,clusterrole-aggregation"
+CONTROLLERS = (
+    "job,cronjob,garbagecollector,namespace,deployment,replicaset,statefulset,clusterrole-aggregation,"
+    "resourceclaim-controller"
+)
+FEATURE_GATES = "DRAExtendedResource=true,DRAPartitionableDevices=true"
 CERTIFICATE_USER = "certified"
 """Signs in with the `.crt` and `.key` of this name in the folder."""
 CONTROLLER_USER = "system:kube-controller-manager"
@@ -89,6 +93,7 @@ class ControlPlane:
     def scheduler(self) -> Process:
         """Use it as a context manager. It binds pods to the Node objects that the caller creates."""
         flags = [f"--kubeconfig={self.kubeconfig}", "--secure-port=0", "--leader-elect=false"]
+        flags.append(f"--feature-gates={FEATURE_GATES}")
         return Process([binary("kube-scheduler"), *flags], self.folder / "kube-scheduler.log")
 
     def kubeconfig_for(self, user: str, token: str | None = None, token_file: Path | None = None) -> Path:
@@ -180,6 +185,7 @@ class ControlPlane:
             "token-auth-file": tokens,
             "client-ca-file": self.folder / f"{CERTIFICATE_USER}.crt",
             "authorization-mode": "RBAC",
+            "feature-gates": FEATURE_GATES,
             "service-account-issuer": self.url,
             "service-account-key-file": key,
             "service-account-signing-key-file": key,

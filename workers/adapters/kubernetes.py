@@ -19,6 +19,7 @@ from typing import Any
 from aiohttp import web
 
 from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, forget_jobs_if_displaced, read_cluster_uid
+from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders
@@ -71,6 +72,7 @@ class _Replica:
         self._store = store
         self._scope = JobScope(cluster, job_finders(cluster))
         self._observer = Observer(cluster, self._scope)
+        self._devices = devices_of(cluster)
         self._lease = store.lease(LEASE, _LEASE_TERM_MS)
         self._redis_is_away = False
         self._cluster_uid = ""
@@ -79,6 +81,7 @@ class _Replica:
             cluster.informer(resource)
 
     async def run(self) -> None:
+        await self._devices.catalog.check_mappings()
         while not self._cluster_uid:
             try:
                 self._cluster_uid = await read_cluster_uid(self.cluster.api)

@@ -67,6 +67,7 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)
+    yield _rule("resource.k8s.io", "deviceclasses resourceclaims resourceclaimtemplates resourceslices", "list watch")
     yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
     for each in enabled_integrations(config):
         for subresource, verbs in each.permissions.items():

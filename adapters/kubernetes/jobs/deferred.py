@@ -8,6 +8,7 @@ import asyncio
 import re
 from functools import partial
 
+from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming, size_of
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob, replace_only_ended_pods
@@ -18,8 +19,9 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import JOBS, NAMESPACES, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.commands import Command, Finish, Postpone, Release, Update
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
+from tidegate.engine.protocol.commands import Command, Finish, PodSetRequest, Postpone, Release, Update
+from tidegate.engine.protocol.records import DeviceCharge, PodSet, Workload
 from tidegate.engine.store.store import Store
 
 _REFUSALS = (400, 403, 404, 413, 422)
@@ -62,11 +64,27 @@ class Deferred:
             return Plan([Release(**naming(record), attempt=record.attempt)])
         if not record.payload or "batch/job" not in self._cluster.config.integrations.frameworks:
             return Plan([failed_to_start(record, "the kubernetes executor runs only batch/v1 Job manifests")])
+        if recount := self._recount_devices(record):
+            return recount
         if record.state == "Admitted" or record.awaits_provisioning:
             return Plan(write=partial(self._create, record))
         if not self._allows(self._cluster.namespaces.get(record.namespace)):
             return Plan(write=partial(self._refusal, record))
         return Plan()
+
+    def _recount_devices(self, record: Workload) -> Plan | None:
+        """Its submitter cannot know what its devices are charged. None if the record is right."""
+        if not self._allows(self._cluster.namespaces.get(record.namespace)):
+            return None  # It is about to be refused, and must learn nothing of that namespace.
+        meter = devices_of(self._cluster).meter
+        charges = [meter.charge(record.key, each.pod) if each.pod else None for each in record.pod_sets]
+        if charges == [each.devices for each in record.pod_sets]:
+            return None
+        if meter.is_evaluating(record.key):
+            return Plan()
+        if record.holds_quota:
+            return Plan([postponement(record, "its devices are charged otherwise than when it was admitted")])
+        return Plan([Update(**naming(record), pod_sets=tuple(map(_charged, record.pod_sets, charges)))])
 
     def _allows(self, namespace: Json | None) -> bool:
         its_labels = dig(namespace, "metadata", "labels", default={})
@@ -101,6 +119,12 @@ class Deferred:
     async def _name_is_taken(self, record: Workload) -> bool:
         existing = await self._cluster.api.get(JOBS, record.namespace, record.name)
         return existing is not None and dig(existing, "metadata", "annotations", names.CREATED_FOR) != record.uid
+
+
+def _charged(pod_set: PodSet, devices: DeviceCharge | None) -> PodSetRequest:
+    kept = ("name", "count", "min_count", "unsupported", "topology_request", "node_pool", "one_per_node")
+    template = PodTemplate(spec=pod_set.pod or PodSpec())
+    return PodSetRequest(**{field: getattr(pod_set, field) for field in kept}, template=template, devices=devices)
 
 
 def _may_pass(error: ApiError) -> bool:

@@ -1,6 +1,7 @@
 """What a job asks of the engine, and whether that is still what the engine was told."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -10,6 +11,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
@@ -63,7 +65,7 @@ class Request:
         return f"{_digest(sizes)}.{_digest(pod_sets)}"
 
     def size(self) -> Size:
-        return [(each.name, each.count, _amounts(pod_requests(each.template.spec))) for each in self.pod_sets]
+        return [(each.name, each.count, _pod_size(each.template.spec)) for each in self.pod_sets]
 
     def fields(self) -> dict[str, Any]:
         """For a `submit` or an `adopt`."""
@@ -94,10 +96,16 @@ class Request:
     def is_covered_by(self, record: Workload, *, running: bool) -> bool:
         """Whether quota that was given for `record` is right for this request."""
         told = record.annotations.get(names.PODS_DIGEST, "")
+        running = running or self._is_being_counted
         same_pods = told.partition(".")[0] == self.digest.partition(".")[0] if running else told == self.digest
         if record.owner is None:  # A Redis client may edit its record, and not the digest.
             same_pods = same_pods and self._is_as_large_as(record)
-        return same_pods and self._names_queue_of(record) and not self.gates
+        same_devices = running or self._has_devices_of(record)
+        return same_pods and same_devices and self._names_queue_of(record) and not self.gates
+
+    def _has_devices_of(self, record: Workload) -> bool:
+        """An adopted record has the digest of its start, and the charge of its adoption."""
+        return [each.devices for each in self.pod_sets] == [each.devices for each in record.pod_sets]
 
     def _is_as_large_as(self, record: Workload) -> bool:
         counts = {each.name: each.count for each in self.pod_sets} if self.job.is_elastic else {}
@@ -108,6 +116,12 @@ class Request:
         return self.job.is_elastic and [each.count for each in self.pod_sets] != [
             each.count for each in record.pod_sets
         ]
+
+    @property
+    def _is_being_counted(self) -> bool:
+        """Selectors take a moment, as after a restart. What the engine was told of its devices stands meanwhile."""
+        has_problem = any(each.devices and each.devices.problem for each in self.pod_sets)
+        return has_problem and devices_of(self.job.cluster).meter.is_evaluating(self.job.key)
 
     def _names_queue_of(self, record: Workload) -> bool:
         """The engine gives a job that names no queue its namespace's default one."""
@@ -121,17 +135,19 @@ class Request:
                 changes["queue"] = self.job.queue
             if record.gates != self.gates:
                 changes["gates"] = self.gates
-            if record.annotations.get(names.PODS_DIGEST) != self.digest:
-                changes["pod_sets"] = self.pod_sets
-                changes["annotations"] = record.annotations | {names.PODS_DIGEST: self.digest}
-            elif self.resizes(record):
-                changes["pod_sets"] = self.pod_sets
+            if not self._is_being_counted:
+                changes |= self._changes_to_pods(record)
             if record.max_execution_seconds != self.max_execution_seconds:
                 changes["max_execution_seconds"] = self.max_execution_seconds or 0
         current_class = record.priority_class if record.priority_kind == "WorkloadPriorityClass" else ""
         if self.job.priority_class not in ("", current_class) and (current_class or not record.holds_quota):
             changes["priority_class"] = self.job.priority_class
         return Update(**naming(record), **changes) if changes else None
+
+    def _changes_to_pods(self, record: Workload) -> dict[str, Any]:
+        if record.annotations.get(names.PODS_DIGEST) != self.digest:
+            return {"pod_sets": self.pod_sets, "annotations": record.annotations | {names.PODS_DIGEST: self.digest}}
+        return {"pod_sets": self.pod_sets} if self.resizes(record) or not self._has_devices_of(record) else {}
 
 
 def naming(record: Workload) -> dict[str, Any]:
@@ -141,13 +157,15 @@ def naming(record: Workload) -> dict[str, Any]:
 
 def size_of(pod_sets: Sequence[PodSet]) -> Size:
     """Comparable with `Request.size`, however the quantities were spelled."""
-    return [(each.name, each.count, _amounts(_requests_of(each))) for each in pod_sets]
+    return [(each.name, each.count, _pod_size(each.pod) if each.pod else _plain_size(each)) for each in pod_sets]
 
 
-def _requests_of(pod_set: PodSet) -> Mapping[str, Fraction]:
-    if pod_set.pod:
-        return pod_requests(pod_set.pod)
-    return {name: parse_quantity(value) for name, value in pod_set.requests.items()}
+def _pod_size(pod: PodSpec) -> dict[str, int]:
+    return _amounts(pod_requests(pod)) | Counter(f"claims of {source}" for source in pod.claim_sources)
+
+
+def _plain_size(pod_set: PodSet) -> dict[str, int]:
+    return _amounts({name: parse_quantity(value) for name, value in pod_set.requests.items()})
 
 
 def _amounts(requests: Mapping[str, Fraction]) -> dict[str, int]:
@@ -173,6 +191,7 @@ def _is_for_multikueue(obj: Json) -> bool:
 def _pod_set(job: GenericJob, pod_set: Json, topology: TopologyRequest | None) -> PodSetRequest:
     """The engine has no use for the labels of ranks alone."""
     pod = convert_without_nulls(dig(pod_set, "template", "spec", default={}), PodSpec)
+    may_have_devices = pod.resource_claims or job.cluster.config.resources.device_class_mappings
     return PodSetRequest(
         name=pod_set.get("name", "main"),
         count=pod_set.get("count", 1),
@@ -180,4 +199,5 @@ def _pod_set(job: GenericJob, pod_set: Json, topology: TopologyRequest | None) -
         template=PodTemplate(spec=pod),
         unsupported="MultiKueue" if _is_for_multikueue(job.obj) else "",
         topology_request=topology if topology and topology.asks_for_placement else None,
+        devices=devices_of(job.cluster).meter.charge(job.key, pod) if may_have_devices else None,
     )

@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import Callable, Collection
 
+from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, TOPOLOGIES, Json, dig
 from tidegate.adapters.kubernetes.placement.dispatcher import Dispatcher
 from tidegate.adapters.kubernetes.placement.inventory import Inventory
+from tidegate.adapters.kubernetes.placement.node_devices import NodeDevices
 from tidegate.adapters.kubernetes.placement.node_feed import NodeFeed
 from tidegate.engine.protocol.commands import AnyCommand, Attach
 from tidegate.engine.store.store import Store
@@ -46,7 +48,9 @@ class Placement:
         while True:
             await self._until_use_is(True)
             self._feed = None
-            self._inventory = Inventory(self._cluster.api, self._mark, self._on_node)
+            self._inventory = Inventory(
+                self._cluster.api, NodeDevices(devices_of(self._cluster)), self._mark, self._on_node
+            )
             async with asyncio.TaskGroup() as tasks:
                 watching = tasks.create_task(self._inventory.run(self._on_listed))
                 await self._until_use_is(False)

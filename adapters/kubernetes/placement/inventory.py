@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Callable, KeysView
+from collections.abc import Callable, Iterable, KeysView
 
 import msgspec
 
@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
 from tidegate.adapters.kubernetes.kube.pods.started_pods import NOT_ENDED
 from tidegate.adapters.kubernetes.kube.resources import NODES, PODS, Json, key_of
+from tidegate.adapters.kubernetes.placement.node_devices import NodeDevices
 from tidegate.adapters.kubernetes.placement.pods import Member, trimmed_pod
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import parse_manifest
@@ -23,12 +24,17 @@ class Inventory:
     """Nothing is reported to the two callbacks until both kinds have been listed."""
 
     def __init__(
-        self, api: Api, workload_changed: Callable[[str], None], node_changed: Callable[[str, str], None]
+        self,
+        api: Api,
+        devices: NodeDevices,
+        workload_changed: Callable[[str], None],
+        node_changed: Callable[[str, str], None],
     ) -> None:
         """`node_changed` gets a node's name, and its host as well unless only its load has changed."""
         self.is_listed = False
         self.nodes: dict[str, Node] = {}
         self.hosts: dict[str, Node] = {}
+        self.devices = devices
         self._workload_changed = workload_changed
         self._node_changed = node_changed
         self._members: dict[str, set[str]] = {}
@@ -43,6 +49,8 @@ class Inventory:
         async with asyncio.TaskGroup() as tasks:
             for informer in (self._nodes, self._pods):
                 tasks.create_task(informer.run())
+            tasks.create_task(self.devices.run(self._on_devices))
+            await self.devices.counted.wait()
             await self._nodes.synced.wait()
             await self._pods.synced.wait()
             self.is_listed = True
@@ -53,13 +61,23 @@ class Inventory:
         return self._members.keys()
 
     def members(self, key: str) -> list[Member]:
-        return [msgspec.convert(self._pods.get(each), Member) for each in self._members.get(key, ())]
+        members = [msgspec.convert(self._pods.get(each), Member) for each in self._members.get(key, ())]
+        for member in members:
+            if held := self.devices.held_by(member.uid):
+                member.requests = Counter(member.requests) | held
+        return members
 
     def observe(self, pod: Json) -> None:
         self._pods.observe(pod)
 
     def unplaced(self, node: str) -> Counter[str]:
-        return self._load.get(node) or Counter()
+        """A device that serves an extended resource shows both in its pod's requests and in a claim."""
+        held = self.devices.held_on(node, lambda pod: "workload" in (self._pods.get(pod) or ()))
+        return self._load.get(node, Counter()) | held
+
+    def _on_devices(self, nodes: Iterable[str] | None) -> None:
+        for name in (self.nodes if nodes is None else nodes) if self.is_listed else ():
+            self._node_changed(name, "")
 
     def set_excess(self, key: str, excess: Load) -> None:
         """What a workload's pods take beyond its place. It counts like the pods that name no workload."""

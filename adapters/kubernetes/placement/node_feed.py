@@ -34,6 +34,7 @@ class NodeFeed:
             if told:
                 yield Delete(kind=NODES.kind, name=name, uid=told.node.metadata.uid)
             return
+        node = inventory.devices.added_to(node)
         if told is None or told.node != node:
             yield ManifestCommand("apply", {**msgspec.to_builtins(node), "kind": NODES.kind})
         # A pod that names its node is bound whatever it requests, and must not make the engine refuse the sum.

@@ -32,6 +32,8 @@ def _remedies(state: State, line: Line) -> Iterator[str]:
         yield _missing(state, workload.priority_kind, workload.priority_class, "in the workload")
     elif any(pod_set.unsupported for pod_set in workload.pod_sets):
         yield "submit it without that feature"
+    elif any(pod_set.device_problem for pod_set in workload.pod_sets):
+        yield "mend that: it is counted again whenever its templates, the DeviceClasses or the ResourceSlices change"
     elif (selector := queue.object.spec.namespace_selector) is None:
         yield f"give ClusterQueue {queue.name} `namespaceSelector: {{}}`, which selects every namespace"
     elif _rejects_by_name(selector, local.namespace):

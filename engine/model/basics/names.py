@@ -49,6 +49,10 @@ def check_subdomain(value: str, field: str) -> None:
         raise _refusal(value, field, "name", _SUBDOMAIN_RULE)
 
 
+def is_label_key(value: str) -> bool:
+    return _is_key(value) is not None
+
+
 def check_label_key(value: str, field: str) -> None:
     if not _is_key(value):
         raise _refusal(value, field, "key", _KEY_RULE)

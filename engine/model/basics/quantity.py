@@ -82,7 +82,10 @@ def amount_of(resource: str, quantity: Quantity) -> int:
 
 
 def is_bytes(resource: str) -> bool:
-    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+    """A name such as `gpu.memory` is that of a device's counter."""
+    return (
+        resource.rpartition(".")[2] == "memory" or resource == "ephemeral-storage" or resource.startswith("hugepages-")
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -12,6 +12,7 @@ from tidegate.engine.model.basics.meta import LabelRequirement, LabelSelector
 from tidegate.engine.model.basics.names import Label, check_label_key, check_resource_name
 from tidegate.engine.model.basics.quantity import Quantity, check_signed_quantity
 from tidegate.engine.model.config import process_settings as process
+from tidegate.engine.model.config.device_mappings import DeviceClassMapping, check_device_mappings
 from tidegate.engine.model.config.job_kinds import check_job_kinds
 from tidegate.engine.model.config.metric_settings import Metrics
 from tidegate.engine.model.config.settings import Section, Settings
@@ -32,6 +33,9 @@ ALWAYS_ON_GATES = frozenset(
         "ConfigurableResourceTransformations",
         "FlavorFungibility",
         "HierarchicalCohorts",
+        "KueueDRAIntegration",
+        "KueueDRAIntegrationExtendedResource",
+        "KueueDRAIntegrationPartitionableDevices",
         "LendingLimit",
         "LocalQueueDefaulting",
         "LocalQueueMetrics",
@@ -100,12 +104,6 @@ class Transformation(Section, frozen=True, kw_only=True):
     outputs: dict[str, Quantity] = {}
 
 
-class DeviceClassMapping(Section, frozen=True, kw_only=True):
-    name: str
-    device_class_names: tuple[str, ...] = ()
-    sources: tuple[dict[Literal["counter", "capacity"], Any], ...] = ()
-
-
 class Resources(Section, frozen=True, kw_only=True):
     exclude_resource_prefixes: tuple[str, ...] = ()
     transformations: tuple[Transformation, ...] = ()
@@ -123,11 +121,7 @@ class Resources(Section, frozen=True, kw_only=True):
             for name, factor in rule.outputs.items():
                 check_resource_name(name, f"{at}.outputs")
                 check_signed_quantity(factor, f"{at}.outputs[{name}]")
-        for index, mapping in enumerate(self.device_class_mappings):
-            at = f"resources.deviceClassMappings[{index}]"
-            check_resource_name(mapping.name, f"{at}.name")
-            if any(len(source) != 1 for source in mapping.sources):
-                raise InvalidError(f"{at}.sources", "each must have either counter or capacity")
+        check_device_mappings(self.device_class_mappings)
 
 
 class WorkloadRetention(Section, frozen=True, kw_only=True):
@@ -240,7 +234,11 @@ def unsupported_settings(config: Configuration) -> list[str]:
         ("pprofBindAddress", config.pprof_bind_address not in ("", "0"), "there is no Go profiler"),
         ("tls", config.tls, "the webhook takes TLS 1.2 or later, with Python's default ciphers"),
         ("visibilityServer", config.visibility_server, "the visibility API is not served"),
-        ("resources.deviceClassMappings", config.resources.device_class_mappings, "DRA is not supported"),
+        (
+            "resources.deviceClassMappings[].sources[].capacity",
+            any("capacity" in source for each in config.resources.device_class_mappings for source in each.sources),
+            "consumable capacity is not supported, so jobs that claim those classes wait",
+        ),
         (
             "metrics.customLabels",
             config.metrics.custom_labels and not config.gate("CustomMetricLabels"),

@@ -101,6 +101,8 @@ class Container(Lenient, frozen=True, kw_only=True):
 
 class ResourceClaim(Lenient, frozen=True, kw_only=True):
     name: str = ""
+    resource_claim_name: str = ""
+    resource_claim_template_name: str = ""
 
 
 class PodSpec(Lenient, frozen=True, kw_only=True):
@@ -114,6 +116,14 @@ class PodSpec(Lenient, frozen=True, kw_only=True):
     tolerations: tuple[Toleration, ...] = ()
     affinity: Affinity | None = None
     resource_claims: tuple[ResourceClaim, ...] = ()
+
+    @property
+    def claim_sources(self) -> list[str]:
+        """What each of its claims is made from. Pods with the same list get the same devices."""
+        return sorted(
+            f"claim {each.resource_claim_name}" if each.resource_claim_name else each.resource_claim_template_name
+            for each in self.resource_claims
+        )
 
     @property
     def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:

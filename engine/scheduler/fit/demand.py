@@ -41,6 +41,8 @@ def barrier(state: State, line: Line) -> Waiting | None:
             return Waiting(
                 "Inadmissible", f"pod set {pod_set.name} needs {pod_set.unsupported}, which is not supported"
             )
+        if problem := pod_set.device_problem:
+            return Waiting("Inadmissible", f"the devices of pod set {pod_set.name} cannot be charged: {problem}")
     selector = queue.definition.spec.namespace_selector
     if selector is None:
         return Waiting("Pending", f"ClusterQueue {queue.name} has no namespaceSelector, so it selects no namespace")

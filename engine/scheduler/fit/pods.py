@@ -3,7 +3,7 @@
 from tidegate.engine.model.basics.quantity import to_amount
 from tidegate.engine.model.objects.cluster import RuntimeClass
 from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
-from tidegate.engine.model.requests import Requests, adjust_requests, pod_requests
+from tidegate.engine.model.requests import Requests, adjust_requests, plus, pod_requests, without
 from tidegate.engine.protocol.records import PodSet
 from tidegate.engine.scheduler.fit.eligibility import as_created
 from tidegate.engine.state.state import State
@@ -15,14 +15,19 @@ def created_pod(state: State, pod_set: PodSet) -> tuple[PodSpec, str]:
 
 
 def per_pod_amounts(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:
-    """What quota one pod is charged, after LimitRanges, overhead, exclusions and transformations."""
-    adjusted = adjust_requests(_requests(state, namespace, pod_set), state.configuration.resources)
+    """What quota one pod is charged, after LimitRanges, overhead, exclusions and transformations, with its devices."""
+    requests, resources, devices = _requests(state, namespace, pod_set), state.configuration.resources, pod_set.devices
+    if devices is None:
+        adjusted = adjust_requests(requests, resources)
+    else:
+        adjusted = plus(adjust_requests(without(requests, devices.replaces), resources), devices.requests)
     return {resource: to_amount(resource, quantity) for resource, quantity in adjusted.items()}
 
 
 def node_requests(state: State, namespace: str, pod_set: PodSet) -> dict[str, int]:
     """What one pod takes of its node, where nothing is excluded or transformed."""
-    requests = sorted(_requests(state, namespace, pod_set).items())
+    claimed = pod_set.devices.on_node if pod_set.devices else {}
+    requests = sorted(plus(_requests(state, namespace, pod_set), claimed).items())
     return {resource: to_amount(resource, quantity) for resource, quantity in requests if quantity}
 
 

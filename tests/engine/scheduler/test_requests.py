@@ -124,7 +124,9 @@ def test_priority_falls_back_on_the_pods_class_and_then_the_lowest_default():
 def test_work_that_needs_a_missing_feature_says_so_and_never_starts():
     story = Story(*queue("a"))
     story.send(job(pod={"resourceClaims": [{"name": "gpu"}]}))
-    assert story.reason("job") == "pod set main needs dynamic resource allocation, which is not supported"
+    assert story.reason("job") == (
+        "the devices of pod set main cannot be charged: only the Kubernetes adapter can count resourceClaims"
+    )
 
 
 def test_an_edited_workload_follows_its_new_spec_and_keeps_its_place():

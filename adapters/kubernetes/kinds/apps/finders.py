@@ -47,7 +47,8 @@ class StatefulSet(GatedJob):
     def roles(self) -> tuple[Role, ...]:
         """Neither a rollout with the same requests, nor a scaling that the webhook missed, may restart its Pods."""
         [asked], admitted = self.asked_roles(), self.last_note.roles if self.last_note and self.note else ()
-        is_alike = [pod_requests(each.spec) for each in admitted] == [pod_requests(asked.spec)]
+        sizes = [(pod_requests(each.spec), each.spec.claim_sources) for each in (asked, *admitted)]
+        is_alike = sizes[:1] == sizes[1:]
         return admitted if is_alike and asked.count else (asked,)
 
     def template_of(self, role: Role) -> Json:

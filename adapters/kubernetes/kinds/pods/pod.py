@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -151,4 +152,6 @@ class Pod:
 
     def fits(self, spec: PodSpec) -> bool:
         allowed = pod_requests(spec)
+        if Counter(self.spec.claim_sources) - Counter(spec.claim_sources):
+            return False
         return all(amount <= allowed.get(name, 0) for name, amount in self.requests.items())

@@ -30,6 +30,7 @@ class StartedPod(NamedTuple):
     version: str
     has_grace: bool
     """False if it was deleted by force, or before it had a node."""
+    pod_set: str
 
     @property
     def deleting(self) -> bool:
@@ -41,10 +42,13 @@ class StartedPods:
         self.changed: Callable[[str], None] = lambda key: None
         """Called with the key of a workload when one of its pods is deleted or ends."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
-        informer = cluster.informer(
+        self.informer = cluster.informer(
             _POD_METADATA, label_selector=labels.POD_SET, field_selector=NOT_ENDED, metadata_only=True
         )
-        informer.handlers.append(self._on_pod)
+        self.informer.handlers.append(self._on_pod)
+
+    def workload_of(self, pod_key: str) -> str:
+        return _workload_of(self.informer.get(pod_key))
 
     def live(self, key: str) -> list[StartedPod]:
         """Those that may still take resources."""
@@ -83,4 +87,6 @@ def _started_pod(metadata: Json) -> StartedPod:
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
     has_grace = bool(metadata.get("deletionGracePeriodSeconds"))
-    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], has_grace)
+    return StartedPod(
+        *identity, controller, grace_ends_at, metadata["resourceVersion"], has_grace, metadata["labels"][labels.POD_SET]
+    )

@@ -13,7 +13,8 @@ from tidegate.engine.protocol.records import PodSet, Workload
 def asking(pod_set: PodSet, requests: dict[str, str]) -> PodSet:
     containers = (Container(resources=ResourceRequirements(requests={**requests})),)
     pod = replace(pod_set.pod or PodSpec(), containers=containers, init_containers=(), resources=None, overhead={})
-    return replace(pod_set, requests=requests, pod=pod)
+    devices = pod_set.devices and replace(pod_set.devices, requests={}, replaces=())  # `requests` includes them
+    return replace(pod_set, requests=requests, pod=pod, devices=devices)
 
 
 def within_free_quota(workload: Workload, gaps: list[Gap]) -> Workload:

@@ -31,7 +31,7 @@ RENDER = {
 
 
 def job(kind, spec, status=None):
-    cluster = SimpleNamespace(signer=Signer())
+    cluster = SimpleNamespace(signer=Signer(), config=parse_configuration({}))
     return DescribedJob(KINDS[kind], cluster, None, {"metadata": {}, "spec": spec, "status": status}, "")
 
 

@@ -1,0 +1,1 @@
+"""Device selectors, which are CEL. Only `selectors.py` is imported by the adapter: the rest runs in a child process."""
