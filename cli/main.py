@@ -46,6 +46,7 @@ COMMANDS: dict[str, dict[str, str]] = {
         "adapter": "processes.adapter",
         "worker": "processes.worker",
         "dashboard": "processes.dashboard",
+        "visibility": "processes.visibility",
         "dev": "processes.dev",
     },
     "Installing": {

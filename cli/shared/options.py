@@ -36,13 +36,13 @@ def target_of(ctx: click.Context) -> Target:
     )
 
 
-def _remember(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
+def remember(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
     if value is not None:
         ctx.meta[f"tidegate.{parameter.name}"] = value
 
 
 def _global_option(*names: str, metavar: str, help: str) -> click.Option:
-    return click.Option(names, metavar=metavar, help=help, expose_value=False, is_eager=True, callback=_remember)
+    return click.Option(names, metavar=metavar, help=help, expose_value=False, is_eager=True, callback=remember)
 
 
 CONNECTION_OPTIONS = [
@@ -67,7 +67,7 @@ def _namespace(ctx: click.Context, parameter: click.Parameter, value: str | None
 
 # `tidegate -n team-a get ...`, which kubectl allows too.
 default_namespace_option = click.option(
-    "-n", "--namespace", metavar="NAME", expose_value=False, callback=_remember, help="The command's namespace."
+    "-n", "--namespace", metavar="NAME", expose_value=False, callback=remember, help="The command's namespace."
 )
 namespace_option = click.option(
     "-n", "--namespace", metavar="NAME", callback=_namespace, help="The namespace.  [default: default]"

@@ -69,7 +69,7 @@ class ControlPlane:
     def __enter__(self) -> Self:
         self.folder.mkdir(parents=True, exist_ok=True)
         for name in ("apiserver", "front-proxy", CERTIFICATE_USER):
-            _write_self_signed_pair(self.folder, name)
+            write_self_signed_pair(self.folder, name)
         self._tls = ssl.create_default_context(cafile=self.certificate)
         self.kubeconfig = self.kubeconfig_for("admin")
         with contextlib.ExitStack() as on_failure:
@@ -230,7 +230,7 @@ class ControlPlane:
         self._run("kube-controller-manager", flags)
 
 
-def _write_self_signed_pair(folder: Path, name: str) -> None:
+def write_self_signed_pair(folder: Path, name: str) -> None:
     key = ec.generate_private_key(ec.SECP256R1())
     subject = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, name)])
     yesterday = datetime.datetime.now(datetime.UTC) - datetime.timedelta(days=1)

@@ -11,5 +11,6 @@ VERSIONS = ("v1beta2", "v1beta1")
 """The preferred one first."""
 
 PENDING_WORKLOADS = "pendingworkloads"
+SUMMARY_KIND = "PendingWorkloadsSummary"
 EXPLANATIONS = Resource(f"{GROUP}/{VERSIONS[0]}", "Explanation", "explanations")
 HISTORIES = Resource(f"{GROUP}/{VERSIONS[0]}", "History", "histories")

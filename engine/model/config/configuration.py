@@ -233,11 +233,15 @@ def unsupported_settings(config: Configuration) -> list[str]:
         ("controller", config.controller, "there are no per-kind workers to size"),
         ("pprofBindAddress", config.pprof_bind_address not in ("", "0"), "there is no Go profiler"),
         ("tls", config.tls, "the webhook takes TLS 1.2 or later, with Python's default ciphers"),
-        ("visibilityServer", config.visibility_server, "the visibility API is not served"),
         (
             "resources.deviceClassMappings[].sources[].capacity",
             any("capacity" in source for each in config.resources.device_class_mappings for source in each.sources),
             "consumable capacity is not supported, so jobs that claim those classes wait",
+        ),
+        (
+            "visibilityServer.bindAddress",
+            config.visibility_server and process.listening_host(config.visibility_server.bind_address),
+            "its pods listen on every address",
         ),
         (
             "metrics.customLabels",

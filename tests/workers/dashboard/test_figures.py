@@ -10,9 +10,10 @@ from tidegate.engine.answers.quota_use import children_of, measure_tree
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.state.state import State
 from tidegate.engine.store.history.encoding import read_state, state_chunks
-from tidegate.workers.dashboard import journal, listing, queues
+from tidegate.workers.dashboard import listing, queues
 from tidegate.workers.dashboard.paging import Search, page_of
 from tidegate.workers.dashboard.trends import EVERYTHING, Trends
+from tidegate.workers.following import journal
 
 
 def cpus(story):

@@ -71,6 +71,7 @@ class UserEntry(msgspec.Struct, rename="kebab"):
 class _ContextEntry(msgspec.Struct):
     cluster: str = ""
     user: str = ""
+    namespace: str = ""
 
 
 class _Named(msgspec.Struct):
@@ -94,6 +95,7 @@ class Choice(NamedTuple):
     context: str
     cluster: ClusterEntry
     user: UserEntry
+    namespace: str
 
 
 def kubeconfig_paths(given: str | None) -> list[Path]:
@@ -119,7 +121,7 @@ def choose(paths: Sequence[Path], context: str | None) -> Choice | None:
 
     names = find("context", context).context
     user = find("user", names.user).user if names.user else UserEntry()
-    return Choice(context, find("cluster", names.cluster).cluster, user)
+    return Choice(context, find("cluster", names.cluster).cluster, user, names.namespace)
 
 
 def listed(paths: Sequence[Path]) -> str:

@@ -39,6 +39,9 @@ class Journal:
         workload, story = state.workloads[key], self._stories.get(key)
         if story is None or story.workload is not workload or len(story.events) >= MAX_EVENTS_EACH:
             self._forget(key)
+            if story and story.workload is not workload:  # Its name is used again, as a pod group's is.
+                self._stories[f"{key} {story.workload.uid}"] = story
+                self._size += len(story.events)
             story = self._stories[key] = Story(workload, copy(workload))
             if workload.owner:
                 self._aliases[workload.alias] = key
@@ -53,6 +56,13 @@ class Journal:
         workload = state.find(key)
         story = self._stories.get(workload.key if workload else self._aliases.get(key, key))
         return story if workload is None or (story and story.workload is workload) else Story(workload, workload)
+
+    def stories(self, state: State, namespace: str) -> list[Story]:
+        """Of all the namespace's workloads, those that are gone included, oldest first."""
+        prefix = f"{namespace}/"
+        told = {story.workload.seq: story for key, story in self._stories.items() if key.startswith(prefix)}
+        untold = (each for each in state.workloads.values() if each.namespace == namespace and each.seq not in told)
+        return sorted([*told.values(), *(Story(each, each) for each in untold)], key=lambda each: each.workload.seq)
 
     def _forget(self, key: str) -> None:
         if story := self._stories.pop(key, None):
