@@ -70,8 +70,9 @@ build/types:
 	mkdir -p $@/tidegate
 	for package in engine adapters workers cli; do ln -s ../../../$$package $@/tidegate/$$package; done
 
-# deploy/base is generated, and a test fails when it is out of date.
+# deploy/base and the Helm chart are generated, and a test fails when they are out of date.
 .PHONY: deploy
 deploy: .venv/installed
 	$(DEV)/tidegate manifests --output-dir deploy/base
 	$(DEV)/python -m tools.monitoring.monitoring_files
+	$(DEV)/python -m tools.helm_chart.chart

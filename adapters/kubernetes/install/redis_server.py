@@ -15,6 +15,7 @@ SENTINEL_PORT = 26379
 MASTER_NAME = "tidegate"  # as in the script
 VOLUME_GROUP = 65532
 MAX_MEMORY = "1gb"
+STORAGE = "8Gi"
 
 _MEMBERS = 3
 _DATA_FOLDER = "/data"
@@ -168,7 +169,7 @@ def _stateful_set(namespace: str, template: Json, **more: object) -> Json:
         "metadata": {"name": "data"},
         "spec": {
             "accessModes": ["ReadWriteOnce"],
-            "resources": {"requests": {"storage": "8Gi"}},
+            "resources": {"requests": {"storage": STORAGE}},
             "volumeMode": "Filesystem",
         },
         "status": {"phase": "Pending"},

@@ -1,0 +1,1 @@
+"""Writes the Helm chart in deploy/ from the objects that `tidegate manifests` prints. `make deploy` runs it."""

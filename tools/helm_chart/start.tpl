@@ -1,0 +1,35 @@
+{{- $image := print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) }}
+{{- $config := deepCopy .Values.config }}
+{{- if .Values.certManager.enabled }}
+{{- $_ := set $config "internalCertManagement" (set ($config.internalCertManagement | default dict) "enable" false) }}
+{{- end }}
+{{- $configText := print (toYaml $config) "\n" }}
+SETTINGS
+{{- $hidesMetrics := regexMatch `^(0?|(localhost|127\.[0-9.]+|\[::1\]):[0-9]+)$` $metricsAddress }}
+
+{{- if ne (dig "namespace" .Release.Namespace $config) .Release.Namespace }}
+{{- fail (printf "config.namespace: is %s, but the release's namespace is %s" $config.namespace .Release.Namespace) }}
+{{- else if not (regexMatch `^(0\.0\.0\.0|\[::\])?:[0-9]+$` $probesAddress) }}
+{{- fail "config.health.healthProbeBindAddress: must be of the form :PORT, for the kubelet to reach it" }}
+{{- else if eq (splitList ":" $probesAddress | last) (splitList ":" $metricsAddress | last) }}
+{{- fail "config.metrics.bindAddress: needs a port of its own, apart from the probes" }}
+{{- else if and .Values.monitoring.enabled $hidesMetrics }}
+{{- fail "monitoring.enabled: Prometheus cannot reach config.metrics.bindAddress" }}
+{{- else if and .Values.redis.existingSecret (or .Values.redis.sentinel .Values.redis.image) }}
+{{- fail "redis.existingSecret: installs no Redis, so leave out redis.sentinel and redis.image" }}
+{{- end }}
+
+{{- /* The CRDs are among the templates, since Helm never upgrades those in a crds folder. */}}
+{{- range $text := regexSplit `(?m)^---\s*$` (.Files.Get "base/crds.yaml") -1 }}
+{{- $crd := fromYaml $text }}
+{{- $annotations := set ($crd.metadata.annotations | default dict) "helm.sh/resource-policy" "keep" }}
+{{- with dig "spec" "conversion" "webhook" "clientConfig" "service" nil $crd }}
+{{- $_ := set (set . "namespace" $.Release.Namespace) "name" $webhookService }}
+{{- if $.Values.certManager.enabled }}
+{{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print $.Release.Namespace "/CERTIFICATE") }}
+{{- end }}
+{{- end }}
+{{- $_ := set $crd.metadata "annotations" $annotations }}
+---
+{{ toYaml $crd }}
+{{- end }}
