@@ -43,7 +43,7 @@ spec:
         - name: TIDEGATE_CONFIG_DEFAULTS
           value: '{"namespace":"tidegate-system","health":{"healthProbeBindAddress":":8081"},"metrics":{"bindAddress":":8443"},"webhook":{"host":"","port":9443}}'
         ports:
-        - name: metrics
+        - name: https
           containerPort: 8443
         - name: probes
           containerPort: 8081
@@ -134,9 +134,9 @@ spec:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: admitter
   ports:
-  - name: metrics
+  - name: https
     port: 8443
-    targetPort: metrics
+    targetPort: https
     protocol: TCP
 ---
 apiVersion: v1
@@ -155,5 +155,5 @@ spec:
   ports:
   - name: https
     port: 8443
-    targetPort: metrics
+    targetPort: https
     protocol: TCP

@@ -11,7 +11,7 @@ spec:
       app.kubernetes.io/name: tidegate
       app.kubernetes.io/component: admitter
   endpoints:
-  - port: metrics
+  - port: https
     path: /metrics
     interval: 30s
     scheme: https

@@ -896,7 +896,7 @@ spec:
               value: {{ print "{\"namespace\":\"" $.Release.Namespace "\",\"health\":{\"healthProbeBindAddress\":" (toJson $probesAddress) "},\"metrics\":{\"bindAddress\":" (toJson $metricsAddress) "},\"webhook\":{\"host\":" (toJson $webhookHost) ",\"port\":" (int $webhookPort) "}}" | toJson }}
           ports:
             {{- if not $hidesMetrics }}
-            - name: metrics
+            - name: https
               containerPort: {{ (splitList ":" $metricsAddress | last | int) | toJson }}
             {{- end }}
             - name: probes
@@ -1003,9 +1003,9 @@ spec:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: admitter
   ports:
-    - name: metrics
+    - name: https
       port: {{ (splitList ":" $metricsAddress | last | int) | toJson }}
-      targetPort: metrics
+      targetPort: https
       protocol: TCP
 {{- end }}
 {{- if not $hidesMetrics }}
@@ -1024,7 +1024,7 @@ spec:
     app.kubernetes.io/name: tidegate
     app.kubernetes.io/component: admitter
   ports:
-    - {"name": "https", "port": 8443, "targetPort": "metrics", "protocol": "TCP"}
+    - {"name": "https", "port": 8443, "targetPort": "https", "protocol": "TCP"}
 {{- end }}
 ---
 apiVersion: apps/v1
@@ -1710,7 +1710,7 @@ spec:
       app.kubernetes.io/name: tidegate
       app.kubernetes.io/component: admitter
   endpoints:
-    - port: metrics
+    - port: https
       path: /metrics
       interval: "30s"
       scheme: https

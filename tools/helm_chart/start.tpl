@@ -19,12 +19,26 @@ SETTINGS
 {{- fail "redis.existingSecret: installs no Redis, so leave out redis.sentinel and redis.image" }}
 {{- end }}
 
+{{- /* The API server would refuse these changes too, but only after half of the upgrade. */}}
+{{- if not .Values.redis.existingSecret }}
+{{- with (lookup "apps/v1" "StatefulSet" .Release.Namespace "tidegate-redis").spec }}
+{{- $claim := (first .volumeClaimTemplates).spec }}
+{{- if ne $.Values.redis.sentinel (eq .podManagementPolicy "Parallel") }}
+{{- fail "redis.sentinel: to change it, first delete the StatefulSet tidegate-redis. See docs/install.md" }}
+{{- else if ne $.Values.redis.storageClassName ($claim.storageClassName | default "") }}
+{{- fail "redis.storageClassName: cannot change, as Redis's volumes exist" }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- /* The CRDs are among the templates, since Helm never upgrades those in a crds folder. */}}
 {{- range $text := regexSplit `(?m)^---\s*$` (.Files.Get "base/crds.yaml") -1 }}
 {{- $crd := fromYaml $text }}
 {{- $annotations := set ($crd.metadata.annotations | default dict) "helm.sh/resource-policy" "keep" }}
-{{- with dig "spec" "conversion" "webhook" "clientConfig" "service" nil $crd }}
-{{- $_ := set (set . "namespace" $.Release.Namespace) "name" $webhookService }}
+{{- with dig "spec" "conversion" "webhook" "clientConfig" nil $crd }}
+{{- $_ := set (set .service "namespace" $.Release.Namespace) "name" $webhookService }}
+{{- /* Two tools that both apply a null conflict over it. */}}
+{{- $_ := unset . "url" }}
 {{- if $.Values.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print $.Release.Namespace "/CERTIFICATE") }}
 {{- end }}

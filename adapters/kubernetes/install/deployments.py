@@ -11,6 +11,9 @@ CONFIG_FOLDER = "/etc/tidegate/config"
 REDIS_FOLDER = "/etc/tidegate/redis"
 DASHBOARD_PORT = 8080
 
+# Also Kueue's name for it. A port whose number changes needs a new name: where the old one came from a plain
+# `kubectl apply`, a server-side one keeps both for a moment, and two of one name are refused.
+_METRICS_PORT_NAME = "https"
 _KUEUE_METRICS_PORT = 8443
 _KUEUE_METRICS_LABELS = {
     "app.kubernetes.io/name": "kueue",
@@ -43,7 +46,7 @@ def admitter_objects(options: Options) -> list[Json]:
     namespace = options.config.namespace
     address = host_and_port(options.config.metrics.bind_address)
     port = address[1] if address and not is_loopback(address[0]) else None
-    main = _process(options, "admitter", ["admitter"], {"metrics": port})
+    main = _process(options, "admitter", ["admitter"], {_METRICS_PORT_NAME: port})
     deployment = deployment_of(options, names.ADMITTER, "admitter", 2, main, serviceAccountName=names.ADMITTER)
     certificate = {"secret": {"secretName": names.METRICS_CERT_SECRET, "optional": True}}
     mount(deployment["spec"]["template"], "metrics-certificate", names.METRICS_CERT_FOLDER, certificate)
@@ -53,10 +56,11 @@ def admitter_objects(options: Options) -> list[Json]:
 
 def _metrics_services(namespace: str, port: int) -> list[Json]:
     """The second has the name, labels and port that a ServiceMonitor written for Kueue looks for."""
-    kueues = pod_template.service(names.KUEUE_METRICS_SERVICE, namespace, "admitter", "metrics", _KUEUE_METRICS_PORT)
+    kueues = pod_template.service(
+        names.KUEUE_METRICS_SERVICE, namespace, "admitter", _METRICS_PORT_NAME, _KUEUE_METRICS_PORT
+    )
     kueues["metadata"]["labels"] = _KUEUE_METRICS_LABELS
-    kueues["spec"]["ports"][0]["name"] = "https"
-    return [pod_template.service(names.METRICS_SERVICE, namespace, "admitter", "metrics", port), kueues]
+    return [pod_template.service(names.METRICS_SERVICE, namespace, "admitter", _METRICS_PORT_NAME, port), kueues]
 
 
 def dashboard_objects(options: Options) -> list[Json]:

@@ -39,6 +39,11 @@ _REPLICATION_OPTIONS = {
     "replica-serve-stale-data": "no",
     "repl-diskless-sync-delay": "0",
 }
+# A member's copy may be behind, and a later return to Sentinel would put another member's in its place.
+_START_ALONE = (
+    "if [ -e sentinel.conf ]; then echo 'This volume is that of a Redis with Sentinel. See docs/install.md'; exit 1; fi;"
+    ' exec redis-server "$@"'
+)
 
 
 def member_hosts(namespace: str) -> list[str]:
@@ -82,7 +87,8 @@ def _account(namespace: str) -> list[Json]:
 
 def _single(namespace: str, image: str) -> list[Json]:
     """It has no disruption budget: one for a single pod would stop its node from ever being drained."""
-    server = _server(image, _OPTIONS, ["redis-server"], ["redis-cli", "-e", "ping"])
+    server = _server(image, _OPTIONS, ["sh", "-c", _START_ALONE, "sh"], ["redis-cli", "-e", "ping"])
+    server["workingDir"] = _DATA_FOLDER
     return [
         pod_template.service(names.REDIS, namespace, "redis", "redis", PORT),
         _stateful_set(namespace, _template([server]), serviceName=names.REDIS, replicas=1),

@@ -57,7 +57,7 @@ class RedisPods:
             for container in self._containers:
                 words, env = self._command(number, container, [*container["command"], *container.get("args", ())])
                 words += ["--bind", self.addresses[number]]
-                words += ["--port", self.port] if words[0] == "redis-server" else []
+                words += ["--port", self.port] if "REDIS_PORT" not in env else []
                 log = self.folder / f"{container['name']}-{number}.log"
                 self.processes[number, container["name"]] = Process(words, log, env, self.volume(number))
 

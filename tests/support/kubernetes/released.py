@@ -8,5 +8,5 @@ from tests.support.paths import ROOT
 
 
 def released_manifests():
-    text = gzip.decompress((ROOT / "tests/adapters/kubernetes/install/released-manifests.yaml.gz").read_bytes())
+    text = gzip.decompress((ROOT / "tests/system/installing/released-manifests.yaml.gz").read_bytes())
     return list(yaml.load_all(text, yaml.CSafeLoader))

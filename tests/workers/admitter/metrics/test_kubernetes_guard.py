@@ -140,7 +140,7 @@ def test_a_service_monitor_written_for_kueue_finds_the_admitters():
     wanted = {"app.kubernetes.io/name": "kueue", "app.kubernetes.io/component": "metrics-service"}
     assert wanted.items() <= service["metadata"]["labels"].items()
     assert service["spec"]["selector"] == ADMITTER_POD["metadata"]["labels"]
-    assert service["spec"]["ports"] == [{"name": "https", "port": 8443, "targetPort": "metrics", "protocol": "TCP"}]
+    assert service["spec"]["ports"] == [{"name": "https", "port": 8443, "targetPort": "https", "protocol": "TCP"}]
     assert ADMITTER_POD["spec"]["automountServiceAccountToken"]
 
 

@@ -33,9 +33,22 @@ def plane(tmp_path_factory):
         yield running
 
 
+@pytest.fixture
+def removed_afterwards(plane):
+    yield
+    objects = [each for each in installation(choose(redis_sentinel=True)) if each["kind"] != "Namespace"]
+    plane.kubectl("delete", "--wait=false", "--ignore-not-found", "-f", "-", stdin=objects)
+    eventually(lambda: not plane.request("GET", CRDS.path())["items"])
+
+
+@pytest.mark.usefixtures("removed_afterwards")
 def test_kubectl_upgrades_a_plainly_applied_release_and_then_replicates_its_redis(plane):
     def apply(objects):
         return plane.try_kubectl("apply", "--server-side", "-f", "-", stdin=objects)
+
+    def ports_of(service):
+        ports = plane.request("GET", f"/api/v1/namespaces/tidegate-system/services/{service}")["spec"]["ports"]
+        return [each["port"] for each in ports]
 
     path = "/apis/apps/v1/namespaces/tidegate-system/statefulsets/tidegate-redis"
     plane.kubectl("apply", "-f", "-", stdin=released_manifests())
@@ -48,19 +61,16 @@ def test_kubectl_upgrades_a_plainly_applied_release_and_then_replicates_its_redi
     groups = (each["spec"]["template"]["spec"]["securityContext"]["fsGroup"] for each in (before, after))
     assert len(set(groups)) == 1, "the old files stay writable"
     assert "runAsUser" not in plane.kubectl("get", "deployments,statefulsets", "--all-namespaces", "--output=json")
+    assert ports_of("tidegate-metrics-service") == [8443]
 
-    replicated = installation(choose(redis_sentinel=True))
+    replicated = [each for each in installation(choose(redis_sentinel=True)) if "redis" in str(each)]
     assert "updates to statefulset spec" in apply([each for each in replicated if each["kind"] == "StatefulSet"]).stderr
     plane.request("DELETE", path)
     result = apply(replicated)
     assert (result.returncode, result.stderr) == (0, "")
     three = plane.request("GET", path)["spec"]
     assert (three["replicas"], three["volumeClaimTemplates"]) == (3, before["spec"]["volumeClaimTemplates"])
-    (port,) = plane.request("GET", "/api/v1/namespaces/tidegate-system/services/tidegate-redis")["spec"]["ports"]
-    assert port["port"] == 26379, "the single server's address leads to no replica"
-    plane.kubectl(
-        "delete", "--wait=false", "-f", "-", stdin=[each for each in replicated if each["kind"] != "Namespace"]
-    )
+    assert ports_of("tidegate-redis") == [26379], "the single server's address leads to no replica"
 
 
 def test_helm_installs_upgrades_and_removes(plane, redis_url, tmp_path):
@@ -78,7 +88,6 @@ def test_helm_installs_upgrades_and_removes(plane, redis_url, tmp_path):
     def generation(name):
         return plane.request("GET", f"/apis/apps/v1/namespaces/{NAMESPACE}/{name}")["metadata"]["generation"]
 
-    eventually(lambda: not plane.request("GET", CRDS.path())["items"])
     helm = Helm(tmp_path, plane.kubeconfig)
     webhook = {"host": "127.0.0.1", "port": free_port()}
     config = {"namespace": NAMESPACE, "webhook": webhook, "integrations": {"frameworks": ["batch/job"]}}
@@ -103,6 +112,8 @@ def test_helm_installs_upgrades_and_removes(plane, redis_url, tmp_path):
     assert written[MUTATING.kind][0]["clientConfig"]["caBundle"]
     assert written["conversion"]["webhook"]["clientConfig"]["caBundle"]
 
+    refused = helm.run("upgrade", "tidegate", CHART, values={"config": config}, check=False)
+    assert "redis.sentinel: to change it, first delete the StatefulSet" in refused.stderr
     config["manageJobsWithoutQueueName"] = True
     helm.run("upgrade", "tidegate", CHART, values=values)
     assert written_by_the_adapter() == written

@@ -71,6 +71,15 @@ def test_a_first_installation_elects_one_master_that_takes_writes_only_with_a_re
     eventually_equal(lambda: pods.info(0)["min_slaves_good_slaves"], 0)
 
 
+def test_the_single_server_starts_on_any_volume_but_a_members(pods):
+    pods.apply(installation(choose()))
+    (pods.volume(1) / "sentinel.conf").touch()
+    pods.start(0, 1)
+    eventually_equal(pods.masters, [0])
+    assert pods.processes[1, "redis"].popen.wait(60) == 1
+    assert "that of a Redis with Sentinel" in pods.log(1)
+
+
 def test_nothing_acknowledged_is_lost(pods, tmp_path):
     acknowledged = []
 

@@ -58,6 +58,8 @@ def comparable(objects):
     for obj in objects:
         obj.pop("webhooks", None)
         obj["metadata"].setdefault("annotations", {}).pop("helm.sh/resource-policy", None)
+        if "conversion" in obj.get("spec", ()):
+            assert obj["spec"]["conversion"]["webhook"]["clientConfig"].pop("url", None) is None
         if "rules" in obj:
             obj["rules"] = sorted({json.dumps(rule, sort_keys=True) for rule in obj["rules"]})
         if obj["metadata"]["name"] == names.CONFIG_MAP:
