@@ -113,7 +113,11 @@ spec:
         - --requirepass
         - $(REDISCLI_AUTH)
         command:
-        - redis-server
+        - sh
+        - -c
+        - if [ -e sentinel.conf ]; then echo 'This volume is that of a Redis with Sentinel. See docs/install.md'; exit 1;
+          fi; exec redis-server "$@"
+        - sh
         env:
         - name: REDISCLI_AUTH
           valueFrom:
@@ -148,6 +152,7 @@ spec:
           capabilities:
             drop:
             - ALL
+        workingDir: /data
   volumeClaimTemplates:
   - apiVersion: v1
     kind: PersistentVolumeClaim

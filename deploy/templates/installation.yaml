@@ -33,12 +33,26 @@
 {{- fail "redis.existingSecret: installs no Redis, so leave out redis.sentinel and redis.image" }}
 {{- end }}
 
+{{- /* The API server would refuse these changes too, but only after half of the upgrade. */}}
+{{- if not .Values.redis.existingSecret }}
+{{- with (lookup "apps/v1" "StatefulSet" .Release.Namespace "tidegate-redis").spec }}
+{{- $claim := (first .volumeClaimTemplates).spec }}
+{{- if ne $.Values.redis.sentinel (eq .podManagementPolicy "Parallel") }}
+{{- fail "redis.sentinel: to change it, first delete the StatefulSet tidegate-redis. See docs/install.md" }}
+{{- else if ne $.Values.redis.storageClassName ($claim.storageClassName | default "") }}
+{{- fail "redis.storageClassName: cannot change, as Redis's volumes exist" }}
+{{- end }}
+{{- end }}
+{{- end }}
+
 {{- /* The CRDs are among the templates, since Helm never upgrades those in a crds folder. */}}
 {{- range $text := regexSplit `(?m)^---\s*$` (.Files.Get "base/crds.yaml") -1 }}
 {{- $crd := fromYaml $text }}
 {{- $annotations := set ($crd.metadata.annotations | default dict) "helm.sh/resource-policy" "keep" }}
-{{- with dig "spec" "conversion" "webhook" "clientConfig" "service" nil $crd }}
-{{- $_ := set (set . "namespace" $.Release.Namespace) "name" $webhookService }}
+{{- with dig "spec" "conversion" "webhook" "clientConfig" nil $crd }}
+{{- $_ := set (set .service "namespace" $.Release.Namespace) "name" $webhookService }}
+{{- /* Two tools that both apply a null conflict over it. */}}
+{{- $_ := unset . "url" }}
 {{- if $.Values.certManager.enabled }}
 {{- $_ := set $annotations "cert-manager.io/inject-ca-from" (print $.Release.Namespace "/tidegate-webhook") }}
 {{- end }}
@@ -271,11 +285,6 @@ rules:
     resources: ["rayjobs/status"]
     verbs: ["patch"]
   {{- end }}
-  {{- if (has "ray.io/rayjob" $frameworks) }}
-  - apiGroups: ["ray.io"]
-    resources: ["rayclusters"]
-    verbs: ["delete"]
-  {{- end }}
   {{- if (has "ray.io/rayservice" $frameworks) }}
   - apiGroups: ["ray.io"]
     resources: ["rayservices"]
@@ -286,7 +295,7 @@ rules:
     resources: ["rayservices/finalizers"]
     verbs: ["update"]
   {{- end }}
-  {{- if (has "ray.io/rayservice" $frameworks) }}
+  {{- if (or (has "ray.io/rayjob" $frameworks) (has "ray.io/rayservice" $frameworks)) }}
   - apiGroups: ["ray.io"]
     resources: ["rayclusters"]
     verbs: ["list", "watch", "delete"]
@@ -678,10 +687,14 @@ spec:
             - "0"
             {{- end }}
           command:
+            - sh
             {{- if not $.Values.redis.sentinel }}
-            - redis-server
+            - -c
             {{- end }}
-            {{- if $.Values.redis.sentinel }}
+            {{- if not $.Values.redis.sentinel }}
+            - "if [ -e sentinel.conf ]; then echo 'This volume is that of a Redis with Sentinel. See docs/install.md'; exit 1; fi; exec redis-server \"$@\""
+            {{- end }}
+            {{- if not $.Values.redis.sentinel }}
             - sh
             {{- end }}
             {{- if $.Values.redis.sentinel }}
@@ -758,9 +771,7 @@ spec:
             periodSeconds: 2
             failureThreshold: 300
           {{- end }}
-          {{- if $.Values.redis.sentinel }}
           workingDir: /data
-          {{- end }}
           {{- if $.Values.image.pullPolicy }}
           imagePullPolicy: {{ $.Values.image.pullPolicy | toJson }}
           {{- end }}

@@ -41,8 +41,8 @@ _REPLICATION_OPTIONS = {
 }
 # A member's copy may be behind, and a later return to Sentinel would put another member's in its place.
 _START_ALONE = (
-    "if [ -e sentinel.conf ]; then echo 'This volume is that of a Redis with Sentinel. See docs/install.md'; exit 1; fi;"
-    ' exec redis-server "$@"'
+    "if [ -e sentinel.conf ]; then echo 'This volume is that of a Redis with Sentinel. See docs/install.md'; exit 1;"
+    ' fi; exec redis-server "$@"'
 )
 
 
