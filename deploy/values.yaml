@@ -12,6 +12,7 @@ config:
     - batch/job
     - deployment
     - statefulset
+    - leaderworkerset.x-k8s.io/leaderworkerset
     - jobset.x-k8s.io/jobset
     - kubeflow.org/jaxjob
     - kubeflow.org/mpijob
@@ -23,6 +24,7 @@ config:
     - ray.io/rayjob
     - ray.io/rayservice
     - workload.codeflare.dev/appwrapper
+    - trainer.kubeflow.org/trainjob
     - pod
 certManager:
   enabled: false

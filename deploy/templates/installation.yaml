@@ -142,6 +142,9 @@ rules:
   - apiGroups: ["node.k8s.io"]
     resources: ["runtimeclasses"]
     verbs: ["get", "list", "watch"]
+  - apiGroups: ["resource.k8s.io"]
+    resources: ["deviceclasses", "resourceclaims", "resourceclaimtemplates", "resourceslices"]
+    verbs: ["list", "watch"]
   - apiGroups: ["apps"]
     resources: ["replicasets"]
     verbs: ["get"]
@@ -175,17 +178,32 @@ rules:
     resources: ["statefulsets/finalizers"]
     verbs: ["update"]
   {{- end }}
-  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "pod" $frameworks)) }}
+  {{- if (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) }}
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: ["leaderworkersets"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) }}
+  - apiGroups: ["leaderworkerset.x-k8s.io"]
+    resources: ["leaderworkersets/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) }}
+  - apiGroups: ["apps"]
+    resources: ["statefulsets"]
+    verbs: ["get"]
+  {{- end }}
+  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) (has "pod" $frameworks)) }}
   - apiGroups: [""]
     resources: ["pods"]
     verbs: ["get", "list", "watch", "patch", "delete"]
   {{- end }}
-  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "pod" $frameworks)) }}
+  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) (has "pod" $frameworks)) }}
   - apiGroups: [""]
     resources: ["pods/finalizers"]
     verbs: ["update"]
   {{- end }}
-  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "pod" $frameworks)) }}
+  {{- if (or (has "deployment" $frameworks) (has "statefulset" $frameworks) (has "leaderworkerset.x-k8s.io/leaderworkerset" $frameworks) (has "pod" $frameworks)) }}
   - apiGroups: [""]
     resources: ["pods/status"]
     verbs: ["patch"]
@@ -308,6 +326,41 @@ rules:
   {{- if (has "workload.codeflare.dev/appwrapper" $frameworks) }}
   - apiGroups: ["workload.codeflare.dev"]
     resources: ["appwrappers/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainingruntimes"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["clustertrainingruntimes"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (has "sparkoperator.k8s.io/sparkapplication" $frameworks) }}
+  - apiGroups: ["sparkoperator.k8s.io"]
+    resources: ["sparkapplications"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "sparkoperator.k8s.io/sparkapplication" $frameworks) }}
+  - apiGroups: ["sparkoperator.k8s.io"]
+    resources: ["sparkapplications/finalizers"]
     verbs: ["update"]
   {{- end }}
   {{- range $each := $jobKinds }}
