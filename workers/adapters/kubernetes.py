@@ -81,7 +81,11 @@ class _Replica:
             cluster.informer(resource)
 
     async def run(self) -> None:
-        await self._devices.catalog.check_mappings()
+        async with contextlib.aclosing(self._devices.catalog.selectors):
+            await self._devices.catalog.check_mappings()
+            await self._run()
+
+    async def _run(self) -> None:
         while not self._cluster_uid:
             try:
                 self._cluster_uid = await read_cluster_uid(self.cluster.api)

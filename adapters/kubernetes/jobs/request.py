@@ -100,8 +100,14 @@ class Request:
         same_pods = told.partition(".")[0] == self.digest.partition(".")[0] if running else told == self.digest
         if record.owner is None:  # A Redis client may edit its record, and not the digest.
             same_pods = same_pods and self._is_as_large_as(record)
-        same_devices = running or self._has_devices_of(record)
+        same_devices = self._claims_no_more_than(record) if running else self._has_devices_of(record)
         return same_pods and same_devices and self._names_queue_of(record) and not self.gates
+
+    def _claims_no_more_than(self, record: Workload) -> bool:
+        """A running job's claims are compared by name, as their charge may change through no act of its own."""
+        held = {each.name: each.pod.claim_sources for each in record.pod_sets if each.pod and not each.unsupported}
+        asked = ((each.name, each.template.spec.claim_sources) for each in self.pod_sets)
+        return not any(sources and Counter(sources) - Counter(held.get(name, sources)) for name, sources in asked)
 
     def _has_devices_of(self, record: Workload) -> bool:
         """An adopted record has the digest of its start, and the charge of its adoption."""

@@ -22,6 +22,7 @@ _REMEMBERED_SELECTORS = 256
 _TURN_S = 1
 _IDLE_S = 60
 _MAX_LINE_BYTES = 2**20
+_PAST_THE_BOUNDS = -signal.SIGPROF, OUT_OF_MEMORY, -signal.SIGABRT, -signal.SIGSEGV  # C code has no MemoryError
 _TOO_COSTLY = f"it needs more than {MAX_CPU_S} s or {MAX_MEMORY_BYTES // 2**20} MiB for one ResourceSlice"
 
 
@@ -93,7 +94,7 @@ class Selectors:
         if line:
             self._idle = asyncio.get_running_loop().call_later(_IDLE_S, self._let_go)
             return msgspec.json.decode(line, type=Answer)
-        if (status := await process.wait()) in (-signal.SIGPROF, OUT_OF_MEMORY):
+        if (status := await process.wait()) in _PAST_THE_BOUNDS:
             return None
         raise ChildProcessError(f"the process that evaluates device selectors ended with status {status}")
 
@@ -102,7 +103,7 @@ class Selectors:
         if process and process.stdin:
             process.stdin.close()
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         process = self._process
         self._let_go()
         if process:

@@ -37,7 +37,7 @@ def evaluator():
     with asyncio.Runner() as runner:
         selectors = Selectors()
         yield runner.run, selectors
-        runner.run(selectors.close())
+        runner.run(selectors.aclose())
 
 
 class Site:

@@ -6,7 +6,8 @@ from tests.adapters.kubernetes.jobs.test_refused_starts import ALLOWED, submit
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes import devices as dra
 from tests.support.kubernetes.devices import asking, claiming, device
-from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, crd, replicated_job, template
+from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, crd, ray_cluster, replicated_job, template
+from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.kubernetes.placed_tenant import PlacedTenant, uids
 from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
@@ -16,13 +17,14 @@ from tidegate.adapters.kubernetes.devices.component import (
     RESOURCE_CLAIMS,
     RESOURCE_SLICES,
 )
-from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, NAMESPACES, PODS, WORKLOADS, dig
+from tidegate.adapters.kubernetes.kinds.pods.pod import ROLE_HASH
+from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, EVENTS, JOBS, NAMESPACES, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 
 SETTINGS = {
-    "integrations": {"frameworks": ["batch/job", "pod", "jobset.x-k8s.io/jobset"]},
+    "integrations": {"frameworks": ["batch/job", "pod", "jobset.x-k8s.io/jobset", "ray.io/raycluster"]},
     "resources": {"deviceClassMappings": dra.MAPPINGS},
 }
 GPU = "example.com/gpu"
@@ -67,7 +69,9 @@ class DeviceTenant(PlacedTenant):
 
 @pytest.fixture(scope="module", autouse=True)
 def scheduler(control_plane):
-    control_plane.kubectl("apply", "--server-side", "-f", "-", stdin=crd(CUSTOM["JobSet"]))
+    control_plane.kubectl(
+        "apply", "--server-side", "-f", "-", stdin=[crd(CUSTOM[each]) for each in ("JobSet", "RayCluster")]
+    )
     with control_plane.scheduler():
         yield
 
@@ -159,6 +163,21 @@ def test_a_template_made_again_harms_no_running_pod_and_gets_no_more_devices(ten
     tenant.set_pod(cut_short, "Failed")
     tenant.wait_reason("job", GPU)
     tenant.wait_held(0)
+
+
+def test_claims_cannot_be_added_to_what_has_been_admitted(tenant):
+    tenant.site(gpus=0).set_template("t", asking())
+    workers = tenant.add(CUSTOM["RayCluster"], "ray", ray_cluster(small=1))
+    tenant.wait_field(CUSTOM["RayCluster"], "ray", "spec.suspend", False)
+    path = "/spec/workerGroupSpecs/0/template/spec/resourceClaims"
+    tenant.patch(CUSTOM["RayCluster"], "ray", [{"op": "add", "path": path, "value": claiming("t")["resourceClaims"]}])
+    tenant.wait_field(CUSTOM["RayCluster"], "ray", "spec.suspend", True)
+    eventually(lambda: GPU in tenant.wait_workload_condition(workload_of(workers), "QuotaReserved", "False")["message"])
+
+    for name, pod in (("plain", {}), ("claiming", claiming("t"))):
+        tenant.member(name, total=2, annotations={ROLE_HASH: "same"}, spec=pod, cpu=2 if name == "plain" else 1)
+    eventually(lambda: any("whose requests differ" in each["message"] for each in tenant.list(EVENTS)))
+    tenant.wait_pod_states(gated="plain claiming")
 
 
 def test_a_job_that_waits_in_redis_is_charged_before_it_is_created(tenant, cli):

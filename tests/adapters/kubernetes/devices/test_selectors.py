@@ -27,7 +27,7 @@ def run():
 def selectors(run):
     made = Selectors()
     yield made
-    run(made.close())
+    run(made.aclose())
 
 
 def names(selection):
