@@ -19,9 +19,10 @@ class _Plugin(LazyGroup):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in self.commands:
             return self.commands[cmd_name]
-        command = tidegate.main.get_command(ctx, cmd_name)
-        if command is None or cmd_name in _NEEDING_NO_REDIS:
-            return command
+        if cmd_name in _NEEDING_NO_REDIS:
+            raise click.ClickException(f"`{cmd_name}` is not a part of the plugin: run `tidegate {cmd_name}`")
+        if tidegate.main.get_command(ctx, cmd_name) is None:
+            return None
         raise click.ClickException(
             f"`{cmd_name}` needs Redis's address and password: run `tidegate {cmd_name}` with --redis-url or "
             f"TIDEGATE_REDIS_URL. With only a kubeconfig there are `{_PROGRAM} explain` and `{_PROGRAM} history`, "

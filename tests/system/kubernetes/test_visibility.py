@@ -166,7 +166,7 @@ def test_the_plugin_explains_with_only_a_kubeconfig(kubectl, tenants, control_pl
     as_bob = "--kubeconfig", control_plane.kubeconfig_for("bob"), "-n", his.name
     assert "was admitted" in kubectl("explain", "bobs-urgent", *as_bob)
     assert "did you mean job/train?" in kubectl("explain", "trian", exits=1)
-    assert "kind: CustomResourceDefinition" in kubectl("manifests", "crds")
+    assert "run `tidegate switch`" in kubectl("--context", "his", "switch", exits=1)
     assert "`get` needs Redis's address and password" in kubectl("get", "workloads", "-A", exits=1)
 
 
