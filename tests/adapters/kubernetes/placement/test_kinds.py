@@ -5,19 +5,24 @@ import pytest
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
+    leader_worker_set,
     ray_cluster,
     ray_job,
     replica_specs,
     replicated_job,
     replicated_pods,
+    stateful_set_of_group,
     template,
 )
 from tests.support.kubernetes.kinds_tenant import refusal
 from tests.support.kubernetes.placed_tenant import IN_A_RACK
 from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.kinds import topology
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import WORKER_INDEX
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
+from tidegate.adapters.kubernetes.kinds.start import add_to_template
+from tidegate.adapters.kubernetes.kube.patches import copy_of
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS
 from tidegate.engine.model.basics import labels
 
@@ -101,3 +106,27 @@ def test_a_stateful_set_and_a_deployment(tenant):
     tenant.wait_hosts("db", "b1 b0")  # db-10 comes before db-9
     tenant.add(DEPLOYMENTS, "web", replicated_pods(1))
     tenant.wait_hosts("web", "a0")
+
+
+def test_a_group_of_a_leader_worker_set_in_the_order_of_its_workers(tenant):
+    spec = leader_worker_set(1, 3, metadata={"annotations": IN_A_RACK})
+    created = tenant.racks("a0 b0 b1").add(CUSTOM["LeaderWorkerSet"], "llm", spec)
+    tenant.wait_counts(pending=0, admitted=1)
+    workers = stateful_set_of_group(created, "llm-0")
+    for name, index in (("x", "2"), ("y", "1")):  # The operator's webhook would label them.
+        own = workers | {"replicas": 1, "template": copy_of(workers["template"])}
+        own["template"]["metadata"]["labels"][WORKER_INDEX] = index
+        tenant.add(STATEFUL_SETS, name, own, queue=None)
+    tenant.wait_hosts("", "b1 b0")
+
+
+def test_a_job_in_an_app_wrapper(tenant):
+    wrapped = tenant.job_manifest("inner", queue=None, parallelism=2, completions=2, completionMode="Indexed")
+    wrapped["spec"]["template"]["metadata"] = {"annotations": IN_A_RACK}
+    created = tenant.racks("a0 b0 b1").add(CUSTOM["AppWrapper"], "aw", {"components": [{"template": wrapped}]})
+    tenant.wait_field(CUSTOM["AppWrapper"], "aw", "spec.suspend", False)
+    [info] = tenant.get(CUSTOM["AppWrapper"], "aw")["spec"]["components"][0]["podSetInfos"]
+    add_to_template(wrapped["spec"]["template"], info)
+    wrapped["metadata"]["ownerReferences"] = controlled_by(created)
+    tenant.create(wrapped)
+    tenant.wait_hosts("inner", "b0 b1")
