@@ -157,12 +157,19 @@ def test_a_template_made_again_harms_no_running_pod_and_gets_no_more_devices(ten
 
     tenant.set_pod(first, "Failed")
     tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
-    [cut_short] = eventually(
-        lambda: [x for x in tenant.list(PODS) if x["metadata"].get("deletionGracePeriodSeconds") == 1]
-    )
-    tenant.set_pod(cut_short, "Failed")
+    # A pod that was stopped before its binding needs no grace period, and the Job controller lets it go.
+    eventually(lambda: all(x["metadata"].get("deletionGracePeriodSeconds", 0) <= 1 for x in tenant.list(PODS)))
     tenant.wait_reason("job", GPU)
     tenant.wait_held(0)
+
+
+def test_a_gated_pod_cannot_run_on_a_claim_from_a_template_that_has_since_shrunk(tenant):
+    tenant.site(gpus=1).set_template("t", asking(count=3))
+    tenant.pod("pod", spec=claiming("t") | {"terminationGracePeriodSeconds": 3600})
+    eventually(lambda: tenant.get(PODS, "pod")["status"].get("resourceClaimStatuses"))
+    tenant.set_template("t", asking())
+    tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
+    eventually(lambda: all(x["metadata"].get("deletionGracePeriodSeconds", 3600) <= 1 for x in tenant.list(PODS)))
 
 
 def test_claims_cannot_be_added_to_what_has_been_admitted(tenant):
