@@ -5,6 +5,7 @@ An adapter deletes from the log whatever its cluster lacks, so it must never act
 
 import asyncio
 import logging
+import time
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kube import names
@@ -32,6 +33,7 @@ DISPLACED = "tidegate/displaced"
 
 _RETRY_S = 1
 _BATCH = 2000
+_CLAIM_AGAIN_S = 30
 
 
 class WrongClusterError(TidegateError):
@@ -59,6 +61,26 @@ def check_cluster(store: Store, uid: str) -> dict[str, bool]:
     except InvalidError as error:
         raise WrongClusterError(error.problem) from None
     return clusters
+
+
+class Claim:
+    """A cluster's request for an instance that has none. Of two at once, the engine grants the first."""
+
+    def __init__(self, store: Store, uid: str) -> None:
+        self._store = store
+        self._uid = uid
+        self._next_send_at = 0.0
+
+    def is_granted(self) -> bool:
+        """Raises WrongClusterError if another cluster's was."""
+        return self._uid in check_cluster(self._store, self._uid)
+
+    def send(self) -> None:
+        """It is repeated only now and then, in case Redis has lost it."""
+        if time.monotonic() >= self._next_send_at:
+            self._store.check_format()
+            self._store.inboxes.send([Attach(cluster=self._uid, synced=False)], "control")
+            self._next_send_at = time.monotonic() + _CLAIM_AGAIN_S
 
 
 def belongings(session: Session) -> Belongings:

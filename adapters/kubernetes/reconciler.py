@@ -91,9 +91,8 @@ class Reconciler:
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
         leftovers = Leftovers(cluster, scope, observer.pods)
-        self._planner = Planner(
-            cluster, scope, Deferred(cluster, store), self._edits, leftovers, Countersigner(cluster, store)
-        )
+        self._countersigner = Countersigner(cluster, store)
+        self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits, leftovers, self._countersigner)
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, self._mark)
@@ -253,7 +252,9 @@ class Reconciler:
         if not is_attached:
             self._has_resynced = False
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
+            self._observer.evidence.collect()
             await self._attach(cluster_uid)
+            await self._countersigner.restore_creations(self._observer.evidence)
             await self._placement.wait_until_listed()
             await self._devices.count_first(self._observer)
         self._object_commands = []

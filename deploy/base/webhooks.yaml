@@ -1976,7 +1976,8 @@ webhooks:
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || object.metadata.?annotations[?''tidegate/charge''] != oldObject.metadata.?annotations[?''tidegate/charge''] || oldObject.metadata.labels.exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
@@ -1989,7 +1990,7 @@ webhooks:
       "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))'
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -2048,7 +2049,8 @@ webhooks:
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || object.metadata.?annotations[?''tidegate/charge''] != oldObject.metadata.?annotations[?''tidegate/charge''] || oldObject.metadata.labels.exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
@@ -2107,7 +2109,8 @@ webhooks:
       || (oldObject != null && oldObject.metadata.?labels[?'kueue.x-k8s.io/managed'].hasValue()) || (oldObject != null &&
       oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue() && (object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences
       || object.metadata.?annotations[?'kueue.x-k8s.io/workload'] != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload']
-      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])))
+      || object.metadata.?annotations[?'tidegate/charge'] != oldObject.metadata.?annotations[?'tidegate/charge'] || oldObject.metadata.labels.exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])))
   - name: concerned
     expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/pod-suspending-parent''].hasValue() || object.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/managed''].hasValue()) || (request.operation ==
@@ -2126,7 +2129,8 @@ webhooks:
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())))
       || (oldObject != null && oldObject.metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && (object.metadata.?ownerReferences
       != oldObject.metadata.?ownerReferences || object.metadata.?annotations[?''kueue.x-k8s.io/workload''] != oldObject.metadata.?annotations[?''kueue.x-k8s.io/workload'']
-      || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      || object.metadata.?annotations[?''tidegate/charge''] != oldObject.metadata.?annotations[?''tidegate/charge''] || oldObject.metadata.labels.exists(key,
+      object.metadata.?labels[?key] != oldObject.metadata.?labels[?key])) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "apps/Deployment": "deployments", "apps/StatefulSet": "statefulsets", "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
       "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
@@ -2270,11 +2274,11 @@ webhooks:
     - key: kueue.x-k8s.io/podset
       operator: Exists
   matchConditions:
-  - name: succeeds-after-deletion
+  - name: concerned
     expression: has(oldObject.metadata.deletionTimestamp) && object.status.phase == 'Succeeded' && oldObject.status.phase
       != 'Succeeded' && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -2801,5 +2805,113 @@ webhooks:
   failurePolicy: Fail
   sideEffects: None
   timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: resized-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /resized-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/resize
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: concerned
+    expression: '!oldObject.metadata.labels[?''kueue.x-k8s.io/managed''].hasValue()'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: long-deletions.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /long-deletion
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - DELETE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: concerned
+    expression: request.options.?gracePeriodSeconds.orValue(0) > 600 && request.options.?gracePeriodSeconds.orValue(0) > oldObject.spec.terminationGracePeriodSeconds
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: long-evictions.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /long-deletion
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/eviction
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: concerned
+    expression: object.?deleteOptions.?gracePeriodSeconds.orValue(0) > 600
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: None
+  timeoutSeconds: 1
   admissionReviewVersions:
   - v1

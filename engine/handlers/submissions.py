@@ -8,6 +8,7 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import arrays, lifecycle, resizing
 from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
 from tidegate.engine.handlers.nodes import adopted_pod_sets
+from tidegate.engine.handlers.real_usage import with_real_usage
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
@@ -25,6 +26,7 @@ from tidegate.engine.protocol.submit_forms import (
     dependencies,
     digest,
     pod_sets_of,
+    resized_shape,
     retries,
     shape_of,
 )
@@ -185,6 +187,11 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     _check_admission(decision.state, admission)
     known = decision.state.workloads.get(key)
     asked = known.pod_sets if known and known.state == "Pending" else check_submit(command)
+    if command.owner and not admission.attempt:
+        if known and known.state == "Admitted" and known.uid == command.uid:
+            _recharge(decision, known, command, asked)
+            return
+        admission = _as_it_runs(decision.state, command.namespace, asked, admission)
     pod_sets = adopted_pod_sets(decision.state, command.namespace, asked, admission)
     submit(decision, command, source)
     workload = decision.state.workloads.get(key)
@@ -203,6 +210,31 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     if not workload.active:
         lifecycle.evict(decision, workload, "Deactivated", "the workload is deactivated")
     decision.state.agenda.review[key] = None
+
+
+def _as_it_runs(state: State, namespace: str, pod_sets: tuple[PodSet, ...], admission: Admission) -> Admission:
+    """Work that runs cannot be refused, so usage that is too large to count stays as it was given."""
+    real = with_real_usage(state, namespace, pod_sets, admission)
+    try:
+        _check_admission(state, real)
+    except InvalidError:
+        return admission
+    return real
+
+
+def _recharge(decision: Decision, workload: Workload, command: Adopt, pod_sets: tuple[PodSet, ...]) -> None:
+    """Corrects the number of pods within the attempt. Its queue, flavors and places stay."""
+    held, counts = workload.admission, {each.name: each.count for each in command.admission.pod_sets}
+    assert held is not None
+    assigned = tuple(msgspec.structs.replace(each, count=counts.get(each.name, each.count)) for each in held.pod_sets)
+    if assigned == held.pod_sets:
+        return
+    real = _as_it_runs(decision.state, workload.namespace, pod_sets, msgspec.structs.replace(held, pod_sets=assigned))
+    shape = resized_shape(workload, real.pod_sets)
+    decision.emit(facts.Grown(workload.attempt, real.pod_sets, shape, is_adopted=True), workload.key)
+    changed = recast(workload, facts.Updated)
+    changed.annotations = workload.annotations | command.annotations
+    lifecycle.update(decision, workload, changed)
 
 
 def _check_admission(state: State, admission: Admission) -> None:

@@ -51,6 +51,7 @@ _OUR_PREFIX = "tidegate/"
 _FOR_USERS = (AFTER, AFTER_ANY, RETRIES)
 _FOR_THE_ADAPTER = (
     "admission",
+    "charge",
     "created-for",
     "creation-signature",
     "ended",

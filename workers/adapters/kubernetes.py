@@ -7,7 +7,6 @@ also reconciles.
 import asyncio
 import contextlib
 import gc
-import itertools
 import logging
 import signal
 import threading
@@ -18,7 +17,13 @@ from typing import Any
 
 from aiohttp import web
 
-from tidegate.adapters.kubernetes.attachment import LEASE, check_cluster, forget_jobs_if_displaced, read_cluster_uid
+from tidegate.adapters.kubernetes.attachment import (
+    LEASE,
+    Claim,
+    check_cluster,
+    forget_jobs_if_displaced,
+    read_cluster_uid,
+)
 from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -42,6 +47,8 @@ _LEASE_TERM_MS = 5000
 _LEASE_POLL_S = 0.5
 _API_RETRY_S = 1
 _FIRST_CHECK_S = 5
+_CLAIM_POLL_S = 0.2
+_WARNING_GAP_S = 60
 
 
 def run_kubernetes_adapter(
@@ -98,16 +105,23 @@ class _Replica:
 
     async def _check_cluster_first(self) -> None:
         """An adapter for the wrong cluster must end before it registers there, as a dead webhook refuses jobs."""
-        for attempt in itertools.count():
+        claim, next_warning_at = Claim(self._store, self._cluster_uid), time.monotonic() + _API_RETRY_S
+        while True:
+            answer = None
             with contextlib.suppress(RedisError, TimeoutError):
-                await asyncio.wait_for(asyncio.to_thread(check_cluster, self._store, self._cluster_uid), _FIRST_CHECK_S)
+                answer = await asyncio.wait_for(asyncio.to_thread(claim.is_granted), _FIRST_CHECK_S)
+            if answer:
                 return
-            with contextlib.suppress(ApiError):
+            with contextlib.suppress(ApiError, RedisError):
                 if not await self.webhook.needs_a_new_address():
                     return
-            if not attempt:
-                log.warning("Redis does not answer, so the webhook waits: the instance may belong to another cluster")
-            await asyncio.sleep(_API_RETRY_S)
+                if answer is False:
+                    await asyncio.to_thread(claim.send)
+            if time.monotonic() >= next_warning_at:
+                next_warning_at += _WARNING_GAP_S
+                silent = "Redis does not answer" if answer is None else "No admitter answers"
+                log.warning("%s, so the webhook waits: the instance may belong to another cluster", silent)
+            await asyncio.sleep(_CLAIM_POLL_S)
 
     async def _serve_webhook(self) -> None:
         await self.webhook.run()

@@ -12,13 +12,16 @@ from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
+from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.charges import Charge, adoption_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS
 from tidegate.engine.model.basics.duration import duration_ms
-from tidegate.engine.protocol.commands import Delete, Finish, Release
+from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Release
 from tidegate.engine.protocol.records import Owner, Workload
 
 _MAX_DEPTH = 10
@@ -61,9 +64,31 @@ class Leftovers:
             job.status_is_stale = wait.saw_pods and time.time() >= wait.since + self._timeout_s
         return pods
 
-    def are_uncharged(self, observed: Observation) -> bool:
-        """Whether pods outlast a job of which the engine has no record."""
-        return observed.record is None and _has_stopped(observed.job) and bool(self._own_pods(observed))
+    def uncharged_note(self, observed: Observation) -> StartNote | None:
+        """The note under which pods outlast a job of which the engine has no record."""
+        job = observed.job
+        if observed.record or job is None or job.note_is_outdated:
+            return None
+        if isinstance(job, GatedJob):
+            return None if job.note else next((pod.note for pod in job.pods if pod.active and pod.note), None)
+        is_left_to_kueue = observed.note_is_unsaved and not observed.mirrored
+        return job.note if _has_stopped(job) and not is_left_to_kueue and self._own_pods(observed) else None
+
+    def adoption_without_job(self, observed: Observation) -> Adopt | None:
+        """For the pods of a job that had gone before Redis was emptied."""
+        if observed.job or not observed.may_have_lost_its_record:
+            return None
+        charges = filter(None, (self._charge_of(pod, observed) for pod in self._pods.live(observed.key)))
+        return adoption_of(observed.key, list(charges))
+
+    def _charge_of(self, pod: StartedPod, observed: Observation) -> Charge | None:
+        obj = self._pods.informer.get(f"{pod.namespace}/{pod.name}") or {}
+        charge = Charge.on(obj, observed.key, self._cluster.signer)
+        if charge and not self._scope.finder_for(charge.owner.api_version, charge.owner.kind):
+            return None  # Its kind is turned off, so nothing would tell when the job ends.
+        charge = charge or Charge.shown_for(obj, observed.stored)
+        is_its_own = charge and (not pod.controller or self._is_part_of(pod.controller, charge.owner, pod.namespace))
+        return charge if is_its_own else None
 
     def _own_pods(self, observed: Observation) -> list[StartedPod]:
         job, pods = observed.job, self._pods.live(observed.key)
@@ -76,7 +101,10 @@ class Leftovers:
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
         if job is None:  # Nothing is known of a job whose kind has been turned off.
-            return not record.owner or self._scope.finder_for(record.owner.api_version, record.owner.kind) is not None
+            owner = record.owner
+            if owner is None or owner.kind == WORKLOADS.kind:
+                return True
+            return self._scope.finder_for(owner.api_version, owner.kind) is not None
         return _has_stopped(job)
 
     def _is_part_of(self, controller: Owner, job: Owner, namespace: str) -> bool:

@@ -18,7 +18,7 @@ from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.observation import Observation
-from tidegate.adapters.kubernetes.jobs.overdue_pods import end_overdue_pods
+from tidegate.adapters.kubernetes.jobs.overdue_pods import end_overdue_pods, shorten_grace_periods
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
@@ -69,27 +69,30 @@ class Planner:
 
     def plan(self, observed: Observation, *, refusal: str = "") -> Plan:
         """`refusal` is what the API server has said, time after time, to the writes for the record's present state."""
-        if signing := self._countersigner.write_for(observed):
-            return Plan(write=signing)
+        if signing := self._countersigner.plan(observed):
+            return signing
         if adoption := self._adopt_for_its_pods(observed):
             return adoption
         leftovers = self._leftovers.find(observed)
         plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
         self._leftovers.wait_for(leftovers, observed, plan)
         end_overdue_pods(self._scope.pods, observed, plan)
+        shorten_grace_periods(self._cluster, self._scope.pods, observed, plan)
+        plan.write = plan.write or self._countersigner.renewal(observed)
         if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
             plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
         return plan
 
     def _adopt_for_its_pods(self, observed: Observation) -> Plan | None:
-        """A job that was stopping as Redis was emptied still needs its quota."""
-        job, asked = observed.job, observed.asked
-        if not (job and asked and self._leftovers.are_uncharged(observed) and job.note) or observed.note_is_unsaved:
+        """A job that was stopping or gone as Redis was emptied still needs its quota."""
+        if adopt := self._leftovers.adoption_without_job(observed):
+            return Plan([adopt])
+        if not ((asked := observed.asked) and (note := self._leftovers.uncharged_note(observed))):
             return None
         with contextlib.suppress(InvalidError):
             if request := Request.of(asked):
                 # As of now, or the mark of its eviction would keep it from ever starting under this admission.
-                plan = self._submit_or_adopt(observed, request, replace(job.note, admitted_at=0))
+                plan = self._submit_or_adopt(observed, request, replace(note, admitted_at=0))
                 return plan if plan.commands else None
         return None
 
@@ -362,8 +365,6 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
         return Plan([failed_to_start(record, str(error))], notice=Notice("FailedToStart", str(error), "Warning"))
     if write is None and (noting := job.note_places(record.admission)):
         return Plan(write=noting)
-    if write is None and (warning := job.warning()):
-        return Plan(notice=Notice(*warning, "Warning"))
     message = f"Admitted by ClusterQueue {record.admission.cluster_queue}"
     return Plan(write=write, notice=Notice("Started", message) if write else None)
 

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import msgspec
 
+from tidegate.adapters.kubernetes.jobs.evidence import Evidence
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -53,7 +54,9 @@ class Observation:
     asked: GenericJob | None
     """The source of the quota request: the job, unless it runs under a prebuilt Workload."""
     note_is_unsaved: bool = False
-    """Kueue started the job, and only Kueue's Workload says so."""
+    """Only a Workload object vouches for the job's admission, as when Kueue started it."""
+    may_have_lost_its_record: bool = False
+    """It had pods when the log turned out to be new, and has had no record since."""
 
     @cached_property
     def mirrored(self) -> Mirrored | None:
@@ -84,6 +87,7 @@ class Observer:
         self._cluster = cluster
         self._scope = scope
         self.pods = scope.pods
+        self.evidence = Evidence(cluster, scope.pods)
         self._flavors = cluster.informer(RESOURCE_FLAVORS)
         self._left_by_kueue: dict[str, str] = {}  # By job uid: older Kueue releases use other Workload names.
         cluster.workloads.handlers.append(self._index)
@@ -95,7 +99,8 @@ class Observer:
             self._left_by_kueue[owner["uid"]] = key_of(new)
 
     def keys(self) -> set[str]:
-        return set(self._cluster.workloads.keys()).union(*(finder.keys() for finder in self._scope.finders))
+        jobs = (finder.keys() for finder in self._scope.finders)
+        return set(self._cluster.workloads.keys()).union(self.evidence.keys_with_pods, *jobs)
 
     def find(self, key: str, record: Workload | None = None) -> Observation:
         stored = self._cluster.workloads.get(key)
@@ -105,9 +110,25 @@ class Observer:
         if job and record:
             job.resume(record)
         observed = Observation(key, record, stored, job or asked, asked)
-        if observed.job and not observed.job.note:
-            observed.note_is_unsaved = self._inherit(observed.job, stored)
+        if record or not self.pods.live(key):
+            self.evidence.keys_with_pods.discard(key)
+        observed.may_have_lost_its_record = key in self.evidence.keys_with_pods
+        if observed.job:
+            self._weigh_note(observed, observed.job)
         return observed
+
+    def _weigh_note(self, observed: Observation, job: GenericJob) -> None:
+        record = observed.record
+        if record and (job.note or not record.holds_quota):
+            self.evidence.forget(job)
+        if not job.note:
+            observed.note_is_unsaved = self._inherit(job, observed.stored)
+        elif not (record and record.holds_quota):
+            shown = self._admission_shown(self.evidence.workload_of(job))
+            if shown is None or not job.note.is_for(shown):
+                job.note_is_outdated = not job.proves_its_note
+            elif job.note.whole_admission() is None:
+                job.note = job.note.with_places_of(shown)
 
     def job_owners(self, stored: Json) -> list[tuple[JobFinder, Json]]:
         """Those of a Workload object's owners that are of an enabled kind."""
@@ -127,26 +148,38 @@ class Observer:
         """Takes the admission that a Workload object shows as the job's note. True if the job should then keep it."""
         is_own_status = isinstance(job, HandMade)
         if not is_own_status:
-            if not job.running and labels.STOPPING not in job.metadata.annotations:
-                return False
-            if stored is None or mirrored_in(stored):
-                stored = self._cluster.workloads.get(self._left_by_kueue.get(job.metadata.uid, ""))
-        admitted = true_condition(stored, "Admitted")
-        shown = dig(stored, "status", "admission", default={})
-        if not stored or not admitted or not shown.get("clusterQueue") or true_condition(stored, "Finished"):
+            stored = self._witness_of(job, stored)
+        admission = self._admission_shown(stored)
+        if not (stored and admission and (is_own_status or _is_owned_by(stored, job))):
             return False
-        if not (is_own_status or _is_owned_by(stored, job)):
-            return False
-        pod_sets = dig(stored, "spec", "podSets", default=[])
-        counts = {each["name"]: each.get("count", 1) for each in pod_sets}
-        assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
-        admission = Admission(0, shown["clusterQueue"], assignments)
-        note = StartNote(job.metadata.uid, admission, time_ms(admitted["lastTransitionTime"]))
+        admitted_at = time_ms(dig(true_condition(stored, "Admitted"), "lastTransitionTime"))
         try:
-            job.inherit(note.under(admission), pod_sets)
+            admission = job.corrected(admission)
+            note = StartNote(job.metadata.uid, admission, admitted_at)
+            job.inherit(note.under(admission), dig(stored, "spec", "podSets", default=[]))
         except InvalidError:  # Its pods cannot be counted, so it is stopped, with an Event that says why.
             return False
         return not is_own_status
+
+    def _witness_of(self, job: GenericJob, stored: Json | None) -> Json | None:
+        """The Workload object that may stand in for its note: one of ours from before the log was lost, or Kueue's."""
+        annotations, earlier = job.metadata.annotations, self.evidence.workload_of(job)
+        if mirrored_in(earlier) and (job.running or names.ADMISSION in annotations):
+            return earlier
+        if not job.running and labels.STOPPING not in annotations:
+            return None
+        if stored is None or mirrored_in(stored):
+            return self._cluster.workloads.get(self._left_by_kueue.get(job.metadata.uid, ""))
+        return stored
+
+    def _admission_shown(self, stored: Json | None) -> Admission | None:
+        """Its attempt is 0, so the engine works out for itself what the pods take."""
+        shown = dig(stored, "status", "admission", default={})
+        if not (shown.get("clusterQueue") and true_condition(stored, "Admitted")) or true_condition(stored, "Finished"):
+            return None
+        counts = {each["name"]: each.get("count", 1) for each in dig(stored, "spec", "podSets", default=())}
+        assignments = tuple(self._assignment(each, counts) for each in shown.get("podSetAssignments", ()))
+        return Admission(0, shown["clusterQueue"], assignments)
 
     def _assignment(self, shown: Json, counts: dict[str, int]) -> PodSetAssignment:
         flavors = shown.get("flavors", {})

@@ -1,9 +1,7 @@
-"""Deleted pods of a running Job that nobody reports as ended, because their node is lost or they never had one.
-
-A queued Job replaces a pod only once it has ended. So we say that it has, once its kubelet has had the time to.
-"""
+"""Deleted pods that take too long to end."""
 
 import time
+from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
@@ -11,23 +9,34 @@ from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import failing, together
 from tidegate.adapters.kubernetes.kube.api import Api
-from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
-from tidegate.adapters.kubernetes.kube.resources import JOBS
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods, max_grace_s
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tidegate.engine.model.basics.duration import duration_ms
 
 
 def end_overdue_pods(pods: StartedPods, observed: Observation, plan: Plan) -> None:
-    """Adds to a plan that has no write of its own."""
+    """A queued Job replaces a pod only once it has ended. If its node is lost, or it never had one, we say so."""
     job, now = observed.job, time.time()
     if plan.write or not (isinstance(job, SuspendableJob) and job.adoptable):
         return
     deleted = [pod for pod in pods.deleted(observed.key) if pod.controller and pod.controller.kind == JOBS.kind]
     # A kubelet kills a pod as the grace period ends, and a `podFailurePolicy` needs the exit code that it then reports.
     report_s = duration_ms(job.cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
-    waits_s = [(pod.grace_ends_at or now) + (report_s if pod.has_grace else 0) - now for pod in deleted]
+    waits_s = [(pod.grace_ends_at or now) + (report_s if pod.grace_s else 0) - now for pod in deleted]
     overdue = (pod for pod, wait_s in zip(deleted, waits_s, strict=True) if wait_s <= 0)
     plan.write = together(_failure(job.cluster.api, pod) for pod in overdue)
     plan.look_again_in(waits_s)
+
+
+def shorten_grace_periods(cluster: Cluster, pods: StartedPods, observed: Observation, plan: Plan) -> None:
+    """For a victim's pods that have more than the webhook allows, such as those that Kueue started."""
+    if plan.write or not (observed.record and observed.record.state == "Evicting"):
+        return
+    limit_s = max_grace_s(cluster.config)
+    slow = (pod for pod in pods.live(observed.key) if pod.grace_s > limit_s)
+    named = ({"metadata": {"namespace": pod.namespace, "name": pod.name, "uid": pod.uid}} for pod in slow)
+    plan.write = together(partial(cluster.api.delete, PODS, pod, gracePeriodSeconds=limit_s) for pod in named)
 
 
 def _failure(api: Api, pod: StartedPod) -> Write:

@@ -53,6 +53,8 @@ class GenericJob(ABC):
     """The hand-made Workload that it asks to run under."""
     invalid_reason = "Invalid"
     """The reason of the Event that says why the job cannot be queued."""
+    note_is_outdated = False
+    """Its note is of an admission that may have ended. It still says how to undo the start."""
 
     def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         self.cluster = cluster
@@ -125,10 +127,6 @@ class GenericJob(ABC):
     def conditions(self) -> list[Json]:
         """Conditions for its Workload object. Each replaces the engine's condition of the same type."""
         return []
-
-    def warning(self) -> tuple[str, str] | None:
-        """The reason and message of an Event about something that it will not get while it stays admitted."""
-        return None
 
     def reclaimable(self) -> dict[str, int]:
         """Per pod set, the pods that are done for good. Pod sets with none are left out."""
@@ -208,7 +206,16 @@ class GenericJob(ABC):
     @property
     def adoptable(self) -> bool:
         """It runs under a recorded admission, so a log that lacks it must adopt it instead of queueing it."""
-        return self.running and self.note is not None
+        return self.running and self.note is not None and not self.note_is_outdated
+
+    @property
+    def proves_its_note(self) -> bool:
+        """Whether its objects alone show that nobody has put its note back after the admission ended."""
+        return True
+
+    def corrected(self, admission: Admission) -> Admission:
+        """An admission by Kueue or an earlier release, with the pods that the job really has."""
+        return admission
 
     def resume(self, record: Workload) -> None:
         """Told of the record under its key, for kinds whose objects can all be replaced within one workload."""

@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, QUEUED_AS_PODS, REPLICA_SETS, can_make
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.start import StartNote
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child
@@ -74,7 +75,7 @@ class ChildReview:
             return
         if dig(old, "status", "phase") in ("Succeeded", "Failed"):
             return
-        for part, key in _STARTED_POD_MARKS:
+        for part, key in (*_STARTED_POD_MARKS, ("annotations", names.CHARGE)):
             if dig(old, "metadata", part, key) != dig(obj, "metadata", part, key):
                 raise InvalidError(f"metadata.{part}[{key}]", "cannot be changed while the Pod runs on its job's quota")
         is_of_a_job = self._scope.maker_of(old) or self._scope.owned_by_external_framework(old)

@@ -27,7 +27,7 @@ class Integration(NamedTuple):
     other_permissions: Mapping[Resource, str] = {}
     """The verbs that it needs on what its jobs make, other than pods."""
     reviewed_subresources: tuple[str, ...] = ()
-    """Those through which its size can change. Their updates come to `review` too, if the webhook is up."""
+    """Those through which its size can change. Their updates come to `review` too."""
     queued_as_pods: bool = False
     """It has no suspend field, so its Pods are gated. Turning it on also turns on the watch and review of Pods."""
     claims_pod: PodClaim | None = None

@@ -57,6 +57,8 @@ class StartNote(Record):
     """The domains of its placed pod sets, compressed. `admission` has only their levels."""
     size: NotedSize | None = None
     """Present if it was started as an elastic job."""
+    generation: int = 0
+    """The object's while it runs under this note. Every stop raises it, and no tenant can set it back."""
 
     def under(self, admission: Admission) -> Self:
         """The same note for this admission. Places that are too large for an annotation are left out."""
@@ -70,9 +72,15 @@ class StartNote(Record):
     def whole_admission(self) -> Admission | None:
         """With its places, or None if it had some and the note lacks them."""
         if not self.places:
-            return None if is_placed(self.admission) else self.admission
+            places = (each.topology_assignment for each in self.admission.pod_sets)
+            return self.admission if all(each.domains for each in places if each) else None
         text = zlib.decompress(base64.b64decode(self.places))
         return _with_places(self.admission, msgspec.json.decode(text, type=dict[str, TopologyAssignment]))
+
+    def with_places_of(self, admission: Admission) -> Self:
+        """For a note that lacks its own. They may be too many to write it with."""
+        places = {each.name: each.topology_assignment for each in admission.pod_sets if each.topology_assignment}
+        return replace(self, admission=_with_places(self.admission, places)) if places else self
 
     def encode(self, signer: Signer) -> str:
         """JSON whose first field is the signature of the text that follows."""
@@ -96,8 +104,9 @@ class StartNote(Record):
 
     def is_for(self, admission: Admission) -> bool:
         """Whether pods started under this note are right for `admission` too, whatever its number."""
-        if self.size is None:
-            return _assignments(self.admission) == _assignments(admission)
+        if self.size is None and self.admission.counts != admission.counts:
+            return False
+        # Growth adds flavors, as does the engine for resources that Kueue did not count.
         flavors = {each.name: each.flavors for each in admission.pod_sets}
         if self.admission.cluster_queue != admission.cluster_queue or set(self.admission.counts) != set(flavors):
             return False
@@ -111,10 +120,6 @@ def is_placed(admission: Admission) -> bool:
 def _with_places(admission: Admission, places: dict[str, TopologyAssignment]) -> Admission:
     pod_sets = tuple(replace(each, topology_assignment=places.get(each.name)) for each in admission.pod_sets)
     return replace(admission, pod_sets=pod_sets)
-
-
-def _assignments(admission: Admission) -> object:
-    return admission.cluster_queue, [(each.name, each.count, each.flavors) for each in admission.pod_sets]
 
 
 def creation_annotations(key: str, workload_uid: str, signer: Signer) -> dict[str, str]:

@@ -22,6 +22,7 @@ from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, with_changes
+from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels
@@ -124,6 +125,9 @@ class SuspendableJob(GenericJob):
         pod_sets = self.pod_sets_in(started)
         for pod_set in pod_sets:
             apply_admission(pod_set["template"], pod_set["name"], workload)
+            charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic)
+            marks = child(pod_set["template"], "metadata", "annotations")
+            marks[names.CHARGE] = charge.encode(self.key, self.cluster.signer)
             if counts[pod_set["name"]] < needed[pod_set["name"]] and not self.is_elastic:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         self.store_templates(started, pod_sets)
@@ -133,7 +137,18 @@ class SuspendableJob(GenericJob):
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
         note.size = NotedSize(workload.revision) if self.is_elastic else None
-        return self.rewrite(self._switched(started, suspend=False, note=note.under(workload.admission)))
+        note = replace(note.under(workload.admission), generation=self.generation + 1)
+        return self.rewrite(self._switched(started, suspend=False, note=note))
+
+    @property
+    def generation(self) -> int:
+        """Without the step that a deletion adds."""
+        return int(self.obj["metadata"].get("generation", 0)) - self.deleting
+
+    @property
+    def proves_its_note(self) -> bool:
+        """Its spec has not changed since the start, but for one suspension."""
+        return self.note is not None and self.generation == self.note.generation + (not self.running)
 
     def carry_start_into(self, edited: Json) -> None:
         """`kubectl apply` replaces whole lists, and would take the flavors and our marks out of the templates."""
@@ -198,7 +213,7 @@ class SuspendableJob(GenericJob):
                 if asked.get("minCount") and asked["count"] > pod_set["count"]:
                     self.scale(original, pod_set["name"], asked["count"])
         self.store_templates(original, restored)
-        self.note = replace(note, undo=changes_between(self.obj, original))
+        self.note = replace(note, undo=changes_between(self.obj, original), generation=self.generation)
 
     def _restore(self, template: Json, asked: Json) -> None:
         for part, field in START_MAPS:

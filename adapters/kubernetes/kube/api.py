@@ -112,9 +112,9 @@ class Api:
         """Server-side apply, taking over fields that others have set."""
         return await self.request("PATCH", resource.path_of(obj), obj, {"force": "true"}, APPLY_PATCH)
 
-    async def delete(self, resource: Resource, obj: Json) -> None:
+    async def delete(self, resource: Resource, obj: Json, **options: object) -> None:
         """Deletes `obj` and what it owns, but not a later object of the same name. One already gone is no error."""
-        options = {"preconditions": {"uid": obj["metadata"].get("uid")}, "propagationPolicy": "Background"}
+        options |= {"preconditions": {"uid": obj["metadata"].get("uid")}, "propagationPolicy": "Background"}
         try:
             await self.request("DELETE", resource.path_of(obj), options)
         except ApiError as error:

@@ -11,6 +11,7 @@ PREFIX = "tidegate/"
 
 # Annotations on a job.
 ADMISSION = "tidegate/admission"  # The admission under which it runs, and how to undo the start.
+CHARGE = "tidegate/charge"  # On a job's pods: what each is charged.
 CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the adapter created it.
 CREATION_SIGNATURE = "tidegate/creation-signature"
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
@@ -28,6 +29,7 @@ JOB_UID = "tidegate/job-uid"
 # submitted manifest to its Job. Those that could take quota or another's name count only if they are signed.
 ADAPTER_ANNOTATIONS = (
     ADMISSION,
+    CHARGE,
     CREATED_FOR,
     CREATION_SIGNATURE,
     ENDED,

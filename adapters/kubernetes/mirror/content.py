@@ -40,7 +40,7 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
     if not observed.hand_made:
         _tie(obj["metadata"], job, record)
         pod_sets = spec.get("podSets")
-        is_kueues_reservation = not observed.mirrored and record.admission and dig(obj, "status", "admission")
+        is_kueues_reservation = not observed.mirrored and _shows_counts_of(obj, record)
         if not is_kueues_reservation:
             is_current = observed.mirrored and observed.mirrored.pods == digest
             pod_sets = pod_sets if is_current else shown_pod_sets(job) or pod_sets
@@ -64,6 +64,13 @@ def _show_as_slice(obj: Json, job: GenericJob, record: Workload) -> None:
     templates = job.gated_templates(job.obj).values() if job.note else ()
     first_slice = next((dig(each, "metadata", "annotations", SLICE_NAME) for each in templates), None)
     obj["metadata"]["annotations"] |= {labels.ELASTIC_JOB: "true", SLICE_NAME: first_slice or record.name}
+
+
+def _shows_counts_of(stored: Json, record: Workload) -> bool:
+    """False if it shows no admission, or the job turned out to have other pods than Kueue counted."""
+    shown = dig(stored, "status", "admission", "podSetAssignments", default=())
+    counts = record.admission.counts if record.admission else {}
+    return bool(shown) and counts == {each["name"]: each.get("count", counts.get(each["name"])) for each in shown}
 
 
 def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:

@@ -13,7 +13,9 @@ from aiohttp import web
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.elastic_review import refuse_release_of_pod
+from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
@@ -27,6 +29,8 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     ELASTIC_POD_PATH,
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
+    LONG_DELETION_PATH,
+    RESIZED_POD_PATH,
     VALIDATE_PATH,
     WARN_OF_KIND_PATH,
     WARN_PATH,
@@ -34,10 +38,13 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     mutate_path,
 )
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.grace_periods import limit_grace_periods, refuse_long_deletion
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
+from tidegate.adapters.kubernetes.webhook.topology_levels import TopologyLevels
 from tidegate.engine.errors import TidegateError
+from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.process_settings import listening_host
 
 log = logging.getLogger(__name__)
@@ -59,6 +66,7 @@ class WebhookServer:
         self._context = ReviewContext(cluster, scope)
         self._endpoint = Endpoint.of(cluster.config, url)
         self._integrations = enabled_integrations(cluster.config)
+        self._levels = TopologyLevels(cluster)
         self._registrar = Registrar(cluster.api)
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
         self._keys: certificates.Keys = {}
@@ -153,21 +161,36 @@ class WebhookServer:
             self._due.set()
 
     def _reviewers(self) -> dict[str, Reviewer]:
-        jobs = {mutate_path(each.resource): partial(each.review, self._context) for each in self._integrations}
+        jobs = {mutate_path(each.resource): partial(self._review_job, each) for each in self._integrations}
         return {
             **jobs,
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
-            INTERRUPTED_POD_PATH: partial(review_interrupted_pod, self._context),
             ELASTIC_POD_PATH: refuse_release_of_pod,
+            INTERRUPTED_POD_PATH: self._review_interrupted_pod,
+            LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
+            RESIZED_POD_PATH: partial(_refuse_growth, self._context),
             GUARD_PATH: guard_workload,
             VALIDATE_PATH: self._validate,
             WARN_PATH: _warn_of_unmanaged_namespace,
             WARN_OF_KIND_PATH: _warn_of_unqueued_kind,
         }
 
+    async def _review_job(self, kind: Integration, review: Review) -> None:
+        await kind.review(self._context, review)
+        if self._context.scope.asks_to_be_queued(review.obj):
+            limit_grace_periods(self._context, review)
+            self._levels.warn_of_unknown(review)
+
+    async def _review_interrupted_pod(self, review: Review) -> None:
+        """Reports that were refused while we were down come as soon as we listen, before the Jobs have been listed."""
+        if finder := self._context.scope.maker_of(review.obj):
+            await self._context.cluster.informer(finder.resource).synced.wait()
+        await review_interrupted_pod(self._context, review)
+
     async def _validate(self, review: Review) -> None:
         check_queue_object(review)
+        self._levels.warn_of_unknown(review)
         metadata = review.obj["metadata"]
         is_new = review.old is None and not review.dry_run and self.ready.is_set()
         if is_new and (review.obj["kind"], metadata["name"]) == (LOCAL_QUEUES.kind, DEFAULT_QUEUE):
@@ -176,6 +199,12 @@ class WebhookServer:
                 await self._register(metadata["namespace"], may_narrow=False)
             except ApiError as error:
                 log.info("the default queue of %s will be registered in a moment: %s", metadata["namespace"], error)
+
+
+async def _refuse_growth(context: ReviewContext, review: Review) -> None:
+    old, new = (Pod(each, context.cluster.signer) for each in (review.old or review.obj, review.obj))
+    if not new.fits(old.spec):
+        raise InvalidError("spec.containers", "a Pod that runs on its job's quota cannot be resized to take more")
 
 
 async def _warn_of_unqueued_kind(review: Review) -> None:

@@ -18,9 +18,11 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.integration import Integration
+from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
+from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME, WORKLOAD
@@ -39,6 +41,8 @@ CHILD_DELETION_PATH = "/child-deletion"
 ELASTIC_POD_PATH = "/elastic-pod"
 CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
+LONG_DELETION_PATH = "/long-deletion"
+RESIZED_POD_PATH = "/resized-pod"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
@@ -103,16 +107,9 @@ class Registration(NamedTuple):
         rule = _rule(GROUP, "v1beta2", _VALIDATED, ["CREATE", "UPDATE"])
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
-        return _configuration(
-            VALIDATING,
-            [
-                queues,
-                *self._warning_hooks(),
-                self._unqueued_kinds_hook(),
-                *self._child_deletion_hooks(),
-                self._elastic_pod_hook(),
-            ],
-        )
+        hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
+        hooks += [self._elastic_pod_hook(), self._resized_pod_hook(), *self._long_deletion_hooks()]
+        return _configuration(VALIDATING, hooks)
 
     def _managed_namespaces(self) -> list[Json]:
         selector = self.config.managed_namespaces
@@ -127,9 +124,10 @@ class Registration(NamedTuple):
         managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
         rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
         for subresource in kind.reviewed_subresources:
-            # A Scale has no labels to select by, so this hook fails open, and the reconciler copes with what passes.
             rule = _job_rule(resource, ["UPDATE"]) | {"resources": [f"{resource.plural}/{subresource}"]}
-            yield self._hook(f"{subresource}.{name}", path, [rule], _selector(*managed)) | {"failurePolicy": "Ignore"}
+            hook = self._hook(f"{subresource}.{name}", path, [rule], _selector(*managed))
+            # A Scale does not show whether its object is ours, so it passes, and the reconciler takes it back.
+            yield hook | {"failurePolicy": "Ignore"} if subresource == "scale" else hook
         if self.config.manage_jobs_without_queue_name:
             yield self._hook(name, path, rules, _selector(*managed))
             return
@@ -166,7 +164,7 @@ class Registration(NamedTuple):
         }
 
     def _child_job_hooks(self) -> Iterator[Json]:
-        """It fails open, so that a job which holds quota can go on while we are down."""
+        """It fails open, so that a job which holds quota can go on while we are down. The reconciler catches up."""
         if parents := self._kinds_with_operators():
             rules, managed = [_job_rule(JOBS, ["CREATE"])], _selector(*self._managed_namespaces())
             hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed) | _FAILS_OPEN
@@ -186,12 +184,30 @@ class Registration(NamedTuple):
             yield _also(hook, "by-an-administrator", f"{is_a_person} && {owners.is_written_by_operator('object')}")
 
     def _interrupted_pod_hook(self) -> Json:
-        """It fails open, so that a kubelet can always report."""
-        rule = _job_rule(PODS, ["UPDATE"]) | {"resources": ["pods/status"]}
-        return self._hook("interrupted-pods", INTERRUPTED_POD_PATH, [rule], _selector(*self._managed_namespaces())) | {
+        """While we are down its kubelet tries again. Let through, the report would complete a Job that has not."""
+        return self._started_pod_hook("interrupted-pods", INTERRUPTED_POD_PATH, "status", _SUCCEEDS_AFTER_DELETION)
+
+    def _resized_pod_hook(self) -> Json:
+        """For the pods of jobs. One that is queued by itself has the hook of its kind."""
+        is_of_a_job = f"!oldObject.metadata.labels[?'{MANAGED}'].hasValue()"
+        return self._started_pod_hook("resized-pods", RESIZED_POD_PATH, "resize", is_of_a_job)
+
+    def _long_deletion_hooks(self) -> Iterator[Json]:
+        limit_s = max_grace_s(self.config)
+        asked = "request.options.?gracePeriodSeconds.orValue(0)"
+        is_long = f"{asked} > {limit_s} && {asked} > oldObject.spec.terminationGracePeriodSeconds"
+        hook = self._started_pod_hook("long-deletions", LONG_DELETION_PATH, "", is_long)
+        yield hook | {"rules": [_job_rule(PODS, ["DELETE"])]}
+        # An Eviction does not show whether its pod is ours. If it passes, the reconciler shortens it when need be.
+        is_long = f"object.?deleteOptions.?gracePeriodSeconds.orValue(0) > {limit_s}"
+        hook = self._started_pod_hook("long-evictions", LONG_DELETION_PATH, "eviction", is_long) | _FAILS_OPEN
+        yield hook | {"rules": [_rule("", "v1", ["pods/eviction"], ["CREATE"])], "objectSelector": {}}
+
+    def _started_pod_hook(self, name: str, path: str, subresource: str, condition: str) -> Json:
+        rule = _job_rule(PODS, ["UPDATE"]) | {"resources": [f"pods/{subresource}"]}
+        return self._hook(name, path, [rule], _selector(*self._managed_namespaces())) | {
             "objectSelector": _selector(_requirement(POD_SET, "Exists")),
-            "matchConditions": [{"name": "succeeds-after-deletion", "expression": _SUCCEEDS_AFTER_DELETION}],
-            "failurePolicy": "Ignore",
+            "matchConditions": [{"name": "concerned", "expression": condition}],
         }
 
     def _warning_hooks(self) -> Iterator[Json]:

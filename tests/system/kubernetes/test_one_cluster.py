@@ -78,15 +78,17 @@ def test_it_registers_no_webhook_while_redis_cannot_say_whose_the_instance_is(cl
     assert other.kubectl("get", "mutatingwebhookconfigurations", "-o", "name") == ""
 
 
-def test_an_adapter_that_loses_the_race_to_attach_sends_nothing_else(installed, cli, other):
-    racing = Store.open(installed.redis.url, "racing")
+@pytest.mark.parametrize("instance", ["with-webhook", "without"])
+def test_an_adapter_that_loses_the_race_to_attach_leaves_nothing_behind(installed, cli, other, instance):
+    racing = Store.open(installed.redis.url, instance)
     racing.inboxes.send([Attach(cluster="first", synced=True)], "control")
-    adapter = cli.start("--instance=racing", "adapter", "kubernetes", "--kubeconfig", other.kubeconfig)
+    adapter = cli.start(f"--instance={instance}", *adapter_for(other)[: 4 if instance == "without" else None])
     adapter.wait_until(lambda: racing.connection.xlen(racing.keys.inboxes["control"]) == 2, "its attach")
-    cli.start("--instance=racing", "admitter")
+    cli.start(f"--instance={instance}", "admitter")
     eventually(lambda: "Error: this instance belongs to the cluster first" in adapter.log())
     assert "Traceback" not in adapter.log()
     assert (racing.views.objects(), racing.views.clusters()) == ({}, {"first": True})
+    assert other.kubectl("get", "mutatingwebhookconfigurations,validatingwebhookconfigurations", "-o", "name") == ""
 
 
 def test_detaching_ends_a_halt_and_lets_the_instance_move_and_come_back(installed, tenant, cli, other, store):

@@ -1,10 +1,10 @@
 """StatefulSets, each one workload of Pods that never finishes, and Deployments, whose Pods queue one by one."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, role_from
@@ -69,10 +69,14 @@ class StatefulSet(GatedJob):
         [role] = self.roles
         return sum(pod.ready for pod in self.pods_of(role)) >= min(role.count, self._replicas)
 
-    def warning(self) -> tuple[str, str] | None:
+    def cleanup(self) -> Cleanup | None:
+        """Takes back a scaling that the webhook would have refused, had it been up."""
         [role] = self.roles
-        message = f"It keeps its quota for {role.count} replicas. For {self._replicas}, scale it to 0 first"
-        return ("NotResized", message) if role.count != self._replicas else None
+        if role.count == self._replicas or self.deleting:
+            return super().cleanup()
+        write = partial(self.cluster.merge, STATEFUL_SETS, self.obj, {"spec": {"replicas": role.count}})
+        message = f"It was set back to its {role.count} admitted replicas. For {self._replicas}, scale it to 0 first"
+        return Cleanup(write, ("NotResized", message))
 
     def exceeds(self, held: Mapping[str, int]) -> bool:
         """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""

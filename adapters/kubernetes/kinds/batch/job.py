@@ -3,11 +3,11 @@
 import time
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.objects import workloads
@@ -92,9 +92,21 @@ class BatchJob(SuspendableJob):
         return partial(self.cluster.set_finalizer, JOBS, self.obj, OUTCOME_FINALIZER, False)
 
     def cleanup(self) -> Cleanup | None:
-        """The finalizer would keep the garbage collector from the pods of a Job that is deleted before its end."""
-        release = self.finalize() if self.deleting else None
-        return Cleanup(release) if release else None
+        if self.deleting:  # The finalizer would keep the garbage collector from its pods.
+            release = self.finalize()
+            return Cleanup(release) if release else None
+        return self._missed_replacement_policy()
+
+    def _missed_replacement_policy(self) -> Cleanup | None:
+        """For a Job that an operator made from a started template while the webhook was down."""
+        spec = self.obj["spec"]
+        if spec.get("podReplacementPolicy") == "Failed" or not controller_of(self.obj) or self.note or self.ending():
+            return None
+        if not dig(spec, "template", "metadata", "annotations", names.CHARGE):
+            return None
+        mended = copy_of(self.obj)
+        replace_only_ended_pods(mended)
+        return Cleanup(partial(self.cluster.change, JOBS, self.obj, mended))
 
     def rewrite(self, new: Json) -> Write | None:
         if new["spec"]["template"] == self.obj["spec"]["template"]:

@@ -35,10 +35,6 @@ class DescribedJob(SuspendableJob):
         """With the labels that hold its pods' ranks, for kinds that have them."""
         return pod_set
 
-    def pod_sets_made(self) -> list[Json]:
-        """By the description alone, even where `parts_in` keeps an earlier charge."""
-        return [_pod_set(part, self._as_run(part)) for part in parts_of(self.description, self.original)]
-
     def _as_run(self, part: Part) -> Json:
         """The template as the operator will complete it."""
         spec = dict(part.template["spec"])

@@ -18,6 +18,7 @@ from tidegate.adapters.kubernetes.kube.patches import copy_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.config.job_kinds import JobKind
+from tidegate.engine.protocol.records import Admission
 
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
@@ -44,23 +45,17 @@ class RayCluster(DescribedJob):
             part = part._replace(template=part.template | {"spec": spec})
         return super()._as_run(part)
 
-    def parts_in(self, obj: Json) -> list[Part]:
-        """Kueue charges `replicas` as written. What was started on that charge keeps it until it stops.
-
-        No edit can make use of this, as the webhook suspends a job whose size changes.
-        """
-        parts = super().parts_in(obj)
-        if not (self.running and self.note) or self.is_elastic:
-            return parts
-        admitted = {each.name: each.count for each in self.note.admission.pod_sets}
-        if admitted == _counts(parts):
-            return parts
+    def corrected(self, admission: Admission) -> Admission:
+        """They charged `replicas` as written. An elastic job's further pods are gated, and take nothing."""
         pod_sets = tuple(
             replace(each, replicas="replicas") if each.replicas == WORKER_REPLICAS else each
             for each in self.description.pod_sets
         )
-        as_written = parts_of(replace(self.description, pod_sets=pod_sets), obj)
-        return as_written if admitted == _counts(as_written) else parts
+        as_written = _counts(parts_of(replace(self.description, pod_sets=pod_sets), self.obj))
+        if self.is_elastic or as_written != admission.counts:
+            return admission
+        real = _counts(self.parts_in(self.obj))
+        return replace(admission, pod_sets=tuple(replace(each, count=real[each.name]) for each in admission.pod_sets))
 
 
 def _counts(parts: list[Part]) -> dict[str, int]:

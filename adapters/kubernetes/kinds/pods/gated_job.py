@@ -111,7 +111,12 @@ class GatedJob(GenericJob):
 
     @property
     def adoptable(self) -> bool:
-        return self.note is not None
+        return self.note is not None and not self.note_is_outdated
+
+    @property
+    def proves_its_note(self) -> bool:
+        """A stop condemns every Pod that has not ended, in its status, which tenants cannot write."""
+        return any(pod.active for pod, _ in self._noted_pods())
 
     @property
     def ready(self) -> bool:

@@ -20,6 +20,7 @@ from tidegate.adapters.kubernetes.kinds.review import (
     guard_annotations,
 )
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
@@ -57,9 +58,10 @@ def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tupl
         f"(object.{has_pod_set} || !object.metadata.?labels[?'{labels.QUEUE_NAME}'].hasValue())"
         f" && {owners.is_written_by_operator('object')}"
     )
+    charge = f"metadata.?annotations[?'{names.CHARGE}']"
     is_cut_loose = (
         f"oldObject != null && oldObject.{has_pod_set} && ({OWNERS_CHANGED}"
-        f" || object.{workload_name} != oldObject.{workload_name}"
+        f" || object.{workload_name} != oldObject.{workload_name} || object.{charge} != oldObject.{charge}"
         " || oldObject.metadata.labels.exists(key, object.metadata.?labels[?key] != oldObject.metadata.?labels[?key]))"
     )
     only_when = (

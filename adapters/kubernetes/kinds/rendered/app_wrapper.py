@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, true_condition
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
@@ -13,9 +15,9 @@ from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.pods import PodTemplate
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
+from tidegate.engine.protocol.records import Admission, PodSetAssignment
 
 APP_WRAPPERS = Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers")
-
 _MAX_NAME_PREFIX = 60
 _CONTAINER_FIELDS = (
     *("name", "image", "command", "args", "resources", "securityContext", "restartPolicy"),
@@ -57,21 +59,16 @@ class AppWrapper(SuspendableJob):
             component.pop("podSetInfos", None)
             component |= {"podSetInfos": infos} if any(infos) else {}
 
-    def pod_sets(self) -> list[Json]:
-        """Kueue leaves out some pods of Ray. What it has started keeps that charge until it stops."""
-        pod_sets = self.pod_sets_made()
-        if not (self.running and self.note):
-            return pod_sets
-        admitted = {each.name: each.count for each in self.note.admission.pod_sets}
-        is_kueues = self.note.pods_digest == "" and admitted.keys() <= {each["name"] for each in pod_sets}
-        as_admitted = [each | {"count": admitted[each["name"]]} for each in pod_sets if each["name"] in admitted]
-        return as_admitted if is_kueues else pod_sets
-
-    def pod_sets_made(self) -> list[Json]:
-        return self.pod_sets_in(self.original)
+    def corrected(self, admission: Admission) -> Admission:
+        """Kueue leaves out some pods of Ray."""
+        real, admitted = self.pods_needed(self.obj), {each.name: each for each in admission.pod_sets}
+        if not admitted.keys() <= real.keys():
+            return admission
+        assigned = (admitted.get(name) or PodSetAssignment(name, 0, {}, {}) for name in real)
+        return replace(admission, pod_sets=tuple(replace(each, count=real[each.name]) for each in assigned))
 
     def pods_needed(self, obj: Json) -> dict[str, int]:
-        return {each["name"]: each["count"] for each in self.pod_sets()}
+        return {each["name"]: each["count"] for each in self.pod_sets_in(obj)}
 
     @property
     def reports_active(self) -> bool:

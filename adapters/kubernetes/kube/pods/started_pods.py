@@ -5,19 +5,26 @@ after the objects between them and their job have gone. Only metadata is watched
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.duration import duration_ms
+from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.protocol.records import Owner, workload_key
 
 NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 
 # Another kind than PODS, whose informer has whole Pods and another selector.
 _POD_METADATA = PODS._replace(kind="PartialObjectMetadata")
+
+
+def max_grace_s(config: Configuration) -> int:
+    """At least 1, as 0 would remove a pod from the API server while it still runs."""
+    return max(1, duration_ms(config.tidegate.kubernetes.max_grace_period) // 1000)
 
 
 class StartedPod(NamedTuple):
@@ -28,8 +35,8 @@ class StartedPod(NamedTuple):
     grace_ends_at: float | None
     """None unless it has been deleted. After that time its node counts as lost, and the pod as stopped."""
     version: str
-    has_grace: bool
-    """False if it was deleted by force, or before it had a node."""
+    grace_s: int
+    """0 if it was deleted by force, or before it had a node."""
     pod_set: str
 
     @property
@@ -49,6 +56,9 @@ class StartedPods:
 
     def workload_of(self, pod_key: str) -> str:
         return _workload_of(self.informer.get(pod_key))
+
+    def workloads(self) -> Iterable[str]:
+        return self._by_workload.keys()
 
     def live(self, key: str) -> list[StartedPod]:
         """Those that may still take resources."""
@@ -86,7 +96,7 @@ def _started_pod(metadata: Json) -> StartedPod:
     deleted = metadata.get("deletionTimestamp")
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
-    has_grace = bool(metadata.get("deletionGracePeriodSeconds"))
+    grace_s = metadata.get("deletionGracePeriodSeconds", 0)
     return StartedPod(
-        *identity, controller, grace_ends_at, metadata["resourceVersion"], has_grace, metadata["labels"][labels.POD_SET]
+        *identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, metadata["labels"][labels.POD_SET]
     )

@@ -92,7 +92,7 @@ def test_a_stateful_set_cannot_outgrow_its_admission(tenant):
     tenant.patch(STATEFUL_SETS, "unmanaged", {"spec": {"replicas": 2}}, "scale")
 
 
-def test_a_scaling_while_the_webhook_is_down_restarts_no_pod(tenant):
+def test_a_scaling_while_the_webhook_is_down_is_taken_back_and_restarts_no_pod(tenant):
     tenant.queue(cpu=9)
     for name in ("up", "down"):
         tenant.add(STATEFUL_SETS, name, replicated_pods(2, podManagementPolicy="Parallel"))
@@ -106,8 +106,9 @@ def test_a_scaling_while_the_webhook_is_down_restarts_no_pod(tenant):
         tenant.installed.adapter.start()
         tenant.installed.wait_until_attached()
     for replicas in (1, 3):
-        tenant.wait_event("NotResized", f"quota for 2 replicas. For {replicas}")
-    tenant.wait_pod_states(started="up-0 up-1 down-0", gated="up-2")
+        tenant.wait_event("NotResized", f"back to its 2 admitted replicas. For {replicas}")
+    tenant.wait_pod_states(started="up-0 up-1 down-0 down-1")
+    assert [each["spec"]["replicas"] for each in tenant.list(STATEFUL_SETS)] == [2, 2]
     assert {name: tenant.get(PODS, name)["metadata"]["uid"] for name in kept} == kept
 
 

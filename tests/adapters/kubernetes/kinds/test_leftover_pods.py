@@ -4,13 +4,15 @@ import pytest
 
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
+from tests.support.kubernetes import objects
 from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
-from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
-from tests.support.waiting import eventually
+from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
+from tidegate.engine.model.basics import labels
 
 RAY_JOBS, RAY_CLUSTERS, MPI_JOBS = CUSTOM["RayJob"], CUSTOM["RayCluster"], CUSTOM["MPIJob"]
 PREEMPTING = {"withinClusterQueue": "LowerPriority"}
@@ -87,6 +89,66 @@ def test_an_interrupted_pod_that_exits_with_0_counts_as_it_would_without_a_queue
         tenant.phase(pod, "Succeeded")
     ends = {name: eventually(lambda n=name: true_condition(tenant.get(JOBS, n), "Complete", "Failed")) for name in jobs}
     assert [end["type"] for end in ends.values()] == ["Failed", "Failed", "Complete"]
+
+
+def test_while_the_adapter_is_down_only_its_own_pods_wait_for_it(tenant):
+    def resize(pod, cpu):
+        patch = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": cpu}]
+        tenant.patch(PODS, pod, patch, "resize")
+
+    tenant.queue(cpu=9)
+    tenant.job("unqueued", queue=None, pod=SLOW)
+    free, queued = tenant.wait_pods("unqueued")[0]["metadata"]["name"], run_job(tenant, "queued")
+    tenant.schedule(free)
+    tenant.pod("single")
+    eventually_equal(lambda: tenant.pod_states()["single"], "started")
+    job_set = started(tenant, "JobSet", JOBS_OF_EVERY_KIND["JobSet"][0])
+    assert "cannot be resized to take more" in refusal(resize, queued, "2")
+    resize(queued, "500m")
+    assert tenant.installed.adapter.stop() == 0
+    try:
+        resize(free, "2")
+        for pod in (queued, "single"):
+            assert "failed calling webhook" in refusal(resize, pod, "2")
+        for pod in (free, queued):
+            tenant.delete(PODS, pod)
+        tenant.phase(free, "Succeeded")
+        assert "failed calling webhook" in refusal(tenant.phase, queued, "Succeeded")
+        spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
+        tenant.add(JOBS, "child", spec, queue=None, ownerReferences=controlled_by(job_set))
+    finally:
+        tenant.installed.adapter.start()
+        tenant.installed.wait_until_attached()
+    tenant.phase(queued, "Succeeded")
+    tenant.wait_field(JOBS, "queued", "status.failed", 1)
+    tenant.wait_field(JOBS, "child", "spec.podReplacementPolicy", "Failed")
+
+
+def test_no_grace_period_keeps_a_preemptor_waiting_beyond_the_limit(tenant):
+    def grace_of(job):
+        return tenant.get(JOBS, job)["spec"]["template"]["spec"]["terminationGracePeriodSeconds"]
+
+    tenant.queue(preemption=PREEMPTING)
+    manifest = tenant.job_manifest("applied", queue="nowhere", pod=SLOW)
+    for _ in range(2):
+        applied = tenant.plane.try_kubectl("apply", "-f", "-", stdin=manifest)
+        assert (applied.returncode, "was lowered from 3600 to 600" in applied.stderr) == (0, True), applied.stderr
+    tenant.job("unqueued", queue=None, pod=SLOW, suspend=True)
+    assert [grace_of("applied"), grace_of("unqueued")] == [600, 3600]
+    joining = {"metadata": {"labels": {labels.QUEUE_NAME: "main"}}}
+    assert "at most 600 s to stop" in refusal(tenant.patch, JOBS, "unqueued", joining)
+
+    tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("inherited", pod=SLOW, suspend=True))
+    pod = tenant.wait_pods("inherited")[0]["metadata"]["name"]
+    tenant.schedule(pod)
+    longer = {"gracePeriodSeconds": 7200}
+    eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}, "deleteOptions": longer}
+    assert "at most 600 s" in refusal(tenant.plane.request, "DELETE", PODS.path(tenant.name, pod), longer)
+    evict = "POST", PODS.path(tenant.name, pod, "eviction") + "?dryRun=All", eviction
+    eventually(lambda: "at most 600 s" in objects.refusal(tenant.plane.request, *evict))
+    tenant.job("next", labels=tenant.priority_label(9))
+    tenant.wait_field(PODS, pod, "metadata.deletionGracePeriodSeconds", 600)
+    assert tenant.record("inherited")["state"] == "Evicting"
 
 
 def test_a_pod_on_a_lost_node_keeps_it_only_for_its_grace_period(tenant):

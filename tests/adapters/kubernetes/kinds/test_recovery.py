@@ -5,6 +5,7 @@ import contextlib
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
+    manifest,
     ray_cluster,
     ray_job,
     replica_specs,
@@ -14,8 +15,9 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS
+from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
@@ -148,8 +150,8 @@ def test_what_kueue_left_runs_on_and_its_gates_and_finalizers_are_taken_over(ten
     tenant.wait_pod_states(started="a-again b db-0 waiting")
 
 
-def test_a_ray_job_that_was_charged_for_its_replicas_as_written_runs_on_until_it_is_stopped(tenant):
-    tenant.queue(cpu=9)
+def test_ray_jobs_for_which_kueue_counted_too_few_pods_run_on_and_are_charged_in_full(tenant):
+    tenant.queue(cpu=11)
     jobs, clusters, spec = CUSTOM["RayJob"], CUSTOM["RayCluster"], ray_cluster(small=1)
     spec["workerGroupSpecs"][0]["minReplicas"] = 5
     with down_and_emptied(tenant.installed):
@@ -157,11 +159,20 @@ def test_a_ray_job_that_was_charged_for_its_replicas_as_written_runs_on_until_it
         ray = tenant.add(jobs, "ray", ray_job(submissionMode="HTTPMode", rayClusterSpec=spec))
         tenant.add(clusters, "ray", spec, ownerReferences=controlled_by(ray))
         leave_workload(tenant, workload_of(ray), controlled_by(ray), {"head": 1, "small": 1})
+        wrapped = {"template": manifest(jobs, "inner", ray_job(), queue=None)}
+        wrapper = tenant.add(APP_WRAPPERS, "aw", {"components": [wrapped]})  # Kueue leaves out the submitter.
+        leave_workload(tenant, workload_of(wrapper), controlled_by(wrapper), {"aw-0": 1, "aw-1": 2})
         install(tenant.plane, tenant.installed.config_path)
     eventually(lambda: marks.annotation(tenant.get(jobs, "ray"), names.ADMISSION))
     tenant.patch(clusters, "ray", {"status": {"state": "ready"}}, "status")
     tenant.job("later")
-    tenant.wait_used(3)
+    tenant.wait_used("10500m")
+    eventually_equal(lambda: tenant.wait_pod_sets(workload_of(wrapper)), [("aw-0", 1), ("aw-1", 2), ("aw-2", 1)])
+    assert tenant.get(APP_WRAPPERS, "aw")["metadata"]["generation"] == 1
     assert [tenant.get(each, "ray")["metadata"]["generation"] for each in (jobs, clusters)] == [1, 1]
-    tenant.patch(jobs, "ray", {"spec": {"suspend": True}})
-    tenant.wait_used(7)
+
+    def shown_counts():
+        status = tenant.get(WORKLOADS, workload_of(ray))["status"]
+        return [each["count"] for each in dig(status, "admission", "podSetAssignments", default=())]
+
+    eventually_equal(shown_counts, [1, 5])

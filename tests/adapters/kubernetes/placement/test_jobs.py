@@ -142,7 +142,15 @@ def test_bad_requests_are_refused_with_their_field(tenant):
     assert "spec.levels[0].nodeLabel" in refusal(tenant.create, samples.topology(tenant.name, [HOST, RACK]))
     tenant.racks("a0")
     assert "spec.levels" in refusal(tenant.patch, TOPOLOGIES, tenant.name, samples.topology(tenant.name, [HOST]))
-    tenant.job("job", template={"metadata": {"annotations": {labels.REQUIRED_TOPOLOGY: "row"}}, **template()})
+
+    def applied(level, *options):
+        asking = {"metadata": {"annotations": {labels.REQUIRED_TOPOLOGY: level}}, **template()}
+        return tenant.plane.try_kubectl("apply", "-f", "-", *options, stdin=tenant.job_manifest("job", template=asking))
+
+    warning = f"Warning: it will not start: queue main has no topology level 'row', only {RACK}, {HOST}\n"
+    eventually_equal(lambda: applied("row", "--dry-run=server").stderr, warning)
+    assert applied(RACK, "--dry-run=server").stderr == ""
+    applied("row")
     assert "has no level row" in tenant.wait_condition("job", "QuotaReserved", "False")["message"]
     tenant.pod("big", cpu=2)
     ungate = {"spec": {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}}

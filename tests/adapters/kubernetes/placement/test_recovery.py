@@ -1,6 +1,9 @@
 """Places outlive a restart, an emptied Redis and Kueue."""
 
+import base64
 import random
+
+from msgspec.structs import replace
 
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.job_kinds import controlled_by, template
@@ -11,13 +14,14 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import JOBS, NODES, PODS, WORKLOADS
-from tidegate.adapters.kubernetes.kube.signer import Signer
+from tidegate.adapters.kubernetes.kube.resources import JOBS, NODES, PODS, SECRETS, WORKLOADS
+from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET, Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.compact_assignments import compact, read_assignment
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import Admission, DomainCount, PodSetAssignment, TopologyAssignment
 from tools.kubernetes import sample_manifests as samples
+from tools.kubernetes.installation import NAMESPACE
 from tools.kubernetes.sample_manifests import HOST
 
 
@@ -91,6 +95,23 @@ def test_the_gated_pods_of_a_job_that_kueue_placed_are_released_to_its_place(ten
     for each in before:
         tenant.set_pod(each, "Failed")
     eventually(lambda: not gate_names(tenant.get(JOBS, "job")["spec"]["template"]))
+
+
+def test_a_place_that_no_note_holds_comes_from_the_workload(tenant):
+    tenant.racks("a0 b0 b1")
+    tenant.gang("job", 2)
+    tenant.wait_hosts("job", "b0 b1")
+    tenant.wait_condition("job", "Admitted")
+    before, signer = uids(tenant.live_pods()), Signer()
+    secret = tenant.plane.request("GET", SECRETS.path(NAMESPACE, SIGNING_KEY_SECRET))
+    signer.use(base64.b64decode(secret["data"]["key"]))
+    with down_and_emptied(tenant.installed):
+        job = tenant.get(JOBS, "job")
+        bare = replace(StartNote.on(job, signer), places="").encode(signer)
+        tenant.unreviewed("PATCH", JOBS.path_of(job), {"metadata": {"annotations": {names.ADMISSION: bare}}})
+    eventually(lambda: StartNote.on(tenant.get(JOBS, "job"), signer).places)
+    assert uids(tenant.live_pods()) == before
+    assert tenant.get(JOBS, "job")["metadata"]["generation"] == job["metadata"]["generation"]
 
 
 def test_a_place_of_5000_hosts_fits_in_the_workload_and_in_the_note(tenant):

@@ -1,0 +1,99 @@
+"""What one pod is charged, signed and written on the pod itself, which may outlive both its job and Redis."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Self
+
+import msgspec
+
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
+from tidegate.adapters.kubernetes.kube.signer import Signer
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert
+from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount
+from tidegate.engine.model.objects.pods import PodTemplate
+from tidegate.engine.protocol.commands import Adopt, PodSetRequest
+from tidegate.engine.protocol.records import Admission, Owner, PodSetAssignment, Record, Workload
+
+
+class Charge(Record):
+    """The `tidegate/charge` annotation."""
+
+    owner: Owner
+    uid: str
+    queue: str
+    cluster_queue: str
+    priority: int
+    pod_set: str
+    flavors: dict[str, str]
+    amounts: dict[str, int]
+    most_pods: int | None
+    """Copies of the annotation can claim no more than was admitted. None for an elastic job."""
+
+    @classmethod
+    def of(cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool) -> Self:
+        assert record.admission is not None
+        assigned = next(each for each in record.admission.pod_sets if each.name == pod_set)
+        requests = next(each.requests for each in record.pod_sets if each.name == pod_set)
+        amounts = _per_pod(assigned.usage, assigned.count) if assigned.count else _per_pod(requests, 1)
+        whose = owner, record.uid, record.queue, record.admission.cluster_queue, record.priority or 0
+        return cls(*whose, pod_set, assigned.flavors, amounts, None if may_grow else assigned.count)
+
+    @classmethod
+    def on(cls, pod: Json, key: str, signer: Signer) -> Self | None:
+        """The one that the adapter wrote for the pods of this workload."""
+        signature, _, text = dig(pod, "metadata", "annotations", names.CHARGE, default="").partition(" ")
+        return msgspec.json.decode(text, type=cls) if signer.has_signed(f"{key} {text}", signature) else None
+
+    @classmethod
+    def shown_for(cls, pod: Json, stored: Json | None) -> Self | None:
+        """For a pod that Kueue or an earlier release started, from the Workload that was orphaned with it."""
+        if stored is None or "ownerReferences" in stored["metadata"]:
+            return None
+        metadata, spec, admission = stored["metadata"], stored["spec"], dig(stored, "status", "admission", default={})
+        pod_set = dig(pod, "metadata", "labels", labels.POD_SET)
+        shown = next((each for each in admission.get("podSetAssignments", ()) if each.get("name") == pod_set), None)
+        if shown is None:
+            return None
+        owner = Owner(WORKLOADS.api_version, WORKLOADS.kind, metadata["name"], metadata["uid"])
+        whose = owner, owner.uid, spec.get("queueName", ""), admission["clusterQueue"], spec.get("priority", 0)
+        count = shown.get("count", 1)
+        return cls(*whose, pod_set, shown.get("flavors", {}), _per_pod(shown.get("resourceUsage", {}), count), count)
+
+    def encode(self, key: str, signer: Signer) -> str:
+        text = msgspec.json.encode(self).decode()
+        return f"{signer.signature(f'{key} {text}')} {text}"
+
+
+def adoption_of(key: str, charges: Sequence[Charge]) -> Adopt | None:
+    """A workload of only these pods. `charges` has one for each."""
+    if not charges:
+        return None
+    first, counts = charges[0], Counter(each.pod_set for each in charges)
+    asked, assigned = [], []
+    for charge in {each.pod_set: each for each in charges}.values():
+        count = counts[charge.pod_set] if charge.most_pods is None else min(counts[charge.pod_set], charge.most_pods)
+        requests = {name: format_amount(name, amount) for name, amount in charge.amounts.items() if name != "pods"}
+        template = convert({"spec": {"containers": [{"resources": {"requests": requests}}]}}, PodTemplate)
+        asked.append(PodSetRequest(name=charge.pod_set, count=count, template=template))
+        usage = {name: format_amount(name, charge.amounts.get(name, 0) * count) for name in charge.flavors}
+        assigned.append(PodSetAssignment(charge.pod_set, count, charge.flavors, usage))
+    # An elastic pod set that started empty has no flavors yet. Under attempt 0 the engine chooses them.
+    attempt = int(all(each.flavors for each in charges))
+    namespace, _, name = key.partition("/")
+    return Adopt(
+        name=name,
+        namespace=namespace,
+        uid=first.uid,
+        executor=names.EXECUTOR,
+        owner=first.owner,
+        queue=first.queue,
+        priority=first.priority,
+        pod_sets=tuple(asked),
+        admission=Admission(attempt, first.cluster_queue, tuple(assigned)),
+    )
+
+
+def _per_pod(totals: Mapping[str, Quantity], pods: int) -> dict[str, int]:
+    return {name: amount_of(name, total) // max(pods, 1) for name, total in totals.items()}
