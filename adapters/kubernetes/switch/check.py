@@ -129,9 +129,8 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
 
 
 def unproven_admissions(survey: Survey) -> list[str]:
-    started_by_us = (each for each in survey.jobs if each.job.running and not each.observed.note_is_unsaved)
-    running = (each for each in started_by_us if not each.is_shown_admitted)
-    return [f"{each.title} would be stopped: its Workload does not show its admission" for each in running]
+    unproven = (each for each in survey.jobs if each.is_unproven)
+    return [f"{each.title} would be stopped: its Workload does not show its admission" for each in unproven]
 
 
 def _kinds_of(kueue: Kueue, ours: Configuration) -> set[tuple[str, str]]:

@@ -4,6 +4,8 @@ In both, the new controller's webhooks are registered before the old one's go, s
 stand guard while neither runs, because Kueue's would then refuse every Pod in the cluster.
 """
 
+import asyncio
+import time
 from abc import ABC, abstractmethod
 from functools import partial
 from pathlib import Path
@@ -13,7 +15,6 @@ from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.passwords import fill_passwords
 from tidegate.adapters.kubernetes.install.rbac import adapter_user
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube.resources import (
@@ -35,10 +36,11 @@ from tidegate.adapters.kubernetes.switch.installations import (
     Tidegate,
     find_kueue,
     find_tidegate,
+    refuse_an_outside_adapter,
 )
 from tidegate.adapters.kubernetes.switch.probe import Probe, probe_namespace
 from tidegate.adapters.kubernetes.switch.shared_objects import API_SERVICES, SAVED, SharedObjects, is_shared, is_webhook
-from tidegate.adapters.kubernetes.switch.survey import Survey, Surveyed, take_survey
+from tidegate.adapters.kubernetes.switch.survey import Survey, surveying, take_survey
 from tidegate.adapters.kubernetes.webhook.configurations import (
     MUTATING,
     VALIDATING,
@@ -51,13 +53,32 @@ from tidegate.adapters.kubernetes.webhook.registrar import CRDS, Registrar
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.files import read_documents
 
+_AT_REST_S = 5
+
+
+class Manifests:
+    """A file of them. It is read once, as it may be a pipe."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.objects = [each.data for each in read_documents([path])]
+        if not all(
+            each.get("apiVersion") and each.get("kind") and dig(each, "metadata", "name") for each in self.objects
+        ):
+            raise SwitchError(f"{path}: every object needs apiVersion, kind and metadata.name")
+
+    def require(self, resource: Resource, name: str) -> Json:
+        if found := [each for each in self.objects if _is(each, resource, name)]:
+            return found[0]
+        raise SwitchError(f"{self.path} does not hold the {resource.kind} {name}")
+
 
 class Wishes(NamedTuple):
     """What the user has asked for. Each way reads those that concern it."""
 
     namespace: str | None = None
     image: str | None = None
-    manifests: Path | None = None
+    manifests: Manifests | None = None
     """Those of the controller that is to take over."""
     probe_namespace: str | None = None
     accepts_losses: bool = False
@@ -105,7 +126,7 @@ class Way(ABC):
     async def _prove(self, controller: str, frameworks: tuple[str, ...]) -> None:
         self.admin.say(f"Proving that {controller} admits, in the namespace {self._probe_namespace}")
         await Probe(self.admin, self._probe_namespace, queues_jobs="batch/job" in frameworks).run()
-        after = await take_survey(self.admin, self.config, trusts_notes=True)
+        after = await take_survey(self.admin, self.config)
         were_running = {each.observed.key for each in self.before.jobs if each.is_running}
         for each in after.jobs:
             if each.observed.key in were_running and not each.is_running:
@@ -118,27 +139,27 @@ class ToTidegate(Way):
     async def find(cls, admin: Administrator, wishes: Wishes) -> Way:
         if wishes.manifests and (wishes.image or wishes.namespace):
             raise SwitchError("--manifests gives the image and the namespace, so leave out --image and --namespace")
-        if wishes.manifests:
-            adapter = _one_of(wishes.manifests, DEPLOYMENTS, names.ADAPTER)
+        if manifests := wishes.manifests:
+            adapter = manifests.require(DEPLOYMENTS, names.ADAPTER)
             wishes = wishes._replace(namespace=dig(adapter, "metadata", "namespace", default="default"))
+            for resource, name in ((CRDS, crd_name(WORKLOADS.kind)), (MUTATING, WEBHOOK_CONFIGURATION)):
+                manifests.require(resource, name)
         return await super().find(admin, wishes)
 
     async def check(self) -> list[check.Finding]:
-        path, image, tidegate = self.wishes.manifests, self.wishes.image, self.tidegate
+        manifests, image, tidegate = self.wishes.manifests, self.wishes.image, self.tidegate
         adapter = await tidegate.adapter.read()
         installed = adapter and adapter["spec"]["template"]["spec"]["containers"][0]["image"]
         if installed and image not in (None, installed):  # The stock manifests could undo its user's choices.
             raise SwitchError(
                 f"Tidegate is installed already, from {installed}: leave out --image, or give --manifests"
             )
-        self._installs = bool(path or (image and not installed))
+        self._installs = bool(manifests or (image and not installed))
         if not (self._installs or (tidegate.settings and installed)):
             raise SwitchError("Tidegate is not installed yet, so give --image or --manifests")
-        given = path and Settings.held_by(_one_of(path, CONFIG_MAPS, names.CONFIG_MAP))
+        given = manifests and Settings.held_by(manifests.require(CONFIG_MAPS, names.CONFIG_MAP))
         options = (given or tidegate.settings or self.kueue.settings_for_tidegate()).options(tidegate.namespace, image)
-        self._objects = [each.data for each in read_documents([path])] if path else installation(options)
-        if path:  # Without these it would run on Kueue's.
-            _one_of(path, CRDS, crd_name(WORKLOADS.kind)), _one_of(path, MUTATING, WEBHOOK_CONFIGURATION)
+        self._objects = manifests.objects if manifests else installation(options)
         await self._take_stock(options.config)
         return await check.check_way_there(self.admin, self.kueue, self.before, self.config)
 
@@ -221,8 +242,7 @@ class ToTidegate(Way):
 class ToKueue(Way):
     async def check(self) -> list[check.Finding]:
         tidegate, adapter = self.tidegate, await self.tidegate.adapter.read()
-        if adapter is None and tidegate.settings is None and await self.ours.in_place(MUTATING):
-            raise SwitchError("the adapter runs outside the cluster: stop it, and delete its webhook configurations")
+        await refuse_an_outside_adapter(self.admin, tidegate)
         self._kueues_objects = await self._objects_to_put_back()
         await self._take_stock(
             (tidegate.settings or self.kueue.settings_for_tidegate()).options(tidegate.namespace).config
@@ -234,10 +254,10 @@ class ToKueue(Way):
         return await check.check_way_back(self.admin, self.kueue, self.before, adapter)
 
     async def _objects_to_put_back(self) -> list[Json]:
-        if path := self.wishes.manifests:
-            if is_ours(_one_of(path, CRDS, crd_name(WORKLOADS.kind))):
-                raise SwitchError(f"{path} holds Tidegate's manifests, where Kueue's are needed")
-            return [each.data for each in read_documents([path]) if is_shared(each.data)]
+        if manifests := self.wishes.manifests:
+            if is_ours(manifests.require(CRDS, crd_name(WORKLOADS.kind))):
+                raise SwitchError(f"{manifests.path} holds Tidegate's manifests, where Kueue's are needed")
+            return [each for each in manifests.objects if is_shared(each)]
         if not (saved := await self.kueues.saved()) and await self.ours.in_place(CRDS):
             missing = f"{self.kueue.namespace}/{SAVED}"
             raise SwitchError(f"Kueue's CRDs and webhooks were not saved in {missing}, so give --manifests")
@@ -279,40 +299,27 @@ class ToKueue(Way):
             if could_catch_up:
                 await self._let_workloads_catch_up()
             await adapter.stop()
-            survey = await take_survey(self.admin, self.config, trusts_notes=True)
+            survey = await take_survey(self.admin, self.config)
             if not could_catch_up or self.wishes.accepts_losses or not check.unproven_admissions(survey):
                 return survey
             await adapter.start()
 
     async def _let_workloads_catch_up(self) -> None:
-        async def what_lags() -> str:
-            survey = await take_survey(self.admin, self.config, trusts_notes=True)
-            lagging = next(filter(_lags, survey.jobs), None)
-            return f"the Workload of {lagging.title} is not up to date" if lagging else ""
-
-        try:
-            await self.admin.wait(what_lags)
-        except SwitchError as error:
-            if not self.wishes.accepts_losses:
-                raise SwitchError(f"{error}. With --accept-losses the switch goes on all the same") from None
+        """Until none seems to lag, or the adapter has stopped making progress on those that do."""
+        lagging: set[str] = set()
+        changed_at = time.monotonic()
+        async with surveying(self.admin, self.config) as survey:
+            while now_lagging := {each.observed.key for each in survey().jobs if each.may_lag}:
+                if lagging - now_lagging:
+                    changed_at = time.monotonic()
+                lagging, still_s = now_lagging, time.monotonic() - changed_at
+                unproven = [] if self.wishes.accepts_losses else check.unproven_admissions(survey())
+                if still_s > _AT_REST_S and not unproven:
+                    return
+                if unproven and still_s > self.admin.timeout_s:
+                    raise SwitchError(f"{unproven[0]}. With --accept-losses the switch goes on all the same")
+                await asyncio.sleep(0.5)
 
 
 def _is(obj: Json, resource: Resource, name: str) -> bool:
-    return (obj.get("kind"), dig(obj, "metadata", "name")) == (resource.kind, name)
-
-
-def _one_of(manifests: Path, resource: Resource, name: str) -> Json:
-    for document in read_documents([manifests]):
-        if _is(document.data, resource, name):
-            return document.data
-    raise SwitchError(f"{manifests} does not hold the {resource.kind} {name}")
-
-
-def _lags(surveyed: Surveyed) -> bool:
-    """A job that waits without a Workload loses nothing, as Kueue makes one."""
-    if surveyed.observed.hand_made:
-        return False
-    if surveyed.job.running:
-        return not surveyed.is_shown_admitted
-    is_shown_running = surveyed.is_shown_admitted and not true_condition(surveyed.workload, "Evicted")
-    return is_shown_running and not surveyed.job.note
+    return (obj["kind"], obj["metadata"]["name"]) == (resource.kind, name)

@@ -13,7 +13,7 @@ from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
-from tidegate.adapters.kubernetes.kube.resources import SECRETS, WORKLOADS, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import SECRETS, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.mirror.content import shown_pod_sets
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, for_all
@@ -58,9 +58,9 @@ async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     await remove_notes(admin, survey.cluster.config)
 
 
-async def remove_notes(admin: Administrator, config: Configuration) -> None:
-    for integration in enabled_integrations(config):
-        objects = await admin.all_of(integration.resource, metadata_only=True)
+async def remove_notes(admin: Administrator, config: Configuration, *more: Resource) -> None:
+    for resource in (*more, *(each.resource for each in enabled_integrations(config))):
+        objects = await admin.all_of(resource, metadata_only=True)
         await for_all(admin.edit(each, _without_notes) for each in objects)
 
 

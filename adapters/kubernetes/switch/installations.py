@@ -13,6 +13,7 @@ from tidegate.adapters.kubernetes.install.options import Options, choose
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, SwitchError, is_ours
 from tidegate.adapters.kubernetes.switch.deployments import Deployment
+from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING, WEBHOOK_CONFIGURATION
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME
 from tidegate.engine.model.config.configuration import DEFAULT_NAMESPACE
 from tidegate.engine.model.files import FileError, parse_documents
@@ -124,6 +125,15 @@ async def find_tidegate(admin: Administrator, asked_namespace: str | None) -> Ti
     if asked_namespace not in (None, namespace):
         raise SwitchError(f"Tidegate is installed in the namespace {namespace}, not in {asked_namespace}")
     return Tidegate(admin, namespace, Settings.held_by(await admin.api.get(CONFIG_MAPS, namespace, names.CONFIG_MAP)))
+
+
+async def refuse_an_outside_adapter(admin: Administrator, tidegate: Tidegate) -> None:
+    hooks = dig(await admin.api.get(MUTATING, "", WEBHOOK_CONFIGURATION), "webhooks", default=())
+    if any("url" in each["clientConfig"] for each in hooks) and not await tidegate.adapter.read():
+        raise SwitchError(
+            "an adapter outside the cluster has registered here. Stop it, and run `kubectl delete "
+            f"{MUTATING.plural},{VALIDATING.plural} {WEBHOOK_CONFIGURATION}` first"
+        )
 
 
 def _is_a_managers(role: Json) -> bool:

@@ -9,10 +9,8 @@ from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import JOBS, LIMIT_RANGES, LOCAL_QUEUES, WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, SwitchError, named
-from tidegate.adapters.kubernetes.switch.survey import Survey
+from tidegate.adapters.kubernetes.switch.survey import PROBE, Survey
 from tidegate.engine.model.basics import labels
-
-_NAME = "tidegate-switch-probe"
 
 
 async def probe_namespace(admin: Administrator, survey: Survey) -> str:
@@ -36,12 +34,12 @@ class Probe:
         pod = {"restartPolicy": "Never", "schedulingGates": [{"name": "tidegate/probe"}], "containers": [container]}
         if queues_jobs:
             self._work = manifest(
-                JOBS.api_version, JOBS.kind, _NAME, namespace, "probe", spec={"template": {"spec": pod}}
+                JOBS.api_version, JOBS.kind, PROBE, namespace, "probe", spec={"template": {"spec": pod}}
             )
-            self._work["metadata"]["labels"][labels.QUEUE_NAME] = _NAME
+            self._work["metadata"]["labels"][labels.QUEUE_NAME] = PROBE
         else:
             pod_sets = [{"name": "main", "count": 1, "template": {"spec": pod}}]
-            self._work = _object(WORKLOADS.kind, namespace, queueName=_NAME, podSets=pod_sets)
+            self._work = _object(WORKLOADS.kind, namespace, queueName=PROBE, podSets=pod_sets)
 
     async def run(self) -> None:
         objects = [*await self._queue(), self._work]
@@ -56,7 +54,7 @@ class Probe:
             each for obj in await self._admin.all_of(LIMIT_RANGES, self._namespace) for each in obj["spec"]["limits"]
         )
         covered = sorted({"cpu", *(name for each in limits for name in each.get("defaultRequest", ()))})
-        flavor = {"name": _NAME, "resources": [{"name": name, "nominalQuota": "1Ti"} for name in covered]}
+        flavor = {"name": PROBE, "resources": [{"name": name, "nominalQuota": "1Ti"} for name in covered]}
         return [
             _object("ResourceFlavor", ""),
             _object(
@@ -65,14 +63,14 @@ class Probe:
                 namespaceSelector={},
                 resourceGroups=[{"coveredResources": covered, "flavors": [flavor]}],
             ),
-            _object("LocalQueue", self._namespace, clusterQueue=_NAME),
+            _object("LocalQueue", self._namespace, clusterQueue=PROBE),
         ]
 
     async def _create(self, obj: Json) -> str:
         """As a user would, under another field manager than the one that webhooks let pass."""
         if await self._admin.live(obj):
             return ""
-        path, params = (await self._admin.resource_of(obj)).path(self._namespace), {"fieldManager": _NAME}
+        path, params = (await self._admin.resource_of(obj)).path(self._namespace), {"fieldManager": PROBE}
         tried = await self._admin.api.request("POST", path, obj, params | {"dryRun": "All"})
         if obj["kind"] == JOBS.kind and not tried["spec"]["suspend"]:
             return "no webhook suspends a new Job"
@@ -100,4 +98,4 @@ class Probe:
 
 
 def _object(kind: str, namespace: str, **spec: object) -> Json:
-    return manifest(labels.API_VERSION, kind, _NAME, namespace, "probe", spec=spec)
+    return manifest(labels.API_VERSION, kind, PROBE, namespace, "probe", spec=spec)

@@ -10,7 +10,13 @@ from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, PODS, SECRETS, WORKLOADS, Json, Resource, dig
 from tidegate.adapters.kubernetes.switch import handover
 from tidegate.adapters.kubernetes.switch.administrator import OURS, Administrator, SwitchError, for_all, is_ours, named
-from tidegate.adapters.kubernetes.switch.installations import CLUSTER_ROLES, Kueue, Tidegate, find_kueue, find_tidegate
+from tidegate.adapters.kubernetes.switch.installations import (
+    CLUSTER_ROLES,
+    Tidegate,
+    find_kueue,
+    find_tidegate,
+    refuse_an_outside_adapter,
+)
 from tidegate.adapters.kubernetes.switch.shared_objects import API_SERVICES, SharedObjects, is_shared
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
 from tidegate.adapters.kubernetes.webhook.conversion import crd_name
@@ -30,7 +36,8 @@ class Removal:
     """Made by `plan_removal`, which changes nothing."""
 
     admin: Administrator
-    kueue: Kueue | None
+    is_alone: bool
+    """There is no sign of a Kueue."""
     tidegate: Tidegate
     doomed: list[Json] = field(default_factory=list)
     """In the order of their deletion."""
@@ -51,8 +58,9 @@ class Removal:
     async def _let_go(self) -> str:
         """Kueue's finalizers have the same names as ours, and stay where there is a Kueue to honour them."""
         admin, settings, namespace = self.admin, self.tidegate.settings, self.tidegate.namespace
-        await handover.remove_notes(admin, (settings.options(namespace) if settings else choose(namespace)).config)
-        if self.kueue is None:
+        config = (settings.options(namespace) if settings else choose(namespace)).config
+        await handover.remove_notes(admin, config, WORKLOADS)  # A later installation then adopts the jobs as Kueue's.
+        if self.is_alone:
             has_crds = await admin.api.get(CRDS, "", crd_name(WORKLOADS.kind))
             for resource in (PODS, *(await admin.served(labels.API_VERSION) if has_crds else ())):
                 finalizer = MANAGED if resource == PODS else labels.RESOURCE_IN_USE
@@ -81,7 +89,9 @@ async def plan_removal(admin: Administrator, namespace: str | None, *, deletes_q
             "the queues are Kueue's" if deletes_queues else "both run: finish with `tidegate switch to-kueue` first"
         )
         raise SwitchError(f"Kueue runs in the namespace {kueue.namespace}, so {problem}")
-    removal = Removal(admin, kueue, tidegate)
+    await refuse_an_outside_adapter(admin, tidegate)
+    workloads = await admin.api.get(CRDS, "", crd_name(WORKLOADS.kind))
+    removal = Removal(admin, not kueue and (workloads is None or is_ours(workloads)), tidegate)
     await _add_cluster_objects(removal, deletes_queues)
     await _add_namespace(removal)
     # Last, because it tells a second run where the installation is.
@@ -94,13 +104,13 @@ async def _add_cluster_objects(removal: Removal, deletes_queues: bool) -> None:
     for resource in (MUTATING, VALIDATING, API_SERVICES, CLUSTER_ROLES):
         found = await admin.all_of(resource, selector=OURS)
         removal.doomed += (
-            each for each in found if not (removal.kueue and resource == CLUSTER_ROLES and is_shared(each))
+            each for each in found if removal.is_alone or resource != CLUSTER_ROLES or not is_shared(each)
         )
     for binding in await admin.all_of(_ROLE_BINDINGS, "kube-system", OURS):
         if all(each.get("namespace") == namespace for each in binding.get("subjects", ())):
             removal.doomed.append(binding)
     crds = await admin.all_of(CRDS, selector=OURS, metadata_only=True)
-    if removal.kueue:
+    if not removal.is_alone:
         removal.kept.append("Kueue's CRDs, roles, queues, Workloads and finalizers")
     elif deletes_queues:
         removal.doomed += crds

@@ -2,7 +2,9 @@
 
 import asyncio
 import base64
+import contextlib
 import secrets
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
@@ -12,8 +14,10 @@ from tidegate.adapters.kubernetes.kinds.registry import job_finders
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import SECRETS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
-from tidegate.adapters.kubernetes.switch.administrator import Administrator, SwitchError, is_ours
+from tidegate.adapters.kubernetes.switch.administrator import Administrator
 from tidegate.engine.model.config.configuration import Configuration
+
+PROBE = "tidegate-switch-probe"
 
 
 @dataclass
@@ -34,8 +38,18 @@ class Surveyed:
         return self.job.running or self.job.adoptable
 
     @property
-    def is_shown_admitted(self) -> bool:
-        return true_condition(self.workload, "Admitted") is not None
+    def is_unproven(self) -> bool:
+        """It runs on an admission that no Workload shows, so Kueue would stop it."""
+        is_shown = self.observed.note_is_unsaved or true_condition(self.workload, "Admitted")
+        return self.job.running and not is_shown
+
+    @property
+    def may_lag(self) -> bool:
+        """Its Workload seems to be behind. It need not be: an admitted group may have no pods yet."""
+        if self.observed.hand_made or self.is_unproven or not self.workload:
+            return not self.observed.hand_made
+        is_shown_running = true_condition(self.workload, "Admitted") and not true_condition(self.workload, "Evicted")
+        return bool(is_shown_running and not self.job.note)
 
 
 @dataclass
@@ -49,28 +63,41 @@ class Survey:
         return f"{running} running, {len(self.jobs) - running} waiting"
 
 
-async def take_survey(admin: Administrator, config: Configuration, *, trusts_notes: bool) -> Survey:
-    """Without `trusts_notes`, only Kueue's Workloads say what has been admitted."""
+async def take_survey(admin: Administrator, config: Configuration, *, trusts_notes: bool = True) -> Survey:
+    async with surveying(admin, config, trusts_notes=trusts_notes) as survey:
+        return survey()
+
+
+@contextlib.asynccontextmanager
+async def surveying(
+    admin: Administrator, config: Configuration, *, trusts_notes: bool = True
+) -> AsyncIterator[Callable[[], Survey]]:
+    """Watches the cluster meanwhile. Without `trusts_notes`, only Kueue's Workloads say what has been admitted."""
     cluster = Cluster(admin.api, config)
     secret = await admin.api.get(SECRETS, config.namespace, SIGNING_KEY_SECRET) if trusts_notes else None
     cluster.signer.use(base64.b64decode(dig(secret, "data", "key", default="")) or secrets.token_bytes())
     scope = JobScope(cluster, job_finders(cluster))
     observer = Observer(cluster, scope)
-    watching = asyncio.create_task(cluster.run())
+
+    def survey() -> Survey:
+        found = (observer.find(key) for key in sorted(observer.keys()))
+        return Survey(cluster, [Surveyed(each.job, each) for each in found if each.job and _is_queued(scope, each.job)])
+
+    async def what_is_unread() -> str:
+        return "" if syncing.done() else "the cluster's jobs and Workloads could not be read"
+
+    watching, syncing = asyncio.create_task(cluster.run()), asyncio.create_task(cluster.wait_until_synced())
     try:
-        await asyncio.wait_for(cluster.wait_until_synced(), admin.timeout_s)
-    except TimeoutError:
-        raise SwitchError(f"after {admin.timeout_s:g} s, the cluster's jobs and Workloads could not be read") from None
+        await admin.wait(what_is_unread)
+        yield survey
     finally:
         watching.cancel()
-        await asyncio.gather(watching, return_exceptions=True)
-    found = (observer.find(key) for key in sorted(observer.keys()))
-    return Survey(cluster, [Surveyed(each.job, each) for each in found if each.job and _is_queued(scope, each.job)])
+        syncing.cancel()
+        await asyncio.gather(watching, syncing, return_exceptions=True)
 
 
 def _is_queued(scope: JobScope, job: GenericJob) -> bool:
-    is_over = job.ending() or job.deleting
-    is_probe = is_ours(job.obj)
-    if is_over or is_probe or job.prebuilt_key not in ("", job.key):
+    is_probe = job.metadata.name == PROBE
+    if job.ending() or job.deleting or is_probe or job.prebuilt_key not in ("", job.key):
         return False
     return scope.selects(job) and not scope.standing(job).is_child

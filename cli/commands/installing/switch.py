@@ -76,8 +76,10 @@ def _switch(
     to: str, check: bool, yes: bool, kubeconfig: str | None, context: str | None, timeout: int, **wishes: Any
 ) -> None:
     from tidegate.adapters.kubernetes.switch.administrator import Administrator, SwitchError
-    from tidegate.adapters.kubernetes.switch.directions import ToKueue, ToTidegate, Wishes
+    from tidegate.adapters.kubernetes.switch.directions import Manifests, ToKueue, ToTidegate, Wishes
     from tidegate.engine.errors import TidegateError
+
+    wishes["manifests"] = wishes["manifests"] and Manifests(wishes["manifests"])
 
     async def run(admin: Administrator) -> None:
         way = await (ToKueue if to == "Kueue" else ToTidegate).find(admin, Wishes(**wishes))
