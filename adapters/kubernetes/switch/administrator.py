@@ -114,13 +114,13 @@ class Administrator:
         metadata = obj["metadata"]
         return await self.api.get(await self.resource_of(obj), metadata.get("namespace", ""), metadata["name"])
 
-    async def edit(self, obj: Json, patch_for: Callable[[Json], Json | None]) -> None:
+    async def edit(self, obj: Json, patch_for: Callable[[Json], Json | None], subresource: str = "") -> None:
         """Sends the merge patch that `patch_for` makes from the object, and makes it anew after a conflict."""
         current: Json | None = obj
         while current and (patch := patch_for(current)):
             metadata = {**patch.get("metadata", {}), "resourceVersion": current["metadata"]["resourceVersion"]}
             try:
-                await self.api.patch(await self.resource_of(obj), obj, {**patch, "metadata": metadata})
+                await self.api.patch(await self.resource_of(obj), obj, {**patch, "metadata": metadata}, subresource)
                 return
             except ApiError as error:
                 if error.status not in (404, 409):

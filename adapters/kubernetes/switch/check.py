@@ -12,6 +12,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, named
+from tidegate.adapters.kubernetes.switch.handover import kueues_order
 from tidegate.adapters.kubernetes.switch.installations import Kueue
 from tidegate.adapters.kubernetes.switch.survey import Survey, Surveyed
 from tidegate.engine.model.basics import labels
@@ -138,17 +139,13 @@ def _kinds_of(kueue: Kueue, ours: Configuration) -> set[tuple[str, str]]:
     return {(each.resource.group, each.resource.kind) for each in enabled_integrations(config)}
 
 
-def kueues_order(workload: Json) -> tuple[str, str]:
-    return workload["metadata"]["creationTimestamp"], workload["metadata"]["uid"]
-
-
 def _count_overtakers(jobs: Iterable[Surveyed]) -> int:
     """Of the jobs that wait in one queue at one priority, those that Kueue would put before the one ahead of them."""
-    lines: dict[object, list[Json]] = defaultdict(list)
+    lines: dict[object, list[tuple[int, str]]] = defaultdict(list)
     for each in sorted(jobs, key=lambda each: each.observed.place):
         if each.workload and not each.is_running:
             namespace = key_of(each.workload).partition("/")[0]
-            lines[namespace, each.job.queue, dig(each.workload, "spec", "priority")].append(each.workload)
-    return sum(
-        kueues_order(ahead) > kueues_order(behind) for line in lines.values() for ahead, behind in pairwise(line)
-    )
+            lines[namespace, each.job.queue, dig(each.workload, "spec", "priority")].append(
+                kueues_order(each, each.workload)
+            )
+    return sum(ahead > behind for line in lines.values() for ahead, behind in pairwise(line))

@@ -61,11 +61,11 @@ class Manifests:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.objects = [each.data for each in read_documents([path])]
-        if not all(
-            each.get("apiVersion") and each.get("kind") and dig(each, "metadata", "name") for each in self.objects
-        ):
-            raise SwitchError(f"{path}: every object needs apiVersion, kind and metadata.name")
+        documents = read_documents([path])
+        for obj, source in documents:
+            if not (obj.get("apiVersion") and obj.get("kind") and dig(obj, "metadata", "name")):
+                raise SwitchError(f"{source}: needs apiVersion, kind and metadata.name")
+        self.objects = [each.data for each in documents]
 
     def require(self, resource: Resource, name: str) -> Json:
         if found := [each for each in self.objects if _is(each, resource, name)]:

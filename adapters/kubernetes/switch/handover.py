@@ -11,18 +11,22 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_co
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.resources import SECRETS, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.mirror.content import shown_pod_sets
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, for_all
-from tidegate.adapters.kubernetes.switch.survey import Survey
+from tidegate.adapters.kubernetes.switch.survey import Survey, Surveyed
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.protocol.kueue_view import condition
 
 # A cancelled job keeps its mark, so that it does not queue again if Tidegate returns.
 _NOTES = [each for each in names.ADAPTER_ANNOTATIONS if each.startswith(names.PREFIX) and each != names.ENDED]
+
+_LATE_MS = 2000  # More than the mirror usually lags.
 
 # Kueue clears a field of the status by leaving it out of a server-side apply, which works only for its sole manager.
 _ADMISSION_MANAGER, _RECLAIMING_MANAGER = "kueue-admission", "kueue-reclaimable-pods"
@@ -50,8 +54,41 @@ def _with_kueues_place(workload: Json) -> Json | None:
     return {"metadata": {"annotations": {names.PLACE: msgspec.json.encode(place).decode()}}}
 
 
+def kueues_order(surveyed: Surveyed, workload: Json) -> tuple[int, str]:
+    """What Kueue will sort a waiting job by, after the way back."""
+    created_at = time_ms(workload["metadata"]["creationTimestamp"])
+    return (surveyed.observed.place[0] if _has_a_late_workload(surveyed) else created_at) // 1000, workload["metadata"][
+        "uid"
+    ]
+
+
+def _has_a_late_workload(surveyed: Surveyed) -> bool:
+    """As an elastic job has, whose Workload was made to replace Kueue's. Kueue would put it at the back."""
+    workload, mirrored = surveyed.workload, surveyed.observed.mirrored
+    if not (workload and mirrored and isinstance(surveyed.job, SuspendableJob)) or surveyed.is_running:
+        return False
+    is_late = time_ms(workload["metadata"]["creationTimestamp"]) > mirrored.place[0] + _LATE_MS
+    return is_late and not dig(workload, "status", "admission")
+
+
+async def _backdate(admin: Administrator, surveyed: Surveyed) -> None:
+    """A creation time cannot be set. The one other time that Kueue queues by is that of an eviction by a check."""
+    assert surveyed.workload is not None
+    message = "Not evicted: this time keeps the place in the queue that it had under Tidegate"
+    evicted = condition("Evicted", True, "AdmissionCheck", message, surveyed.observed.place[0])
+
+    def with_condition(workload: Json) -> Json | None:
+        if true_condition(workload, "Evicted") or not mirrored_in(workload):
+            return None
+        others = [each for each in dig(workload, "status", "conditions", default=()) if each["type"] != "Evicted"]
+        return {"status": {"conditions": [*others, evicted]}}
+
+    await admin.edit(surveyed.workload, with_condition, "status")
+
+
 async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     """Workloads come first: until its Workload has been handed over, a job's note is the only proof of its start."""
+    await for_all(_backdate(admin, each) for each in survey.jobs if _has_a_late_workload(each))
     jobs = {each.observed.key: each.job for each in survey.jobs if not each.observed.hand_made}
     workloads = await admin.all_of(WORKLOADS)
     await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)
