@@ -2,6 +2,7 @@
 # One member of the replicated Redis: `server OPTION...`, `sentinel OPTION...`, or `ready` for the probe.
 # It runs in the volume, with SELF, MEMBERS, REDIS_PORT, SENTINEL_PORT and REDISCLI_AUTH set.
 set -eu
+trap exit TERM # A container's first process ignores it otherwise.
 
 ask() {
   host=$1 port=$2

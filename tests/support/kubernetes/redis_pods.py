@@ -25,7 +25,8 @@ PASSWORD = "an 'odd\" $pass\\word/#@ é"
 class RedisPods:
     def __init__(self, folder):
         self.folder = folder
-        self.addresses = [f"127.0.0.{number}" for number in (2, 3, 4)]
+        # Short for 127.0.0.2 and so on. Like a DNS name, each differs from the address that it resolves to.
+        self.addresses = ["127.2", "127.3", "127.4"]
         self.port = free_port()
         self.processes = {}
         self._local = dict(zip(redis_server.member_hosts(NAMESPACE), self.addresses, strict=True))

@@ -61,7 +61,7 @@ def submitting(url, acknowledged):
 
 def test_a_first_installation_elects_one_master_that_takes_writes_only_with_a_replica(pods):
     pods.start(0, 1)
-    eventually(lambda: "this volume is empty, and 127.0.0.4 has data or does not answer" in pods.log(0))
+    eventually(lambda: "this volume is empty, and 127.4 has data or does not answer" in pods.log(0))
     assert not pods.is_ready(1)
     pods.start(2)
     wait_until_ready(pods, 0, 1, 2)
