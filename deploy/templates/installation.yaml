@@ -604,7 +604,7 @@ metadata:
   namespace: {{ print $.Release.Namespace | toJson }}
   labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
 data:
-  redis_member.sh: "#!/bin/sh\n# One member of the replicated Redis: `server OPTION...`, `sentinel OPTION...`, or `ready` for the probe.\n# It runs in the volume, with SELF, MEMBERS, REDIS_PORT, SENTINEL_PORT and REDISCLI_AUTH set.\nset -eu\n\nask() {\n  host=$1 port=$2\n  shift 2\n  timeout 2 redis-cli -h \"$host\" -p \"$port\" \"$@\" 2>/dev/null | tr -d '\\r'\n}\n\n# Counts the lines of a server's INFO that match a pattern.\ncount() { ask \"$1\" \"$REDIS_PORT\" info | grep -Ec \"^($2)\" || true; }\n\n# A line for each Sentinel that answers, the newest first: its epoch, the master, and the master's flags.\nviews() {\n  for member in $MEMBERS; do\n    ask \"$member\" \"$SENTINEL_PORT\" sentinel master tidegate |\n      awk 'NR % 2 { key = $0; next } { of[key] = $0 } END { if (of[\"ip\"]) print of[\"config-epoch\"], of[\"ip\"], of[\"flags\"] }'\n  done | sort -rn\n}\n\n# Prints why this member, which the Sentinels name as the master, must not start as that yet.\nreason_not_to_lead() {\n  for member in $MEMBERS; do\n    [ \"$member\" != \"$SELF\" ] || continue\n    if [ ! -d appendonlydir ]; then\n      # An empty master would empty its replicas.\n      if [ \"$(count \"$member\" 'loading:0')\" = 0 ] || [ \"$(count \"$member\" 'db[0-9]+:')\" != 0 ]; then\n        echo \"this volume is empty, and $member has data or does not answer\"\n      fi\n    elif [ \"$(date +%s)\" -lt \"$patient_until\" ] && [ \"$(count \"$member\" 'slave_priority:[1-9]')\" != 0 ]; then\n      # Writes that it took during the failover would be lost.\n      echo \"$member is about to take over\"\n    fi\n  done\n}\n\nfind_master() {\n  patient_until=$(($(date +%s) + 60)) said=\n  while :; do\n    known=$(views)\n    master=$(echo \"$known\" | awk 'NR == 1 { print $2 }')\n    if [ \"$(echo \"$known\" | grep -c .)\" -lt 2 ]; then\n      reason=\"fewer than two Sentinels answer\"\n    elif echo \"$known\" | grep -q failover_in_progress; then\n      reason=\"a failover is in progress\"\n    elif [ \"$master\" = \"$SELF\" ]; then\n      reason=$(reason_not_to_lead)\n    else\n      reason=\n    fi\n    [ -n \"$reason\" ] || return 0\n    [ \"$reason\" = \"$said\" ] || echo \"Waiting: $reason\"\n    said=$reason\n    sleep 0.5\n  done\n}\n\n# Sentinel cannot tell how old a restarted replica's data is, so that is not promoted until it has a new copy on disk.\nallow_promotion_once_in_step() {\n  in_step='master_link_status:up|aof_enabled:1|aof_rewrite_in_progress:0|aof_rewrite_scheduled:0'\n  until [ \"$(count \"$SELF\" \"$in_step\")\" = 4 ] && [ \"$(ask \"$SELF\" \"$REDIS_PORT\" config set replica-priority 100)\" = OK ]; do\n    sleep 0.5\n  done\n}\n\nserver() {\n  find_master\n  if [ \"$master\" != \"$SELF\" ]; then\n    set -- \"$@\" --replicaof \"$master\" \"$REDIS_PORT\" --replica-priority 0\n    allow_promotion_once_in_step &\n  fi\n  exec redis-server \"$@\" --port \"$REDIS_PORT\" --replica-announce-ip \"$SELF\" --masterauth \"$REDISCLI_AUTH\"\n}\n\n# The same after a lost volume, or the other Sentinels would count this one twice.\nsentinel_id() { echo \"$1\" | sha1sum | cut -c 1-40; }\n\n# Only the master and the epochs are kept from Sentinel's last file. The members are listed here, because a Sentinel\n# that starts while the master is down could not find them, and would fail a failover that it was chosen to lead.\nsentinel() {\n  umask 077\n  password=$(printf %s \"$REDISCLI_AUTH\" | od -An -v -tx1 | tr -d '\\n' | sed 's/ /\\\\x/g')\n  master=$(grep -s '^sentinel monitor ' sentinel.conf | cut -d ' ' -f 4)\n  : \"${master:=${MEMBERS%% *}}\"\n  {\n    echo \"sentinel resolve-hostnames yes\"\n    echo \"sentinel announce-hostnames yes\"\n    echo \"sentinel announce-ip $SELF\"\n    echo \"sentinel myid $(sentinel_id \"$SELF\")\"\n    echo \"sentinel monitor tidegate $master $REDIS_PORT 2\"\n    grep -sE '^sentinel [a-z]+-epoch ' sentinel.conf || true\n    for member in $MEMBERS; do\n      [ \"$member\" = \"$master\" ] || echo \"sentinel known-replica tidegate $member $REDIS_PORT\"\n      [ \"$member\" = \"$SELF\" ] || echo \"sentinel known-sentinel tidegate $member $SENTINEL_PORT $(sentinel_id \"$member\")\"\n    done\n    echo \"sentinel down-after-milliseconds tidegate 5000\"\n    echo \"sentinel failover-timeout tidegate 10000\"\n    printf 'sentinel auth-pass tidegate \"%s\"\\nrequirepass \"%s\"\\n' \"$password\" \"$password\"\n  } >sentinel.new\n  sync sentinel.new\n  mv sentinel.new sentinel.conf\n  exec redis-server sentinel.conf --sentinel --port \"$SENTINEL_PORT\" \"$@\"\n}\n\nready() {\n  [ \"$(count \"$SELF\" 'role:master|loading:0')\" = 2 ] ||\n    [ \"$(count \"$SELF\" 'master_link_status:up|slave_priority:[1-9]')\" = 2 ]\n}\n\n\"$@\"\n"
+  redis_member.sh: "#!/bin/sh\n# One member of the replicated Redis: `server OPTION...`, `sentinel OPTION...`, or `ready` for the probe.\n# It runs in the volume, with SELF, POD_IP, MEMBERS, REDIS_PORT, SENTINEL_PORT and REDISCLI_AUTH set.\nset -eu\ntrap exit TERM # A container's first process ignores it otherwise.\n\nask() {\n  host=$1 port=$2\n  shift 2\n  [ \"$host\" != \"$SELF\" ] || host=$POD_IP # Not every network lets a pod reach itself through a Service.\n  timeout 2 redis-cli -h \"$host\" -p \"$port\" \"$@\" 2>/dev/null | tr -d '\\r'\n}\n\n# Counts the lines of a server's INFO that match a pattern.\ncount() { ask \"$1\" \"$REDIS_PORT\" info | grep -Ec \"^($2)\" || true; }\n\n# A line for each Sentinel that answers, the newest first: its epoch, the master, and the master's flags.\nviews() {\n  for member in $MEMBERS; do\n    ask \"$member\" \"$SENTINEL_PORT\" sentinel master tidegate |\n      awk 'NR % 2 { key = $0; next } { of[key] = $0 } END { if (of[\"ip\"]) print of[\"config-epoch\"], of[\"ip\"], of[\"flags\"] }'\n  done | sort -rn\n}\n\n# Prints why this member, which the Sentinels name as the master, must not start as that yet.\nreason_not_to_lead() {\n  for member in $MEMBERS; do\n    [ \"$member\" != \"$SELF\" ] || continue\n    if [ ! -d appendonlydir ]; then\n      # An empty master would empty its replicas.\n      if [ \"$(count \"$member\" 'loading:0')\" = 0 ] || [ \"$(count \"$member\" 'db[0-9]+:')\" != 0 ]; then\n        echo \"this volume is empty, and $member has data or does not answer\"\n      fi\n    elif [ \"$(date +%s)\" -lt \"$patient_until\" ] && [ \"$(count \"$member\" 'slave_priority:[1-9]')\" != 0 ]; then\n      # Writes that it took during the failover would be lost.\n      echo \"$member is about to take over\"\n    fi\n  done\n}\n\nfind_master() {\n  patient_until=$(($(date +%s) + 60)) said=\n  while :; do\n    known=$(views)\n    master=$(echo \"$known\" | awk 'NR == 1 { print $2 }')\n    if [ \"$(echo \"$known\" | grep -c .)\" -lt 2 ]; then\n      reason=\"fewer than two Sentinels answer\"\n    elif echo \"$known\" | grep -q failover_in_progress; then\n      reason=\"a failover is in progress\"\n    elif [ \"$master\" = \"$SELF\" ]; then\n      reason=$(reason_not_to_lead)\n    else\n      reason=\n    fi\n    [ -n \"$reason\" ] || return 0\n    [ \"$reason\" = \"$said\" ] || echo \"Waiting: $reason\"\n    said=$reason\n    sleep 0.5\n  done\n}\n\n# Sentinel cannot tell how old a restarted replica's data is, so that is not promoted until it has a new copy on disk.\nallow_promotion_once_in_step() {\n  in_step='master_link_status:up|aof_enabled:1|aof_rewrite_in_progress:0|aof_rewrite_scheduled:0'\n  until [ \"$(count \"$SELF\" \"$in_step\")\" = 4 ] && [ \"$(ask \"$SELF\" \"$REDIS_PORT\" config set replica-priority 100)\" = OK ]; do\n    sleep 0.5\n  done\n}\n\nserver() {\n  find_master\n  if [ \"$master\" != \"$SELF\" ]; then\n    set -- \"$@\" --replicaof \"$master\" \"$REDIS_PORT\" --replica-priority 0\n    allow_promotion_once_in_step &\n  fi\n  exec redis-server \"$@\" --port \"$REDIS_PORT\" --replica-announce-ip \"$SELF\" --masterauth \"$REDISCLI_AUTH\"\n}\n\n# The same after a lost volume, or the other Sentinels would count this one twice.\nsentinel_id() { echo \"$1\" | sha1sum | cut -c 1-40; }\n\n# Only the master and the epochs are kept from Sentinel's last file. The members are listed here, because a Sentinel\n# that starts while the master is down could not find them, and would fail a failover that it was chosen to lead.\nsentinel() {\n  umask 077\n  password=$(printf %s \"$REDISCLI_AUTH\" | od -An -v -tx1 | tr -d '\\n' | sed 's/ /\\\\x/g')\n  master=$(grep -s '^sentinel monitor ' sentinel.conf | cut -d ' ' -f 4)\n  : \"${master:=${MEMBERS%% *}}\"\n  {\n    echo \"sentinel resolve-hostnames yes\"\n    echo \"sentinel announce-hostnames yes\"\n    echo \"sentinel announce-ip $SELF\"\n    echo \"sentinel myid $(sentinel_id \"$SELF\")\"\n    echo \"sentinel monitor tidegate $master $REDIS_PORT 2\"\n    grep -sE '^sentinel [a-z]+-epoch ' sentinel.conf || true\n    for member in $MEMBERS; do\n      [ \"$member\" = \"$master\" ] || echo \"sentinel known-replica tidegate $member $REDIS_PORT\"\n      [ \"$member\" = \"$SELF\" ] || echo \"sentinel known-sentinel tidegate $member $SENTINEL_PORT $(sentinel_id \"$member\")\"\n    done\n    echo \"sentinel down-after-milliseconds tidegate 5000\"\n    echo \"sentinel failover-timeout tidegate 10000\"\n    printf 'sentinel auth-pass tidegate \"%s\"\\nrequirepass \"%s\"\\n' \"$password\" \"$password\"\n  } >sentinel.new\n  sync sentinel.new\n  mv sentinel.new sentinel.conf\n  exec redis-server sentinel.conf --sentinel --port \"$SENTINEL_PORT\" \"$@\"\n}\n\nready() {\n  [ \"$(count \"$SELF\" 'role:master|loading:0')\" = 2 ] ||\n    [ \"$(count \"$SELF\" 'master_link_status:up|slave_priority:[1-9]')\" = 2 ]\n}\n\n\"$@\"\n"
 {{- end }}
 {{- if not $.Values.redis.existingSecret }}
 ---
@@ -632,14 +632,62 @@ spec:
 apiVersion: v1
 kind: Service
 metadata:
-  name: tidegate-redis-members
+  name: tidegate-redis-0
   namespace: {{ print $.Release.Namespace | toJson }}
   labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
 spec:
-  selector: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+    statefulset.kubernetes.io/pod-name: tidegate-redis-0
   ports:
     - {"name": "redis", "port": 6379, "targetPort": "redis", "protocol": "TCP"}
-  clusterIP: None
+    - name: sentinel
+      port: 26379
+      targetPort: sentinel
+      protocol: TCP
+  publishNotReadyAddresses: true
+{{- end }}
+{{- if $.Values.redis.sentinel }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegate-redis-1
+  namespace: {{ print $.Release.Namespace | toJson }}
+  labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+    statefulset.kubernetes.io/pod-name: tidegate-redis-1
+  ports:
+    - {"name": "redis", "port": 6379, "targetPort": "redis", "protocol": "TCP"}
+    - name: sentinel
+      port: 26379
+      targetPort: sentinel
+      protocol: TCP
+  publishNotReadyAddresses: true
+{{- end }}
+{{- if $.Values.redis.sentinel }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: tidegate-redis-2
+  namespace: {{ print $.Release.Namespace | toJson }}
+  labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
+spec:
+  selector:
+    app.kubernetes.io/name: tidegate
+    app.kubernetes.io/component: redis
+    statefulset.kubernetes.io/pod-name: tidegate-redis-2
+  ports:
+    - {"name": "redis", "port": 6379, "targetPort": "redis", "protocol": "TCP"}
+    - name: sentinel
+      port: 26379
+      targetPort: sentinel
+      protocol: TCP
   publishNotReadyAddresses: true
 {{- end }}
 {{- if $.Values.redis.sentinel }}
@@ -665,14 +713,9 @@ metadata:
   namespace: {{ print $.Release.Namespace | toJson }}
   labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
 spec:
-  {{- if not $.Values.redis.sentinel }}
   serviceName: tidegate-redis
-  {{- end }}
   {{- if not $.Values.redis.sentinel }}
   replicas: 1
-  {{- end }}
-  {{- if $.Values.redis.sentinel }}
-  serviceName: tidegate-redis-members
   {{- end }}
   {{- if $.Values.redis.sentinel }}
   replicas: 3
@@ -689,7 +732,7 @@ spec:
     metadata:
       labels: {"app.kubernetes.io/name": "tidegate", "app.kubernetes.io/component": "redis"}
       {{- if $.Values.redis.sentinel }}
-      annotations: {"tidegate/config-digest": "sha256-6c43bfa2f8dba54d"}
+      annotations: {"tidegate/config-digest": "sha256-daab5365f69228de"}
       {{- end }}
     spec:
       automountServiceAccountToken: false
@@ -766,12 +809,17 @@ spec:
                 fieldRef: {"apiVersion": "v1", "fieldPath": "metadata.name"}
             {{- end }}
             {{- if $.Values.redis.sentinel }}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {"apiVersion": "v1", "fieldPath": "status.podIP"}
+            {{- end }}
+            {{- if $.Values.redis.sentinel }}
             - name: SELF
-              value: {{ print "$(POD_NAME).tidegate-redis-members." $.Release.Namespace ".svc" | toJson }}
+              value: {{ print "$(POD_NAME)." $.Release.Namespace ".svc" | toJson }}
             {{- end }}
             {{- if $.Values.redis.sentinel }}
             - name: MEMBERS
-              value: {{ print "tidegate-redis-0.tidegate-redis-members." $.Release.Namespace ".svc tidegate-redis-1.tidegate-redis-members." $.Release.Namespace ".svc tidegate-redis-2.tidegate-redis-members." $.Release.Namespace ".svc" | toJson }}
+              value: {{ print "tidegate-redis-0." $.Release.Namespace ".svc tidegate-redis-1." $.Release.Namespace ".svc tidegate-redis-2." $.Release.Namespace ".svc" | toJson }}
             {{- end }}
             {{- if $.Values.redis.sentinel }}
             - {"name": "REDIS_PORT", "value": "6379"}
@@ -839,10 +887,13 @@ spec:
             - name: POD_NAME
               valueFrom:
                 fieldRef: {"apiVersion": "v1", "fieldPath": "metadata.name"}
+            - name: POD_IP
+              valueFrom:
+                fieldRef: {"apiVersion": "v1", "fieldPath": "status.podIP"}
             - name: SELF
-              value: {{ print "$(POD_NAME).tidegate-redis-members." $.Release.Namespace ".svc" | toJson }}
+              value: {{ print "$(POD_NAME)." $.Release.Namespace ".svc" | toJson }}
             - name: MEMBERS
-              value: {{ print "tidegate-redis-0.tidegate-redis-members." $.Release.Namespace ".svc tidegate-redis-1.tidegate-redis-members." $.Release.Namespace ".svc tidegate-redis-2.tidegate-redis-members." $.Release.Namespace ".svc" | toJson }}
+              value: {{ print "tidegate-redis-0." $.Release.Namespace ".svc tidegate-redis-1." $.Release.Namespace ".svc tidegate-redis-2." $.Release.Namespace ".svc" | toJson }}
             - {"name": "REDIS_PORT", "value": "6379"}
             - {"name": "SENTINEL_PORT", "value": "26379"}
           ports:

@@ -1,12 +1,13 @@
 #!/bin/sh
 # One member of the replicated Redis: `server OPTION...`, `sentinel OPTION...`, or `ready` for the probe.
-# It runs in the volume, with SELF, MEMBERS, REDIS_PORT, SENTINEL_PORT and REDISCLI_AUTH set.
+# It runs in the volume, with SELF, POD_IP, MEMBERS, REDIS_PORT, SENTINEL_PORT and REDISCLI_AUTH set.
 set -eu
 trap exit TERM # A container's first process ignores it otherwise.
 
 ask() {
   host=$1 port=$2
   shift 2
+  [ "$host" != "$SELF" ] || host=$POD_IP # Not every network lets a pod reach itself through a Service.
   timeout 2 redis-cli -h "$host" -p "$port" "$@" 2>/dev/null | tr -d '\r'
 }
 

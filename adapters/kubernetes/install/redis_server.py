@@ -17,7 +17,7 @@ VOLUME_GROUP = 65532
 MAX_MEMORY = "1gb"
 STORAGE = "8Gi"
 
-_MEMBERS = 3
+_MEMBERS = [f"{names.REDIS}-{number}" for number in range(3)]
 _DATA_FOLDER = "/data"
 _SCRIPT_FOLDER = "/etc/tidegate/scripts"
 _SCRIPT = "redis_member.sh"
@@ -47,11 +47,11 @@ _START_ALONE = (
 
 
 def member_hosts(namespace: str) -> list[str]:
-    return [_host(f"{names.REDIS}-{number}", namespace) for number in range(_MEMBERS)]
+    return [_host(pod, namespace) for pod in _MEMBERS]
 
 
 def _host(pod: str, namespace: str) -> str:
-    return f"{pod}.{names.REDIS_MEMBERS}.{namespace}.svc"
+    return f"{pod}.{namespace}.svc"
 
 
 def redis_objects(options: Options) -> list[Json]:
@@ -91,7 +91,7 @@ def _single(namespace: str, image: str) -> list[Json]:
     server["workingDir"] = _DATA_FOLDER
     return [
         pod_template.service(names.REDIS, namespace, "redis", "redis", PORT),
-        _stateful_set(namespace, _template([server]), serviceName=names.REDIS, replicas=1),
+        _stateful_set(namespace, _template([server]), replicas=1),
     ]
 
 
@@ -115,6 +115,7 @@ def _replicated(namespace: str, image: str) -> list[Json]:
         container["volumeMounts"].append({"name": "scripts", "mountPath": _SCRIPT_FOLDER})
         container["env"] += [
             {"name": "POD_NAME", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}}},
+            {"name": "POD_IP", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "status.podIP"}}},
             {"name": "SELF", "value": _host("$(POD_NAME)", namespace)},
             {"name": "MEMBERS", "value": " ".join(member_hosts(namespace))},
             {"name": "REDIS_PORT", "value": str(PORT)},
@@ -123,18 +124,26 @@ def _replicated(namespace: str, image: str) -> list[Json]:
     template = _template([server, sentinel], volumes=[{"name": "scripts", "configMap": {"name": names.REDIS}}])
     pod_template.restart_on_change(template, script)
     pod_template.spread(template, "redis")
-    # Members must find each other before they are ready.
-    headless = {"clusterIP": "None", "publishNotReadyAddresses": True}
     # Any member may be the master that the others wait for. A rollout leaves the Sentinels time to see each one return.
     pace = {"podManagementPolicy": "Parallel", "minReadySeconds": 10}
     return [
         manifest("v1", "ConfigMap", names.REDIS, namespace, "redis", data={_SCRIPT: script}),
         # It replaces the single server's Service, which would lead to replicas.
         pod_template.service(names.REDIS, namespace, "redis", "sentinel", SENTINEL_PORT),
-        pod_template.service(names.REDIS_MEMBERS, namespace, "redis", "redis", PORT, **headless),
+        *(_member_service(pod, namespace) for pod in _MEMBERS),
         deployments.disruption_budget(names.REDIS, namespace, "redis"),
-        _stateful_set(namespace, template, serviceName=names.REDIS_MEMBERS, replicas=_MEMBERS, **pace),
+        _stateful_set(namespace, template, replicas=len(_MEMBERS), **pace),
     ]
+
+
+def _member_service(pod: str, namespace: str) -> Json:
+    """Not a headless one: Sentinel stalls on names that do not resolve, as those of pods do while they are gone."""
+    # Members must reach each other before they are ready.
+    service = pod_template.service(pod, namespace, "redis", "redis", PORT, publishNotReadyAddresses=True)
+    spec = service["spec"]
+    spec["selector"]["statefulset.kubernetes.io/pod-name"] = pod
+    spec["ports"].append(spec["ports"][0] | {"name": "sentinel", "port": SENTINEL_PORT, "targetPort": "sentinel"})
+    return service
 
 
 def _server(image: str, options: dict[str, str], command: list[str], ready: list[str]) -> Json:
@@ -180,5 +189,6 @@ def _stateful_set(namespace: str, template: Json, **more: object) -> Json:
         },
         "status": {"phase": "Pending"},
     }
-    spec = {**more, "selector": pod_template.selector("redis"), "template": template, "volumeClaimTemplates": [claim]}
+    pods = {"selector": pod_template.selector("redis"), "template": template}
+    spec = {"serviceName": names.REDIS, **more, **pods, "volumeClaimTemplates": [claim]}
     return manifest("apps/v1", "StatefulSet", names.REDIS, namespace, "redis", spec=spec)

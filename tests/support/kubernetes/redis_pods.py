@@ -100,8 +100,11 @@ class RedisPods:
             source = variable.get("valueFrom", {})
             if "secretKeyRef" in source:
                 env[variable["name"]] = self._secret[source["secretKeyRef"]["key"]]
+            elif "fieldRef" in source:
+                fields = {"metadata.name": f"tidegate-redis-{number}", "status.podIP": self.addresses[number]}
+                env[variable["name"]] = fields[source["fieldRef"]["fieldPath"]]
             else:
-                env[variable["name"]] = f"tidegate-redis-{number}" if source else expanded(variable["value"])
+                env[variable["name"]] = expanded(variable["value"])
         return [expanded(word) for word in words], env
 
     def _here(self, text):

@@ -84,9 +84,10 @@ def test_no_pod_names_a_user_and_only_one_that_openshift_allows_to_names_a_group
 def test_every_reference_is_to_something_installed(sentinel):
     objects = by_name(installation(choose(redis_sentinel=sentinel)))
     templates = [obj["spec"]["template"] for obj in objects.values() if obj["apiVersion"] == "apps/v1"]
-    for (kind, _), obj in objects.items():
+    for (kind, name), obj in objects.items():
         if kind in ("Service", "PodDisruptionBudget"):
             selector = obj["spec"]["selector"].get("matchLabels", obj["spec"]["selector"])
+            assert selector.pop("statefulset.kubernetes.io/pod-name", name) == name
             (pod,) = [each["spec"] for each in templates if each["metadata"]["labels"] == selector]
             for port in obj["spec"].get("ports", ()):
                 assert port["targetPort"] in [each["name"] for one in pod["containers"] for each in one["ports"]]
