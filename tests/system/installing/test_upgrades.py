@@ -44,6 +44,7 @@ def removed_afterwards(plane):
 @pytest.mark.usefixtures("removed_afterwards")
 def test_kubectl_upgrades_a_plainly_applied_release_and_then_replicates_its_redis(plane):
     def apply(objects):
+        """Before Kubernetes 1.34 it takes `--force-conflicts`, as the docs have it."""
         return plane.try_kubectl("apply", "--server-side", "-f", "-", stdin=objects)
 
     def ports_of(service):
