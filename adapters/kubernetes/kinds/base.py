@@ -196,6 +196,11 @@ class GenericJob(ABC):
         return False
 
     @property
+    def is_cleaning_up(self) -> bool:
+        """Its operator needs a last child job before it can go, whether or not it holds quota."""
+        return False
+
+    @property
     def deleting(self) -> bool:
         return self.metadata.deletion_timestamp is not None
 

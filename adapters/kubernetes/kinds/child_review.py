@@ -63,7 +63,22 @@ class ChildReview:
         ancestor = await self._ancestor(obj)
         if ancestor and not ancestor.is_running:
             ancestor = await self._ancestor(obj, cached=False)
-        return ancestor is not None and ancestor.is_running and await self._is_by_operator_of(obj)
+        if not (ancestor and ancestor.is_running and await self._is_by_operator_of(obj)):
+            return False
+        if ancestor.job and _controller(obj)[:2] == REPLICA_SETS[:2]:
+            return await self._has_a_seat_in(ancestor.job)
+        return True
+
+    async def _has_a_seat_in(self, job: GenericJob) -> bool:
+        """Nothing reviews a ReplicaSet, so a tenant may have made or scaled it. It tries a refused Pod again."""
+        obj, seats = self._review.obj, self._scope.seats
+        spec = dig(await self._parent(obj), "spec", "template", "spec")
+        pod_set = seats.pod_set_of(job, obj, spec) if spec else None
+        if pod_set and not seats.take(job, pod_set, dry_run=self._review.dry_run):
+            raise InvalidError(
+                "", f"its {job.resource.kind} {job.metadata.name} has all the pods that it has quota for"
+            )
+        return pod_set is not None
 
     async def check_pod_stays_with_its_job(self) -> None:
         """Quota is held for a Pod by its marks and its owner, even after its job has gone.

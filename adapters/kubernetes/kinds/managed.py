@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.kinds.base import (
 )
 from tidegate.adapters.kubernetes.kinds.children.families import Families
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
+from tidegate.adapters.kubernetes.kinds.children.seats import Seats
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
@@ -50,6 +51,7 @@ class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
         self.pods = StartedPods(cluster)
+        self.seats = Seats(self.pods)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
         self._families = Families(cluster, finders)
@@ -111,6 +113,8 @@ class JobScope:
         """`ancestors` go from its parent to the one that is queued."""
         if ancestors[-1].ending() and not self._holds_quota_for_its_pods(ancestors[-1]):
             return Standing(obstacle=f"Its {_named(ancestors[-1])} has finished")
+        if ancestors[0].is_cleaning_up:
+            return Standing(is_child=True)
         if waiting := next((each for each in reversed(ancestors) if not each.running), None):
             return Standing(is_child=True, obstacle=f"Its {_named(waiting)} is not admitted")
         # Other webhooks may add to a child's requests, which matters only if the child would be queued without them.

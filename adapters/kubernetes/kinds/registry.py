@@ -34,7 +34,7 @@ from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, review_pod
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
-from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS, SparkFinder, covers_executor
+from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS, SparkApplication, covers_executor
 from tidegate.adapters.kubernetes.kinds.rendered.train_job import (
     CLUSTER_RUNTIMES,
     JOB_SETS,
@@ -132,7 +132,7 @@ INTEGRATIONS: dict[str, Integration] = {
     ),
     "sparkoperator.k8s.io/sparkapplication": Integration(
         SPARK_APPLICATIONS,
-        lambda cluster, _: SparkFinder(cluster),
+        lambda cluster, _: ObjectFinder(cluster, SPARK_APPLICATIONS, SparkApplication, optional=True),
         review_rendered,
         covers_pod=covers_executor,
         is_stock=False,

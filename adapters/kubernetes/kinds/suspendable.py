@@ -26,6 +26,7 @@ from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.quantity import parse_quantity
 from tidegate.engine.protocol.records import Admission, Workload, workload_key
 
 
@@ -161,6 +162,7 @@ class SuspendableJob(GenericJob):
         for name, template in ((each["name"], each["template"]) for each in pod_sets):
             add_to_template(template, additions(before.get(name, {}), started.get(name, {})))
             add_to_template(template, {"nodeSelector": flavors.get(name)})
+            _keep_spelling(started.get(name, {}), template)
         self.store_templates(edited, pod_sets)
 
     def note_places(self, admission: Admission) -> Write | None:
@@ -318,6 +320,19 @@ class ObjectFinder(JobFinder):
     def _on_workload(self, old: Json | None, new: Json | None) -> None:
         for key in self._claimants.get(key_of(new or old or {}), ()):
             self.changed(key)
+
+
+def _keep_spelling(before: Json, after: Json) -> None:
+    """An operator writes 0.5 back as 500m, and `kubectl apply` the reverse. Neither is a change of size."""
+    for part in ("containers", "initContainers"):
+        for old, new in zip(dig(before, "spec", part, default=()), dig(after, "spec", part, default=()), strict=False):
+            for kind in ("requests", "limits"):
+                had, has = (dig(each, "resources", kind, default={}) for each in (old, new))
+                has |= {
+                    name: had[name]
+                    for name in had.keys() & has
+                    if parse_quantity(had[name]) == parse_quantity(has[name])
+                }
 
 
 def _admission_mark(workload: Workload) -> str:

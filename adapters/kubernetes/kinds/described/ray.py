@@ -14,9 +14,10 @@ from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER, De
 from tidegate.adapters.kubernetes.kinds.elasticity import holds_pods_back
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.patches import copy_of
+from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
+from tidegate.engine.model.basics.quantity import parse_quantity
 from tidegate.engine.model.config.job_kinds import JobKind
 from tidegate.engine.protocol.records import Admission
 
@@ -24,11 +25,29 @@ RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
 
 _AUTOSCALER_REQUESTS = {"cpu": "500m", "memory": "512Mi"}
+_REDIS_FINALIZER = "ray.io/gcs-ft-redis-cleanup-finalizer"
+_REDIS_CLEANUP_REQUESTS = {"cpu": "200m", "memory": "256Mi"}
 _SCALING_FIELDS = frozenset(("replicas", "minReplicas", "maxReplicas", "scaleStrategy"))
 
 
 class RayCluster(DescribedJob):
     can_be_elastic = True
+
+    @property
+    def is_cleaning_up(self) -> bool:
+        """KubeRay keeps a fault-tolerant cluster until a Job has emptied its Redis."""
+        return self.deleting and _REDIS_FINALIZER in self.obj["metadata"].get("finalizers", ())
+
+    def pod_sets_shown(self) -> list[Json]:
+        """Kueue raises a fault-tolerant head to the requests of that Job."""
+        pod_sets = [copy_of(each) for each in self.pod_sets()]
+        has_options = value_of("spec.[@, rayClusterSpec, rayClusterConfig][].gcsFaultToleranceOptions", self.obj)
+        if has_options or self.metadata.annotations.get("ray.io/ft-enabled", "").lower() == "true":
+            for head in dig(pod_sets[0], "template", "spec", "containers", default=[])[:1]:
+                requests = child(head, "resources", "requests")
+                for name, least in _REDIS_CLEANUP_REQUESTS.items():
+                    requests[name] = max(requests.get(name, 0), least, key=parse_quantity)
+        return pod_sets
 
     def _as_run(self, part: Part) -> Json:
         """KubeRay adds the autoscaler to the head's pod. `autoscalerOptions.resources` replaces all of its defaults."""
@@ -121,7 +140,7 @@ class RayJob(RayClusterOwner):
         spec["submitterPodTemplate"] = {"spec": {"containers": [self._submitter()], "restartPolicy": "Never"}}
 
     def pod_sets_shown(self) -> list[Json]:
-        pod_sets = [copy_of(each) for each in self.pod_sets()]
+        pod_sets = super().pod_sets_shown()
         for pod_set in pod_sets:
             containers = pod_set["template"]["spec"]["containers"]
             if containers[-1]["name"] == ADDED_CONTAINER:

@@ -128,8 +128,9 @@ async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Int
     if not context.scope.asks_to_be_queued(obj):
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
-    if dig(controller_of(obj), "kind") == "Pod":  # An executor beyond its job's quota is not one of that job's pods.
-        dig(obj, "metadata", "annotations", default={}).pop(labels.WORKLOAD, None)
+    if dig(controller_of(obj), "kind") in ("Pod", "ReplicaSet"):  # It got no seat, so it is not one of a job's pods.
+        for key in (labels.WORKLOAD, names.CHARGE):
+            dig(obj, "metadata", "annotations", default={}).pop(key, None)
     if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):
         obj["metadata"]["finalizers"] = [*finalizers, marks.MANAGED]
     return True

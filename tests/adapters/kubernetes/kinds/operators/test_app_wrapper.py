@@ -17,13 +17,18 @@ from tests.support.kubernetes.job_kinds import (
     template,
 )
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
+from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
+from tidegate.adapters.kubernetes.kinds.start import add_to_template
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.configuration import Configuration
+from tools.kubernetes import sample_manifests as samples
 
+PROBE = manifest(PODS, "probe", template()["spec"], queue=None)
 MPI = replica_specs("mpi", Launcher=1, Worker=4)
 SPOT = {"key": "spot", "operator": "Exists"}
 
@@ -129,3 +134,20 @@ def test_neither_a_wrapped_deployment_nor_a_running_job_grows_through_its_scale(
     tenant.add(DEPLOYMENTS, "inner", replicated_pods(1), queue=None, ownerReferences=controlled_by(created))
     for resource in (DEPLOYMENTS, CUSTOM["PyTorchJob"]):
         assert "cannot be raised" in refusal(tenant.patch, resource, "inner", {"spec": {"replicas": 2}}, "scale")
+
+
+def test_a_replica_set_gets_no_more_pods_than_the_quota_is_for(tenant):
+    tenant.queue(cpu=1).create(samples.local_queue("default", tenant.name, tenant.name))
+    created = tenant.add(APP_WRAPPERS, "aw", {"components": [component(DEPLOYMENTS, replicated_pods(1))]})
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    eventually(
+        lambda: tenant.plane.request("POST", f"{PODS.path(tenant.name)}?dryRun=All", PROBE)["spec"].get(
+            "schedulingGates"
+        )
+    )
+    marked = replicated_pods(3)
+    add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][0]["podSetInfos"][0])
+    for name, spec in (("marked", marked), ("plain", replicated_pods(1))):
+        tenant.add(REPLICA_SETS, name, spec, queue=None, ownerReferences=controlled_by(created))
+    tenant.wait_event("FailedCreate", "has all the pods that it has quota for")
+    eventually_equal(lambda: sorted(tenant.pod_states().values()), ["gated", "started"])

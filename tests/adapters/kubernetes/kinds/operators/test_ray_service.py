@@ -4,6 +4,7 @@ from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, ray_cluste
 from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import WORKLOADS
 
 SERVICES, CLUSTERS = CUSTOM["RayService"], CUSTOM["RayCluster"]
 SWITCH = "spec.rayClusterConfig.suspend"
@@ -54,3 +55,30 @@ def test_only_an_edit_that_needs_a_second_cluster_restarts_it(tenant):
     assert all(each["spec"]["suspend"] for each in tenant.list(CLUSTERS))
     eventually(lambda: not tenant.list(CLUSTERS))
     assert tenant.get(SERVICES, "serve")["spec"]["rayClusterConfig"] == started | {"rayVersion": "3"}
+
+
+def test_an_operator_that_spells_its_requests_anew_does_not_restart_it(tenant):
+    tenant.queue(cpu=2).add(SERVICES, "serve", SPEC)
+    tenant.wait_field(SERVICES, "serve", SWITCH, False)
+    started = tenant.get(SERVICES, "serve")
+    path = "/spec/rayClusterConfig/headGroupSpec/template/spec/containers/0/resources/requests/cpu"
+    assert tenant.patch(SERVICES, "serve", [{"op": "add", "path": path, "value": "1000m"}])["spec"] == started["spec"]
+
+
+def test_the_job_that_cleans_up_after_a_fault_tolerant_cluster_runs_although_the_service_waits(tenant):
+    spec = {"rayClusterConfig": ray_cluster() | {"gcsFaultToleranceOptions": {"redisAddress": "redis"}}}
+    created = tenant.queue(cpu=0).add(SERVICES, "serve", spec)
+    [head] = eventually(lambda: tenant.get(WORKLOADS, workload_of(created)))["spec"]["podSets"]
+    assert head["template"]["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "256Mi"}
+    cluster = make_cluster(tenant, "old")
+    tenant.patch(CLUSTERS, "old", {"metadata": {"finalizers": ["ray.io/gcs-ft-redis-cleanup-finalizer"]}})
+    tenant.delete(CLUSTERS, "old")
+    tenant.job("witness")
+    tenant.wait_counts(pending=2, admitted=0)
+    cleanup = tenant.job_manifest("cleanup", queue=None)
+    cleanup["metadata"]["ownerReferences"] = controlled_by(cluster)
+    tenant.create(cleanup)
+    tenant.job("later")
+    tenant.wait_counts(pending=3, admitted=0)
+    assert tenant.running() == {"cleanup"}
+    tenant.patch(CLUSTERS, "old", {"metadata": {"finalizers": None}})

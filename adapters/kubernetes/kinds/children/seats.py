@@ -1,0 +1,52 @@
+"""Room in a job's quota for Pods whose maker a tenant can steer, as Spark's driver or a ReplicaSet."""
+
+import time
+
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import convert_without_nulls
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.model.requests import pod_requests
+
+_UNSEEN_POD_S = 10
+
+
+class Seats:
+    """Pods are made faster than the informer sees them, so those that were just let in count too."""
+
+    def __init__(self, pods: StartedPods) -> None:
+        self._pods = pods
+        self._let_in: dict[tuple[str, str], list[float]] = {}  # When, by workload and pod set.
+        pods.informer.handlers.append(self._on_pod)
+
+    def pod_set_of(self, job: GenericJob, pod: Json, spec: Json) -> Json | None:
+        """The one that the Pod claims to be of, if that is as large as `spec`."""
+        if _marks(pod)[0] != job.key:
+            return None
+        pod_set = next((each for each in job.pod_sets() or () if each["name"] == _marks(pod)[1]), None)
+        allowed = _requests(pod_set["template"]["spec"]) if pod_set else {}
+        return pod_set if all(amount <= allowed.get(name, 0) for name, amount in _requests(spec).items()) else None
+
+    def take(self, job: GenericJob, pod_set: Json, *, dry_run: bool) -> bool:
+        now, marks = time.monotonic(), (job.key, pod_set["name"])
+        fresh = {key: [at for at in times if now - at < _UNSEEN_POD_S] for key, times in self._let_in.items()}
+        self._let_in = {key: times for key, times in fresh.items() if times}
+        taken = sum(pod.pod_set == pod_set["name"] for pod in self._pods.live(job.key)) + len(fresh.get(marks, ()))
+        if taken < pod_set["count"] and not dry_run:
+            self._let_in.setdefault(marks, []).append(now)
+        return bool(taken < pod_set["count"])
+
+    def _on_pod(self, old: Json | None, new: Json | None) -> None:
+        if new and not old and (times := self._let_in.get(_marks(new))):
+            del times[0]
+
+
+def _marks(pod: Json) -> tuple[str, str]:
+    workload = dig(pod, "metadata", "annotations", labels.WORKLOAD)
+    return f"{pod['metadata']['namespace']}/{workload}", dig(pod, "metadata", "labels", labels.POD_SET, default="")
+
+
+def _requests(spec: Json) -> Json:
+    return pod_requests(convert_without_nulls(spec | {"overhead": None}, PodSpec))
