@@ -125,7 +125,7 @@ class SuspendableJob(GenericJob):
         counts, needed = {each.name: each.count for each in workload.admission.pod_sets}, self.pods_needed(started)
         pod_sets = self.pod_sets_in(started)
         for pod_set in pod_sets:
-            apply_admission(pod_set["template"], pod_set["name"], workload)
+            apply_admission(pod_set["template"], pod_set["name"], self._as_applied(workload, pod_set["name"]))
             charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic)
             marks = child(pod_set["template"], "metadata", "annotations")
             marks[names.CHARGE] = charge.encode(self.key, self.cluster.signer)
@@ -150,6 +150,12 @@ class SuspendableJob(GenericJob):
     def proves_its_note(self) -> bool:
         """Its spec has not changed since the start, but for one suspension."""
         return self.note is not None and self.generation == self.note.generation + (not self.running)
+
+    def _as_applied(self, workload: Workload, pod_set: str) -> Workload:
+        """Each growth has a ProvisioningRequest of its own, so a gated pod is told of one only as it is released."""
+        if not (self.is_elastic and pod_set in self.gated_templates(self.original)):
+            return workload
+        return replace(workload, checks=tuple(each for each in workload.checks if not each.is_provisioning))
 
     def carry_start_into(self, edited: Json) -> None:
         """`kubectl apply` replaces whole lists, and would take the flavors and our marks out of the templates."""

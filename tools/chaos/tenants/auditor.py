@@ -5,8 +5,10 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from tidegate.adapters.kubernetes.kube.resources import dig
 from tools.chaos.tenants.view import Json, has_ended
 
+_ELASTIC_GATE = {"name": "kueue.x-k8s.io/elastic-job"}
 _LOOP_WINDOW_S = 5
 _LOOP_WRITES = 60
 
@@ -48,6 +50,9 @@ class Auditor:
             self.violations.append(f"{self.last_written} was written {_LOOP_WRITES} times in {_LOOP_WINDOW_S} s")
         if obj["kind"] == "Pod":
             is_live = new is not None and not has_ended(new) and not new["spec"].get("schedulingGates")
+            self.counts["elastic pods released"] += is_live and _ELASTIC_GATE in dig(
+                old, "spec", "schedulingGates", default=()
+            )
             size = _millicores(obj) if is_live else 0
             self._changes.append(_PodChange(now, metadata["uid"], metadata["namespace"], metadata["name"], size))
             if "deletionTimestamp" in metadata or new is None:

@@ -130,7 +130,7 @@ class StandIns:
         for cluster, pods in self._view.with_children(RAY_CLUSTERS, PODS):
             spec, wanted = cluster["spec"], {}
             if not spec.get("suspend"):
-                wanted = _named(cluster, "head", 1, spec["headGroupSpec"]["template"])
+                wanted = _named(cluster, "head", 1, _head_template(spec))
                 for group in spec["workerGroupSpecs"]:
                     count = max(group["replicas"], group.get("minReplicas", 0))
                     wanted |= _named(cluster, group["groupName"], count, group["template"])
@@ -141,7 +141,7 @@ class StandIns:
                 yield from _report(RAY_CLUSTERS, cluster, {"state": "suspended"})
 
     def _ray_jobs(self) -> Iterator[Request]:
-        """Its cluster gets its labels, the queue's among them. A suspension deletes the cluster and the submitter."""
+        """Its cluster gets its labels and annotations. A suspension deletes the cluster and the submitter."""
         jobs = self._view.all(JOBS)
         for job, clusters in self._view.with_children(RAY_JOBS, RAY_CLUSTERS):
             spec, name = job["spec"], job["metadata"]["name"]
@@ -158,14 +158,21 @@ class StandIns:
             elif state in ("", "Suspended"):
                 new_state = "Initializing"
             elif not clusters:
-                labels = job["metadata"].get("labels", {})
-                yield _create(RAY_CLUSTERS, job, f"{name}-cluster", spec["rayClusterSpec"], labels=labels)
+                copied = {part: job["metadata"].get(part, {}) for part in ("labels", "annotations")}
+                yield _create(RAY_CLUSTERS, job, f"{name}-cluster", spec["rayClusterSpec"], **copied)
             elif state == "Initializing" and dig(clusters[0], "status", "state") == "ready":
                 yield _create(JOBS, job, name, {"template": spec["submitterPodTemplate"], "backoffLimit": 2})
                 new_state = "Running" if submitters else state
             elif any(has_condition(each, "Complete", "Failed") for each in submitters):
                 new_state = "Complete"
             yield from _report(RAY_JOBS, job, {"jobDeploymentStatus": new_state})
+
+
+def _head_template(cluster: Json) -> Json:
+    template = cluster["headGroupSpec"]["template"]
+    autoscaler = {"name": "autoscaler", "image": "ray", "resources": {"requests": {"cpu": "500m"}}}
+    added = [autoscaler] if cluster.get("enableInTreeAutoscaling") else []
+    return {**template, "spec": template["spec"] | {"containers": template["spec"]["containers"] + added}}
 
 
 def _named(owner: Json, role: str, count: int, template: Json) -> dict[str, Json]:

@@ -21,6 +21,8 @@ from tools.chaos.tenants.view import (
 from tools.kubernetes import sample_manifests as samples
 
 _KUEUE = "kueue.x-k8s.io/"
+_ELASTIC = f"{_KUEUE}elastic-job"
+_ELASTIC_KINDS = (JOBS, RAY_CLUSTERS, RAY_JOBS)
 _MOST_OBJECTS = 9
 _SWITCHES = {PYTORCH_JOBS: "/spec/runPolicy/suspend"} | dict.fromkeys(
     (JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend"
@@ -60,6 +62,11 @@ class Tenant:
         action = self._random.choice(actions if len(roots) < _MOST_OBJECTS else [*actions, *[self._delete] * 3])
         kinds = {self._edit: _TEMPLATES, self._scale: _COUNTS, self._suspend: {*_SWITCHES, PODS}}.get(action)
         resource, obj = self._random.choice([each for each in own if not kinds or each[0] in kinds] or own)
+        elastic = [each for each in own if dig(each[1], "metadata", "annotations", _ELASTIC)]
+        if (
+            elastic and self._random.random() < 0.2
+        ):  # Among them are RayJobs' clusters, which an autoscaler would scale.
+            action, (resource, obj) = self._scale, self._random.choice(elastic)
         self.last_action = f"{action.__name__.strip('_')} {resource.kind} {obj['metadata']['name']}"
         await action(resource, obj)
 
@@ -92,6 +99,11 @@ class Tenant:
         if self._random.random() < 0.3:
             labels[f"{_KUEUE}priority-class"] = self._priority_class
         self.last_action = f"create {resource.kind} {name}"
+        if resource in _ELASTIC_KINDS and self._random.random() < 0.6:
+            self.last_action += ": elastic"
+            specs[JOBS]["completions"], ray["enableInTreeAutoscaling"] = 9, self._random.random() < 0.5
+            await self._post(resource, name, specs[resource], labels=labels, annotations={_ELASTIC: "true"})
+            return
         if resource != PODS or count == 1:
             await self._post(resource, name, specs[resource], labels=labels)
             return
@@ -134,6 +146,7 @@ class Tenant:
             ),
             ("annotations", "tidegate/evicted", "a&b"),
             ("annotations", "team", "a&b"),
+            ("annotations", _ELASTIC, "true"),
             ("labels", f"{_KUEUE}queue-name", self._random.choice(("default", "main", "nowhere"))),
             ("labels", f"{_KUEUE}priority-class", self._priority_class),
         ]
