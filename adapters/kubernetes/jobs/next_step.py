@@ -194,9 +194,10 @@ class Planner:
 
     def _submit_or_adopt(self, observed: Observation, request: Request, note: StartNote | None) -> Plan:
         fields = request.fields()
-        is_name_reused = not observed.hand_made and true_condition(observed.stored, "Finished") is not None
+        stored = observed.slice or observed.stored
+        is_name_reused = not observed.hand_made and true_condition(stored, "Finished") is not None
         afresh = self._edits.was_deleted(observed) or is_name_reused
-        stored = None if afresh else observed.stored
+        stored = None if afresh else stored
         fields["active"] = dig(stored, "spec", "active", default=True)
         fields["created_at"] = None if afresh else observed.place[0]
         plan = _adoption(observed.job or request.job, fields, note) if note else Plan([Submit(**fields)])

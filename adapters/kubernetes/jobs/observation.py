@@ -7,13 +7,14 @@ from functools import cached_property
 import msgspec
 
 from tidegate.adapters.kubernetes.jobs.evidence import Evidence
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of, time_ms, true_condition
+from tidegate.adapters.kubernetes.jobs.left_by_kueue import LeftByKueue
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.model.objects.pods import Toleration
@@ -58,6 +59,9 @@ class Observation:
     may_have_lost_its_record: bool = False
     """It had pods when the log turned out to be new, and has had no record since."""
 
+    slice: Json | None = None
+    """For an elastic job that has no record yet: its current Workload under Kueue, which has another name."""
+
     @cached_property
     def mirrored(self) -> Mirrored | None:
         return mirrored_in(self.stored)
@@ -71,10 +75,11 @@ class Observation:
         """Its place in the queue: the creation time, then the order within that second."""
         if self.mirrored:
             return self.mirrored.place
+        stored = self.slice or self.stored
         with contextlib.suppress(msgspec.DecodeError):
-            noted = dig(self.stored, "metadata", "annotations", names.PLACE, default="")
+            noted = dig(stored, "metadata", "annotations", names.PLACE, default="")
             return msgspec.json.decode(noted, type=tuple[int, int])
-        metadata = (self.stored or (self.job.obj if self.job else {})).get("metadata")
+        metadata = (stored or (self.job.obj if self.job else {})).get("metadata")
         return (
             (time_ms(metadata["creationTimestamp"]), 2**53 + int(metadata["resourceVersion"])) if metadata else (0, 0)
         )
@@ -89,14 +94,7 @@ class Observer:
         self.pods = scope.pods
         self.evidence = Evidence(cluster, scope.pods)
         self._flavors = cluster.informer(RESOURCE_FLAVORS)
-        self._left_by_kueue: dict[str, str] = {}  # By job uid: older Kueue releases use other Workload names.
-        cluster.workloads.handlers.append(self._index)
-
-    def _index(self, old: Json | None, new: Json | None) -> None:
-        if owner := controller_of(old):
-            self._left_by_kueue.pop(owner["uid"], None)
-        if new and (owner := controller_of(new)) and not mirrored_in(new):
-            self._left_by_kueue[owner["uid"]] = key_of(new)
+        self._left_by_kueue = LeftByKueue(cluster.workloads)
 
     def keys(self) -> set[str]:
         jobs = (finder.keys() for finder in self._scope.finders)
@@ -115,6 +113,8 @@ class Observer:
         observed.may_have_lost_its_record = key in self.evidence.keys_with_pods
         if observed.job:
             self._weigh_note(observed, observed.job)
+        if job and record is None and job.is_elastic:
+            observed.slice = self._left_by_kueue.current(job)
         return observed
 
     def _weigh_note(self, observed: Observation, job: GenericJob) -> None:
@@ -155,8 +155,9 @@ class Observer:
         admitted_at = time_ms(dig(true_condition(stored, "Admitted"), "lastTransitionTime"))
         try:
             admission = job.corrected(admission)
-            note = StartNote(job.metadata.uid, admission, admitted_at)
-            job.inherit(note.under(admission), dig(stored, "spec", "podSets", default=[]))
+            note = self._left_by_kueue.with_size(job, StartNote(job.metadata.uid, admission, admitted_at), stored)
+            asked = (self._left_by_kueue.first(job) if note.size else None) or stored
+            job.inherit(note.under(note.admission), dig(asked, "spec", "podSets", default=[]))
         except InvalidError:  # Its pods cannot be counted, so it is stopped, with an Event that says why.
             return False
         return not is_own_status
@@ -168,8 +169,8 @@ class Observer:
             return earlier
         if not job.running and labels.STOPPING not in annotations:
             return None
-        if stored is None or mirrored_in(stored):
-            return self._cluster.workloads.get(self._left_by_kueue.get(job.metadata.uid, ""))
+        if stored is None or mirrored_in(stored) or job.is_elastic:
+            return self._left_by_kueue.current(job)
         return stored
 
     def _admission_shown(self, stored: Json | None) -> Admission | None:

@@ -2,14 +2,16 @@
 
 import pytest
 
-from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
+from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied, leave_workload
 from tests.support.kubernetes.elastic_jobs import ELASTIC, elastic_job, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, ray_cluster, replica_specs, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME
+from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.kueue_view import condition
+from tools.kubernetes.installation import install, uninstall
 
 RAY_CLUSTERS = CUSTOM["RayCluster"]
 HALF_A_CPU = {"requests": {"cpu": "500m"}}
@@ -83,6 +85,42 @@ def test_a_grown_job_and_its_waiting_growth_outlive_an_emptied_redis(tenant):
     assert wait_released(tenant, "job", 2, 1) == before
     tenant.set_quota(3)
     assert set(wait_released(tenant, "job", 3)[0]) == {*before[0], *before[1]}
+
+
+def test_kueues_chain_of_slices_becomes_one_workload_whose_growth_keeps_its_place(tenant):
+    tenant.queue(cpu=2)
+    marks = {"labels": {labels.POD_SET: "main"}, "annotations": {SLICE_NAME: "first", labels.WORKLOAD: "first"}}
+    started = {"metadata": marks, **template(schedulingGates=[{"name": ELASTIC_GATE}])}
+    with down_and_emptied(tenant.installed):
+        uninstall(tenant.plane)
+        job = elastic_job(tenant, "job", 3, template=started)
+        running = wait_released(tenant, "job", 0, 3)[1][:2]
+        for name in running:
+            tenant.patch(PODS, name, {"spec": {"schedulingGates": None}})
+        for name, count in (("first", 1), ("shrunk", 5), ("growth", 3)):
+            leave_workload(tenant, name, controlled_by(job), {"main": count}, ELASTIC | {SLICE_NAME: "first"})
+        replaced = [condition(each, True, "WorkloadSliceReplaced", "", 10**12) for each in ("Admitted", "Finished")]
+        tenant.patch(WORKLOADS, "first", {"status": {"conditions": replaced}}, "status")
+        tenant.patch(WORKLOADS, "shrunk", {"spec": {"podSets": [{"name": "main", "count": 2, "template": template()}]}})
+        growth = tenant.patch(WORKLOADS, "growth", {"status": None}, "status")
+        paused = elastic_job(tenant, "paused", 0, suspend=True)
+        leave_workload(tenant, "paused", controlled_by(paused), {"main": 0}, ELASTIC)
+        tenant.patch(WORKLOADS, "paused", {"status": None}, "status")
+        tenant.patch(WORKLOADS, "paused", {"spec": {"active": False}})
+        install(tenant.plane, tenant.installed.config_path)
+
+    assert (
+        tenant.wait_condition("job", "GrowthPending")["lastTransitionTime"] == growth["metadata"]["creationTimestamp"]
+    )
+    assert wait_released(tenant, "job", 2, 1)[0] == running
+    assert tenant.record("paused")["active"] is False
+    eventually_equal(lambda: len(tenant.list(WORKLOADS)), 2)
+    assert tenant.workload("job")["metadata"]["annotations"][SLICE_NAME] == "first"
+    tenant.set_quota(3)
+    wait_released(tenant, "job", 3)
+    named = {tenant.workload_name("job")}
+    eventually_equal(lambda: {pod["metadata"]["annotations"][labels.WORKLOAD] for pod in tenant.pods("job")}, named)
+    assert tenant.get(JOBS, "job")["metadata"]["generation"] == 1
 
 
 def test_the_webhook_refuses_what_cannot_be_elastic(tenant):
