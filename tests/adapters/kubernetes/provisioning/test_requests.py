@@ -213,3 +213,25 @@ def test_a_job_that_waits_in_redis_is_created_for_its_request(tenant, cli):
     assert tenant.running() == set()
     tenant.answer(request, "Provisioned")
     tenant.wait_running("a")
+
+
+def test_an_elastic_job_that_grows_asks_for_the_extra_pods(tenant):
+    def bookings():
+        return sorted(dig(pod, "spec", "nodeSelector", "booking", default="-") for pod in tenant.pods("a"))
+
+    updates = {"nodeSelector": [{"key": "booking", "valueFromProvisioningClassDetail": "Booking"}]}
+    tenant.queue(4, **tenant.check(podSetUpdates=updates))
+    tenant.job("a", annotations={labels.ELASTIC_JOB: "true"}, parallelism=1, completions=9)
+    tenant.answer(tenant.request("a"), "Provisioned", provisioningClassDetails={"Booking": "first"})
+    eventually_equal(bookings, ["first"])
+    tenant.patch(JOBS, "a", {"spec": {"parallelism": 3}})
+    [more] = eventually(
+        lambda: [
+            each
+            for each in tenant.list(PROVISIONING_REQUESTS)
+            if "-more-" in each["metadata"]["name"] and each["spec"]["podSets"][0]["count"] == 2
+        ]
+    )
+    eventually_equal(bookings, ["-", "-", "first"], 20)
+    tenant.answer(more, "Provisioned", provisioningClassDetails={"Booking": "second"})
+    eventually_equal(bookings, ["first", "second", "second"])
