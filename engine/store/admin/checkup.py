@@ -35,9 +35,18 @@ def check_store(store: Store) -> Iterator[Diagnosis]:
         try:
             yield Diagnosis(name, *check(store))
         except redis.ResponseError:
-            yield Diagnosis(
-                name, "warning", "the server does not tell this user", f"See for yourself that {requirement}."
-            )
+            if _is_embedded(store):
+                yield Diagnosis(name, "skipped", "this is the embedded Redis")
+            else:
+                remedy = f"See for yourself that {requirement}."
+                yield Diagnosis(name, "warning", "the server does not tell this user", remedy)
+
+
+def _is_embedded(store: Store) -> bool:
+    try:
+        return bool(store.connection.info("embedded"))
+    except redis.ResponseError:
+        return False
 
 
 def _version(store: Store) -> Verdict:

@@ -53,7 +53,9 @@ class Session(FakeSocket):
                     yield b"xadd", key, entry_id, *fields
 
     def _process_command(self, fields: list[bytes]) -> None:
-        if self._password is None:
+        if self._password is None and fields == [b"INFO", b"embedded"]:  # A real server answers with nothing.
+            self.put_response(b"embedded:1\r\n")
+        elif self._password is None:
             super()._process_command(fields)
         elif not fields or fields[0].lower() != b"auth":
             self.put_response(SimpleError("NOAUTH Authentication required."))

@@ -6,6 +6,7 @@ import threading
 import pytest
 import redis
 
+from tidegate.engine.store.admin.checkup import check_store
 from tidegate.engine.store.embedded import journal
 from tidegate.engine.store.embedded.server import embedded_redis
 from tidegate.engine.store.redis.connection import StoreError, connect
@@ -74,3 +75,9 @@ def test_blmove_waits_for_an_element(tmp_path):
         threading.Timer(0.1, client.rpush, ("from", "job")).start()
         assert client.blmove("from", "to", 4) == b"job"
         assert (client.llen("from"), client.llen("to")) == (0, 1)
+
+
+def test_doctor_gives_no_advice_on_settings_that_it_lacks(tmp_path):
+    with serving(tmp_path / "data") as client:
+        statuses = {each.check: each.status for each in check_store(Store(client))}
+    assert {statuses[name] for name in ("version", "persistence", "eviction", "memory")} == {"skipped"}
