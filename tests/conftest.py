@@ -1,5 +1,7 @@
 """Real servers, started once and shared by every test that asks for them."""
 
+import signal
+
 import pytest
 
 from tests.support.tidegate import Tidegate
@@ -10,6 +12,13 @@ pytest_plugins = [
     "tests.support.stores.redis_fixtures",
     "tests.support.kubernetes.kubernetes_fixtures",
 ]
+
+
+def pytest_configure():
+    """Under nohup or `&` these are ignored, which the processes under test would inherit, unlike a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")
