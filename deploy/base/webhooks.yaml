@@ -2874,7 +2874,8 @@ webhooks:
       operator: Exists
   matchConditions:
   - name: concerned
-    expression: request.options.?gracePeriodSeconds.orValue(0) > 600 && request.options.?gracePeriodSeconds.orValue(0) > oldObject.spec.terminationGracePeriodSeconds
+    expression: request.options.?gracePeriodSeconds.orValue(0) > 3600 && request.options.?gracePeriodSeconds.orValue(0) >
+      oldObject.spec.terminationGracePeriodSeconds
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -2908,7 +2909,7 @@ webhooks:
   objectSelector: {}
   matchConditions:
   - name: concerned
-    expression: object.?deleteOptions.?gracePeriodSeconds.orValue(0) > 600
+    expression: object.?deleteOptions.?gracePeriodSeconds.orValue(0) > 3600
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None

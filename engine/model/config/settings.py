@@ -37,7 +37,7 @@ class KubernetesSettings(Section, frozen=True, kw_only=True):
     mirror_workloads: bool = True
     events: bool = True
     leftover_pods_timeout: Duration = "1m"
-    max_grace_period: Duration = "10m"
+    max_grace_period: Duration = "1h"
     job_kinds: tuple[JobKind, ...] = ()
 
 

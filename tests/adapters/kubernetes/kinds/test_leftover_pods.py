@@ -17,6 +17,7 @@ from tidegate.engine.model.basics import labels
 RAY_JOBS, RAY_CLUSTERS, MPI_JOBS = CUSTOM["RayJob"], CUSTOM["RayCluster"], CUSTOM["MPIJob"]
 PREEMPTING = {"withinClusterQueue": "LowerPriority"}
 SLOW = {"terminationGracePeriodSeconds": 3600}
+ENDLESS = {"terminationGracePeriodSeconds": 86400}
 
 
 def started(tenant, kind, spec):
@@ -129,25 +130,26 @@ def test_no_grace_period_keeps_a_preemptor_waiting_beyond_the_limit(tenant):
         return tenant.get(JOBS, job)["spec"]["template"]["spec"]["terminationGracePeriodSeconds"]
 
     tenant.queue(preemption=PREEMPTING)
-    manifest = tenant.job_manifest("applied", queue="nowhere", pod=SLOW)
+    manifest = tenant.job_manifest("applied", queue="nowhere", pod=ENDLESS)
     for _ in range(2):
         applied = tenant.plane.try_kubectl("apply", "-f", "-", stdin=manifest)
-        assert (applied.returncode, "was lowered from 3600 to 600" in applied.stderr) == (0, True), applied.stderr
-    tenant.job("unqueued", queue=None, pod=SLOW, suspend=True)
-    assert [grace_of("applied"), grace_of("unqueued")] == [600, 3600]
+        assert (applied.returncode, "was lowered from 86400 to 3600" in applied.stderr) == (0, True), applied.stderr
+    tenant.job("unqueued", queue=None, pod=ENDLESS, suspend=True)
+    tenant.job("checkpoints", queue="nowhere", pod=SLOW)
+    assert [grace_of(each) for each in ("applied", "unqueued", "checkpoints")] == [3600, 86400, 3600]
     joining = {"metadata": {"labels": {labels.QUEUE_NAME: "main"}}}
-    assert "at most 600 s to stop" in refusal(tenant.patch, JOBS, "unqueued", joining)
+    assert "at most 3600 s to stop" in refusal(tenant.patch, JOBS, "unqueued", joining)
 
-    tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("inherited", pod=SLOW, suspend=True))
+    tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("inherited", pod=ENDLESS, suspend=True))
     pod = tenant.wait_pods("inherited")[0]["metadata"]["name"]
     tenant.schedule(pod)
-    longer = {"gracePeriodSeconds": 7200}
+    longer = {"gracePeriodSeconds": 90000}
     eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}, "deleteOptions": longer}
-    assert "at most 600 s" in refusal(tenant.plane.request, "DELETE", PODS.path(tenant.name, pod), longer)
+    assert "at most 3600 s" in refusal(tenant.plane.request, "DELETE", PODS.path(tenant.name, pod), longer)
     evict = "POST", PODS.path(tenant.name, pod, "eviction") + "?dryRun=All", eviction
-    eventually(lambda: "at most 600 s" in objects.refusal(tenant.plane.request, *evict))
+    eventually(lambda: "at most 3600 s" in objects.refusal(tenant.plane.request, *evict))
     tenant.job("next", labels=tenant.priority_label(9))
-    tenant.wait_field(PODS, pod, "metadata.deletionGracePeriodSeconds", 600)
+    tenant.wait_field(PODS, pod, "metadata.deletionGracePeriodSeconds", 3600)
     assert tenant.record("inherited")["state"] == "Evicting"
 
 
