@@ -110,8 +110,79 @@ webhooks:
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: may-be-queued
+    expression: '!(oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == ''Job'' &&
+      !oldObject.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unmarked.unlabelled.jobs.batch.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/jobs.batch
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: runs-unmarked
+    expression: oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == 'Job' && !oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -656,8 +727,80 @@ webhooks:
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: may-be-queued
+    expression: '!(oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == ''JobSet''
+      && !oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unmarked.unlabelled.jobsets.jobset.x-k8s.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/jobsets.jobset.x-k8s.io
+      port: 443
+  rules:
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: runs-unmarked
+    expression: oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == 'JobSet' && !oldObject.?spec.?replicatedJobs.orValue([]).exists(each,
+      each.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -1488,8 +1631,80 @@ webhooks:
       "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: may-be-queued
+    expression: '!(oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == ''RayCluster''
+      && !oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unmarked.unlabelled.rayclusters.ray.io.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /mutate/rayclusters.ray.io
+      port: 443
+  rules:
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: managed
+    expression: 'object.metadata.?annotations[?''tidegate/admission''].hasValue() || object.metadata.?annotations[?''tidegate/created-for''].hasValue()
+      || (object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed()))
+      || (oldObject != null && (oldObject.metadata.?annotations[?''tidegate/admission''].hasValue() || (object.metadata.?ownerReferences
+      != oldObject.metadata.?ownerReferences && oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false)
+      && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets",
+      "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob":
+      "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true))))'
+  - name: runs-unmarked
+    expression: oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == 'RayCluster'
+      && !oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -2755,8 +2970,183 @@ webhooks:
       "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
       && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
+  - name: may-be-queued
+    expression: '!(oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == ''Job'' &&
+      !oldObject.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()) || (request.kind.kind == ''JobSet''
+      && !oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()))
+      || (request.kind.kind == ''RayCluster'' && !oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())))'
   matchPolicy: Equivalent
   failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: unmarked.child-deletions.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /child-deletion
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - leaderworkerset.x-k8s.io
+    apiVersions:
+    - v1
+    resources:
+    - leaderworkersets
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - jobset.x-k8s.io
+    apiVersions:
+    - v1alpha2
+    resources:
+    - jobsets
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - jaxjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v2beta1
+    resources:
+    - mpijobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - paddlejobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - pytorchjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - tfjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - kubeflow.org
+    apiVersions:
+    - v1
+    resources:
+    - xgboostjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayjobs
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayservices
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - workload.codeflare.dev
+    apiVersions:
+    - v1beta2
+    resources:
+    - appwrappers
+    operations:
+    - DELETE
+    scope: '*'
+  - apiGroups:
+    - trainer.kubeflow.org
+    apiVersions:
+    - v1alpha1
+    resources:
+    - trainjobs
+    operations:
+    - DELETE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: by-a-tenant
+    expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && authorizer.group(owner.apiVersion.split(''/'')[0]).resource({"leaderworkerset.x-k8s.io/LeaderWorkerSet":
+      "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
+      "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
+      "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
+      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
+  - name: runs-unmarked
+    expression: oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == 'Job' && !oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())
+      || (request.kind.kind == 'JobSet' && !oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+      || (request.kind.kind == 'RayCluster' && !oldObject.?spec.?headGroupSpec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
   sideEffects: None
   timeoutSeconds: 10
   admissionReviewVersions:
@@ -2795,12 +3185,55 @@ webhooks:
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
       || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
-  - name: escapes-its-quota
+  - name: escapes
     expression: oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name'].hasValue() && (object.metadata.?labels[?'kueue.x-k8s.io/podset']
       != oldObject.metadata.?labels[?'kueue.x-k8s.io/podset'] || object.metadata.?annotations[?'kueue.x-k8s.io/workload']
       != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload'] || object.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name']
       != oldObject.metadata.?annotations[?'kueue.x-k8s.io/workload-slice-name'] || (oldObject.spec.?schedulingGates.orValue([]).exists(gate,
       gate.name == 'kueue.x-k8s.io/elastic-job') && !object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/elastic-job')))
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: placed-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /placed-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: escapes
+    expression: (oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'kueue.x-k8s.io/topology') && !object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'kueue.x-k8s.io/topology'))
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None

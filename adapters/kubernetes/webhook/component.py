@@ -18,6 +18,7 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -30,6 +31,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
     LONG_DELETION_PATH,
+    PLACED_POD_PATH,
     RESIZED_POD_PATH,
     VALIDATE_PATH,
     WARN_OF_KIND_PATH,
@@ -169,6 +171,7 @@ class WebhookServer:
             ELASTIC_POD_PATH: refuse_release_of_pod,
             INTERRUPTED_POD_PATH: self._review_interrupted_pod,
             LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
+            PLACED_POD_PATH: _refuse_leaving_its_place,
             RESIZED_POD_PATH: partial(_refuse_growth, self._context),
             GUARD_PATH: guard_workload,
             VALIDATE_PATH: self._validate,
@@ -205,6 +208,10 @@ async def _refuse_growth(context: ReviewContext, review: Review) -> None:
     old, new = (Pod(each, context.cluster.signer) for each in (review.old or review.obj, review.obj))
     if not new.fits(old.spec):
         raise InvalidError("spec.containers", "a Pod that runs on its job's quota cannot be resized to take more")
+
+
+async def _refuse_leaving_its_place(review: Review) -> None:
+    raise InvalidError("spec.schedulingGates", f"{TOPOLOGY_GATE} is removed when the Pod is sent to its node")
 
 
 async def _warn_of_unqueued_kind(review: Review) -> None:

@@ -14,12 +14,14 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
     OWNERS_CHANGED,
     OwnerConditions,
     child_deletion_condition,
+    runs_unmarked_condition,
 )
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
@@ -39,6 +41,7 @@ WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
 CHILD_DELETION_PATH = "/child-deletion"
 ELASTIC_POD_PATH = "/elastic-pod"
+PLACED_POD_PATH = "/placed-pod"
 CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
 LONG_DELETION_PATH = "/long-deletion"
@@ -108,7 +111,8 @@ class Registration(NamedTuple):
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
-        hooks += [self._elastic_pod_hook(), self._resized_pod_hook(), *self._long_deletion_hooks()]
+        hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._resized_pod_hook()]
+        hooks += self._long_deletion_hooks()
         return _configuration(VALIDATING, hooks)
 
     def _managed_namespaces(self) -> list[Json]:
@@ -134,7 +138,7 @@ class Registration(NamedTuple):
         yield self._hook(name, path, rules, _selector(*managed), "Exists")
         if kind.also_when:
             hook = self._hook(f"unlabelled.{name}", path, rules, _selector(*managed), "DoesNotExist")
-            yield _also(hook, "managed", kind.also_when)
+            yield from _sparing_unqueued_children(_also(hook, "managed", kind.also_when), [resource])
         if self.default_queue_namespaces:
             namespaces = _selector(*managed, _requirement(NAMESPACE_NAME, "In", self.default_queue_namespaces))
             rules = [_job_rule(resource, ["CREATE"])]
@@ -147,21 +151,23 @@ class Registration(NamedTuple):
         if parents := self._kinds_with_operators():
             rules = [_job_rule(each, ["DELETE"]) for each in (JOBS, *parents)]
             hook = self._hook("child-deletions", CHILD_DELETION_PATH, rules, _selector(*self._managed_namespaces()))
-            yield hook | {"matchConditions": [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]}
+            hook["matchConditions"] = [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]
+            yield from _sparing_unqueued_children(hook, [JOBS, *parents])
 
     def _elastic_pod_hook(self) -> Json:
-        def has_gate(which: str) -> str:
-            return f"{which}.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{ELASTIC_GATE}')"
-
         marks = f"labels[?'{POD_SET}']", f"annotations[?'{WORKLOAD}']", f"annotations[?'{SLICE_NAME}']"
         escapes = [f"object.metadata.?{each} != oldObject.metadata.?{each}" for each in marks]
-        escapes.append(f"({has_gate('oldObject')} && !{has_gate('object')})")
+        escapes.append(_loses_gate(ELASTIC_GATE))
         condition = f"oldObject.metadata.?annotations[?'{SLICE_NAME}'].hasValue() && ({' || '.join(escapes)})"
-        rules, managed = [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces())
-        hook = self._hook("elastic-pods", ELASTIC_POD_PATH, rules, managed)
-        return _also(hook, "escapes-its-quota", condition) | {
-            "objectSelector": _selector(_requirement(POD_SET, "Exists"))
-        }
+        return self._edited_pod_hook("elastic-pods", ELASTIC_POD_PATH, condition)
+
+    def _placed_pod_hook(self) -> Json:
+        """Without its gate a pod could take the room that is reserved for another job."""
+        return self._edited_pod_hook("placed-pods", PLACED_POD_PATH, _loses_gate(TOPOLOGY_GATE))
+
+    def _edited_pod_hook(self, name: str, path: str, condition: str) -> Json:
+        hook = self._hook(name, path, [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces()))
+        return _also(hook, "escapes", condition) | {"objectSelector": _selector(_requirement(POD_SET, "Exists"))}
 
     def _child_job_hooks(self) -> Iterator[Json]:
         """It fails open, so that a job which holds quota can go on while we are down. The reconciler catches up."""
@@ -253,6 +259,19 @@ class Registration(NamedTuple):
 def _also(hook: Json, name: str, expression: str) -> Json:
     more = [{"name": name, "expression": expression}] if expression else []
     return hook | {"matchConditions": hook["matchConditions"] + more}
+
+
+def _sparing_unqueued_children(hook: Json, kinds: Sequence[Resource]) -> Iterator[Json]:
+    """Splits a hook, so that our outage does not stop, say, the autoscaler of a RayService that is not queued."""
+    if runs_unmarked := runs_unmarked_condition(kinds):
+        yield _also(hook, "may-be-queued", f"!({runs_unmarked})")
+        hook = hook | {"name": f"unmarked.{hook['name']}", "failurePolicy": "Ignore"}
+    yield _also(hook, "runs-unmarked", runs_unmarked)
+
+
+def _loses_gate(name: str) -> str:
+    has_gate = f"spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{name}')"
+    return f"(oldObject.{has_gate} && !object.{has_gate})"
 
 
 def _configuration(resource: Resource, hooks: list[Json]) -> Json:

@@ -6,11 +6,18 @@ from collections.abc import Iterable
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds, has_operator
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Resource
+from tidegate.engine.model.basics.labels import POD_SET
 from tidegate.engine.model.config.configuration import Configuration
 
 OWNERS_CHANGED = "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences"
 
 _KIND = "(owner.apiVersion.split('/')[0] + '/' + owner.kind)"
+_MARK = f"?template.?metadata.?labels[?'{POD_SET}'].hasValue()"
+_IS_MARKED = {
+    "Job": f"oldObject.?spec.{_MARK}",
+    "RayCluster": f"oldObject.?spec.?headGroupSpec.{_MARK}",
+    "JobSet": f"oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.{_MARK})",
+}
 
 
 class OwnerConditions:
@@ -31,6 +38,13 @@ class OwnerConditions:
             ".subresource('status').namespace(request.namespace).name(owner.name).check('update').allowed()"
         )
         return self.has_owner(which, may_report)
+
+
+def runs_unmarked_condition(kinds: Iterable[Resource]) -> str:
+    """It runs, and no start has marked its pods, so its owner is not queued. Empty if no such kind is given."""
+    known = (each.kind for each in kinds if each.kind in _IS_MARKED)
+    is_unmarked = " || ".join(f"(request.kind.kind == '{kind}' && !{_IS_MARKED[kind]})" for kind in known)
+    return is_unmarked and f"oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ({is_unmarked})"
 
 
 def child_deletion_condition(parents: Iterable[Resource]) -> str:

@@ -1,5 +1,7 @@
 """Quota is held until a job's last pod has stopped, whatever its operator reports. The tests play the operators."""
 
+from functools import partial
+
 import pytest
 
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
@@ -92,7 +94,7 @@ def test_an_interrupted_pod_that_exits_with_0_counts_as_it_would_without_a_queue
     assert [end["type"] for end in ends.values()] == ["Failed", "Failed", "Complete"]
 
 
-def test_while_the_adapter_is_down_only_its_own_pods_wait_for_it(tenant):
+def test_while_the_adapter_is_down_only_what_it_queues_waits_for_it(tenant):
     def resize(pod, cpu):
         patch = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": cpu}]
         tenant.patch(PODS, pod, patch, "resize")
@@ -106,6 +108,11 @@ def test_while_the_adapter_is_down_only_its_own_pods_wait_for_it(tenant):
     job_set = started(tenant, "JobSet", JOBS_OF_EVERY_KIND["JobSet"][0])
     assert "cannot be resized to take more" in refusal(resize, queued, "2")
     resize(queued, "500m")
+    unqueued = controlled_by(tenant.add(RAY_JOBS, "unqueued", ray_job(), queue=None))
+    tenant.add(RAY_CLUSTERS, "autoscaled", ray_cluster(small=1), queue=None, ownerReferences=unqueued)
+    tenant.add(RAY_CLUSTERS, "waiting", ray_cluster(small=1) | {"suspend": True}, queue=None, ownerReferences=unqueued)
+    tenant.let_in("alice")
+    growth = [{"op": "add", "path": "/spec/workerGroupSpecs/0/replicas", "value": 2}]
     assert tenant.installed.adapter.stop() == 0
     try:
         resize(free, "2")
@@ -117,6 +124,11 @@ def test_while_the_adapter_is_down_only_its_own_pods_wait_for_it(tenant):
         assert "failed calling webhook" in refusal(tenant.phase, queued, "Succeeded")
         spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
         tenant.add(JOBS, "child", spec, queue=None, ownerReferences=controlled_by(job_set))
+        delete = partial(tenant.plane.request, "DELETE", user="alice")
+        assert "failed calling webhook" in refusal(delete, JOBS.path(tenant.name, "child"))
+        assert "failed calling webhook" in refusal(tenant.patch, RAY_CLUSTERS, "waiting", growth, user="alice")
+        tenant.patch(RAY_CLUSTERS, "autoscaled", growth, user="alice")
+        delete(RAY_CLUSTERS.path(tenant.name, "autoscaled"))
     finally:
         tenant.installed.adapter.start()
         tenant.installed.wait_until_attached()

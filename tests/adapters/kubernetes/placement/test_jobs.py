@@ -130,6 +130,7 @@ def test_a_pod_outside_its_place_takes_room_and_is_reported(tenant):
     gated = {"schedulingGates": [{"name": TOPOLOGY_GATE}], "tolerations": [tenant.taint]}
     tenant.pod("extra", cpu=0, queue=None, spec=gated, **marks)
     tenant.wait_unplaced("a0", {})
+    assert "is sent to its node" in refusal(tenant.patch, PODS, "extra", {"spec": {"schedulingGates": None}})
     assert gate_names(tenant.get(PODS, "extra")) == [TOPOLOGY_GATE]
     assert tenant.get(PODS, pod["metadata"]["name"])["spec"]["nodeName"] == tenant.host("a0")
 
