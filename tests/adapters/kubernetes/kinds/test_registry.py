@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations, job_finders
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
+from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
 from tidegate.adapters.kubernetes.webhook.component import WebhookServer
@@ -22,7 +23,7 @@ WIDGETS = Resource("example.com/v1", "Widget", "widgets")
 
 
 async def review_widget(context, review):
-    review["reviewed"] = True
+    review.warnings.append("reviewed")
 
 
 WIDGET = Integration(
@@ -56,10 +57,10 @@ def test_the_webhook_is_registered_for_it_and_calls_its_reviewer(config):
     assert hook["rules"][0]["resources"] == ["widgets"]
     assert hook["clientConfig"]["service"]["path"] == mutate_path(WIDGETS)
 
-    cluster, review = Cluster(None, config), {}
+    cluster, review = Cluster(None, config), Review({"metadata": {}}, None)
     reviewers = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)))._reviewers()
     asyncio.run(reviewers[mutate_path(WIDGETS)](review))
-    assert review == {"reviewed": True}
+    assert review.warnings == ["reviewed"]
 
 
 def test_the_adapter_and_users_get_their_rights(config):
