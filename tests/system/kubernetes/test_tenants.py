@@ -34,5 +34,11 @@ def test_the_auditor_counts_a_terminating_pod_but_not_a_gated_one():
     assert violation.endswith("a/old 2000m, a/new 500m")
 
 
+def test_the_auditor_excuses_a_pod_that_was_bound_as_it_was_deleted_but_not_one_that_ran():
+    deleted = pod("old", "2", {"deletionTimestamp": "now", "deletionGracePeriodSeconds": 0}, nodeName="n")
+    assert violations(deleted | {"status": {"phase": "Pending"}}, pod("new", "500m")) == []
+    assert len(violations(deleted | {"status": {"phase": "Running"}}, pod("new", "500m"))) == 1
+
+
 def test_the_auditor_sees_a_loop():
     assert violations(*[pod("p", "1")] * 100) == ["Pod a/p was written 60 times in 5 s"]

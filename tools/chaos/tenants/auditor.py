@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kube.resources import dig
-from tools.chaos.tenants.view import Json, has_ended
+from tools.chaos.tenants.view import Json, has_ended, is_deleting
 
 _ELASTIC_GATE = {"name": "kueue.x-k8s.io/elastic-job"}
 _LOOP_WINDOW_S = 5
@@ -28,7 +28,7 @@ class Auditor:
     def __init__(self, limits: Mapping[str, int], cohort_limit: int) -> None:
         self._limits, self._cohort_limit = limits, cohort_limit
         self._changes: list[_PodChange] = []
-        self._never_scheduled: set[str] = set()
+        self._never_ran: set[str] = set()
         self._writes: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=_LOOP_WRITES))
         self._looping: set[str] = set()
         self.began = self.last_write_at = time.monotonic()
@@ -55,16 +55,13 @@ class Auditor:
             )
             size = _millicores(obj) if is_live else 0
             self._changes.append(_PodChange(now, metadata["uid"], metadata["namespace"], metadata["name"], size))
-            if "deletionTimestamp" in metadata or new is None:
-                (self._never_scheduled.discard if obj["spec"].get("nodeName") else self._never_scheduled.add)(
-                    metadata["uid"]
-                )
+            if _is_deleted_before_it_ran(obj, is_gone=new is None):
+                self._never_ran.add(metadata["uid"])
 
     def conclude(self) -> None:
-        """A controller whose cache is behind may make a pod and delete it at once. One that got no node never ran."""
         live: dict[str, _PodChange] = {}
         was_over = False
-        for change in (each for each in self._changes if each.uid not in self._never_scheduled):
+        for change in (each for each in self._changes if each.uid not in self._never_ran):
             self.counts["pods started"] += bool(change.millicores) and change.uid not in live
             if change.millicores:
                 live[change.uid] = change
@@ -80,6 +77,16 @@ class Auditor:
                 pods = ", ".join(f"{each.namespace}/{each.name} {each.millicores}m" for each in live.values())
                 self.violations.append(f"over quota at {change.at - self.began:.1f} s: {pods}")
             was_over = is_over
+
+
+def _is_deleted_before_it_ran(pod: Json, *, is_gone: bool) -> bool:
+    """A controller whose cache is behind may make a pod and delete it at once.
+
+    The API server gives no grace period to a pod without a node, even if it is bound while that deletion is under way.
+    """
+    if not pod["spec"].get("nodeName"):
+        return is_gone or is_deleting(pod)
+    return pod["metadata"].get("deletionGracePeriodSeconds") == 0 and dig(pod, "status", "phase") == "Pending"
 
 
 def _millicores(pod: Json) -> int:

@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import json
 import random
 import secrets
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import TextIO
 
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tidegate.adapters.kubernetes.kube import resources
@@ -34,8 +36,8 @@ _PATIENCE_S = 90
 
 def run(plane: ControlPlane, folder: Path, seed: int, actions: int, say: Callable[[str], None]) -> Auditor:
     plane.kubectl("apply", "--server-side", "-f", "-", stdin=[samples.schemaless_crd(*each[:3]) for each in CUSTOM])
-    with LocalTidegate(plane, folder, _SETTINGS) as installed:
-        auditor = asyncio.run(_Run(installed, seed, say).play(actions))
+    with LocalTidegate(plane, folder, _SETTINGS) as installed, (folder / "objects.jsonl").open("w") as trace:
+        auditor = asyncio.run(_Run(installed, seed, say, trace).play(actions))
         auditor.conclude()
         auditor.violations += [f"see {each.log_path}" for each in installed.processes if "Traceback" in each.log()]
         return auditor
@@ -53,8 +55,9 @@ async def _remove(api: Api, resource: resources.Resource, obj: samples.Json) -> 
 
 
 class _Run:
-    def __init__(self, installed: LocalTidegate, seed: int, say: Callable[[str], None]) -> None:
+    def __init__(self, installed: LocalTidegate, seed: int, say: Callable[[str], None], trace: TextIO) -> None:
         self._installed, self._plane, self._seed, self._say = installed, installed.plane, seed, say
+        self._trace = trace
         self._name = f"audit-{secrets.token_hex(2)}"
         self._namespaces = [f"{self._name}-{user}" for user in USERS]
         limits = dict.fromkeys(self._namespaces, _NOMINAL_CPU + _BORROWING_LIMIT_CPU)
@@ -73,7 +76,7 @@ class _Run:
                 for user, api, own, other in zip(USERS, apis, self._namespaces, self._namespaces[::-1], strict=True)
             ]
             for informer in view.informers.values():
-                informer.handlers.append(self._auditor.see)
+                informer.handlers += [self._auditor.see, self._record]
             async with asyncio.TaskGroup() as tasks:
                 loops = [tasks.create_task(each.run()) for each in (stand_ins, *view.informers.values())]
                 await self._act(tenants, actions)
@@ -132,6 +135,10 @@ class _Run:
 
     def _note(self, text: str) -> None:
         self._say(f"[{time.monotonic() - self._auditor.began:.1f} s] {text}")
+
+    def _record(self, old: samples.Json | None, new: samples.Json | None) -> None:
+        at_s = round(time.monotonic() - self._auditor.began, 2)
+        print(json.dumps({"at": at_s, "gone": new is None, "object": new or old}), file=self._trace)
 
     def _restart_adapter(self, *, is_killed: bool) -> None:
         adapter = self._installed.adapter
