@@ -60,6 +60,8 @@ class DeviceCharge(Record):
     """What its claims take of the node that it is placed on."""
     problem: Annotated[str, msgspec.Meta(max_length=MAX_PROBLEM)] = ""
     """Why they cannot be counted. Such pods are not admitted."""
+    counted_as: dict[str, str] = {}
+    """The name in `requests` of each class, or `CLASS/COUNTER`. It holds for its pods even if the mappings change."""
 
 
 class PodSet(Record):

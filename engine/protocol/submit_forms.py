@@ -56,6 +56,7 @@ _FOR_THE_ADAPTER = (
     "creation-signature",
     "ended",
     "evicted",
+    "excess",
     "job-uid",
     "mirrored",
     "place",
@@ -272,7 +273,7 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...], executor: Executor) -> tupl
 def _check_devices(devices: DeviceCharge, executor: Executor, field: str) -> None:
     if not EXECUTORS[executor].runs_pods:
         raise InvalidError(field, "is only for pods in a cluster, whose adapter checks it")
-    if max(len(devices.requests), len(devices.replaces), len(devices.on_node)) > MAX_RESOURCES:
+    if max(map(len, (devices.requests, devices.replaces, devices.on_node, devices.counted_as))) > MAX_RESOURCES:
         raise InvalidError(field, f"may name at most {MAX_RESOURCES} different resources")
     for part, amounts in (("requests", devices.requests), ("onNode", devices.on_node)):
         check_resources(amounts, f"{field}.{part}")

@@ -1,6 +1,6 @@
 """The `tidegate adapter kubernetes` process.
 
-Every replica watches the cluster and serves the webhook, neither of which needs Redis. The one that holds the lease
+Every replica watches the cluster and serves the webhook, even without Redis. The one that holds the lease
 also reconciles.
 """
 
@@ -83,7 +83,7 @@ class _Replica:
         self._lease = store.lease(LEASE, _LEASE_TERM_MS)
         self._redis_is_away = False
         self._cluster_uid = ""
-        self.webhook = WebhookServer(cluster, self._scope, webhook_url)
+        self.webhook = WebhookServer(cluster, self._scope, store.views.workloads, webhook_url)
         for resource in SOURCES.values():
             cluster.informer(resource)
 

@@ -18,7 +18,7 @@ class Allocation(NamedTuple):
     """The `namespace/name` of each pod that it is reserved for, by uid."""
 
 
-def trimmed_claim(claim: Json) -> Json:
+def allocation_of(claim: Json) -> Allocation:
     """No tenant can change a claim's spec or write its status, so none of this can be made to look smaller."""
     classes = {}
     for request in dig(claim, "spec", "devices", "requests", default=()):
@@ -27,10 +27,14 @@ def trimmed_claim(claim: Json) -> Json:
             classes[f"{request['name']}/{each['name']}"] = each["deviceClassName"]
     results = dig(claim, "status", "allocation", "devices", "results", default=())
     devices = [((each["driver"], each["pool"], each["device"]), classes.get(each["request"]) or "") for each in results]
-    metadata = {field: claim["metadata"][field] for field in ("name", "namespace", "uid", "resourceVersion")}
     consumers = (each for each in dig(claim, "status", "reservedFor", default=()) if each["resource"] == "pods")
-    pods = {each["uid"]: f"{metadata['namespace']}/{each['name']}" for each in consumers}
-    return {"metadata": metadata, "allocation": [devices, pods]}
+    pods = {each["uid"]: f"{claim['metadata']['namespace']}/{each['name']}" for each in consumers}
+    return Allocation(tuple(devices), pods)
+
+
+def trimmed_claim(claim: Json) -> Json:
+    metadata = {field: claim["metadata"][field] for field in ("name", "namespace", "uid", "resourceVersion")}
+    return {"metadata": metadata, "allocation": allocation_of(claim)}
 
 
 class Allocations:

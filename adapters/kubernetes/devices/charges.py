@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.devices.classes import Classes, expressions_in, implicit_name
+from tidegate.adapters.kubernetes.devices.classes import Classes, expressions_in, implicit_name, measure_of
 from tidegate.adapters.kubernetes.devices.slices import Published, Selection
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.config.device_mappings import DeviceClassMapping
@@ -23,10 +23,12 @@ class Charge(NamedTuple):
     quota: Requests
     on_node: Requests
     """Devices by class, for placement."""
+    counted_as: dict[str, str]
 
     @classmethod
     def combined(cls, charges: Sequence["Charge"]) -> "Charge":
-        return cls(_merged(sum, [each.quota for each in charges]), _merged(sum, [each.on_node for each in charges]))
+        quota, on_node = [each.quota for each in charges], [each.on_node for each in charges]
+        return cls(_merged(sum, quota), _merged(sum, on_node), _counted_as(charges))
 
 
 class DeviceRequest(NamedTuple):
@@ -90,7 +92,8 @@ class Claim:
                     shortage = shortage or error
                     continue
                 on_node = {implicit_name(request.device_class): Fraction(request.number)}
-                possible.append(Charge(self._quota(request, matching, published, selections), on_node))
+                counted_as = {measure_of(request.device_class, each): each.name for each in self._mappings(request)}
+                possible.append(Charge(self._quota(request, matching, published, selections), on_node, counted_as))
                 if len(alternatives) == 1 and matching:
                     candidates, wanted = candidates | matching, wanted + request.number
             if shortage and not possible:
@@ -141,7 +144,8 @@ def extended_charge(requests: Requests, classes: Classes) -> Charge:
             raise UncountableError(f"{resource} must be a whole number")
         if any(each.sources for each in mappings):
             raise UncountableError(f"{resource} is served by DeviceClass {device_class}, which needs a claim template")
-        charges.append(Charge({mappings[0].name if mappings else resource: amount}, {}))
+        name = mappings[0].name if mappings else resource
+        charges.append(Charge({name: amount}, {}, {device_class: name}))
     return Charge.combined(charges)
 
 
@@ -158,7 +162,12 @@ def _narrowed(devices: int, expressions: Iterable[str], selections: Mapping[str,
 def _whichever(alternatives: Sequence[Charge]) -> Charge:
     """Quota must cover whichever kube-scheduler picks, and a node must have what all of them need."""
     quota, on_node = _merged(max, [each.quota for each in alternatives]), [each.on_node for each in alternatives]
-    return Charge(quota, {name: amount for name, amount in _merged(min, on_node).items() if amount})
+    needed = {name: amount for name, amount in _merged(min, on_node).items() if amount}
+    return Charge(quota, needed, _counted_as(alternatives))
+
+
+def _counted_as(charges: Sequence[Charge]) -> dict[str, str]:
+    return dict(sorted(entry for each in charges for entry in each.counted_as.items()))
 
 
 def _merged(merge: Callable[[list[Fraction]], Fraction | int], parts: Sequence[Requests]) -> Requests:

@@ -13,6 +13,11 @@ def implicit_name(device_class: str) -> str:
     return _IMPLICIT_PREFIX + device_class
 
 
+def measure_of(device_class: str, mapping: DeviceClassMapping) -> str:
+    """What the mapping counts of this class, whatever it is named."""
+    return "/".join([device_class, *sorted({each.name for each in mapping.counters})])
+
+
 def expressions_in(owner: Json) -> tuple[str, ...]:
     return tuple(each["cel"]["expression"] for each in dig(owner, "selectors", default=()) if "cel" in each)
 

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 from tidegate.adapters.kubernetes.devices.allocations import Allocations, trimmed_claim
 from tidegate.adapters.kubernetes.devices.catalog import Catalog
 from tidegate.adapters.kubernetes.devices.meter import Meter
+from tidegate.adapters.kubernetes.devices.usage import Usage
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Resource
 
@@ -19,6 +20,8 @@ class Devices:
     def __init__(self, cluster: Cluster) -> None:
         self.catalog = Catalog(cluster.config.resources.device_class_mappings)
         self.allocations = Allocations()
+        ignores_undeclared = cluster.config.resources.quota_check_strategy == "IgnoreUndeclared"
+        self.usage = Usage(self.catalog, ignores_undeclared=ignores_undeclared)
         if not self.catalog.mappings:
             self.meter = Meter(self.catalog, lambda key: None)
             return

@@ -51,7 +51,8 @@ class Meter:
             total = Charge.combined([extended_charge(extended, classes), *(x for x in claims if isinstance(x, Charge))])
         except UncountableError as error:
             return DeviceCharge(problem=str(error)[:MAX_PROBLEM])
-        return DeviceCharge(_quantities(total.quota), tuple(sorted(extended)), _quantities(total.on_node))
+        requests, on_node = _quantities(total.quota), _quantities(total.on_node)
+        return DeviceCharge(requests, tuple(sorted(extended)), on_node, counted_as=total.counted_as)
 
     def is_evaluating(self, key: str) -> bool:
         """Whether the last charge given for this workload only says that it is not known yet."""

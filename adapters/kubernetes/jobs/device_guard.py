@@ -1,4 +1,7 @@
-"""Keeps a job's pods to the devices that it was charged for. It watches nothing without `deviceClassMappings`."""
+"""Stops a job whose pod wants more devices than were charged. It watches nothing without `deviceClassMappings`.
+
+The webhook refuses such an allocation and marks the pod. Allocations are watched too, for those that it has missed.
+"""
 
 import asyncio
 import contextlib
@@ -8,7 +11,6 @@ from functools import cache, partial
 
 from tidegate.adapters.kubernetes.devices.allocations import Allocation
 from tidegate.adapters.kubernetes.devices.component import devices_of
-from tidegate.adapters.kubernetes.devices.usage import Usage
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.plan import Plan
@@ -22,6 +24,7 @@ from tidegate.engine.protocol.records import Workload
 
 _FIRST_COUNT_S = 10
 _POLL_S = 0.05
+_MAX_REFUSAL = 500
 _GRACE_S = 1  # In place of the pod's own grace period, for all of which it could use the devices uncharged.
 
 
@@ -34,8 +37,7 @@ class DeviceGuard:
         self._devices = devices_of(cluster)
         self._pods = pods
         self._mark = mark
-        ignores_undeclared = cluster.config.resources.quota_check_strategy == "IgnoreUndeclared"
-        self._usage = Usage(self._devices.catalog, ignores_undeclared=ignores_undeclared)
+        self._usage = self._devices.usage
         self._devices.meter.changed, self._devices.catalog.resources_changed = mark, restart
 
     async def run(self) -> None:
@@ -53,8 +55,10 @@ class DeviceGuard:
             self._pods.informer.handlers.remove(self._on_pod)
 
     async def _follow_counters(self) -> None:
+        checked = self._usage.counters  # The webhook reads them too, and may do so first.
         async for _ in self._devices.catalog.changes():
-            if await self._usage.read_counters():
+            await self._usage.read_counters()
+            if checked != (checked := self._usage.counters):
                 for allocation in self._devices.allocations.by_claim.values():
                     self._on_allocation(allocation)
 
@@ -91,24 +95,24 @@ class DeviceGuard:
         if not (over := self._pods_over(record)):
             return
         pod, excess = over[0]
-        message = f"Its pod {pod.name} has been allocated {excess}"
+        message = f"Its pod {pod.name} {excess}"
         if is_admitted and job and not job.ending():
             plan.write = job.stop("NoMatchingWorkload", message)
             plan.notice = Notice("Stopped", message, "Warning") if plan.write and job.running else None
         plan.write = plan.write or together(self._deletion(pod) for pod, _ in over if not _is_going(pod))
 
     def _pods_over(self, record: Workload) -> list[tuple[StartedPod, str]]:
-        allocations = self._devices.allocations
-        if not (allocations.by_claim and record.holds_quota):
+        if not (self._devices.catalog.mappings and record.holds_quota):
             return []
-        allowance_of = cache(partial(self._usage.allowance, record))
-        return [
-            (pod, excess)
-            for pod in self._pods.live(record.key)
-            if (held := allocations.of_pod(pod.uid))
-            and (allowance := allowance_of(pod.pod_set)) is not None
-            and (excess := self._usage.excess(held, allowance))
-        ]
+        over, allowance_of = [], cache(partial(self._usage.allowance, record))
+        for pod in self._pods.live(record.key):
+            held = self._devices.allocations.of_pod(pod.uid)
+            allowance = allowance_of(pod.pod_set) if held else None
+            if allowance and (excess := self._usage.excess(held, allowance)):
+                over.append((pod, f"has been allocated {excess}"))
+            elif pod.refused_devices:
+                over.append((pod, f"was refused {pod.refused_devices[:_MAX_REFUSAL]}"))
+        return over
 
     def _deletion(self, pod: StartedPod) -> Write:
         options = {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": _GRACE_S}

@@ -16,6 +16,7 @@ CREATED_FOR = "tidegate/created-for"  # The uid of the workload for which the ad
 CREATION_SIGNATURE = "tidegate/creation-signature"
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
+EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they are beyond its quota.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
@@ -34,6 +35,7 @@ ADAPTER_ANNOTATIONS = (
     CREATION_SIGNATURE,
     ENDED,
     EVICTED,
+    EXCESS,
     STOPPING,
     MIRRORED,
     PLACE,

@@ -1,4 +1,4 @@
-"""The webhook as one task of the adapter's process. It needs no Redis, so jobs are accepted while Redis is down."""
+"""The webhook as one task of the adapter's process. Jobs are accepted while Redis is down: only devices need it."""
 
 import asyncio
 import contextlib
@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from tidegate.adapters.kubernetes.devices.review import AllocationReview, ReadRecords
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.elastic_review import refuse_release_of_pod
@@ -25,6 +26,7 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.adapters.kubernetes.webhook.configurations import (
+    ALLOCATION_PATH,
     CHILD_DELETION_PATH,
     CHILD_JOB_PATH,
     ELASTIC_POD_PATH,
@@ -62,12 +64,13 @@ class WebhookServer:
     registered, so they must be told through `set_leading`.
     """
 
-    def __init__(self, cluster: Cluster, scope: JobScope, url: str | None = None) -> None:
+    def __init__(self, cluster: Cluster, scope: JobScope, read_records: ReadRecords, url: str | None = None) -> None:
         self.ready = asyncio.Event()
         self._api, self._config = cluster.api, cluster.config
         self._context = ReviewContext(cluster, scope)
         self._endpoint = Endpoint.of(cluster.config, url)
         self._integrations = enabled_integrations(cluster.config)
+        self._allocations = AllocationReview(cluster, read_records)
         self._levels = TopologyLevels(cluster)
         self._registrar = Registrar(cluster.api)
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
@@ -166,6 +169,7 @@ class WebhookServer:
         jobs = {mutate_path(each.resource): partial(self._review_job, each) for each in self._integrations}
         return {
             **jobs,
+            ALLOCATION_PATH: self._allocations,
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
             ELASTIC_POD_PATH: refuse_release_of_pod,

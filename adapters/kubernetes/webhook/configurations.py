@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from tidegate.adapters.kubernetes.devices.component import RESOURCE_CLAIMS
 from tidegate.adapters.kubernetes.kinds.children.conditions import (
     OWNERS_CHANGED,
     OwnerConditions,
@@ -39,6 +40,7 @@ VALIDATE_PATH = "/validate"
 WARN_PATH = "/warn"
 WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
+ALLOCATION_PATH = "/allocation"
 CHILD_DELETION_PATH = "/child-deletion"
 ELASTIC_POD_PATH = "/elastic-pod"
 PLACED_POD_PATH = "/placed-pod"
@@ -113,6 +115,7 @@ class Registration(NamedTuple):
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
         hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._resized_pod_hook()]
         hooks += self._long_deletion_hooks()
+        hooks += [self._allocation_hook()] if self.config.resources.device_class_mappings else []
         return _configuration(VALIDATING, hooks)
 
     def _managed_namespaces(self) -> list[Json]:
@@ -168,6 +171,16 @@ class Registration(NamedTuple):
     def _edited_pod_hook(self, name: str, path: str, condition: str) -> Json:
         hook = self._hook(name, path, [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces()))
         return _also(hook, "escapes", condition) | {"objectSelector": _selector(_requirement(POD_SET, "Exists"))}
+
+    def _allocation_hook(self) -> Json:
+        """A claim does not show whether its pod is ours, so it fails open. The reconciler catches up."""
+        rule = _job_rule(RESOURCE_CLAIMS, ["UPDATE"]) | {"resources": [f"{RESOURCE_CLAIMS.plural}/status"]}
+        before, after = (f"{each}.?status.?reservedFor.orValue([])" for each in ("oldObject", "object"))
+        return self._hook("allocations", ALLOCATION_PATH, [rule], _selector(*self._managed_namespaces())) | {
+            "matchConditions": [{"name": "gains-a-pod", "expression": f"{after}.exists(pod, !(pod in {before}))"}],
+            "failurePolicy": "Ignore",
+            "sideEffects": "NoneOnDryRun",
+        }
 
     def _child_job_hooks(self) -> Iterator[Json]:
         """It fails open, so that a job which holds quota can go on while we are down. The reconciler catches up."""

@@ -40,6 +40,6 @@ class RunningWebhook:
         with contextlib.suppress(asyncio.CancelledError):
             async with Api.from_kubeconfig(kubeconfig) as api, asyncio.TaskGroup() as tasks:
                 cluster = Cluster(api, config)
-                self._webhook = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)), url)
+                self._webhook = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)), lambda keys: {}, url)
                 tasks.create_task(cluster.run())
                 tasks.create_task(self._webhook.run())

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
@@ -38,6 +39,7 @@ class StartedPod(NamedTuple):
     grace_s: int
     """0 if it was deleted by force, or before it had a node."""
     pod_set: str
+    refused_devices: str = ""
 
     @property
     def deleting(self) -> bool:
@@ -47,7 +49,7 @@ class StartedPod(NamedTuple):
 class StartedPods:
     def __init__(self, cluster: Cluster) -> None:
         self.changed: Callable[[str], None] = lambda key: None
-        """Called with the key of a workload when one of its pods is deleted or ends."""
+        """Called with the key of a workload when one of its pods is deleted, is refused its devices or ends."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
         self.informer = cluster.informer(
             _POD_METADATA, label_selector=labels.POD_SET, field_selector=NOT_ENDED, metadata_only=True
@@ -79,7 +81,7 @@ class StartedPods:
         if new and new_key:
             pod = _started_pod(new["metadata"])
             self._by_workload.setdefault(new_key, {})[pod.uid] = pod
-            if pod.deleting:
+            if pod.deleting or pod.refused_devices:
                 self.changed(new_key)
         if old_key and old_key != new_key:
             self.changed(old_key)
@@ -97,6 +99,5 @@ def _started_pod(metadata: Json) -> StartedPod:
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
     grace_s = metadata.get("deletionGracePeriodSeconds", 0)
-    return StartedPod(
-        *identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, metadata["labels"][labels.POD_SET]
-    )
+    marks = metadata["labels"][labels.POD_SET], dig(metadata, "annotations", names.EXCESS, default="")
+    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, *marks)

@@ -20,6 +20,7 @@ from tidegate.adapters.kubernetes.devices.cel.selectors import Selectors
 from tidegate.adapters.kubernetes.devices.meter import Meter
 from tidegate.adapters.kubernetes.devices.usage import Usage
 from tidegate.engine.model.basics.errors import InvalidError, convert
+from tidegate.engine.model.basics.quantity import amount_of
 from tidegate.engine.model.config.configuration import parse_configuration
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.records import Admission, DeviceCharge, PodSet, PodSetAssignment
@@ -119,7 +120,7 @@ def test_what_cannot_be_charged_says_why(site, requests, problem):
 
 def test_each_of_a_pods_claims_counts_and_a_shared_one_cannot(site):
     assert site.charge(asking(count=2), pod=claiming("t", "t")) == DeviceCharge(
-        {GPU: "4"}, on_node={"deviceclass.resource.kubernetes.io/gpu": "4"}
+        {GPU: "4"}, on_node={"deviceclass.resource.kubernetes.io/gpu": "4"}, counted_as={"gpu": GPU}
     )
     assert site.charge(pod=claiming("t", "u")).problem == "ResourceClaimTemplate u: it does not exist"
     shared = {"resourceClaims": [{"name": "c", "resourceClaimName": "ours"}]}
@@ -147,7 +148,7 @@ def test_an_extended_resource_is_charged_under_its_class_with_sidecars_beside_th
         "containers": [requesting("vendor.io/gpu")],
         "initContainers": [requesting("vendor.io/gpu", restartPolicy="Always")],
     }
-    assert site.charge(pod=pod) == DeviceCharge({GPU: "2"}, ("vendor.io/gpu",))
+    assert site.charge(pod=pod) == DeviceCharge({GPU: "2"}, ("vendor.io/gpu",), counted_as={"gpu": GPU})
     site.add_class("nic", created="2021", extendedResourceName="vendor.io/gpu")
     assert site.charge(pod=pod).requests == {NIC: "2"}
 
@@ -190,7 +191,6 @@ class Holder:
         # Admitted under other rules.
         ({"cpu": "2"}, DeviceCharge({GPU: "1"}), "gpu:g0", ""),
         ({"cpu": "2"}, DeviceCharge(problem="shared"), "gpu:g0", None),
-        ({"renamed": "2"}, DeviceCharge({"renamed": "1"}), "gpu:g0", None),
         ({"vendor.io/gpu": "2"}, None, "gpu:g0", ""),
     ],
 )
@@ -200,6 +200,34 @@ def test_a_pod_may_hold_what_its_admission_was_charged(site, usage, devices, hel
     given = tuple(((DRIVER, "n", name), of_class) for of_class, name in (each.split(":") for each in held.split()))
     allowance = checker.allowance(Holder(usage, devices), "main")
     assert excess == (None if allowance is None else checker.excess([Allocation(given, {})], allowance))
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        [each | {"name": f"new.{each['name']}"} for each in MAPPINGS],
+        [{"name": NIC, "deviceClassNames": ["gpu", "part"]}],
+        [MAPPINGS[1]],
+    ],
+    ids=["renamed", "merged", "removed"],
+)
+@pytest.mark.parametrize(("of_class", "first", "second"), [("gpu", "g0", "g1"), ("part", "p20", "p10")])
+def test_a_pod_is_held_to_its_charge_whatever_becomes_of_the_mappings(site, later, of_class, first, second):
+    charge = site.charge(asking(of_class, where=[f"{KIND} != 'p40'"]))
+    holder = Holder({name: f"{2 * amount_of(name, each)}" for name, each in charge.requests.items()}, charge)
+    site.catalog.mappings = mappings_of(later)
+    site.add_class("nic")
+    checker = Usage(site.catalog, ignores_undeclared=False)
+    site.run(checker.read_counters())
+
+    def excess(*devices):
+        given = tuple(((DRIVER, "n", name), of_class) for name in devices)
+        return checker.excess([Allocation(given, {})], checker.allowance(holder, "main"))
+
+    assert not excess(first)
+    assert "and has quota for" in excess(first, second)
+    if of_class == "part" and later[-1].get("sources"):
+        assert excess("p40") == "40Gi of gpu.memory, and has quota for 20Gi"
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from tests.adapters.kubernetes.jobs.test_refused_starts import ALLOWED, submit
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes import devices as dra
 from tests.support.kubernetes.devices import asking, claiming, device
+from tests.support.kubernetes.elastic_jobs import elastic_job, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, crd, ray_cluster, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.kubernetes.placed_tenant import PlacedTenant, uids
@@ -156,20 +157,32 @@ def test_a_template_made_again_harms_no_running_pod_and_gets_no_more_devices(ten
     tenant.finish("witness")
 
     tenant.set_pod(first, "Failed")
-    tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
-    # A pod that was stopped before its binding needs no grace period, and the Job controller lets it go.
-    eventually(lambda: all(x["metadata"].get("deletionGracePeriodSeconds", 0) <= 1 for x in tenant.list(PODS)))
+    tenant.wait_event("Stopped", f"was refused 3 of {GPU}, and has quota for 1")
     tenant.wait_reason("job", GPU)
     tenant.wait_held(0)
 
 
-def test_a_gated_pod_cannot_run_on_a_claim_from_a_template_that_has_since_shrunk(tenant):
-    tenant.site(gpus=1).set_template("t", asking(count=3))
-    tenant.pod("pod", spec=claiming("t") | {"terminationGracePeriodSeconds": 3600})
-    eventually(lambda: tenant.get(PODS, "pod")["status"].get("resourceClaimStatuses"))
+def test_a_gated_pod_cannot_run_on_claims_from_a_template_that_has_since_shrunk(tenant):
+    """Each of its two claims is within the charge by itself."""
+    tenant.site(gpus=2).set_template("t", asking(count=2))
+    tenant.pod("pod", spec=claiming("t", "t"), finalizers=["example.com/keep"])
+    eventually_equal(lambda: len(tenant.get(PODS, "pod")["status"].get("resourceClaimStatuses", ())), 2)
     tenant.set_template("t", asking())
-    tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
-    eventually(lambda: all(x["metadata"].get("deletionGracePeriodSeconds", 3600) <= 1 for x in tenant.list(PODS)))
+    tenant.wait_event("Stopped", f"was refused 4 of {GPU}, and has quota for 2")
+    assert "nodeName" not in tenant.get(PODS, "pod")["spec"]
+    tenant.unreviewed("PATCH", PODS.path(tenant.name, "pod"), {"metadata": {"finalizers": None}})
+
+
+def test_an_elastic_job_is_charged_for_the_devices_of_the_pods_that_it_gains(tenant):
+    tenant.site(gpus=2).set_template("t", asking())
+    elastic_job(tenant, "job", 0, pod=claiming("t"))
+    tenant.wait_running("job")
+    scale(tenant, "job", 2)
+    running = tenant.wait_hosts("job", "a0 a0")
+    tenant.wait_held(2)
+    scale(tenant, "job", 3)
+    assert GPU in tenant.wait_condition("job", "GrowthPending")["message"]
+    assert set(wait_released(tenant, "job", 2, 1)[0]) == {pod["metadata"]["name"] for pod in running}
 
 
 def test_claims_cannot_be_added_to_what_has_been_admitted(tenant):
@@ -229,7 +242,7 @@ def start_as_kueue_would(tenant, name, usage):
 
 
 def test_running_jobs_keep_their_devices_through_an_emptied_redis_and_a_takeover(tenant, installed):
-    tenant.site().set_template("one", asking(where=["true"]))
+    tenant.site(gpus=3).set_template("one", asking(where=["true"]))
     tenant.set_template("gone", asking())
     tenant.job("ours", pod=claiming("gone"))
     tenant.wait_hosts("ours", "a0")
@@ -241,7 +254,7 @@ def test_running_jobs_keep_their_devices_through_an_emptied_redis_and_a_takeover
     tenant.job("next", pod=claiming("one"))
     tenant.wait_reason("next", GPU)
     tenant.wait_counts(pending=1, admitted=3)
-    tenant.wait_held(2)
+    tenant.wait_held(3)  # Also the device that Kueue did not count.
     assert uids(tenant.live_pods()) == uids(before)
     assert tenant.record("counted")["podSets"][0]["devices"]["requests"] == {GPU: "1"}
 
@@ -253,3 +266,21 @@ def test_running_jobs_keep_their_devices_through_an_emptied_redis_and_a_takeover
     tenant.wait_state("ours", "Pending")
     tenant.set_active(tenant.workload_name("ours"), True)
     tenant.wait_running("counted", "uncounted", "ours")
+
+
+def test_devices_that_were_allocated_while_the_adapter_was_down_are_taken_back_at_once(tenant, installed):
+    tenant.site().set_template("t", asking())
+    tenant.job("job", pod=claiming("t") | {"terminationGracePeriodSeconds": 600})
+    [first] = tenant.wait_hosts("job", "a0")
+    installed.adapter.stop()
+    try:
+        tenant.set_template("t", asking(count=3))
+        tenant.set_pod(first, "Failed")
+        [second] = tenant.wait_hosts("job", "a0")
+    finally:
+        installed.adapter = installed.start_adapter()
+        installed.wait_until_attached()
+    tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
+    eventually_equal(
+        lambda: tenant.get(PODS, second["metadata"]["name"])["metadata"].get("deletionGracePeriodSeconds"), 1
+    )

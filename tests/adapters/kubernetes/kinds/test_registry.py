@@ -58,7 +58,7 @@ def test_the_webhook_is_registered_for_it_and_calls_its_reviewer(config):
     assert hook["clientConfig"]["service"]["path"] == mutate_path(WIDGETS)
 
     cluster, review = Cluster(None, config), Review({"metadata": {}}, None)
-    reviewers = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)))._reviewers()
+    reviewers = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)), lambda keys: {})._reviewers()
     asyncio.run(reviewers[mutate_path(WIDGETS)](review))
     assert review.warnings == ["reviewed"]
 
