@@ -161,6 +161,18 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ''
+  resources:
+  - pods
+  verbs:
+  - get
+- apiGroups:
+  - resource.k8s.io
+  resources:
+  - resourceclaims
+  verbs:
+  - get
+- apiGroups:
   - apps
   resources:
   - replicasets

@@ -33,8 +33,10 @@ class Announcer:
         self.queue = WorkQueue("the Event", self._write, workers=1, delay_s=_DELAY_S, yields_to=yields_to)
 
     def announce(self, job: GenericJob, notice: Notice) -> None:
-        """Replaces an unwritten Event of the same reason."""
+        """Replaces an unwritten Event of the same reason, except that the first cause of a stop is the true one."""
         if not self._cluster.config.tidegate.kubernetes.events:
+            return
+        if notice.reason == "Stopped" and f"{job.key} Stopped" in self._unwritten:
             return
         if notice.reason == WAITING and not self._waiting_limit.take():
             return
