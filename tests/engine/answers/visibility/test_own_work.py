@@ -10,10 +10,12 @@ from tests.support.stories.story import MINUTE, Story, local_queue, queue
 from tidegate.engine.answers.explain import explain, forecast
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.visibility import own_work
+from tidegate.engine.answers.visibility.disguise import Disguise
 from tidegate.engine.answers.visibility.own_work import explain_own, own_history
 from tidegate.engine.answers.visibility.pending import pending_workloads
 from tidegate.engine.fold.evolve import fold
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME
+from tidegate.engine.protocol.records import Workload
 
 TENANTS = "north", "south", "polar"
 USAGE_FAIRNESS = {"admissionFairSharing": {"usageHalfLifeTime": "10m", "usageSamplingInterval": "1m"}}
@@ -40,7 +42,14 @@ def queues_of(pick, tenant, is_placed, by_usage):
     )
     shared["spec"]["queueingStrategy"] = strategy
     targets = {"own": f"{tenant}-quota", "common": "shared", "lost": "quota"}
-    return [cluster_queue, shared, *(local_queue(f"{tenant}-{name}", to, tenant) for name, to in targets.items())]
+    limit_range = {"apiVersion": "v1", "kind": "LimitRange", "spec": {"limits": []}}
+    limit_range["metadata"] = {"name": f"{tenant}-limits", "namespace": tenant}
+    return [
+        limit_range,
+        cluster_queue,
+        shared,
+        *(local_queue(f"{tenant}-{name}", to, tenant) for name, to in targets.items()),
+    ]
 
 
 def story_of_tenants(seed, length=36):
@@ -71,6 +80,9 @@ def story_of_tenants(seed, length=36):
             fields["annotations"]["tidegate/after"] = pick.choice(earlier)
         if is_placed and target == "own":
             fields |= {"count": pick.choice((1, 2)), "topologyRequest": {"required": RACK}}
+        elif number % 2:
+            pod = {"containers": [{"resources": {"requests": fields.pop("requests")}}]}
+            fields["podSets"] = [{"name": f"{tenant}-pods", "count": 1, "template": {"spec": pod}}]
         story.send(("submit", fields))
         for each in [each for each in story.state.workloads.values() if each.holds_quota]:
             named = {"name": each.name, "namespace": each.namespace}
@@ -118,6 +130,18 @@ def test_the_state_that_answers_are_worked_out_on_has_no_names_of_others(seed, m
     monkeypatch.setattr(own_work, "explain", lambda seen, *_: (seen.base, seen.workloads, list(seen.aliases)))
     for key, workload in story.state.workloads.items():
         assert names_of_others(workload.namespace, explain_own(story.state, key, story.now)) == []
+
+
+def test_a_field_that_is_added_to_a_record_is_withheld():
+    class Later(Workload):
+        team: str = ""
+        level: int = 0
+
+    story, submit, _ = two_tenants()
+    submit("south", "job")
+    later = Later(**msgspec.structs.asdict(story.state.workloads["south/south-job"]), team="south", level=3)
+    seen = Disguise(story.state, "north").workload(later)
+    assert (seen.team, seen.level) == ("", 3)
 
 
 def two_tenants(**spec):
