@@ -18,8 +18,8 @@ _MADE_BY = {"deployment": ("pod", r"-[a-z0-9]{5,10}-[a-z0-9]{5}"), "cronjob": ("
 def named(stories: list[Story], namespace: str, given_kind: str, name: str) -> list[Story]:
     """`given_kind` is as kubectl takes it, or empty for any. There is at least one, and the order is kept."""
     word = given_kind.lower().partition(".")[0]
-    kind = _SHORT_NAMES.get(word) or word.removesuffix("s")
-    found = [each for each in stories if any(kind in ("", its) for its in _kinds_called(each.workload, name))]
+    kind = _SHORT_NAMES.get(word, word)
+    found = [each for each in stories if any(_means(kind, its) for its in _kinds_called(each.workload, name))]
     found = found or [each for each in stories if _is_made_by(each.workload, kind, name)]
     if not found:
         what = f"{given_kind or 'job'} {shown(name)} has no workload in namespace {namespace}"
@@ -33,6 +33,10 @@ def most_wanted(found: list[Story], name: str, live: list[Story]) -> Story:
     if len(rivals := {_label(each.workload) for each in unfinished if _owner_name(each.workload) == name}) > 1:
         raise RefusedError(400, f"{shown(name)} could be {words.listed(sorted(rivals), 8, 'or')}; say which")
     return next((each for each in unfinished if each.workload.state == "Pending"), (unfinished or found)[-1])
+
+
+def _means(word: str, kind: str) -> bool:
+    return word in ("", kind, f"{kind}s", f"{kind}es", f"{kind[:-1]}ies", f"{kind[:-2]}es")
 
 
 def _owner_name(workload: Workload) -> str:
@@ -57,13 +61,15 @@ def _kinds_called(workload: Workload, name: str) -> list[str]:
 def _is_made_by(workload: Workload, kind: str, name: str) -> bool:
     own = _owner_name(workload)
     return own.startswith(name) and any(
-        kind in ("", maker) and _owner_kind(workload) == made and re.fullmatch(suffix, own.removeprefix(name))
+        _means(kind, maker) and _owner_kind(workload) == made and re.fullmatch(suffix, own.removeprefix(name))
         for maker, (made, suffix) in _MADE_BY.items()
     )
 
 
 def _hint(stories: list[Story], name: str) -> str:
     labels = {_owner_name(each.workload): _label(each.workload) for each in stories[-_NAMES_COMPARED:]}
+    if wholes := [each for each in labels if name.startswith(f"{each}-")]:  # Operators name their pods and jobs so.
+        return f"if it is a part of {labels[max(wholes, key=len)]}, ask about that"
     if close := words.nearest(name, labels, likeness=0.7):
         return f"did you mean {labels[close]}?"
-    return "it may lack the queue label, be queued as a part of its owner, or have been deleted long ago"
+    return "it may lack the queue label, be queued as a part of its owner or pod group, or have been deleted long ago"

@@ -32,6 +32,7 @@ def story():
     for kind, name in (("Job", "twin"), ("RayJob", "twin"), ("StatefulSet", "db"), ("Job", "nightly-29000000")):
         submit(story, kind, name)
     submit(story, "Pod", "web-5d4f8b7c9-x2x4z")
+    submit(story, "Analysis", "genes", queue="none")
     return story
 
 
@@ -46,6 +47,8 @@ def story():
         ("sts", "db", "statefulset-db-1"),
         ("", "db", "statefulset-db-1"),
         ("cronjob", "nightly", "job-nightly-29000000-1"),
+        ("analysis", "genes", "analysis-genes-1"),
+        ("analyses.example.com", "genes", "analysis-genes-1"),
         ("deploy", "web", "pod-web-5d4f8b7c9-x2x4z-1"),
     ],
 )
@@ -59,6 +62,7 @@ def test_a_job_is_named_as_for_kubectl(story, kind, name, workload):
     [
         ({"name": "twin"}, 400, "could be job/twin or rayjob/twin; say which"),
         ({"name": "db", "kind": "job"}, 404, "did you mean statefulset/db?"),
+        ({"name": "db-0", "kind": "pod"}, 404, "if it is a part of statefulset/db, ask about that"),
         ({"name": "db", "namespace": "other"}, 404, "has no workload in namespace other; it may lack the queue label"),
     ],
 )
