@@ -41,9 +41,13 @@ reason_not_to_lead() {
 find_master() {
   patient_until=$(($(date +%s) + 60)) said=
   while :; do
+    # The others may have lost their volumes, and a master that starts as a replica of theirs would never lead again.
+    own=$(ask "$SELF" "$SENTINEL_PORT" ping)
     known=$(views)
     master=$(echo "$known" | awk 'NR == 1 { print $2 }')
-    if [ "$(echo "$known" | grep -c .)" -lt 2 ]; then
+    if [ "$own" != PONG ]; then
+      reason="this member's Sentinel does not answer"
+    elif [ "$(echo "$known" | grep -c .)" -lt 2 ]; then
       reason="fewer than two Sentinels answer"
     elif echo "$known" | grep -q failover_in_progress; then
       reason="a failover is in progress"

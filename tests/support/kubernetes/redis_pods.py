@@ -53,9 +53,9 @@ class RedisPods:
         path.mkdir(exist_ok=True)
         return path
 
-    def start(self, *numbers):
+    def start(self, *numbers, only=None):
         for number in numbers:
-            for container in self._containers:
+            for container in (each for each in self._containers if only in (None, each["name"])):
                 words, env = self._command(number, container, [*container["command"], *container.get("args", ())])
                 words += ["--bind", self.addresses[number]]
                 words += ["--port", self.port] if "REDIS_PORT" not in env else []

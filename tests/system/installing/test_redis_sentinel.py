@@ -71,6 +71,18 @@ def test_a_first_installation_elects_one_master_that_takes_writes_only_with_a_re
     eventually_equal(lambda: pods.info(0)["min_slaves_good_slaves"], 0)
 
 
+def test_the_only_member_with_a_volume_leads_though_the_others_name_another(pods):
+    (pods.volume(1) / "appendonlydir").mkdir()
+    remembered = f"sentinel monitor tidegate {pods.addresses[1]} {pods.port} 2\nsentinel config-epoch tidegate 100\n"
+    (pods.volume(1) / "sentinel.conf").write_text(remembered)
+    pods.start(0, 2)
+    eventually(lambda: pods.info(2).get("role") == "slave")
+    pods.start(1, only="redis")
+    eventually(lambda: "this member's Sentinel does not answer" in pods.log(1))
+    pods.start(1, only="sentinel")
+    assert eventually(lambda: pods.info(1).get("role")) == "master"
+
+
 def test_the_single_server_starts_on_any_volume_but_a_members(pods):
     pods.apply(installation(choose()))
     (pods.volume(1) / "sentinel.conf").touch()
