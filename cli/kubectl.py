@@ -70,6 +70,8 @@ def explain(names: tuple[str, ...], output: str | None) -> None:
     from tidegate.engine.answers.explain import Explanation
 
     explanation = _ask("explain", names)["explanation"]
+    for finding in explanation["findings"]:  # Without `kubectl`, that command would need Redis.
+        finding["text"] = finding["text"].replace("see `tidegate explain ", f"see `{_PROGRAM} explain ")
     if output:
         print_data(explanation, output)
     else:
@@ -113,9 +115,12 @@ def _ask(command: str, arguments: tuple[str, ...]) -> dict[str, Any]:
     from tidegate.adapters.kubernetes.kube.api import Api, ApiError
     from tidegate.adapters.kubernetes.kube.sign_in.kubeconfig import choose, kubeconfig_paths
     from tidegate.adapters.kubernetes.kube.visibility_api import EXPLANATIONS, HISTORIES
+    from tidegate.engine.model.basics.names import check_label
 
     kind, name = _kind_and_name(arguments)
     given = click.get_current_context().meta
+    if given.get("tidegate.namespace"):
+        check_label(given["tidegate.namespace"], "--namespace")
     kubeconfig, context = given.get("tidegate.kubeconfig"), given.get("tidegate.context")
     resource = EXPLANATIONS if command == "explain" else HISTORIES
 

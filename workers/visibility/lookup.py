@@ -4,15 +4,17 @@ import re
 
 from tidegate.engine.answers import words
 from tidegate.engine.model.basics.errors import shown
+from tidegate.engine.model.objects.manifests import KINDS
 from tidegate.engine.protocol.records import Workload
 from tidegate.workers.following.journal import Story
 from tidegate.workers.visibility.refusal import RefusedError
 
 _NAMES_COMPARED = 1000
-_SHORT_NAMES = {"wl": "workload", "po": "pod", "sts": "statefulset", "deploy": "deployment", "cj": "cronjob"}
+_SHORT_NAMES = dict.fromkeys((*KINDS["Workload"].short_names, "wl"), "workload")
+_SHORT_NAMES |= {"po": "pod", "sts": "statefulset", "deploy": "deployment", "cj": "cronjob"}
 _SHORT_NAMES |= {"lws": "leaderworkerset", "aw": "appwrapper", "sparkapp": "sparkapplication"}
-# These have no workload themselves. What they make has one each, and a name that begins with theirs.
-_MADE_BY = {"deployment": ("pod", r"-[a-z0-9]{5,10}-[a-z0-9]{5}"), "cronjob": ("job", r"-[0-9]{8,}")}
+_RANDOM_END = 5
+_LONGEST_POD_NAME = 63
 
 
 def named(stories: list[Story], namespace: str, given_kind: str, name: str) -> list[Story]:
@@ -59,11 +61,17 @@ def _kinds_called(workload: Workload, name: str) -> list[str]:
 
 
 def _is_made_by(workload: Workload, kind: str, name: str) -> bool:
-    own = _owner_name(workload)
-    return own.startswith(name) and any(
-        _means(kind, maker) and _owner_kind(workload) == made and re.fullmatch(suffix, own.removeprefix(name))
-        for maker, (made, suffix) in _MADE_BY.items()
-    )
+    """These have no workload themselves. What they make has one each, and a name that begins with theirs."""
+    made, own = _owner_kind(workload), _owner_name(workload)
+    if made == "job" and _means(kind, "cronjob"):
+        return own.startswith(name) and bool(re.fullmatch("-[0-9]{8,}", own.removeprefix(name)))
+    if made != "pod" or not _means(kind, "deployment"):
+        return False
+    stem, is_cut = own[:-_RANDOM_END], len(own) == _LONGEST_POD_NAME
+    if is_cut and name.startswith(stem):
+        return True
+    template_hash = "-[a-z0-9]{0,10}-?" if is_cut else "-[a-z0-9]{5,10}-"
+    return stem.startswith(name) and bool(re.fullmatch(template_hash, stem.removeprefix(name)))
 
 
 def _hint(stories: list[Story], name: str) -> str:

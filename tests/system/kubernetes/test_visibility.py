@@ -166,6 +166,7 @@ def test_the_plugin_explains_with_only_a_kubeconfig(kubectl, tenants, control_pl
     as_bob = "--kubeconfig", control_plane.kubeconfig_for("bob"), "-n", his.name
     assert "was admitted" in kubectl("explain", "bobs-urgent", *as_bob)
     assert "did you mean job/train?" in kubectl("explain", "trian", exits=1)
+    assert "--namespace: 'a/b'" in kubectl("explain", "train", "-n", "a/b", exits=1)
     assert "run `tidegate switch`" in kubectl("--context", "his", "switch", exits=1)
     assert "`get` needs Redis's address and password" in kubectl("get", "workloads", "-A", exits=1)
 
@@ -179,6 +180,8 @@ def test_the_plugin_knows_jobs_that_have_finished_or_were_deleted(kubectl, tenan
     assert ": Succeeded." in kubectl("explain", "done")
     hers.job("dropped", queue="none")
     hers.wait_state("dropped", "Pending")
+    hers.job("child", annotations={"tidegate/after": "dropped"})
+    eventually(lambda: "see `kubectl tidegate explain job-dropped" in kubectl("explain", "child"))
     for name in ("done", "dropped"):
         hers.delete(JOBS, name)
     eventually(lambda: lives("done")[0]["deletedAt"] and lives("dropped")[0]["deletedAt"])

@@ -32,6 +32,8 @@ def story():
     for kind, name in (("Job", "twin"), ("RayJob", "twin"), ("StatefulSet", "db"), ("Job", "nightly-29000000")):
         submit(story, kind, name)
     submit(story, "Pod", "web-5d4f8b7c9-x2x4z")
+    for name in ("a" * 53 + "-7fdffvwvc", "b" * 58 + "x2x4z"):  # A pod's name is cut short before its random end.
+        submit(story, "Pod", name, queue="none")
     submit(story, "Analysis", "genes", queue="none")
     return story
 
@@ -42,13 +44,15 @@ def story():
         ("job", "twin", "job-twin-1"),
         ("jobs.batch", "twin", "job-twin-1"),
         ("RayJob", "twin", "rayjob-twin-1"),
-        ("wl", "rayjob-twin-1", "rayjob-twin-1"),
+        ("kwl", "rayjob-twin-1", "rayjob-twin-1"),
         ("", "rayjob-twin-1", "rayjob-twin-1"),
         ("sts", "db", "statefulset-db-1"),
         ("", "db", "statefulset-db-1"),
         ("cronjob", "nightly", "job-nightly-29000000-1"),
         ("analysis", "genes", "analysis-genes-1"),
         ("analyses.example.com", "genes", "analysis-genes-1"),
+        ("deploy", "a" * 53, f"pod-{'a' * 53}-7fdffvwvc-1"),
+        ("deploy", "b" * 60, f"pod-{'b' * 58}x2x4z-1"),
         ("deploy", "web", "pod-web-5d4f8b7c9-x2x4z-1"),
     ],
 )
