@@ -72,6 +72,15 @@ def _add_pod_values(obj: Json, values: str) -> None:
         claim["storageClassName"] = Expression(f"{values}.storageClassName", is_optional=True)
 
 
+def without_volume_group(objects: list[Json]) -> Iterator[Json]:
+    """OpenShift gives a volume the namespace's own group, so Redis needs neither ours nor the right to name it."""
+    for obj in objects:
+        if obj["kind"] == "StatefulSet":
+            del obj["spec"]["template"]["spec"]["securityContext"]["fsGroup"]
+        if (obj["kind"], obj["metadata"]["name"]) != ("RoleBinding", names.REDIS):
+            yield obj
+
+
 def cert_manager_objects(options: Options) -> Iterator[Json]:
     """The authority outlasts the certificates, so the API server trusts a renewed one before it is served."""
 

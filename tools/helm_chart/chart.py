@@ -55,6 +55,7 @@ def _template() -> Iterator[str]:
         for obj in objects[switch]:
             additions.adapt(obj, has_cert_manager=switch == variants.CERT_MANAGER)
     objects[variants.CERT_MANAGER] += additions.cert_manager_objects(chosen[variants.CERT_MANAGER])
+    objects[variants.OPENSHIFT] = list(additions.without_volume_group(objects[variants.OPENSHIFT]))
     objects[variants.MONITORING] += additions.monitoring_objects()
     yield from documents({switch: with_expressions(each, variants.MARKERS) for switch, each in objects.items()})
 

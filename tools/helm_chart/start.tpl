@@ -1,7 +1,9 @@
 {{- $image := print .Values.image.repository ":" (.Values.image.tag | default .Chart.AppVersion) }}
 {{- $config := deepCopy .Values.config }}
 {{- if .Values.certManager.enabled }}
-{{- $_ := set $config "internalCertManagement" (set ($config.internalCertManagement | default dict) "enable" false) }}
+{{- /* cert-manager's Secret outlives its Certificate, so under the usual name it would bar the way back. */}}
+{{- $management := merge ($config.internalCertManagement | default dict) (dict "webhookSecretName" "CERTIFICATE-issued") }}
+{{- $_ := set $config "internalCertManagement" (set $management "enable" false) }}
 {{- end }}
 {{- $configText := print (toYaml $config) "\n" }}
 SETTINGS
@@ -23,10 +25,17 @@ SETTINGS
 {{- if not .Values.redis.existingSecret }}
 {{- with (lookup "apps/v1" "StatefulSet" .Release.Namespace "tidegate-redis").spec }}
 {{- $claim := (first .volumeClaimTemplates).spec }}
+{{- $bytes := list }}
+{{- range list $claim.resources.requests.storage $.Values.redis.storage }}
+{{- $unit := get (dict "M" 1e6 "G" 1e9 "T" 1e12 "Mi" 0x100000 "Gi" 0x40000000 "Ti" 0x10000000000) (regexFind "[A-Za-z]+" .) }}
+{{- $bytes = append $bytes (mulf (regexFind "[0-9.]+" .) ($unit | default 1)) }}
+{{- end }}
 {{- if ne $.Values.redis.sentinel (eq .podManagementPolicy "Parallel") }}
 {{- fail "redis.sentinel: to change it, first delete the StatefulSet tidegate-redis. See docs/install.md" }}
 {{- else if ne $.Values.redis.storageClassName ($claim.storageClassName | default "") }}
 {{- fail "redis.storageClassName: cannot change, as Redis's volumes exist" }}
+{{- else if ne (first $bytes) (last $bytes) }}
+{{- fail (printf "redis.storage: to change it from %s, first delete the StatefulSet tidegate-redis. See docs/install.md" $claim.resources.requests.storage) }}
 {{- end }}
 {{- end }}
 {{- end }}

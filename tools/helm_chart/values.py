@@ -31,7 +31,7 @@ _TOLERATION = dict.fromkeys(("key", "operator", "value", "effect"), _TEXT) | {"t
 # By key, for the values whose default does not show their form.
 _FORMS: Json = {
     "config": {"$ref": "#/$defs/Configuration"},
-    "repository": _pattern(r"\S+"),
+    "repository": _pattern(r"(\S+/)?[^\s/:]+"),  # With a tag here, the image would have two.
     "pullPolicy": {"enum": ["", "Always", "IfNotPresent", "Never"]},
     "pullSecrets": {"type": "array", "items": _record({"name": _TEXT})},
     "replicas": {"type": "integer", "minimum": 0},
@@ -42,6 +42,7 @@ _FORMS: Json = {
     "affinity": _record({key: {"type": "object"} for key in ("nodeAffinity", "podAffinity", "podAntiAffinity")}),
     "existingSecret": _pattern("[a-z0-9.-]*"),
     "maxMemory": _pattern("[0-9]+[kKmMgG][bB]?"),
+    "storage": _pattern(r"[0-9]+(\.[0-9]+)?[MGT]i?"),
 }
 
 

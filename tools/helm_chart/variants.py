@@ -21,6 +21,7 @@ from tools.helm_chart.template_text import BASE, Switch
 NAMESPACE = "marked-namespace"
 CERT_MANAGER = Switch("$.Values.certManager.enabled")
 MONITORING = Switch("$.Values.monitoring.enabled")
+OPENSHIFT = Switch('($.Capabilities.APIVersions.Has "security.openshift.io/v1")')
 
 
 class _Setting(NamedTuple):
@@ -107,6 +108,7 @@ def variants() -> dict[Switch, Options]:
         Switch("(not $ownsCertificate)"): other_certificate,
         CERT_MANAGER: other_certificate,
         MONITORING: base,
+        OPENSHIFT: base,
         **{
             Switch(f'(has "{each}" $frameworks)'): _options(("integrations.frameworks", [each]))
             for each in INTEGRATIONS

@@ -74,7 +74,7 @@ def test_kubectl_upgrades_a_plainly_applied_release_and_then_replicates_its_redi
     assert ports_of("tidegate-redis") == [26379], "the single server's address leads to no replica"
 
 
-def test_helm_installs_upgrades_and_removes(plane, redis_url, tmp_path):
+def test_helm_installs_upgrades_rolls_back_and_removes(plane, redis_url, tmp_path):
     def written_by_the_adapter():
         secrets = plane.request("GET", f"/api/v1/namespaces/{NAMESPACE}/secrets")["items"]
         return {
@@ -115,11 +115,15 @@ def test_helm_installs_upgrades_and_removes(plane, redis_url, tmp_path):
 
     refused = helm.run("upgrade", "tidegate", CHART, values={"config": config}, check=False)
     assert "redis.sentinel: to change it, first delete the StatefulSet" in refused.stderr
+    larger = {"config": config, "redis": {"sentinel": True, "storage": "9Gi"}}
+    assert "to change it from 8Gi" in helm.run("upgrade", "tidegate", CHART, values=larger, check=False).stderr
     config["manageJobsWithoutQueueName"] = True
     helm.run("upgrade", "tidegate", CHART, values=values)
     assert written_by_the_adapter() == written
     workloads = "deployments/tidegate-adapter", "deployments/tidegate-admitter", "statefulsets/tidegate-redis"
     assert [generation(each) for each in workloads] == [2, 2, 1]
+    helm.run("rollback", "tidegate")
+    assert (written_by_the_adapter(), [generation(each) for each in workloads]) == (written, [3, 3, 1])
     # As a GitOps tool does it.
     plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=list(helm.render(values).values()))
     assert written_by_the_adapter() == written

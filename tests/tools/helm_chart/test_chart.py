@@ -79,8 +79,8 @@ def test_the_chart_is_current_and_passes_lint(helm):
     [
         ({}, {}),
         (
-            {"image": {"repository": "example.com/t", "tag": "1"}, "redis": {"sentinel": True, "image": "r:2"}},
-            {"image": "example.com/t:1", "redis_sentinel": True, "redis_image": "r:2"},
+            {"image": {"repository": "a.example:5000/t", "tag": "1"}, "redis": {"sentinel": True, "image": "r:2"}},
+            {"image": "a.example:5000/t:1", "redis_sentinel": True, "redis_image": "r:2"},
         ),
         ({"config": EVERY_SETTING, "redis": {"existingSecret": "007"}}, {"redis_secret": "007"}),
         ({"config": {"integrations": {"frameworks": []}, "metrics": {"bindAddress": "0"}}}, {}),
@@ -104,6 +104,13 @@ def test_nothing_that_the_adapter_writes_is_rendered(helm, stock):
     for (kind, _), obj in stock.items():
         assert "webhooks" not in obj
         assert kind != "Secret" or not obj.keys() & {"data", "stringData"}
+
+
+def test_on_openshift_no_pod_names_a_user_or_a_group_or_has_the_right_to(helm):
+    options = "template", "tidegate", CHART, "--api-versions=security.openshift.io/v1"
+    printed = helm.run(*options, values={"redis": {"sentinel": True}}).stdout
+    assert "StatefulSet" in printed
+    assert [each for each in ("runAsUser", "runAsGroup", "fsGroup", "system:openshift") if each in printed] == []
 
 
 def test_values_reach_the_pods_as_text_and_restart_only_what_reads_them(helm, stock):
@@ -148,9 +155,9 @@ def test_monitoring_is_that_of_kustomize_and_cert_manager_serves_the_webhook(hel
     certificate, pod = objects["Certificate", "tidegate-webhook"]["spec"], pod_of(objects, "adapter")["spec"]
     assert certificate["dnsNames"] == [f"tidegate-webhook-service.{NAMESPACE}.svc"]
     assert {"name": "certificate", "secret": {"secretName": certificate["secretName"]}} in pod["volumes"]
-    assert ("Secret", certificate["secretName"]) in stock.keys() - objects.keys()
+    assert ("Secret", certificate["secretName"]) not in stock.keys() | objects.keys(), "Helm could not take it over"
     config = yaml.safe_load(objects["ConfigMap", names.CONFIG_MAP]["data"][names.CONFIG_FILE])
-    assert config["internalCertManagement"] == {"enable": False}
+    assert config["internalCertManagement"] == {"enable": False, "webhookSecretName": certificate["secretName"]}
     for (kind, name), obj in objects.items():
         calls_the_webhook = kind.endswith("WebhookConfiguration") or "conversion" in obj.get("spec", ())
         source = obj["metadata"].get("annotations", {}).get("cert-manager.io/inject-ca-from")
@@ -162,6 +169,8 @@ def test_monitoring_is_that_of_kustomize_and_cert_manager_serves_the_webhook(hel
     ("values", "message"),
     [
         ({"imgae": {}}, "'imgae' not allowed"),
+        ({"image": {"repository": "example.com:5000/t:1"}}, "/image/repository"),
+        ({"redis": {"storage": "20GB"}}, "/redis/storage"),
         ({"adapter": {"resources": {"limit": {}}}}, "'limit' not allowed"),
         ({"config": {"waitForPodsReady": {"timeOut": "1m"}}}, "'timeOut' not allowed"),
         ({"config": {"integrations": {"frameworks": ["batch/jobs"]}}}, "/config/integrations/frameworks/0"),
