@@ -99,6 +99,21 @@ def _let_go(state: State, event: Event, workload: Workload, fact: Record) -> Non
         was_preempted = workload.eviction is not None and workload.eviction.reason == "Preempted"
         lost = was_preempted and isinstance(fact, facts.Released) and bool(workload.admitted_at)
         _charge_since_reservation(state.base.ledger, holder, holder.usage, event.at, lost=lost)
+        if lost and workload.held_before_resize:
+            _lose_earlier_sizes(state.base.ledger, workload, workload.held_before_resize)
+
+
+def _lose_earlier_sizes(ledger: Ledger, workload: Workload, held: dict[str, float]) -> None:
+    """Only their sum is kept, so it is spread over their periods in proportion to what the account held in each."""
+    assert workload.admission is not None
+    since, until, account = workload.reserved_at, workload.resized_at, account_of(workload, workload.admission)
+    periods = (each for each in ledger.periods if each.start < until and each.end > since)
+    for through_time in zip(*(_totals_for(each, workload, account) for each in periods), strict=False):
+        for name, amount in held.items():
+            kept = [totals.held.get(name, 0) - totals.lost.get(name, 0) for totals in through_time]
+            share = amount / max(sum(kept), amount, 1)
+            for totals, part in zip(through_time, kept, strict=True):
+                add_amount(totals.lost, name, part * share)
 
 
 def _finished(state: State, event: Event, workload: Workload, fact: facts.Finished) -> None:

@@ -19,6 +19,8 @@ from tidegate.engine.protocol.records import (
 )
 from tidegate.engine.protocol.resizing import with_counts
 from tidegate.engine.rules.checks import reset_checks
+from tidegate.engine.state.grants import usage_of
+from tidegate.engine.state.totals.ledger import add_amount
 
 
 def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:
@@ -44,7 +46,7 @@ def _reserved(workload: Workload, fact: Admission, event: Event) -> None:
     workload.admission = Admission(fact.attempt, fact.cluster_queue, fact.pod_sets, workload.uid)
     workload.attempt = fact.attempt
     workload.reserved_at, workload.reserved_seq = event.at, event.seq
-    workload.claim = workload.eviction = workload.exit_code = workload.used = None
+    workload.claim = workload.eviction = workload.exit_code = workload.used = workload.held_before_resize = None
     workload.message = ""
     workload.requeue_at = 0
 
@@ -100,6 +102,10 @@ def _outstanding(workload: Workload, growth: Growth) -> Growth | None:
 
 def _resized(workload: Workload, fact: facts.Grown | facts.Shrunk, event: Event) -> None:
     assert workload.admission is not None
+    held = dict(workload.held_before_resize or {})
+    for pair, amount in usage_of(workload, workload.admission).items():
+        add_amount(held, " ".join(pair), amount * (event.at - workload.sized_at))
+    workload.held_before_resize = held
     workload.admission = replace(workload.admission, pod_sets=fact.pod_sets)
     workload.pod_sets, workload.shape = with_counts(workload.pod_sets, workload.admission.counts), fact.shape
     workload.resized_at = event.at
@@ -112,7 +118,11 @@ def _grown(workload: Workload, fact: facts.Grown, event: Event) -> None:
     workload.revision += 1
     workload.claim = None
     if not fact.is_adopted:
-        workload.checks = reset_checks(workload.checks, event.at, "a growth")
+        # What was provisioned still holds for a pod that replaces one of those which run.
+        pairs = zip(workload.checks, reset_checks(workload.checks, event.at, "a growth"), strict=True)
+        workload.checks = tuple(
+            replace(new, pod_set_updates=old.pod_set_updates) if old.is_provisioning else new for old, new in pairs
+        )
 
 
 def _node_failed(workload: Workload, fact: facts.NodeFailed, event: Event) -> None:

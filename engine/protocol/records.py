@@ -357,6 +357,8 @@ class Workload(WorkloadSpec, kw_only=True):
     revision: int = 0
     """Goes up whenever it asks for another size, or grows."""
     resized_at: int = 0
+    held_before_resize: dict[str, float] | None = None
+    """By this attempt: amount times milliseconds, by `flavor resource`. A preemption loses that too."""
 
     @property
     def wanted_counts(self) -> dict[str, int]:

@@ -201,6 +201,21 @@ def test_explain_history_usage_and_metrics_tell_of_it():
     assert fold(story.events).base.tallies.scopes["ClusterQueue/a"]["grown"]
 
 
+def test_a_preemption_loses_what_it_held_at_every_size_of_that_attempt():
+    story = Story(*queue("a", 4, preemption=PREEMPTS))
+    story.submit("x", count=2)
+    for lost in (8, 16):
+        for count in (4, 2):
+            story.wait(HOUR)
+            resize(story, "x", count)
+        story.wait(HOUR)
+        story.submit(f"urgent-{lost}", cpu=4, priority=1)
+        story.release("x")
+        story.finish(f"urgent-{lost}")
+        [row] = usage(story.state, "clusterqueue", None, None, story.now).rows
+        assert row.lost_hours["cpu"] == pytest.approx(lost, abs=0.01)
+
+
 @pytest.mark.parametrize("nodes", [False, True], ids=["quota", "nodes"])
 @pytest.mark.parametrize("seed", range(6))
 def test_random_resizes_fare_the_same_without_shortcuts_and_fold_again(seed, nodes):
