@@ -97,7 +97,7 @@ class Reconciler:
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, self._mark)
         self._announcer = Announcer(cluster, self._writes)
-        self._provisioning = Provisioning(cluster, self._announcer, self._mark)
+        self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
 

@@ -203,7 +203,8 @@ def _brought_up_to_date(note: StartNote, record: Workload, admission: Admission)
     is_the_same = (current.admission.counts, current.places) == (note.admission.counts, note.places)
     if is_the_same and not note.size.is_shrinking:
         return note
-    return replace(current, size=NotedSize(record.revision, asked_at=0 if record.revision else note.size.asked_at))
+    asked_at = 0 if record.revision else note.size.asked_at
+    return replace(current, size=NotedSize(record.revision, asked_at=asked_at, changes=note.size.changes + 1))
 
 
 def _noting(job: SuspendableJob, note: StartNote) -> Write | None:

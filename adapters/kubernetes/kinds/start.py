@@ -40,6 +40,8 @@ class NotedSize(Record):
     """A `resize` for that revision may be on its way."""
     asked_at: int = 0
     """Since when a growth had been waiting under Kueue."""
+    changes: int = 0
+    """How often the note has followed. Unlike the revision, this goes on counting through an emptied Redis."""
 
 
 class StartNote(Record):

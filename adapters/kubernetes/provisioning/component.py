@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Callable
+from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.announcer import Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.observation import Observation
@@ -11,8 +12,10 @@ from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.adapters.kubernetes.kube.work_queue import WorkQueue
+from tidegate.adapters.kubernetes.provisioning.answers import CONSUMES
 from tidegate.adapters.kubernetes.provisioning.checks import Checks
 from tidegate.adapters.kubernetes.provisioning.inventory import Inventory
 from tidegate.adapters.kubernetes.provisioning.next_step import Holder, Steps
@@ -24,9 +27,10 @@ _REUSE_WITHIN_S = 120
 
 
 class Provisioning:
-    def __init__(self, cluster: Cluster, announcer: Announcer, mark: Callable[..., None]) -> None:
+    def __init__(self, cluster: Cluster, pods: StartedPods, announcer: Announcer, mark: Callable[..., None]) -> None:
         """`mark` wakes the reconciler for the keys given."""
         self._cluster = cluster
+        self._pods = pods
         self._announcer = announcer
         self._mark = mark
         self._checks = Checks(cluster)
@@ -116,9 +120,8 @@ class Provisioning:
         if key not in self._holders and key not in inventory.workloads():
             return Steps()
         if record and record.state in ("Reserved", "Admitted"):
-            return Holder(inventory, observed, record, stored, self._refusals.get(key, "")).steps(
-                self._checks.config_of
-            )
+            refusal, in_use = self._refusals.get(key, ""), partial(self._requests_in_use, key)
+            return Holder(inventory, observed, record, stored, refusal, in_use).steps(self._checks.config_of)
         is_over = (record.attempt or record.outcome) if record else true_condition(stored, "Finished")
         if not is_over:
             if record is None or (job and job.running):
@@ -128,6 +131,10 @@ class Provisioning:
                 plan.look_again_in([left_s])
                 return Steps()
         return Steps(deletions=list(inventory.requests_of(stored).values()))
+
+    def _requests_in_use(self, key: str) -> set[str]:
+        pods = (self._pods.informer.get(f"{pod.namespace}/{pod.name}") for pod in self._pods.live(key))
+        return {dig(pod, "metadata", "annotations", CONSUMES, default="") for pod in pods}
 
     def _retry(self, key: str) -> None:
         self._backing_off.discard(key)

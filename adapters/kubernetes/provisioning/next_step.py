@@ -3,19 +3,28 @@
 Nothing here waits or writes. Answers come from the requests alone, never from the Workload object's status.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.jobs.observation import Observation
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
+from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
-from tidegate.adapters.kubernetes.provisioning.answers import NOT_ACTIVE, NOT_NEEDED, Answer, progress, setback
+from tidegate.adapters.kubernetes.provisioning.answers import (
+    CONSUMES,
+    NOT_ACTIVE,
+    NOT_NEEDED,
+    Answer,
+    progress,
+    setback,
+)
 from tidegate.adapters.kubernetes.provisioning.inventory import Inventory, is_controlled_by
 from tidegate.adapters.kubernetes.provisioning.objects import (
     GROWTH_OF,
     RESERVATION,
     Order,
-    beyond,
     needs_of,
     request_name,
 )
@@ -46,9 +55,16 @@ class Holder:
     """A workload that holds quota and is not being evicted."""
 
     def __init__(
-        self, inventory: Inventory, observed: Observation, record: Workload, stored: Json, refusal: str
+        self,
+        inventory: Inventory,
+        observed: Observation,
+        record: Workload,
+        stored: Json,
+        refusal: str,
+        in_use: Callable[[], Collection[str]],
     ) -> None:
-        """`refusal` is why the last writes for it failed, if they did."""
+        """`refusal` is why the last writes for it failed, if they did. `in_use` gives what its pods consume."""
+        self._in_use = in_use
         self._inventory = inventory
         self._observed = observed
         self._record = record
@@ -94,27 +110,58 @@ class Holder:
             return None
         if config is None or not self._inventory.has_api:
             return NOT_ACTIVE
-        if (order := self._order(request_name(self._record.name, check.name, number), config)) is None:
+        name, note = request_name(self._record.name, check.name, number), self._elastic_note
+        if note and self._record.resized_at >= self._record.admitted_at:
+            return self._grow(check, note, config, growths, request)
+        if (order := self._order(name, config, {})) is None:
             return None
-        if self._is_admitted and self._record.resized_at >= self._record.admitted_at:
-            # Its check has been Pending since it grew, so that time names the request for the extra pods.
-            order.name = request_name(self._record.name, f"{check.name}-more", check.changed_at)
-            order.marks[GROWTH_OF] = check.name
-            current = growths.pop(order.name, None)
-            order.needs = beyond(order.needs, list(filter(None, (request, *growths.values()))))
-            return self._follow(check, order, current)
         if self._is_admitted:
             return progress(request, order.pod_sets, config) if request else _RUNS_ALREADY
         return self._follow(check, order, request)
 
+    @property
+    def _elastic_note(self) -> StartNote | None:
+        """Its counts are those that the checks have agreed to."""
+        note = self._observed.job.note if self._observed.job and self._is_admitted else None
+        return note if note and note.size else None
+
+    def _growth_name(self, check: Check) -> str:
+        """Of the request for the pods that the note does not have yet."""
+        size = self._elastic_note.size if self._elastic_note else None
+        return request_name(self._record.name, f"{check.name}-more", size.changes + 1) if size else ""
+
+    def _grow(
+        self,
+        check: Check,
+        note: StartNote,
+        config: ProvisioningRequestConfigSpec,
+        growths: dict[str, Json],
+        first: Json | None,
+    ) -> Answer | None:
+        """Nodes that an earlier request brought may have gone with their pods, so every growth asks afresh."""
+        if (order := self._order(self._growth_name(check), config, note.admission.counts)) is None:
+            return None
+        order.marks[GROWTH_OF] = check.name
+        if (answer := self._follow(check, order, growths.get(order.name))) is None:
+            return None
+        earlier = check.pod_set_updates
+        if first and not earlier and (whole := self._order("", config, {})):  # Redis has been emptied.
+            earlier = progress(first, whole.pod_sets, config).pod_set_updates
+        updates = {each.name: each for each in (*earlier, *answer.pod_set_updates)}
+        return answer._replace(pod_set_updates=tuple(updates.values()))
+
     def _growth_requests(self, check: Check) -> dict[str, Json]:
-        found = self._unclaimed.items() if self._is_admitted else ()
-        return {
+        """Those that still matter. The others are deleted, or a job that is scaled all day would pile them up."""
+        unclaimed = self._unclaimed.items() if self._elastic_note else ()
+        found = {
             name: each
-            for name, each in found
+            for name, each in unclaimed
             if dig(each, "metadata", "annotations", GROWTH_OF) == check.name
             and not self._is_from_before_an_eviction(each)
         }
+        spent = found.keys() - {self._growth_name(check), *(x.annotations.get(CONSUMES) for x in check.pod_set_updates)}
+        self._steps.deletions += (found.pop(name) for name in (spent - set(self._in_use()) if spent else ()))
+        return found
 
     def _follow(self, check: Check, order: Order, request: Json | None) -> Answer | None:
         """For pods that have not started."""
@@ -133,8 +180,11 @@ class Holder:
     def _still_owns(self, template: Json) -> bool:
         return is_controlled_by(template, self._stored)
 
-    def _order(self, name: str, config: ProvisioningRequestConfigSpec) -> Order | None:
-        """None unless the job is still what was given quota: a smaller one might pass for needing no request."""
+    def _order(self, name: str, config: ProvisioningRequestConfigSpec, provided: Mapping[str, int]) -> Order | None:
+        """For its pods beyond those that are `provided` for.
+
+        None unless the job is still what was given quota: a smaller one might pass for needing no request.
+        """
         job, record = self._observed.asked, self._record
         try:
             asked = Request.of(job) if job else None
@@ -142,7 +192,8 @@ class Holder:
             return None
         if not (job and asked and record.admission and asked.is_covered_by(record, running=self._is_admitted)):
             return None
-        needs = needs_of(job.pod_sets() or (), record.admission, config)
+        extra = (replace(x, count=max(0, x.count - provided.get(x.name, 0))) for x in record.admission.pod_sets)
+        needs = needs_of(job.pod_sets() or (), replace(record.admission, pod_sets=tuple(extra)), config)
         annotations = record.annotations | job.metadata.annotations
         return Order(name, self._stored, needs, config, annotations, {RESERVATION: str(record.reserved_seq)})
 

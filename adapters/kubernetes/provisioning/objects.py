@@ -66,16 +66,6 @@ def needs_of(pod_sets: Sequence[Json], admission: Admission, config: Provisionin
     return needs
 
 
-def beyond(needs: Sequence[Need], requests: Sequence[Json]) -> list[Need]:
-    """The pods that none of these requests was for."""
-    counts = {each["podTemplateRef"]["name"]: each["count"] for one in requests for each in one["spec"]["podSets"]}
-    left = []
-    for need in needs:
-        names = (_template_name(one["metadata"]["name"], pod_set) for one in requests for pod_set in need.pod_sets)
-        left.append(Need(need.pod_sets, need.count - sum(counts.get(name, 0) for name in names), need.template))
-    return [need for need in left if need.count > 0]
-
-
 def _containers(template: Json) -> Iterator[Json]:
     for part in ("initContainers", "containers"):
         yield from dig(template, "spec", part, default=())
@@ -99,9 +89,17 @@ def _as_started(asked: Json, assigned: PodSetAssignment) -> Json:
         if toleration not in (present := spec.get("tolerations") or []):
             spec["tolerations"] = [*present, toleration]
     for container in _containers(template):
+        _make_valid(container, {each["name"] for each in spec.get("volumes") or ()})
         if limits := dig(container, "resources", "limits"):
             container["resources"]["requests"] = limits | dig(container, "resources", "requests", default={})
     return template
+
+
+def _make_valid(container: Json, volumes: set[str]) -> None:
+    """Its controller may supply the image, or volumes as a StatefulSet's does. Nothing is run from a PodTemplate."""
+    container["image"] = container.get("image") or "chosen-by-the-operator"
+    for part in container.keys() & {"volumeMounts", "volumeDevices"}:
+        container[part] = [each for each in container[part] or () if each["name"] in volumes]
 
 
 def _are_alike(one: Json, other: Json, policy: MergePolicy | None) -> bool:

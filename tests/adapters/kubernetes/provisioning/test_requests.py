@@ -5,6 +5,8 @@ import json
 import pytest
 
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
+from tests.support.kubernetes.elastic_jobs import ELASTIC, elastic_job, scale
+from tests.support.kubernetes.job_kinds import CUSTOM, crd, ray_cluster
 from tests.support.kubernetes.placed_tenant import PlacedTenant
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kube.resources import (
@@ -21,7 +23,10 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 
-SETTINGS = {"tidegate": {"kubernetes": {"mirrorWorkloads": False}}}  # A request's owner is made all the same.
+SETTINGS = {
+    "integrations": {"frameworks": ["batch/job", "ray.io/raycluster"]},
+    "tidegate": {"kubernetes": {"mirrorWorkloads": False}},  # A request's owner is made all the same.
+}
 
 
 class Provisioned(PlacedTenant):
@@ -215,23 +220,56 @@ def test_a_job_that_waits_in_redis_is_created_for_its_request(tenant, cli):
     tenant.wait_running("a")
 
 
-def test_an_elastic_job_that_grows_asks_for_the_extra_pods(tenant):
+def test_each_growth_of_an_elastic_job_asks_for_its_extra_pods(tenant, installed):
     def bookings():
-        return sorted(dig(pod, "spec", "nodeSelector", "booking", default="-") for pod in tenant.pods("a"))
+        return sorted(dig(pod, "spec", "nodeSelector", "booking", default="-") for pod in tenant.live_pods("a"))
+
+    def booking_for_a_replacement():
+        return tenant.record("a")["checks"][0]["podSetUpdates"][0]["nodeSelector"]["booking"]
+
+    def growths():
+        return [each for each in tenant.list(PROVISIONING_REQUESTS) if "-more-" in each["metadata"]["name"]]
+
+    def growth_by(count):
+        def waiting():
+            return [each for each in growths() if each["spec"]["podSets"][0]["count"] == count and "status" not in each]
+
+        return eventually(waiting)[0]
 
     updates = {"nodeSelector": [{"key": "booking", "valueFromProvisioningClassDetail": "Booking"}]}
     tenant.queue(4, **tenant.check(podSetUpdates=updates))
-    tenant.job("a", annotations={labels.ELASTIC_JOB: "true"}, parallelism=1, completions=9)
+    elastic_job(tenant, "a", 1)
     tenant.answer(tenant.request("a"), "Provisioned", provisioningClassDetails={"Booking": "first"})
     eventually_equal(bookings, ["first"])
-    tenant.patch(JOBS, "a", {"spec": {"parallelism": 3}})
-    [more] = eventually(
-        lambda: [
-            each
-            for each in tenant.list(PROVISIONING_REQUESTS)
-            if "-more-" in each["metadata"]["name"] and each["spec"]["podSets"][0]["count"] == 2
-        ]
-    )
-    eventually_equal(bookings, ["-", "-", "first"], 20)
-    tenant.answer(more, "Provisioned", provisioningClassDetails={"Booking": "second"})
+    scale(tenant, "a", 3)
+    second = growth_by(2)
+    eventually_equal(bookings, ["-", "-", "first"])
+    assert booking_for_a_replacement() == "first"
+    with down_and_emptied(installed):
+        pass
+    tenant.wait_message("a", f"{second['metadata']['name']} waits")
+    assert (growths(), bookings()) == ([second], ["-", "-", "first"])
+    assert booking_for_a_replacement() == "first"
+    tenant.answer(second, "Provisioned", provisioningClassDetails={"Booking": "second"})
     eventually_equal(bookings, ["first", "second", "second"])
+
+    scale(tenant, "a", 0)
+    eventually_equal(lambda: tenant.record("a")["podSets"][0]["count"], 0)
+    scale(tenant, "a", 1)
+    tenant.answer(growth_by(1), "Provisioned", provisioningClassDetails={"Booking": "third"})
+    eventually_equal(bookings, ["third"])
+    eventually_equal(lambda: len(growths()), 1)
+
+
+def test_pods_that_their_operator_completes_can_be_asked_for(tenant):
+    tenant.plane.kubectl("apply", "--server-side", "-f", "-", stdin=[crd(CUSTOM["RayCluster"])])
+    eventually(lambda: tenant.plane.try_kubectl("get", "--raw", CUSTOM["RayCluster"].path()).returncode == 0)
+    tenant.queue(9, **tenant.check())
+    autoscaler = {"resources": {"requests": {"cpu": "500m"}}}
+    spec = ray_cluster(small=1) | {"enableInTreeAutoscaling": True, "autoscalerOptions": autoscaler}
+    [worker] = spec["workerGroupSpecs"][0]["template"]["spec"]["containers"]
+    worker["volumeMounts"] = [{"name": "shared-mem", "mountPath": "/dev/shm"}]
+    tenant.add(CUSTOM["RayCluster"], "ray", spec, annotations=ELASTIC)
+    [request] = eventually(lambda: tenant.list(PROVISIONING_REQUESTS))
+    head = tenant.get(POD_TEMPLATES, request["spec"]["podSets"][0]["podTemplateRef"]["name"])
+    assert head["template"]["spec"]["containers"][-1]["resources"] == autoscaler["resources"]
