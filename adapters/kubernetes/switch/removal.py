@@ -4,12 +4,21 @@ import contextlib
 from dataclasses import dataclass, field
 from functools import partial
 
+from tidegate.adapters.kubernetes.install import names
 from tidegate.adapters.kubernetes.install.options import choose
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, PODS, SECRETS, WORKLOADS, Json, Resource, dig
 from tidegate.adapters.kubernetes.switch import handover
-from tidegate.adapters.kubernetes.switch.administrator import OURS, Administrator, SwitchError, for_all, is_ours, named
+from tidegate.adapters.kubernetes.switch.administrator import (
+    OUR_LABEL,
+    OURS,
+    Administrator,
+    SwitchError,
+    for_all,
+    is_ours,
+    named,
+)
 from tidegate.adapters.kubernetes.switch.installations import (
     CLUSTER_ROLES,
     Tidegate,
@@ -26,6 +35,7 @@ from tidegate.engine.model.basics import labels
 _RBAC = "rbac.authorization.k8s.io/v1"
 _ROLE_BINDINGS = Resource(_RBAC, "RoleBinding", "rolebindings")
 _CLUSTER_ROLE_BINDINGS = Resource(_RBAC, "ClusterRoleBinding", "clusterrolebindings", False)
+_SERVICES = Resource("v1", "Service", "services")
 # What Kubernetes puts in a namespace by itself.
 _AUTOMATIC_KINDS = ("Event", "Endpoints")
 _AUTOMATIC_OBJECTS = {("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt")}
@@ -133,6 +143,10 @@ async def _add_namespace(removal: Removal) -> None:
     roots = [each for each in objects if not each["metadata"].get("ownerReferences")]
     releases = {dig(each, "metadata", "annotations", "meta.helm.sh/release-name") for each in roots if is_ours(each)}
     ours = [each for each in roots if is_ours(each) or _is_record_of(releases, each)]
+    # This one has Kueue's name and labels, for its ServiceMonitor, and only its selector tells whose it is.
+    metrics = await admin.api.get(_SERVICES, name, names.KUEUE_METRICS_SERVICE)
+    if metrics and dig(metrics, "spec", "selector", OUR_LABEL) == "tidegate":
+        ours += (each for each in roots if each["metadata"]["uid"] == metrics["metadata"]["uid"])
     removal.doomed += sorted(ours, key=lambda each: each["kind"] == "ConfigMap")  # A second run reads the settings.
     others = [
         each
