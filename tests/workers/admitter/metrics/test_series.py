@@ -139,6 +139,26 @@ def test_a_wait_beyond_the_last_bucket_is_still_counted():
     assert list(scrape.by("kueue_local_queue_admission_wait_time_seconds_bucket", "le").values())[-2:] == [0, 1]
 
 
+def test_a_growth_is_pending_until_it_is_granted_and_is_no_second_admission():
+    def figures():
+        scrape = scrape_state(story.state)
+        pending = sum(scrape.by("kueue_pending_workloads", "status").values())
+        return (
+            pending,
+            scrape.value("kueue_cluster_queue_resource_usage"),
+            scrape.value("kueue_admitted_workloads_total"),
+        )
+
+    story = Story(*queue("a", 2), configuration=RESOURCES)
+    story.submit("x")
+    story.send(("resize", {"name": "x", "pods": {"main": 3}}))
+    assert figures() == (1, 1, 1)
+    story.wait(10 * SECOND)
+    story.apply(*queue("a", 3))
+    assert figures() == (0, 3, 1)
+    assert scrape_state(story.state).value("tidegate_growth_wait_time_seconds_sum") == pytest.approx(10, abs=0.1)
+
+
 def test_checks_and_readiness_are_timed():
     active = {"conditions": [{"type": "Active", "status": "True"}]}
     check = manifest("AdmissionCheck", "gate", spec={"controllerName": "example.com/gate"}, status=active)
