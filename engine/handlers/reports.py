@@ -134,6 +134,8 @@ def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:
 def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:
     if workload.state == "Evicting" or (workload.state == "Pending" and workload.attempt):
         return  # the eviction has voided it
+    if report.state == "Ready" and report.revision not in (None, workload.revision):
+        return
     old = next((check for check in workload.checks if check.name == report.check), None)
     if old is None:
         raise InvalidError("check", f"the workload has no admission check {shown(report.check)}")

@@ -285,6 +285,8 @@ class SetCheck(Report, kw_only=True):
     retry_count: Count | None = None
     """For a controller that knows of retries from before the log began."""
     pod_set_updates: Annotated[tuple[PodSetUpdate, ...], Meta(max_length=MAX_POD_SETS)] = ()
+    revision: Count | None = None
+    """A `Ready` counts only for the size at which it was given."""
 
 
 class Delete(Command, kw_only=True):

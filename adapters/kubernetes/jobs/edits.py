@@ -128,4 +128,5 @@ def _answer(shown: Json, record: Workload) -> SetCheck:
         message=shown.get("message", ""),
         requeue_after_seconds=shown.get("requeueAfterSeconds"),
         pod_set_updates=updates,
+        revision=record.revision,
     )

@@ -201,4 +201,5 @@ class Holder:
         told = Answer(check.state, check.message, check.requeue_after_seconds, check.pod_set_updates)
         if (answer, number - 1) != (told, check.retry_count):
             subject = {**naming(self._record), "attempt": self._record.attempt, "check": check.name}
+            subject["revision"] = self._record.revision
             self._steps.answers.append(SetCheck(**subject, **answer._asdict(), retry_count=number - 1))

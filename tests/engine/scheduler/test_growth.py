@@ -126,7 +126,10 @@ def test_admission_checks_are_asked_again():
     story.submit("x")
     story.send(("check", {"name": "x", "check": "gate", "state": "Ready"}))
     resize(story, "x", 2)
+    story.send(("check", {"name": "x", "check": "gate", "state": "Ready", "revision": 0}))  # It was on its way.
     assert (story["x"].state, held(story, "x"), story["x"].checks[0].state) == ("Admitted", 2, "Pending")
+    story.send(("check", {"name": "x", "check": "gate", "state": "Ready", "revision": story["x"].revision}))
+    assert story["x"].checks[0].state == "Ready"
 
 
 def test_a_growth_that_the_log_has_lost_is_adopted_even_over_quota():
