@@ -17,7 +17,7 @@ from tidegate.adapters.kubernetes.kube.resources import dig
 from tools.chaos.tenants.auditor import Auditor
 from tools.chaos.tenants.stand_ins import StandIns
 from tools.chaos.tenants.tenant import Tenant
-from tools.chaos.tenants.view import CUSTOM, TENANTS_KINDS, View, is_deleting
+from tools.chaos.tenants.view import APP_WRAPPERS, CUSTOM, TENANTS_KINDS, View, is_deleting
 from tools.kubernetes import sample_manifests as samples
 from tools.kubernetes.control_plane import ControlPlane
 from tools.kubernetes.local_tidegate import LocalTidegate
@@ -30,6 +30,7 @@ _NOMINAL_CPU, _BORROWING_LIMIT_CPU = 3, 1
 _ACTION_GAP_S = 0.2
 _ACTIONS_PER_RESTART = 120
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
+_CLUSTER_ROLES = resources.Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
 _QUIET_S = 3
 _PATIENCE_S = 90
 
@@ -97,6 +98,9 @@ class _Run:
         name, preemption = self._name, {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}
         create(resources.RESOURCE_FLAVORS, samples.kueue_object("ResourceFlavor", name))
         create(resources.WORKLOAD_PRIORITY_CLASSES, samples.kueue_object("WorkloadPriorityClass", name, value=9))
+        # AppWrapper's users get their role from its operator.
+        rule = {"apiGroups": [APP_WRAPPERS.group], "resources": [APP_WRAPPERS.plural], "verbs": ["*"]}
+        create(_CLUSTER_ROLES, {"metadata": {"name": name}, "rules": [rule]})
         for user, namespace in zip(USERS, self._namespaces, strict=True):
             self._plane.request("POST", resources.NAMESPACES.path(), samples.namespace(namespace))
             queue = samples.cluster_queue(
@@ -106,7 +110,7 @@ class _Run:
             create(resources.CLUSTER_QUEUES, queue)
             for local in ("default", "main"):
                 create(resources.LOCAL_QUEUES, samples.local_queue(local, namespace, namespace))
-            for role in ("edit", "kueue-batch-user-role"):
+            for role in ("edit", "kueue-batch-user-role", name):
                 path = f"/apis/rbac.authorization.k8s.io/v1/namespaces/{namespace}/rolebindings"
                 self._plane.request("POST", path, samples.role_binding(role, role, user))
         for user, namespace in zip(USERS, self._namespaces, strict=True):

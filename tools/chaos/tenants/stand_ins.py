@@ -1,4 +1,4 @@
-"""The scheduler, the kubelet and four operators, cut down to when they make and remove pods.
+"""The scheduler, the kubelet and six operators, cut down to when they make and remove pods.
 
 Each method is one pass over the cache, and yields the requests that its original would send.
 """
@@ -11,9 +11,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
 from tools.chaos.tenants.view import (
+    APP_WRAPPERS,
     JOB_SETS,
+    LEADER_WORKER_SETS,
     PYTORCH_JOBS,
     RAY_CLUSTERS,
     RAY_JOBS,
@@ -30,6 +32,7 @@ SCHEDULING_S = 0.5
 _PASS_S = 0.15
 _RUN_S = (2, 8)
 _SHUTDOWN_S = (0.3, 2)
+_SET = "leaderworkerset.sigs.k8s.io/"
 
 
 class Request(NamedTuple):
@@ -46,7 +49,8 @@ class StandIns:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for one_pass in (self._nodes, self._job_sets, self._pytorch_jobs, self._ray_clusters, self._ray_jobs):
+            operators = self._job_sets, self._pytorch_jobs, self._ray_clusters, self._ray_jobs
+            for one_pass in (self._nodes, *operators, self._app_wrappers, self._leader_worker_sets):
                 tasks.create_task(self._repeat(one_pass))
 
     async def _repeat(self, one_pass: Any) -> None:
@@ -166,6 +170,69 @@ class StandIns:
             elif any(has_condition(each, "Complete", "Failed") for each in submitters):
                 new_state = "Complete"
             yield from _report(RAY_JOBS, job, {"jobDeploymentStatus": new_state})
+
+    def _app_wrappers(self) -> Iterator[Request]:
+        """For one component. It fails if that goes missing, and a suspension deletes it."""
+        for resource in (JOBS, DEPLOYMENTS):
+            for wrapper, made in self._view.with_children(APP_WRAPPERS, resource):
+                [component] = wrapper["spec"]["components"]
+                if component["template"]["kind"] != resource.kind:
+                    continue
+                phase = _next_phase(wrapper, made)
+                if phase == "Resuming":
+                    yield _create(resource, wrapper, f"{wrapper['metadata']['name']}-inner", _unwrapped(component))
+                elif phase == "Suspending":
+                    yield from (_delete(resource, each) for each in made)
+                holds = str(phase in ("Resuming", "Running", "Suspending"))
+                conditions = [{"type": name, "status": holds} for name in ("QuotaReserved", "ResourcesDeployed")]
+                yield from _report(APP_WRAPPERS, wrapper, {"phase": phase, "conditions": conditions})
+
+    def _leader_worker_sets(self) -> Iterator[Request]:
+        """One StatefulSet makes the leaders, and each leader owns another for its workers."""
+        for group_set, made in self._view.with_children(LEADER_WORKER_SETS, STATEFUL_SETS):
+            name, spec = group_set["metadata"]["name"], group_set["spec"]
+            template, size = (spec["leaderWorkerTemplate"][field] for field in ("workerTemplate", "size"))
+            leaders = _stateful_set(template, spec["replicas"], {f"{_SET}name": name, f"{_SET}worker-index": "0"})
+            if not made:
+                yield _create(STATEFUL_SETS, group_set, name, leaders)
+            elif made[0]["spec"]["replicas"] != spec["replicas"]:
+                yield Request("PATCH", STATEFUL_SETS.path_of(made[0]), {"spec": {"replicas": spec["replicas"]}})
+            for pod, workers in self._view.with_children(PODS, STATEFUL_SETS) if made else ():
+                if controller_uid(pod) == made[0]["metadata"]["uid"] and not workers:
+                    leader = pod["metadata"]["name"]
+                    labels = {f"{_SET}name": name, f"{_SET}group-index": leader.rpartition("-")[2]}
+                    wanted = _stateful_set(template, size - 1, labels, {f"{_SET}leader-name": leader})
+                    yield _create(STATEFUL_SETS, pod, leader, wanted | {"ordinals": {"start": 1}})
+
+
+def _next_phase(wrapper: Json, made: list[Json]) -> str:
+    phase, is_suspended = dig(wrapper, "status", "phase", default="Suspended"), wrapper["spec"].get("suspend")
+    if phase == "Suspended":
+        return phase if is_suspended else "Resuming"
+    if phase == "Suspending":
+        return phase if made else "Suspended"
+    if phase in ("Succeeded", "Failed"):
+        return phase
+    if is_suspended:
+        return "Suspending"
+    if not made:
+        return phase if phase == "Resuming" else "Failed"
+    return "Succeeded" if has_condition(made[0], "Complete") else "Running"
+
+
+def _unwrapped(component: Json) -> Json:
+    spec, [info] = component["template"]["spec"], component.get("podSetInfos") or [{}]
+    return spec | {"template": _marked(spec["template"], info.get("labels", {}), info.get("annotations", {}))}
+
+
+def _stateful_set(template: Json, replicas: int, labels: Json, annotations: Json | None = None) -> Json:
+    spec = {"replicas": replicas, "podManagementPolicy": "Parallel", "selector": {"matchLabels": labels}}
+    return spec | {"template": _marked(template, labels, annotations or {})}
+
+
+def _marked(template: Json, labels: Json, annotations: Json) -> Json:
+    added = {"labels": labels, "annotations": annotations}
+    return template | {"metadata": {part: dig(template, "metadata", part, default={}) | added[part] for part in added}}
 
 
 def _head_template(cluster: Json) -> Json:

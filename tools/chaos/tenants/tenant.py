@@ -7,7 +7,9 @@ from typing import Any
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
 from tools.chaos.tenants.view import (
+    APP_WRAPPERS,
     JOB_SETS,
+    LEADER_WORKER_SETS,
     PYTORCH_JOBS,
     RAY_CLUSTERS,
     RAY_JOBS,
@@ -25,16 +27,17 @@ _ELASTIC = f"{_KUEUE}elastic-job"
 _ELASTIC_KINDS = (JOBS, RAY_CLUSTERS, RAY_JOBS)
 _MOST_OBJECTS = 9
 _SWITCHES = {PYTORCH_JOBS: "/spec/runPolicy/suspend"} | dict.fromkeys(
-    (JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend"
+    (APP_WRAPPERS, JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend"
 )
-# JobSet is left out of these two, as its own webhook refuses such edits.
+# AppWrapper and JobSet are left out of these two, as their own webhooks refuse such edits.
 _COUNTS = {
     JOBS: "/spec/parallelism",
     PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/replicas",
     RAY_CLUSTERS: "/spec/workerGroupSpecs/0/minReplicas",
     RAY_JOBS: "/spec/rayClusterSpec/workerGroupSpecs/0/replicas",
-} | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS), "/spec/replicas")
+} | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, LEADER_WORKER_SETS), "/spec/replicas")
 _TEMPLATES = {
+    LEADER_WORKER_SETS: "/spec/leaderWorkerTemplate/workerTemplate",
     PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/template",
     RAY_CLUSTERS: "/spec/headGroupSpec/template",
     RAY_JOBS: "/spec/rayClusterSpec/headGroupSpec/template",
@@ -94,6 +97,10 @@ class Tenant:
             RAY_CLUSTERS: ray,
             RAY_JOBS: {"rayClusterSpec": ray, "submitterPodTemplate": batch, "shutdownAfterJobFinishes": True},
         }
+        inner = self._random.choice((JOBS, DEPLOYMENTS))
+        wrapped = {"apiVersion": inner.api_version, "kind": inner.kind, "spec": specs[inner]}
+        specs[APP_WRAPPERS] = {"components": [{"template": wrapped}]}
+        specs[LEADER_WORKER_SETS] = {"replicas": count, "leaderWorkerTemplate": {"size": 2, "workerTemplate": server}}
         resource = self._random.choice([*specs, JOBS, PODS])
         labels = self._random.choice([{}, {f"{_KUEUE}queue-name": "default"}, {f"{_KUEUE}queue-name": "main"}])
         if self._random.random() < 0.3:

@@ -14,7 +14,9 @@ PYTORCH_JOBS = Resource("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
-CUSTOM = (JOB_SETS, PYTORCH_JOBS, RAY_CLUSTERS, RAY_JOBS)
+APP_WRAPPERS = Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers")
+LEADER_WORKER_SETS = Resource("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets")
+CUSTOM = (APP_WRAPPERS, JOB_SETS, LEADER_WORKER_SETS, PYTORCH_JOBS, RAY_CLUSTERS, RAY_JOBS)
 TENANTS_KINDS = (*CUSTOM, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, JOBS, PODS)
 
 
