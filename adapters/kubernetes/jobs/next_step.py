@@ -17,13 +17,14 @@ from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.overdue_pods import end_overdue_pods, shorten_grace_periods
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
 from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -176,7 +177,7 @@ class Planner:
         plan = _requeue(job, own_record, "NoMatchingWorkload", "Waiting for its prebuilt Workload")
         if plan.write or own_record:
             return plan
-        if not stored or controller_of(stored) or true_condition(stored, "Finished"):
+        if not stored or _is_taken(stored, job) or true_condition(stored, "Finished"):
             problem = "belongs to another job or has finished" if stored else "does not exist"
             return Plan(notice=Notice("Suspended", f"Its prebuilt Workload {job.prebuilt_key} {problem}", "Warning"))
         ties = job.mirror_metadata()
@@ -250,6 +251,13 @@ class Planner:
             plan.again_in_s = left_s
         else:
             plan.write, plan.notice = job.delete(), Notice("Deleted", f"Deactivated for longer than {retention}")
+
+
+def _is_taken(stored: Json, claimant: GenericJob) -> bool:
+    """The Workload of a group of Pods has no controller, and yet is not free to be claimed."""
+    mirrored = mirrored_in(stored)
+    is_of_a_group = annotation(stored, IS_GROUP_WORKLOAD) == "true" and not claimant.is_pod_group
+    return bool(controller_of(stored) or (mirrored and mirrored.pods) or is_of_a_group)
 
 
 def _adoption(job: GenericJob, fields: Json, note: StartNote) -> Plan:

@@ -107,6 +107,8 @@ class Observer:
             asked = HandMade(self._cluster, WORKLOADS, stored, key)
         if job and record:
             job.resume(record)
+        if record and asked and record.uid != asked.uid and self._is_still_in_use(record, job):
+            job = asked = None
         observed = Observation(key, record, stored, job or asked, asked)
         if record or not self.pods.live(key):
             self.evidence.keys_with_pods.discard(key)
@@ -116,6 +118,11 @@ class Observer:
         if job and record is None and job.is_elastic:
             observed.slice = self._left_by_kueue.current(job)
         return observed
+
+    def _is_still_in_use(self, record: Workload, newcomer: GenericJob | None) -> bool:
+        """A tenant can give a pod group any workload's name. It gets it once that workload has no pods left."""
+        has_own_pods = newcomer is not None and (newcomer.running or newcomer.active)
+        return record.holds_quota and not has_own_pods and bool(self.pods.live(record.key))
 
     def _weigh_note(self, observed: Observation, job: GenericJob) -> None:
         record = observed.record

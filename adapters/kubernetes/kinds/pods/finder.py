@@ -59,7 +59,8 @@ class PodFinder(ObjectFinder):
         pods = current_members(self.members(key))
         if all(_is_left_to_its_stateful_set(pod) for pod in pods):
             return None
-        stored, prebuilt = self.cluster.workloads.get(key), any(_names_prebuilt(pod.obj) for pod in pods)
+        deciding = [pod for pod in pods if pod.active] or pods  # No newcomer may change whose quota they run on.
+        stored, prebuilt = self.cluster.workloads.get(key), any(_names_prebuilt(pod.obj) for pod in deciding)
         if prebuilt:
             owner_uids = {each["uid"] for each in dig(stored, "metadata", "ownerReferences", default=())}
             has_name = stored is not None and any(pod.uid in owner_uids or pod.note for pod in pods)

@@ -36,7 +36,7 @@ _SHAPING_FIELDS = (
 )
 _GROUP_KINDS = {"statefulset": "StatefulSet", "leaderworkerset": "LeaderWorkerSet"}
 _PARENTS_GROUP = re.compile(f"({'|'.join(_GROUP_KINDS)})-.+-[0-9a-f]{{5}}")
-_FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION)
+_FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION, marks.SUSPENDING_PARENT)
 
 
 def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tuple[str, str]:

@@ -13,7 +13,7 @@ from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS
 from tidegate.engine.model.basics import labels
 
 RAY_JOBS, RAY_CLUSTERS, MPI_JOBS = CUSTOM["RayJob"], CUSTOM["RayCluster"], CUSTOM["MPIJob"]
@@ -186,6 +186,22 @@ def test_orphaned_pods_run_on_their_quota_until_it_is_needed(tenant):
     wait_terminating(tenant, pod)
     tenant.kill(pod)
     tenant.wait_running("next")
+
+
+def test_a_group_named_after_a_deleted_jobs_workload_waits_for_that_jobs_pods(tenant):
+    tenant.queue()
+    pod, workload = run_job(tenant, "first"), tenant.workload_name("first")
+    tenant.job("next")
+    tenant.wait_condition("first", "Admitted")
+    tenant.delete(JOBS, "first")
+    wait_terminating(tenant, pod)
+    objects.refusal(tenant.delete, WORKLOADS, workload)  # Unless the garbage collector has been quicker.
+    tenant.member("heir", total=1, group=workload)
+    assert_holds_quota(tenant, workload)
+    tenant.kill(pod)
+    tenant.wait_running("next")
+    tenant.finish("next")
+    eventually_equal(lambda: tenant.pod_states()["heir"], "started")
 
 
 def test_a_job_that_its_user_suspends_resumes_only_after_its_old_pods(tenant):

@@ -1,6 +1,7 @@
 """Pod groups on the real control plane. The group of each test is named `group`, and so is its Workload."""
 
 from tests.support.kubernetes.job_kinds import template
+from tests.support.kubernetes.kinds_tenant import refusal
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, PODS, WORKLOADS, dig
@@ -193,6 +194,21 @@ def test_a_group_runs_under_a_prebuilt_workload(tenant):
     tenant.member("b", total=2, annotations=annotations)
     tenant.wait_pod_states(started="a b")
     tenant.wait_used(2)
+
+
+def test_a_running_groups_workload_is_nobodys_prebuilt_one(tenant):
+    tenant.queue(cpu=2)
+    start_pair(tenant)
+    claim = {labels.PREBUILT_WORKLOAD_NAME: "group"}
+    tenant.pod("next")
+    tenant.job("claimant", annotations=claim)
+    tenant.wait_event("Suspended", "belongs to another job")
+    tenant.member("extra", total=2, annotations=claim)
+    tenant.wait_event("ExcessPodDeleted", "extra")
+    parent = {"metadata": {"annotations": {marks.SUSPENDING_PARENT: "statefulset"}}}
+    assert "cannot be changed" in refusal(tenant.patch, PODS, "a", parent)
+    tenant.wait_pod_states(started="a b", gated="next")
+    tenant.wait_counts(pending=1, admitted=1)
 
 
 def test_deleting_the_workload_deletes_every_member(tenant):
