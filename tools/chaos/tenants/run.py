@@ -80,6 +80,8 @@ class _Run:
                 informer.handlers += [self._auditor.see, self._record]
             async with asyncio.TaskGroup() as tasks:
                 loops = [tasks.create_task(each.run()) for each in (stand_ins, *view.informers.values())]
+                await self._fill(tenants, view)
+                stand_ins.ends_pods = True
                 await self._act(tenants, actions)
                 stand_ins.ends_pods = False
                 await self._come_to_rest()
@@ -120,6 +122,15 @@ class _Run:
         probe = samples.job("probe", namespace, None, {})
         arguments = "create", "--dry-run=server", "--validate=false", "-o", "jsonpath={.spec.suspend}", "-f", "-"
         return self._plane.try_kubectl(*arguments, stdin=probe, user=user).stdout == "true"
+
+    async def _fill(self, tenants: list[Tenant], view: View) -> None:
+        """Every run begins with full queues and elastic jobs, whatever chance and timing bring after that."""
+        for tenant in tenants:
+            await tenant.fill(_NOMINAL_CPU)
+        all_running = ["Running"] * _NOMINAL_CPU * len(tenants)
+        async with asyncio.timeout(_PATIENCE_S):
+            while [pod["status"]["phase"] for pod in view.all(resources.PODS)] != all_running:
+                await asyncio.sleep(0.2)
 
     async def _act(self, tenants: list[Tenant], actions: int) -> None:
         chance, counts = random.Random(self._seed), self._auditor.counts

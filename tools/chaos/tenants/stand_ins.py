@@ -45,7 +45,7 @@ class StandIns:
     def __init__(self, api: Api, view: View, seed: int) -> None:
         self._api, self._view, self._seed = api, view, seed
         self._first_seen: dict[tuple[str, str], float] = {}
-        self.ends_pods = True
+        self.ends_pods = False
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -73,6 +73,10 @@ class Tenant:
         self.last_action = f"{action.__name__.strip('_')} {resource.kind} {obj['metadata']['name']}"
         await action(resource, obj)
 
+    async def fill(self, cpus: int) -> None:
+        spec = {"parallelism": cpus, "completions": cpus, "template": samples.pod_template({"cpu": "1"})}
+        await self._post(JOBS, self._new_name(), spec, annotations={_ELASTIC: "true"})
+
     def _objects(self) -> list[tuple[Resource, Json]]:
         found = ((each, obj) for each in TENANTS_KINDS for obj in self._view.all(each))
         own = [pair for pair in found if pair[1]["metadata"]["namespace"] == self._namespace]
