@@ -19,7 +19,7 @@ from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.quantity import parse_quantity
 from tidegate.engine.model.config.job_kinds import JobKind
-from tidegate.engine.protocol.records import Admission
+from tidegate.engine.protocol.records import Admission, Workload
 
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
@@ -156,10 +156,17 @@ class RayJob(RayClusterOwner):
             "resources": {"requests": dict(SUBMITTER_REQUESTS), "limits": {"cpu": "1", "memory": "1Gi"}},
         }
 
+    def start(self, workload: Workload) -> Write | None:
+        """Its cluster was suspended with it, and KubeRay resumes none: it makes another once that has gone."""
+        return self._take_down() if self.note and self.active else super().start(workload)
+
     def stop(self, reason: str, message: str) -> Write | None:
+        return self._take_down() or super().stop(reason, message)
+
+    def _take_down(self) -> Write | None:
         """KubeRay ignores the switch while an interactive job is `Waiting`, but takes it down from `Suspending`."""
         if self.running or dig(self.obj, "status", "jobDeploymentStatus") != "Waiting":
-            return super().stop(reason, message)
+            return None
         status = {"status": {"jobDeploymentStatus": "Suspending"}}
         return partial(self.cluster.merge, self.resource, self.obj, status, "status")
 

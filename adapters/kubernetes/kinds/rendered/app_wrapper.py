@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condition
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.rendered.wrapped import Wrapped, pods_of_component
@@ -15,7 +15,7 @@ from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.pods import PodTemplate
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
-from tidegate.engine.protocol.records import Admission, PodSetAssignment
+from tidegate.engine.protocol.records import Admission, PodSetAssignment, Workload
 
 APP_WRAPPERS = Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers")
 _MAX_NAME_PREFIX = 60
@@ -66,6 +66,10 @@ class AppWrapper(SuspendableJob):
             return admission
         assigned = (admitted.get(name) or PodSetAssignment(name, 0, {}, {}) for name in real)
         return replace(admission, pod_sets=tuple(replace(each, count=real[each.name]) for each in assigned))
+
+    def start(self, workload: Workload) -> Write | None:
+        """Its components were suspended with it, and the operator resumes none: it makes others once they have gone."""
+        return None if self.note and self.active else super().start(workload)
 
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return {each["name"]: each["count"] for each in self.pod_sets_in(obj)}
