@@ -173,7 +173,47 @@ rules:
     resources: ["jobs/finalizers"]
     verbs: ["update"]
   {{- end }}
-  {{- if (has "batch/job" $frameworks) }}
+  {{- if (has "jobset.x-k8s.io/jobset" $frameworks) }}
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "jobset.x-k8s.io/jobset" $frameworks) }}
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainjobs/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["trainingruntimes"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["trainer.kubeflow.org"]
+    resources: ["clustertrainingruntimes"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
+  - apiGroups: ["jobset.x-k8s.io"]
+    resources: ["jobsets"]
+    verbs: ["list", "watch"]
+  {{- end }}
+  {{- if (or (has "jobset.x-k8s.io/jobset" $frameworks) (has "trainer.kubeflow.org/trainjob" $frameworks)) }}
+  - apiGroups: ["batch"]
+    resources: ["jobs"]
+    verbs: ["list", "patch"]
+  {{- end }}
+  {{- if (or (has "batch/job" $frameworks) (has "jobset.x-k8s.io/jobset" $frameworks) (has "trainer.kubeflow.org/trainjob" $frameworks)) }}
   - apiGroups: ["batch"]
     resources: ["jobs/status"]
     verbs: ["patch"]
@@ -222,16 +262,6 @@ rules:
   - apiGroups: [""]
     resources: ["pods/status"]
     verbs: ["patch"]
-  {{- end }}
-  {{- if (has "jobset.x-k8s.io/jobset" $frameworks) }}
-  - apiGroups: ["jobset.x-k8s.io"]
-    resources: ["jobsets"]
-    verbs: ["get", "list", "watch", "patch", "delete"]
-  {{- end }}
-  {{- if (has "jobset.x-k8s.io/jobset" $frameworks) }}
-  - apiGroups: ["jobset.x-k8s.io"]
-    resources: ["jobsets/finalizers"]
-    verbs: ["update"]
   {{- end }}
   {{- if (has "kubeflow.org/jaxjob" $frameworks) }}
   - apiGroups: ["kubeflow.org"]
@@ -342,31 +372,6 @@ rules:
   - apiGroups: ["workload.codeflare.dev"]
     resources: ["appwrappers/finalizers"]
     verbs: ["update"]
-  {{- end }}
-  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
-  - apiGroups: ["trainer.kubeflow.org"]
-    resources: ["trainjobs"]
-    verbs: ["get", "list", "watch", "patch", "delete"]
-  {{- end }}
-  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
-  - apiGroups: ["trainer.kubeflow.org"]
-    resources: ["trainjobs/finalizers"]
-    verbs: ["update"]
-  {{- end }}
-  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
-  - apiGroups: ["trainer.kubeflow.org"]
-    resources: ["trainingruntimes"]
-    verbs: ["list", "watch"]
-  {{- end }}
-  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
-  - apiGroups: ["trainer.kubeflow.org"]
-    resources: ["clustertrainingruntimes"]
-    verbs: ["list", "watch"]
-  {{- end }}
-  {{- if (has "trainer.kubeflow.org/trainjob" $frameworks) }}
-  - apiGroups: ["jobset.x-k8s.io"]
-    resources: ["jobsets"]
-    verbs: ["list", "watch"]
   {{- end }}
   {{- if (has "sparkoperator.k8s.io/sparkapplication" $frameworks) }}
   - apiGroups: ["sparkoperator.k8s.io"]

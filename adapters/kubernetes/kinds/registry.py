@@ -28,6 +28,7 @@ from tidegate.adapters.kubernetes.kinds.described.ray import (
     RayJob,
 )
 from tidegate.adapters.kubernetes.kinds.described.ray_service import RAY_SERVICES, RayServiceFinder, review_ray_service
+from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import RESTORE_PERMISSIONS
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
@@ -101,7 +102,9 @@ INTEGRATIONS: dict[str, Integration] = {
         claims_pod=claim_group_pod,
         has_user_roles=True,
     ),
-    "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet),
+    "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet)._replace(
+        other_permissions=RESTORE_PERMISSIONS
+    ),
     **{name: _built_in(name, KubeflowJob) for name in BUILT_IN if name.startswith("kubeflow.org/")},
     **{
         name: _built_in(name, KubeflowJob)._replace(reviewed_subresources=("scale",))
@@ -127,7 +130,7 @@ INTEGRATIONS: dict[str, Integration] = {
         TRAIN_JOBS,
         lambda cluster, _: TrainJobFinder(cluster),
         review_train_job,
-        other_permissions=dict.fromkeys((RUNTIMES, CLUSTER_RUNTIMES, JOB_SETS), "list watch"),
+        other_permissions=dict.fromkeys((RUNTIMES, CLUSTER_RUNTIMES, JOB_SETS), "list watch") | RESTORE_PERMISSIONS,
         has_user_roles=True,
     ),
     "sparkoperator.k8s.io/sparkapplication": Integration(

@@ -185,6 +185,22 @@ def add_to_template(template: Json, added: Json) -> None:
             template["spec"][field] = had + missing
 
 
+def remove_from_template(template: Json, added: Json) -> None:
+    """The reverse of `add_to_template`."""
+    for part, field in START_MAPS:
+        for key in added.get(field, ()):
+            dig(template, part, field, default={}).pop(key, None)
+    for field in START_LISTS:
+        unwanted = list(map(_without_blanks, added.get(field, ())))
+        if entries := template["spec"].get(field):
+            template["spec"][field] = [each for each in entries if _without_blanks(each) not in unwanted]
+
+
+def _without_blanks(entry: Json) -> Json:
+    """An operator that copies it leaves them out."""
+    return {field: value for field, value in entry.items() if value not in ("", None)}
+
+
 def _merge(template: Json, part: str, field: str, entries: dict[str, str]) -> None:
     for key, value in entries.items():
         present = child(template, part, field).setdefault(key, value)

@@ -1,7 +1,9 @@
 """What a JobSet needs beyond its description."""
 
+from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.described.fields import Part
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
+from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX, JOB_SET_INDEX
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 
@@ -10,6 +12,9 @@ class JobSet(DescribedJob):
     def ranked(self, pod_set: Json, part: Part) -> Json:
         ranks = {"podIndexLabel": JOB_INDEX, "subGroupIndexLabel": JOB_SET_INDEX, "subGroupCount": part.replicas}
         return {**pod_set, "topologyRequest": ranks}
+
+    def stop(self, reason: str, message: str) -> Write | None:
+        return with_jobs_restored(self, self.obj, super().stop(reason, message))
 
     @property
     def ready(self) -> bool:

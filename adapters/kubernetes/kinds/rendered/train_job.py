@@ -8,6 +8,7 @@ from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condi
 from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
+from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
 from tidegate.adapters.kubernetes.kinds.rendered.runtimes import job_set_spec
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext
@@ -19,6 +20,7 @@ from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.basics.labels import GROUP
+from tidegate.engine.model.basics.quantity import Quantity, check_signed_quantity, format_amount, format_quantity
 from tidegate.engine.protocol.records import Workload
 
 _API_VERSION = "trainer.kubeflow.org/v1alpha1"
@@ -110,7 +112,9 @@ class TrainJob(SuspendableJob):
 
     def stop(self, reason: str, message: str) -> Write | None:
         is_half_started = not (self.running or self.note or self.active) and self.original != self.obj
-        return self.rewrite(self.original) if is_half_started else super().stop(reason, message)
+        if is_half_started:
+            return self.rewrite(self.original)
+        return with_jobs_restored(self, self._made, super().stop(reason, message))
 
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return self._asked.pods_needed(self._asked.obj)
@@ -168,3 +172,34 @@ async def review_train_job(context: ReviewContext, review: Review) -> None:
         await review_rendered(context, review)
     if review.old is None and context.scope.asks_to_be_queued(review.obj):
         _put_patch(review.obj, _patch())
+    if _our_patch(review.old or review.obj):
+        _spell_for_trainer(review)
+
+
+def _spell_for_trainer(review: Review) -> None:
+    """Trainer's webhook respells the whole job when its patches change, as at a start, and `1` becomes `"1"`.
+
+    The schema takes that for an edit of an immutable field, so those are stored in a spelling that Trainer keeps.
+    """
+    spec = review.obj["spec"]
+    for field in spec.keys() & {"trainer", "initializer"}:
+        spelled, had = _respelled(spec[field], f"spec.{field}"), dig(review.old, "spec", field)
+        spec[field] = had if spelled == _respelled(had, f"spec.{field}") else spelled
+
+
+def _respelled(value: Any, field: str) -> Any:
+    if isinstance(value, list):
+        return [_respelled(each, f"{field}[{index}]") for index, each in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    if field.endswith((".requests", ".limits")):
+        return {name: _canonical(each, f"{field}[{name}]") for name, each in value.items()}
+    if field.endswith(".resourceFieldRef"):
+        return value | {"divisor": _canonical(dig(value, "divisor", default=0), f"{field}.divisor")}
+    return {name: _respelled(each, f"{field}.{name}") for name, each in value.items()}
+
+
+def _canonical(quantity: Quantity, field: str) -> str:
+    value = check_signed_quantity(quantity, field)
+    is_binary = str(quantity).endswith("i") and value.denominator == 1
+    return format_amount("memory", int(value)) if is_binary else format_quantity(value)

@@ -112,3 +112,19 @@ def test_its_job_set_decides_its_size_whatever_becomes_of_the_runtime(tenant):
     tenant.delete(RUNTIMES, "own")
     tenant.wait_counts(pending=0, admitted=1)
     assert dig(tenant.get(TRAIN_JOBS, "train"), "metadata", "generation") == started
+
+
+def test_its_immutable_fields_are_stored_as_trainer_will_write_them_at_a_start(tenant):
+    def spec(cpu, gpus, memory, disk, **divisor):
+        resources = {
+            "requests": {"cpu": cpu, "memory": memory},
+            "limits": {"a.io/gpu": gpus, "ephemeral-storage": disk},
+        }
+        env = [{"name": "CPUS", "valueFrom": {"resourceFieldRef": {"resource": "limits.cpu", **divisor}}}]
+        trainer = {"numNodes": 2, "resourcesPerNode": resources, "env": env}
+        return {"trainer": trainer, "initializer": {"model": {"env": env}}}
+
+    written, canonical = spec("0.5", 8, "1.5Gi", "4000M"), spec("500m", "8", "1536Mi", "4G", divisor="0")
+    created = tenant.add(TRAIN_JOBS, "train", {"runtimeRef": {"name": "absent"}, **written})
+    assert {field: created["spec"][field] for field in written} == canonical
+    assert tenant.patch(TRAIN_JOBS, "train", {"spec": written})["spec"] == created["spec"]  # As `kubectl apply` does.
