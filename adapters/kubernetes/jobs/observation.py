@@ -39,6 +39,13 @@ def mirrored_in(stored: Json | None) -> Mirrored | None:
     return None
 
 
+def noted_place(stored: Json | None) -> tuple[int, int] | None:
+    with contextlib.suppress(msgspec.DecodeError):
+        noted = dig(stored, "metadata", "annotations", names.PLACE, default="")
+        return msgspec.json.decode(noted, type=tuple[int, int])
+    return None
+
+
 def _is_owned_by(stored: Json, job: GenericJob) -> bool:
     """A tenant chooses a pod group's name, so the name alone does not make a Workload its own."""
     uids = {job.metadata.uid, *(each["uid"] for each in job.mirror_metadata()["ownerReferences"])}
@@ -76,9 +83,8 @@ class Observation:
         if self.mirrored:
             return self.mirrored.place
         stored = self.slice or self.stored
-        with contextlib.suppress(msgspec.DecodeError):
-            noted = dig(stored, "metadata", "annotations", names.PLACE, default="")
-            return msgspec.json.decode(noted, type=tuple[int, int])
+        if noted := noted_place(stored):
+            return noted
         metadata = (stored or (self.job.obj if self.job else {})).get("metadata")
         return (
             (time_ms(metadata["creationTimestamp"]), 2**53 + int(metadata["resourceVersion"])) if metadata else (0, 0)

@@ -1,7 +1,7 @@
 """What in this cluster would not carry over. Nothing here writes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -12,13 +12,14 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, named
-from tidegate.adapters.kubernetes.switch.handover import kueues_order
+from tidegate.adapters.kubernetes.switch.handover import kueues_order, requeued_at
 from tidegate.adapters.kubernetes.switch.installations import Kueue
 from tidegate.adapters.kubernetes.switch.survey import Survey, Surveyed
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.configuration import Configuration, unsupported_settings
 from tidegate.engine.model.objects.manifests import parse_manifest
+from tidegate.engine.protocol.kueue_view import GROWTH_PENDING
 from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
 
 _SERVICE_MONITORS = Resource("monitoring.coreos.com/v1", "ServiceMonitor", "servicemonitors")
@@ -124,8 +125,11 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
     for obj in await queue_objects(admin):
         if ours := [key for key in dig(obj, "metadata", "annotations", default={}) if key.startswith(names.PREFIX)]:
             findings.append(Finding("loss", f"{named(obj)} has {' and '.join(ours)}, which Kueue ignores"))
-    if count := _count_overtakers(survey.jobs):
+    if count := _count_overtakers(survey):
         findings.append(Finding("note", f"{count} waiting jobs change places: Kueue orders by the second, then by UID"))
+    for each in survey.jobs:
+        if true_condition(each.workload, GROWTH_PENDING):
+            findings.append(Finding("note", f"{each.title} runs on, but its growth goes to the back of the line"))
     return [*findings, Finding("note", "the admitter stops too, so work that waits in Redis alone goes on waiting")]
 
 
@@ -139,13 +143,14 @@ def _kinds_of(kueue: Kueue, ours: Configuration) -> set[tuple[str, str]]:
     return {(each.resource.group, each.resource.kind) for each in enabled_integrations(config)}
 
 
-def _count_overtakers(jobs: Iterable[Surveyed]) -> int:
+def _count_overtakers(survey: Survey) -> int:
     """Of the jobs that wait in one queue at one priority, those that Kueue would put before the one ahead of them."""
     lines: dict[object, list[tuple[int, str]]] = defaultdict(list)
-    for each in sorted(jobs, key=lambda each: each.observed.place):
+    config = survey.cluster.config
+    for each in sorted(survey.jobs, key=lambda each: max(each.observed.place, (requeued_at(each.workload, config), 0))):
         if each.workload and not each.is_running:
             namespace = key_of(each.workload).partition("/")[0]
             lines[namespace, each.job.queue, dig(each.workload, "spec", "priority")].append(
-                kueues_order(each, each.workload)
+                kueues_order(each, each.workload, config)
             )
     return sum(ahead > behind for line in lines.values() for ahead, behind in pairwise(line))

@@ -205,7 +205,7 @@ class ToTidegate(Way):
             admin.say("Noting the order of the waiting jobs")
             await self.ours.exempt_from_webhooks(kueue.namespace)
             await handover.hand_to_kueue(admin, self.before)  # What an earlier Tidegate may have left is out of date.
-            await handover.note_kueues_order(admin)
+            await handover.note_kueues_order(admin, self.config)
             await self._store_as_v1beta2()
 
         admin.say("Stopping Kueue. New queued jobs are refused until the adapter is up")

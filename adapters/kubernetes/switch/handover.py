@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 
 from tidegate.adapters.kubernetes.attachment import DISPLACED
-from tidegate.adapters.kubernetes.jobs.observation import mirrored_in
+from tidegate.adapters.kubernetes.jobs.observation import mirrored_in, noted_place
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
@@ -38,40 +38,57 @@ async def mark_log_as_out_of_date(admin: Administrator, namespace: str) -> None:
         await admin.api.patch(SECRETS, secret, {"metadata": {"annotations": {DISPLACED: "true"}}})
 
 
-async def note_kueues_order(admin: Administrator) -> None:
-    """Kueue orders the Workloads of one second by their UIDs, where the adapter would go by their last change."""
+async def note_kueues_order(admin: Administrator, config: Configuration) -> None:
+    """Wherever the adapter would go wrong by a Workload's creation time and last change.
+
+    Kueue orders the Workloads of one second by their UIDs, and some that were evicted by the time of that.
+    """
     workloads = [each for each in await admin.all_of(WORKLOADS) if not true_condition(each, "Finished")]
-    per_second = Counter(each["metadata"]["creationTimestamp"] for each in workloads)
-    tied = (each for each in workloads if per_second[each["metadata"]["creationTimestamp"]] > 1)
-    await for_all(admin.edit(each, _with_kueues_place) for each in tied)
+    per_second = Counter(_queued_at(each, config) for each in workloads)
+    unclear = (each for each in workloads if per_second[_queued_at(each, config)] > 1 or requeued_at(each, config))
+    await for_all(admin.edit(each, partial(_with_kueues_place, config)) for each in unclear)
 
 
-def _with_kueues_place(workload: Json) -> Json | None:
-    metadata = workload["metadata"]
-    if metadata.get("annotations", {}).keys() & {names.PLACE, names.MIRRORED}:
+def requeued_at(workload: Json | None, config: Configuration) -> int:
+    """When it was evicted, if that sent it to the back of its line, and else 0."""
+    evicted = true_condition(workload, "Evicted") or {}
+    by_eviction = config.wait_for_pods_ready.requeuing_strategy.timestamp == "Eviction"
+    reasons = ("AdmissionCheck", "PodsReadyTimeout") if by_eviction else ("AdmissionCheck",)
+    return time_ms(evicted["lastTransitionTime"]) if evicted.get("reason") in reasons else 0
+
+
+def _queued_at(workload: Json, config: Configuration) -> int:
+    return requeued_at(workload, config) or time_ms(workload["metadata"]["creationTimestamp"])
+
+
+def _with_kueues_place(config: Configuration, workload: Json) -> Json | None:
+    noted = noted_place(workload)
+    if mirrored_in(workload) or (noted and noted[0] >= requeued_at(workload, config)):
         return None
-    place = time_ms(metadata["creationTimestamp"]), 2**52 + int(metadata["uid"].replace("-", "")[:13], 16)
+    place = _queued_at(workload, config), 2**52 + int(workload["metadata"]["uid"].replace("-", "")[:13], 16)
     return {"metadata": {"annotations": {names.PLACE: msgspec.json.encode(place).decode()}}}
 
 
-def kueues_order(surveyed: Surveyed, workload: Json) -> tuple[int, str]:
+def kueues_order(surveyed: Surveyed, workload: Json, config: Configuration) -> tuple[int, str]:
     """What Kueue will sort a waiting job by, after the way back."""
-    created_at = time_ms(workload["metadata"]["creationTimestamp"])
-    return (surveyed.observed.place[0] if _has_a_late_workload(surveyed) else created_at) // 1000, workload["metadata"][
-        "uid"
-    ]
+    is_redated = _is_misdated(surveyed) and not true_condition(workload, "Evicted")
+    queued_at = surveyed.observed.place[0] if is_redated else _queued_at(workload, config)
+    return queued_at // 1000, workload["metadata"]["uid"]
 
 
-def _has_a_late_workload(surveyed: Surveyed) -> bool:
-    """As an elastic job has, whose Workload was made to replace Kueue's. Kueue would put it at the back."""
+def _is_misdated(surveyed: Surveyed) -> bool:
+    """Whether Kueue would put it in the wrong place by its Workload's creation time.
+
+    An elastic job's Workload is too new, as it replaced Kueue's. That of a job which Kueue had requeued is too old.
+    """
     workload, mirrored = surveyed.workload, surveyed.observed.mirrored
     if not (workload and mirrored and isinstance(surveyed.job, SuspendableJob)) or surveyed.is_running:
         return False
-    is_late = time_ms(workload["metadata"]["creationTimestamp"]) > mirrored.place[0] + _LATE_MS
-    return is_late and not dig(workload, "status", "admission")
+    lag_ms = time_ms(workload["metadata"]["creationTimestamp"]) - mirrored.place[0]
+    return not -1000 < lag_ms <= _LATE_MS and not dig(workload, "status", "admission")
 
 
-async def _backdate(admin: Administrator, surveyed: Surveyed) -> None:
+async def _redate(admin: Administrator, surveyed: Surveyed) -> None:
     """A creation time cannot be set. The one other time that Kueue queues by is that of an eviction by a check."""
     assert surveyed.workload is not None
     message = "Not evicted: this time keeps the place in the queue that it had under Tidegate"
@@ -88,7 +105,7 @@ async def _backdate(admin: Administrator, surveyed: Surveyed) -> None:
 
 async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     """Workloads come first: until its Workload has been handed over, a job's note is the only proof of its start."""
-    await for_all(_backdate(admin, each) for each in survey.jobs if _has_a_late_workload(each))
+    await for_all(_redate(admin, each) for each in survey.jobs if _is_misdated(each))
     jobs = {each.observed.key: each.job for each in survey.jobs if not each.observed.hand_made}
     workloads = await admin.all_of(WORKLOADS)
     await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)

@@ -6,11 +6,13 @@ import pytest
 
 from tests.adapters.kubernetes.switch import imitation
 from tests.adapters.kubernetes.switch.site import Site
+from tests.support.kubernetes.elastic_jobs import ELASTIC, elastic_job, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.placed_tenant import IN_A_RACK, PlacedTenant
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
@@ -25,18 +27,37 @@ from tidegate.adapters.kubernetes.kube.resources import (
 )
 from tidegate.adapters.kubernetes.switch.directions import ToKueue, ToTidegate
 from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 
 IMAGE = "example.com/tidegate:1"
 RAY_JOBS = CUSTOM["RayJob"]
-WAITING = ["w1", "w2", "w3", "w4"]
+WAITING = ["w1", "w2", "w3"]
 
 
 def start_as_kueue(tenant, workload, job, gates=()):
-    annotations = {labels.WORKLOAD: workload["metadata"]["name"]}
+    annotations = {labels.WORKLOAD: workload["metadata"]["name"], **workload["metadata"].get("annotations", {})}
     pods = {"metadata": {"labels": {labels.POD_SET: "main"}, "annotations": annotations}}
     pods["spec"] = {"schedulingGates": [{"name": each} for each in gates]} if gates else {}
     tenant.patch(JOBS, job, {"spec": {"suspend": False, "template": pods}})
+
+
+def slice_of(site, job, name, count, first=""):
+    """Kueue gives an elastic job's Workloads other names than it gives the rest."""
+    return site.queue_as_kueue(job, {"main": (count, template())}, name, ELASTIC | {SLICE_NAME: first or name})
+
+
+def leave_a_growing_job(site):
+    """It has quota for two of its three pods."""
+    tenant = PlacedTenant(site).queue(cpu=2)
+    job = elastic_job(tenant, "growing", 3)
+    admitted = slice_of(site, job, "first", 2)
+    site.admit_as_kueue(admitted, tenant.name)
+    start_as_kueue(tenant, admitted, "growing", [ELASTIC_GATE])
+    slice_of(site, job, "growth", 3, first="first")
+    for name in wait_released(tenant, "growing", 0, 3)[1][:2]:
+        tenant.patch(PODS, name, {"spec": {"schedulingGates": None}})
+    return tenant
 
 
 def gates_of(tenant, job):
@@ -54,7 +75,11 @@ def cluster(tmp_path_factory):
         start_as_kueue(team, running, "running")
         pod = team.pod("pod", labels={marks.MANAGED: "true"}, finalizers=[marks.MANAGED])
         site.admit_as_kueue(site.queue_as_kueue(pod, one_pod), team.name)
-        waiting = [site.queue_as_kueue(team.job(name), one_pod)["metadata"] for name in WAITING]
+        timed_out = site.queue_as_kueue(team.job("timed-out"), one_pod)
+        gated = template(schedulingGates=[{"name": ELASTIC_GATE}])
+        waiting = [slice_of(site, elastic_job(team, "elastic", 1, template=gated), "slice", 1)["metadata"]]
+        queued_at = [waiting[0]["creationTimestamp"]]
+        waiting += [site.queue_as_kueue(team.job(name), one_pod)["metadata"] for name in WAITING]
         waiting.sort(key=lambda each: (each["creationTimestamp"], each["uid"]))
 
         asked = {"metadata": {"annotations": IN_A_RACK}, **template()}
@@ -63,13 +88,25 @@ def cluster(tmp_path_factory):
         site.admit_as_kueue(placed, racks.name, topologyAssignment={"levels": [labels.HOSTNAME], "slices": [on_b0]})
         start_as_kueue(racks, placed, "placed", [TOPOLOGY_GATE])
 
+        growing = leave_a_growing_job(site)
+
         pods = {
             name: {each["metadata"]["uid"] for each in tenant.wait_pods(name, count)}
-            for tenant, name, count in ((team, "running", 1), (racks, "placed", 2))
+            for tenant, name, count in ((team, "running", 1), (racks, "placed", 2), (growing, "growing", 3))
         }
-        order = [each["ownerReferences"][0]["name"] for each in waiting]
+        evicted = condition("Evicted", True, "PodsReadyTimeout", "", time_ms(waiting[-1]["creationTimestamp"]) + 1000)
+        site.set_status_as_kueue(timed_out, {"conditions": [evicted]})
+        queued_at.append(evicted["lastTransitionTime"])
+        order = [*(each["ownerReferences"][0]["name"] for each in waiting), "timed-out"]
         yield SimpleNamespace(
-            site=site, team=team, racks=racks, pods=pods, order=order, kueues=site.installed_objects()
+            site=site,
+            team=team,
+            racks=racks,
+            growing=growing,
+            pods=pods,
+            order=order,
+            queued_at=queued_at,
+            kueues=site.installed_objects(),
         )
         assert "Traceback" not in site.cli.logs()
 
@@ -80,11 +117,12 @@ def switch(cluster, *args, check=True):
 
 def assert_nothing_restarted(cluster):
     """A Job's generation counts each suspension, even one that was undone before its pods went."""
-    for tenant in (cluster.team, cluster.racks):
+    for tenant in (cluster.team, cluster.racks, cluster.growing):
         for name in cluster.pods.keys() & {each["metadata"]["name"] for each in tenant.list(JOBS)}:
             assert {each["metadata"]["uid"] for each in tenant.pods(name)} == cluster.pods[name]
             assert tenant.get(JOBS, name)["metadata"]["generation"] == 2, name
     assert cluster.team.pod_states()["pod"] == "started"
+    wait_released(cluster.growing, "growing", 2, 1)
 
 
 def line_of(tenant):
@@ -143,8 +181,9 @@ def test_the_way_there_is_finished_after_interruptions(cluster):
     team.pod("bystander", queue=None)
 
     assert "Tidegate is in charge" in switch(cluster, "to-tidegate", "--image", IMAGE).stdout
-    team.wait_counts(pending=4, admitted=2)
+    team.wait_counts(pending=5, admitted=2)
     assert line_of(team) == cluster.order
+    cluster.growing.wait_condition("growing", "GrowthPending")
     eventually_equal(lambda: gates_of(racks, "placed"), [[], []])
     assert {pod["spec"]["nodeSelector"][labels.HOSTNAME] for pod in racks.pods("placed")} == {racks.host("b0")}
     assert_nothing_restarted(cluster)
@@ -168,16 +207,23 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
 
     for step, writes in (("Handing", 6), ("Putting", 3)):
         site.interrupt(ToKueue, step, writes)
-    assert "Kueue is in charge" in switch(cluster, "to-kueue").stdout
+    said = switch(cluster, "to-kueue").stdout
+    assert "Kueue is in charge" in said
+    assert "/growing runs on, but its growth goes to the back of the line" in said
     now = site.installed_objects()
     assert {key: now.get(key) for key in cluster.kueues} == cluster.kueues
     assert not [key for key in now.keys() - cluster.kueues.keys() if "Webhook" in key[0] or key[0] == "APIService"]
     assert_nothing_restarted(cluster)
 
-    for tenant in (team, racks, ray):
+    for tenant in (team, racks, cluster.growing, ray):
         for obj in (each for kind in (JOBS, PODS, RAY_JOBS, WORKLOADS) for each in tenant.list(kind)):
             assert not obj["metadata"].get("annotations", {}).keys() & {names.ADMISSION, names.MIRRORED}
         assert {tuple(each["metadata"]["finalizers"]) for each in tenant.list(WORKLOADS)} == {(labels.RESOURCE_IN_USE,)}
+    shown_times = (true_condition(team.workload(name), "Evicted") for name in ("elastic", "timed-out"))
+    assert [each["lastTransitionTime"] for each in shown_times] == cluster.queued_at, "Kueue orders them by these"
+    [only_slice] = cluster.growing.list(WORKLOADS)
+    assert only_slice["metadata"]["annotations"][SLICE_NAME] == "first", "Kueue finds the pods by it"
+    assert [each["count"] for each in only_slice["spec"]["podSets"]] == [2], "Kueue releases that many"
     shown = ray.get(WORKLOADS, ray_workload)
     submitter = ray.get(RAY_JOBS, "ray")["spec"]["submitterPodTemplate"]["spec"]["containers"]
     assert shown["spec"]["podSets"][-1]["template"]["spec"]["containers"] == submitter
@@ -198,7 +244,7 @@ def test_there_again_what_redis_remembers_stops_nothing(cluster):
     assert team.record(last)["state"] == "Pending"
 
     switch(cluster, "to-tidegate")
-    team.wait_counts(pending=6, admitted=3)
+    team.wait_counts(pending=7, admitted=3)
     assert line_of(team) == cluster.order
     assert_nothing_restarted(cluster)
 
@@ -208,7 +254,7 @@ def test_removal_after_the_way_back_leaves_all_of_kueue(cluster):
     switch(cluster, "to-kueue")
     site.plane.kubectl("create", "configmap", "somebodys", "--namespace=tidegate-system")
     assert "the queues are Kueue's" in site.cli.run("uninstall", "--delete-queues", "--yes", check=False).stderr
-    assert "which also holds ConfigMap tidegate-system/somebodys" in site.cli.run("uninstall", "--yes").stdout
+    assert "which also holds ConfigMap tidegate-system/somebodys\n" in site.cli.run("uninstall", "--yes").stdout
     now = site.installed_objects()
     del now["Namespace", "tidegate-system"]
     assert now == cluster.kueues
