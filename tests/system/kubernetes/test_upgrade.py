@@ -16,8 +16,11 @@ from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.store import Store
 from tools.stored_format import FIXTURES, stored_commands
 
-# The stored admissions grow older every day, and would time out waiting for their pods.
-SETTINGS = {"featureGates": {"DisableWaitForPodsReady": True}}
+# What is stored grows older every day: admissions would time out waiting for their pods, and finished work expire.
+SETTINGS = {
+    "featureGates": {"DisableWaitForPodsReady": True},
+    "tidegate": {"retention": {"finishedWorkloads": "36500d"}},
+}
 FIXTURE = FIXTURES / "1-kubernetes"
 STORED = {
     "running": "Admitted",
