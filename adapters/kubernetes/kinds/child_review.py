@@ -69,12 +69,19 @@ class ChildReview:
             return await self._has_a_seat_in(ancestor.job)
         return True
 
+    async def has_a_seat_beside(self, pod: Json) -> bool:
+        """For a new Pod whose maker belongs to that one, as a LeaderWorkerSet's workers do to their leader."""
+        ancestor = await self._ancestor(pod, cached=False)
+        if not (ancestor and ancestor.job and ancestor.is_running and await self._is_by_operator_of(self._review.obj)):
+            return False
+        return await self._has_a_seat_in(ancestor.job)
+
     async def _has_a_seat_in(self, job: GenericJob) -> bool:
-        """Nothing reviews a ReplicaSet, so a tenant may have made or scaled it. It tries a refused Pod again."""
+        """A tenant may have made or scaled its maker, which tries a refused Pod again."""
         obj, seats = self._review.obj, self._scope.seats
         spec = dig(await self._parent(obj), "spec", "template", "spec")
         pod_set = seats.pod_set_of(job, obj, spec) if spec else None
-        if pod_set and not seats.take(job, pod_set, dry_run=self._review.dry_run):
+        if pod_set and not seats.take(job, pod_set, obj["metadata"].get("name", ""), dry_run=self._review.dry_run):
             raise InvalidError(
                 "", f"its {job.resource.kind} {job.metadata.name} has all the pods that it has quota for"
             )

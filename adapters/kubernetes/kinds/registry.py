@@ -3,7 +3,11 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, stateful_set_finder
-from tidegate.adapters.kubernetes.kinds.apps.group_review import claim_group_pod, review_leader_worker_set
+from tidegate.adapters.kubernetes.kinds.apps.group_review import (
+    claim_group_pod,
+    covers_wrapped_worker,
+    review_leader_worker_set,
+)
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS, LeaderWorkerSetFinder
 from tidegate.adapters.kubernetes.kinds.apps.review import (
     claim_deployments_pod,
@@ -100,6 +104,7 @@ INTEGRATIONS: dict[str, Integration] = {
         reviewed_subresources=("scale",),
         queued_as_pods=True,
         claims_pod=claim_group_pod,
+        covers_pod=covers_wrapped_worker,
         has_user_roles=True,
     ),
     "jobset.x-k8s.io/jobset": _built_in("jobset.x-k8s.io/jobset", JobSet)._replace(

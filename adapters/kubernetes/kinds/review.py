@@ -88,12 +88,14 @@ def is_claimed(context: ReviewContext, obj: Json) -> bool:
     return context.scope.asks_to_be_queued(obj) or StartNote.on(obj, context.cluster.signer) is not None
 
 
-async def give_default_queue(context: ReviewContext, review: Review) -> None:
+async def give_default_queue(context: ReviewContext, review: Review, *, is_disowned: bool = False) -> None:
+    """`is_disowned`: a Pod that was marked for a parent to queue, which none has done."""
     obj, as_child = review.obj, ChildReview(context.cluster, context.scope, review)
     if queue_of(obj):
         return
     # A job can wait with its owner. A Pod gets here only if its owner has no quota for it.
-    if await as_child.is_made_for_a_job() and not (obj["kind"] == "Pod" and await as_child.has_queued_ancestor()):
+    is_child = not is_disowned and await as_child.is_made_for_a_job()
+    if is_child and not (obj["kind"] == "Pod" and await as_child.has_queued_ancestor()):
         return
     queue = await context.default_queue(obj["metadata"]["namespace"])
     if queue and dig(queue, "spec", "stopPolicy", default="None") == "None":

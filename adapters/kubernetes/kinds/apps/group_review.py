@@ -1,7 +1,7 @@
 """What the webhook does to a LeaderWorkerSet, and to the Pods that its StatefulSets make."""
 
 from tidegate.adapters.kubernetes.kinds.apps import leader_worker_set as sets
-from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group, stateful_set_of
+from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, controller_if, join_group
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.kinds.review import ReviewContext, scaled_obje
 from tidegate.adapters.kubernetes.kinds.topology import INDEX_OFFSET, requests_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.basics.names import is_subdomain
@@ -68,7 +68,7 @@ def _placement(template: Json) -> Json:
 async def claim_group_pod(context: ReviewContext, review: Review) -> bool:
     """A tenant can write a StatefulSet too, so its Pods join a group only if they are no larger than their role."""
     obj, name = review.obj, marks.label(review.obj, sets.SET_NAME)
-    maker = await stateful_set_of(context, obj)
+    maker = await controller_if(context, obj, STATEFUL_SETS)
     if not (maker and is_subdomain(name)):
         return False
     if not await ChildReview(context.cluster, context.scope, review).may_write_status(STATEFUL_SETS, "", "update"):
@@ -87,3 +87,12 @@ async def claim_group_pod(context: ReviewContext, review: Review) -> bool:
     size = sum(each["count"] for each in pod_sets)
     join_group(obj, parent, sets.group_workload_name(parent, int(index)), size, role["name"])
     return True
+
+
+async def covers_wrapped_worker(context: ReviewContext, review: Review) -> bool:
+    """In a set that is part of a job, a worker's owners lead to that job only through its leader."""
+    if marks.annotation(review.obj, marks.SUSPENDING_PARENT) != sets.FRAMEWORK:
+        return False
+    maker = await controller_if(context, review.obj, STATEFUL_SETS)
+    leader = await controller_if(context, maker, PODS) if maker else None
+    return leader is not None and await ChildReview(context.cluster, context.scope, review).has_a_seat_beside(leader)

@@ -1,6 +1,7 @@
 """Deployments and StatefulSets have no suspend switch. Their template is marked, so that their Pods are gated."""
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, SET_NAME
 from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
@@ -18,9 +19,10 @@ from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, STATEFUL_SETS, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.names import is_subdomain
 from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
 
@@ -34,6 +36,8 @@ async def review_deployment(context: ReviewContext, review: Review) -> None:
 
 async def review_stateful_set(context: ReviewContext, review: Review) -> None:
     new, old = review.obj, review.old
+    if old is None and await _makes_wrapped_workers(context, new):
+        child(new, "spec", "template", "metadata", "annotations")[marks.SUSPENDING_PARENT] = FRAMEWORK
     if new.get("kind") == "Scale":
         await _review_scale(context, review)
     elif is_part_of_a_group(context.cluster, new) and (old is None or is_part_of_a_group(context.cluster, old)):
@@ -43,6 +47,16 @@ async def review_stateful_set(context: ReviewContext, review: Review) -> None:
         if old and context.scope.asks_to_be_queued(old):
             _check_shape(old, new)
             _check_replicas(old, dig(new, "spec", "replicas", default=1))
+
+
+async def _makes_wrapped_workers(context: ReviewContext, stateful_set: Json) -> bool:
+    """Whether its leader runs on the quota of a job, such as an AppWrapper, which then covers the workers too."""
+    if queue_of(stateful_set) or FRAMEWORK not in context.cluster.config.integrations.frameworks:
+        return False
+    leader = await controller_if(context, stateful_set, PODS)
+    if leader is None or not marks.label(leader, SET_NAME):
+        return False
+    return await ChildReview(context.cluster, context.scope, Review(leader, None)).has_queued_ancestor()
 
 
 async def _review_part_of_a_group(context: ReviewContext, review: Review) -> None:
@@ -117,7 +131,7 @@ async def claim_stateful_sets_pod(context: ReviewContext, review: Review) -> boo
     """Putting the marks of its group in the template would restart the Pods."""
     if not await ChildReview(context.cluster, context.scope, review).is_made_for_a_job():
         return False
-    parent = await stateful_set_of(context, review.obj)
+    parent = await controller_if(context, review.obj, STATEFUL_SETS)
     if parent is None or not context.scope.asks_to_be_queued(parent):
         return False
     name = names.workload_name(STATEFUL_SETS, parent["metadata"]["name"], parent["metadata"]["uid"])
@@ -126,11 +140,12 @@ async def claim_stateful_sets_pod(context: ReviewContext, review: Review) -> boo
     return True
 
 
-async def stateful_set_of(context: ReviewContext, pod: Json) -> Json | None:
-    owner = controller_of(pod)
-    if not (owner and (owner["apiVersion"], owner["kind"]) == STATEFUL_SETS[:2]):
+async def controller_if(context: ReviewContext, obj: Json, resource: Resource) -> Json | None:
+    """Its controller, if that is of this kind."""
+    owner = controller_of(obj)
+    if not (owner and (owner["apiVersion"], owner["kind"]) == resource[:2] and is_subdomain(owner["name"])):
         return None
-    parent = await context.cluster.api.get(STATEFUL_SETS, pod["metadata"]["namespace"], owner["name"])
+    parent = await context.cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])
     return parent if dig(parent, "metadata", "uid") == owner["uid"] else None
 
 

@@ -1,6 +1,7 @@
 """Room in a job's quota for Pods whose maker a tenant can steer, as Spark's driver or a ReplicaSet."""
 
 import time
+from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
@@ -13,12 +14,18 @@ from tidegate.engine.model.requests import pod_requests
 _UNSEEN_POD_S = 10
 
 
+class _Seat(NamedTuple):
+    taken_at: float
+    pod_name: str
+    """Empty if it is yet to be generated."""
+
+
 class Seats:
     """Pods are made faster than the informer sees them, so those that were just let in count too."""
 
     def __init__(self, pods: StartedPods) -> None:
         self._pods = pods
-        self._let_in: dict[tuple[str, str], list[float]] = {}  # When, by workload and pod set.
+        self._let_in: dict[tuple[str, str], list[_Seat]] = {}  # By workload and pod set.
         pods.informer.handlers.append(self._on_pod)
 
     def pod_set_of(self, job: GenericJob, pod: Json, spec: Json) -> Json | None:
@@ -29,18 +36,21 @@ class Seats:
         allowed = _requests(pod_set["template"]["spec"]) if pod_set else {}
         return pod_set if all(amount <= allowed.get(name, 0) for name, amount in _requests(spec).items()) else None
 
-    def take(self, job: GenericJob, pod_set: Json, *, dry_run: bool) -> bool:
+    def take(self, job: GenericJob, pod_set: Json, pod_name: str, *, dry_run: bool) -> bool:
+        """Two of the webhooks may ask for the same Pod."""
         now, marks = time.monotonic(), (job.key, pod_set["name"])
-        fresh = {key: [at for at in times if now - at < _UNSEEN_POD_S] for key, times in self._let_in.items()}
-        self._let_in = {key: times for key, times in fresh.items() if times}
+        fresh = {key: [s for s in seats if now - s.taken_at < _UNSEEN_POD_S] for key, seats in self._let_in.items()}
+        self._let_in = {key: seats for key, seats in fresh.items() if seats}
+        if pod_name and any(seat.pod_name == pod_name for seat in fresh.get(marks, ())):
+            return True
         taken = sum(pod.pod_set == pod_set["name"] for pod in self._pods.live(job.key)) + len(fresh.get(marks, ()))
         if taken < pod_set["count"] and not dry_run:
-            self._let_in.setdefault(marks, []).append(now)
+            self._let_in.setdefault(marks, []).append(_Seat(now, pod_name))
         return bool(taken < pod_set["count"])
 
     def _on_pod(self, old: Json | None, new: Json | None) -> None:
-        if new and not old and (times := self._let_in.get(_marks(new))):
-            del times[0]
+        if new and not old and (seats := self._let_in.get(_marks(new))):
+            seats.remove(next((seat for seat in seats if seat.pod_name == new["metadata"]["name"]), seats[0]))
 
 
 def _marks(pod: Json) -> tuple[str, str]:

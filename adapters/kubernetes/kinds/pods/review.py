@@ -124,11 +124,11 @@ async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Int
     for covers_pod in (each.covers_pod for each in kinds.values() if each.covers_pod):
         if not is_marked and await covers_pod(context, review):
             return False
-    await give_default_queue(context, review)
+    await give_default_queue(context, review, is_disowned=bool(parent))
     if not context.scope.asks_to_be_queued(obj):
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
-    if dig(controller_of(obj), "kind") in ("Pod", "ReplicaSet"):  # It got no seat, so it is not one of a job's pods.
+    if dig(controller_of(obj), "kind") in ("Pod", "ReplicaSet", "StatefulSet"):  # It got no seat among a job's pods.
         for key in (labels.WORKLOAD, names.CHARGE):
             dig(obj, "metadata", "annotations", default={}).pop(key, None)
     if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):

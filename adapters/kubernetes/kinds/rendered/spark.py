@@ -81,4 +81,5 @@ async def covers_executor(context: ReviewContext, review: Review) -> bool:
         return False
     drivers = {pod.uid for pod in scope.pods.live(key) if pod.controller and pod.controller.uid == job.metadata.uid}
     pod_set = scope.seats.pod_set_of(job, obj, obj["spec"]) if dig(controller_of(obj), "uid") in drivers else None
-    return pod_set is not None and scope.seats.take(job, pod_set, dry_run=review.dry_run)
+    name = obj["metadata"].get("name", "")
+    return pod_set is not None and scope.seats.take(job, pod_set, name, dry_run=review.dry_run)

@@ -8,20 +8,24 @@ from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     conditions,
     controlled_by,
+    leader_worker_set,
     manifest,
     ray_cluster,
     ray_job,
     replica_specs,
     replicated_job,
     replicated_pods,
+    stateful_set_of_group,
     template,
 )
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, LEADER_WORKER_SETS
 from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS
+from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kinds.start import add_to_template
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, Resource
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
@@ -136,18 +140,44 @@ def test_neither_a_wrapped_deployment_nor_a_running_job_grows_through_its_scale(
         assert "cannot be raised" in refusal(tenant.patch, resource, "inner", {"spec": {"replicas": 2}}, "scale")
 
 
+def add_default_queue(tenant):
+    tenant.create(samples.local_queue("default", tenant.name, tenant.name))
+    path = f"{PODS.path(tenant.name)}?dryRun=All"
+    eventually(lambda: tenant.plane.request("POST", path, PROBE)["spec"].get("schedulingGates"))
+
+
 def test_a_replica_set_gets_no_more_pods_than_the_quota_is_for(tenant):
-    tenant.queue(cpu=1).create(samples.local_queue("default", tenant.name, tenant.name))
+    add_default_queue(tenant.queue(cpu=1))
     created = tenant.add(APP_WRAPPERS, "aw", {"components": [component(DEPLOYMENTS, replicated_pods(1))]})
     tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
-    eventually(
-        lambda: tenant.plane.request("POST", f"{PODS.path(tenant.name)}?dryRun=All", PROBE)["spec"].get(
-            "schedulingGates"
-        )
-    )
     marked = replicated_pods(3)
     add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][0]["podSetInfos"][0])
     for name, spec in (("marked", marked), ("plain", replicated_pods(1))):
         tenant.add(REPLICA_SETS, name, spec, queue=None, ownerReferences=controlled_by(created))
     tenant.wait_event("FailedCreate", "has all the pods that it has quota for")
     eventually_equal(lambda: sorted(tenant.pod_states().values()), ["gated", "started"])
+
+
+def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_others_get_in(tenant):
+    add_default_queue(tenant.queue(cpu=3))
+    spec, parts = leader_worker_set(1, 3), {"leaderTemplate": 1, "workerTemplate": 2}
+    declared = [{"path": f"template.spec.leaderWorkerTemplate.{part}", "replicas": n} for part, n in parts.items()]
+    wrapper = tenant.add(
+        APP_WRAPPERS, "aw", {"components": [component(LEADER_WORKER_SETS, spec) | {"podSets": declared}]}
+    )
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    for part, info in zip(parts, tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][0]["podSetInfos"], strict=True):
+        add_to_template(spec["leaderWorkerTemplate"][part], info)
+    inner = tenant.add(LEADER_WORKER_SETS, "llm", spec, queue=None, ownerReferences=controlled_by(wrapper))
+    tenant.add(STATEFUL_SETS, "llm", stateful_set_of_group(inner), queue=None, ownerReferences=controlled_by(inner))
+    leader = controlled_by(eventually(lambda: tenant.get(PODS, "llm-0")))
+    tenant.add(STATEFUL_SETS, "llm-0", stateful_set_of_group(inner, "llm-0"), queue=None, ownerReferences=leader)
+    tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2")
+    tenant.wait_counts(pending=0, admitted=1)
+
+    tenant.patch(STATEFUL_SETS, "llm-0", {"spec": {"replicas": 3}})
+    tenant.wait_event("FailedCreate", "has all the pods that it has quota for")
+    impostor = stateful_set_of_group(inner, "llm-0", replicas=1)
+    impostor["template"]["metadata"]["annotations"][SUSPENDING_PARENT] = FRAMEWORK
+    tenant.add(STATEFUL_SETS, "impostor", impostor, queue=None)
+    tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2", gated="impostor-1")
