@@ -15,14 +15,14 @@ from tidegate.adapters.kubernetes.elastic.component import Elastic
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
-from tidegate.adapters.kubernetes.jobs.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.edits import Edits
-from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
-from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
+from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
+from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube import names

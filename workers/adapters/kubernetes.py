@@ -25,7 +25,7 @@ from tidegate.adapters.kubernetes.attachment import (
     read_cluster_uid,
 )
 from tidegate.adapters.kubernetes.devices.component import devices_of
-from tidegate.adapters.kubernetes.jobs.observation import Observer
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observer
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import check_frameworks, job_finders
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError

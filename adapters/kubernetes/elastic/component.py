@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.elastic.census import PodSetCensus, needed_counts
 from tidegate.adapters.kubernetes.elastic.pods import ElasticPod, Pods
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kinds.base import Write

@@ -12,8 +12,8 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.jobs.evidence import Evidence
-from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
+from tidegate.adapters.kubernetes.jobs.observing.evidence import Evidence
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, size_of
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of

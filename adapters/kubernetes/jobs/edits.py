@@ -7,7 +7,7 @@ made, or if the field is no longer what we last wrote.
 from collections.abc import Iterator
 from typing import Any
 
-from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup

@@ -16,11 +16,11 @@ from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
-from tidegate.adapters.kubernetes.jobs.leftovers import Leftovers
-from tidegate.adapters.kubernetes.jobs.observation import Observation, mirrored_in
-from tidegate.adapters.kubernetes.jobs.overdue_pods import end_overdue_pods, shorten_grace_periods
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
+from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
+from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdue_pods, shorten_grace_periods
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope

@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
-from tidegate.adapters.kubernetes.jobs.observation import Mirrored, Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Mirrored, Observation
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.topology import requests_of

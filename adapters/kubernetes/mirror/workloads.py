@@ -3,7 +3,7 @@
 import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
-from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.cluster import Cluster

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Collection
 
 from tidegate.adapters.kubernetes.devices.component import devices_of
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, TOPOLOGIES, Json, dig

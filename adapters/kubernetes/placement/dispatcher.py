@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.announcer import Announcer, Notice
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
 from tidegate.adapters.kubernetes.kube.api import ApiError

@@ -6,7 +6,7 @@ from functools import partial
 import msgspec
 
 from tidegate.adapters.kubernetes.attachment import DISPLACED
-from tidegate.adapters.kubernetes.jobs.observation import mirrored_in, noted_place
+from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in, noted_place
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER

@@ -9,7 +9,7 @@ import pytest
 from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.jobs import rereads
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
-from tidegate.adapters.kubernetes.jobs.observation import Observer
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observer
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kinds.batch.job import _AT_REST_AFTER_MS
 from tidegate.adapters.kubernetes.kinds.managed import JobScope

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from tidegate.adapters.kubernetes.jobs.observation import Observation
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob

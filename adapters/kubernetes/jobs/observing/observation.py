@@ -6,8 +6,8 @@ from functools import cached_property
 
 import msgspec
 
-from tidegate.adapters.kubernetes.jobs.evidence import Evidence
-from tidegate.adapters.kubernetes.jobs.left_by_kueue import LeftByKueue
+from tidegate.adapters.kubernetes.jobs.observing.evidence import Evidence
+from tidegate.adapters.kubernetes.jobs.observing.left_by_kueue import LeftByKueue
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope

@@ -12,7 +12,7 @@ from functools import cache, partial
 from tidegate.adapters.kubernetes.devices.allocations import Allocation
 from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
-from tidegate.adapters.kubernetes.jobs.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.base import Write
