@@ -50,7 +50,8 @@ def put_in_etcd(plane, objects):
 def load_cluster(tenant, objects):
     # The Job controller must know the pods before their Jobs, or it makes more. Without owners they are not collected.
     pods = [obj for obj in objects if obj["kind"] == "Pod"]
-    put_in_etcd(tenant.plane, [pod | {"metadata": pod["metadata"] | {"ownerReferences": []}} for pod in pods])
+    ownerless = {"ownerReferences": [], "finalizers": []}
+    put_in_etcd(tenant.plane, [pod | {"metadata": pod["metadata"] | ownerless} for pod in pods])
     eventually_equal(lambda: len(tenant.list(PODS)), len(pods))
     put_in_etcd(tenant.plane, objects)
 
@@ -92,6 +93,8 @@ def test_jobs_in_flight_are_taken_over_without_a_restart(installed):
 
         assert tenant.get(JOBS, "running")["metadata"]["generation"] == job["metadata"]["generation"]
         assert [each["metadata"]["uid"] for each in tenant.pods("running")] == [pod["metadata"]["uid"]]
+        # The Job controller drops its finalizer if it sees the loaded pod before its Job, and would not count its end.
+        tenant.patch(PODS, pod["metadata"]["name"], {"metadata": {"finalizers": ["batch.kubernetes.io/job-tracking"]}})
         tenant.finish("running")
         eventually_equal(lambda: by_job("outcome")["running"], "Succeeded")
         assert by_job("attempt") == dict.fromkeys(STORED, 1)
