@@ -3,19 +3,20 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test test-kubernetes test-others unit lint servers browser demo demo-kubernetes clean
+.PHONY: test test-kubernetes test-system test-others unit lint servers browser demo demo-kubernetes clean
 
-# The tests mostly wait for servers, so the two halves run side by side.
-ON_KUBERNETES := tests/adapters/kubernetes tests/system/kubernetes
-
+# The tests mostly wait for servers, so three parts run side by side.
 test: lint servers browser
-	$(MAKE) --jobs 2 --keep-going test-kubernetes test-others
+	$(MAKE) --jobs 3 --keep-going test-kubernetes test-system test-others
 
 test-kubernetes:
-	$(DEV)/pytest $(ON_KUBERNETES) $(PYTEST_ARGS)
+	$(DEV)/pytest tests/adapters/kubernetes $(PYTEST_ARGS)
+
+test-system:
+	$(DEV)/pytest tests/system $(PYTEST_ARGS)
 
 test-others:
-	$(DEV)/pytest $(addprefix --ignore ,$(ON_KUBERNETES)) $(PYTEST_ARGS)
+	$(DEV)/pytest --ignore tests/adapters/kubernetes --ignore tests/system $(PYTEST_ARGS)
 
 unit: .venv/installed
 	$(DEV)/pytest --unit $(PYTEST_ARGS)
