@@ -22,6 +22,7 @@ class Work:
     active: bool
     backs_off: bool = False
     is_refused_by_a_check: bool = False
+    has_turn: bool = False
     spent_ms: int = 0
     holding: tuple | None = None
     claim: tuple | None = None
@@ -41,7 +42,8 @@ class Work:
     @property
     def is_in_line(self):
         kept_out = self.spec.get("after") or self.backs_off or self.is_refused_by_a_check
-        return self.active and not (self.holding or self.claim or kept_out)
+        is_throttled = self.spec.get("array", {}).get("maxRunning") and not self.has_turn
+        return self.active and not (self.holding or self.claim or kept_out or is_throttled)
 
     def ends_at(self, started_at):
         limit_s = self.spec.get("maxExecutionSeconds")
@@ -120,9 +122,11 @@ class BackfillAuditor:
             if kind in ("Updated", "Amended"):
                 work.spec = data | {field: work.spec[field] for field in data.get("unchanged", ())}
             if kind == "Deactivated":
-                work.active = work.backs_off = False
+                work.active = work.backs_off = work.has_turn = False
         elif kind == "Activated":
             work.active = True
+        elif kind == "Unthrottled":
+            work.has_turn = True
         elif kind == "BackoffFinished":
             work.backs_off = False
         elif kind == "ChecksChanged":
