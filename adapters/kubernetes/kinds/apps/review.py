@@ -36,7 +36,7 @@ async def review_deployment(context: ReviewContext, review: Review) -> None:
 
 async def review_stateful_set(context: ReviewContext, review: Review) -> None:
     new, old = review.obj, review.old
-    if old is None and await _makes_wrapped_workers(context, new):
+    if old is None and not is_part_of_a_group(context.cluster, new) and await _makes_wrapped_workers(context, new):
         child(new, "spec", "template", "metadata", "annotations")[marks.SUSPENDING_PARENT] = FRAMEWORK
     if new.get("kind") == "Scale":
         await _review_scale(context, review)

@@ -10,6 +10,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.protocol.records import workload_key
 
 _UNSEEN_POD_S = 10
 
@@ -30,11 +31,12 @@ class Seats:
 
     def pod_set_of(self, job: GenericJob, pod: Json, spec: Json) -> Json | None:
         """The one that the Pod claims to be of, if that is as large as `spec`."""
-        if _marks(pod)[0] != job.key:
+        key, name = _marks(pod)
+        if key != job.key:
             return None
-        pod_set = next((each for each in job.pod_sets() or () if each["name"] == _marks(pod)[1]), None)
+        pod_set = next((each for each in job.pod_sets() or () if each["name"] == name), None)
         allowed = _requests(pod_set["template"]["spec"]) if pod_set else {}
-        return pod_set if all(amount <= allowed.get(name, 0) for name, amount in _requests(spec).items()) else None
+        return pod_set if all(amount <= allowed.get(each, 0) for each, amount in _requests(spec).items()) else None
 
     def take(self, job: GenericJob, pod_set: Json, pod_name: str, *, dry_run: bool) -> bool:
         """Two of the webhooks may ask for the same Pod."""
@@ -54,8 +56,8 @@ class Seats:
 
 
 def _marks(pod: Json) -> tuple[str, str]:
-    workload = dig(pod, "metadata", "annotations", labels.WORKLOAD)
-    return f"{pod['metadata']['namespace']}/{workload}", dig(pod, "metadata", "labels", labels.POD_SET, default="")
+    key = workload_key(pod["metadata"]["namespace"], dig(pod, "metadata", "annotations", labels.WORKLOAD))
+    return key, dig(pod, "metadata", "labels", labels.POD_SET, default="")
 
 
 def _requests(spec: Json) -> Json:
