@@ -95,7 +95,7 @@ class Reconciler:
         self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits, leftovers, self._countersigner)
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
-        self._elastic = Elastic(cluster, self._mark)
+        self._elastic = Elastic(cluster, observer.pods, self._mark)
         self._announcer = Announcer(cluster, self._writes)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)

@@ -3240,6 +3240,49 @@ webhooks:
   timeoutSeconds: 10
   admissionReviewVersions:
   - v1
+- name: seated-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /seated-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: escapes
+    expression: (oldObject.spec.?schedulingGates.orValue([]).exists(gate, gate.name == 'tidegate/seat') && !object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'tidegate/seat')) || oldObject.metadata.?labels[?'tidegate/seat'].hasValue() != object.metadata.?labels[?'tidegate/seat'].hasValue()
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
 - name: resized-pods.tidegate.kueue.x-k8s.io
   clientConfig:
     service:

@@ -1,5 +1,6 @@
 """What one pod asks for, counted as Kubernetes will count it once the pod exists."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 
@@ -28,6 +29,14 @@ def pod_requests(
                 total[name] = implied.get(name, parse_quantity(quantity))
     _add(total, _parsed(pod.overhead or runtime_overhead or {}))
     return total
+
+
+def is_no_larger(pod: PodSpec, other: PodSpec) -> bool:
+    """In every resource, and in its claims of devices."""
+    if Counter(pod.claim_sources) - Counter(other.claim_sources):
+        return False
+    allowed = pod_requests(other)
+    return all(amount <= allowed.get(name, 0) for name, amount in pod_requests(pod).items())
 
 
 def _container_requests(pod: PodSpec, items: Sequence[LimitRangeItem]) -> Requests:

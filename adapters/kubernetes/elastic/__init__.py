@@ -1,1 +1,1 @@
-"""Jobs that change size while they run. Their pods are gated, and released as far as their quota reaches."""
+"""Jobs whose number of pods can change as they run. The pods are gated, and released as far as the quota reaches."""

@@ -15,7 +15,9 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.elastic.census import PodSetCensus, needed_counts
 from tidegate.adapters.kubernetes.elastic.pods import ElasticPod, Pods
+from tidegate.adapters.kubernetes.elastic.seats import displaced, next_in_line
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.next_step import pods_held
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
@@ -26,6 +28,7 @@ from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
@@ -38,13 +41,14 @@ _Censuses = dict[str, PodSetCensus]
 
 
 class Elastic:
-    def __init__(self, cluster: Cluster, mark: Callable[..., None]) -> None:
+    def __init__(self, cluster: Cluster, started: StartedPods, mark: Callable[..., None]) -> None:
         """`mark` wakes the reconciler for the keys given."""
         self._cluster = cluster
+        self._started = started
         self._mark = mark
         self._pods = Pods(cluster.api, self._on_pod)
         self._is_needed = asyncio.Event()
-        self._makers: dict[str, set[str]] = {}  # By the key of each running elastic job.
+        self._makers: dict[str, set[str]] = {}  # By the key of each running job whose pods are gated.
         self._keys_by_maker: dict[str, str] = {}
         self._promised: dict[str, set[str]] = {}
 
@@ -64,7 +68,13 @@ class Elastic:
         for maker in self._makers.pop(key, ()):
             self._keys_by_maker.pop(maker, None)
         promised = self._promised.pop(key, set())
-        if not (isinstance(job, SuspendableJob) and record and record.admission and job.is_elastic):
+        if not (isinstance(job, SuspendableJob) and record and record.admission):
+            return
+        if not job.is_elastic:
+            if any(pod.needs_a_seat for pod in self._started.live(key)) and _runs_on(job, record, plan):
+                self._makers[key] = set()
+                self._is_needed.set()
+                self._seat(plan, record)
             return
         with contextlib.suppress(InvalidError):  # The planner stops such a job.
             if any(isinstance(each, Release) for each in plan.commands):
@@ -75,16 +85,31 @@ class Elastic:
                 self._is_needed.set()
                 self._follow(plan, job, record, record.admission)
 
+    def _live_pods(self, plan: Plan, key: str) -> list[ElasticPod]:
+        now = time.time()
+        pods = [pod for pod in self._pods.of(key, self._makers[key]) if (pod.grace_ends_at or now) >= now]
+        plan.look_again_in(pod.grace_ends_at - now for pod in pods if pod.grace_ends_at)
+        return pods
+
+    def _seat(self, plan: Plan, record: Workload) -> None:
+        if plan.write or not self._pods.informer.synced.is_set():
+            return
+        pods = self._live_pods(plan, record.key)
+        pod_sets = [([pod for pod in pods if pod.pod_set == name], seats) for name, seats in pods_held(record).items()]
+        writes = self._deletions(plan, [pod for each in pod_sets for pod in displaced(*each)]) or (
+            partial(self._release, pod, record, names.SEAT) for each in pod_sets for pod in next_in_line(*each)
+        )
+        plan.write = together(islice(writes, _WRITES_IN_ONE_STEP))
+
     def _follow(self, plan: Plan, job: SuspendableJob, record: Workload, admission: Admission) -> None:
         assert job.note is not None and job.note.size is not None
-        note, size, now = job.note, job.note.size, time.time()
+        note, size = job.note, job.note.size
         plan.commands = [each for each in plan.commands if not isinstance(each, Ready)]
         if not self._pods.informer.synced.is_set():
             return
         makers, promised = self._makers[record.key], self._promised[record.key]
-        pods = [pod for pod in self._pods.of(record.key, makers) if (pod.grace_ends_at or now) >= now]
+        pods = self._live_pods(plan, record.key)
         promised &= {pod.uid for pod in pods if pod.is_held_back}
-        plan.look_again_in(pod.grace_ends_at - now for pod in pods if pod.grace_ends_at)
         wanted, gated = job.wanted_counts(), job.gated_templates(job.obj)
         censuses = {
             each.name: PodSetCensus(
@@ -115,26 +140,30 @@ class Elastic:
     def _pod_writes(
         self, plan: Plan, record: Workload, pods: list[ElasticPod], censuses: _Censuses, limits: dict[str, int]
     ) -> Iterator[Write]:
-        if surplus := [pod.metadata for each in censuses.values() for pod in each.surplus()]:
-            listed = ", ".join(each["name"] for each in surplus[:10])
-            plan.notice = Notice("SurplusPodsDeleted", f"These lost their gate beyond its quota: {listed}", "Warning")
-            yield from (deletion(self._cluster, PODS, each["namespace"], each["name"], each["uid"]) for each in surplus)
+        if deletions := self._deletions(plan, [pod for each in censuses.values() for pod in each.surplus()]):
+            yield from deletions
             return
         releases = {pod.uid: pod for name, each in censuses.items() for pod in each.to_release(limits[name])}
-        yield from (partial(self._release, pod, record) for pod in releases.values())
+        yield from (partial(self._release, pod, record, ELASTIC_GATE) for pod in releases.values())
         # Pods that Kueue started name a slice. All else that follows pods knows them by their workload.
         for pod in pods:
             if pod.workload != record.key and pod.uid not in releases:
                 yield partial(self._patch, pod, {labels.WORKLOAD: record.name}, {})
 
-    async def _release(self, pod: ElasticPod, record: Workload) -> None:
+    def _deletions(self, plan: Plan, surplus: list[ElasticPod]) -> list[Write]:
+        doomed = [pod.metadata for pod in surplus]
+        if listed := ", ".join(each["name"] for each in doomed[:10]):
+            plan.notice = Notice("SurplusPodsDeleted", f"These lost their gate beyond its quota: {listed}", "Warning")
+        return [deletion(self._cluster, PODS, each["namespace"], each["name"], each["uid"]) for each in doomed]
+
+    async def _release(self, pod: ElasticPod, record: Workload, gate: str) -> None:
         """With what the admission checks have said since the start."""
         self._promised.get(record.key, set()).add(pod.uid)
         annotations, selector = dict[str, str](), dict[str, str]()
         for update in (each for check in record.checks for each in check.pod_set_updates if each.name == pod.pod_set):
             annotations |= update.annotations
             selector |= update.node_selector
-        spec: Json = {"schedulingGates": [{"name": name} for name in pod.gates if name != ELASTIC_GATE] or None}
+        spec: Json = {"schedulingGates": [{"name": name} for name in pod.gates if name != gate] or None}
         spec |= {"nodeSelector": selector | pod.selector} if selector else {}
         await self._patch(pod, annotations | {labels.WORKLOAD: record.name}, spec)
 

@@ -7,6 +7,7 @@ import msgspec
 from tidegate.adapters.kubernetes.kinds.base import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
 from tidegate.adapters.kubernetes.kube.pods.started_pods import NOT_ENDED
@@ -28,6 +29,7 @@ class ElasticPod(msgspec.Struct, kw_only=True):
     gates: list[str]
     selector: dict[str, str]
     is_ready: bool
+    needs_a_seat: bool
     grace_ends_at: float | None
     """None unless it has been deleted."""
 
@@ -83,5 +85,6 @@ def _trimmed(pod: Json) -> Json:
         "gates": gate_names(pod),
         "selector": pod["spec"].get("nodeSelector", {}),
         "is_ready": true_condition(pod, "Ready") is not None,
+        "needs_a_seat": names.SEAT in metadata["labels"],
         "grace_ends_at": time_ms(deleted_at) / 1000 if deleted_at else None,
     }

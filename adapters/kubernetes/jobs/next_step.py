@@ -347,10 +347,10 @@ def _is_covered(job: GenericJob, request: Request | None, record: Workload) -> b
     if request and not request.is_covered_by(record, running=job.running or job.adoptable):
         return False
     # Replicas that gave their quota back may have to run again, even before the job has started.
-    return not ((job.adoptable or record.reclaimable) and job.exceeds(_pods_held(record)))
+    return not ((job.adoptable or record.reclaimable) and job.exceeds(pods_held(record)))
 
 
-def _pods_held(record: Workload) -> dict[str, int]:
+def pods_held(record: Workload) -> dict[str, int]:
     left = {each.name: each.count - (record.reclaimable or {}).get(each.name, 0) for each in record.pod_sets}
     assigned = record.admission.pod_sets if record.admission else ()
     return {each.name: min(each.count, left.get(each.name, 0)) for each in assigned}

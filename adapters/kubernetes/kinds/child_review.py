@@ -7,7 +7,14 @@ tenant's role allows.
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
-from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, QUEUED_AS_PODS, REPLICA_SETS, can_make
+from tidegate.adapters.kubernetes.kinds.children.owners import (
+    MAX_DEPTH,
+    QUEUED_AS_PODS,
+    REPLICA_SETS,
+    can_make,
+    controller_if,
+)
+from tidegate.adapters.kubernetes.kinds.children.seats import gate_for_a_seat
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
@@ -17,7 +24,6 @@ from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.model.basics.names import is_subdomain
 
 _STARTED_POD_MARKS = (("labels", labels.POD_SET), ("annotations", labels.WORKLOAD))
 _ACCESS_REVIEWS = Resource("authorization.k8s.io/v1", "SubjectAccessReview", "subjectaccessreviews", namespaced=False)
@@ -66,26 +72,20 @@ class ChildReview:
         if not (ancestor and ancestor.is_running and await self._is_by_operator_of(obj)):
             return False
         if ancestor.job and _controller(obj)[:2] == REPLICA_SETS[:2]:
-            return await self._has_a_seat_in(ancestor.job)
+            return await self._waits_for_a_seat_in(ancestor.job)
         return True
 
-    async def has_a_seat_beside(self, pod: Json) -> bool:
+    async def waits_for_a_seat_beside(self, pod: Json) -> bool:
         """For a new Pod whose maker belongs to that one, as a LeaderWorkerSet's workers do to their leader."""
         ancestor = await self._ancestor(pod, cached=False)
         if not (ancestor and ancestor.job and ancestor.is_running and await self._is_by_operator_of(self._review.obj)):
             return False
-        return await self._has_a_seat_in(ancestor.job)
+        return await self._waits_for_a_seat_in(ancestor.job)
 
-    async def _has_a_seat_in(self, job: GenericJob) -> bool:
-        """A tenant may have made or scaled its maker, which tries a refused Pod again."""
-        obj, seats = self._review.obj, self._scope.seats
-        spec = dig(await self._parent(obj), "spec", "template", "spec")
-        pod_set = seats.pod_set_of(job, obj, spec) if spec else None
-        if pod_set and not seats.take(job, pod_set, obj["metadata"].get("name", ""), dry_run=self._review.dry_run):
-            raise InvalidError(
-                "", f"its {job.resource.kind} {job.metadata.name} has all the pods that it has quota for"
-            )
-        return pod_set is not None
+    async def _waits_for_a_seat_in(self, job: GenericJob) -> bool:
+        """A tenant may have made or scaled its maker."""
+        spec = dig(await self._parent(self._review.obj), "spec", "template", "spec")
+        return bool(spec) and gate_for_a_seat(job, self._review.obj, spec)
 
     async def check_pod_stays_with_its_job(self) -> None:
         """Quota is held for a Pod by its marks and its owner, even after its job has gone.
@@ -182,13 +182,10 @@ class ChildReview:
 
     async def _parent(self, obj: Json, *, cached: bool = True) -> Json | None:
         """A child follows its owner so closely that the informers may lack it."""
-        owner, resource = controller_of(obj), self._owner_resource(obj)
-        if owner is None or resource is None or not is_subdomain(owner["name"]):
-            return None
         if cached and (known := self._scope.cached_parent(obj)):
             return known.obj
-        live = await self._cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])
-        return live if dig(live, "metadata", "uid") == owner["uid"] else None
+        resource = self._owner_resource(obj)
+        return await controller_if(self._cluster.api, obj, resource) if resource else None
 
     def _owner_resource(self, obj: Json) -> Resource | None:
         if finder := self._scope.maker_of(obj):

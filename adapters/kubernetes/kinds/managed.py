@@ -15,7 +15,6 @@ from tidegate.adapters.kubernetes.kinds.base import (
 )
 from tidegate.adapters.kubernetes.kinds.children.families import Families
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
-from tidegate.adapters.kubernetes.kinds.children.seats import Seats
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
@@ -51,7 +50,6 @@ class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
         self.pods = StartedPods(cluster)
-        self.seats = Seats(self.pods)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
         self._families = Families(cluster, finders)

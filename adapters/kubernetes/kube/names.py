@@ -21,6 +21,7 @@ MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
+SEAT = "tidegate/seat"  # A label on a Pod, and its scheduling gate until its job's quota has room for it.
 
 # Annotations on the engine's record.
 PODS_DIGEST = "tidegate/pods"

@@ -8,6 +8,7 @@ from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, gate_names
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
@@ -49,7 +50,7 @@ class Member(msgspec.Struct, kw_only=True):
 
     @property
     def _awaits_quota(self) -> bool:
-        return ADMISSION_GATE in self.gates or ELASTIC_GATE in self.gates
+        return any(each in self.gates for each in (ADMISSION_GATE, ELASTIC_GATE, names.SEAT))
 
     @property
     def is_gated(self) -> bool:

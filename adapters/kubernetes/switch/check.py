@@ -7,9 +7,10 @@ from typing import Literal, NamedTuple
 
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.base import controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, named
 from tidegate.adapters.kubernetes.switch.handover import kueues_order, requeued_at
@@ -130,6 +131,9 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
     for each in survey.jobs:
         if true_condition(each.workload, GROWTH_PENDING):
             findings.append(Finding("note", f"{each.title} runs on, but its growth goes to the back of the line"))
+    for pod in await admin.all_of(PODS, selector=names.SEAT):
+        if names.SEAT in gate_names(pod):
+            findings.append(Finding("note", f"{named(pod)} would start without waiting for room in its job's quota"))
     return [*findings, Finding("note", "the admitter stops too, so work that waits in Redis alone goes on waiting")]
 
 

@@ -10,11 +10,12 @@ from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in,
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
+from tidegate.adapters.kubernetes.kinds.pods.pod import without_gates
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
-from tidegate.adapters.kubernetes.kube.resources import SECRETS, WORKLOADS, Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import PODS, SECRETS, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.mirror.content import shown_pod_sets
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, for_all
@@ -116,6 +117,13 @@ async def remove_notes(admin: Administrator, config: Configuration, *more: Resou
     for resource in (*more, *(each.resource for each in enabled_integrations(config))):
         objects = await admin.all_of(resource, metadata_only=True)
         await for_all(admin.edit(each, _without_notes) for each in objects)
+    await for_all(admin.edit(each, _without_seat) for each in await admin.all_of(PODS, selector=names.SEAT))
+
+
+def _without_seat(pod: Json) -> Json:
+    """Nobody else would ever remove the gate."""
+    gates = without_gates(pod["spec"], (names.SEAT,)).get("schedulingGates")
+    return {"metadata": {"labels": {names.SEAT: None}}, "spec": {"schedulingGates": gates}}
 
 
 def _without_notes(obj: Json) -> Json | None:

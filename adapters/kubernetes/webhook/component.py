@@ -23,6 +23,7 @@ from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.names import SEAT
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
 from tidegate.adapters.kubernetes.webhook.configurations import (
@@ -35,6 +36,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     LONG_DELETION_PATH,
     PLACED_POD_PATH,
     RESIZED_POD_PATH,
+    SEATED_POD_PATH,
     VALIDATE_PATH,
     WARN_OF_KIND_PATH,
     WARN_PATH,
@@ -177,6 +179,7 @@ class WebhookServer:
             LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
             PLACED_POD_PATH: _refuse_leaving_its_place,
             RESIZED_POD_PATH: partial(_refuse_growth, self._context),
+            SEATED_POD_PATH: _refuse_taking_a_seat,
             GUARD_PATH: guard_workload,
             VALIDATE_PATH: self._validate,
             WARN_PATH: _warn_of_unmanaged_namespace,
@@ -216,6 +219,10 @@ async def _refuse_growth(context: ReviewContext, review: Review) -> None:
 
 async def _refuse_leaving_its_place(review: Review) -> None:
     raise InvalidError("spec.schedulingGates", f"{TOPOLOGY_GATE} is removed when the Pod is sent to its node")
+
+
+async def _refuse_taking_a_seat(review: Review) -> None:
+    raise InvalidError("", f"only Tidegate may change the gate and the label {SEAT}, by which it counts the Pod")
 
 
 async def _warn_of_unqueued_kind(review: Review) -> None:

@@ -24,6 +24,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.names import SEAT
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
@@ -44,6 +45,7 @@ ALLOCATION_PATH = "/allocation"
 CHILD_DELETION_PATH = "/child-deletion"
 ELASTIC_POD_PATH = "/elastic-pod"
 PLACED_POD_PATH = "/placed-pod"
+SEATED_POD_PATH = "/seated-pod"
 CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
 LONG_DELETION_PATH = "/long-deletion"
@@ -113,7 +115,7 @@ class Registration(NamedTuple):
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
-        hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._resized_pod_hook()]
+        hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._seated_pod_hook(), self._resized_pod_hook()]
         hooks += self._long_deletion_hooks()
         hooks += [self._allocation_hook()] if self.config.resources.device_class_mappings else []
         return _configuration(VALIDATING, hooks)
@@ -167,6 +169,10 @@ class Registration(NamedTuple):
     def _placed_pod_hook(self) -> Json:
         """Without its gate a pod could take the room that is reserved for another job."""
         return self._edited_pod_hook("placed-pods", PLACED_POD_PATH, _loses_gate(TOPOLOGY_GATE))
+
+    def _seated_pod_hook(self) -> Json:
+        before, after = (f"{each}.metadata.?labels[?'{SEAT}'].hasValue()" for each in ("oldObject", "object"))
+        return self._edited_pod_hook("seated-pods", SEATED_POD_PATH, f"{_loses_gate(SEAT)} || {before} != {after}")
 
     def _edited_pod_hook(self, name: str, path: str, condition: str) -> Json:
         hook = self._hook(name, path, [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces()))

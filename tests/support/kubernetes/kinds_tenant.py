@@ -6,7 +6,7 @@ from tests.support.kubernetes.job_kinds import manifest, template
 from tests.support.kubernetes.tenant import QUEUE, Tenant, deleting
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kube.names import workload_name
+from tidegate.adapters.kubernetes.kube.names import SEAT, workload_name
 from tidegate.adapters.kubernetes.kube.resources import EVENTS, PODS, WORKLOADS, Resource, dig
 from tools.kubernetes.control_plane import ApiError
 
@@ -30,12 +30,12 @@ class KindsTenant(Tenant):
         )
 
     def pod_states(self):
-        """By name: gated, started or terminating. Pods that have ended are left out."""
+        """By name: gated, unseated, started or terminating. Pods that have ended are left out."""
         pods = [pod for pod in self.list(PODS) if deleting(pod) or pod["status"]["phase"] in ("Pending", "Running")]
         return {pod["metadata"]["name"]: _state(pod) for pod in pods}
 
-    def wait_pod_states(self, gated="", started="", terminating=""):
-        lists = {"gated": gated, "started": started, "terminating": terminating}
+    def wait_pod_states(self, gated="", started="", terminating="", unseated=""):
+        lists = {"gated": gated, "unseated": unseated, "started": started, "terminating": terminating}
         eventually_equal(self.pod_states, {name: state for state, names in lists.items() for name in names.split()})
 
     def phase(self, name, phase, ready=False):
@@ -75,7 +75,10 @@ class KindsTenant(Tenant):
 
 
 def _state(pod):
-    return "terminating" if deleting(pod) else "gated" if marks.ADMISSION_GATE in marks.gate_names(pod) else "started"
+    gates = marks.gate_names(pod)
+    if deleting(pod):
+        return "terminating"
+    return "gated" if marks.ADMISSION_GATE in gates else "unseated" if SEAT in gates else "started"
 
 
 def workload_of(obj):

@@ -1,8 +1,10 @@
 """What the webhook does to a LeaderWorkerSet, and to the Pods that its StatefulSets make."""
 
 from tidegate.adapters.kubernetes.kinds.apps import leader_worker_set as sets
-from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, controller_if, join_group
+from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
+from tidegate.adapters.kubernetes.kinds.children.seats import fits_template, template_requests
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, scaled_object
@@ -13,8 +15,7 @@ from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, Jso
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.basics.names import is_subdomain
-from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
-from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.model.objects.pods import PodTemplate
 
 _FIELD = "spec.leaderWorkerTemplate"
 
@@ -49,13 +50,9 @@ async def review_leader_worker_set(context: ReviewContext, review: Review) -> No
 
 def _shape(obj: Json) -> object:
     return [
-        (each["name"], each["count"], _requests(each["template"]), _placement(each["template"]))
+        (each["name"], each["count"], template_requests(each["template"]), _placement(each["template"]))
         for each in sets.group_pod_sets(obj)
     ]
-
-
-def _requests(template: Json) -> Json:
-    return pod_requests(convert_without_nulls(dig(template, "spec", default={}), PodSpec))
 
 
 def _placement(template: Json) -> Json:
@@ -68,7 +65,7 @@ def _placement(template: Json) -> Json:
 async def claim_group_pod(context: ReviewContext, review: Review) -> bool:
     """A tenant can write a StatefulSet too, so its Pods join a group only if they are no larger than their role."""
     obj, name = review.obj, marks.label(review.obj, sets.SET_NAME)
-    maker = await controller_if(context, obj, STATEFUL_SETS)
+    maker = await controller_if(context.cluster.api, obj, STATEFUL_SETS)
     if not (maker and is_subdomain(name)):
         return False
     if not await ChildReview(context.cluster, context.scope, review).may_write_status(STATEFUL_SETS, "", "update"):
@@ -81,8 +78,7 @@ async def claim_group_pod(context: ReviewContext, review: Review) -> bool:
         return False
     pod_sets = sets.group_pod_sets(parent)
     role = pod_sets[-1 if is_worker else 0]
-    allowed = _requests(role["template"])
-    if any(amount > allowed.get(each, 0) for each, amount in _requests(maker["spec"]["template"]).items()):
+    if not fits_template(obj, maker["spec"]["template"]["spec"], role["template"]):
         return False
     size = sum(each["count"] for each in pod_sets)
     join_group(obj, parent, sets.group_workload_name(parent, int(index)), size, role["name"])
@@ -93,6 +89,7 @@ async def covers_wrapped_worker(context: ReviewContext, review: Review) -> bool:
     """In a set that is part of a job, a worker's owners lead to that job only through its leader."""
     if marks.annotation(review.obj, marks.SUSPENDING_PARENT) != sets.FRAMEWORK:
         return False
-    maker = await controller_if(context, review.obj, STATEFUL_SETS)
-    leader = await controller_if(context, maker, PODS) if maker else None
-    return leader is not None and await ChildReview(context.cluster, context.scope, review).has_a_seat_beside(leader)
+    maker = await controller_if(context.cluster.api, review.obj, STATEFUL_SETS)
+    leader = await controller_if(context.cluster.api, maker, PODS) if maker else None
+    as_child = ChildReview(context.cluster, context.scope, review)
+    return leader is not None and await as_child.waits_for_a_seat_beside(leader)

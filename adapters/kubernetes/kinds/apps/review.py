@@ -2,8 +2,8 @@
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, SET_NAME
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, refuse_parents_group, shape_of
 from tidegate.adapters.kubernetes.kinds.review import (
@@ -19,10 +19,9 @@ from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.model.basics.names import is_subdomain
 from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
 
@@ -53,7 +52,7 @@ async def _makes_wrapped_workers(context: ReviewContext, stateful_set: Json) -> 
     """Whether its leader runs on the quota of a job, such as an AppWrapper, which then covers the workers too."""
     if queue_of(stateful_set) or FRAMEWORK not in context.cluster.config.integrations.frameworks:
         return False
-    leader = await controller_if(context, stateful_set, PODS)
+    leader = await controller_if(context.cluster.api, stateful_set, PODS)
     if leader is None or not marks.label(leader, SET_NAME):
         return False
     return await ChildReview(context.cluster, context.scope, Review(leader, None)).has_queued_ancestor()
@@ -131,22 +130,13 @@ async def claim_stateful_sets_pod(context: ReviewContext, review: Review) -> boo
     """Putting the marks of its group in the template would restart the Pods."""
     if not await ChildReview(context.cluster, context.scope, review).is_made_for_a_job():
         return False
-    parent = await controller_if(context, review.obj, STATEFUL_SETS)
+    parent = await controller_if(context.cluster.api, review.obj, STATEFUL_SETS)
     if parent is None or not context.scope.asks_to_be_queued(parent):
         return False
     name = names.workload_name(STATEFUL_SETS, parent["metadata"]["name"], parent["metadata"]["uid"])
     join_group(review.obj, parent, name, max(parent["spec"].get("replicas", 1), 1), marks.MAIN)
     review.obj["metadata"]["annotations"][marks.FAST_ADMISSION] = "true"
     return True
-
-
-async def controller_if(context: ReviewContext, obj: Json, resource: Resource) -> Json | None:
-    """Its controller, if that is of this kind."""
-    owner = controller_of(obj)
-    if not (owner and (owner["apiVersion"], owner["kind"]) == resource[:2] and is_subdomain(owner["name"])):
-        return None
-    parent = await context.cluster.api.get(resource, obj["metadata"]["namespace"], owner["name"])
-    return parent if dig(parent, "metadata", "uid") == owner["uid"] else None
 
 
 def join_group(pod: Json, parent: Json, name: str, size: int, role: str) -> None:

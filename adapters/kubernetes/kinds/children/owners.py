@@ -1,6 +1,9 @@
 """Which owner references can be true. Anyone may write one, so it proves nothing by itself."""
 
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
+from tidegate.adapters.kubernetes.kinds.base import controller_of
+from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Json, Resource, dig
+from tidegate.engine.model.basics.names import is_subdomain
 from tidegate.engine.model.config.configuration import Configuration
 
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
@@ -19,6 +22,15 @@ def can_make(owner: Resource, kind: str) -> bool:
 
 def has_operator(resource: Resource) -> bool:
     return resource not in _MADE_BY
+
+
+async def controller_if(api: Api, obj: Json, resource: Resource) -> Json | None:
+    """Its controller as the API server has it now, if that is of this kind and is the very object that it names."""
+    owner = controller_of(obj)
+    if owner is None or (owner["apiVersion"].rpartition("/")[0], owner["kind"]) != (resource.group, resource.kind):
+        return None
+    live = await api.get(resource, obj["metadata"]["namespace"], owner["name"]) if is_subdomain(owner["name"]) else None
+    return live if dig(live, "metadata", "uid") == owner["uid"] else None
 
 
 def external_kinds(config: Configuration) -> list[Resource]:

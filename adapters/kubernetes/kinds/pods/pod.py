@@ -2,7 +2,6 @@
 
 import re
 import time
-from collections import Counter
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,7 @@ from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.labels import GROUP, PREBUILT_WORKLOAD_NAME
 from tidegate.engine.model.objects.pods import PodSpec
-from tidegate.engine.model.requests import pod_requests
+from tidegate.engine.model.requests import is_no_larger, pod_requests
 from tidegate.engine.protocol.records import Record
 
 MANAGED = f"{GROUP}/managed"  # A label, and a finalizer.
@@ -151,7 +150,4 @@ class Pod:
         return pod_requests(self.spec)
 
     def fits(self, spec: PodSpec) -> bool:
-        allowed = pod_requests(spec)
-        if Counter(self.spec.claim_sources) - Counter(spec.claim_sources):
-            return False
-        return all(amount <= allowed.get(name, 0) for name, amount in self.requests.items())
+        return is_no_larger(self.spec, spec)

@@ -1,6 +1,7 @@
 """SparkApplications. The operator makes only the driver, which then makes the executors."""
 
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, controller_of
+from tidegate.adapters.kubernetes.kinds.children.seats import gate_for_a_seat
 from tidegate.adapters.kubernetes.kinds.pods.pod import annotation
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext
@@ -72,14 +73,16 @@ class SparkApplication(SuspendableJob):
 
 
 async def covers_executor(context: ReviewContext, review: Review) -> bool:
-    """A driver has only a tenant's rights, so a Pod is taken for its executor only if the quota has room for it."""
+    """A driver has only a tenant's rights, so each of its Pods waits until the quota has room for it."""
     obj, scope = review.obj, context.scope
+    if dig(controller_of(obj), "kind") != "Pod":
+        return False
+    for informer in (context.cluster.informer(SPARK_APPLICATIONS), scope.pods.informer):
+        await informer.synced.wait()  # A replica answers from its first moment.
     key = workload_key(obj["metadata"]["namespace"], annotation(obj, labels.WORKLOAD))
     finder = scope.finder_for(*SPARK_APPLICATIONS[:2])
     job = finder.job(key) if finder else None
     if not (job and job.note and job.running and not job.ending()):
         return False
     drivers = {pod.uid for pod in scope.pods.live(key) if pod.controller and pod.controller.uid == job.metadata.uid}
-    pod_set = scope.seats.pod_set_of(job, obj, obj["spec"]) if dig(controller_of(obj), "uid") in drivers else None
-    name = obj["metadata"].get("name", "")
-    return pod_set is not None and scope.seats.take(job, pod_set, name, dry_run=review.dry_run)
+    return dig(controller_of(obj), "uid") in drivers and gate_for_a_seat(job, obj, obj["spec"])

@@ -40,6 +40,7 @@ class StartedPod(NamedTuple):
     """0 if it was deleted by force, or before it had a node."""
     pod_set: str
     refused_devices: str = ""
+    needs_a_seat: bool = False
 
     @property
     def deleting(self) -> bool:
@@ -49,7 +50,7 @@ class StartedPod(NamedTuple):
 class StartedPods:
     def __init__(self, cluster: Cluster) -> None:
         self.changed: Callable[[str], None] = lambda key: None
-        """Called with the key of a workload when one of its pods is deleted, is refused its devices or ends."""
+        """Called with a workload's key when a pod asks for a seat, is deleted, is refused devices or ends."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
         self.informer = cluster.informer(
             _POD_METADATA, label_selector=labels.POD_SET, field_selector=NOT_ENDED, metadata_only=True
@@ -81,7 +82,7 @@ class StartedPods:
         if new and new_key:
             pod = _started_pod(new["metadata"])
             self._by_workload.setdefault(new_key, {})[pod.uid] = pod
-            if pod.deleting or pod.refused_devices:
+            if pod.deleting or pod.refused_devices or (pod.needs_a_seat and not old):
                 self.changed(new_key)
         if old_key and old_key != new_key:
             self.changed(old_key)
@@ -100,4 +101,5 @@ def _started_pod(metadata: Json) -> StartedPod:
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
     grace_s = metadata.get("deletionGracePeriodSeconds", 0)
     marks = metadata["labels"][labels.POD_SET], dig(metadata, "annotations", names.EXCESS, default="")
-    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, *marks)
+    needs_a_seat = names.SEAT in metadata["labels"]
+    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, *marks, needs_a_seat)

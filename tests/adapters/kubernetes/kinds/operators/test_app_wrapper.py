@@ -154,8 +154,18 @@ def test_a_replica_set_gets_no_more_pods_than_the_quota_is_for(tenant):
     add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][0]["podSetInfos"][0])
     for name, spec in (("marked", marked), ("plain", replicated_pods(1))):
         tenant.add(REPLICA_SETS, name, spec, queue=None, ownerReferences=controlled_by(created))
-    tenant.wait_event("FailedCreate", "has all the pods that it has quota for")
-    eventually_equal(lambda: sorted(tenant.pod_states().values()), ["gated", "started"])
+    states = ["gated", "started", "unseated", "unseated"]
+    eventually_equal(lambda: sorted(tenant.pod_states().values()), states)
+    [first] = (name for name, state in tenant.pod_states().items() if state == "started")
+    tenant.phase(first, "Failed")
+    eventually_equal(lambda: sorted(tenant.pod_states().values()), states)
+
+    [second] = (name for name, state in tenant.pod_states().items() if state == "started")
+    of_operator = {"ownerReferences": controlled_by(created), "labels": {labels.POD_SET: "aw-0"}}
+    tenant.pod("own", queue=None, annotations={labels.WORKLOAD: workload_of(created)}, **of_operator)
+    tenant.wait_event("SurplusPodsDeleted", second)
+    eventually_equal(lambda: sorted(tenant.pod_states().values()), [*states, "unseated"])
+    assert tenant.pod_states()["own"] == "started"
 
 
 def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_others_get_in(tenant):
@@ -176,8 +186,7 @@ def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_othe
     tenant.wait_counts(pending=0, admitted=1)
 
     tenant.patch(STATEFUL_SETS, "llm-0", {"spec": {"replicas": 3}})
-    tenant.wait_event("FailedCreate", "has all the pods that it has quota for")
     impostor = stateful_set_of_group(inner, "llm-0", replicas=1)
     impostor["template"]["metadata"]["annotations"][SUSPENDING_PARENT] = FRAMEWORK
     tenant.add(STATEFUL_SETS, "impostor", impostor, queue=None)
-    tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2", gated="impostor-1")
+    tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2", gated="impostor-1", unseated="llm-0-3")

@@ -1,15 +1,23 @@
 """What a SparkApplication's pods really request, and which Pods count as its executors."""
 
+import base64
+import json
+import re
+import ssl
+from urllib.request import HTTPSHandler, ProxyHandler, build_opener
+
 import pytest
 
 from tests.support.kubernetes.job_kinds import controlled_by, manifest, template
-from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
 from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS as APPLICATIONS
+from tidegate.adapters.kubernetes.kube.names import SEAT
+from tidegate.adapters.kubernetes.kube.patches import with_changes
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, PODS
-from tidegate.engine.model.basics import labels
+from tidegate.adapters.kubernetes.webhook.configurations import mutate_path
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
@@ -51,7 +59,7 @@ def test_what_cannot_be_counted_is_refused(spec, field):
         spark_pods.pod_template(spec, "executor")
 
 
-def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):
+def start_with_two_executors(tenant):
     tenant.queue(flavor_spec={"nodeLabels": {"pool": "spot"}})
     groups = samples.resource_groups({tenant.name: {"cpu": 3, "memory": "9Gi"}})
     tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"resourceGroups": groups}})
@@ -59,24 +67,68 @@ def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):
     spec = {"nodeSelector": {"disk": "ssd"}, "driver": {"cores": 1}, "executor": {"instances": 2}}
     created = tenant.add(APPLICATIONS, "pi", spec)
     tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", False)
+    driver = tenant.create(pod_of(tenant, "driver", "driver", created))
+    tenant.patch(APPLICATIONS, "pi", {"status": {"applicationState": {"state": "RUNNING"}}}, "status")
+    return created, driver
+
+
+def pod_of(tenant, name, role, owner, cpu=1):
+    started = tenant.get(APPLICATIONS, "pi")["spec"][role]
+    own = {part: started[part] for part in ("labels", "annotations")}
+    return manifest(PODS, name, template(cpu)["spec"], None, ownerReferences=controlled_by(owner), **own)
+
+
+def reviewed_by(adapter, tenant, pod):
+    """As the API server would store it. It calls only one adapter that runs outside the cluster, so this calls any."""
+    url = re.search(r"the webhook is ready at (\S+)", adapter.log())[1] + mutate_path(PODS)
+    request = {"uid": "1", "operation": "CREATE", "namespace": tenant.name, "object": pod}
+    body = json.dumps({"request": request | {"userInfo": {"username": "driver"}}}).encode()
+    self_signed = ssl.create_default_context()
+    self_signed.check_hostname, self_signed.verify_mode = False, ssl.CERT_NONE
+    with build_opener(ProxyHandler({}), HTTPSHandler(context=self_signed)).open(url, body, timeout=60) as answer:
+        patch = json.loads(base64.b64decode(json.load(answer)["response"].get("patch", "")) or "[]")
+    return with_changes(pod, {each["path"]: each.get("value") for each in patch})
+
+
+def test_two_replicas_of_the_webhook_give_no_seat_twice(tenant):
+    _, driver = start_with_two_executors(tenant)
+    leader, probe = tenant.installed.adapter, pod_of(tenant, "probe", "executor", driver)
+    eventually(lambda: marks.ADMISSION_GATE not in marks.gate_names(reviewed_by(leader, tenant, probe)))
+    with tenant.installed.start_adapter() as standby:
+        asked = zip("abcd", (leader, standby, leader, standby), strict=True)
+        pods = [reviewed_by(adapter, tenant, pod_of(tenant, name, "executor", driver)) for name, adapter in asked]
+    assert [marks.gate_names(pod) for pod in pods] == [[SEAT]] * 4
+    for pod in pods:
+        tenant.create(pod)
+    tenant.wait_pod_states(started="driver a b", unseated="c d")
+
+    tenant.let_in("alice")
+    for patch in ({"spec": {"schedulingGates": None}}, {"metadata": {"labels": {SEAT: None}}}):
+        assert "only Tidegate may" in refusal(tenant.patch, PODS, "c", patch, user="alice")
+    tenant.schedule("a")
+    tenant.plane.request("DELETE", PODS.path(tenant.name, "a"), {"gracePeriodSeconds": 300})
+    tenant.phase("b", "Failed")
+    tenant.wait_pod_states(started="driver c", terminating="a", unseated="d")
+    tenant.kill("a")
+    tenant.wait_pod_states(started="driver c d")
+
+
+def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):
+    created, driver = start_with_two_executors(tenant)
     started = tenant.get(APPLICATIONS, "pi")["spec"]
     assert "nodeSelector" not in started and started["executor"]["nodeSelector"] == {"disk": "ssd", "pool": "spot"}
 
-    def make(name, role, owner, cpu=1, query=""):
-        own = {part: started[role][part] for part in ("labels", "annotations")}
-        pod = manifest(PODS, name, template(cpu)["spec"], None, ownerReferences=controlled_by(owner), **own)
-        return tenant.plane.request("POST", PODS.path(tenant.name) + query, pod)
+    def gates_of(name, cpu, query=""):
+        pod = pod_of(tenant, name, "executor", driver, cpu)
+        return marks.gate_names(tenant.plane.request("POST", PODS.path(tenant.name) + query, pod))
 
-    driver = make("driver", "driver", created)
-    tenant.patch(APPLICATIONS, "pi", {"status": {"applicationState": {"state": "RUNNING"}}}, "status")
-    eventually(lambda: marks.gate_names(make("big", "executor", driver, 2, "?dryRun=All")))
-    eventually(lambda: not marks.gate_names(make("a", "executor", driver, 1, "?dryRun=All")))
-    made = [make(name, "executor", driver, cpu) for name, cpu in (("big", 2), ("a", 1), ("b", 1), ("c", 1))]
-    assert [bool(marks.gate_names(each)) for each in (driver, *made)] == [False, True, False, False, True]
-    assert made[1]["metadata"]["labels"][labels.POD_SET] == "executor"
+    eventually(lambda: gates_of("a", 1, "?dryRun=All") == [SEAT])
+    for name, cpu in (("big", 2), ("a", 1), ("b", 1), ("c", 1)):
+        gates_of(name, cpu)
+    tenant.wait_pod_states(started="driver a b", gated="big", unseated="c")
 
     tenant.set_active(workload_of(created), False)
     tenant.wait_field(APPLICATIONS, "pi", "spec", created["spec"])
-    assert not any(tenant.get(PODS, name) for name in ("driver", "a", "b"))
+    assert not any(tenant.get(PODS, name) for name in ("driver", "a", "b", "c"))
     tenant.patch(APPLICATIONS, "pi", {"status": {"applicationState": {"state": "FAILED"}}}, "status")
     tenant.wait_workload_condition(workload_of(created), "Finished", reason="Failed")
