@@ -25,6 +25,7 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuar
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.scalable import ScalableObjects
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -100,6 +101,7 @@ class Reconciler:
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
         self._queues = QueueObjects(cluster, store, self._writes)
+        self.scalable = ScalableObjects(cluster.config, scope, self._mark)
 
     def reconcile(self, workloads: Collection[str]) -> None:
         self._loop.call_soon_threadsafe(self._mark, *workloads)
@@ -273,6 +275,7 @@ class Reconciler:
         if not is_attached:
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
         self._has_resynced = True
+        self.scalable.complete()
 
     async def _attach(self, cluster_uid: str) -> None:
         """Waits for the engine's answer, because another cluster's adapter may have asked first."""
@@ -346,6 +349,9 @@ class Reconciler:
         self._provisioning.add_to(plan, observed)
         self._devices.add_to(plan, observed)
         record, job = observed.record, observed.job
+        self.scalable.note(key, job, is_recorded=record is not None)
+        if self.scalable.awaits_registration(key) and state == "Admitted" and job and not job.running:
+            plan.write = plan.notice = None
         if plan.write:
             self._planned[key] = job, plan, state
             self._writes.add(key)

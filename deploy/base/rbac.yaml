@@ -172,6 +172,7 @@ rules:
   - resourceclaims
   verbs:
   - get
+  - patch
 - apiGroups:
   - apps
   resources:

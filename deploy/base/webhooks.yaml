@@ -2395,8 +2395,55 @@ webhooks:
       && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
       || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: has-a-queued-parent
+    expression: 'object.spec.template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && object.spec.?podReplacementPolicy.orValue('''')
+      != ''Failed'' && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
+      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
+      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
+      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true)'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
+- name: unmarked.child-jobs.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /child-job
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: has-a-parent
-    expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+    expression: '!object.spec.template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() && object.spec.?podReplacementPolicy.orValue('''')
+      != ''Failed'' && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
@@ -3386,6 +3433,44 @@ webhooks:
   matchConditions:
   - name: concerned
     expression: object.?deleteOptions.?gracePeriodSeconds.orValue(0) > 3600
+  - name: by-a-tenant
+    expression: '!authorizer.group('''').resource(''nodes'').check(''patch'').allowed()'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: draining.long-evictions.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /long-deletion
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/eviction
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: concerned
+    expression: object.?deleteOptions.?gracePeriodSeconds.orValue(0) > 3600
+  - name: by-a-drainer
+    expression: authorizer.group('').resource('nodes').check('patch').allowed()
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None

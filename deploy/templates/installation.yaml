@@ -159,7 +159,7 @@ rules:
     verbs: ["get"]
   - apiGroups: ["resource.k8s.io"]
     resources: ["resourceclaims"]
-    verbs: ["get"]
+    verbs: ["get", "patch"]
   - apiGroups: ["apps"]
     resources: ["replicasets"]
     verbs: ["get"]

@@ -173,6 +173,7 @@ class _Replica:
         await self.cluster.wait_until_synced()
         await forget_jobs_if_displaced(self.cluster.api, self._store, self.cluster.config.namespace, self._cluster_uid)
         reconciler, stop = Reconciler(self.cluster, self._scope, self._observer, self._store), threading.Event()
+        self.webhook.follow(reconciler.scalable)
         try:
             feed = asyncio.to_thread(run_adapter, self._store, reconciler, stop, is_alone=True)
             await _until_one_ends(reconciler.run(), feed)

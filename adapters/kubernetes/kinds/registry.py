@@ -169,7 +169,8 @@ def enabled_integrations(config: Configuration) -> list[Integration]:
     """Pods come last, so that a StatefulSet is found before the plain group that its Pods also form."""
     named = {name: each for name, each in INTEGRATIONS.items() if name in config.integrations.frameworks}
     # The user's description of a kind replaces the built-in one.
-    chosen = (*named.values(), *map(_described, config.tidegate.kubernetes.job_kinds))
+    described = (_described(each) for each in config.tidegate.kubernetes.job_kinds)
+    chosen = (*named.values(), *(each._replace(reviewed_subresources=("scale",)) for each in described))
     by_kind = {(each.resource.group, each.resource.kind): each for each in chosen}
     enabled = [each for each in by_kind.values() if each.resource != PODS]
     unlabelled = unlabelled_job_condition(config, [each.resource for each in enabled])

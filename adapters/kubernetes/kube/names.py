@@ -20,6 +20,7 @@ EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
+QUEUED_CLAIM = "tidegate/queued"  # A label on a ResourceClaim: its pod is queued.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
 SEAT = "tidegate/seat"  # A label on a Pod, and its scheduling gate until its job's quota has room for it.
 

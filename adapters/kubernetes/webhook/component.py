@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
+from tidegate.adapters.kubernetes.devices.queued_claims import keep_claim_with_its_pod, label_claims
 from tidegate.adapters.kubernetes.devices.review import AllocationReview, ReadRecords
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
@@ -19,6 +20,7 @@ from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
+from tidegate.adapters.kubernetes.kinds.scalable import Listing, ScalableObjects
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
 from tidegate.adapters.kubernetes.kube.api import ApiError
@@ -30,11 +32,13 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     ALLOCATION_PATH,
     CHILD_DELETION_PATH,
     CHILD_JOB_PATH,
+    CLAIMING_POD_PATH,
     ELASTIC_POD_PATH,
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
     LONG_DELETION_PATH,
     PLACED_POD_PATH,
+    QUEUED_CLAIM_PATH,
     RESIZED_POD_PATH,
     SEATED_POD_PATH,
     VALIDATE_PATH,
@@ -45,6 +49,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
 )
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.grace_periods import limit_grace_periods, refuse_long_deletion
+from tidegate.adapters.kubernetes.webhook.job_templates import set_replacement_policies
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
@@ -79,6 +84,7 @@ class WebhookServer:
         self._keys: certificates.Keys = {}
         self._user = ""
         self._leading = False
+        self._scalable: ScalableObjects | None = None
         self._due = asyncio.Event()
         self._default_queue_namespaces: set[str] = set()
         self._local_queues = cluster.informer(LOCAL_QUEUES)
@@ -88,6 +94,13 @@ class WebhookServer:
         if leading and not self._leading:
             self._due.set()
         self._leading = leading
+        if not leading:
+            self._scalable = None
+
+    def follow(self, scalable: ScalableObjects) -> None:
+        """Keeps these registered for as long as it leads."""
+        if self._address():
+            self._scalable, scalable.register = scalable, self._due.set
 
     async def needs_a_new_address(self) -> bool:
         """Whether running would point the cluster at a URL that it does not call yet."""
@@ -132,7 +145,9 @@ class WebhookServer:
             self._user = self._user or await own_user_name(self._api)
             if not self._endpoint.url or self._leading or not await self._registrar.points_elsewhere(self._endpoint):
                 await self._registrar.register_conversion(self._endpoint)
-                await self._register(may_narrow=self._local_queues.synced.is_set())
+                followed = self._scalable
+                with followed.registering() if followed and followed.is_complete else contextlib.nullcontext() as names:
+                    await self._register(may_narrow=self._local_queues.synced.is_set(), scalable=names)
         except (ApiError, OSError) as error:
             lost_a_race = isinstance(error, ApiError) and error.status == 409
             log.log(logging.DEBUG if lost_a_race else logging.WARNING, "cannot set up the webhook: %s", error)
@@ -155,9 +170,9 @@ class WebhookServer:
             certificates.serve_with(self._tls, keys)
             self._keys, self._endpoint = keys, endpoint._replace(authorities_pem=keys.get("ca.crt", b""))
 
-    async def _register(self, *more_namespaces: str, may_narrow: bool) -> None:
+    async def _register(self, *more_namespaces: str, may_narrow: bool, scalable: Listing | None = None) -> None:
         namespaces = {*self._default_queue_namespaces, *more_namespaces}
-        wanted = Registration(self._config, self._endpoint, self._user, self._integrations, namespaces)
+        wanted = Registration(self._config, self._endpoint, self._user, self._integrations, namespaces, scalable)
         await self._registrar.register_admission(wanted, may_narrow=may_narrow)
 
     def _note_local_queue(self, old: Json | None, new: Json | None) -> None:
@@ -174,10 +189,12 @@ class WebhookServer:
             ALLOCATION_PATH: self._allocations,
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
+            CLAIMING_POD_PATH: partial(label_claims, self._api),
             ELASTIC_POD_PATH: refuse_release_of_pod,
             INTERRUPTED_POD_PATH: self._review_interrupted_pod,
             LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
             PLACED_POD_PATH: _refuse_leaving_its_place,
+            QUEUED_CLAIM_PATH: partial(keep_claim_with_its_pod, self._api),
             RESIZED_POD_PATH: partial(_refuse_growth, self._context),
             SEATED_POD_PATH: _refuse_taking_a_seat,
             GUARD_PATH: guard_workload,
@@ -190,6 +207,7 @@ class WebhookServer:
         await kind.review(self._context, review)
         if self._context.scope.asks_to_be_queued(review.obj):
             limit_grace_periods(self._context, review)
+            set_replacement_policies(review)
             self._levels.warn_of_unknown(review)
 
     async def _review_interrupted_pod(self, review: Review) -> None:

@@ -12,6 +12,7 @@ import msgspec
 
 from tidegate.adapters.kubernetes.devices.component import RESOURCE_CLAIMS
 from tidegate.adapters.kubernetes.kinds.children.conditions import (
+    EMPTIES_NAMESPACES,
     OWNERS_CHANGED,
     OwnerConditions,
     child_deletion_condition,
@@ -22,7 +23,9 @@ from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NA
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
+from tidegate.adapters.kubernetes.kinds.scalable import Listing
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
 from tidegate.adapters.kubernetes.kube.names import SEAT
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
@@ -42,6 +45,8 @@ WARN_PATH = "/warn"
 WARN_OF_KIND_PATH = "/warn-of-kind"
 GUARD_PATH = "/guard"
 ALLOCATION_PATH = "/allocation"
+CLAIMING_POD_PATH = "/claiming-pod"
+QUEUED_CLAIM_PATH = "/queued-claim"
 CHILD_DELETION_PATH = "/child-deletion"
 ELASTIC_POD_PATH = "/elastic-pod"
 PLACED_POD_PATH = "/placed-pod"
@@ -75,6 +80,13 @@ _SUCCEEDS_AFTER_DELETION = (
     " && oldObject.status.phase != 'Succeeded'"
     " && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
 )
+_MAY_DRAIN = "authorizer.group('').resource('nodes').check('patch').allowed()"
+# The claim controller and the garbage collector may write a pod's status. No tenant may.
+_TENANT_FREES_CLAIM = (
+    f"(object == null || {OWNERS_CHANGED} || !object.metadata.?labels[?'{names.QUEUED_CLAIM}'].hasValue())"
+    " && !authorizer.group('').resource('pods').subresource('status').check('patch').allowed()"
+    f" && !{EMPTIES_NAMESPACES}"
+)
 
 
 def mutate_path(resource: Resource) -> str:
@@ -101,6 +113,8 @@ class Registration(NamedTuple):
     adapter_user: str
     integrations: Sequence[Integration]
     default_queue_namespaces: Collection[str] = ()
+    scalable: Listing | None = None
+    """Only the leader knows them. None keeps those that are registered."""
 
     def mutating(self) -> Json:
         hooks = [
@@ -110,14 +124,15 @@ class Registration(NamedTuple):
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
-    def validating(self) -> Json:
+    def validating(self, registered: Sequence[Json] = ()) -> Json:
         rule = _rule(GROUP, "v1beta2", _VALIDATED, ["CREATE", "UPDATE"])
         # Creating a `default` LocalQueue widens the registration, which is a side effect.
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
         hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._seated_pod_hook(), self._resized_pod_hook()]
         hooks += self._long_deletion_hooks()
-        hooks += [self._allocation_hook()] if self.config.resources.device_class_mappings else []
+        hooks += self._device_hooks() if self.config.resources.device_class_mappings else []
+        hooks += self._queued_scale_hooks(registered)
         return _configuration(VALIDATING, hooks)
 
     def _managed_namespaces(self) -> list[Json]:
@@ -133,9 +148,8 @@ class Registration(NamedTuple):
         managed, path, name = self._managed_namespaces(), mutate_path(resource), _qualified(resource)
         rules = [_job_rule(resource, ["CREATE", "UPDATE"])]
         for subresource in kind.reviewed_subresources:
-            rule = _job_rule(resource, ["UPDATE"]) | {"resources": [f"{resource.plural}/{subresource}"]}
-            hook = self._hook(f"{subresource}.{name}", path, [rule], _selector(*managed))
-            # A Scale does not show whether its object is ours, so it passes, and the reconciler takes it back.
+            hook = self._hook(f"{subresource}.{name}", path, [_update_rule(resource, subresource)], _selector(*managed))
+            # A Scale does not show whether its object is ours. `_queued_scale_hooks` fail closed for those that are.
             yield hook | {"failurePolicy": "Ignore"} if subresource == "scale" else hook
         if self.config.manage_jobs_without_queue_name:
             yield self._hook(name, path, rules, _selector(*managed))
@@ -148,6 +162,18 @@ class Registration(NamedTuple):
             namespaces = _selector(*managed, _requirement(NAMESPACE_NAME, "In", self.default_queue_namespaces))
             rules = [_job_rule(resource, ["CREATE"])]
             yield self._hook(DEFAULT_QUEUE_PREFIX + name, path, rules, namespaces, "DoesNotExist")
+
+    def _queued_scale_hooks(self, registered: Sequence[Json]) -> Iterator[Json]:
+        for resource in (kind.resource for kind in self.integrations):
+            rules, listed = [_update_rule(resource, "scale")], (self.scalable or {}).get(resource, {})
+            namespaces = _selector(*self._managed_namespaces(), _requirement(NAMESPACE_NAME, "In", listed))
+            hook = self._hook(f"queued-scale.{_qualified(resource)}", mutate_path(resource), rules, namespaces)
+            if self.scalable is None:
+                kept = (each for each in registered if each["name"] == hook["name"])
+                yield from (each | {"clientConfig": hook["clientConfig"]} for each in kept)
+            elif listed:
+                named = json.dumps({namespace: each for namespace, each in listed.items() if each}, sort_keys=True)
+                yield _also(hook, "listed", f"request.name in {named}[?request.namespace].orValue([request.name])")
 
     def _kinds_with_operators(self) -> list[Resource]:
         return [each.resource for each in self.integrations if has_operator(each.resource)]
@@ -178,22 +204,44 @@ class Registration(NamedTuple):
         hook = self._hook(name, path, [_job_rule(PODS, ["UPDATE"])], _selector(*self._managed_namespaces()))
         return _also(hook, "escapes", condition) | {"objectSelector": _selector(_requirement(POD_SET, "Exists"))}
 
-    def _allocation_hook(self) -> Json:
-        """A claim does not show whether its pod is ours, so it fails open. The reconciler catches up."""
-        rule = _job_rule(RESOURCE_CLAIMS, ["UPDATE"]) | {"resources": [f"{RESOURCE_CLAIMS.plural}/status"]}
+    def _device_hooks(self) -> Iterator[Json]:
+        """A queued pod's claims are labelled before they can be allocated, and no tenant can undo that."""
+
+        def hook(name: str, path: str, rule: Json, condition: str, *requirements: Json) -> Json:
+            return self._hook(name, path, [rule], _selector(*self._managed_namespaces())) | {
+                "objectSelector": _selector(*requirements),
+                "matchConditions": [{"name": "concerned", "expression": condition}],
+                "sideEffects": "NoneOnDryRun",
+            }
+
+        names_claims = "object.?status.?resourceClaimStatuses != oldObject.?status.?resourceClaimStatuses"
+        claiming = CLAIMING_POD_PATH, _update_rule(PODS, "status"), names_claims
+        is_gated = _requirement(MANAGED, "Exists"), _requirement(POD_SET, "DoesNotExist")
+        yield hook("claiming-pods", *claiming, _requirement(POD_SET, "Exists"))
+        yield hook("claiming-gated-pods", *claiming, *is_gated)
+
+        is_labelled, rule = _requirement(names.QUEUED_CLAIM, "Exists"), _job_rule(RESOURCE_CLAIMS, ["UPDATE", "DELETE"])
+        yield hook("queued-claims", QUEUED_CLAIM_PATH, rule, _TENANT_FREES_CLAIM, is_labelled)
+
         before, after = (f"{each}.?status.?reservedFor.orValue([])" for each in ("oldObject", "object"))
-        return self._hook("allocations", ALLOCATION_PATH, [rule], _selector(*self._managed_namespaces())) | {
-            "matchConditions": [{"name": "gains-a-pod", "expression": f"{after}.exists(pod, !(pod in {before}))"}],
-            "failurePolicy": "Ignore",
-            "sideEffects": "NoneOnDryRun",
-        }
+        gains_a_pod = f"{after}.exists(pod, !(pod in {before}))"
+        allocation = ALLOCATION_PATH, _update_rule(RESOURCE_CLAIMS, "status"), gains_a_pod
+        yield hook("queued-allocations", *allocation, is_labelled)
+        # For claims from before the registration, and those that kube-scheduler makes from a pod's own requests.
+        is_unlabelled = _requirement(names.QUEUED_CLAIM, "DoesNotExist")
+        yield hook("allocations", *allocation, is_unlabelled) | {"failurePolicy": "Ignore"}
 
     def _child_job_hooks(self) -> Iterator[Json]:
-        """It fails open, so that a job which holds quota can go on while we are down. The reconciler catches up."""
+        """Only a queued job's Job that would replace a pod while it still runs has to wait for us."""
         if parents := self._kinds_with_operators():
             rules, managed = [_job_rule(JOBS, ["CREATE"])], _selector(*self._managed_namespaces())
-            hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed) | _FAILS_OPEN
-            yield _also(hook, "has-a-parent", OwnerConditions(parents).has_owner("object"))
+            hook = self._hook("child-jobs", CHILD_JOB_PATH, rules, managed)
+            has_a_parent = OwnerConditions(parents).has_owner("object")
+            needs_policy = f"object.spec.?podReplacementPolicy.orValue('') != 'Failed' && {has_a_parent}"
+            is_marked = f"object.spec.template.?metadata.?labels[?'{POD_SET}'].hasValue()"
+            yield _also(hook, "has-a-queued-parent", f"{is_marked} && {needs_policy}")
+            unmarked = _failing_open(hook, "unmarked") | _FAILS_OPEN
+            yield _also(unmarked, "has-a-parent", f"!{is_marked} && {needs_policy}")
 
     def _child_pod_hooks(self) -> Iterator[Json]:
         """An administrator has an operator's rights, and may copy a Pod whose job holds no quota any more.
@@ -223,14 +271,15 @@ class Registration(NamedTuple):
         is_long = f"{asked} > {limit_s} && {asked} > oldObject.spec.terminationGracePeriodSeconds"
         hook = self._started_pod_hook("long-deletions", LONG_DELETION_PATH, "", is_long)
         yield hook | {"rules": [_job_rule(PODS, ["DELETE"])]}
-        # An Eviction does not show whether its pod is ours. If it passes, the reconciler shortens it when need be.
+        # An Eviction does not show whether its pod is ours. A drain passes, and the reconciler shortens it if need be.
         is_long = f"object.?deleteOptions.?gracePeriodSeconds.orValue(0) > {limit_s}"
-        hook = self._started_pod_hook("long-evictions", LONG_DELETION_PATH, "eviction", is_long) | _FAILS_OPEN
-        yield hook | {"rules": [_rule("", "v1", ["pods/eviction"], ["CREATE"])], "objectSelector": {}}
+        hook = self._started_pod_hook("long-evictions", LONG_DELETION_PATH, "eviction", is_long)
+        hook |= {"rules": [_rule("", "v1", ["pods/eviction"], ["CREATE"])], "objectSelector": {}}
+        yield _also(hook, "by-a-tenant", f"!{_MAY_DRAIN}")
+        yield _also(_failing_open(hook, "draining"), "by-a-drainer", _MAY_DRAIN) | _FAILS_OPEN
 
     def _started_pod_hook(self, name: str, path: str, subresource: str, condition: str) -> Json:
-        rule = _job_rule(PODS, ["UPDATE"]) | {"resources": [f"pods/{subresource}"]}
-        return self._hook(name, path, [rule], _selector(*self._managed_namespaces())) | {
+        return self._hook(name, path, [_update_rule(PODS, subresource)], _selector(*self._managed_namespaces())) | {
             "objectSelector": _selector(_requirement(POD_SET, "Exists")),
             "matchConditions": [{"name": "concerned", "expression": condition}],
         }
@@ -284,8 +333,12 @@ def _sparing_unqueued_children(hook: Json, kinds: Sequence[Resource]) -> Iterato
     """Splits a hook, so that our outage does not stop, say, the autoscaler of a RayService that is not queued."""
     if runs_unmarked := runs_unmarked_condition(kinds):
         yield _also(hook, "may-be-queued", f"!({runs_unmarked})")
-        hook = hook | {"name": f"unmarked.{hook['name']}", "failurePolicy": "Ignore"}
+        hook = _failing_open(hook, "unmarked")
     yield _also(hook, "runs-unmarked", runs_unmarked)
+
+
+def _failing_open(hook: Json, prefix: str) -> Json:
+    return hook | {"name": f"{prefix}.{hook['name']}", "failurePolicy": "Ignore"}
 
 
 def _loses_gate(name: str) -> str:
@@ -302,6 +355,10 @@ def _configuration(resource: Resource, hooks: list[Json]) -> Json:
 
 def _job_rule(resource: Resource, operations: list[str]) -> Json:
     return _rule(resource.group, resource.api_version.rpartition("/")[2], [resource.plural], operations)
+
+
+def _update_rule(resource: Resource, subresource: str) -> Json:
+    return _job_rule(resource, ["UPDATE"]) | {"resources": [f"{resource.plural}/{subresource}"]}
 
 
 def _rule(group: str, version: str, plurals: list[str], operations: list[str]) -> Json:

@@ -65,7 +65,7 @@ class Registrar:
                 endpoint=_trusted(wanted.endpoint, _first_hook(validating)),
             )
             await self._write(MUTATING, mutating, wanted.mutating())
-            await self._write(VALIDATING, validating, wanted.validating())
+            await self._write(VALIDATING, validating, wanted.validating(dig(validating, "webhooks", default=())))
 
     async def register_conversion(self, endpoint: Endpoint) -> None:
         for kind in CONVERTED_KINDS:

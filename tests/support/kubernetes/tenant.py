@@ -3,6 +3,7 @@
 There is no kubelet, so a test moves pods along by writing their status.
 """
 
+import contextlib
 import json
 import secrets
 
@@ -11,6 +12,7 @@ from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube import resources
 from tidegate.adapters.kubernetes.kube.names import workload_name
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, WORKLOADS, dig
+from tidegate.adapters.kubernetes.webhook.configurations import VALIDATING, WEBHOOK_CONFIGURATION
 from tidegate.engine.model.basics.labels import PRIORITY_CLASS
 from tools.kubernetes import sample_manifests as samples
 from tools.kubernetes.control_plane import ApiError
@@ -57,6 +59,19 @@ class Tenant:
         """A write that our webhook does not see, as are those of the adapter, and were those of Kueue."""
         self.plane.tokens["adapter"] = json.loads(self.installed.kubeconfig.read_text())["users"][0]["user"]["token"]
         return self.plane.request(method, f"{path}?fieldManager=tidegate", body, user="adapter")
+
+    @contextlib.contextmanager
+    def outage(self):
+        assert self.installed.adapter.stop() == 0
+        try:
+            yield
+        finally:
+            self.installed.adapter.start()
+            self.installed.wait_until_attached()
+
+    def unregister_checks(self):
+        """For an adapter that is down: the cluster is as before the installation, until it is back."""
+        self.plane.request("PATCH", VALIDATING.path("", WEBHOOK_CONFIGURATION), {"webhooks": None})
 
     def let_in(self, user):
         """Gives a user the rights of a tenant: Kubernetes' `edit` role, and Kueue's for batch users."""

@@ -70,7 +70,7 @@ class StatefulSet(GatedJob):
         return sum(pod.ready for pod in self.pods_of(role)) >= min(role.count, self._replicas)
 
     def cleanup(self) -> Cleanup | None:
-        """Takes back a scaling that the webhook would have refused, had it been up."""
+        """Takes back a scaling that the webhook would have refused, had it been registered."""
         [role] = self.roles
         if role.count == self._replicas or self.deleting:
             return super().cleanup()

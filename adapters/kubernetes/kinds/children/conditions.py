@@ -10,6 +10,7 @@ from tidegate.engine.model.basics.labels import POD_SET
 from tidegate.engine.model.config.configuration import Configuration
 
 OWNERS_CHANGED = "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences"
+EMPTIES_NAMESPACES = "authorizer.group('').resource('namespaces').subresource('finalize').check('update').allowed()"
 
 _KIND = "(owner.apiVersion.split('/')[0] + '/' + owner.kind)"
 _MARK = f"?template.?metadata.?labels[?'{POD_SET}'].hasValue()"
@@ -50,8 +51,7 @@ def runs_unmarked_condition(kinds: Iterable[Resource]) -> str:
 def child_deletion_condition(parents: Iterable[Resource]) -> str:
     """The namespace controller is left out, so that a namespace can be deleted while the webhook is down."""
     owners = OwnerConditions(parents)
-    empties_namespaces = "authorizer.group('').resource('namespaces').subresource('finalize').check('update').allowed()"
-    return f"{owners.has_owner('oldObject')} && !{owners.is_written_by_operator('oldObject')} && !{empties_namespaces}"
+    return f"{owners.has_owner('oldObject')} && !{owners.is_written_by_operator('oldObject')} && !{EMPTIES_NAMESPACES}"
 
 
 def unlabelled_job_condition(config: Configuration, job_kinds: Iterable[Resource]) -> str:

@@ -8,7 +8,7 @@ from tests.support.kubernetes import devices as dra
 from tests.support.kubernetes.devices import asking, claiming, device
 from tests.support.kubernetes.elastic_jobs import elastic_job, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, crd, ray_cluster, replicated_job, template
-from tests.support.kubernetes.kinds_tenant import workload_of
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.placed_tenant import PlacedTenant, uids
 from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
@@ -19,6 +19,7 @@ from tidegate.adapters.kubernetes.devices.component import (
     RESOURCE_SLICES,
 )
 from tidegate.adapters.kubernetes.kinds.pods.pod import ROLE_HASH
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, EVENTS, JOBS, NAMESPACES, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
@@ -247,6 +248,7 @@ def test_running_jobs_keep_their_devices_through_an_emptied_redis_and_a_takeover
     tenant.job("ours", pod=claiming("gone"))
     tenant.wait_hosts("ours", "a0")
     with down_and_emptied(installed):
+        tenant.unregister_checks()
         tenant.delete(RESOURCE_CLAIM_TEMPLATES, "gone")
         start_as_kueue_would(tenant, "counted", {"cpu": "1", GPU: "1"})
         start_as_kueue_would(tenant, "uncounted", {"cpu": "1"})
@@ -268,19 +270,61 @@ def test_running_jobs_keep_their_devices_through_an_emptied_redis_and_a_takeover
     tenant.wait_running("counted", "uncounted", "ours")
 
 
-def test_devices_that_were_allocated_while_the_adapter_was_down_are_taken_back_at_once(tenant, installed):
+def test_devices_that_the_webhook_did_not_see_allocated_are_taken_back_at_once(tenant):
     tenant.site().set_template("t", asking())
     tenant.job("job", pod=claiming("t") | {"terminationGracePeriodSeconds": 600})
     [first] = tenant.wait_hosts("job", "a0")
-    installed.adapter.stop()
-    try:
+    with tenant.outage():
+        tenant.unregister_checks()
         tenant.set_template("t", asking(count=3))
         tenant.set_pod(first, "Failed")
         [second] = tenant.wait_hosts("job", "a0")
-    finally:
-        installed.adapter = installed.start_adapter()
-        installed.wait_until_attached()
     tenant.wait_event("Stopped", f"has been allocated 3 of {GPU}, and has quota for 1")
     eventually_equal(
         lambda: tenant.get(PODS, second["metadata"]["name"])["metadata"].get("deletionGracePeriodSeconds"), 1
     )
+
+
+def test_while_the_adapter_is_down_only_queued_pods_wait_for_their_devices(tenant):
+    def claims_of(pod):
+        made = dig(tenant.get(PODS, pod), "status", "resourceClaimStatuses", default=())
+        return [each["resourceClaimName"] for each in made]
+
+    def unscheduled_because(pod):
+        return str(dig(tenant.get(PODS, pod), "status", "conditions"))
+
+    tenant.site(gpus=3, devices=8).set_template("t", asking())
+    tenant.job("job", pod=claiming("t"))
+    [first] = tenant.wait_hosts("job", "a0")
+    tenant.set_template("shrunk", asking(count=3))
+    tenant.pod("late", spec=claiming("shrunk") | {"schedulingGates": [{"name": "example.com/hold"}]})
+    [claim] = eventually(lambda: claims_of("late"))
+    tenant.set_template("shrunk", asking())
+    eventually_equal(lambda: tenant.pod_states()["late"], "started")
+    tenant.let_in("alice")
+    path = RESOURCE_CLAIMS.path(tenant.name, claim)
+    ways_out = [
+        ("DELETE", path, None),
+        ("PATCH", path, {"metadata": {"labels": {names.QUEUED_CLAIM: None}}}),
+        ("PATCH", path, {"metadata": {"ownerReferences": None}}),
+    ]
+    for way in ways_out:
+        assert "goes with its Pod late" in refusal(tenant.plane.request, *way, user="alice")
+
+    with tenant.outage():
+        for way in ways_out:
+            assert "failed calling webhook" in refusal(tenant.plane.request, *way, user="alice")
+        tenant.unreviewed("PATCH", PODS.path(tenant.name, "late"), {"spec": {"schedulingGates": None}})
+        eventually(lambda: "failed calling webhook" in unscheduled_because("late"))
+
+        tenant.set_template("t", asking(count=3))
+        tenant.set_pod(first, "Failed")
+        second = eventually(lambda: [each for each in tenant.live_pods("job") if uids([each]) != uids([first])])[0]
+        naming = {"status": {"resourceClaimStatuses": [{"name": "c0", "resourceClaimName": "any"}]}}
+        assert "failed calling webhook" in refusal(tenant.patch, PODS, second["metadata"]["name"], naming, "status")
+
+        tenant.pod("unqueued", 0, queue=None, spec=claiming("t") | {"tolerations": [tenant.taint]})
+        tenant.wait_field(PODS, "unqueued", "spec.nodeName", tenant.host("a0"))
+        assert [each["metadata"]["name"] for each in tenant.live_pods() if "nodeName" in each["spec"]] == ["unqueued"]
+    tenant.wait_event("Stopped", f"Its pod late was refused 3 of {GPU}, and has quota for 1")
+    tenant.wait_event("Stopped", f"Its pod {second['metadata']['name']} was refused 3 of {GPU}")

@@ -92,19 +92,15 @@ def test_a_stateful_set_cannot_outgrow_its_admission(tenant):
     tenant.patch(STATEFUL_SETS, "unmanaged", {"spec": {"replicas": 2}}, "scale")
 
 
-def test_a_scaling_while_the_webhook_is_down_is_taken_back_and_restarts_no_pod(tenant):
+def test_a_scaling_that_the_webhook_did_not_see_is_taken_back_and_restarts_no_pod(tenant):
     tenant.queue(cpu=9)
     for name in ("up", "down"):
         tenant.add(STATEFUL_SETS, name, replicated_pods(2, podManagementPolicy="Parallel"))
     tenant.wait_pod_states(started="up-0 up-1 down-0 down-1")
     kept = {name: tenant.get(PODS, name)["metadata"]["uid"] for name in ("up-0", "up-1", "down-0")}
-    assert tenant.installed.adapter.stop() == 0
-    try:
+    with tenant.outage():
         for name, replicas in (("up", 3), ("down", 1)):
-            tenant.patch(STATEFUL_SETS, name, {"spec": {"replicas": replicas}}, "scale")
-    finally:
-        tenant.installed.adapter.start()
-        tenant.installed.wait_until_attached()
+            tenant.unreviewed("PATCH", STATEFUL_SETS.path(tenant.name, name), {"spec": {"replicas": replicas}})
     for replicas in (1, 3):
         tenant.wait_event("NotResized", f"back to its 2 admitted replicas. For {replicas}")
     tenant.wait_pod_states(started="up-0 up-1 down-0 down-1")

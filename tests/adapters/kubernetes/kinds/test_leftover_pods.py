@@ -7,7 +7,16 @@ import pytest
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS, JOBS_OF_EVERY_KIND
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes import objects
-from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, ray_cluster, ray_job, replica_specs
+from tests.support.kubernetes.job_kinds import (
+    CUSTOM,
+    conditions,
+    controlled_by,
+    manifest,
+    ray_cluster,
+    ray_job,
+    replica_specs,
+    template,
+)
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually, eventually_equal
@@ -99,6 +108,11 @@ def test_while_the_adapter_is_down_only_what_it_queues_waits_for_it(tenant):
         patch = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": cpu}]
         tenant.patch(PODS, pod, patch, "resize")
 
+    def evict(pod, grace_s, user):
+        eviction = {"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}}
+        eviction["deleteOptions"] = {"gracePeriodSeconds": grace_s}
+        tenant.plane.request("POST", PODS.path(tenant.name, pod, "eviction") + "?dryRun=All", eviction, user=user)
+
     tenant.queue(cpu=9)
     tenant.job("unqueued", queue=None, pod=SLOW)
     free, queued = tenant.wait_pods("unqueued")[0]["metadata"]["name"], run_job(tenant, "queued")
@@ -106,6 +120,7 @@ def test_while_the_adapter_is_down_only_what_it_queues_waits_for_it(tenant):
     tenant.pod("single")
     eventually_equal(lambda: tenant.pod_states()["single"], "started")
     job_set = started(tenant, "JobSet", JOBS_OF_EVERY_KIND["JobSet"][0])
+    of_the_set = {"ownerReferences": controlled_by(job_set)}
     assert "cannot be resized to take more" in refusal(resize, queued, "2")
     resize(queued, "500m")
     unqueued = controlled_by(tenant.add(RAY_JOBS, "unqueued", ray_job(), queue=None))
@@ -123,7 +138,15 @@ def test_while_the_adapter_is_down_only_what_it_queues_waits_for_it(tenant):
         tenant.phase(free, "Succeeded")
         assert "failed calling webhook" in refusal(tenant.phase, queued, "Succeeded")
         spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
-        tenant.add(JOBS, "child", spec, queue=None, ownerReferences=controlled_by(job_set))
+        add_child = partial(tenant.add, JOBS, queue=None, **of_the_set)
+        assert add_child("child", spec)["spec"]["podReplacementPolicy"] == "Failed"
+        overlapping = spec | {"podReplacementPolicy": "TerminatingOrFailed"}
+        assert "failed calling webhook" in refusal(add_child, "overlapping", overlapping)
+        add_child("of-an-unqueued-job", {"template": template(), "suspend": True}, ownerReferences=unqueued)
+        tenant.unreviewed("POST", JOBS.path(tenant.name), manifest(JOBS, "missed", overlapping, None, **of_the_set))
+        assert "failed calling webhook" in refusal(evict, queued, 90000, "alice")
+        evict(queued, 3600, "alice")
+        evict(queued, 90000, "admin")
         delete = partial(tenant.plane.request, "DELETE", user="alice")
         assert "failed calling webhook" in refusal(delete, JOBS.path(tenant.name, "child"))
         assert "failed calling webhook" in refusal(tenant.patch, RAY_CLUSTERS, "waiting", growth, user="alice")
@@ -134,7 +157,7 @@ def test_while_the_adapter_is_down_only_what_it_queues_waits_for_it(tenant):
         tenant.installed.wait_until_attached()
     tenant.phase(queued, "Succeeded")
     tenant.wait_field(JOBS, "queued", "status.failed", 1)
-    tenant.wait_field(JOBS, "child", "spec.podReplacementPolicy", "Failed")
+    tenant.wait_field(JOBS, "missed", "spec.podReplacementPolicy", "Failed")
 
 
 def test_no_grace_period_keeps_a_preemptor_waiting_beyond_the_limit(tenant):

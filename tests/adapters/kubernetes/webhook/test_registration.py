@@ -4,19 +4,25 @@ import base64
 import socket
 import ssl
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
+from tests.support.kubernetes.job_kinds import manifest, replicated_pods
 from tests.support.kubernetes.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
 from tests.support.kubernetes.webhook import RunningWebhook
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.install.crds.definitions import crds
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kinds.scalable import MAX_NAMES
+from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS
 from tidegate.adapters.kubernetes.webhook import component
 from tidegate.adapters.kubernetes.webhook.certificates import renewed
+from tidegate.adapters.kubernetes.webhook.configurations import VALIDATING, Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import OLD_API_VERSION
-from tidegate.engine.model.config.configuration import Configuration
+from tidegate.engine.model.config.configuration import Configuration, parse_configuration
 from tools.kubernetes.installation import NAMESPACE, install, uninstall
 from tools.kubernetes.sample_manifests import cluster_queue, job, local_queue
 from tools.processes import free_port
@@ -89,6 +95,22 @@ def test_outside_the_cluster_the_leader_is_the_one_registered(plane):
         assert client_config(plane)["url"].startswith(first.url)
         take_over(plane, second)
         eventually(lambda: dry_run(plane, job("j", "default", "q", CPU))["spec"]["suspend"])
+
+
+def test_the_longest_listing_is_accepted_and_outlasts_a_replica_that_does_not_lead(plane, namespace):
+    settings, url = {"integrations": {"frameworks": ["statefulset"]}}, new_url()
+    config, scale = parse_configuration(settings), STATEFUL_SETS.path(namespace, "any", "scale") + "?dryRun=All"
+    listing = {STATEFUL_SETS: {f"{n:063}": ["x" * 253] for n in range(MAX_NAMES)} | {namespace: []}}
+    by_the_leader = Registration(config, Endpoint.of(config, url), "", enabled_integrations(config), (), listing)
+    uninstall(plane)
+    plane.request("POST", STATEFUL_SETS.path(namespace), manifest(STATEFUL_SETS, "any", replicated_pods(0), None))
+    plane.request("POST", VALIDATING.path(""), by_the_leader.validating())
+    scaling = partial(refusal, plane.request, "PATCH", scale, {"spec": {"replicas": 2}})
+    eventually(scaling)
+    with RunningWebhook(plane.kubeconfig, url, settings):
+        eventually_equal(scaling, "")
+    assert "queued-scale.statefulsets" in scaling()
+    uninstall(plane)
 
 
 def test_the_crds_can_be_upgraded_under_an_adapter_outside_the_cluster(plane, monkeypatch):

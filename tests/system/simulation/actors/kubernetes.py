@@ -21,6 +21,9 @@ class NoWebhook:
     def set_leading(self, is_leading):
         """There is nothing to register."""
 
+    def follow(self, scalable):
+        """No start waits for a registration."""
+
 
 class Kubernetes:
     def __init__(self, world):
