@@ -10,7 +10,7 @@ from tidegate.engine.fold.accounting import account
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
 from tidegate.engine.fold.metrics import tally
 from tidegate.engine.fold.objects import reconsider_everything, refresh_trees, set_object
-from tidegate.engine.fold.transitions import TRANSITIONS
+from tidegate.engine.fold.transitions import TRANSITIONS, carry_on
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key
 from tidegate.engine.protocol import events as facts
@@ -105,6 +105,8 @@ def _submit(state: State, event: Event, fact: facts.Submitted) -> None:
     workload = Workload(*astuple(fact), state="Pending", attempt=0, seq=event.seq)
     if workload.array and workload.array.max_running:
         workload.is_throttled = True
+    if fact.past:
+        carry_on(workload, fact.past, event)
     if earlier := state.workloads.get(event.workload):
         remove_workload(state, event.workload)
         workload.earlier_uids = (earlier.uid, *earlier.earlier_uids)[:_EARLIER_UIDS]

@@ -12,6 +12,7 @@ from tidegate.engine.protocol.records import (
     Eviction,
     EvictionCount,
     Growth,
+    Past,
     Record,
     Workload,
     WorkloadSpec,
@@ -21,6 +22,16 @@ from tidegate.engine.protocol.resizing import with_counts
 from tidegate.engine.rules.checks import reset_checks
 from tidegate.engine.state.grants import usage_of
 from tidegate.engine.state.totals.ledger import add_amount
+
+
+def carry_on(workload: Workload, past: Past, event: Event) -> None:
+    """For a new record. An earlier eviction or deactivation is dated from now."""
+    workload.past_execution_ms, workload.evictions = past.execution_ms, past.evictions
+    workload.requeue_count, workload.requeue_at = past.requeue_count, past.requeue_at
+    if past.evictions:
+        workload.evicted_at = event.at
+    if past.deactivation_cause and not workload.active:
+        workload.deactivated_at, workload.deactivation_cause = event.at, past.deactivation_cause
 
 
 def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:

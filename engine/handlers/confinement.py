@@ -56,7 +56,7 @@ def _check_machines(machine: str, op: str, command: object, workload: Workload |
 
 
 def _check_submit(state: State, entry: InboxEntry, command: Submit) -> None:
-    for field, value in (("owner", command.owner), ("createdAt", command.created_at)):
+    for field, value in (("owner", command.owner), ("createdAt", command.created_at), ("past", command.past)):
         if value is not None:
             raise InvalidError(field, _NOT_FOR_USERS)
     if ARRAY_LABEL in command.labels and not command.array and entry.login:

@@ -115,8 +115,11 @@ def _takes_a_cpu(state: State, command: Submit) -> bool:
 
 def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
     state = decision.state
-    if (command.created_at or 0) >= _YEAR_10000_MS:
-        raise InvalidError("createdAt", "must be before the year 10000, in milliseconds since the epoch")
+    for field, at in (("createdAt", command.created_at), ("past.requeueAt", command.past and command.past.requeue_at)):
+        if (at or 0) >= _YEAR_10000_MS:
+            raise InvalidError(field, "must be before the year 10000, in milliseconds since the epoch")
+    if command.past and not command.owner:
+        raise InvalidError("past", "is only for work that has an owner in a cluster")
     spec = facts.Submitted(
         command.name,
         command.namespace,
@@ -137,6 +140,7 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
         inbox=source.inbox,
         user=source.login.name if source.login else command.user,
         user_proven=source.login is not None,
+        past=command.past,
     )
     if command.annotations:
         spec.after = tuple(bound(state, spec.namespace, parent) for parent in dependencies(command.annotations))

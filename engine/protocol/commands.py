@@ -19,6 +19,7 @@ from tidegate.engine.protocol.records import (
     Inbox,
     Measure,
     Owner,
+    Past,
     PodSetUpdate,
     Used,
     user_label,
@@ -145,6 +146,7 @@ class Submit(WorkloadCommand, kw_only=True):
     """What the executor runs. The engine stores it once, unread."""
     owner: Owner | None = None
     created_at: Timestamp | None = None
+    past: Past | None = None
     array: ArrayMember | None = None
     user: Name = ""
     """The Unix user that the sender claims to be. A login takes its place."""

@@ -225,6 +225,16 @@ class EvictionCount(Record):
     count: int
 
 
+class Past(Record):
+    """What a workload had been through under another controller, before it was submitted here."""
+
+    execution_ms: Measure = 0
+    evictions: tuple[EvictionCount, ...] = ()
+    requeue_count: Measure = 0
+    requeue_at: Measure = 0
+    deactivation_cause: str = ""
+
+
 class Used(Record):
     """What an attempt on a worker really took. A lost worker leaves only the time known."""
 
@@ -272,6 +282,7 @@ class WorkloadSpec(Record):
     """The person who owns it. Empty if its sender did not say, as for a job in a cluster."""
     user_proven: bool = False
     """Whether `user` is a Redis login. If not, it is only the Unix user that the sender claimed to be."""
+    past: Past | None = None
 
     @property
     def login(self) -> str:

@@ -93,6 +93,10 @@ class Edits:
             self.forget(observed.key)
         return observed.key in self._deleted
 
+    def was_deleted_by_hand(self, key: str) -> bool:
+        """The garbage collector takes no object that has no owners."""
+        return self._owners_of_deleted.get(key) == set()
+
     def _went_with_earlier_pods(self, observed: Observation) -> bool:
         """The garbage collector takes a group's Workload object once the Pods that own it have gone."""
         job = observed.job

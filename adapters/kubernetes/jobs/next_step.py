@@ -15,8 +15,9 @@ from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
 from tidegate.adapters.kubernetes.jobs.edits import Edits
-from tidegate.adapters.kubernetes.jobs.evicted_groups import wait_for_replacements
+from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, take_over, wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
+from tidegate.adapters.kubernetes.jobs.observing.past import past_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
@@ -28,7 +29,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annot
 from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.basics.errors import InvalidError, decode
 from tidegate.engine.protocol.commands import (
@@ -79,6 +80,8 @@ class Planner:
         self._leftovers.wait_for(leftovers, observed, plan)
         end_overdue_pods(self._scope.pods, observed, plan)
         shorten_grace_periods(self._cluster, self._scope.pods, observed, plan)
+        if observed.record and not plan.commands and is_between_pods(observed.record, observed.job):
+            plan.sending(*self._edits.commands(observed, observed.record))
         plan.write = plan.write or self._countersigner.renewal(observed)
         if observed.job and not plan.write and (cleanup := observed.job.cleanup()):
             plan.write, plan.notice = cleanup.write, Notice(*cleanup.event) if cleanup.event else plan.notice
@@ -99,9 +102,14 @@ class Planner:
 
     def _next_step(self, observed: Observation, refusal: str) -> Plan:
         job, asked, record = observed.job, observed.asked, observed.record
+        if (submit := take_over(self._cluster, observed)) and self._scope.finder_for(PODS.api_version, PODS.kind):
+            return Plan([submit], write=job.finalize() if job else None)
         if job is None or asked is None:
+            is_given_up = self._edits.was_deleted_by_hand(observed.key) and is_between_pods(record, job)
             self._edits.forget(observed.key)
-            return self._without_job(record) if record and record.executor == names.EXECUTOR else Plan()
+            if record is None or record.executor != names.EXECUTOR:
+                return Plan()
+            return Plan([_deletion(record)]) if is_given_up else self._without_job(record)
         if record and record.uid != asked.uid:  # The name has been used before.
             if record.executor == names.EXECUTOR and (record.owner or record.state != "Finished"):
                 return Plan([_displacement(record, job)])
@@ -201,6 +209,7 @@ class Planner:
         stored = None if afresh else stored
         fields["active"] = dig(stored, "spec", "active", default=True)
         fields["created_at"] = None if afresh else observed.place[0]
+        fields["past"] = past_of(stored, is_adopted=note is not None)
         plan = _adoption(observed.job or request.job, fields, note) if note else Plan([Submit(**fields)])
         # If Redis was emptied, an edited priority survives only on the Workload object.
         manifest = (

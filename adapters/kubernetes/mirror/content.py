@@ -8,13 +8,21 @@ from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, un
 from tidegate.adapters.kubernetes.jobs.observing.observation import Mirrored, Observation
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, asks_to_be_elastic
+from tidegate.adapters.kubernetes.kinds.pods.group import REPLACEMENTS_GATE, WAITING_FOR_PODS, replacement_condition
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, with_named_containers
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.protocol.kueue_view import GROWTH_PENDING, condition, workload_settings, workload_status
+from tidegate.engine.protocol.kueue_view import (
+    GROWTH_PENDING,
+    condition,
+    workload_manifest,
+    workload_settings,
+    workload_status,
+)
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 
@@ -26,18 +34,23 @@ _OUR_CONDITIONS = {
     "Requeued",
     "DeactivationTarget",
     GROWTH_PENDING,
+    WAITING_FOR_PODS,
 }
+_NO_PODS = "none"  # In place of a digest, so that the pod sets are written anew from the next Pods.
 _FIXED_WHILE_RESERVED = ("podSets", "queueName", "maximumExecutionTimeSeconds", "priorityClassRef")
 _UID_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 
 
-def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> Json:
-    """The stored object, or a new one, with the metadata and spec brought up to date."""
+def wanted_object(observed: Observation, job: GenericJob | None, record: Workload) -> Json:
+    """The stored object, or a new one, with the metadata and spec brought up to date. A group may have no `job`."""
     blank = {"apiVersion": WORKLOADS.api_version, "kind": WORKLOADS.kind}
     obj = copy_of(observed.stored or {**blank, "metadata": {"name": record.name, "namespace": record.namespace}})
     spec, settings = child(obj, "spec"), workload_settings(record)
     digest = "" if observed.hand_made else record.annotations.get(names.PODS_DIGEST, "")
-    if not observed.hand_made:
+    if job is None:
+        _show_without_pods(obj, record)
+        digest = _NO_PODS
+    elif not observed.hand_made:
         _tie(obj["metadata"], job, record)
         pod_sets = spec.get("podSets")
         is_kueues_reservation = not observed.mirrored and _shows_counts_of(obj, record)
@@ -54,6 +67,15 @@ def wanted_object(observed: Observation, job: GenericJob, record: Workload) -> J
     mirrored = Mirrored(bool(base["active"]), base["priority"], (record.created_at, record.seq), digest)
     child(obj, "metadata", "annotations")[names.MIRRORED] = msgspec.json.encode(mirrored).decode()
     return obj
+
+
+def _show_without_pods(obj: Json, record: Workload) -> None:
+    """The object that its old Pods own is collected with them. The next has no owners, and so stays."""
+    child(obj, "metadata", "annotations")[IS_GROUP_WORKLOAD] = "true"
+    if not obj["spec"].get("podSets"):
+        obj["spec"] |= workload_manifest(record)["spec"]
+        for template in (each["template"] for each in obj["spec"]["podSets"]):
+            template["spec"] = with_named_containers(template["spec"])
 
 
 def _show_as_slice(obj: Json, job: GenericJob, record: Workload) -> None:
@@ -118,6 +140,8 @@ def wanted_status(
         status.pop("reclaimablePods", None)
         status |= {name: shown[name] for name in ("reclaimablePods",) if name in shown}
     own = observed.job.conditions() if observed.job and not record.outcome else []
+    if not own and REPLACEMENTS_GATE in record.gates:
+        own = [replacement_condition(is_short=True)]
     status["conditions"] = list({each["type"]: each for each in (*status["conditions"], *own)}.values())
     ours = _OUR_CONDITIONS | {each["type"] for each in status["conditions"]}
     ours |= set() if reports_itself else {"PodsReady", "Finished"}

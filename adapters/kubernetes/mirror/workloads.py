@@ -3,9 +3,11 @@
 import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, is_left_by_kueue
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.group import shows_an_evicted_group
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.kube.work_queue import Alarms, WorkQueue
@@ -47,11 +49,10 @@ class Mirror:
         """Queues a write of the Workload object. It is urgent if another controller waits for it."""
         record = observed.record
         awaits_checks = record and record.checks and (record.state in ("Reserved", "Evicting") or record.revision)
+        is_shown = record and (observed.job or is_between_pods(record, None))
         if observed.hand_made or awaits_checks:
             self.urgent.add(observed.key)
-        elif observed.stored or (
-            observed.job and record and (self._settings.mirror_workloads or self._settings.events)
-        ):
+        elif observed.stored or (is_shown and (self._settings.mirror_workloads or self._settings.events)):
             self.background.add(observed.key)
 
     def _read(self, key: str) -> tuple[Workload | None, Waiting | None]:
@@ -65,8 +66,8 @@ class Mirror:
             return
         record, waiting = await asyncio.to_thread(self._read, key)
         observed = self._observer.find(key, record)
-        job = observed.job
-        if not (observed.asked and record and record.uid == observed.asked.uid):
+        job, has_no_pods = observed.job, is_between_pods(record, observed.job)
+        if not (has_no_pods or (observed.asked and record and record.uid == observed.asked.uid)):
             record = None
         is_new_reason = self.lines.note(key, record, waiting)
         if observed.note_is_unsaved and job and not job.ending():
@@ -75,13 +76,16 @@ class Mirror:
             observed.stored = await self._drop_finalizer(observed, observed.stored)
             if "deletionTimestamp" in observed.stored["metadata"]:
                 return
-        if job and record:
+        if record and has_no_pods:
+            if not dig(self._cluster.namespaces.get(record.namespace), "metadata", "deletionTimestamp"):
+                await self._reflect(observed, None, record, waiting)
+        elif job and record:
             if is_new_reason and waiting and waiting.message not in _messages(observed.stored):
                 self._announcer.announce(
                     job, Notice(GROWTH_PENDING if record.growth else WAITING, waiting.message, "Warning")
                 )
             await self._reflect(observed, job, record, waiting)
-        elif observed.stored:
+        elif observed.stored and not is_left_by_kueue(observed):
             await self._tidy(observed, observed.stored)
 
     async def _drop_finalizer(self, observed: Observation, stored: Json) -> Json:
@@ -91,14 +95,16 @@ class Mirror:
             return stored
         return await self._cluster.set_finalizer(WORKLOADS, stored, labels.RESOURCE_IN_USE, present=False)
 
-    async def _reflect(self, observed: Observation, job: GenericJob, record: Workload, waiting: Waiting | None) -> None:
+    async def _reflect(
+        self, observed: Observation, job: GenericJob | None, record: Workload, waiting: Waiting | None
+    ) -> None:
         stored = observed.stored
         if record.state == "Finished" and self._has_expired(observed.key, record.finished_at):
             if stored:
                 await self._cluster.api.delete(WORKLOADS, stored)
             return
         is_wanted = self._settings.mirror_workloads or record.awaits_provisioning  # It owns the requests.
-        if stored is None and (not is_wanted or job.deleting):
+        if stored is None and (not is_wanted or (job and job.deleting)):
             return
         wanted = content.wanted_object(observed, job, record)
         if not wanted["spec"].get("podSets"):
@@ -125,7 +131,8 @@ class Mirror:
         job = observed.job
         if job is None:
             ending = None if "ownerReferences" in stored["metadata"] else _OWNER_GONE
-            is_surplus = await self._is_surplus(stored)
+            is_forgotten_group = ending is not None and shows_an_evicted_group(stored)
+            is_surplus = is_forgotten_group or await self._is_surplus(stored)
         else:
             ending = job.ending() or (_OWNER_GONE if job.deleting and not job.active else None)
             is_queued = self._scope.selects(job) and not job.prebuilt_key

@@ -95,7 +95,7 @@ class Holder:
 
     def _is_from_before_an_eviction(self, request: Json) -> bool:
         made_for = dig(request, "metadata", "annotations", RESERVATION)
-        return bool(self._record.evictions) and made_for != str(self._record.reserved_seq)
+        return self._record.evicted_seq > 0 and made_for != str(self._record.reserved_seq)
 
     def _answer(
         self, check: Check, number: int, request: Json | None, config: ProvisioningRequestConfigSpec | None

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.base import controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS, shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
 from tidegate.adapters.kubernetes.kube import names
@@ -49,6 +50,7 @@ async def check_way_there(admin: Administrator, kueue: Kueue, survey: Survey, co
         *(each for obj in await queue_objects(admin) for each in _of_queue_object(obj)),
         *(Finding("loss", f"{each.title} {loss}") for each in survey.jobs if (loss := _loss_there(each, config))),
         *_of_unmanaged_workloads(survey),
+        *_of_history_there(survey),
         *(Finding("note", each) for each in unsupported_settings(config)),
     ]
     if reserved := sum(not each.is_running and bool(dig(each.workload, "status", "admission")) for each in survey.jobs):
@@ -112,6 +114,22 @@ def _of_unmanaged_workloads(survey: Survey) -> Iterator[Finding]:
         yield Finding("loss", f"the namespace {name} has queued jobs, but managedJobsNamespaceSelector leaves it out")
 
 
+def _of_history_there(survey: Survey) -> Iterator[Finding]:
+    for workload in (each for each in survey.cluster.workloads.objects() if not true_condition(each, "Finished")):
+        if any(each.get("retryCount") for each in dig(workload, "status", "admissionChecks", default=())):
+            yield Finding("note", f"{named(workload)} counts the retries of its admission checks afresh")
+        if shows_an_evicted_group(workload):
+            yield Finding("note", f"{named(workload)} keeps its place for Pods that come within ten minutes")
+
+
+def _of_evicted_groups(survey: Survey) -> Iterator[Finding]:
+    for workload in filter(shows_an_evicted_group, survey.cluster.workloads.objects()):
+        if "ownerReferences" not in workload["metadata"]:
+            yield Finding("note", f"{named(workload)} keeps its place until its Pods come, or until you delete it")
+        elif dig(workload, "status", "admission") or true_condition(workload, WAITING_FOR_PODS):
+            yield Finding("note", f"{named(workload)} loses its place if all its Pods go before new ones come")
+
+
 async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, adapter: Json | None) -> list[Finding]:
     """`adapter` is the Deployment. While it runs, it will bring the Workload objects up to date first."""
     findings = list(_if_reconciled(adapter))
@@ -126,6 +144,7 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
     for obj in await queue_objects(admin):
         if ours := [key for key in dig(obj, "metadata", "annotations", default={}) if key.startswith(names.PREFIX)]:
             findings.append(Finding("loss", f"{named(obj)} has {' and '.join(ours)}, which Kueue ignores"))
+    findings += _of_evicted_groups(survey)
     if count := _count_overtakers(survey):
         findings.append(Finding("note", f"{count} waiting jobs change places: Kueue orders by the second, then by UID"))
     for each in survey.jobs:

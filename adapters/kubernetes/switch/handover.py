@@ -10,7 +10,8 @@ from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in,
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
-from tidegate.adapters.kubernetes.kinds.pods.pod import without_gates
+from tidegate.adapters.kubernetes.kinds.pods.group import replacement_condition
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation, without_gates
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
@@ -72,45 +73,55 @@ def _with_kueues_place(config: Configuration, workload: Json) -> Json | None:
 
 def kueues_order(surveyed: Surveyed, workload: Json, config: Configuration) -> tuple[int, str]:
     """What Kueue will sort a waiting job by, after the way back."""
-    is_redated = _is_misdated(surveyed) and not true_condition(workload, "Evicted")
+    is_redated = _is_misdated(workload, surveyed.job, config)
     queued_at = surveyed.observed.place[0] if is_redated else _queued_at(workload, config)
     return queued_at // 1000, workload["metadata"]["uid"]
 
 
-def _is_misdated(surveyed: Surveyed) -> bool:
-    """Whether Kueue would put it in the wrong place by its Workload's creation time.
+def _is_misdated(workload: Json, job: GenericJob | None, config: Configuration) -> bool:
+    """Whether Kueue would put it in the wrong place by its Workload's creation time, and that can be helped.
 
-    An elastic job's Workload is too new, as it replaced Kueue's. That of a job which Kueue had requeued is too old.
+    An elastic job's Workload is too new, as it replaced Kueue's, and so is an evicted group's, as the first went with
+    its Pods. That of a job which Kueue had requeued is too old.
     """
-    workload, mirrored = surveyed.workload, surveyed.observed.mirrored
-    if not (workload and mirrored and isinstance(surveyed.job, SuspendableJob)) or surveyed.is_running:
+    mirrored = mirrored_in(workload)
+    if mirrored is None or dig(workload, "status", "admission") or true_condition(workload, "Finished"):
         return False
+    if annotation(workload, IS_GROUP_WORKLOAD) == "true":
+        may_redate = bool(dig(workload, "status", "schedulingStats", "evictions")) and not requeued_at(workload, config)
+    else:
+        is_waiting = isinstance(job, SuspendableJob) and not (job.running or job.adoptable)
+        may_redate = is_waiting and not true_condition(workload, "Evicted")
     lag_ms = time_ms(workload["metadata"]["creationTimestamp"]) - mirrored.place[0]
-    return not -1000 < lag_ms <= _LATE_MS and not dig(workload, "status", "admission")
+    return may_redate and not -1000 < lag_ms <= _LATE_MS
 
 
-async def _redate(admin: Administrator, surveyed: Surveyed) -> None:
+def _redated(job: GenericJob | None, config: Configuration, workload: Json) -> Json | None:
     """A creation time cannot be set. The one other time that Kueue queues by is that of an eviction by a check."""
-    assert surveyed.workload is not None
-    message = "Not evicted: this time keeps the place in the queue that it had under Tidegate"
-    evicted = condition("Evicted", True, "AdmissionCheck", message, surveyed.observed.place[0])
+    if not ((mirrored := mirrored_in(workload)) and _is_misdated(workload, job, config)):
+        return None
+    message = "Not evicted by a check: this time keeps the place in the queue that it had under Tidegate"
+    evicted = condition("Evicted", True, "AdmissionCheck", message, mirrored.place[0])
+    others = [each for each in dig(workload, "status", "conditions", default=()) if each["type"] != "Evicted"]
+    return {"status": {"conditions": [*others, evicted]}}
 
-    def with_condition(workload: Json) -> Json | None:
-        if true_condition(workload, "Evicted") or not mirrored_in(workload):
-            return None
-        others = [each for each in dig(workload, "status", "conditions", default=()) if each["type"] != "Evicted"]
-        return {"status": {"conditions": [*others, evicted]}}
 
-    await admin.edit(surveyed.workload, with_condition, "status")
+def _out_of_line(workload: Json) -> Json | None:
+    """The adapter may have stopped between making a podless group's Workload and writing its status."""
+    is_of_a_group = mirrored_in(workload) and annotation(workload, IS_GROUP_WORKLOAD) == "true"
+    if not is_of_a_group or "ownerReferences" in workload["metadata"] or dig(workload, "status", "conditions"):
+        return None
+    return {"status": {"conditions": [replacement_condition(is_short=True)]}}
 
 
 async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     """Workloads come first: until its Workload has been handed over, a job's note is the only proof of its start."""
-    await for_all(_redate(admin, each) for each in survey.jobs if _is_misdated(each))
     jobs = {each.observed.key: each.job for each in survey.jobs if not each.observed.hand_made}
-    workloads = await admin.all_of(WORKLOADS)
+    workloads, config = await admin.all_of(WORKLOADS), survey.cluster.config
+    await for_all(admin.edit(each, _out_of_line, "status") for each in workloads)
+    await for_all(admin.edit(each, partial(_redated, jobs.get(key_of(each)), config), "status") for each in workloads)
     await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)
-    await remove_notes(admin, survey.cluster.config)
+    await remove_notes(admin, config)
 
 
 async def remove_notes(admin: Administrator, config: Configuration, *more: Resource) -> None:

@@ -163,6 +163,21 @@ def test_only_so_many_finished_workloads_are_kept_and_their_payload_goes_with_th
     assert list(story.state.payload_users) == [story["three"].payload]
 
 
+def test_a_backoff_and_the_time_run_under_another_controller_still_count():
+    story = Story(*queue("a"))
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "u"}
+    past = {"executionMs": 60 * SECOND, "requeueAt": story.now + MINUTE}
+    story.submit("job", maxExecutionSeconds=100, owner=owner, past=past)
+    story.change_leader()
+    story.wait(MINUTE - 1)
+    assert story["job"].state == "Pending"
+    story.wait(1)
+    story.wait(40 * SECOND - 1)
+    assert story["job"].state == "Admitted"
+    story.wait(1)
+    assert story["job"].eviction.cause == "MaximumExecutionTimeExceeded"
+
+
 def test_maximum_execution_time_starts_afresh_even_if_activation_comes_while_the_work_is_stopping():
     story = Story(*queue("a"))
     story.submit("job", maxExecutionSeconds=60)

@@ -22,10 +22,12 @@ POD = {"containers": [{"resources": {"requests": {"cpu": "1"}, "limits": {"memor
 ASSIGNED = {"name": "main", "count": 1, "flavors": {"cpu": "default"}, "usage": {"cpu": "1"}}
 SHORT = {"name": "new", "queue": "a", "requests": {"cpu": "1"}}
 OWNER = {"apiVersion": "batch/v1", "kind": "Job", "name": "job", "uid": "u"}
+EVICTIONS = {"reason": "Preempted", "cause": "", "count": 1}
 COMMANDS = [
     ("submit", {**SHORT, "count": 2, "minCount": 1, "priority": 5, "labels": {"team": "x"}, "payload": {"a": 1}}),
     ("submit", {**SHORT, "annotations": {"tidegate/after": "running"}, "leaseSeconds": 1, "maxExecutionSeconds": 1}),
     ("submit", {**SHORT, "owner": OWNER, "createdAt": 1, "tolerations": [{"key": "k", "operator": "Exists"}]}),
+    ("submit", {**SHORT, "owner": OWNER, "past": {"executionMs": 1, "requeueAt": 1, "evictions": [EVICTIONS]}}),
     (
         "submit",
         manifest("Workload", "new", spec={"queueName": "a", "podSets": [{"count": 1, "template": {"spec": POD}}]}),

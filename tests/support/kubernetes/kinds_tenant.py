@@ -5,6 +5,7 @@ import pytest
 from tests.support.kubernetes.job_kinds import manifest, template
 from tests.support.kubernetes.tenant import QUEUE, Tenant, deleting
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.names import SEAT, workload_name
 from tidegate.adapters.kubernetes.kube.resources import EVENTS, PODS, WORKLOADS, Resource, dig
@@ -59,6 +60,16 @@ class KindsTenant(Tenant):
     def wait_pod_sets(self, workload):
         found = eventually(lambda: self.get(WORKLOADS, workload))
         return [(each["name"], each["count"]) for each in found["spec"]["podSets"]]
+
+    def wait_without_owners(self, group):
+        """The Workload of an evicted pod group, once its old Pods have gone."""
+
+        def found():
+            workload = self.get(WORKLOADS, group)
+            is_waiting = true_condition(workload, "WaitingForReplacementPods")
+            return is_waiting and "ownerReferences" not in workload["metadata"] and workload
+
+        return eventually(found)
 
     def set_active(self, workload, active):
         eventually(lambda: self.get(WORKLOADS, workload))

@@ -170,7 +170,10 @@ class Tenant:
 
     def record(self, job):
         """The engine's record of the Job's workload."""
-        data = self.installed.redis.client.hget("{tidegate}:workloads", f"{self.name}/{self.workload_name(job)}")
+        return self.record_named(self.workload_name(job))
+
+    def record_named(self, workload):
+        data = self.installed.redis.client.hget("{tidegate}:workloads", f"{self.name}/{workload}")
         return json.loads(data) if data else {}
 
     def wait_state(self, job, state):

@@ -11,6 +11,7 @@ from tidegate.adapters.kubernetes.jobs.observing.left_by_kueue import LeftByKueu
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.group import shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -155,7 +156,8 @@ class Observer:
     def _is_hand_made(self, stored: Json) -> bool:
         metadata, mirrored = stored["metadata"], mirrored_in(stored)
         is_orphan = labels.JOB_UID in metadata.get("labels", ()) and "ownerReferences" not in metadata
-        return not (is_orphan or self.job_owners(stored) or (mirrored and mirrored.pods))
+        is_for_a_job = mirrored.pods if mirrored else shows_an_evicted_group(stored)
+        return not (is_orphan or self.job_owners(stored) or is_for_a_job)
 
     def _inherit(self, job: GenericJob, stored: Json | None) -> bool:
         """Takes the admission that a Workload object shows as the job's note. True if the job should then keep it."""

@@ -19,6 +19,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import (
     PodNote,
     Role,
     gate_names,
+    with_named_containers,
     without_gates,
 )
 from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, is_placed
@@ -94,12 +95,7 @@ class GatedJob(GenericJob):
             spec |= {key: asked[key] for key in _PLACED if key in asked}
             if convert_without_nulls(spec, PodSpec) == role.spec:
                 return {"metadata": {"annotations": role.topology}, "spec": without_gates(spec)}
-        containers = {
-            part: [{"name": f"{part.lower()}-{index}", **each} for index, each in enumerate(asked[part])]
-            for part in ("containers", "initContainers")
-            if part in asked
-        }
-        return {"metadata": {"annotations": role.topology}, "spec": asked | containers}
+        return {"metadata": {"annotations": role.topology}, "spec": with_named_containers(asked)}
 
     @property
     def running(self) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, now_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
@@ -14,7 +14,7 @@ from tidegate.adapters.kubernetes.kinds.topology import INDEX_LABEL, POD_GROUP_I
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
@@ -22,6 +22,7 @@ from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import Workload
 
 REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
+WAITING_FOR_PODS = "WaitingForReplacementPods"
 
 
 def current_members(pods: Sequence[Pod]) -> list[Pod]:
@@ -39,6 +40,23 @@ def outlives_its_pods(record: Workload) -> bool:
     if owner is None or owner.kind != PODS.kind or record.name == names.workload_name(PODS, owner.name, owner.uid):
         return False
     return bool(record.evictions) and record.state != "Finished" and not record.reclaimable
+
+
+def shows_an_evicted_group(stored: Json) -> bool:
+    """As `outlives_its_pods`, for a Workload object. One without owners is hand-made unless it waits for Pods."""
+    kinds = {each["kind"] for each in stored["metadata"].get("ownerReferences", ())}
+    is_out = true_condition(stored, WAITING_FOR_PODS) or (kinds and true_condition(stored, "Evicted"))
+    is_plain_group = annotation(stored, marks.IS_GROUP_WORKLOAD) == "true" and kinds <= {PODS.kind}
+    has_progress = dig(stored, "status", "reclaimablePods") or true_condition(stored, "Finished")
+    return bool(
+        is_plain_group and is_out and dig(stored, "status", "schedulingStats", "evictions") and not has_progress
+    )
+
+
+def replacement_condition(*, is_short: bool) -> Json:
+    reason = "PodsFailed" if is_short else "PodsReady"
+    message = "Some Pods have to be replaced" if is_short else "No Pod has to be replaced"
+    return condition(WAITING_FOR_PODS, is_short, reason, message, now_ms())
 
 
 def _workload_uid(pod: Pod) -> str:
@@ -175,11 +193,7 @@ class PodGroup(GatedJob):
         return super().gates + ((REPLACEMENTS_GATE,) if self._is_short and not self.note else ())
 
     def conditions(self) -> list[Json]:
-        if not self.last_note:
-            return []
-        reason = "PodsFailed" if self._is_short else "PodsReady"
-        message = "Some Pods have to be replaced" if self._is_short else "No Pod has to be replaced"
-        return [condition("WaitingForReplacementPods", self._is_short, reason, message, now_ms())]
+        return [replacement_condition(is_short=self._is_short)] if self.last_note else []
 
     def ending(self) -> JobEnding | None:
         succeeded = sum(pod.succeeded for pod in self.pods)

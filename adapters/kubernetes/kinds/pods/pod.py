@@ -89,6 +89,15 @@ def without_gates(spec: Json, gates: tuple[str, ...] = GATES) -> Json:
     )
 
 
+def with_named_containers(spec: Json) -> Json:
+    """For a spec as the engine keeps it, which is without the names that a Workload object needs."""
+    return spec | {
+        part: [{"name": f"{part.lower()}-{index}", **each} for index, each in enumerate(spec[part])]
+        for part in ("containers", "initContainers")
+        if part in spec
+    }
+
+
 class Pod:
     def __init__(self, obj: Json, signer: Signer) -> None:
         metadata = obj["metadata"]

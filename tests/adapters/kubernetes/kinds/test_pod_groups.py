@@ -110,6 +110,18 @@ def test_an_evicted_group_queues_again_for_what_is_left_once_it_is_whole(tenant)
     assert tenant.wait_workload_condition("group", "Finished")["message"] == "2 of 2 Pods succeeded"
 
 
+def test_the_workload_of_a_group_without_pods_can_be_activated_and_deleted(tenant):
+    tenant.queue(cpu=2)
+    start_pair(tenant)
+    tenant.set_active("group", False)
+    tenant.wait_without_owners("group")
+    tenant.set_active("group", True)
+    tenant.wait_workload_condition("group", "Requeued", reason="Reactivated")
+    tenant.delete(WORKLOADS, "group")
+    eventually(lambda: not tenant.record_named("group"))
+    eventually(lambda: tenant.get(WORKLOADS, "group") is None)
+
+
 def test_an_evicted_group_stays_inactive_and_keeps_its_place_when_all_its_pods_are_replaced(tenant):
     tenant.queue(cpu=2)
     start_pair(tenant)
@@ -118,9 +130,10 @@ def test_an_evicted_group_stays_inactive_and_keeps_its_place_when_all_its_pods_a
     tenant.wait_counts(pending=2, admitted=1)
     tenant.set_active("group", False)
     tenant.wait_pod_states(started="blocker", gated="younger")
-    eventually(lambda: tenant.get(WORKLOADS, "group") is None)
+    assert not tenant.wait_without_owners("group")["spec"]["active"]
     for name in "ab":
         tenant.member(name, total=2)
+    eventually(lambda: len(tenant.get(WORKLOADS, "group")["metadata"].get("ownerReferences", ())) == 2)
     tenant.wait_field(WORKLOADS, "group", "spec.active", False)
     tenant.set_active("group", True)
     tenant.wait_workload_condition("group", "QuotaReserved", "False", "Pending")

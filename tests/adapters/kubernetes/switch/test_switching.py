@@ -11,9 +11,10 @@ from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.placed_tenant import IN_A_RACK, PlacedTenant
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import (
@@ -60,6 +61,50 @@ def leave_a_growing_job(site):
     return tenant
 
 
+def leave_evicted_work(site):
+    """A deactivated group whose deleted Pod only Kueue's finalizer keeps, and a Job that is backing off."""
+    tenant, one_pod = PlacedTenant(site).queue(cpu=1), {"main": (1, template())}
+    pod = tenant.member("old", total=1, labels={marks.MANAGED: "true"}, finalizers=[marks.MANAGED])
+    group = site.queue_as_kueue(pod, one_pod, "group", {marks.IS_GROUP_WORKLOAD: "true"})
+    tenant.patch(WORKLOADS, "group", {"spec": {"active": False}})
+    conditions = [condition(each, True, "Deactivated", "", now_ms()) for each in ("Evicted", WAITING_FOR_PODS)]
+    site.set_status_as_kueue(group, {"conditions": conditions, **evictions("Deactivated", 1)})
+    tenant.delete(PODS, "old")
+    site.set_status_as_kueue(site.queue_as_kueue(tenant.job("late"), one_pod), BACKING_OFF)
+    tenant.queued_at = group["metadata"]["creationTimestamp"]
+    return tenant
+
+
+def evictions(reason, count):
+    return {"schedulingStats": {"evictions": [{"reason": reason, "underlyingCause": "", "count": count}]}}
+
+
+BACKING_OFF = {
+    "accumulatedPastExecutionTimeSeconds": 500,
+    "requeueState": {"count": 2, "requeueAt": "2200-01-01T00:00:00Z"},
+    "admissionChecks": [
+        {
+            "name": "old",
+            "state": "Pending",
+            "message": "",
+            "retryCount": 1,
+            "lastTransitionTime": "2020-01-01T00:00:00Z",
+        }
+    ],
+    **evictions("PodsReadyTimeout", 2),
+}
+
+
+def assert_evicted_work_is_kept(tenant):
+    eventually_equal(lambda: tenant.record_named("group").get("createdAt"), time_ms(tenant.queued_at))
+    assert tenant.record_named("group")["active"] is False
+    tenant.wait_state("late", "Pending")
+    late = tenant.record("late")
+    assert (late["pastExecutionMs"], late["requeueCount"], late["evictions"][0]["count"]) == (500_000, 2, 2)
+    assert late["requeueAt"] == time_ms(BACKING_OFF["requeueState"]["requeueAt"])
+    tenant.wait_pod_states()
+
+
 def gates_of(tenant, job):
     return sorted(marks.gate_names(pod) for pod in tenant.pods(job))
 
@@ -88,7 +133,7 @@ def cluster(tmp_path_factory):
         site.admit_as_kueue(placed, racks.name, topologyAssignment={"levels": [labels.HOSTNAME], "slices": [on_b0]})
         start_as_kueue(racks, placed, "placed", [TOPOLOGY_GATE])
 
-        growing = leave_a_growing_job(site)
+        growing, stopped = leave_a_growing_job(site), leave_evicted_work(site)
 
         pods = {
             name: {each["metadata"]["uid"] for each in tenant.wait_pods(name, count)}
@@ -103,6 +148,7 @@ def cluster(tmp_path_factory):
             team=team,
             racks=racks,
             growing=growing,
+            stopped=stopped,
             pods=pods,
             order=order,
             queued_at=queued_at,
@@ -155,6 +201,8 @@ def test_the_check_changes_nothing_and_lists_what_would_be_lost(cluster):
             "integrations.frameworks, so nothing would start or end it",
         ]
     assert f"Kueue: the Deployment {imitation.NAMESPACE}/{imitation.MANAGER}" in result.stdout
+    assert f"{cluster.stopped.name}/group keeps its place for Pods that come within ten minutes" in result.stdout
+    assert f"{cluster.stopped.workload_name('late')} counts the retries of its admission checks afresh" in result.stdout
     assert "do not upgrade or uninstall the Helm release batch" in result.stdout
     assert site.installed_objects() == before
 
@@ -184,6 +232,7 @@ def test_the_way_there_is_finished_after_interruptions(cluster):
     team.wait_counts(pending=5, admitted=2)
     assert line_of(team) == cluster.order
     cluster.growing.wait_condition("growing", "GrowthPending")
+    assert_evicted_work_is_kept(cluster.stopped)
     eventually_equal(lambda: gates_of(racks, "placed"), [[], []])
     assert {pod["spec"]["nodeSelector"][labels.HOSTNAME] for pod in racks.pods("placed")} == {racks.host("b0")}
     assert_nothing_restarted(cluster)
@@ -204,12 +253,27 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     ray_workload = workload_of(ray.add(RAY_JOBS, "ray", ray_job()))
     ray.wait_field(RAY_JOBS, "ray", "spec.suspend", False)
     team.workload("x")
+    seat = {"labels": {names.SEAT: "true"}, "spec": {"schedulingGates": [{"name": names.SEAT}]}}
+    ray.pod("unseated", queue=None, **seat)
+    cluster.stopped.wait_without_owners("group")
+    said = switch(cluster, "to-kueue", "--check").stdout
+    assert f"{ray.name}/unseated would start without waiting" in said
 
     for step, writes in (("Handing", 6), ("Putting", 3)):
         site.interrupt(ToKueue, step, writes)
     said = switch(cluster, "to-kueue").stdout
     assert "Kueue is in charge" in said
     assert "/growing runs on, but its growth goes to the back of the line" in said
+    assert ray.pod_states() == {"unseated": "started"}
+    assert f"{cluster.stopped.name}/group keeps its place until its Pods come" in said
+    group = cluster.stopped.get(WORKLOADS, "group")
+    assert true_condition(group, WAITING_FOR_PODS), "Kueue would give it quota"
+    assert not (group["spec"]["active"] or "ownerReferences" in group["metadata"])
+    assert true_condition(group, "Evicted")["lastTransitionTime"] == cluster.stopped.queued_at, (
+        "Kueue orders it by this"
+    )
+    shown = cluster.stopped.workload("late")["status"]
+    assert all(shown[field] == value for field, value in BACKING_OFF.items() if field != "admissionChecks")
     now = site.installed_objects()
     assert {key: now.get(key) for key in cluster.kueues} == cluster.kueues
     assert not [key for key in now.keys() - cluster.kueues.keys() if "Webhook" in key[0] or key[0] == "APIService"]
@@ -246,6 +310,16 @@ def test_there_again_what_redis_remembers_stops_nothing(cluster):
     switch(cluster, "to-tidegate")
     team.wait_counts(pending=7, admitted=3)
     assert line_of(team) == cluster.order
+    stopped = cluster.stopped
+    assert_evicted_work_is_kept(stopped)
+    stopped.set_quota(0)
+    stopped.member("younger", total=1, group="younger")
+    stopped.wait_workload_condition("younger", "QuotaReserved", "False")
+    stopped.member("new", total=1)
+    stopped.set_active("group", True)
+    stopped.wait_workload_condition("group", "QuotaReserved", "False", "Pending")
+    stopped.set_quota(1)
+    stopped.wait_pod_states(started="new", gated="younger")
     assert_nothing_restarted(cluster)
 
 
