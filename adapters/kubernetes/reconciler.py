@@ -23,6 +23,7 @@ from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
+from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.scalable import ScalableObjects
@@ -91,7 +92,8 @@ class Reconciler:
         self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
         self._edits = Edits()
-        leftovers = Leftovers(cluster, scope, observer.pods)
+        self._side_jobs = SideJobs(cluster, scope, self._mark)
+        leftovers = Leftovers(cluster, scope, observer.pods, self._side_jobs)
         self._countersigner = Countersigner(cluster, store)
         self._planner = Planner(cluster, scope, Deferred(cluster, store), self._edits, leftovers, self._countersigner)
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
@@ -134,6 +136,7 @@ class Reconciler:
             ),
             (cluster.namespaces, self._on_namespace),
             (cluster.workloads, self._on_workload),
+            *self._side_jobs.listen(),
         ]
         for informer, handler in handlers:
             informer.handlers.append(handler)
@@ -344,6 +347,7 @@ class Reconciler:
         refused_in, refusal = self._refusals.get(key, ("", ""))
         is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
         plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
+        self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)

@@ -417,6 +417,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
   - delete
 - apiGroups:
   - ray.io
@@ -441,6 +442,7 @@ rules:
   verbs:
   - list
   - watch
+  - patch
   - delete
 - apiGroups:
   - workload.codeflare.dev

@@ -361,7 +361,7 @@ rules:
   {{- if (or (has "ray.io/rayjob" $frameworks) (has "ray.io/rayservice" $frameworks)) }}
   - apiGroups: ["ray.io"]
     resources: ["rayclusters"]
-    verbs: ["list", "watch", "delete"]
+    verbs: ["list", "watch", "patch", "delete"]
   {{- end }}
   {{- if (has "workload.codeflare.dev/appwrapper" $frameworks) }}
   - apiGroups: ["workload.codeflare.dev"]

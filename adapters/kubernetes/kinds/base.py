@@ -195,9 +195,8 @@ class GenericJob(ABC):
         """Its kind leaves it alone, whatever its labels."""
         return False
 
-    @property
-    def is_cleaning_up(self) -> bool:
-        """Its operator needs a last child job before it can go, whether or not it holds quota."""
+    def is_cleaned_up_by(self, child: Json) -> bool:
+        """Whether it has been deleted, and its operator needs this last child to run before it can go."""
         return False
 
     @property

@@ -109,10 +109,10 @@ class JobScope:
 
     def _under(self, job: GenericJob, ancestors: list[GenericJob]) -> Standing:
         """`ancestors` go from its parent to the one that is queued."""
+        if ancestors[0].is_cleaned_up_by(job.obj):  # `SideJobs` gives it a queue if no quota is held for it.
+            return Standing(is_child=not job.queue)
         if ancestors[-1].ending() and not self._holds_quota_for_its_pods(ancestors[-1]):
             return Standing(obstacle=f"Its {_named(ancestors[-1])} has finished")
-        if ancestors[0].is_cleaning_up:
-            return Standing(is_child=True)
         if waiting := next((each for each in reversed(ancestors) if not each.running), None):
             return Standing(is_child=True, obstacle=f"Its {_named(waiting)} is not admitted")
         # Other webhooks may add to a child's requests, which matters only if the child would be queued without them.

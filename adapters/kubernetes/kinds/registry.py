@@ -119,13 +119,13 @@ INTEGRATIONS: dict[str, Integration] = {
     "ray.io/rayjob": _built_in("ray.io/rayjob")._replace(
         make_finder=lambda cluster, _: RayClusterOwnerFinder(cluster, RAY_JOBS, BUILT_IN["ray.io/rayjob"], RayJob),
         permissions=JOB_PERMISSIONS | {"/status": "patch"},
-        other_permissions={RAY_CLUSTERS: "list watch delete"},
+        other_permissions={RAY_CLUSTERS: "list watch patch delete"},
     ),
     "ray.io/rayservice": Integration(
         RAY_SERVICES,
         lambda cluster, _: RayServiceFinder(cluster),
         review_ray_service,
-        other_permissions={RAY_CLUSTERS: "list watch delete"},
+        other_permissions={RAY_CLUSTERS: "list watch patch delete"},
         has_user_roles=True,
     ),
     "workload.codeflare.dev/appwrapper": Integration(

@@ -26,6 +26,10 @@ class Cluster:
             self._informers[resource] = Informer(self.api, resource, **options)
         return self._informers[resource]
 
+    def informer_if_any(self, resource: Resource) -> Informer | None:
+        """For a kind that is watched only if some kind of job needs it."""
+        return self._informers.get(resource)
+
     async def run(self) -> None:
         await self.signer.load(self.api, self.config.namespace)
         async with asyncio.TaskGroup() as tasks:

@@ -10,6 +10,7 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
@@ -38,10 +39,11 @@ class _Wait:
 class Leftovers:
     """`find` comes before a workload's next step is planned, and `wait_for` has the last word on that plan."""
 
-    def __init__(self, cluster: Cluster, scope: JobScope, pods: StartedPods) -> None:
+    def __init__(self, cluster: Cluster, scope: JobScope, pods: StartedPods, side_jobs: SideJobs) -> None:
         self._cluster = cluster
         self._scope = scope
         self._pods = pods
+        self._side_jobs = side_jobs
         self._timeout_s = duration_ms(cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
         self._waits: dict[str, _Wait] = {}
 
@@ -91,12 +93,12 @@ class Leftovers:
         return charge if is_its_own else None
 
     def _own_pods(self, observed: Observation) -> list[StartedPod]:
-        job, pods = observed.job, self._pods.live(observed.key)
+        job, pods, awaited = observed.job, self._pods.live(observed.key), self._side_jobs.awaited_pods(observed.key)
         if job is None or job.deleting:  # A deletion may take the references away.
-            return pods
+            return pods + awaited
         controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
         own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, job.metadata.namespace)}
-        return [pod for pod in pods if pod.controller and pod.controller.uid in own]
+        return [pod for pod in pods if pod.controller and pod.controller.uid in own] + awaited
 
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
@@ -127,7 +129,7 @@ class Leftovers:
         if pods:
             plan.commands = [each for each in plan.commands if not isinstance(each, Finish | Release | Delete)]
         alarms = [wait.since + self._timeout_s, *(pod.grace_ends_at for pod in pods if pod.grace_ends_at)]
-        staying = [pod for pod in pods if not pod.deleting]
+        staying = [pod for pod in pods if not (pod.deleting or self._side_jobs.is_cleaning(pod))]
         if staying and (removal_at := self._removal_at(observed, wait)) is not None:
             if removal_at <= now and not plan.write:
                 self._remove(staying, observed, wait, plan)

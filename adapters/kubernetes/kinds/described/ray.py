@@ -23,20 +23,34 @@ from tidegate.engine.protocol.records import Admission, Workload
 
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
+REDIS_FINALIZER = "ray.io/gcs-ft-redis-cleanup-finalizer"
+CLEANUP_TIMEOUT_S = 300
+"""KubeRay's default."""
 
 _AUTOSCALER_REQUESTS = {"cpu": "500m", "memory": "512Mi"}
-_REDIS_FINALIZER = "ray.io/gcs-ft-redis-cleanup-finalizer"
 _REDIS_CLEANUP_REQUESTS = {"cpu": "200m", "memory": "256Mi"}
 _SCALING_FIELDS = frozenset(("replicas", "minReplicas", "maxReplicas", "scaleStrategy"))
+
+
+def awaits_cleanup(cluster: Json) -> bool:
+    """KubeRay keeps a deleted, fault-tolerant cluster until a Job has emptied its Redis, or has failed to."""
+    return "deletionTimestamp" in cluster["metadata"] and REDIS_FINALIZER in cluster["metadata"].get("finalizers", ())
+
+
+def is_redis_cleanup(job: Json) -> bool:
+    return bool(dig(job, "metadata", "labels", "ray.io/node-type") == "redis-cleanup")
+
+
+def cleanup_timeout_s(cluster: Json) -> int:
+    asked = dig(cluster, "metadata", "annotations", "ray.io/gcs-ft-deletion-timeout", default="")
+    return (int(asked[:9]) if asked.isdecimal() else 0) or CLEANUP_TIMEOUT_S
 
 
 class RayCluster(DescribedJob):
     can_be_elastic = True
 
-    @property
-    def is_cleaning_up(self) -> bool:
-        """KubeRay keeps a fault-tolerant cluster until a Job has emptied its Redis."""
-        return self.deleting and _REDIS_FINALIZER in self.obj["metadata"].get("finalizers", ())
+    def is_cleaned_up_by(self, child: Json) -> bool:
+        return self.resource == RAY_CLUSTERS and awaits_cleanup(self.obj) and is_redis_cleanup(child)
 
     def pod_sets_shown(self) -> list[Json]:
         """Kueue raises a fault-tolerant head to the requests of that Job."""

@@ -49,8 +49,25 @@ class AppWrapper(SuspendableJob):
             others += [_pod_set(each, {}) for each in pods if not each.is_known]
         if not 0 < (total := len(known) + len(others)) <= MAX_POD_SETS:
             raise InvalidError("spec.components", f"have {total} kinds of pod, and must have from 1 to {MAX_POD_SETS}")
-        prefix = self.metadata.name.replace(".", "-")[:_MAX_NAME_PREFIX]
-        return [{"name": f"{prefix}-{number}", **each} for number, each in enumerate(known + others)]
+        return [{"name": self._name(number), **each} for number, each in enumerate(known + others)]
+
+    def _name(self, number: int) -> str:
+        return f"{self.metadata.name.replace('.', '-')[:_MAX_NAME_PREFIX]}-{number}"
+
+    def submitter_of(self, ray_job: str) -> str:
+        """The name of its pod set, if there is one. The status has the name of a RayJob that was given none."""
+        try:
+            components = list(self._components(self.obj))
+        except InvalidError:
+            return ""
+        made = dict(enumerate(dig(self.obj, "status", "componentStatus", default=())))
+        number = sum(each.is_known for _, pods in components for each in pods)
+        for index, (component, pods) in enumerate(components):
+            if not all(each.is_known for each in pods):
+                if ray_job in (dig(component, "template", "metadata", "name"), dig(made.get(index), "name")):
+                    return self._name(number)
+                number += 1
+        return ""
 
     def store_templates(self, obj: Json, pod_sets: list[Json]) -> None:
         templates = (each["template"] for each in pod_sets)

@@ -17,7 +17,17 @@ _RANK_ANNOTATIONS = {
     "subGroupIndexLabel": "workload.codeflare.dev.appwrapper/tas-sub-group-index-label",
     "subGroupCount": "workload.codeflare.dev.appwrapper/tas-sub-group-count",
 }
-_INFERRED_KINDS = ("Pod", "Deployment", "StatefulSet", "Job", "JobSet", "PyTorchJob", "RayCluster", "RayJob")
+_INFERRED_VERSIONS = {
+    "Pod": "v1",
+    "Deployment": "apps/v1",
+    "StatefulSet": "apps/v1",
+    "Job": "batch/v1",
+    "JobSet": "jobset.x-k8s.io/v1alpha2",
+    "PyTorchJob": "kubeflow.org/v1",
+    "RayCluster": "ray.io/v1",
+    "RayJob": "ray.io/v1",
+}
+"""The operator finds the templates of these kinds by itself, and only in these versions."""
 _INDEX_LABELS = {"Job": JOB_INDEX, "JobSet": JOB_INDEX, "PyTorchJob": KUBEFLOW_INDEX}
 
 
@@ -65,7 +75,7 @@ class Wrapped(NamedTuple):
     ranks: Json
     added_requests: Json
     is_known: bool = True
-    """False if the operator cannot add to its template, as with a RayJob's submitter."""
+    """False for a RayJob's submitter, to whose template the operator cannot add. It is started as a side Job."""
 
 
 def pods_of_component(component: Json, listed: list[Json] | None, described: Iterable[JobKind]) -> list[Wrapped]:
@@ -74,8 +84,8 @@ def pods_of_component(component: Json, listed: list[Json] | None, described: Ite
     parts = _parts(manifest, described)
     known = [_listed(component, each, parts) for each in listed] if listed else list(_inferred(manifest, parts))
     others = [part for part in parts if part.pod_count and not any(part.template is each.template for each in known)]
-    if others and manifest["kind"] not in _INFERRED_KINDS:
-        path = f"template.{others[0].template_field}"
+    if unlisted := [part for part in others if not _is_submitter(manifest, part)]:
+        path = f"template.{unlisted[0].template_field}"
         raise InvalidError("podSets", f"must list the path {path}, or its pods would run without quota")
     return known + [Wrapped(part.template, part.pod_count, {}, part.added_requests, False) for part in others]
 
@@ -99,10 +109,14 @@ def _group(api_version: str) -> str:
     return api_version.rpartition("/")[0]
 
 
+def _is_submitter(manifest: Json, part: Part) -> bool:
+    return manifest["kind"] == "RayJob" and not part.field
+
+
 def _inferred(manifest: Json, parts: list[Part]) -> Iterator[Wrapped]:
-    kind = manifest.get("kind")
-    for part in parts if kind in _INFERRED_KINDS else ():
-        if kind == "RayJob" and not part.field:  # The submitter.
+    kind = str(manifest.get("kind"))
+    for part in parts if _INFERRED_VERSIONS.get(kind) == manifest.get("apiVersion") else ():
+        if _is_submitter(manifest, part):
             continue
         ranks: Json = {"podIndexLabel": _INDEX_LABELS[kind]} if kind in _INDEX_LABELS else {}
         if kind == "JobSet":

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.kubernetes import kuberay
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
@@ -130,3 +131,16 @@ def test_a_job_in_an_app_wrapper(tenant):
     wrapped["metadata"]["ownerReferences"] = controlled_by(created)
     tenant.create(wrapped)
     tenant.wait_hosts("inner", "b0 b1")
+
+
+def test_the_clean_up_of_a_deleted_ray_cluster_takes_the_place_of_its_head(tenant):
+    make = start(tenant.racks("a0 a1"), "RayCluster", kuberay.FAULT_TOLERANT)
+    make("head", "head")
+    tenant.wait_hosts("head", "a0")
+    cluster = kuberay.make_cluster(tenant, tenant.get(CUSTOM["RayCluster"], "job"))
+    tenant.delete(CUSTOM["RayCluster"], "job")
+    tenant.kill("head")
+    tenant.create(kuberay.cleanup_job(cluster))
+    tenant.wait_hosts("cleanup", "a0")
+    tenant.wait_counts(pending=0, admitted=1)
+    kuberay.let_go(tenant, cluster)

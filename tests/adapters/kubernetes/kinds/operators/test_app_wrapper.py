@@ -81,6 +81,7 @@ def test_it_is_charged_for_the_pods_that_will_run(wrapped, counts):
         (component(CUSTOM["MPIJob"], MPI, Launcher=1), r"components\[0\].podSets.*mpiReplicaSpecs.Worker.template"),
         (component(CUSTOM["MPIJob"], MPI, Boss=1), "is not the path of a pod template"),
         (component(Resource("apps/v1", "ReplicaSet", ""), replicated_pods(9)), "must list the path"),
+        (component(CUSTOM["RayJob"]._replace(api_version="ray.io/v1alpha1"), ray_job()), "must list the path"),
         (component(CUSTOM["RayCluster"], ray_cluster() | {"enableInTreeAutoscaling": True}), "cannot grow"),
         (component(Resource("v1", "Service", ""), {}), "have 0 kinds of pod"),
     ],

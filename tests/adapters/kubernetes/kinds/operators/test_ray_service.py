@@ -65,20 +65,8 @@ def test_an_operator_that_spells_its_requests_anew_does_not_restart_it(tenant):
     assert tenant.patch(SERVICES, "serve", [{"op": "add", "path": path, "value": "1000m"}])["spec"] == started["spec"]
 
 
-def test_the_job_that_cleans_up_after_a_fault_tolerant_cluster_runs_although_the_service_waits(tenant):
+def test_a_fault_tolerant_head_is_shown_with_the_requests_of_its_clean_up(tenant):
     spec = {"rayClusterConfig": ray_cluster() | {"gcsFaultToleranceOptions": {"redisAddress": "redis"}}}
     created = tenant.queue(cpu=0).add(SERVICES, "serve", spec)
     [head] = eventually(lambda: tenant.get(WORKLOADS, workload_of(created)))["spec"]["podSets"]
     assert head["template"]["spec"]["containers"][0]["resources"]["requests"] == {"cpu": "1", "memory": "256Mi"}
-    cluster = make_cluster(tenant, "old")
-    tenant.patch(CLUSTERS, "old", {"metadata": {"finalizers": ["ray.io/gcs-ft-redis-cleanup-finalizer"]}})
-    tenant.delete(CLUSTERS, "old")
-    tenant.job("witness")
-    tenant.wait_counts(pending=2, admitted=0)
-    cleanup = tenant.job_manifest("cleanup", queue=None)
-    cleanup["metadata"]["ownerReferences"] = controlled_by(cluster)
-    tenant.create(cleanup)
-    tenant.job("later")
-    tenant.wait_counts(pending=3, admitted=0)
-    assert tenant.running() == {"cleanup"}
-    tenant.patch(CLUSTERS, "old", {"metadata": {"finalizers": None}})
