@@ -1,9 +1,10 @@
 """Classical preemption: within the queue, reclaiming from the cohort, and `borrowWithinCohort`."""
 
-from collections.abc import Iterator
-from heapq import merge
-from itertools import chain
-from typing import NamedTuple
+from bisect import insort
+from collections.abc import Iterable, Iterator
+from operator import itemgetter
+
+import msgspec
 
 from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.preemption import victims as rules
@@ -12,14 +13,19 @@ from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.queues import CohortState, Holder, QueueState, QuotaScope
 
 
-class _Borrower(NamedTuple):
+class _Borrower(msgspec.Struct, gc=False):
     """Another ClusterQueue that is over its quota."""
 
     queue: QueueState
-    path: tuple[QuotaScope, ...]
-    """It, and its cohorts below the one that it shares with the preemptor. All must still be borrowing."""
+    cohorts: tuple[CohortState, ...]
+    """Its cohorts below the one that it shares with the preemptor. They too must still be borrowing."""
     owes: bool
     """The request fits the quota of the preemptor's side, so the preemptor only takes back what it lent."""
+
+
+_Turn = tuple[tuple[int, int], _Borrower, Victim | None, Iterator[Victim] | None]
+"""A rank, a queue, its next offer and those that follow. One that has not been asked has its highest rank alone."""
+_rank = itemgetter(0)
 
 
 def classical_victims(need: Need) -> list[Victim] | None:
@@ -43,7 +49,12 @@ def _useful_borrowers(need: Need) -> list[_Borrower]:
     parent = need.queue.parent
     if parent is None or (parent.parent is None and not _preempts_to_borrow(need) and not _can_stay_nominal(need)):
         return []
-    return [borrower for borrower in _borrowers(need) if any(candidates(need, borrower.queue))]
+    borrowers = _borrowers(need)
+    return borrowers if _have_candidates(need, borrowers) else []
+
+
+def _have_candidates(need: Need, borrowers: Iterable[_Borrower]) -> bool:
+    return any(any(candidates(need, each.queue)) for each in borrowers)
 
 
 def _preempts_to_borrow(need: Need) -> bool:
@@ -63,28 +74,32 @@ def _can_stay_nominal(need: Need) -> bool:
     return True
 
 
-def _borrowers(need: Need) -> Iterator[_Borrower]:
+def _borrowers(need: Need) -> list[_Borrower]:
     if need.queue.preemption.reclaim_within_cohort == "Never":
-        return
+        return []
     side: QuotaScope = need.queue
-    remaining, owes = need.usage, False
+    found, remaining, owes = [], need.usage, False
     for ancestor in need.queue.ancestors():
         cells = side.planned
         owes = owes or all(cells[pair].used + amount <= cells[pair].subtree for pair, amount in remaining.items())
         remaining = {pair: cells[pair].beyond_guarantee(amount) for pair, amount in remaining.items()}
-        yield from _borrowers_under(need, ancestor, side, (), owes)
+        found += _borrowers_under(need, ancestor, side, (), owes)
         side = ancestor
+    return found
 
 
 def _borrowers_under(
-    need: Need, cohort: CohortState, skip: QuotaScope, path: tuple[QuotaScope, ...], owes: bool
-) -> Iterator[_Borrower]:
-    for queue in cohort.queues:
-        if queue is not skip and queue.planned.borrowing(need.contested):
-            yield _Borrower(queue, (queue, *path), owes)
+    need: Need, cohort: CohortState, skip: QuotaScope, path: tuple[CohortState, ...], owes: bool
+) -> list[_Borrower]:
+    found = [
+        _Borrower(queue, path, owes)
+        for queue in cohort.queues
+        if queue.planned.borrowing(need.contested) and queue is not skip and queue.staying
+    ]
     for child in cohort.cohorts:
         if child is not skip and child.planned.borrowing(need.contested):
-            yield from _borrowers_under(need, child, skip, (child, *path), owes)
+            found += _borrowers_under(need, child, skip, (child, *path), owes)
+    return found
 
 
 def _passes(need: Need, borrowers: list[_Borrower]) -> tuple[bool, ...]:
@@ -95,42 +110,42 @@ def _passes(need: Need, borrowers: list[_Borrower]) -> tuple[bool, ...]:
         cells = need.queue.planned
         if any(cells[pair].used >= cells[pair].nominal for pair in need.contested):
             return (True,)
-        if not any(borrower.owes for borrower in borrowers):
+        if not _have_candidates(need, (each for each in borrowers if each.owes)):
             return False, True
     return True, False
 
 
 def _in_order(need: Need, borrowers: list[_Borrower], borrowing: bool) -> Iterator[Victim]:
     """Those who owe the preemptor, then other borrowers, then its own queue. Each is judged when its turn comes."""
-
-    def foreign(owes: bool) -> Iterator[Victim]:
-        sources = [_offers(need, borrower, borrowing) for borrower in borrowers if borrower.owes == owes]
-        for _, victim, borrower in merge(*sources, reverse=True) if len(sources) > 1 else chain(*sources):
-            if _still_borrowing(need, borrower):
-                yield victim
-
-    own = (Victim(holder, rules.IN_CLUSTER_QUEUE) for holder in candidates(need, need.queue))
-    if not borrowers:
-        return own
-    if borrowing and not _preempts_to_borrow(need):
-        return chain(foreign(owes=True), own)
-    return chain(foreign(owes=True), foreign(owes=False), own)
+    if borrowers:
+        yield from _by_rank(need, [each for each in borrowers if each.owes], borrowing)
+        if not borrowing or _preempts_to_borrow(need):
+            yield from _by_rank(need, [each for each in borrowers if not each.owes], borrowing)
+    for holder in candidates(need, need.queue):
+        yield Victim(holder, rules.IN_CLUSTER_QUEUE)
 
 
-def _offers(need: Need, borrower: _Borrower, borrowing: bool) -> Iterator[tuple[tuple[int, int], Victim, _Borrower]]:
+def _by_rank(need: Need, borrowers: list[_Borrower], borrowing: bool) -> Iterator[Victim]:
+    """Merges their offers. Most searches need few, so a queue is asked only once its last holder could be next."""
+    turns: list[_Turn] = [(each.queue.staying[-1].rank, each, None, None) for each in borrowers]
+    turns.sort(key=_rank)
+    while turns:
+        _, borrower, victim, offers = turns.pop()
+        if not all(scope.planned.borrowing(need.contested) for scope in (borrower.queue, *borrower.cohorts)):
+            continue
+        if victim:
+            yield victim
+        offers = offers or _offers(need, borrower, borrowing)
+        if victim := next(offers, None):
+            insort(turns, (victim.holder.rank, borrower, victim, offers), key=_rank)
+
+
+def _offers(need: Need, borrower: _Borrower, borrowing: bool) -> Iterator[Victim]:
     for holder in candidates(need, borrower.queue):
-        if not _still_borrowing(need, borrower):
-            return
         if not borrower.owes and _yields_to_a_borrower(need, holder):
-            yield holder.rank, Victim(holder, rules.IN_COHORT_RECLAIM_WHILE_BORROWING), borrower
+            yield Victim(holder, rules.IN_COHORT_RECLAIM_WHILE_BORROWING)
         elif borrower.owes or not borrowing:
-            yield holder.rank, Victim(holder, rules.IN_COHORT_RECLAMATION), borrower
-
-
-def _still_borrowing(need: Need, borrower: _Borrower) -> bool:
-    if len(borrower.path) == 1:
-        return borrower.queue.planned.borrowing(need.contested)
-    return all(scope.planned.borrowing(need.contested) for scope in borrower.path)
+            yield Victim(holder, rules.IN_COHORT_RECLAMATION)
 
 
 def _yields_to_a_borrower(need: Need, holder: Holder) -> bool:
