@@ -1,4 +1,4 @@
-"""Keeps the ledger. The fold calls `account` for every event, so the common cases do very little."""
+"""Keeps the ledger. The fold makes an entry for most events, so the common cases do very little."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -18,12 +18,6 @@ from tidegate.engine.state.totals.ledger import Ledger, Period, RunTimes, Totals
 
 MAX_SHAPES = 1000
 RUNS_KEPT = 9
-
-
-def account(state: State, event: Event, workload: Workload) -> None:
-    """`workload` is as it was before the event."""
-    if entry := _ENTRIES.get(type(event.fact)):
-        entry(state, event, workload, event.fact)
 
 
 def first_shape(workload: Workload) -> str:
@@ -132,9 +126,8 @@ def _finished(state: State, event: Event, workload: Workload, fact: facts.Finish
 
 
 def _charge_since_reservation(ledger: Ledger, holder: Holder, usage: Usage, now: int, *, lost: bool) -> None:
-    workload, since = holder.workload, holder.workload.sized_at
-    assert workload.admission is not None
-    account, current = grant_of(holder.local_queue.grants, workload, workload.admission).account, ledger.current(now)
+    workload, account, current = holder.workload, holder.account, ledger.current(now)
+    since = workload.sized_at
     if current.start <= since:
         _charge(_totals_for(current, workload, account), usage, now - since, lost)
         return
@@ -144,7 +137,7 @@ def _charge_since_reservation(ledger: Ledger, holder: Holder, usage: Usage, now:
             break
 
 
-_ENTRIES: dict[type[Record], Callable[[State, Event, Workload, Any], None]] = {
+LEDGER_ENTRIES: dict[type[Record], Callable[[State, Event, Workload, Any], None]] = {
     facts.Admitted: _admitted,
     facts.Reserved: _took_quota,
     facts.Adopted: _took_quota,
@@ -154,3 +147,4 @@ _ENTRIES: dict[type[Record], Callable[[State, Event, Workload, Any], None]] = {
     **dict.fromkeys((facts.Grown, facts.Shrunk), _let_go),  # What it has held so far is charged now.
     **dict.fromkeys((facts.Released, facts.Retried, facts.Unreserved, facts.Removed), _let_go),
 }
+"""Each is given the workload as it was before the event."""

@@ -7,7 +7,7 @@ import msgspec
 from tidegate.engine.fold.evolve import evolve
 from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.events import Adopted, Event, Grown, Submitted
-from tidegate.engine.protocol.records import Record, Workload
+from tidegate.engine.protocol.records import Record
 from tidegate.engine.state.nodes.domains import Place, Resources, add_to
 from tidegate.engine.state.queues import Holder
 from tidegate.engine.state.quota import Pair
@@ -73,43 +73,42 @@ class Decision:
         )
 
     def emit(self, fact: Record, workload: str = "") -> None:
-        state = self.state
+        state, events = self.state, self.events
         if self._counts_bytes:
             self.encoded_facts.append(data := _encode(fact))
-            self._bytes_left -= (size := len(data))
-            if workload:
-                record, agenda = fact if type(fact) is Submitted else state.workloads[workload], state.agenda
-                if size > _SMALL_EVENT_BYTES:
-                    agenda.bulky.add(record.uid)
-                if record.uid in agenda.bulky or (type(record) is Workload and record.seq <= agenda.inherited_seq):
-                    self._count_record(fact, workload, size)
-        event = Event(self.now, state.base.seq + 1, workload, fact)
-        self.events.append(event)
-        if len(self.events) >= self._most_events or self._bytes_left <= 0:
+            self._bytes_left -= len(data)
+            record = state.workloads.get(workload)
+            if len(data) > _SMALL_EVENT_BYTES or (
+                record and (record.seq <= state.agenda.inherited_seq or record.uid in state.agenda.bulky)
+            ):
+                self._count_record(fact, workload, len(data))
+        events.append(event := Event(self.now, state.base.seq + 1, workload, fact))
+        if len(events) >= self._most_events or self._bytes_left <= 0:
             self.full = True
         before = state.holders.get(workload)
         evolve(state, event)
         after = state.holders.get(workload)
-        if before is not None:
-            if after and type(fact) is Grown:
-                self._note_growth(before, after, fact)
-            else:
-                for pair, amount in before.usage.items():
-                    if change := (after.usage.get(pair, 0) if after else 0) - amount:
-                        self.quota_changes.append(("add", before.queue.key, pair, change))
-            if before.place or (after and after.place):
-                self._note_move(before.place, after.place if after else None, fact)
-        elif after is not None:
+        if before and after:
+            self._note_change(before, after, fact)
+        elif before:
+            for pair, amount in before.usage.items():
+                self.quota_changes.append(("add", before.queue.key, pair, -amount))
+            if before.place:
+                self._note_move(before.place, None, fact)
+        elif after:
             how: Literal["reserve", "add"] = "add" if type(fact) is Adopted else "reserve"
             for pair, amount in after.usage.items():
                 self.quota_changes.append((how, after.queue.key, pair, amount))
             if after.place:
                 self._note_move(None, after.place, fact)
 
-    def _note_growth(self, before: Holder, after: Holder, fact: Grown) -> None:
-        for pair in before.usage | after.usage:
+    def _note_change(self, before: Holder, after: Holder, fact: Record) -> None:
+        how: Literal["reserve", "add"] = "reserve" if type(fact) is Grown and not fact.is_adopted else "add"
+        for pair in before.usage | after.usage if type(fact) is Grown else before.usage:
             if change := after.usage.get(pair, 0) - before.usage.get(pair, 0):
-                self.quota_changes.append(("add" if fact.is_adopted else "reserve", after.queue.key, pair, change))
+                self.quota_changes.append((how, before.queue.key, pair, change))
+        if before.place or after.place:
+            self._note_move(before.place, after.place, fact)
 
     def _note_move(self, before: Place | None, after: Place | None, fact: Record) -> None:
         changes = {room.name: dict(amounts) for room, amounts in (after or {}).items()}
@@ -121,6 +120,11 @@ class Decision:
 
     def _count_record(self, fact: Record, key: str, event_bytes: int) -> None:
         """Even a small event has its workload's whole record written again, once in the batch."""
+        if not key:
+            return
+        record = fact if type(fact) is Submitted else self.state.workloads[key]
+        if event_bytes > _SMALL_EVENT_BYTES:
+            self.state.agenda.bulky.add(record.uid)
         if key not in self._counted_records:
             self._counted_records.add(key)
-            self._bytes_left -= event_bytes if type(fact) is Submitted else len(_encode(self.state.workloads[key]))
+            self._bytes_left -= event_bytes if record is fact else len(_encode(record))

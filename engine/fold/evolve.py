@@ -6,9 +6,9 @@ from copy import copy
 from msgspec.structs import astuple
 
 from tidegate.engine.fold import arrays, nodes
-from tidegate.engine.fold.accounting import account
+from tidegate.engine.fold.accounting import LEDGER_ENTRIES
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
-from tidegate.engine.fold.metrics import tally
+from tidegate.engine.fold.metrics import TALLIES
 from tidegate.engine.fold.objects import reconsider_everything, refresh_trees, set_object
 from tidegate.engine.fold.transitions import TRANSITIONS, carry_on
 from tidegate.engine.model.config.configuration import Configuration
@@ -54,8 +54,8 @@ def evolve(state: State, event: Event) -> None:
     """Call `refresh_trees` before reading queues' quota or activity."""
     base, fact = state.base, event.fact
     base.at, base.seq = event.at, event.seq
-    if state.keeps_totals:
-        tally(state, event)
+    if state.keeps_totals and (tally := TALLIES.get(type(fact))):
+        tally(state, event, fact)
     if type(fact) is facts.Submitted:
         _submit(state, event, fact)
     elif type(fact) is facts.Joined:
@@ -134,8 +134,8 @@ def _wake(state: State, event: Event, workload: Workload) -> None:
 
 def _change(state: State, event: Event, workload: Workload) -> None:
     key, kind = event.workload, type(event.fact)
-    if state.keeps_totals:
-        account(state, event, workload)
+    if state.keeps_totals and (account := LEDGER_ENTRIES.get(kind)):
+        account(state, event, workload, event.fact)
     # An evicted workload's growth leaves its line, or gives up its claim.
     if kind in _WAKE_UPS or (workload.growth and kind is facts.Evicted):
         _wake(state, event, workload)

@@ -223,9 +223,9 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
 
 def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueState) -> None:
     queue = state.queues.get(admission.cluster_queue) or state.ensure_queue(admission.cluster_queue)
-    usage = grant_of(local.grants if state.shortcuts else {}, workload, admission).usage
-    priority = workload.priority or 0
-    holder = Holder(queue, usage, key, workload, local, priority, (-priority, workload.reserved_seq))
+    grant = grant_of(local.grants if state.shortcuts else {}, workload, admission)
+    usage, priority = grant.usage, workload.priority or 0
+    holder = Holder(queue, usage, key, workload, local, priority, (-priority, workload.reserved_seq), grant.account)
     state.holders[key] = queue.holders[key] = local.holders[key] = holder
     for assigned in admission.pod_sets:
         if assigned.topology_assignment:

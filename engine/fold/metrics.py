@@ -24,15 +24,11 @@ from tidegate.engine.state.totals.tallies import (
     Tally,
     count,
     observe,
+    observe_wait,
 )
 
 NO_QUEUE = "ClusterQueue/"
 _GATE = f"{GROUP}/admission"
-
-
-def tally(state: State, event: Event) -> None:
-    if rule := _RULES.get(type(event.fact)):
-        rule(state, event, event.fact)
 
 
 def _submitted(state: State, event: Event, fact: facts.Submitted) -> None:
@@ -44,20 +40,17 @@ def _submitted(state: State, event: Event, fact: facts.Submitted) -> None:
 
 def _reserved(state: State, event: Event, fact: facts.Reserved) -> None:
     workload = state.workloads[event.workload]
-    for each in _queue_tallies(state, workload, fact):
-        observe(_series(each, "reserved"), _priority_class(state, workload), event.at - workload.queued_at)
+    tallies = _queue_tallies(state, workload, fact)
+    observe_wait(tallies, ("reserved",), _priority_class(state, workload), event.at - workload.queued_at)
 
 
 def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
     workload = state.workloads[event.workload]
     priority_class = workload.priority_class and _priority_class(state, workload)
-    waited_ms = event.at - workload.queued_at
-    for each in _queue_tallies(state, workload, fact):
-        observe(each.get("admitted") or _series(each, "admitted"), priority_class, waited_ms)
-        if workload.admission:
-            observe(_series(each, "checked"), priority_class, event.at - workload.reserved_at)
-        else:
-            observe(each.get("reserved") or _series(each, "reserved"), priority_class, waited_ms)
+    tallies, waited_ms = _queue_tallies(state, workload, fact), event.at - workload.queued_at
+    observe_wait(tallies, ("admitted",) if workload.admission else ("admitted", "reserved"), priority_class, waited_ms)
+    if workload.admission:
+        observe_wait(tallies, ("checked",), priority_class, event.at - workload.reserved_at)
     queue = state.queues.get(fact.cluster_queue)
     if queue and queue.object and queue.object.spec.cohort_name:
         for key in cohort_path(state.objects, parent_key(queue.object)) or ():
@@ -67,10 +60,9 @@ def _admitted(state: State, event: Event, fact: facts.Admitted) -> None:
 def _readiness_changed(state: State, event: Event, fact: facts.ReadinessChanged) -> None:
     workload = state.workloads[event.workload]
     if fact.ready and not workload.pods_ready and workload.admission and workload.admitted_at:
-        priority_class = _priority_class(state, workload)
-        for each in _queue_tallies(state, workload, workload.admission):
-            observe(_series(each, "ready"), priority_class, event.at - workload.queued_at)
-            observe(_series(each, "ready_since_admitted"), priority_class, event.at - workload.admitted_at)
+        tallies, priority_class = _queue_tallies(state, workload, workload.admission), _priority_class(state, workload)
+        observe_wait(tallies, ("ready",), priority_class, event.at - workload.queued_at)
+        observe_wait(tallies, ("ready_since_admitted",), priority_class, event.at - workload.admitted_at)
 
 
 def _ungated(state: State, event: Event, fact: facts.Ungated) -> None:
@@ -187,7 +179,7 @@ def _series(of: Tally, name: str) -> Series:
     return of.get(name) or of.setdefault(name, {})
 
 
-_RULES: dict[type[Record], Callable[[State, Event, Any], None]] = {
+TALLIES: dict[type[Record], Callable[[State, Event, Any], None]] = {
     facts.Submitted: _submitted,
     facts.Reserved: _reserved,
     facts.Admitted: _admitted,

@@ -1,9 +1,8 @@
 """The status of a queue, in Kueue's shape, from the folded state."""
 
 import math
-from fractions import Fraction
 
-from tidegate.engine.model.basics.quantity import format_amount, format_quantity
+from tidegate.engine.model.basics.quantity import format_amount, format_nanos
 from tidegate.engine.protocol.views import (
     ActiveCondition,
     ConsumedResources,
@@ -27,13 +26,15 @@ def status_of(state: State, scope: QuotaScope | LocalQueueState) -> QueueStatus:
         return _local_queue_status(state, scope)
     if not isinstance(scope, QueueState):
         return QueueStatus(fair_sharing=_share(state, scope))
+    reserved = _flavors(scope, {pair: cell.used for pair, cell in scope.held.items()}, with_borrowed=True)
+    all_admitted = scope.admitted_count == len(scope.holders)
     return QueueStatus(
         (_condition(scope.inactive),),
         scope.pending_count,
         len(scope.holders),
         scope.admitted_count,
-        _flavors(scope, {pair: cell.used for pair, cell in scope.held.items()}, with_borrowed=True),
-        _flavors(scope, scope.admitted_usage, with_borrowed=True),
+        reserved,
+        reserved if all_admitted else _flavors(scope, scope.admitted_usage, with_borrowed=True),
         _share(state, scope),
     )
 
@@ -51,17 +52,18 @@ def _local_queue_status(state: State, local: LocalQueueState) -> QueueStatus:
     fair_sharing = None
     if consumption := state.base.consumption.get(local.key):
         consumed = {
-            resource: format_quantity(Fraction(round(amount * 1000), 1000))
-            for resource, amount in consumption.resources.items()
+            resource: format_nanos(round(amount * 1000) * 10**6) for resource, amount in consumption.resources.items()
         }
         fair_sharing = FairSharingStatus(0, ConsumedResources(consumed, timestamp(consumption.updated_at)))
+    admitted = _flavors(local.queue, local.admitted_usage, with_borrowed=False)
+    all_admitted = local.admitted_count == len(local.holders)
     return QueueStatus(
         (_condition(local_queue_inactive(local)),),
         0 if local.stopped else local.pending_count,
         len(local.holders),
         local.admitted_count,
-        _flavors(local.queue, local.reserved_usage, with_borrowed=False),
-        _flavors(local.queue, local.admitted_usage, with_borrowed=False),
+        admitted if all_admitted else _flavors(local.queue, local.reserved_usage, with_borrowed=False),
+        admitted,
         fair_sharing,
     )
 

@@ -22,7 +22,7 @@ def rerun(decision: Decision, earlier: Workload, source: InboxEntry) -> None:
     spec.after, spec.shape = _parents(state, earlier), shape_of(spec)
     if spec.uid in state.uids:
         raise InvalidError("uid", "the one that this run would get is taken; send the command again")
-    submissions.check_pending_limit(state, spec)
+    submissions.check_pending_limit(state, state.local_queues.get((spec.namespace, spec.queue)))
     if limit := namespace_limit(state):
         make_room(decision, limit, spec, earlier)
         if key not in state.workloads:

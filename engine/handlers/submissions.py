@@ -34,6 +34,7 @@ from tidegate.engine.protocol.task import pool_named
 from tidegate.engine.protocol.users import payload_reference
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.footprints import record_bytes
+from tidegate.engine.state.queues import LocalQueueState
 from tidegate.engine.state.state import State
 
 _TIE_BYTES = 200
@@ -42,10 +43,11 @@ _YEAR_10000_MS = 253_402_300_800_000
 
 def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     state, key = decision.state, workload_key(command.namespace, command.name)
-    if _takes_a_cpu(state, command):
+    runs_tasks = EXECUTORS[command.executor].runs_tasks
+    if runs_tasks and _takes_a_cpu(state, command):
         command.requests = {**command.requests, "cpu": 1}
     pod_sets = check_submit(command)
-    if EXECUTORS[command.executor].runs_tasks:
+    if runs_tasks:
         pod_sets = _in_pool(pod_sets, pool_named(command.payload))
     if command.array and not command.uid:
         command.uid = f"{command.array.uid}-{command.array.index}"
@@ -62,12 +64,13 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     if command.array:
         arrays.check_member(state, spec, command.array)
     local = state.local_queues.get((spec.namespace, spec.queue))
-    if not isinstance(command, Adopt):
-        check_pending_limit(state, spec)
+    may_be_refused = type(command) is not Adopt
+    if may_be_refused:
+        check_pending_limit(state, local)
     payload = b"" if command.payload is None else msgspec.json.encode(command.payload)
     if payload:
         spec.payload, spec.payload_bytes = payload_reference(spec.login, digest(source.salt + payload)), len(payload)
-    if (limit := namespace_limit(state)) and not isinstance(command, Adopt):
+    if may_be_refused and (limit := namespace_limit(state)):
         make_room(decision, limit, spec, None)
         if spec.after and not spec.owner:  # A parent may have been among those that made room.
             _check_parents(state, spec)
@@ -87,11 +90,10 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
         lifecycle.review(decision, key)
 
 
-def check_pending_limit(state: State, spec: facts.Submitted) -> None:
-    local = state.local_queues.get((spec.namespace, spec.queue))
+def check_pending_limit(state: State, local: LocalQueueState | None) -> None:
     limit = state.base.configuration.tidegate.limits.pending_per_queue
     if local and local.workload_count - len(local.holders) >= limit:
-        raise InvalidError("queue", f"LocalQueue {spec.queue} has its limit of {limit} waiting workloads")
+        raise InvalidError("queue", f"LocalQueue {local.name} has its limit of {limit} waiting workloads")
 
 
 def generated_uid(source: InboxEntry) -> str:
@@ -104,7 +106,7 @@ def _in_pool(pod_sets: tuple[PodSet, ...], pool: str) -> tuple[PodSet, ...]:
 
 def _takes_a_cpu(state: State, command: Submit) -> bool:
     """A command uses a CPU whether it asks or not. Only a queue that is known to count none is not charged for it."""
-    if not EXECUTORS[command.executor].runs_tasks or command.pod_sets or "cpu" in command.requests:
+    if command.pod_sets or "cpu" in command.requests:
         return False
     local = state.local_queues.get((command.namespace, command.queue or "default"))
     if not (local and local.queue and local.queue.object):

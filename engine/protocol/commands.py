@@ -43,7 +43,7 @@ Message = Annotated[str, Meta(max_length=32768)]
 MachineState = Literal["Serving", "Leaving", "Stopped", "Lost"]
 
 
-class InboxEntry(NamedTuple):
+class InboxEntry(msgspec.Struct, frozen=True, gc=False):
     """An inbox entry as it arrived."""
 
     inbox: Inbox
@@ -58,6 +58,10 @@ class InboxEntry(NamedTuple):
     """Whose own inbox it came in on."""
     salt: bytes = b""
     """A secret for its payload's digest, which every user can read and could otherwise test guesses against."""
+
+    @property
+    def key(self) -> tuple[Inbox, str]:
+        return self.inbox, self.id
 
     def sender(self, claimed_user: str) -> str:
         return self.login.name if self.login else user_label(claimed_user, is_proven=False)

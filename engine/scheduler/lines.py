@@ -189,7 +189,7 @@ def _rank_again(state: State, line: Line) -> None:
         return
     waitlist, rank = _waitlist_of(line), line_rank(line)
     if waitlist.backlog.get(line.shape) == rank and queue.last_preemptor not in line.members:
-        is_parked = waitlist.backlog.count_before(rank) < waitlist.passed
+        is_parked = waitlist.is_passed(rank)
     elif is_parked := line.shape not in waitlist.ready and waitlist.take_out(line.shape):
         waitlist.parked[line.shape] = rank
     else:

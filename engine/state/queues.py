@@ -69,8 +69,9 @@ class Tree:
 
     def disturb(self) -> None:
         """Something came from outside: a submission, a finish, an edit or a timer."""
-        self.preempted.clear()
-        self.end_wait()
+        if self.preempted or self.stopping or self.preempting:
+            self.preempted.clear()
+            self.end_wait()
 
     def end_wait(self) -> None:
         self.stopping.clear()
@@ -270,3 +271,5 @@ class Holder(Allocation):
     priority: int
     rank: tuple[int, int]
     """The greater is preempted sooner: lower priority, then later reservation."""
+    account: str
+    """Its name in the ledger."""

@@ -2,7 +2,7 @@
 
 from collections import Counter, OrderedDict
 
-from msgspec import field
+from msgspec import Struct, field
 
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 from tidegate.engine.model.config.configuration import Configuration
@@ -56,58 +56,63 @@ class Base(Record):
     """By uid."""
 
 
-class State:
-    """Only the fold changes what is true. The policy changes only the agenda, and which lines are ready or parked."""
+class State(Struct, eq=False):
+    """Only the fold changes what is true. The policy changes only the agenda, and which lines are ready or parked.
 
-    def __init__(self) -> None:
-        self.base = Base()
-        self.workloads: dict[str, Workload] = {}
-        self.now = 0
-        """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
-        self.max_memory_bytes = 0
-        """Redis's `maxmemory`, which the leader sets. 0 for no limit."""
-        self.footprints: Footprints | None = None
-        self.keeps_totals = True
-        """Whether the fold keeps the tallies, the census and the ledger, on which no decision depends."""
-        self.frozen: dict[str, Workload] = {}
-        """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
+    A Struct has slots: with this many attributes, CPython would look each one up in a dictionary.
+    """
 
-        self.queues: dict[str, QueueState] = {}
-        self.cohorts: dict[str, CohortState] = {}
-        self.local_queues: dict[tuple[str, str], LocalQueueState] = {}
-        self.nodes = NodeIndex()
-        self.referrers: dict[str, dict[str, None]] = {}
-        """For the key of a cohort, flavor, check or Topology: the keys of the objects that name it."""
-        self.stale: Stale | None = None
-        self.orphaned_queues: dict[QueueState, None] = {}
-        """Those that no object names, kept for the workloads that hold or claim their quota."""
-        self.limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
-        self.default_priority_class = ""
-        self.terminating: dict[str, None] = {}
-        """Objects that were deleted while in use."""
+    base: Base = field(default_factory=Base)
+    workloads: dict[str, Workload] = {}
+    now: int = 0
+    """The time by which the policy judges. A decision sets it, and so must a reader that asks the policy."""
+    max_memory_bytes: int = 0
+    """Redis's `maxmemory`, which the leader sets. 0 for no limit."""
+    footprints: Footprints | None = None
+    keeps_totals: bool = True
+    """Whether the fold keeps the tallies, the census and the ledger, on which no decision depends."""
+    frozen: dict[str, Workload] = {}
+    """The workloads of a snapshot that is being written. The fold leaves a copy here before it changes one."""
 
-        # Every workload is in exactly one of these four.
-        self.lines: dict[str, Line] = {}
-        self.sidelined: dict[str, None] = {}
-        """Pending, but not in line: deactivated, gated, backing off, or waiting for its victims."""
-        self.holders: dict[str, Holder] = {}
-        self.finished: OrderedDict[str, None] = OrderedDict()
+    queues: dict[str, QueueState] = {}
+    cohorts: dict[str, CohortState] = {}
+    local_queues: dict[tuple[str, str], LocalQueueState] = {}
+    nodes: NodeIndex = field(default_factory=NodeIndex)
+    referrers: dict[str, dict[str, None]] = {}
+    """For the key of a cohort, flavor, check or Topology: the keys of the objects that name it."""
+    stale: Stale | None = None
+    orphaned_queues: dict[QueueState, None] = {}
+    """Those that no object names, kept for the workloads that hold or claim their quota."""
+    limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
+    default_priority_class: str = ""
+    terminating: dict[str, None] = {}
+    """Objects that were deleted while in use."""
 
-        self.increments: dict[str, Increment] = {}
-        """Of the holders that wait to grow. Each is in a line, or has a claim."""
-        self.uids: set[str] = set()
-        self.aliases: dict[str, str] = {}
-        self.arrays = ArrayIndex()
-        self.payload_users: Counter[str] = Counter()
-        self.dependents: dict[str, dict[str, None]] = {}
-        self.unready: set[str] = set()
-        """Holders whose pods are not ready."""
-        self.timers = KeyedHeap()
-        """Entries are (when, what, workload)."""
+    # Every workload is in exactly one of these four.
+    lines: dict[str, Line] = {}
+    sidelined: dict[str, None] = {}
+    """Pending, but not in line: deactivated, gated, backing off, or waiting for its victims."""
+    holders: dict[str, Holder] = {}
+    finished: OrderedDict[str, None] = field(default_factory=OrderedDict)
 
-        self.census = Census()
-        self.agenda = Agenda()
-        self.touched = Touched()
+    increments: dict[str, Increment] = {}
+    """Of the holders that wait to grow. Each is in a line, or has a claim."""
+    uids: set[str] = set()
+    aliases: dict[str, str] = {}
+    arrays: ArrayIndex = field(default_factory=ArrayIndex)
+    payload_users: Counter[str] = field(default_factory=Counter)
+    dependents: dict[str, dict[str, None]] = {}
+    unready: set[str] = set()
+    """Holders whose pods are not ready."""
+    timers: KeyedHeap = field(default_factory=KeyedHeap)
+    """Entries are (when, what, workload)."""
+
+    census: Census = field(default_factory=Census)
+    agenda: Agenda = field(default_factory=Agenda)
+    touched: Touched = field(default_factory=Touched)
+
+    def __repr__(self) -> str:
+        return f"<State at {self.tail}>"
 
     @property
     def tail(self) -> str:

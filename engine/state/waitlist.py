@@ -49,10 +49,14 @@ class Waitlist:
         yield from self.ready
         yield from (rank[-1] for rank in self.backlog.starting_at(self.passed))
 
+    def is_passed(self, rank: Rank) -> bool:
+        """For a line in the backlog: whether it is parked."""
+        return self.passed == len(self.backlog) or (self.passed > 0 and rank < self.backlog.at(self.passed))
+
     def take_out(self, shape: str) -> bool:
         """Returns whether the line was parked."""
         if shape in self.backlog:
-            was_parked = self.backlog.count_before(self.backlog[shape]) < self.passed
+            was_parked = self.is_passed(self.backlog[shape])
             self.backlog.remove(shape)
             self.passed -= was_parked
             return was_parked

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.protocol.commands import InboxEntry
@@ -230,7 +232,7 @@ class Admitter:
         term.writer.arrivals.mark(term.now, ends)
         term.gauge.update(entries, term.now)
         if term.gauge.is_crowded:
-            return [entry._replace(has_room=False) for entry in entries]
+            return [replace(entry, has_room=False) for entry in entries]
         return entries
 
     def _log_time(self, writer: Writer, redis_ms: int, asked_ms: float) -> int:

@@ -4,6 +4,8 @@ After a failure the state is reloaded, which may be cure enough, and the batch's
 time. One that fails then too is rejected.
 """
 
+from msgspec.structs import replace
+
 from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.store.redis.connection import id_order
@@ -20,14 +22,14 @@ class Quarantine:
     def watch(self, entries: list[InboxEntry], *, overlaps: bool = False) -> list[InboxEntry]:
         """The commands of the next batch, as the core is to see them. It `overlaps` one that is not committed yet."""
         if self._convicted:
-            entries = [each._replace(fault=FAULT) if each[:2] in self._convicted else each for each in entries]
+            entries = [replace(each, fault=FAULT) if each.key in self._convicted else each for each in entries]
         self._suspects = self._suspects + entries if overlaps else entries
         return entries
 
     def acquit(self) -> None:
         """Every batch is committed."""
         if self._convicted:
-            self._convicted.difference_update(each[:2] for each in self._suspects)
+            self._convicted.difference_update(each.key for each in self._suspects)
         self._suspects = []
 
     def blame(self) -> bool:
@@ -39,9 +41,9 @@ class Quarantine:
             self._search_until.clear()
         self._suspects = []
         if len(suspects) == 1 and self._search_until:
-            self._convicted.add(suspects[0][:2])
+            self._convicted.add(suspects[0].key)
         else:
-            self._search_until.update((each.inbox, each.id) for each in suspects)
+            self._search_until.update(each.key for each in suspects)
         return bool(suspects)
 
     def is_searching(self, cursors: dict[Inbox, str]) -> bool:

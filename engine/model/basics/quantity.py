@@ -26,6 +26,7 @@ _MAX_EXPONENT = 400
 _NANO = 10**9
 _BINARY = {"Ei": 2**60, "Pi": 2**50, "Ti": 2**40, "Gi": 2**30, "Mi": 2**20, "Ki": 2**10}
 _DECIMAL = {"E": 18, "P": 15, "T": 12, "G": 9, "M": 6, "k": 3, "": 0, "m": -3, "u": -6, "n": -9}
+_SUFFIXES_FROM_NANO = sorted(_DECIMAL, key=_DECIMAL.__getitem__)
 _SPELLING = re.compile(r"([+-]?(?:\d+\.?\d*|\.\d+))(?:[eE]([+-]?\d+)|([KMGTPE]i|[numkMGTPE])?)", re.ASCII)
 
 
@@ -92,21 +93,22 @@ def is_bytes(resource: str) -> bool:
 def format_amount(resource: str, amount: int) -> str:
     """With the largest suffix that leaves a whole number; a binary one for bytes, where one fits."""
     if resource == "cpu":
-        return _decimal(amount * 10**6)
+        return format_nanos(amount * 10**6)
     if amount and is_bytes(resource):
         for suffix, unit in _BINARY.items():
             if amount % unit == 0:
                 return f"{amount // unit}{suffix}"
-    return _decimal(amount * _NANO)
+    return format_nanos(amount * _NANO)
 
 
 def format_quantity(value: Fraction) -> str:
     """Exact for any quantity that was parsed, and for their sums. A finer product is rounded up to 1n."""
-    return _decimal(-(-value.numerator * _NANO // value.denominator))
+    return format_nanos(-(-value.numerator * _NANO // value.denominator))
 
 
-def _decimal(nanos: int) -> str:
+def format_nanos(nanos: int) -> str:
     if nanos == 0:
         return "0"
-    suffix, power = next((suffix, power) for suffix, power in _DECIMAL.items() if nanos % 10 ** (power + 9) == 0)
-    return f"{nanos // 10 ** (power + 9)}{suffix}"
+    digits = str(nanos)
+    thousands = min((len(digits) - len(digits.rstrip("0"))) // 3, len(_SUFFIXES_FROM_NANO) - 1)
+    return digits[: len(digits) - 3 * thousands] + _SUFFIXES_FROM_NANO[thousands]

@@ -1,6 +1,7 @@
 """What the log has counted so far. It is part of the folded state, so it outlives a leader and a snapshot."""
 
 from bisect import bisect_left
+from collections.abc import Iterable
 
 from msgspec import field
 
@@ -35,6 +36,20 @@ def count(series: Series, labels: str) -> None:
         series[labels][0] += 1
     else:
         series[labels] = [1.0]
+
+
+def observe_wait(tallies: Iterable[Tally], names: tuple[str, ...], labels: str, amount_ms: int) -> None:
+    """As `observe`, in several histograms at once."""
+    bucket = bisect_left(WAIT_BOUNDS_MS, amount_ms)
+    for tally in tallies:
+        for name in names:
+            try:
+                buckets = tally[name][labels]
+            except KeyError:
+                buckets = tally.setdefault(name, {})[labels] = [0.0] * (len(WAIT_BOUNDS_MS) + 2)
+            buckets[bucket] += 1
+            if amount_ms > 0:
+                buckets[-1] += amount_ms
 
 
 def observe(

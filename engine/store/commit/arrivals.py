@@ -59,10 +59,10 @@ class Arrivals:
         if len(filled) < 2:
             return filled[0].entries if filled else []
         merged: list[InboxEntry] = []
-        cut_short = {page.entries[-1][:2] for page in filled if page.entries[-1].id != page.end}
+        cut_short = {page.entries[-1].key for page in filled if page.entries[-1].id != page.end}
         for _, entry in islice(merge(*map(self._ranked, filled), key=lambda ranked: ranked[0]), count):
             merged.append(entry)
-            if entry[:2] in cut_short:
+            if entry.key in cut_short:
                 break
         return merged
 
