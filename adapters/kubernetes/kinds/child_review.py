@@ -104,6 +104,9 @@ class ChildReview:
         is_of_a_driver = _controller(old)[1] == "Pod"
         if (is_of_a_job or is_of_a_driver) and _controller(old) != _controller(obj):
             await self._refuse_tenant(old, "metadata.ownerReferences")
+        is_given_away = _controller(old) != _controller(obj) and self._scope.maker_of(obj) is not None
+        if is_given_away and not await self._is_by_operator_of(obj):
+            raise InvalidError("metadata.ownerReferences", "cannot name another job while it runs on its job's quota")
         lost = old["metadata"]["labels"].items() - obj["metadata"]["labels"].items()
         if lost and await self._ancestor(old):
             await self._refuse_tenant(old, f"metadata.labels[{min(lost)[0]}]")

@@ -98,7 +98,8 @@ class Leftovers:
             return pods + awaited
         controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
         own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, job.metadata.namespace)}
-        return [pod for pod in pods if pod.controller and pod.controller.uid in own] + awaited
+        # A tenant can orphan a pod by deleting its maker, and have another adopt it.
+        return [pod for pod in pods if pod.needs_a_seat or not pod.controller or pod.controller.uid in own] + awaited
 
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
@@ -161,7 +162,7 @@ class Leftovers:
         removals: list[Write | None] = []
         unattended = pods
         if isinstance(job, SuspendableJob) and not job.deleting:
-            unattended = [pod for pod in pods if self._has_lost_its_job(pod)]
+            unattended = [pod for pod in pods if pod.needs_a_seat or self._has_lost_its_job(pod)]
             removals.append(job.removal_of([pod for pod in pods if pod not in unattended]))
         removals += (deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in unattended)
         if removal := together(filter(None, removals)):

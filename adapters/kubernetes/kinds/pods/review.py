@@ -128,7 +128,7 @@ async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Int
     if not context.scope.asks_to_be_queued(obj):
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
-    if dig(controller_of(obj), "kind") in ("Pod", "ReplicaSet", "StatefulSet"):  # It got no seat among a job's pods.
+    if dig(controller_of(obj), "kind") in (None, "Pod", "ReplicaSet", "StatefulSet"):  # It is none of a job's pods.
         for key in (labels.WORKLOAD, names.CHARGE):
             dig(obj, "metadata", "annotations", default={}).pop(key, None)
     if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):

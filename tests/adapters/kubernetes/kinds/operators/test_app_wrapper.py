@@ -191,3 +191,27 @@ def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_othe
     impostor["template"]["metadata"]["annotations"][SUSPENDING_PARENT] = FRAMEWORK
     tenant.add(STATEFUL_SETS, "impostor", impostor, queue=None)
     tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2", gated="impostor-1", unseated="llm-0-3")
+
+
+@pytest.mark.parametrize("resource", [REPLICA_SETS, STATEFUL_SETS])
+def test_a_pod_that_is_cut_loose_from_a_wrapped_maker_keeps_the_quota_until_it_stops(tenant, resource):
+    add_default_queue(tenant.queue(cpu=1))
+    tenant.let_in("alice")
+    created = tenant.add(APP_WRAPPERS, "aw", {"components": [component(DEPLOYMENTS, replicated_pods(1))]})
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    marked = replicated_pods(1)
+    marked["template"]["spec"]["terminationGracePeriodSeconds"] = 3600
+    add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][0]["podSetInfos"][0])
+    tenant.add(resource, "inner", marked, queue=None, ownerReferences=controlled_by(created))
+    [name] = eventually(lambda: [name for name, state in tenant.pod_states().items() if state == "started"])
+    tenant.schedule(name)
+    tenant.delete(resource, "inner", "Orphan")
+    eventually(lambda: tenant.get(resource, "inner") is None)
+    to_another_job = {"metadata": {"ownerReferences": controlled_by(tenant.job("next"))}}
+    assert "runs on its job's quota" in refusal(tenant.patch, PODS, name, to_another_job, user="alice")
+
+    tenant.patch(APP_WRAPPERS, "aw", {"status": {"phase": "Failed"}}, "status")
+    tenant.wait_pod_states(terminating=name)
+    assert tenant.running() == set()
+    tenant.kill(name)
+    tenant.wait_running("next")
