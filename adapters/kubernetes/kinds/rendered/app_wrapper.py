@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condition
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
-from tidegate.adapters.kubernetes.kinds.rendered.wrapped import Wrapped, pods_of_component
+from tidegate.adapters.kubernetes.kinds.rendered.wrapped import Wrapped, pods_of_component, refuse_uncountable
 from tidegate.adapters.kubernetes.kinds.start import add_to_template, additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.patches import copy_of
@@ -33,6 +33,8 @@ class AppWrapper(SuspendableJob):
         for index, component in enumerate(components):
             listed = (statuses[index] if len(statuses) == len(components) else component).get("podSets")
             try:
+                if not self.note:  # One that has been started keeps its work.
+                    refuse_uncountable(component, described)
                 pods = pods_of_component(component, listed, described)
                 for each in pods:
                     convert_without_nulls(each.template, PodTemplate).validate("template")

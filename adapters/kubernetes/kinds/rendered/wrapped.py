@@ -65,6 +65,16 @@ _OTHER_KINDS = (
         ),
     ),
 )
+_UNCOUNTABLE = {
+    ("", "ReplicationController"): "wrap a Deployment instead",
+    ("apps", "DaemonSet"): "wrap a Deployment instead",
+    ("batch", "CronJob"): "put the queue label on its jobTemplate instead",
+    ("sparkoperator.k8s.io", "ScheduledSparkApplication"): "queue each SparkApplication by itself",
+    ("sparkoperator.k8s.io", "SparkApplication"): "queue it by itself",
+    ("trainer.kubeflow.org", "TrainJob"): "queue it by itself",
+    ("workload.codeflare.dev", "AppWrapper"): "queue it by itself",
+}
+"""Whatever `podSets` declares, it cannot bound the pods of these kinds or reach their templates."""
 
 
 class Wrapped(NamedTuple):
@@ -90,11 +100,24 @@ def pods_of_component(component: Json, listed: list[Json] | None, described: Ite
     return known + [Wrapped(part.template, part.pod_count, {}, part.added_requests, False) for part in others]
 
 
+def refuse_uncountable(component: Json, described: Iterable[JobKind]) -> None:
+    manifest = dig(component, "template", default={})
+    if (advice := _UNCOUNTABLE.get(_identity(manifest))) and not _description(manifest, described):
+        problem = f"the pods of a wrapped {manifest['kind']} would run without quota"
+        raise InvalidError("template.kind", f"{problem}: {advice}")
+
+
+def _identity(manifest: Json) -> tuple[str, str]:
+    return _group(str(manifest.get("apiVersion"))), str(manifest.get("kind"))
+
+
+def _description(manifest: Json, described: Iterable[JobKind]) -> JobKind | None:
+    kinds, identity = (*described, *_OTHER_KINDS), _identity(manifest)
+    return next((each for each in kinds if (_group(each.api_version), each.kind) == identity), None)
+
+
 def _parts(manifest: Json, described: Iterable[JobKind]) -> list[Part]:
-    identity = _group(str(manifest.get("apiVersion"))), manifest.get("kind")
-    kind = next(
-        (each for each in (*described, *_OTHER_KINDS) if (_group(each.api_version), each.kind) == identity), None
-    )
+    kind = _description(manifest, described)
     if kind is None or holds(kind.ignore, manifest):
         return []
     if value_of("spec.[@, rayClusterSpec, rayClusterConfig][].enableInTreeAutoscaling | [?@]", manifest):

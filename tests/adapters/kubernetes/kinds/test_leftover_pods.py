@@ -318,6 +318,7 @@ def test_pods_that_outlast_their_job_are_charged_again_after_redis_is_emptied(te
     pod, workload = run_job(tenant, "evicted"), tenant.workload_name("evicted")
     tenant.set_active(workload, False)
     wait_terminating(tenant, pod)
+    tenant.wait_workload_condition(workload, "Evicted")  # An edit undone before it is shown lasts only in the log.
     tenant.set_active(workload, True)
     tenant.job("next", cpu=3)
     with down_and_emptied(tenant.installed):

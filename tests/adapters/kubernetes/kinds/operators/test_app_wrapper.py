@@ -83,12 +83,30 @@ def test_it_is_charged_for_the_pods_that_will_run(wrapped, counts):
         (component(Resource("apps/v1", "ReplicaSet", ""), replicated_pods(9)), "must list the path"),
         (component(CUSTOM["RayJob"]._replace(api_version="ray.io/v1alpha1"), ray_job()), "must list the path"),
         (component(CUSTOM["RayCluster"], ray_cluster() | {"enableInTreeAutoscaling": True}), "cannot grow"),
+        (component(CUSTOM["RayService"], {"rayClusterConfig": ray_cluster()}), "must list the path"),
         (component(Resource("v1", "Service", ""), {}), "have 0 kinds of pod"),
     ],
 )
 def test_pods_that_cannot_be_charged_are_refused(wrapped, problem):
     with pytest.raises(InvalidError, match=problem):
         pod_sets(wrapped)
+
+
+def test_a_component_whose_pods_no_declaration_can_bound_is_refused_beside_one_that_is_charged(tenant):
+    declared = {"podSets": [{"path": "template.spec.template", "replicas": 1}]}
+    for api_version, kind in (
+        ("apps/v1", "DaemonSet"),
+        ("batch/v1", "CronJob"),
+        ("sparkoperator.k8s.io/v1beta2", "SparkApplication"),
+        ("trainer.kubeflow.org/v1alpha1", "TrainJob"),
+        APP_WRAPPERS[:2],
+    ):
+        wrapped = component(Resource(api_version, kind, ""), {"template": template()})
+        for each in (wrapped, wrapped | declared):
+            spec = {"components": [component(PODS, template()["spec"]), each]}
+            problem = f"spec.components[1].template.kind: the pods of a wrapped {kind} would run without quota"
+            assert problem in refusal(tenant.add, APP_WRAPPERS, "aw", spec)
+    tenant.add(APP_WRAPPERS, "unqueued", spec, queue=None)
 
 
 def test_its_pod_sets_have_valid_names_and_the_containers_that_kueue_expects():
