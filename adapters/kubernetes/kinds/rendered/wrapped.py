@@ -102,9 +102,15 @@ def pods_of_component(component: Json, listed: list[Json] | None, described: Ite
 
 def refuse_uncountable(component: Json, described: Iterable[JobKind]) -> None:
     manifest = dig(component, "template", default={})
-    if (advice := _UNCOUNTABLE.get(_identity(manifest))) and not _description(manifest, described):
+    kind = _description(manifest, described)
+    if kind is None and (advice := _UNCOUNTABLE.get(_identity(manifest))):
         problem = f"the pods of a wrapped {manifest['kind']} would run without quota"
         raise InvalidError("template.kind", f"{problem}: {advice}")
+    # Ray's rules do not hold here: the wrapper removes a cluster that outlives its job, and is never elastic.
+    if kind and _group(kind.api_version) != "ray.io" and not holds(kind.ignore, manifest):
+        for rule in kind.refuse:
+            if holds(rule.when, manifest):
+                raise InvalidError(f"template.{rule.field}", rule.message)
 
 
 def _identity(manifest: Json) -> tuple[str, str]:

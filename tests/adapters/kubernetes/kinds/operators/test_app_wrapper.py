@@ -66,6 +66,7 @@ def two_hosts_each():
         (component(CUSTOM["PyTorchJob"], replica_specs("pytorch", Worker=2, Master=1)), [1, 2]),
         (component(CUSTOM["RayCluster"], two_hosts_each()), [1, 6]),
         (component(CUSTOM["RayJob"], ray_job()), [1, 2, 1]),
+        (component(CUSTOM["RayJob"], ray_job() | {"shutdownAfterJobFinishes": False}), [1, 2, 1]),
         (component(CUSTOM["MPIJob"], MPI, Launcher=1, Worker=1), [1, 4]),
         (component(Resource("example.com/v1", "Unknown", ""), MPI, Worker=7), [7]),
     ],
@@ -84,6 +85,7 @@ def test_it_is_charged_for_the_pods_that_will_run(wrapped, counts):
         (component(CUSTOM["RayJob"]._replace(api_version="ray.io/v1alpha1"), ray_job()), "must list the path"),
         (component(CUSTOM["RayCluster"], ray_cluster() | {"enableInTreeAutoscaling": True}), "cannot grow"),
         (component(CUSTOM["RayService"], {"rayClusterConfig": ray_cluster()}), "must list the path"),
+        (component(CUSTOM["PyTorchJob"], replica_specs("pytorch", Master=1, worker=9)), "only the roles Master, W"),
         (component(Resource("v1", "Service", ""), {}), "have 0 kinds of pod"),
     ],
 )
