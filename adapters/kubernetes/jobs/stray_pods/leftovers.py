@@ -4,8 +4,11 @@ An operator's status cannot tell that: it leaves out pods that are terminating, 
 """
 
 import time
+from collections import Counter
 from dataclasses import dataclass
 from functools import partial
+
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
@@ -22,7 +25,7 @@ from tidegate.adapters.kubernetes.kube.pods.charges import Charge, adoption_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS
 from tidegate.engine.model.basics.duration import duration_ms
-from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Release
+from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Reclaim, Release
 from tidegate.engine.protocol.records import Owner, Workload
 
 _MAX_DEPTH = 10
@@ -124,6 +127,9 @@ class Leftovers:
 
     def wait_for(self, pods: list[StartedPod], observed: Observation, plan: Plan) -> None:
         """Takes out of the plan whatever would free the quota, and removes pods that nobody else is removing."""
+        plan.commands = [
+            self._within_live_pods(each, observed) if isinstance(each, Reclaim) else each for each in plan.commands
+        ]
         wait, now = self._waits.get(observed.key), time.time()
         if wait is None:
             return
@@ -137,6 +143,15 @@ class Leftovers:
             alarms += [removal_at, now + max(self._timeout_s, _MIN_REMOVAL_GAP_S)]
         if next_at := min((at for at in alarms if at > now), default=None):
             plan.again_in_s = next_at - now
+
+    def _within_live_pods(self, reclaim: Reclaim, observed: Observation) -> Reclaim:
+        """A job's status may count a pod as done while it still runs."""
+        record = observed.record
+        if not (record and record.holds_quota):
+            return reclaim
+        unused = Counter({each.name: each.count for each in record.pod_sets})
+        unused -= Counter(pod.pod_set for pod in self._own_pods(observed))
+        return replace(reclaim, pods={name: min(count, unused[name]) for name, count in reclaim.pods.items()})
 
     def _removal_at(self, observed: Observation, wait: _Wait) -> float | None:
         job, is_evicted = observed.job, observed.record is not None and observed.record.state == "Evicting"

@@ -15,6 +15,7 @@ from tests.support.kubernetes.job_kinds import (
     ray_cluster,
     ray_job,
     replica_specs,
+    replicated_job,
     template,
 )
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
@@ -237,6 +238,21 @@ def test_a_job_that_its_user_suspends_resumes_only_after_its_old_pods(tenant):
     assert tenant.running() == set()
     tenant.kill(pod)
     tenant.wait_running("first")
+
+
+def test_a_status_that_counts_a_live_pod_as_done_does_not_free_its_quota(tenant):
+    """Kubernetes' Job controller counts a success twice if that pod was orphaned and adopted again."""
+    tenant.queue(cpu=3)
+    job = started(tenant, "JobSet", {"replicatedJobs": [replicated_job("a", 3)]})
+    run_pod(tenant, job)
+    tenant.job("later", queue="nowhere")  # By its condition, the adapter has had time to see the pod.
+    tenant.wait_condition("later", "QuotaReserved", "False")
+    tenant.patch(
+        CUSTOM["JobSet"], "job", {"status": {"replicatedJobsStatus": [{"name": "a", "succeeded": 3}]}}, "status"
+    )
+    tenant.wait_used(1)
+    tenant.phase("worker", "Succeeded")
+    tenant.wait_used(0)
 
 
 def test_the_pods_of_an_unmanaged_copy_are_not_the_jobs(tenant):
