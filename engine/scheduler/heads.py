@@ -1,6 +1,7 @@
 """Finds each queue's head for a cycle, and judges it: which flavors it would get, and whom it would evict."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from tidegate.engine.fold.decision import Decision
@@ -43,9 +44,9 @@ class Heads:
     def __init__(self, decision: Decision, tree: Tree) -> None:
         self._decision, self._state, self._tree = decision, decision.state, tree
         self.holds = Holds(decision.state)
-        self._outlook = (
-            Outlook(decision.state, self.holds.gap_in, self._fair_search) if decision.state.shortcuts else None
-        )
+        # A method of its own would make a reference cycle, and keep the whole batch until the next collection.
+        search = partial(_fair_search, decision)
+        self._outlook = Outlook(decision.state, self.holds.gap_in, search) if decision.state.shortcuts else None
 
     def skip_idle_cycles(self, queues: list[QueueState]) -> list[QueueState]:
         """Returns the queues that may still have a head."""
@@ -112,18 +113,6 @@ class Heads:
             self._outlook.failed.add(line)
         return Head(queue, line, workload, line.demand, assignment)
 
-    def _fair_search(self, workload: Workload, request: Allocation) -> Alike | None:
-        queue, settings = request.queue, self._state.configuration.fair_sharing
-        if settings is None or fits(request):
-            return None
-        singly = (Allocation(queue, {pair: amount}) for pair, amount in request.usage.items())
-        contested = tuple(pair for each in singly if not (fits(each) and is_vacant(each)) for pair in each.usage)
-        need, alike = Need(queue, request.usage, self._state, workload, contested), Alike(request, contested)
-        alike.did_not_fit(queue.planned)
-        victims = fair_victims(need, settings.preemption_strategies, alike)
-        self._decision.steps += need.steps + len(self._tree.queues)
-        return alike if victims is None else None
-
     def _obstacle(self, head: Head) -> Waiting | None:
         if not head.assignment.feasible:
             return verdict(head.demand, head.assignment)
@@ -142,6 +131,19 @@ class Heads:
     def _is_behind_a_claim(self, queue: QueueState, workload: Workload) -> bool:
         priorities = (self._state.workloads[key].priority or 0 for key in queue.claims)
         return queue.is_strict and any(priority >= (workload.priority or 0) for priority in priorities)
+
+
+def _fair_search(decision: Decision, workload: Workload, request: Allocation) -> Alike | None:
+    queue, settings = request.queue, decision.state.configuration.fair_sharing
+    if settings is None or fits(request):
+        return None
+    singly = (Allocation(queue, {pair: amount}) for pair, amount in request.usage.items())
+    contested = tuple(pair for each in singly if not (fits(each) and is_vacant(each)) for pair in each.usage)
+    need, alike = Need(queue, request.usage, decision.state, workload, contested), Alike(request, contested)
+    alike.did_not_fit(queue.planned)
+    victims = fair_victims(need, settings.preemption_strategies, alike)
+    decision.steps += need.steps + len(queue.tree.queues)
+    return alike if victims is None else None
 
 
 def keeps_quota(queue: QueueState) -> bool:

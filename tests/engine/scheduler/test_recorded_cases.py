@@ -1,5 +1,6 @@
 """Generated scenarios, each with the states in which Kueue v0.19.2 came to rest on a real API server."""
 
+import gc
 import json
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import msgspec
 import pytest
 
 from tests.support.stories.story import Story
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.model.basics.quantity import parse_quantity
 
 MAX_ROUNDS = 20
@@ -70,6 +72,21 @@ def test_every_step_ends_as_it_did_in_kueue(case, settings):
         } == step["expect"] | {"running": {name: exact(pods) for name, pods in step["expect"]["running"].items()}}, (
             f"step {number}"
         )
+
+
+def test_no_decision_is_left_for_the_garbage_collector():
+    """A leader collects rarely, and each decision keeps its whole batch in memory."""
+    gc.collect()
+    gc.disable()
+    try:
+        before = sum(type(each) is Decision for each in gc.get_objects())
+        for (case,), _, _ in [*cases("cases.jsonl"), *cases("placement.jsonl")][::3]:
+            story = Story(*case["setup"], configuration=case["config"])
+            for step in case["steps"]:
+                play(story, case["name"], step)
+        assert sum(type(each) is Decision for each in gc.get_objects()) <= before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize("case", cases("never-settles.jsonl"))
