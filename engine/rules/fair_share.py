@@ -1,12 +1,12 @@
 """A queue's or cohort's share of what its parent has to lend."""
 
-from typing import NamedTuple
+import msgspec
 
 from tidegate.engine.state.queues import QuotaScope
 from tidegate.engine.state.quota import Cells
 
 
-class Share(NamedTuple):
+class Share(msgspec.Struct, frozen=True, order=True, gc=False):
     """Shares compare as tuples. Borrowers of weight 0 are infinite, and compare among themselves unweighted."""
 
     infinite: bool
@@ -37,6 +37,7 @@ def share_of(scope: QuotaScope, cells: Cells | None = None) -> Share:
     # One division of exact integers, so that equal fractions give equal floats.
     highest = 0.0
     for resource, amount in borrowed.items():
-        if lendable[resource]:
-            highest = max(highest, 1000 * amount * denominator / (lendable[resource] * (numerator or 1)))
+        whole = lendable[resource] * (numerator or 1)
+        if whole and (share := 1000 * amount * denominator / whole) > highest:
+            highest = share
     return Share(numerator == 0, highest)

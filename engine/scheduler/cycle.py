@@ -10,7 +10,7 @@ from tidegate.engine.scheduler.claims import settle_claims, vacated_claims
 from tidegate.engine.scheduler.fit.assign import assign, verdict
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.fit.places import gangs_of, place_again
-from tidegate.engine.scheduler.heads import Heads, keeps_quota
+from tidegate.engine.scheduler.heads import Heads
 from tidegate.engine.scheduler.lines import keep_ready
 from tidegate.engine.scheduler.placement.search import find_place, place_of
 from tidegate.engine.scheduler.reservation import admission_is_blocked, pod_set_assignments, reserve
@@ -80,7 +80,7 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
     else:
         if assignment.victims is not None:
             kept.take(assignment)  # it only has to wait for work that is stopping already
-        elif assignment.mode is not NO_FIT and keeps_quota(queue):
+        elif assignment.mode is not NO_FIT and queue.keeps_quota:
             kept.take(Allocation(queue, _quota_to_keep(assignment), place=None if is_alone else _place_to_keep(head)))
         return verdict(head.demand, assignment)
     return None

@@ -62,11 +62,11 @@ class Heads:
             return heads, hopeless
         # A failure can still affect a head that could start: by keeping quota from it, or by its place in a tournament.
         is_fair = self._state.configuration.fair_sharing is not None
-        keeps = any(keeps_quota(head.queue) for head in found if head)
+        keeps = any(head.queue.keeps_quota for head in found if head)
         if self._tree.with_backfill or (is_fair and (keeps or feasible > 1)):
             return [*heads, *(self._judge(*each) for each in hopeless)], []
-        heads += [self._judge(*each) for each in hopeless if keeps_quota(each.queue)]
-        return heads, [each for each in hopeless if not keeps_quota(each.queue)]
+        heads += [self._judge(*each) for each in hopeless if each.queue.keeps_quota]
+        return heads, [each for each in hopeless if not each.queue.keeps_quota]
 
     def fail(self, queue: QueueState, line: Line, reason: Waiting | None) -> bool:
         """Returns whether the line has made way for the next. Under StrictFIFO it stays, and blocks its queue."""
@@ -144,11 +144,6 @@ def _fair_search(decision: Decision, workload: Workload, request: Allocation) ->
     victims = fair_victims(need, settings.preemption_strategies, alike)
     decision.steps += need.steps + len(queue.tree.queues)
     return alike if victims is None else None
-
-
-def keeps_quota(queue: QueueState) -> bool:
-    """Whether a head that is short of quota keeps what it has from later heads. It need not if it can reclaim."""
-    return queue.parent is not None and queue.preemption.reclaim_within_cohort != "Any"
 
 
 def _turns_left(queue: QueueState) -> int:

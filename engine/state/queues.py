@@ -155,6 +155,11 @@ class QueueState(QuotaScope):
         assert self.object is not None
         return self.object
 
+    @property
+    def keeps_quota(self) -> bool:
+        """Whether a head that is short of quota keeps what it has from later heads. It need not if it can reclaim."""
+        return self.parent is not None and self.preemption.reclaim_within_cohort != "Any"
+
     def define(self, definition: ClusterQueue | None) -> None:
         self.object = definition
         if definition:

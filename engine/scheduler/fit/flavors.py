@@ -115,7 +115,7 @@ class FlavorScan:
             for resource, own in amounts.items():
                 pair = option.name, resource
                 amount = own + assignment.usage.get(pair, 0)
-                grade = self._grade(pair, amount)
+                grade = self._grade(pair, amount, is_compared=len(group.options) > 1)
                 graded[pair] = amount, grade
                 if grade[0] is not FIT:
                     never = amount > self._queue.planned[pair].capacity
@@ -153,7 +153,7 @@ class FlavorScan:
             return min(mode, PREEMPT), -level, mode
         return min(mode, PREEMPT), mode, -level
 
-    def _grade(self, pair: Pair, amount: int) -> _Grade:
+    def _grade(self, pair: Pair, amount: int, *, is_compared: bool) -> _Grade:
         self._grades += 1
         cell = self._queue.planned[pair]
         if amount > cell.capacity:
@@ -164,13 +164,19 @@ class FlavorScan:
             return (FIT if self._queue.held[pair].has_room(amount) else RECLAIM), lender.height
         if not self._may_preempt(cell, lender, amount):
             return NO_FIT, 0
-        victims = None if self.is_spent else self._victims({pair: amount}, (pair,))
+        is_worth_a_search = (is_compared or self._borrow_level_counts()) and not self.is_spent
+        victims = self._victims({pair: amount}, (pair,)) if is_worth_a_search else None
         if victims is None:
             return NO_CANDIDATES, lender.height
         with Trial() as trial:
             trial.free(*(holder for holder, _ in victims))
             level = cell.lender(amount).height
         return (PREEMPT if any(victim.holder.queue is self._queue for victim in victims) else RECLAIM), level
+
+    def _borrow_level_counts(self) -> bool:
+        """With one flavor, that level is all that a resource's own victims tell. Fair sharing serves by share."""
+        queue = self._queue
+        return self._state.configuration.fair_sharing is None or queue.keeps_quota or bool(queue.tree.with_backfill)
 
     def _may_preempt(self, cell: Cell, lender: Cell, amount: int) -> bool:
         preemption = self._spec.preemption
