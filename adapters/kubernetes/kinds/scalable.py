@@ -11,7 +11,9 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import AppWrapper
+from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.resources import STATEFUL_SETS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT
 from tidegate.engine.model.basics.names import is_subdomain
 from tidegate.engine.model.config.configuration import Configuration
 
@@ -31,6 +33,9 @@ class ScalableObjects:
         """Asks the webhook for a registration. None if there is no webhook."""
         self.is_complete = False
         """Every job has been noted. Until then, what the former leader registered must stay."""
+        self.refusal = ""
+        """Why the registration has failed, time after time."""
+        self._failures = 0
         kinds = [each for each in enabled_integrations(config) if "scale" in each.reviewed_subresources]
         self._kinds = {(each.resource.group, each.resource.kind): each.resource for each in kinds}
         # A Deployment or LeaderWorkerSet that is queued by itself may scale, as its new Pods wait for quota.
@@ -62,7 +67,15 @@ class ScalableObjects:
     def registering(self) -> Iterator[Listing]:
         """The jobs that waited for this listing may start if the block succeeds."""
         waiting = dict(self._unregistered)
-        yield self._listing()
+        try:
+            yield self._listing()
+        except ApiError as error:
+            self._failures += 1
+            if self._failures >= PERSISTENT:
+                self.refusal = str(error)
+                self._mark(*waiting)
+            raise
+        self._failures, self.refusal = 0, ""
         done = [key for key, objects in waiting.items() if self._unregistered.get(key) is objects]
         for key in done:
             del self._unregistered[key]

@@ -4,6 +4,7 @@ from tidegate.adapters.kubernetes.kinds.review import ReviewContext
 from tidegate.adapters.kubernetes.kinds.side_jobs.claims import Claims
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
+from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.quantity import parse_quantity
 
 
@@ -13,6 +14,8 @@ def hold_side_job(context: ReviewContext, job: Json) -> None:
     if claims.of_job(job):
         job["spec"]["suspend"] = True
         if ray_cluster := claims.cluster_cleaned_by(job):
+            # KubeRay copies the head's labels. With this one it would queue behind the quota that is held for it.
+            dig(job, "metadata", "labels", default={}).pop(QUEUE_NAME, None)
             head = dig(ray_cluster, "spec", "headGroupSpec", "template", "spec", "containers", default=())
             for container, model in zip(job["spec"]["template"]["spec"]["containers"], head, strict=False):
                 _fit(child(container, "resources"), dig(model, "resources", default={}))

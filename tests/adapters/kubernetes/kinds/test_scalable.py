@@ -57,7 +57,7 @@ def test_while_the_adapter_is_down_only_what_would_outgrow_its_quota_cannot_scal
     eventually_equal(lambda: listed_kinds(tenant), ["pytorchjobs"])
 
 
-def test_a_job_that_can_scale_starts_only_once_it_is_registered_and_others_do_not_wait(tenant):
+def test_a_job_that_can_scale_starts_only_once_it_is_registered_and_holds_no_quota_meanwhile(tenant):
     def may_register():
         asking = (
             "auth",
@@ -68,7 +68,7 @@ def test_a_job_that_can_scale_starts_only_once_it_is_registered_and_others_do_no
         )
         return tenant.plane.try_kubectl(*asking).returncode == 0
 
-    tenant.queue(cpu=9)
+    tenant.queue(cpu=1)
     role = f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{ADAPTER}"
     rules = tenant.plane.request("GET", role)["rules"]
     reading = [each | {"verbs": ["get"]} if VALIDATING.plural in each["resources"] else each for each in rules]
@@ -76,10 +76,11 @@ def test_a_job_that_can_scale_starts_only_once_it_is_registered_and_others_do_no
     try:
         eventually(lambda: not may_register())
         workload = workload_of(tenant.add(TORCH, "torch", WORKER))
-        tenant.wait_workload_condition(workload, "Admitted")
+        assert "cannot be guarded" in tenant.wait_workload_condition(workload, "Evicted")["message"]
         tenant.job("plain")
         tenant.wait_running("plain")
         assert tenant.get(TORCH, "torch")["spec"]["runPolicy"]["suspend"]
+        tenant.finish("plain")
     finally:
         tenant.plane.request("PATCH", role, {"rules": rules})
     tenant.wait_field(TORCH, "torch", "spec.runPolicy.suspend", False)

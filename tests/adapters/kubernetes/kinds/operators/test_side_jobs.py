@@ -97,6 +97,17 @@ def test_the_heads_quota_is_held_until_its_redis_has_been_emptied(tenant, kind, 
     tenant.wait_running("next")
 
 
+def test_a_clean_up_with_its_heads_queue_label_runs_on_the_heads_quota(tenant):
+    tenant.queue(cpu=1, flavor_spec=FLAVOR)
+    cluster = kuberay.make_cluster(tenant, started(tenant, "RayCluster"))
+    delete(tenant, cluster)
+    job = kuberay.cleanup_job(cluster)
+    job["metadata"]["labels"][labels.QUEUE_NAME] = QUEUE
+    kuberay.create_as_reviewed(tenant, job)
+    assert_runs_for(tenant, "cleanup", workload_of(cluster), "head")
+    kuberay.let_go(tenant, cluster)
+
+
 def test_an_elastic_clusters_clean_up_is_not_gated_even_after_redis_is_emptied(tenant):
     tenant.queue(cpu=1, flavor_spec=FLAVOR)
     cluster = kuberay.make_cluster(tenant, started(tenant, "RayCluster", annotations={labels.ELASTIC_JOB: "true"}))
