@@ -55,6 +55,7 @@ log = logging.getLogger(__name__)
 
 _BATCH = 200
 _CONCURRENT_WRITES = 32  # etcd commits them in groups. More gain nothing, as each needs a connection.
+_LOOP_TURNS_PER_WRITE = 8  # From reading one answer to sending the next request.
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
 _ATTACH_POLL_S = 0.02
@@ -328,6 +329,7 @@ class Reconciler:
             return
         records = await asyncio.to_thread(self._read, keys)
         commands: list[tuple[str, AnyCommand]] = []
+        planned = 0
         for key in keys:
             if key in self._writes.running:
                 self._skipped.add(key)
@@ -336,10 +338,13 @@ class Reconciler:
                 commands += ((key, command) for command in self._step(self._observer.find(key, records.get(key))))
             except Exception:  # One malformed job must not hold up the others.
                 log.exception("cannot reconcile %s", key)
-            # Yield, so that the write starts while the rest of the batch is planned. If the workload also has
-            # commands, do not: they are sent with the batch, and the write should not get ahead of them.
-            if key in self._planned and not commands:
-                await asyncio.sleep(0)
+            # Writes start while the rest of the batch is planned, but in bursts: taking turns job by job keeps the
+            # processor's caches cold. Commands are sent with the batch, and no write should get ahead of them.
+            planned += key in self._planned
+            if planned == _CONCURRENT_WRITES and not commands:
+                planned = 0
+                for _ in range(_LOOP_TURNS_PER_WRITE):
+                    await asyncio.sleep(0)
         await self._outbox.send(self._placement.changes() + commands)
 
     def _step(self, observed: Observation) -> list[AnyCommand]:

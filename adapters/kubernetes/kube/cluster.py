@@ -6,7 +6,7 @@ from typing import Any
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.informer import Informer
 from tidegate.adapters.kubernetes.kube.patches import guarded_patch, stop_patch
-from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.config.configuration import Configuration
 
@@ -18,6 +18,8 @@ class Cluster:
         self.signer = Signer()
         self._informers: dict[Resource, Informer] = {}
         self.namespaces = self.informer(NAMESPACES)
+        self.namespaces.handlers.append(self._on_namespace)
+        self._managed_namespaces: set[str] = set()
         self.workloads = self.informer(WORKLOADS)
 
     def informer(self, resource: Resource, **options: Any) -> Informer:
@@ -46,10 +48,13 @@ class Cluster:
         return str(dig(self.namespaces.get("kube-system"), "metadata", "uid", default="cluster"))
 
     def manages_namespace(self, name: str) -> bool:
-        namespace = self.namespaces.get(name)
-        return bool(namespace) and self.config.managed_namespaces.matches(
-            dig(namespace, "metadata", "labels", default={})
-        )
+        return name in self._managed_namespaces
+
+    def _on_namespace(self, old: Json | None, new: Json | None) -> None:
+        if new and self.config.managed_namespaces.matches(dig(new, "metadata", "labels", default={})):
+            self._managed_namespaces.add(key_of(new))
+        else:
+            self._managed_namespaces.discard(key_of(new or old or {}))
 
     async def create(self, resource: Resource, obj: Json) -> Json:
         return self.informer(resource).observe(await self.api.create(resource, obj))

@@ -1,6 +1,7 @@
 """Our own labels and annotations, and the name that Kueue gives a job's Workload."""
 
 import hashlib
+from functools import lru_cache
 
 from tidegate.adapters.kubernetes.kube.resources import Resource
 from tidegate.engine.model.basics.labels import STOPPING
@@ -46,6 +47,7 @@ ADAPTER_ANNOTATIONS = (
 )
 
 
+@lru_cache(maxsize=256)  # asked for the old and the new version of each change
 def workload_name(resource: Resource, name: str, uid: str) -> str:
     identity = "\n".join((resource.kind, resource.group, name, uid))
     digest = hashlib.sha1(identity.encode(), usedforsecurity=False).hexdigest()

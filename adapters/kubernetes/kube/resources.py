@@ -34,7 +34,9 @@ def key_of(obj: Json) -> str:
 def dig(obj: Any, *path: str, default: Any = None) -> Any:
     """The value at `path`, or `default` if it or anything above it is absent or null."""
     for step in path:
-        obj = obj.get(step) if isinstance(obj, dict) else None
+        if not isinstance(obj, dict):
+            return default
+        obj = obj.get(step)
     return default if obj is None else obj
 
 

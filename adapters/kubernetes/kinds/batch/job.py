@@ -1,7 +1,7 @@
 """The batch/v1 Job."""
 
 import time
-from functools import partial
+from functools import cached_property, partial
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
@@ -53,10 +53,11 @@ class BatchJob(SuspendableJob):
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return {POD_SET: min(_pod_count(obj), self._remaining(obj))}
 
-    @property
+    @cached_property
     def _done(self) -> int:
         """The completions that will not run again."""
-        lists = (dig(self.obj, "status", field, default="") for field in ("completedIndexes", "failedIndexes"))
+        status = self.obj.get("status") or {}
+        lists = filter(None, (status.get("completedIndexes"), status.get("failedIndexes")))
         return max(self._count("succeeded"), sum(map(_count_indexes, lists)))
 
     def _remaining(self, obj: Json) -> int:
