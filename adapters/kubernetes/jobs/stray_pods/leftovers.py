@@ -114,14 +114,17 @@ class Leftovers:
         return _has_stopped(job)
 
     def _is_part_of(self, controller: Owner, job: Owner, namespace: str) -> bool:
-        """False if the pods belong to another job, which has only copied this one's started template."""
+        """False if the pods belong to a job that is not queued, and has only copied this one's started template.
+
+        A queued job's own pods name its own workload. So it has adopted these, and is not charged for them.
+        """
         for _ in range(_MAX_DEPTH):
             finder = self._scope.finder_for(controller.api_version, controller.kind)
             parent = finder and finder.job_named(namespace, controller.name)
             if controller.uid == job.uid or not parent or parent.metadata.uid != controller.uid:
                 return True
             if (above := controller_of(parent.obj)) is None:
-                break
+                return self._scope.selects(parent)
             controller = Owner(above["apiVersion"], above["kind"], above["name"], above["uid"])
         return False
 
@@ -163,21 +166,21 @@ class Leftovers:
             return wait.since if is_evicted else wait.since + job.keeps_pods_s + self._timeout_s
         return wait.since + self._timeout_s
 
-    def _has_lost_its_job(self, pod: StartedPod) -> bool:
-        """The Job controller removes no pods for a Job that does not exist, or that a finalizer keeps from going."""
+    def _has_lost_its_job(self, pod: StartedPod, key: str) -> bool:
+        """The Job controller removes no pods for a Job that is gone, is held by a finalizer, or has adopted them."""
         owner = pod.controller
         if owner is None or owner.api_version != JOBS.api_version:
             return False
         finder = self._scope.finder_for(owner.api_version, owner.kind)
         job = finder.job_named(pod.namespace, owner.name) if finder else None
-        return job is None or job.metadata.uid != owner.uid or job.deleting
+        return job is None or job.metadata.uid != owner.uid or job.deleting or (bool(job.note) and job.key != key)
 
     def _remove(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
         job = observed.job
         removals: list[Write | None] = []
         unattended = pods
         if isinstance(job, SuspendableJob) and not job.deleting:
-            unattended = [pod for pod in pods if pod.needs_a_seat or self._has_lost_its_job(pod)]
+            unattended = [pod for pod in pods if pod.needs_a_seat or self._has_lost_its_job(pod, observed.key)]
             removals.append(job.removal_of([pod for pod in pods if pod not in unattended]))
         removals += (deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in unattended)
         if removal := together(filter(None, removals)):

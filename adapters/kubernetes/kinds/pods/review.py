@@ -115,6 +115,7 @@ async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Int
     parent, is_marked = annotation(obj, marks.SUSPENDING_PARENT), bool(label(obj, marks.MANAGED))
     claims_pod = kinds[parent].claims_pod if parent in kinds else None
     if claims_pod and await claims_pod(context, review):
+        _drop_marks_of_a_job(obj)
         return True
     refuse_parents_group(obj)
     if not (is_marked or "pod" in context.cluster.config.integrations.frameworks):
@@ -129,11 +130,16 @@ async def _claim(context: ReviewContext, review: Review, kinds: Mapping[str, Int
         return False
     child(obj, "metadata", "labels").setdefault(marks.MANAGED, "true")
     if dig(controller_of(obj), "kind") in (None, "Pod", "ReplicaSet", "StatefulSet"):  # It is none of a job's pods.
-        for key in (labels.WORKLOAD, names.CHARGE):
-            dig(obj, "metadata", "annotations", default={}).pop(key, None)
+        _drop_marks_of_a_job(obj)
     if marks.MANAGED not in (finalizers := obj["metadata"].get("finalizers", [])):
         obj["metadata"]["finalizers"] = [*finalizers, marks.MANAGED]
     return True
+
+
+def _drop_marks_of_a_job(obj: Json) -> None:
+    """Copied from a started template, they would keep that job's quota held."""
+    for key in (labels.WORKLOAD, names.CHARGE):
+        dig(obj, "metadata", "annotations", default={}).pop(key, None)
 
 
 def refuse_parents_group(obj: Json) -> None:

@@ -21,11 +21,12 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, LEADER_WORKER_SETS
+from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS
 from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kinds.start import add_to_template
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
@@ -213,8 +214,10 @@ def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_othe
     tenant.wait_pod_states(started="llm-0 llm-0-1 llm-0-2", gated="impostor-1", unseated="llm-0-3")
 
 
-@pytest.mark.parametrize("resource", [REPLICA_SETS, STATEFUL_SETS])
-def test_a_pod_that_is_cut_loose_from_a_wrapped_maker_keeps_the_quota_until_it_stops(tenant, resource):
+@pytest.mark.parametrize(
+    ("resource", "is_adopted"), [(REPLICA_SETS, False), (STATEFUL_SETS, False), (STATEFUL_SETS, True)]
+)
+def test_a_pod_that_is_cut_loose_from_a_wrapped_maker_keeps_the_quota_until_it_stops(tenant, resource, is_adopted):
     add_default_queue(tenant.queue(cpu=1))
     tenant.let_in("alice")
     created = tenant.add(APP_WRAPPERS, "aw", {"components": [component(DEPLOYMENTS, replicated_pods(1))]})
@@ -229,6 +232,9 @@ def test_a_pod_that_is_cut_loose_from_a_wrapped_maker_keeps_the_quota_until_it_s
     eventually(lambda: tenant.get(resource, "inner") is None)
     to_another_job = {"metadata": {"ownerReferences": controlled_by(tenant.job("next"))}}
     assert "runs on its job's quota" in refusal(tenant.patch, PODS, name, to_another_job, user="alice")
+    if is_adopted:
+        adopter = tenant.add(STATEFUL_SETS, "inner", replicated_pods(1, updateStrategy={"type": "OnDelete"}))
+        eventually_equal(lambda: dig(controller_of(tenant.get(PODS, name)), "uid"), adopter["metadata"]["uid"])
 
     tenant.patch(APP_WRAPPERS, "aw", {"status": {"phase": "Failed"}}, "status")
     tenant.wait_pod_states(terminating=name)
