@@ -21,12 +21,17 @@ _EXPIRIES_PER_EVENT = 2000
 
 
 def decide(
-    state: State, entries: list[InboxEntry], now: int, heard_until: Callable[[list[InboxEntry]], int] | None = None
+    state: State,
+    entries: list[InboxEntry],
+    now: int,
+    heard_until: Callable[[list[InboxEntry]], int] | None = None,
+    is_brief: bool = False,
 ) -> Decision:
     """The events that follow from the commands and the time. They are already folded into `state`.
 
     If the result is not `at_rest`, decide again without waiting, starting with its `unread` commands.
     Where more commands may wait than `entries`, `heard_until` tells up to what time those handled are all there were.
+    One that `is_brief` ends early if a few commands admit a backlog, so that adapters can start on it meanwhile.
     """
     decision = Decision(state, now, counts_bytes=True)
     handled = 0
@@ -39,7 +44,7 @@ def decide(
         handled += 1
     if heard_until:
         decision.heard_until = min(decision.now, heard_until(entries[:handled]))
-    decision.end_commands()
+    decision.end_commands(is_brief=is_brief)
     return conclude(decision)
 
 

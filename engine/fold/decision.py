@@ -18,6 +18,7 @@ BYTE_BUDGET = 4 * 1024 * 1024
 """A batch is full at this many events, or bytes of events and workload records, so that no commit holds Redis long."""
 
 _EVENTS_AFTER_COMMANDS = 500
+_BRIEF_EVENTS = 100
 _SMALL_EVENT_BYTES = 1024
 """A record that is made of events no larger than this is not measured, since `EVENT_BUDGET` bounds those."""
 _encode = msgspec.json.Encoder().encode
@@ -60,9 +61,10 @@ class Decision:
         self._bytes_left = BYTE_BUDGET
         self._most_events = EVENT_BUDGET
 
-    def end_commands(self) -> None:
+    def end_commands(self, *, is_brief: bool) -> None:
         """Makes room for timers and admissions, so that a flood of commands cannot starve them."""
-        self._most_events = max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
+        is_brief = is_brief and len(self.events) < _BRIEF_EVENTS // 2
+        self._most_events = _BRIEF_EVENTS if is_brief else max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
         self._bytes_left, self.full = BYTE_BUDGET, False
 
     @property

@@ -247,7 +247,9 @@ class Admitter:
         self.replica.state.max_memory_bytes = term.gauge.max_bytes
         cursors = term.writer.cursors | (term.uncommitted.cursors if term.uncommitted else {})
         heard_until = partial(term.writer.arrivals.heard_until, cursors)
-        decision = decide(self.replica.state, self._quarantine.watch(entries, overlaps=overlaps), term.now, heard_until)
+        watched = self._quarantine.watch(entries, overlaps=overlaps)
+        is_brief = term.at_rest and not overlaps
+        decision = decide(self.replica.state, watched, term.now, heard_until, is_brief)
         # In a row, the views are encoded while Redis reads the next commands.
         batch = term.batches.batch(decision, views_later=overlaps)
         batch.cursors = {entry.inbox: entry.id for entry in entries[: len(entries) - len(decision.unread)]}

@@ -108,3 +108,14 @@ def test_an_update_to_a_large_workload_wakes_its_queue_and_is_charged_for_what_c
         story.send(("update", {"name": "large", "priority": priority}))
     assert story["large"].state == "Evicting"
     assert len(story["large"].labels) == 2000
+
+
+def test_a_brief_decision_hands_over_the_first_of_a_backlog_and_the_next_admits_the_rest_in_order():
+    story, names = Story(*queue("a", 0)), [f"w{number}" for number in range(300)]
+    story.send(*(("submit", {"name": name, "queue": "a", "requests": {"cpu": "1"}}) for name in names))
+    raised = InboxEntry("control", "999-0", "apply", json.dumps(queue("a", 300)[0]).encode())
+    first = decide(story.state, [raised], story.now, is_brief=True)
+    second = decide(story.state, [], story.now)
+    assert (len(first.events), first.at_rest, second.at_rest) == (100, False, True)
+    admitted = [event.workload for event in first.events + second.events if event.type == "Admitted"]
+    assert admitted == [f"default/{name}" for name in names]
