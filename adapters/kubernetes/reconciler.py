@@ -329,7 +329,7 @@ class Reconciler:
             return
         records = await asyncio.to_thread(self._read, keys)
         commands: list[tuple[str, AnyCommand]] = []
-        planned = 0
+        writes = itertools.count()
         for key in keys:
             if key in self._writes.running:
                 self._skipped.add(key)
@@ -340,9 +340,7 @@ class Reconciler:
                 log.exception("cannot reconcile %s", key)
             # Writes start while the rest of the batch is planned, but in bursts: taking turns job by job keeps the
             # processor's caches cold. Commands are sent with the batch, and no write should get ahead of them.
-            planned += key in self._planned
-            if planned == _CONCURRENT_WRITES and not commands:
-                planned = 0
+            if key in self._planned and not commands and next(writes) % _CONCURRENT_WRITES == 0:
                 for _ in range(_LOOP_TURNS_PER_WRITE):
                     await asyncio.sleep(0)
         await self._outbox.send(self._placement.changes() + commands)
