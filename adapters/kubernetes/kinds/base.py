@@ -155,6 +155,10 @@ class GenericJob(ABC):
         """By pod set, how many pods an elastic job would run now."""
         return {}
 
+    def has_seats(self, pod_set: str) -> bool:
+        """Whether Pods that a tenant can multiply may run on this pod set's quota."""
+        return True
+
     def is_resize_of_child(self, old: Json, new: Json) -> bool:
         """Whether this edit of an object that it owns only changes how many pods an elastic job has."""
         return False

@@ -22,6 +22,8 @@ def gate_for_a_seat(job: GenericJob, pod: Json, spec: Json) -> bool:
     name = dig(pod, "metadata", "labels", labels.POD_SET)
     if not any(each["name"] == name and fits_template(pod, spec, each["template"]) for each in job.pod_sets() or ()):
         return False
+    if not job.has_seats(name):
+        return False
     if pod["spec"].get("nodeName"):
         raise InvalidError("spec.nodeName", "a Pod that waits for its job's quota cannot name its node: use a selector")
     child(pod, "metadata", "labels")[names.SEAT] = "true"

@@ -19,6 +19,7 @@ from tidegate.engine.protocol.records import Admission, PodSetAssignment, Worklo
 
 APP_WRAPPERS = Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers")
 _MAX_NAME_PREFIX = 60
+_SEATED_KINDS = ("Deployment", "ReplicaSet", "LeaderWorkerSet")
 _CONTAINER_FIELDS = (
     *("name", "image", "command", "args", "resources", "securityContext", "restartPolicy"),
     *("imagePullPolicy", "terminationMessagePath", "terminationMessagePolicy"),
@@ -55,6 +56,16 @@ class AppWrapper(SuspendableJob):
 
     def _name(self, number: int) -> str:
         return f"{self.metadata.name.replace('.', '-')[:_MAX_NAME_PREFIX]}-{number}"
+
+    def has_seats(self, pod_set: str) -> bool:
+        """The pods of other kinds are not gated, so they would start beside whichever Pods had taken their places."""
+        kinds = [
+            dig(component, "template", "kind")
+            for component, pods in self._components(self.original)
+            for each in pods
+            if each.is_known
+        ]
+        return any(self._name(number) == pod_set and kind in _SEATED_KINDS for number, kind in enumerate(kinds))
 
     def submitter_of(self, ray_job: str) -> str:
         """The name of its pod set, if there is one. The status has the name of a RayJob that was given none."""

@@ -190,6 +190,18 @@ def test_a_replica_set_gets_no_more_pods_than_the_quota_is_for(tenant):
     assert tenant.pod_states()["own"] == "started"
 
 
+def test_a_replica_set_cannot_take_the_places_of_another_components_pods(tenant):
+    add_default_queue(tenant.queue(cpu=2))
+    components = [component(DEPLOYMENTS, replicated_pods(1)), component(STATEFUL_SETS, replicated_pods(1))]
+    created = tenant.add(APP_WRAPPERS, "aw", {"components": components})
+    tenant.wait_field(APP_WRAPPERS, "aw", "spec.suspend", False)
+    marked = replicated_pods(1)
+    add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][1]["podSetInfos"][0])
+    tenant.add(REPLICA_SETS, "squatter", marked, queue=None, ownerReferences=controlled_by(created))
+    tenant.wait_counts(pending=1, admitted=1)
+    assert list(tenant.pod_states().values()) == ["gated"]
+
+
 def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_others_get_in(tenant):
     add_default_queue(tenant.queue(cpu=3))
     spec, parts = leader_worker_set(1, 3), {"leaderTemplate": 1, "workerTemplate": 2}
