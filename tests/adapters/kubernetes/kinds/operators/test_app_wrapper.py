@@ -198,8 +198,9 @@ def test_a_replica_set_cannot_take_the_places_of_another_components_pods(tenant)
     marked = replicated_pods(1)
     add_to_template(marked["template"], tenant.get(APP_WRAPPERS, "aw")["spec"]["components"][1]["podSetInfos"][0])
     tenant.add(REPLICA_SETS, "squatter", marked, queue=None, ownerReferences=controlled_by(created))
-    tenant.wait_counts(pending=1, admitted=1)
-    assert list(tenant.pod_states().values()) == ["gated"]
+    [pod] = eventually(lambda: tenant.list(PODS))
+    assert tenant.pod_states() == {pod["metadata"]["name"]: "gated"}
+    assert labels.WORKLOAD not in pod["metadata"].get("annotations", {})
 
 
 def test_the_workers_of_a_wrapped_leader_worker_set_are_charged_once_and_no_others_get_in(tenant):
