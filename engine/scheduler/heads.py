@@ -64,8 +64,8 @@ class Heads:
         is_fair = self._state.configuration.fair_sharing is not None
         keeps = any(head.queue.keeps_quota for head in found if head)
         if self._tree.with_backfill or (is_fair and (keeps or feasible > 1)):
-            return [*heads, *(self._judge(*each) for each in hopeless)], []
-        heads += [self._judge(*each) for each in hopeless if each.queue.keeps_quota]
+            return [*heads, *(self._judge(*each, is_hopeless=True) for each in hopeless)], []
+        heads += [self._judge(*each, is_hopeless=True) for each in hopeless if each.queue.keeps_quota]
         return heads, [each for each in hopeless if not each.queue.keeps_quota]
 
     def fail(self, queue: QueueState, line: Line, reason: Waiting | None) -> bool:
@@ -103,9 +103,9 @@ class Heads:
             if self._decision.is_out_of_steps:
                 raise OutOfSteps
 
-    def _judge(self, queue: QueueState, line: Line, workload: Workload) -> Head:
+    def _judge(self, queue: QueueState, line: Line, workload: Workload, *, is_hopeless: bool = False) -> Head:
         assert line.demand is not None
-        first_found = assign(self._state, queue, workload, line.demand)
+        first_found = assign(self._state, queue, workload, line.demand, is_hopeless=is_hopeless)
         assignment = self.holds.avoiding(workload, line.demand, first_found)
         self._decision.steps += first_found.steps + self.holds.steps
         self.holds.steps = 0

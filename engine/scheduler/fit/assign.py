@@ -21,14 +21,19 @@ least common multiple of their numbers of flavors."""
 _REFUSALS_TOLD = 64
 
 
-def assign(state: State, queue: QueueState, workload: Workload, demand: Demand) -> Assignment:
-    """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it."""
+def assign(
+    state: State, queue: QueueState, workload: Workload, demand: Demand, *, is_hopeless: bool = False
+) -> Assignment:
+    """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it.
+
+    For a workload that `is_hopeless`, the flavors are chosen, but the search that is known to fail is left out.
+    """
     if assignment := first_choice_if_free(queue, demand):
         return assignment
     counts = [pod_set.count for pod_set in demand.pod_sets]
     if demand.objection:
         return Assignment(queue, {}, counts, NO_FIT)
-    scan = FlavorScan(state, queue, workload, demand)
+    scan = FlavorScan(state, queue, workload, demand, is_hopeless=is_hopeless)
     starts: list[dict[Slot, int]] = [{}]
     refusals: dict[Refusal, None] = {}
     while True:

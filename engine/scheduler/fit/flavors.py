@@ -37,14 +37,17 @@ _Grade = tuple[Mode, int]
 class FlavorScan:
     """One workload's look at its ClusterQueue, while no usage changes."""
 
-    __slots__ = ("_demand", "_grades", "_queue", "_searches", "_spec", "_state", "_visits", "_workload")
+    __slots__ = ("_demand", "_grades", "_is_hopeless", "_queue", "_searches", "_spec", "_state", "_visits", "_workload")
 
-    def __init__(self, state: State, queue: QueueState, workload: Workload, demand: Demand) -> None:
+    def __init__(
+        self, state: State, queue: QueueState, workload: Workload, demand: Demand, *, is_hopeless: bool = False
+    ) -> None:
         self._state = state
         self._queue = queue
         self._spec = queue.definition.spec
         self._workload = workload
         self._demand = demand
+        self._is_hopeless = is_hopeless
         self._searches: dict[object, list[Victim] | None] = {}
         self._grades = self._visits = 0
 
@@ -68,7 +71,7 @@ class FlavorScan:
         if self._demand.is_placed and (gangs := gangs_of(self._demand, assignment)):
             return self._with_place(assignment, gangs)
         if assignment.mode is not FIT:
-            assignment.victims = self._victims(assignment.usage, assignment.contested)
+            assignment.victims = self._victims(assignment.usage, assignment.contested, is_futile=self._is_hopeless)
         return assignment
 
     def _with_place(self, assignment: Assignment, gangs: tuple[Gang, ...] | Refusal) -> Assignment:
@@ -187,7 +190,9 @@ class FlavorScan:
             or (self._state.configuration.fair_sharing is not None and preemption.reclaim_within_cohort != "Never")
         )
 
-    def _victims(self, usage: Usage, contested: tuple[Pair, ...], gangs: tuple[Gang, ...] = ()) -> list[Victim] | None:
+    def _victims(
+        self, usage: Usage, contested: tuple[Pair, ...], gangs: tuple[Gang, ...] = (), *, is_futile: bool = False
+    ) -> list[Victim] | None:
         need = Need(self._queue, usage, self._state, self._workload, contested, gangs=gangs)
         if fits(need):
             return []
@@ -195,6 +200,8 @@ class FlavorScan:
         if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
             return None
         search = tuple(usage.items()), contested, gangs
+        if is_futile:
+            self._searches.setdefault(search, None)
         if search not in self._searches:
             fair = self._state.configuration.fair_sharing
             self._searches[search] = fair_victims(need, fair.preemption_strategies) if fair else classical_victims(need)

@@ -82,6 +82,7 @@ class Reach:
 
     def __init__(self, state: State) -> None:
         self._is_fair = state.configuration.fair_sharing is not None
+        self._richest_siblings: dict[QuotaScope, Share] = {}
 
     def limits(self, queue: QueueState, priority: int, pairs: Sequence[Pair]) -> tuple[Amounts, list[Amounts]]:
         """What is free, and for each way of preempting the most that it could give. A request must be within one."""
@@ -148,9 +149,11 @@ class Reach:
             yield tuple(limit)
 
     def _richest_sibling(self, ours: QuotaScope) -> Share:
-        parent = ours.parent
-        assert parent is not None
-        return max((share_of(each) for each in (*parent.queues, *parent.cohorts) if each is not ours), default=NO_SHARE)
+        if ours not in self._richest_siblings:
+            assert ours.parent is not None
+            siblings = (each for each in (*ours.parent.queues, *ours.parent.cohorts) if each is not ours)
+            self._richest_siblings[ours] = max(map(share_of, siblings), default=NO_SHARE)
+        return self._richest_siblings[ours]
 
 
 def _available(cells: list[Cell]) -> Amounts:
