@@ -79,7 +79,12 @@ def test_a_crowded_tree_under_fair_sharing_fares_the_same_without_them(seed):
 @pytest.fixture
 def tried(monkeypatch):
     names, assign = [], heads.assign
-    monkeypatch.setattr(heads, "assign", lambda *arguments: names.append(arguments[2].name) or assign(*arguments))
+
+    def noted(state, queue, workload, demand, **options):
+        names.append(workload.name)
+        return assign(state, queue, workload, demand, **options)
+
+    monkeypatch.setattr(heads, "assign", noted)
     return names
 
 
