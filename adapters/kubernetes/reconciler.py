@@ -14,13 +14,14 @@ from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_clu
 from tidegate.adapters.kubernetes.elastic.component import Elastic
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
-from tidegate.adapters.kubernetes.jobs.deferred import Deferred, postponement
+from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
+from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
@@ -355,7 +356,7 @@ class Reconciler:
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)
         self._devices.add_to(plan, observed)
-        self._hold_until_registered(plan, observed)
+        hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
         if plan.write:
             self._planned[key] = job, plan, state
@@ -376,16 +377,6 @@ class Reconciler:
         if job and plan.notice and not plan.write and (is_news or not plan.commands):
             self._announcer.announce(job, plan.notice)
         return plan.commands if is_news else []
-
-    def _hold_until_registered(self, plan: Plan, observed: Observation) -> None:
-        """A job that cannot start because the registration keeps failing does not hold quota meanwhile."""
-        record, job, scalable = observed.record, observed.job, self.scalable
-        scalable.note(observed.key, job, is_recorded=record is not None)
-        is_starting = record and record.state == "Admitted" and job and not job.running
-        if record and is_starting and scalable.awaits_registration(observed.key):
-            plan.write = plan.notice = None
-            if scalable.refusal:
-                plan.sending(postponement(record, f"its scale cannot be guarded by the webhook: {scalable.refusal}"))
 
     async def _carry_out(self, key: str) -> None:
         job, plan, state = self._planned.pop(key)
