@@ -117,11 +117,12 @@ def _takes_a_cpu(state: State, command: Submit) -> bool:
 
 def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: tuple[PodSet, ...]) -> facts.Submitted:
     state = decision.state
-    for field, at in (("createdAt", command.created_at), ("past.requeueAt", command.past and command.past.requeue_at)):
-        if (at or 0) >= _YEAR_10000_MS:
-            raise InvalidError(field, "must be before the year 10000, in milliseconds since the epoch")
-    if command.past and not command.owner:
-        raise InvalidError("past", "is only for work that has an owner in a cluster")
+    if command.created_at:
+        _check_time(command.created_at, "createdAt")
+    if command.past:
+        _check_time(command.past.requeue_at, "past.requeueAt")
+        if not command.owner:
+            raise InvalidError("past", "is only for work that has an owner in a cluster")
     spec = facts.Submitted(
         command.name,
         command.namespace,
@@ -153,6 +154,11 @@ def _spec_of(decision: Decision, command: Submit, source: InboxEntry, pod_sets: 
     set_priority(state, spec, command.priority, command.priority_class, pod_class)
     spec.shape = shape_of(spec)
     return spec
+
+
+def _check_time(at: int, field: str) -> None:
+    if at >= _YEAR_10000_MS:
+        raise InvalidError(field, "must be before the year 10000, in milliseconds since the epoch")
 
 
 def bound(state: State, namespace: str, dependency: Dependency) -> Dependency:
