@@ -127,7 +127,7 @@ def _of_evicted_groups(survey: Survey) -> Iterator[Finding]:
         if "ownerReferences" not in workload["metadata"]:
             yield Finding("note", f"{named(workload)} keeps its place until its Pods come, or until you delete it")
         elif dig(workload, "status", "admission") or true_condition(workload, WAITING_FOR_PODS):
-            yield Finding("note", f"{named(workload)} loses its place if all its Pods go before new ones come")
+            yield Finding("loss", f"{named(workload)} loses its place if all its Pods go before new ones come")
 
 
 async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, adapter: Json | None) -> list[Finding]:
@@ -152,7 +152,7 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
             findings.append(Finding("note", f"{each.title} runs on, but its growth goes to the back of the line"))
     for pod in await admin.all_of(PODS, selector=names.SEAT):
         if names.SEAT in gate_names(pod):
-            findings.append(Finding("note", f"{named(pod)} would start without waiting for room in its job's quota"))
+            findings.append(Finding("loss", f"{named(pod)} would start without waiting for room in its job's quota"))
     return [*findings, Finding("note", "the admitter stops too, so work that waits in Redis alone goes on waiting")]
 
 

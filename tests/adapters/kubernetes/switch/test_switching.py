@@ -256,12 +256,15 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     seat = {"labels": {names.SEAT: "true"}, "spec": {"schedulingGates": [{"name": names.SEAT}]}}
     ray.pod("unseated", queue=None, **seat)
     cluster.stopped.wait_without_owners("group")
-    said = switch(cluster, "to-kueue", "--check").stdout
-    assert f"{ray.name}/unseated would start without waiting" in said
+    refused = switch(cluster, "to-kueue", check=False)
+    [loss] = (line for line in refused.stdout.splitlines() if line.startswith("loss"))
+    assert refused.returncode == 1
+    assert f"{ray.name}/unseated would start without waiting" in loss
+    assert ray.pod_states() == {"unseated": "unseated"}
 
     for step, writes in (("Handing", 6), ("Putting", 3)):
         site.interrupt(ToKueue, step, writes)
-    said = switch(cluster, "to-kueue").stdout
+    said = switch(cluster, "to-kueue", "--accept-losses").stdout
     assert "Kueue is in charge" in said
     assert "/growing runs on, but its growth goes to the back of the line" in said
     assert ray.pod_states() == {"unseated": "started"}
