@@ -4,8 +4,18 @@ from tools.processes import wait_until
 
 
 def eventually(check, timeout_s=60):
-    """Polls until `check()` returns something true, and returns that. A failed `assert` inside means "not yet"."""
-    return wait_until(check, getattr(check, "__qualname__", "the condition"), timeout_s)
+    """Polls until `check()` returns something true, and returns that.
+
+    A failed `assert` inside means "not yet", and so does reading into an object, field or item that is not there.
+    """
+
+    def poll():
+        try:
+            return check()
+        except (LookupError, TypeError) as error:
+            raise AssertionError(repr(error)) from error
+
+    return wait_until(poll, getattr(check, "__qualname__", "the condition"), timeout_s)
 
 
 def eventually_equal(read, expected, timeout_s=60):
@@ -16,4 +26,4 @@ def eventually_equal(read, expected, timeout_s=60):
         assert actual == expected, f"{actual!r} != {expected!r}"
         return True
 
-    wait_until(matches, "a value", timeout_s)
+    eventually(matches, timeout_s)

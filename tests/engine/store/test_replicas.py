@@ -106,6 +106,8 @@ def test_nothing_is_confirmed_without_a_replica_where_redis_requires_one(pair):
     store = Store.open(pair.master.url.replace("//", "//:root@"))
     with pytest.raises(RedisError, match="requires one"), store.replicas.confirming():
         pair.replica.kill()
+        # Until Redis has noticed, it lists a replica that has every write.
+        eventually_equal(lambda: pair.old.store.replicas.replication().replicas, ())
     with pytest.raises(RedisError) as refused:
         store.connection.pipeline().set("key", 1).execute()
     assert is_outage(refused.value), "a client tries again"
