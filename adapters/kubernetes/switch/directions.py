@@ -281,6 +281,7 @@ class ToKueue(Way):
         await kueue.manager.start()
         await self.kueues.put_in_place([each for each in objects if is_webhook(each)])
         await self.ours.remove(MUTATING, VALIDATING, API_SERVICES, CLUSTER_ROLES)
+        await admin.wait(partial(handover.start_side_jobs, admin, last))
         await self.kueues.drop_saved()
         await self._prove(
             "Kueue", kueue.settings_for_tidegate().options(tidegate.namespace).config.integrations.frameworks

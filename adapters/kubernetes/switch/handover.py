@@ -124,6 +124,12 @@ async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     await remove_notes(admin, config)
 
 
+async def start_side_jobs(admin: Administrator, survey: Survey) -> str:
+    """Under Kueue they start as soon as they are made. Returns no obstacle, so that it can be waited for."""
+    await for_all(admin.edit(each, lambda _: {"spec": {"suspend": False}}) for each in survey.held_side_jobs)
+    return ""
+
+
 async def remove_notes(admin: Administrator, config: Configuration, *more: Resource) -> None:
     for resource in (*more, *(each.resource for each in enabled_integrations(config))):
         objects = await admin.all_of(resource, metadata_only=True)

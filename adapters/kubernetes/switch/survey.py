@@ -9,8 +9,11 @@ from dataclasses import dataclass
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
+from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import job_finders
+from tidegate.adapters.kubernetes.kinds.side_jobs.claims import Claims
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import SECRETS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
@@ -57,6 +60,8 @@ class Survey:
     cluster: Cluster
     jobs: list[Surveyed]
     """Those that are queued by themselves. A hand-made Workload counts as one."""
+    held_side_jobs: list[Json]
+    """Suspended by our webhook, and not started yet. Kueue would never start them."""
 
     def summary(self) -> str:
         running = sum(each.is_running for each in self.jobs)
@@ -77,11 +82,13 @@ async def surveying(
     secret = await admin.api.get(SECRETS, config.namespace, SIGNING_KEY_SECRET) if trusts_notes else None
     cluster.signer.use(base64.b64decode(dig(secret, "data", "key", default="")) or secrets.token_bytes())
     scope = JobScope(cluster, job_finders(cluster))
-    observer = Observer(cluster, scope)
+    observer, claims = Observer(cluster, scope), Claims(cluster, scope)
 
     def survey() -> Survey:
-        found = (observer.find(key) for key in sorted(observer.keys()))
-        return Survey(cluster, [Surveyed(each.job, each) for each in found if each.job and _is_queued(scope, each.job)])
+        observed = (observer.find(key) for key in sorted(observer.keys()))
+        found = [Surveyed(each.job, each) for each in observed if each.job]
+        queued = [each for each in found if _is_queued(scope, each.job)]
+        return Survey(cluster, queued, [each.job.obj for each in found if _is_held(scope, claims, each.job)])
 
     async def what_is_unread() -> str:
         return "" if syncing.done() else "the cluster's jobs and Workloads could not be read"
@@ -101,3 +108,10 @@ def _is_queued(scope: JobScope, job: GenericJob) -> bool:
     if job.ending() or job.deleting or is_probe or job.prebuilt_key not in ("", job.key):
         return False
     return scope.selects(job) and not scope.standing(job).is_child
+
+
+def _is_held(scope: JobScope, claims: Claims, job: GenericJob) -> bool:
+    if not isinstance(job, BatchJob) or job.running or job.queue or _is_queued(scope, job):
+        return False
+    was_started = dig(job.obj, "spec", "template", "metadata", "annotations", names.CHARGE)
+    return not was_started and claims.of_job(job.obj) is not None

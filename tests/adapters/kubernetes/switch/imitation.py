@@ -30,7 +30,9 @@ CONFIGURATION = {
     "leaderElection": {"leaderElect": True},
     "internalCertManagement": {"enable": False},
     "managedJobsNamespaceSelector": OTHER_NAMESPACES,
-    "integrations": {"frameworks": ["batch/job", "ray.io/rayjob", "pod", "deployment", "statefulset"]},
+    "integrations": {
+        "frameworks": ["batch/job", "ray.io/rayjob", "ray.io/raycluster", "pod", "deployment", "statefulset"]
+    },
 }
 _RBAC = "rbac.authorization.k8s.io"
 _LABELS = {"app.kubernetes.io/name": "kueue", "control-plane": "controller-manager"}

@@ -47,7 +47,8 @@ class Site:
             self.plane, self.redis = enter(ControlPlane(self.folder)), enter(RedisServer(self.folder))
             self.cli = enter(Tidegate(self.redis.url, self.folder))
             self.cli.env["KUBECONFIG"] = str(self.plane.kubeconfig)
-            objects = [crd(CUSTOM["RayJob"]), *imitation.installation(self.plane, self._ports["kueue"])]
+            objects = [crd(CUSTOM[kind]) for kind in ("RayJob", "RayCluster")]
+            objects += imitation.installation(self.plane, self._ports["kueue"])
             self.plane.kubectl("apply", "--server-side", "--field-manager=helm", "-f", "-", stdin=objects)
             programs = {"manager": self._kueue, "admitter": self._admitter, "adapter": self._adapter}
             self.kubelet = enter(StandInKubelet(self.plane, programs))

@@ -6,6 +6,7 @@ import pytest
 
 from tests.adapters.kubernetes.switch import imitation
 from tests.adapters.kubernetes.switch.site import Site
+from tests.support.kubernetes import kuberay
 from tests.support.kubernetes.elastic_jobs import ELASTIC, elastic_job, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
@@ -32,7 +33,7 @@ from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 
 IMAGE = "example.com/tidegate:1"
-RAY_JOBS = CUSTOM["RayJob"]
+RAY_JOBS, RAY_CLUSTERS = CUSTOM["RayJob"], CUSTOM["RayCluster"]
 WAITING = ["w1", "w2", "w3"]
 
 
@@ -73,6 +74,34 @@ def leave_evicted_work(site):
     site.set_status_as_kueue(site.queue_as_kueue(tenant.job("late"), one_pod), BACKING_OFF)
     tenant.queued_at = group["metadata"]["creationTimestamp"]
     return tenant
+
+
+def leave_a_group_whose_pod_lingers(site):
+    tenant = PlacedTenant(site).queue(cpu=1)
+    tenant.member("slow", total=1, finalizers=["example.com/slow"])
+    tenant.wait_workload_condition("group", "Admitted")
+    tenant.wait_pod_states(started="slow")
+    tenant.set_active("group", False)
+    tenant.wait_workload_condition("group", WAITING_FOR_PODS)
+    return tenant
+
+
+def start_a_ray_cluster(site):
+    tenant = PlacedTenant(site).queue(cpu=9)
+    tenant.add(RAY_CLUSTERS, "tolerant", kuberay.FAULT_TOLERANT)
+    tenant.wait_field(RAY_CLUSTERS, "tolerant", "spec.suspend", False)
+    return tenant
+
+
+def leave_a_held_clean_up(tenant):
+    """As the webhook leaves it, for an adapter that stops before it has started the Job."""
+    ray_cluster = kuberay.make_cluster(tenant, tenant.get(RAY_CLUSTERS, "tolerant"))
+    tenant.delete(RAY_CLUSTERS, "tolerant")
+    job = kuberay.cleanup_job(ray_cluster)
+    job["spec"] |= {"suspend": True, "podReplacementPolicy": "Failed"}
+    del job["spec"]["template"]["metadata"]["annotations"][names.CHARGE]
+    tenant.create(job)
+    return ray_cluster
 
 
 def evictions(reason, count):
@@ -256,16 +285,23 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     seat = {"labels": {names.SEAT: "true"}, "spec": {"schedulingGates": [{"name": names.SEAT}]}}
     ray.pod("unseated", queue=None, **seat)
     cluster.stopped.wait_without_owners("group")
+    lingering, tolerant = leave_a_group_whose_pod_lingers(site), start_a_ray_cluster(site)
     refused = switch(cluster, "to-kueue", check=False)
-    [loss] = (line for line in refused.stdout.splitlines() if line.startswith("loss"))
     assert refused.returncode == 1
-    assert f"{ray.name}/unseated would start without waiting" in loss
+    assert [line for line in refused.stdout.splitlines() if line.startswith("loss")] == [
+        f"loss: Workload {lingering.name}/group loses its place if all its Pods go before new ones come",
+        f"loss: Pod {ray.name}/unseated would start without waiting for room in its job's quota",
+    ]
+    lingering.patch(PODS, "slow", {"metadata": {"finalizers": None}})
     assert ray.pod_states() == {"unseated": "unseated"}
 
     for step, writes in (("Handing", 6), ("Putting", 3)):
         site.interrupt(ToKueue, step, writes)
+    ray_cluster = leave_a_held_clean_up(tolerant)
     said = switch(cluster, "to-kueue", "--accept-losses").stdout
     assert "Kueue is in charge" in said
+    tolerant.wait_pods("cleanup")
+    kuberay.let_go(tolerant, ray_cluster)
     assert "/growing runs on, but its growth goes to the back of the line" in said
     assert ray.pod_states() == {"unseated": "started"}
     assert f"{cluster.stopped.name}/group keeps its place until its Pods come" in said
