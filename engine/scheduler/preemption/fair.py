@@ -1,6 +1,7 @@
 """Preemption under fair sharing: take from whoever has the highest share, while that makes shares more even."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, share_of
 from tidegate.engine.scheduler.assignment import Victim
@@ -55,6 +56,8 @@ class _Search:
         """The caller removes each victim before it asks for the next."""
         need, passed_over = self._need, dict[QuotaScope, Holder]()
         within_nominal = not need.queue.planned.borrowing(need.contested)
+        if need.state.shortcuts and not (within_nominal or need.queue in self._next) and self._outranks_every_rival():
+            return
         while queue := self._richest(need.queue.tree.root):
             if queue is need.queue:
                 yield Victim(self._next[queue], rules.IN_CLUSTER_QUEUE)
@@ -70,6 +73,24 @@ class _Search:
             if self._passes(strategies[1], self._next[queue]):
                 yield Victim(self._next[queue], rules.IN_COHORT_FAIR_SHARING)
             self._move_on(queue)
+
+    def _outranks_every_rival(self) -> bool:
+        """Then no strategy lets it evict from another queue, in whatever order they are asked."""
+        for side, cohort in pairwise(self._own_path):
+            ours = share_of(side)
+            for rival in self._children.get(cohort, ()):
+                if rival is side or (theirs := share_of(rival)) == NO_SHARE:
+                    continue
+                if ours < theirs or (ours == theirs and self._could_spare_one(rival)):
+                    return False
+                if self._alike:
+                    self._alike.compared(side, ours, theirs)
+        return True
+
+    def _could_spare_one(self, scope: QuotaScope) -> bool:
+        if isinstance(scope, QueueState):
+            return self._passes("LessThanOrEqualToFinalShare", Allocation(scope, held_by_each(scope)))
+        return any(map(self._could_spare_one, self._children[scope]))
 
     def _move_on(self, queue: QueueState) -> None:
         if queue in self._rest and (holder := next(self._rest[queue], None)):
