@@ -12,24 +12,21 @@ from collections.abc import Collection, Iterable, Iterator
 
 from tidegate.adapters.kubernetes.attachment import WrongClusterError, check_cluster
 from tidegate.adapters.kubernetes.elastic.component import Elastic
-from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.job_writes import CONCURRENT_WRITES, JobWrites
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
-from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.jobs.rereads import DelayedRereads
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
-from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.scalable import ScalableObjects
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.informer import Handler, Informer
 from tidegate.adapters.kubernetes.kube.resources import (
@@ -41,12 +38,12 @@ from tidegate.adapters.kubernetes.kube.resources import (
     dig,
     key_of,
 )
-from tidegate.adapters.kubernetes.kube.work_queue import PERSISTENT, Alarms, WorkQueue
+from tidegate.adapters.kubernetes.kube.work_queue import Alarms
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, QueueObjects, command_for, object_key
 from tidegate.adapters.kubernetes.mirror.workloads import Mirror
 from tidegate.adapters.kubernetes.placement.component import Placement
 from tidegate.adapters.kubernetes.provisioning.component import Provisioning
-from tidegate.engine.protocol.commands import AnyCommand, Attach, Command
+from tidegate.engine.protocol.commands import AnyCommand, Attach
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.store.redis.connection import RedisError
@@ -55,13 +52,11 @@ from tidegate.engine.store.store import Store
 log = logging.getLogger(__name__)
 
 _BATCH = 200
-_CONCURRENT_WRITES = 32  # etcd commits them in groups. More gain nothing, as each needs a connection.
 _LOOP_TURNS_PER_WRITE = 8  # From reading one answer to sending the next request.
 _REFRESH_S = 0.5
 _ATTACHMENT_CHECK_S = 2
 _ATTACH_POLL_S = 0.02
 _REDIS_RETRY_S = 0.5
-_REFUSALS = (400, 403, 422)
 
 
 class _LogLostError(Exception):
@@ -86,13 +81,10 @@ class Reconciler:
         self._object_commands: list[tuple[str, AnyCommand]] = []
         self._must_resync = self._has_resynced = False
         self._needs_full_pass = self._is_known = False
-        self._planned: dict[str, tuple[GenericJob | None, Plan, str]] = {}
-        self._refusals: dict[str, tuple[str, str]] = {}  # The state for which a write was refused, and why.
-        self._skipped: set[str] = set()
         self._alarms = Alarms(self._mark)
-        self._rereads = DelayedRereads(self._mark)
-        self._writes = WorkQueue("the job of", self._carry_out, workers=_CONCURRENT_WRITES, retry=self._mark)
         self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
+        self._writes = JobWrites(cluster, self._outbox, self._mark)
+        self._announcer = self._writes.announcer
         self._edits = Edits()
         self._side_jobs = SideJobs(cluster, scope, self._mark)
         leftovers = Leftovers(cluster, scope, observer.pods, self._side_jobs)
@@ -101,10 +93,9 @@ class Reconciler:
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, observer.pods, self._mark)
-        self._announcer = Announcer(cluster, self._writes)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
-        self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes)
-        self._queues = QueueObjects(cluster, store, self._writes)
+        self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes.queue)
+        self._queues = QueueObjects(cluster, store, self._writes.queue)
         self.scalable = ScalableObjects(cluster.config, scope, self._mark)
 
     def reconcile(self, workloads: Collection[str]) -> None:
@@ -114,7 +105,8 @@ class Reconciler:
         self._loop.call_soon_threadsafe(self._ask_for_resync)
 
     async def run(self) -> None:
-        queues = (self._writes, self._mirror.urgent, self._mirror.background, self._queues.queue, self._announcer.queue)
+        mirrors = self._mirror.urgent, self._mirror.background, self._queues.queue
+        queues = self._writes.queue, *mirrors, self._announcer.queue
         try:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
@@ -143,7 +135,7 @@ class Reconciler:
         for informer, handler in handlers:
             informer.handlers.append(handler)
         for finder in self._scope.finders:
-            finder.changed = self._rereads.job_changed
+            finder.changed = self._writes.rereads.job_changed
         self._observer.pods.changed = self._mark
         try:
             yield
@@ -212,7 +204,7 @@ class Reconciler:
     async def _refresh_for_ever(self) -> None:
         while True:
             await asyncio.sleep(_REFRESH_S)
-            self._rereads.catch_up(is_busy=self._writes.has_backlog)
+            self._writes.rereads.catch_up(is_busy=self._writes.queue.has_backlog)
             try:
                 await self._queues.refresh()
                 await self._mirror.lines.refresh()
@@ -332,8 +324,7 @@ class Reconciler:
         commands: list[tuple[str, AnyCommand]] = []
         writes = itertools.count()
         for key in keys:
-            if key in self._writes.running:
-                self._skipped.add(key)
+            if self._writes.postpone_if_writing(key):
                 continue
             try:
                 commands += ((key, command) for command in self._step(self._observer.find(key, records.get(key))))
@@ -341,16 +332,14 @@ class Reconciler:
                 log.exception("cannot reconcile %s", key)
             # Writes start while the rest of the batch is planned, but in bursts: taking turns job by job keeps the
             # processor's caches cold. Commands are sent with the batch, and no write should get ahead of them.
-            if key in self._planned and not commands and next(writes) % _CONCURRENT_WRITES == 0:
+            if self._writes.is_waiting(key) and not commands and next(writes) % CONCURRENT_WRITES == 0:
                 for _ in range(_LOOP_TURNS_PER_WRITE):
                     await asyncio.sleep(0)
         await self._outbox.send(self._placement.changes() + commands)
 
     def _step(self, observed: Observation) -> list[AnyCommand]:
         key, state = observed.key, observed.record.state if observed.record else ""
-        refused_in, refusal = self._refusals.get(key, ("", ""))
-        is_refused = refused_in == state and self._writes.failures[key] >= PERSISTENT
-        plan = self._planner.plan(observed, refusal=refusal if is_refused else "")
+        plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)
         self._placement.add_to(plan, observed)
@@ -358,13 +347,7 @@ class Reconciler:
         self._devices.add_to(plan, observed)
         hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
-        if plan.write:
-            self._planned[key] = job, plan, state
-            self._writes.add(key)
-        else:
-            self._planned.pop(key, None)
-            self._refusals.pop(key, None)
-            self._writes.discard(key)
+        self._writes.follow(plan, observed, state)
         if plan.again_in_s is not None:
             self._alarms.set(key, plan.again_in_s)
         self._mirror.touch(observed)
@@ -377,29 +360,6 @@ class Reconciler:
         if job and plan.notice and not plan.write and (is_news or not plan.commands):
             self._announcer.announce(job, plan.notice)
         return plan.commands if is_news else []
-
-    async def _carry_out(self, key: str) -> None:
-        job, plan, state = self._planned.pop(key)
-        self._refusals.pop(key, None)
-        is_one_of_many = self._writes.has_backlog and plan.notice is not None and plan.notice.reason == "Started"
-        try:
-            with self._rereads.delaying(key) if is_one_of_many else contextlib.nullcontext():
-                result = await plan.write() if plan.write else None
-            if isinstance(result, Command):
-                await self._outbox.send([(key, result)])
-        except ApiError as error:
-            # Only a refusal counts. After a timeout or a conflict the job may be running, whatever our cache says.
-            if error.status in _REFUSALS:
-                self._refusals[key] = state, str(error)
-            if job and error.status and self._writes.failures[key] + 1 == PERSISTENT:
-                self._announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))
-            raise
-        finally:
-            if key in self._skipped:
-                self._skipped.remove(key)
-                self._mark(key)
-        if job and plan.notice:
-            self._announcer.announce(job, plan.notice)
 
 
 def _claims(record: Workload) -> bool:
