@@ -33,7 +33,10 @@ class ReviewContext(NamedTuple):
     scope: JobScope
 
     async def default_queue(self, namespace: str) -> Json | None:
-        """The informer can be a moment behind a `kubectl apply` that holds both the queue and the job."""
+        """Even if it is held or being deleted: its jobs are then to wait, and not to run without quota.
+
+        The informer can be a moment behind a `kubectl apply` that holds both the queue and the job.
+        """
         known = self.cluster.informer(LOCAL_QUEUES).get(f"{namespace}/{DEFAULT_QUEUE}")
         return known or await self.cluster.api.get(LOCAL_QUEUES, namespace, DEFAULT_QUEUE)
 
@@ -97,8 +100,7 @@ async def give_default_queue(context: ReviewContext, review: Review, *, is_disow
     is_child = not is_disowned and await as_child.is_made_for_a_job()
     if is_child and not (obj["kind"] == "Pod" and await as_child.has_queued_ancestor()):
         return
-    queue = await context.default_queue(obj["metadata"]["namespace"])
-    if queue and dig(queue, "spec", "stopPolicy", default="None") == "None":
+    if await context.default_queue(obj["metadata"]["namespace"]):
         child(obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
 
 

@@ -127,15 +127,20 @@ def test_an_annotation_that_would_do_nothing_is_refused(plane, namespace, annota
     assert not refusal(relabel, plane, waiting, "team", "a")
 
 
-def test_the_default_queue_takes_unlabelled_jobs(plane, namespace):
-    queue = create(plane, local_queue("default", namespace, "any"))
+@pytest.mark.parametrize("stop_policy", ["None", "Hold", "HoldAndDrain"])
+def test_the_default_queue_takes_unlabelled_jobs_for_as_long_as_it_exists(plane, namespace, stop_policy):
+    queue = local_queue("default", namespace, "any")
+    queue["metadata"]["finalizers"] = [labels.RESOURCE_IN_USE]
+    queue = create(plane, queue | {"spec": queue["spec"] | {"stopPolicy": stop_policy}})
     hooks = plane.request("GET", "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/tidegate")
     assert f"'{namespace}'" in str(hooks["webhooks"]), "registered before the queue was stored"
     eventually(lambda: dry_run(plane, job("j", namespace, None, CPU))["spec"]["suspend"])
     defaulted = create(plane, job("j", namespace, None, CPU))
     assert defaulted["metadata"]["labels"][QUEUE_NAME] == "default"
     assert "cannot be removed" in refusal(relabel, plane, defaulted, QUEUE_NAME, None)
-    patch(plane, queue, {"spec": {"stopPolicy": "Hold"}})
+    plane.request("DELETE", path_of(queue))
+    assert dry_run(plane, job("k", namespace, None, CPU))["spec"]["suspend"]
+    patch(plane, queue, {"metadata": {"finalizers": None}})
     eventually(lambda: not dry_run(plane, job("k", namespace, None, CPU))["spec"]["suspend"])
 
 
