@@ -21,7 +21,7 @@ def unwrap(tenant, wrapper, index=0):
     component = copy_of(wrapper["spec"]["components"][index])
     inner = component["template"]
     parts = parts_of(BUILT_IN[f"ray.io/{inner['kind'].lower()}"], inner)
-    for part, info in zip(parts, component["podSetInfos"], strict=False):
+    for part, info in zip(parts, component.get("podSetInfos", ()), strict=False):
         add_to_template(part.template, info)
     name, owners = inner["metadata"]["name"], controlled_by(wrapper)
     return tenant.add(CUSTOM[inner["kind"]], name, inner["spec"], queue=None, ownerReferences=owners)

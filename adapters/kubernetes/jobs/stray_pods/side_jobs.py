@@ -1,4 +1,4 @@
-"""Starts side Jobs under their workload's admission, and queues a clean-up for which no quota is held.
+"""Starts side Jobs under their workload's admission, and queues those for which no quota is held.
 
 Both are steps of that workload, as only its record says what it holds.
 """
@@ -103,6 +103,10 @@ class SideJobs:
             if claim.key != observed.key:
                 self._mark(claim.key)
             self._give_up_if_overdue(job, plan)
+        elif isinstance(job, BatchJob) and not (plan.write or job.queue or job.note or job.ending() or job.deleting):
+            queueing = self._claims.labels_to_queue_with(job.obj)
+            if queueing and self._cluster.manages_namespace(job.metadata.namespace):
+                plan.write = _queue(job, queueing)
         if observed.key in self._job_keys:
             sides = self._side_jobs(observed.key)
             is_ending = any(isinstance(each, Finish | Release | Delete) for each in plan.commands)
@@ -133,7 +137,7 @@ class SideJobs:
             elif not awaits_cleanup(cleans):
                 continue
             elif held is None or self._is_taken(claim, uids | {cleans["metadata"]["uid"]}):
-                yield _queue(job, claim)
+                yield _queue(job, {labels.QUEUE_NAME: claim.queue})
             elif claim.pod_set in in_use:
                 yield job.stop("NotAdmitted", "")
             else:
@@ -166,7 +170,7 @@ class SideJobs:
         try:
             started = _admitted(job.obj, claim, record)
         except StartError:  # Its template has the flavor of an earlier admission.
-            return _queue(job, claim)
+            return _queue(job, {labels.QUEUE_NAME: claim.queue})
         template = started["spec"]["template"]
         _ungate(template)
         for each in record.admission.pod_sets if record.admission else ():
@@ -208,11 +212,11 @@ def _admitted(job: Json, claim: Claim, record: Workload) -> Json:
     return admitted
 
 
-def _queue(job: BatchJob, claim: Claim) -> Write | None:
+def _queue(job: BatchJob, queueing: dict[str, str]) -> Write | None:
     if job.running:
         return job.stop("NotAdmitted", "")
     queued = copy_of(job.obj)
-    child(queued, "metadata", "labels")[labels.QUEUE_NAME] = claim.queue
+    child(queued, "metadata", "labels").update(queueing)
     _ungate(queued["spec"]["template"])
     return job.rewrite(queued)
 

@@ -4,7 +4,7 @@ from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.elastic_review import ELASTIC_FIELD, runs_elastically
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
+from tidegate.adapters.kubernetes.kinds.review import ReviewContext, queue_of, review_suspendable, suspend_if_resized
 from tidegate.adapters.kubernetes.kinds.side_jobs.review import hold_side_job
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube import names
@@ -28,7 +28,7 @@ async def review_batch_job(context: ReviewContext, review: Review) -> None:
 async def review_child_job(context: ReviewContext, review: Review) -> None:
     """For a Job that an operator creates."""
     hold_side_job(context, review.obj)
-    if await ChildReview(context.cluster, context.scope, review).has_queued_ancestor():
+    if queue_of(review.obj) or await ChildReview(context.cluster, context.scope, review).has_queued_ancestor():
         replace_only_ended_pods(review.obj)
 
 

@@ -112,8 +112,12 @@ class RayClusterOwner(RayCluster):
         return {name: live.get(name, count) for name, count in own.items()}
 
     def pod_sets_made(self) -> list[Json]:
+        """Without the rules for queueing it, which do not hold for one in an AppWrapper."""
         counts = self.wanted_counts() if self.is_elastic else {}
-        return [each | {"count": counts.get(each["name"], each["count"])} for each in super().pod_sets_made() or ()]
+        return [
+            {"name": part.name, "count": counts.get(part.name, part.pod_count), "template": self._as_run(part)}
+            for part in self.parts_in(self.original)
+        ]
 
     def gated_templates(self, obj: Json) -> dict[str, Json]:
         return {part.name: part.template for part in self.parts_in(obj) if "GroupSpec" in part.field}

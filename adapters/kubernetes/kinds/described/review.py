@@ -2,10 +2,12 @@
 
 from functools import partial
 
+from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds, parts_of
 from tidegate.adapters.kubernetes.kinds.elastic_review import runs_elastically
 from tidegate.adapters.kubernetes.kinds.review import (
     ReviewContext,
+    give_default_queue,
     guard_annotations,
     review_suspendable,
     scaled_object,
@@ -28,6 +30,9 @@ async def review_described(kind: JobKind, context: ReviewContext, review: Review
     was_started = review.old is not None and StartNote.on(review.old, context.cluster.signer) is not None
     was_ignored = review.old is not None and not was_started and holds(kind.ignore, review.old)
     if holds(kind.ignore, review.obj) and (review.old is None or was_ignored):
+        # With a queue label, the edit that ends the condition is reviewed, and a RayJob's submitter has a queue.
+        if not await ChildReview(*context, review).is_left_to_its_operator():
+            await give_default_queue(context, review)
         guard_annotations(review, was_claimed=False)
         return
     if was_ignored and not dig(review.old, *kind.suspend.split(".")) and context.scope.asks_to_be_queued(review.obj):

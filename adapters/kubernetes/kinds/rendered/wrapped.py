@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, holds, parts_of, value_of
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX, JOB_SET_INDEX, KUBEFLOW_INDEX
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
@@ -124,9 +126,14 @@ def _description(manifest: Json, described: Iterable[JobKind]) -> JobKind | None
 
 def _parts(manifest: Json, described: Iterable[JobKind]) -> list[Part]:
     kind = _description(manifest, described)
-    if kind is None or holds(kind.ignore, manifest):
+    if kind is None:
         return []
-    if value_of("spec.[@, rayClusterSpec, rayClusterConfig][].enableInTreeAutoscaling | [?@]", manifest):
+    if holds(kind.ignore, manifest):  # A RayJob on another's cluster still has a submitter.
+        submitters = tuple(each for each in kind.pod_sets if each.name == "submitter" and holds(each.when, manifest))
+        if not submitters:
+            return []
+        kind = replace(kind, pod_sets=submitters)
+    elif value_of("spec.[@, rayClusterSpec, rayClusterConfig][].enableInTreeAutoscaling | [?@]", manifest):
         raise InvalidError("template.spec", "enableInTreeAutoscaling must be false: an AppWrapper cannot grow")
     try:
         return parts_of(kind, manifest)

@@ -2,6 +2,8 @@
 
 There are two. One empties the Redis of a deleted, fault-tolerant cluster, and takes the place of its head. The other
 submits a RayJob in an AppWrapper, whose operator adds to no template but the cluster's.
+
+The submitter of a RayJob that uses another's cluster has no quota to claim, and queues in that RayJob's place.
 """
 
 from typing import NamedTuple
@@ -62,9 +64,19 @@ class Claims:
         queued = next(filter(self._scope.selects, reversed(line)), None)
         return _claim_on(queued, pod_set) if queued else None
 
+    def labels_to_queue_with(self, job: Json) -> dict[str, str]:
+        """For a Job with no claim. Empty unless it submits such a RayJob, which KubeRay lets nobody suspend."""
+        ray_job = self._submitted_by(job)
+        if not (ray_job and ray_job.is_ignored and ray_job.queue):
+            return {}
+        given = {labels.QUEUE_NAME: ray_job.queue, labels.PRIORITY_CLASS: ray_job.priority_class}
+        return {key: value for key, value in given.items() if value}
+
+    def _submitted_by(self, job: Json) -> GenericJob | None:
+        return self._scope.cached_parent(job) if dig(controller_of(job), "kind") == RAY_JOBS.kind else None
+
     def _of_submitter(self, job: Json) -> Claim | None:
-        is_of_a_ray_job = dig(controller_of(job), "kind") == RAY_JOBS.kind
-        ray_job = self._scope.cached_parent(job) if is_of_a_ray_job else None
+        ray_job = self._submitted_by(job)
         wrapper = self._scope.cached_parent(ray_job.obj) if ray_job and not ray_job.note else None
         if not (ray_job and isinstance(wrapper, AppWrapper) and wrapper.note):
             return None

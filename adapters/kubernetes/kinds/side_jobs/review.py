@@ -19,6 +19,9 @@ def hold_side_job(context: ReviewContext, job: Json) -> None:
             head = dig(ray_cluster, "spec", "headGroupSpec", "template", "spec", "containers", default=())
             for container, model in zip(job["spec"]["template"]["spec"]["containers"], head, strict=False):
                 _fit(child(container, "resources"), dig(model, "resources", default={}))
+    elif queueing := claims.labels_to_queue_with(job):
+        job["spec"]["suspend"] = True
+        child(job, "metadata", "labels").update(queueing)
 
 
 def _fit(resources: Json, head: Json) -> None:
