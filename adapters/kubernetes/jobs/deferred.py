@@ -5,7 +5,6 @@ has never run, and is created, or has been deleted, and is not created again.
 """
 
 import asyncio
-import re
 from functools import partial
 
 from tidegate.adapters.kubernetes.devices.component import devices_of
@@ -24,7 +23,6 @@ from tidegate.engine.protocol.commands import Command, Finish, PodSetRequest, Po
 from tidegate.engine.protocol.records import DeviceCharge, PodSet, Workload
 from tidegate.engine.store.store import Store
 
-_REFUSALS = (400, 403, 404, 413, 422)
 _MAX_MESSAGE = 2000
 _RESERVED_KEYS = {
     *names.ADAPTER_ANNOTATIONS,
@@ -111,7 +109,7 @@ class Deferred:
         except ApiError as error:
             if _may_pass(error):
                 return postponement(record, f"the API server refused the Job: {error}")
-            if error.status in _REFUSALS or (error.status == 409 and await self._name_is_taken(record)):
+            if error.is_refusal or error.status == 404 or (error.status == 409 and await self._name_is_taken(record)):
                 return failed_to_start(record, f"the API server refused the Job: {error}")
             raise
         return None
@@ -128,8 +126,8 @@ def _charged(pod_set: PodSet, devices: DeviceCharge | None) -> PodSetRequest:
 
 
 def _may_pass(error: ApiError) -> bool:
-    """A ResourceQuota or a missing right says nothing about the Job. A webhook or a policy that denies it does."""
-    return error.status == 403 and not re.search("denied (the )?request", str(error))
+    """A ResourceQuota, a missing right or a webhook that is down says nothing about the Job."""
+    return error.is_refusal and error.status in (403, 500) and not error.is_denial
 
 
 def _job_for(record: Workload, manifest: Json, signer: Signer) -> Json:

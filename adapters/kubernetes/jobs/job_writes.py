@@ -18,8 +18,6 @@ from tidegate.engine.protocol.commands import Command
 CONCURRENT_WRITES = 32
 """etcd commits them in groups. More gain nothing, as each needs a connection."""
 
-_REFUSALS = (400, 403, 422)
-
 
 class _Planned(NamedTuple):
     job: GenericJob | None
@@ -76,7 +74,7 @@ class JobWrites:
                 await self._outbox.send([(key, result)])
         except ApiError as error:
             # Only a refusal counts. After a timeout or a conflict the job may be running, whatever our cache says.
-            if error.status in _REFUSALS:
+            if error.is_refusal:
                 self._refusals[key] = state, str(error)
             if job and error.status and self.queue.failures[key] + 1 == PERSISTENT:
                 self.announcer.announce(job, Notice("WriteRefused", str(error), "Warning"))

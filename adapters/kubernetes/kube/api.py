@@ -6,6 +6,7 @@ Objects are plain dictionaries, so fields that we do not know pass through unhar
 
 import asyncio
 import contextlib
+import re
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from typing import Any, Self
@@ -37,6 +38,16 @@ class ApiError(TidegateError):
         super().__init__(message)
         self.status = status
         self.retry_after_s = retry_after_s
+
+    @property
+    def is_refusal(self) -> bool:
+        """The write was surely not made, and lost no race. A webhook can give any status, and 500 while it is down."""
+        return self.status in (400, 403, 413, 422) or self.is_denial or "failed calling webhook" in str(self)
+
+    @property
+    def is_denial(self) -> bool:
+        """A webhook or a policy has judged the object."""
+        return re.search("denied (the )?request", str(self)) is not None
 
 
 class RateLimit:

@@ -1,11 +1,13 @@
 """A job that cannot be started keeps no quota, and is lost only if it could never start."""
 
 import json
+import socket
 
 from tests.adapters.kubernetes.jobs.test_odd_cases import ALLOWED, submit
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.resources import ADMISSION_CHECKS, JOBS, WORKLOADS, Resource, dig
+from tidegate.adapters.kubernetes.webhook.configurations import VALIDATING
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 from tools.kubernetes.control_plane import ApiError
@@ -14,16 +16,19 @@ QUOTAS = Resource("v1", "ResourceQuota", "resourcequotas")
 _ADMISSION = "admissionregistration.k8s.io/v1"
 POLICIES = Resource(_ADMISSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", namespaced=False)
 BINDINGS = Resource(_ADMISSION, f"{POLICIES.kind}Binding", "validatingadmissionpolicybindings", namespaced=False)
+JOB_WRITES = {"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"], "operations": ["CREATE", "UPDATE"]}
 
 
 def record(tenant, name):
     return json.loads(tenant.installed.redis.client.hget("{tidegate}:workloads", f"{tenant.name}/{name}") or "{}")
 
 
-def wait_refusal(tenant, text):
+def wait_refusal(tenant, text, **options):
+    job = tenant.job_manifest("a", queue=None, **options)
+
     def is_refused():
         try:
-            tenant.plane.request("POST", f"{JOBS.path(tenant.name)}?dryRun=All", tenant.job_manifest("a", queue=None))
+            tenant.plane.request("POST", f"{JOBS.path(tenant.name)}?dryRun=All", job)
         except ApiError as error:
             return text in str(error)
 
@@ -51,9 +56,11 @@ def test_a_job_that_a_policy_keeps_suspended_makes_way_and_starts_later(tenant):
     tenant.queue(cpu=0)
     tenant.job("a")
     tenant.job("b")
-    rule = {"apiGroups": ["batch"], "apiVersions": ["v1"], "resources": ["jobs"], "operations": ["CREATE", "UPDATE"]}
     expression = f"object.metadata.namespace != '{tenant.name}' || object.metadata.name != 'a' || object.spec.suspend"
-    spec = {"matchConstraints": {"resourceRules": [rule]}, "validations": [{"expression": expression, "message": "no"}]}
+    spec = {
+        "matchConstraints": {"resourceRules": [JOB_WRITES]},
+        "validations": [{"expression": expression, "message": "no"}],
+    }
     named = {"metadata": {"name": tenant.name}}
     tenant.create({**named, "spec": spec}, POLICIES)
     tenant.create({**named, "spec": {"policyName": tenant.name, "validationActions": ["Deny"]}}, BINDINGS)
@@ -64,6 +71,32 @@ def test_a_job_that_a_policy_keeps_suspended_makes_way_and_starts_later(tenant):
     tenant.delete(BINDINGS, tenant.name)
     tenant.finish("b")
     tenant.wait_running("a")
+
+
+def test_jobs_make_way_while_anothers_webhook_is_down_and_start_afterwards(new_tenant, cli):
+    tenant, checked = new_tenant(ALLOWED).queue(cpu=0), {"checked": "yes"}
+    tenant.job("a", labels=checked)
+    tenant.wait_counts(pending=1, admitted=0)
+    submit(cli, tenant.job_manifest("in-redis", labels=checked))
+    tenant.job("b")
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        hook = {
+            "name": "policy.example.com",
+            "clientConfig": {"url": f"https://127.0.0.1:{unanswered.getsockname()[1]}/"},
+            "rules": [JOB_WRITES],
+            "objectSelector": {"matchLabels": checked},
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+        }
+        tenant.create({"metadata": {"name": tenant.name}, "webhooks": [hook]}, VALIDATING)
+        wait_refusal(tenant, "failed calling webhook", labels=checked)
+        tenant.set_quota(1)
+        tenant.wait_running("b")
+        assert "policy.example.com" in tenant.wait_condition("a", "Evicted", reason="StartRefused")["message"]
+        tenant.delete(VALIDATING, tenant.name)
+    tenant.set_quota(3)
+    tenant.wait_running("a", "b", "in-redis")
 
 
 def test_a_check_that_answers_with_an_invalid_label_frees_the_quota(tenant):
