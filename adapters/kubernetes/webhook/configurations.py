@@ -133,7 +133,8 @@ class Registration(NamedTuple):
         hooks += self._long_deletion_hooks()
         hooks += self._device_hooks() if self.config.resources.device_class_mappings else []
         hooks += self._queued_scale_hooks(registered)
-        return _configuration(VALIDATING, hooks)
+        # The API server drops an empty list of rules, so such a hook would never look registered.
+        return _configuration(VALIDATING, [hook for hook in hooks if hook["rules"]])
 
     def _managed_namespaces(self) -> list[Json]:
         selector = self.config.managed_namespaces

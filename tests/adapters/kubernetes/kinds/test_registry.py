@@ -73,3 +73,15 @@ def test_the_adapter_and_users_get_their_rights(config):
 def test_a_kind_that_is_queued_as_pods_brings_pods_with_it(config, monkeypatch):
     monkeypatch.setitem(INTEGRATIONS, FRAMEWORK, WIDGET._replace(queued_as_pods=True))
     assert [each.resource for each in job_finders(Cluster(None, config))] == [WIDGETS, PODS]
+
+
+def test_with_every_kind_on_no_hook_is_without_rules():
+    """The API server would drop the empty list, and the registration would be written again for ever."""
+    config = parse_configuration({"integrations": {"frameworks": list(INTEGRATIONS)}})
+    wanted = Registration(config, Endpoint.of(config), "adapter", enabled_integrations(config))
+    assert [
+        hook["name"]
+        for each in (wanted.mutating(), wanted.validating())
+        for hook in each["webhooks"]
+        if not hook["rules"]
+    ] == []
