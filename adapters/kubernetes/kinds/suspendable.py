@@ -16,12 +16,13 @@ from tidegate.adapters.kubernetes.kinds.start import (
     additions,
     apply_admission,
     created_for,
+    remove_from_template,
 )
 from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, with_changes
+from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, value_at, with_changes
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
@@ -90,7 +91,7 @@ class SuspendableJob(GenericJob):
         return not dig(self.obj, *self.suspend_path)
 
     def gated_templates(self, obj: Json) -> dict[str, Json]:
-        return {each["name"]: each["template"] for each in self.pod_sets_in(obj)}
+        return self._templates_in(obj)
 
     def wanted_counts(self) -> dict[str, int]:
         return self.pods_needed(self.obj)
@@ -157,11 +158,38 @@ class SuspendableJob(GenericJob):
             return workload
         return replace(workload, checks=tuple(each for each in workload.checks if not each.is_provisioning))
 
-    def carry_start_into(self, edited: Json) -> None:
+    def follow_edit(self, edited: Json) -> None:
+        """For a user's edit of a job that has a note. Taking the start back must not take the edit with it."""
+        assert self.note is not None
+        wanted = self._without_start(edited)
+        if self.running and not dig(edited, *self.suspend_path):
+            self._carry_start_into(edited)
+        undo = changes_between({"spec": edited["spec"]}, {"spec": wanted["spec"]})
+        if undo != self.note.undo:
+            edited["metadata"]["annotations"][names.ADMISSION] = replace(self.note, undo=undo).encode(
+                self.cluster.signer
+            )
+
+    def _without_start(self, edited: Json) -> Json:
+        """The undo replaces whole values and knows lists by position, so it serves only where the edit left alone."""
+        undo = self.note.undo if self.note else {}
+        untouched = {at: value for at, value in undo.items() if value_at(edited, at) == value_at(self.obj, at)}
+        wanted = with_changes(edited, untouched)
+        if untouched != undo:
+            before, started, given = map(self._templates_in, (self.original, self.obj, edited))
+            for pod_set in (pod_sets := self.pod_sets_in(wanted)):
+                name = pod_set["name"]
+                if dig(given.get(name), "metadata", "labels", labels.POD_SET):  # or else the user replaced all of it
+                    remove_from_template(pod_set["template"], additions(before.get(name, {}), started.get(name, {})))
+            self.store_templates(wanted, pod_sets)
+        return wanted
+
+    def _templates_in(self, obj: Json) -> dict[str, Json]:
+        return {each["name"]: each["template"] for each in self.pod_sets_in(obj)}
+
+    def _carry_start_into(self, edited: Json) -> None:
         """`kubectl apply` replaces whole lists, and would take the flavors and our marks out of the templates."""
-        before, started = (
-            {each["name"]: each["template"] for each in self.pod_sets_in(obj)} for obj in (self.original, self.obj)
-        )
+        before, started = map(self._templates_in, (self.original, self.obj))
         flavors = {each.name: each.node_selector for each in self.note.admission.pod_sets} if self.note else {}
         self.complete_templates(edited)
         pod_sets = self.pod_sets_in(edited)

@@ -45,16 +45,27 @@ def with_changes(obj: Json, changes: Changes) -> Json:
     """A changed copy. A change whose place has since gone is left out."""
     result = copy_of(obj)
     for pointer, value in changes.items():
-        *steps, name = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:] or [""])
         with contextlib.suppress(LookupError, TypeError, ValueError):
-            parent: Any = result
-            for step in steps:
-                parent = parent[int(step) if isinstance(parent, list) else step]
+            parent, name = _place_of(result, pointer)
             if value is None:
                 del parent[name]
             else:
                 parent[name] = value
     return result
+
+
+def value_at(obj: Json, pointer: str) -> Any:
+    with contextlib.suppress(LookupError, TypeError, ValueError):
+        parent, name = _place_of(obj, pointer)
+        return parent[name]
+    return None
+
+
+def _place_of(obj: Any, pointer: str) -> tuple[Any, str]:
+    *steps, name = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:] or [""])
+    for step in steps:
+        obj = obj[int(step) if isinstance(obj, list) else step]
+    return obj, name
 
 
 def guarded_patch(old: Json, new: Json) -> list[Json]:

@@ -2,6 +2,7 @@
 
 from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
+from tidegate.adapters.kubernetes.kinds.described.review import keep_start
 from tidegate.adapters.kubernetes.kinds.elastic_review import ELASTIC_FIELD, runs_elastically
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, queue_of, review_suspendable, suspend_if_resized
@@ -21,6 +22,8 @@ async def review_batch_job(context: ReviewContext, review: Review) -> None:
     if await review_suspendable(context, review, ("spec", "suspend")):
         replace_only_ended_pods(review.obj)
         _check_batch_job(review)
+        if dig(review.old, "spec", "suspend"):  # The template of a running Job cannot be edited.
+            keep_start(context, review)
         if not runs_elastically(context.scope, review.old):
             suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
 

@@ -55,10 +55,10 @@ def reviewed_job(context: ReviewContext, obj: Json) -> SuspendableJob:
 
 
 def keep_start(context: ReviewContext, review: Review) -> None:
-    """An edit of a job that goes on running leaves in its templates what the start has put there."""
+    """An edit of a started job leaves in its templates what the start has put there, and outlasts the next stop."""
     job = reviewed_job(context, review.old) if review.old else None
-    if job and job.note and job.running and not dig(review.obj, *job.suspend_path):
-        job.carry_start_into(review.obj)
+    if job and job.note:
+        job.follow_edit(review.obj)
 
 
 def _size(kind: JobKind, obj: Json, *, is_elastic: bool) -> object:

@@ -92,8 +92,8 @@ class TrainJob(SuspendableJob):
             stages.append({"name": pod_set["name"], "template": {"spec": {"template": pod}}})
         _put_patch(obj, _patch(replicatedJobs=stages))
 
-    def carry_start_into(self, edited: Json) -> None:
-        if patch := _our_patch(self.obj):
+    def follow_edit(self, edited: Json) -> None:
+        if self.running and not edited["spec"].get("suspend") and (patch := _our_patch(self.obj)):
             _put_patch(edited, patch)
 
     def inherit(self, note: StartNote, pod_sets: list[Json]) -> None:
