@@ -1,30 +1,30 @@
 """StatefulSets, each one workload of Pods that never finishes, and Deployments, whose Pods queue one by one."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, partial
+from collections.abc import Iterable, Sequence
+from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
+from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
-from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, role_from
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
-from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role, label
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.kueue_view import condition
 
 _ON_HOLD_GATE = "tidegate/scaled-to-zero"
+_REVISION = "controller-revision-hash"
 
 
-class StatefulSet(GatedJob):
+class StatefulSet(Replicas):
     def __init__(self, cluster: Cluster, obj: Json, key: str, pods: Sequence[Pod]) -> None:
-        super().__init__(cluster, STATEFUL_SETS, obj, key, [pod for pod in pods if pod.active or not pod.deleting])
-        self._all_pods = pods
+        super().__init__(cluster, STATEFUL_SETS, obj, key, pods)
         self._replicas: int = obj["spec"].get("replicas", 1)
 
     def asked_roles(self) -> tuple[Role, ...]:
@@ -43,13 +43,17 @@ class StatefulSet(GatedJob):
     def index_label(self, role: Role) -> str:
         return STATEFUL_SET_INDEX
 
-    @cached_property
-    def roles(self) -> tuple[Role, ...]:
-        """Neither a rollout with the same requests, nor a scaling that the webhook missed, may restart its Pods."""
-        [asked], admitted = self.asked_roles(), self.last_note.roles if self.last_note and self.note else ()
-        sizes = [(pod_requests(each.spec), each.spec.claim_sources) for each in (asked, *admitted)]
-        is_alike = sizes[:1] == sizes[1:]
-        return admitted if is_alike and asked.count else (asked,)
+    def _written_template(self, role: Role) -> Json:
+        return self._template
+
+    @property
+    def _latest_revision(self) -> str:
+        """Empty until its controller has seen the last edit."""
+        is_seen = dig(self.obj, "status", "observedGeneration") == self.obj["metadata"].get("generation")
+        return str(dig(self.obj, "status", "updateRevision", default="")) if is_seen else ""
+
+    def _is_outdated(self, pod: Pod) -> bool:
+        return self._latest_revision not in ("", label(pod.obj, _REVISION))
 
     def template_of(self, role: Role) -> Json:
         is_current = (role,) == self.asked_roles()
@@ -62,7 +66,8 @@ class StatefulSet(GatedJob):
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
 
     def _startable(self, role: Role) -> list[Pod]:
-        return [pod for pod in self.pods_of(role) if pod.gated]
+        """What a Pod has beyond the template may be from an earlier one, so it waits until that can be told."""
+        return [pod for pod in super()._startable(role) if self._latest_revision or pod.fits(role.spec)]
 
     @property
     def ready(self) -> bool:
@@ -78,29 +83,19 @@ class StatefulSet(GatedJob):
         message = f"It was set back to its {role.count} admitted replicas. For {self._replicas}, scale it to 0 first"
         return Cleanup(write, ("NotResized", message))
 
-    def exceeds(self, held: Mapping[str, int]) -> bool:
-        """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""
-        return False
-
     @property
     def gates(self) -> tuple[str, ...]:
         return super().gates + (() if self._replicas else (_ON_HOLD_GATE,))
 
     def conditions(self) -> list[Json]:
-        is_on_hold = not self._replicas and not self.active
-        return [condition("QuotaReserved", False, "OnHold", "It is scaled to 0", now_ms())] if is_on_hold else []
-
-    def ending(self) -> None:
-        return None
+        if self._replicas or self.active:
+            return super().conditions()
+        return [condition("QuotaReserved", False, "OnHold", "It is scaled to 0", now_ms())]
 
     def stop(self, reason: str, message: str) -> Write | None:
         """At 0 replicas its controller removes running Pods in order, but would wait for gated ones to get ready."""
         doomed = (pod for pod in self.pods if (pod.running if self._replicas else pod.gated))
         return self.deletion_of(doomed, reason, message)
-
-    def _releasable(self) -> list[Pod]:
-        """Its Pods need no finalizer, but older releases of Kueue gave them one."""
-        return list(self._all_pods)
 
     def mirror_metadata(self) -> Json:
         own = {"apiVersion": "apps/v1", "kind": "StatefulSet", "name": self.metadata.name, "uid": self.metadata.uid}

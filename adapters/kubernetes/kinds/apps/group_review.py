@@ -1,12 +1,12 @@
 """What the webhook does to a LeaderWorkerSet, and to the Pods that its StatefulSets make."""
 
 from tidegate.adapters.kubernetes.kinds.apps import leader_worker_set as sets
-from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group
+from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group, shape_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
-from tidegate.adapters.kubernetes.kinds.children.seats import fits_template, template_requests
+from tidegate.adapters.kubernetes.kinds.children.seats import fits_template
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, shape_of
+from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext, scaled_object
 from tidegate.adapters.kubernetes.kinds.topology import INDEX_OFFSET, requests_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
@@ -49,17 +49,7 @@ async def review_leader_worker_set(context: ReviewContext, review: Review) -> No
 
 
 def _shape(obj: Json) -> object:
-    return [
-        (each["name"], each["count"], template_requests(each["template"]), _placement(each["template"]))
-        for each in sets.group_pod_sets(obj)
-    ]
-
-
-def _placement(template: Json) -> Json:
-    """Requests are compared by value instead, as the operator may spell them anew."""
-    shape = shape_of(dig(template, "spec", default={}))
-    ports = {part: [ports for _, ports in shape[part]] for part in ("containers", "initContainers")}
-    return shape | ports | {"resources": None}
+    return [(each["name"], each["count"], shape_of(each["template"])) for each in sets.group_pod_sets(obj)]
 
 
 async def claim_group_pod(context: ReviewContext, review: Review) -> bool:

@@ -1,14 +1,15 @@
 """LeaderWorkerSets. Each group is a workload of Pods that never finishes, as a StatefulSet is."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
+from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
-from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, role_from
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, ROLE_HASH, Pod, Role, annotation
 from tidegate.adapters.kubernetes.kinds.topology import with_index_offset
 from tidegate.adapters.kubernetes.kube import names
@@ -45,11 +46,10 @@ def group_pod_sets(obj: Json) -> list[Json]:
     return [{"name": MAIN, "count": size, "template": worker}]
 
 
-class LeaderWorkerGroup(GatedJob):
+class LeaderWorkerGroup(Replicas):
     def __init__(self, cluster: Cluster, obj: Json, key: str, index: int, pods: Sequence[Pod]) -> None:
-        super().__init__(cluster, LEADER_WORKER_SETS, obj, key, [pod for pod in pods if pod.active or not pod.deleting])
+        super().__init__(cluster, LEADER_WORKER_SETS, obj, key, pods)
         self._index = index
-        self._all_pods = pods
         self._ended = self.metadata.annotations.get(names.ENDED, "").split()  # The indexes of cancelled groups.
         if self._ended and str(index) not in self._ended:
             others = {name: value for name, value in self.metadata.annotations.items() if name != names.ENDED}
@@ -62,10 +62,13 @@ class LeaderWorkerGroup(GatedJob):
     def asked_roles(self) -> tuple[Role, ...]:
         return tuple(role_from(each["name"], each["count"], each["template"]) for each in group_pod_sets(self.obj))
 
+    def _written_template(self, role: Role) -> Json | None:
+        return next((each["template"] for each in group_pod_sets(self.obj) if each["name"] == role.name), None)
+
     def template_of(self, role: Role) -> Json:
-        template = next((each["template"] for each in group_pod_sets(self.obj) if each["name"] == role.name), None)
-        if template is None:
-            return super().template_of(role)
+        template = self._written_template(role)
+        if template is None or role not in self.asked_roles():
+            template = super().template_of(role)
         return with_index_offset(template, 1) if role.name == WORKER else dict(template)
 
     def index_label(self, role: Role) -> str:
@@ -75,22 +78,8 @@ class LeaderWorkerGroup(GatedJob):
         present = (pod for pod in self.pods if not pod.terminated and annotation(pod.obj, ROLE_HASH) == role.name)
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
 
-    def _startable(self, role: Role) -> list[Pod]:
-        return [pod for pod in self.pods_of(role) if pod.gated]
-
-    def exceeds(self, held: Mapping[str, int]) -> bool:
-        """As for a Job, the template is what counts, whatever other webhooks add to the Pods."""
-        return False
-
-    def ending(self) -> None:
-        return None
-
     def stop(self, reason: str, message: str) -> Write | None:
         return self.deletion_of((pod for pod in self.pods if pod.running), reason, message)
-
-    def _releasable(self) -> list[Pod]:
-        """Its Pods need no finalizer, but older releases of Kueue gave them one."""
-        return list(self._all_pods)
 
     def annotate(self, key: str, value: str) -> Write | None:
         if key != names.ENDED:

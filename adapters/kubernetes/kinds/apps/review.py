@@ -2,10 +2,12 @@
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, SET_NAME
+from tidegate.adapters.kubernetes.kinds.apps.orphans import pods_named_after
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
+from tidegate.adapters.kubernetes.kinds.children.seats import template_requests
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
-from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels, refuse_parents_group, shape_of
+from tidegate.adapters.kubernetes.kinds.pods.review import SHAPING_FIELDS, queueing_labels, refuse_parents_group
 from tidegate.adapters.kubernetes.kinds.review import (
     DEFAULT_QUEUE,
     ReviewContext,
@@ -46,6 +48,7 @@ async def review_stateful_set(context: ReviewContext, review: Review) -> None:
         if old and context.scope.asks_to_be_queued(old):
             _check_shape(old, new)
             _check_replicas(old, dig(new, "spec", "replicas", default=1))
+            _check_ordinals(old, new)
 
 
 async def _makes_wrapped_workers(context: ReviewContext, stateful_set: Json) -> bool:
@@ -75,10 +78,23 @@ async def _review_scale(context: ReviewContext, review: Review) -> None:
         _check_replicas(old, dig(review.obj, "spec", "replicas", default=0))
 
 
+def shape_of(template: Json) -> Json:
+    """By field, what decides where its Pods can run and how much they take. Amounts are compared by value."""
+    spec = dig(template, "spec", default={})
+    containers = {part: list(map(_container_shape, spec.get(part) or ())) for part in ("containers", "initContainers")}
+    return containers | {"resources": template_requests(template)} | {each: spec.get(each) for each in SHAPING_FIELDS}
+
+
+def _container_shape(container: Json) -> object:
+    requests = template_requests({"spec": {"containers": [container]}})
+    return requests, container.get("restartPolicy"), container.get("ports")
+
+
 def _check_shape(old: Json, new: Json) -> None:
-    shapes = [shape_of(dig(each, "spec", "template", "spec", default={})) for each in (old, new)]
+    shapes = [shape_of(dig(each, "spec", "template", default={})) for each in (old, new)]
     if changed := next((field for field in shapes[0] if shapes[0][field] != shapes[1][field]), None):
         problem = "requests, ports and placement cannot be changed in a StatefulSet that is queued"
+        problem += " (a limit without a request counts as one)"
         raise InvalidError(f"spec.template.spec.{changed}", problem)
 
 
@@ -90,6 +106,13 @@ def _check_replicas(old: Json, after: int) -> None:
         raise InvalidError("spec.replicas", "cannot be raised until the StatefulSet has finished scaling down")
 
 
+def _check_ordinals(old: Json, new: Json) -> None:
+    """Its controller would wait for the new Pods to get ready before it removed those whose quota they need."""
+    before, after = (dig(each, "spec", "ordinals", "start", default=0) for each in (old, new))
+    if before != after and dig(old, "spec", "replicas", default=1):
+        raise InvalidError("spec.ordinals.start", "can be changed only while a queued StatefulSet is scaled to 0")
+
+
 async def claim_object(context: ReviewContext, review: Review) -> bool:
     """Checks its labels, and returns whether its Pods are to be queued."""
     obj, old = review.obj, review.old
@@ -98,7 +121,7 @@ async def claim_object(context: ReviewContext, review: Review) -> bool:
     if old is None or queue_of(old):  # A replacement from the same manifest must get the same default.
         await give_default_queue(context, review)
     guard_annotations(review, was_claimed=old is not None and context.scope.asks_to_be_queued(old))
-    _check_queue(old, obj)
+    _check_queue(context, old, obj)
     if not context.scope.asks_to_be_queued(obj):
         return False
     is_idle = not dig(old, "status", "readyReplicas")
@@ -113,12 +136,14 @@ def _mark_template(review: Review, framework: str, count: int) -> None:
     child(template, "metadata", "annotations")[marks.SUSPENDING_PARENT] = framework
 
 
-def _check_queue(old: Json | None, new: Json) -> None:
+def _check_queue(context: ReviewContext, old: Json | None, new: Json) -> None:
     field = f"metadata.labels[{labels.QUEUE_NAME}]"
     if old and queue_of(old) and not queue_of(new):
         raise InvalidError(field, "cannot be removed")
     if old and queue_of(old) != queue_of(new) and dig(old, "status", "readyReplicas"):
         raise InvalidError(field, "can be changed only while no replica is ready")
+    if old and queue_of(old) not in ("", queue_of(new)) and any(pod.running for pod in pods_named_after(context, old)):
+        raise InvalidError(field, "can be changed only while none of its Pods runs: scale it to 0 first")
 
 
 async def claim_deployments_pod(context: ReviewContext, review: Review) -> bool:

@@ -30,7 +30,7 @@ from tidegate.engine.model.basics.names import check_label, check_subdomain
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 
-_SHAPING_FIELDS = (
+SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
     *("runtimeClassName", "priority", "overhead", "resourceClaims"),
 )
@@ -71,13 +71,14 @@ def pod_conditions(config: Configuration, job_kinds: Iterable[Resource]) -> tupl
     return f"{is_ours} || ({is_cut_loose})", only_when
 
 
-def shape_of(spec: Json) -> Json:
-    """What decides where a pod can run, and how much it takes."""
+def _role_hash(spec: Json) -> str:
+    """Of what decides where a Pod can run, and how much it takes. The API server has filled in its requests."""
     containers = {
         part: [(dig(each, "resources", "requests"), each.get("ports")) for each in spec.get(part, ())]
         for part in ("containers", "initContainers")
     }
-    return containers | {"resources": dig(spec, "resources", "requests")} | {f: spec.get(f) for f in _SHAPING_FIELDS}
+    shape = containers | {"resources": dig(spec, "resources", "requests")} | {f: spec.get(f) for f in SHAPING_FIELDS}
+    return hashlib.sha256(msgspec.json.encode(shape, order="sorted")).hexdigest()[:8]
 
 
 async def review_pod(context: ReviewContext, review: Review, kinds: Mapping[str, Integration] | None = None) -> None:
@@ -161,8 +162,7 @@ def _gate(obj: Json) -> None:
         raise InvalidError("spec.nodeName", "a Pod that waits in a queue cannot name its node: use a nodeSelector")
     missing = [{"name": name} for name in marks.GATES if name not in gate_names(obj)]
     spec["schedulingGates"] = [*spec.get("schedulingGates", ()), *missing]
-    role_hash = hashlib.sha256(msgspec.json.encode(shape_of(spec), order="sorted")).hexdigest()[:8]
-    child(obj, "metadata", "annotations").setdefault(marks.ROLE_HASH, role_hash)
+    child(obj, "metadata", "annotations").setdefault(marks.ROLE_HASH, _role_hash(spec))
 
 
 def _check_group(obj: Json) -> None:
@@ -207,8 +207,10 @@ def _check_update(old: Json, new: Json) -> None:
 
 
 def _check_resize(old: Pod, new: Pod) -> None:
-    if not old.gated and not new.fits(old.spec) and not _fits_its_role(new):
-        raise InvalidError("spec.containers", "a Pod that has been admitted cannot be resized beyond its quota")
+    """A Pod that waits is charged as it is, unless it is a replica, which is charged by its template."""
+    is_charged = not old.gated or _PARENTS_GROUP.fullmatch(group_name(old.obj))
+    if is_charged and not new.fits(old.spec) and not _fits_its_role(new):
+        raise InvalidError("spec.containers", "a replica, or an admitted Pod, cannot be resized beyond its quota")
 
 
 def _fits_its_role(pod: Pod) -> bool:
