@@ -17,13 +17,12 @@ from tidegate.adapters.kubernetes.elastic.census import PodSetCensus, needed_cou
 from tidegate.adapters.kubernetes.elastic.pods import ElasticPod, Pods
 from tidegate.adapters.kubernetes.elastic.seats import displaced, next_in_line
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
-from tidegate.adapters.kubernetes.jobs.next_step import pods_held
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
-from tidegate.adapters.kubernetes.kinds.start import NotedSize, StartNote
+from tidegate.adapters.kubernetes.kinds.start import NotedSize, StartNote, pods_held
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names

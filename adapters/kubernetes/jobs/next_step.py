@@ -26,7 +26,7 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
-from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote
+from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote, pods_held
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, dig
@@ -357,12 +357,6 @@ def _is_covered(job: GenericJob, request: Request | None, record: Workload) -> b
         return False
     # Replicas that gave their quota back may have to run again, even before the job has started.
     return not ((job.adoptable or record.reclaimable) and job.exceeds(pods_held(record)))
-
-
-def pods_held(record: Workload) -> dict[str, int]:
-    left = {each.name: each.count - (record.reclaimable or {}).get(each.name, 0) for each in record.pod_sets}
-    assigned = record.admission.pod_sets if record.admission else ()
-    return {each.name: min(each.count, left.get(each.name, 0)) for each in assigned}
 
 
 def _fits_prebuilt(job: GenericJob, request: Request) -> bool:

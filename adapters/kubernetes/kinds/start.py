@@ -115,6 +115,12 @@ class StartNote(Record):
         return all(each.flavors.items() <= flavors[each.name].items() for each in self.admission.pod_sets)
 
 
+def pods_held(record: Workload) -> dict[str, int]:
+    left = {each.name: each.count - (record.reclaimable or {}).get(each.name, 0) for each in record.pod_sets}
+    assigned = record.admission.pod_sets if record.admission else ()
+    return {each.name: min(each.count, left.get(each.name, 0)) for each in assigned}
+
+
 def is_placed(admission: Admission) -> bool:
     return any(each.topology_assignment for each in admission.pod_sets)
 

@@ -22,7 +22,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import (
     with_named_containers,
     without_gates,
 )
-from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, is_placed
+from tidegate.adapters.kubernetes.kinds.start import StartNote, apply_admission, is_placed, pods_held
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
@@ -122,14 +122,26 @@ class GatedJob(GenericJob):
         return sum(1 for pod in self.pods if not pod.gated and pod.note and pod.note.admission.attempt == attempt)
 
     def exceeds(self, held: Mapping[str, int]) -> bool:
-        """A Pod can be resized while it runs."""
-        return any(pod.running and not pod.fits(role.spec) for role in self.roles for pod in self.pods_of(role))
+        """A Pod can be resized while it runs, and one that gave its quota back can be deleted and made again.
+
+        Such a newcomer waits while others run. Once none does, the workload queues for what it needs now.
+        """
+        for role in self.roles:
+            pods = self.pods_of(role)
+            running = [pod for pod in pods if pod.running]
+            needing = running if self.active else [pod for pod in pods if pod.gated]
+            if len(needing) > held.get(role.name, 0) or not all(pod.fits(role.spec) for pod in running):
+                return True
+        return False
 
     def start(self, workload: Workload) -> Write | None:
         if workload.admission is None:
             return None
         note = self._noted(StartNote("", workload.admission, workload.admitted_at).under(workload.admission))
-        starts = zip(((pod, role) for role in self.roles for pod in self._startable(role)), _copies(note), strict=False)
+        held = pods_held(workload)
+        free = {role.name: max(held.get(role.name, role.count) - self._active_in(role), 0) for role in self.roles}
+        chosen = ((pod, role) for role in self.roles for pod in self._startable(role)[: free[role.name]])
+        starts = zip(chosen, _copies(note), strict=False)
         change = partial(self.cluster.change, PODS)
         return together(partial(change, pod.obj, _started(pod, role, workload, own)) for (pod, role), own in starts)
 
@@ -144,6 +156,10 @@ class GatedJob(GenericJob):
             for pod, note, own in wanted
             if note.places not in (own, places)
         )
+
+    def _active_in(self, role: Role) -> int:
+        """How many Pods take this role's quota now."""
+        return sum(pod.active for pod in self.pods_of(role))
 
     def _startable(self, role: Role) -> list[Pod]:
         return [pod for pod in self.pods_of(role) if pod.gated and pod.fits(role.spec)]

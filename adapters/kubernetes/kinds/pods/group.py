@@ -177,11 +177,9 @@ class PodGroup(GatedJob):
     def pods_of(self, role: Role) -> list[Pod]:
         return self._candidates[role.name][: role.count]
 
-    def _startable(self, role: Role) -> list[Pod]:
+    def _active_in(self, role: Role) -> int:
         """A replacement waits for the Pod that it replaces to stop."""
-        leaving = sum(pod.deleting and pod.active and self._role_name(pod) == role.name for pod in self.pods)
-        free = role.count - leaving - sum(not pod.gated for pod in self.pods_of(role))
-        return super()._startable(role)[: max(free, 0)]
+        return sum(pod.active and self._role_name(pod) == role.name for pod in self.pods)
 
     @property
     def _is_short(self) -> bool:

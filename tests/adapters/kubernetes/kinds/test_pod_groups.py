@@ -78,6 +78,31 @@ def test_a_failed_pod_keeps_its_quota_for_a_replacement_and_no_more(tenant):
     tenant.wait_counts(pending=1, admitted=1)
 
 
+def test_quota_that_a_success_gave_back_is_not_used_again_when_that_pod_is_replaced(tenant):
+    tenant.queue(cpu=3)
+    for name in "abc":
+        tenant.member(name, total=3)
+    tenant.wait_pod_states(started="a b c")
+    for name in "ab":
+        tenant.phase(name, "Succeeded")
+    tenant.pod("other", cpu=2)
+    tenant.wait_pod_states(started="c other")
+    for name in "ab":
+        tenant.patch(PODS, name, {"metadata": {"finalizers": None}})
+        tenant.delete(PODS, name)
+        tenant.member(f"{name}-again", total=3)
+    tenant.member("surplus", total=3)
+    tenant.wait_event("ExcessPodDeleted", "surplus")  # That comes only once there is no Pod left to start.
+    tenant.wait_pod_states(started="c other", gated="a-again b-again")
+
+    tenant.phase("c", "Succeeded")
+    tenant.wait_counts(pending=1, admitted=1)
+    tenant.wait_pod_states(started="other", gated="a-again b-again")
+    tenant.phase("other", "Succeeded")
+    tenant.wait_pod_states(started="a-again b-again")
+    tenant.wait_used(2)
+
+
 def test_a_group_that_may_not_be_retried_ends_with_its_last_pod(tenant):
     tenant.queue(cpu=2)
     start_pair(tenant, annotations={marks.RETRIABLE: "false"})
