@@ -109,7 +109,7 @@ class Decision:
         for pair in before.usage | after.usage if type(fact) is Grown else before.usage:
             if change := after.usage.get(pair, 0) - before.usage.get(pair, 0):
                 self.quota_changes.append((how, before.queue.key, pair, change))
-        if before.place or after.place:
+        if before.place is not after.place:
             self._note_move(before.place, after.place, fact)
 
     def _note_move(self, before: Place | None, after: Place | None, fact: Record) -> None:

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from operator import attrgetter
+from typing import NamedTuple
 
 from tidegate.engine.fold.arrays import register_member, unregister_member
 from tidegate.engine.protocol.records import Admission, Workload
@@ -18,11 +19,20 @@ from tidegate.engine.rules.timers import awaits_pods, next_timer
 from tidegate.engine.state.arrays import parent_key
 from tidegate.engine.state.grants import grant_of, usage_of
 from tidegate.engine.state.increments import increment_of
+from tidegate.engine.state.nodes.domains import Place
 from tidegate.engine.state.queues import Allocation, Holder, Line, LocalQueueState, QueueState
 from tidegate.engine.state.quota import Cell, Usage
 from tidegate.engine.state.state import State
 
 _rank = attrgetter("rank")
+
+
+class Booking(NamedTuple):
+    """A holder's place, and all that its entries in the rooms follow from."""
+
+    place: Place
+    admission: Admission
+    state: str
 
 
 def add_workload(state: State, key: str, workload: Workload) -> None:
@@ -65,7 +75,8 @@ def _register(state: State, key: str, workload: Workload) -> None:
 
 def remove_workload(state: State, key: str) -> Workload:
     workload = state.workloads.pop(key)
-    unfile(state, key, workload)
+    if booking := unfile(state, key, workload):
+        _count_booking(state, key, booking, -1)
     if workload.array or state.arrays.labelled:
         unregister_member(state, key, workload)
     state.uids.discard(workload.uid)
@@ -85,8 +96,12 @@ def remove_workload(state: State, key: str) -> Workload:
     return workload
 
 
-def file(state: State, key: str, workload: Workload) -> None:
+def file(state: State, key: str, workload: Workload, booking: Booking | None = None) -> None:
+    """`booking` is what `unfile` returned. It stands if it is still right, as a place may have thousands of rooms."""
     state.touched.workloads.add(key)
+    if booking and (booking.admission is not workload.admission or booking.state != workload.state):
+        _count_booking(state, key, booking, -1)
+        booking = None
     if workload.state == "Finished":
         state.finished[key] = None
         if state.keeps_totals:
@@ -96,7 +111,7 @@ def file(state: State, key: str, workload: Workload) -> None:
     local = state.local_queues.get(name) or state.ensure_local_queue(*name)
     local.workload_count += 1
     if workload.admission:
-        _hold(state, key, workload, workload.admission, local)
+        _hold(state, key, workload, workload.admission, local, booking)
         if workload.growth:
             _file_growth(state, key, workload, local)
     elif own_reason(workload) is None:
@@ -110,18 +125,21 @@ def file(state: State, key: str, workload: Workload) -> None:
         state.timers.push((*timer, key))
 
 
-def unfile(state: State, key: str, workload: Workload) -> None:
+def unfile(state: State, key: str, workload: Workload) -> Booking | None:
+    """A holder's place stays taken. It is returned, for `file` to keep or give back."""
     if workload.state == "Finished":
         del state.finished[key]
         if state.keeps_totals:
             state.census.count_finished(workload, -1)
-        return
-    local = state.local_queues[workload.namespace, workload.queue]
+        return None
+    local, booking = state.local_queues[workload.namespace, workload.queue], None
     local.workload_count -= 1
     if workload.admission:
         if workload.growth:
             _unfile_growth(state, key, local)
-        _let_go(state, state.holders.pop(key))
+        _let_go(state, holder := state.holders.pop(key))
+        if holder.place:
+            booking = Booking(holder.place, workload.admission, workload.state)
     elif key in state.sidelined:
         del state.sidelined[key]
         _count_sidelined(state, key, workload, local, -1)
@@ -132,6 +150,7 @@ def unfile(state: State, key: str, workload: Workload) -> None:
         state.timers.discard(key)
     if local.object is None and not local.workload_count:
         del state.local_queues[workload.namespace, workload.queue]
+    return booking
 
 
 def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:
@@ -221,7 +240,9 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
                 del queue.tree.with_claims[queue]
 
 
-def _hold(state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueState) -> None:
+def _hold(
+    state: State, key: str, workload: Workload, admission: Admission, local: LocalQueueState, booking: Booking | None
+) -> None:
     queue = state.queues.get(admission.cluster_queue) or state.ensure_queue(admission.cluster_queue)
     grant = grant_of(local.grants if state.shortcuts else {}, workload, admission)
     usage, priority = grant.usage, workload.priority or 0
@@ -229,13 +250,14 @@ def _hold(state: State, key: str, workload: Workload, admission: Admission, loca
     state.holders[key] = queue.holders[key] = local.holders[key] = holder
     for assigned in admission.pod_sets:
         if assigned.topology_assignment:
-            holder.place = state.nodes.occupy(key, admission)
-            state.nodes.stopping += bool(holder.place) and workload.state == "Evicting"
+            holder.place = booking.place if booking else state.nodes.occupy(key, admission)
+            if holder.place and not booking:
+                _count_booking(state, key, Booking(holder.place, admission, workload.state), 1)
             break
     _provide_cells(state, queue, usage)
-    holder.hold(1)
+    queue.held.add(usage, 1)
     if workload.state != "Evicting":
-        holder.plan(1)
+        queue.planned.add(usage, 1)
         staying = queue.staying
         if staying and holder.rank < staying[-1].rank:
             insort(staying, holder, key=_rank)
@@ -249,16 +271,23 @@ def _hold(state: State, key: str, workload: Workload, admission: Admission, loca
 def _let_go(state: State, holder: Holder) -> None:
     queue = holder.queue
     del queue.holders[holder.key], holder.local_queue.holders[holder.key]
-    holder.hold(-1)
+    queue.held.add(holder.usage, -1)
     if holder.workload.state != "Evicting":
-        holder.plan(-1)
+        queue.planned.add(holder.usage, -1)
         staying = queue.staying
         del staying[0 if staying[0] is holder else bisect_left(staying, holder.rank, key=_rank)]
-    if holder.place:
-        state.nodes.leave(holder.key, holder.place)
-        state.nodes.stopping -= holder.workload.state == "Evicting"
     state.unready.discard(holder.key)
     _count_holder(state, holder, -1)
+
+
+def _count_booking(state: State, key: str, booking: Booking, sign: int) -> None:
+    booking.place.hold(sign)
+    if booking.state == "Evicting":
+        state.nodes.stopping += sign
+    else:
+        booking.place.plan(sign)
+    if sign < 0:
+        state.nodes.leave(key, booking.place)
 
 
 def _count_holder(state: State, holder: Holder, sign: int) -> None:

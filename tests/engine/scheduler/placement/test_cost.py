@@ -43,3 +43,16 @@ def test_a_finish_in_a_full_cluster_costs_about_the_same_with_ten_times_the_node
         return sum(total[2:])
 
     assert calls(1000) <= 1.5 * calls(100)
+
+
+def test_a_change_to_a_running_gang_costs_the_same_however_many_nodes_it_has():
+    def calls(nodes):
+        story = cluster(nodes)
+        story.send(gang("wide", nodes), gang("next"))
+        total = calls_for(story, *(("update", {"name": "wide", "priority": number}) for number in range(1, 20)))
+        assert not story["next"].holds_quota
+        story.finish("wide")
+        assert story["next"].holds_quota
+        return total
+
+    assert calls(500) <= 1.2 * calls(20)
