@@ -8,7 +8,7 @@ from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.protocol.records import NodeRecord, Workload
 from tidegate.engine.state.nodes.domains import NodeSet
 from tidegate.engine.state.nodes.index import POOL_PREFIX
-from tidegate.engine.state.queues import QueueState
+from tidegate.engine.state.queues import QueueState, Tree
 from tidegate.engine.state.state import State
 
 
@@ -72,12 +72,23 @@ def queues_on(state: State, node_set: NodeSet) -> Iterable[QueueState]:
     return (state.queues[key.partition("/")[2]] for key in state.referrers.get(f"ResourceFlavor/{node_set.name}", ()))
 
 
-def share_holds(state: State) -> None:
-    """A place that backfill holds binds the other trees on those nodes too."""
-    holding = [queue for queue in state.queues.values() if queue.options.backfill_after_ms is not None]
-    if not holding and not any(queue.tree.with_backfill for queue in state.queues.values()):
-        return
-    placed = {queue: None for node_set in state.nodes.sets.values() for queue in queues_on(state, node_set)}
-    for tree in {queue.tree: None for queue in state.queues.values()}:
-        is_placed = any(queue in placed for queue in tree.queues)
-        tree.with_backfill = [queue for queue in holding if queue.tree is tree or (is_placed and queue in placed)]
+def share_holds(state: State, changed: Iterable[QueueState]) -> None:
+    """A place that backfill holds binds the other trees on those nodes too. `changed` must cover whole trees."""
+    sets, holding = state.nodes.sets, state.holding_places
+    has_pools, has_joined = any(name.startswith(POOL_PREFIX) for name in sets), False
+    placed_trees: dict[Tree, bool] = {}
+    for queue in changed:
+        flavors = (flavor for group in queue.groups for flavor in group.flavors) if queue.object else ()
+        is_placed = has_pools or any(flavor.metadata.name in sets for flavor in flavors)
+        if is_placed and queue.options.backfill_after_ms is not None:
+            has_joined |= queue not in holding
+            holding[queue] = None
+        else:
+            holding.pop(queue, None)
+        placed_trees[queue.tree] = is_placed or placed_trees.get(queue.tree, False)
+    for tree, is_placed in placed_trees.items():
+        tree.holding_places = holding if is_placed else {}
+    if has_joined:  # Their order must not depend on when each began to backfill, which no snapshot tells.
+        in_order = {queue: None for queue in state.queues.values() if queue in holding}
+        holding.clear()
+        holding.update(in_order)

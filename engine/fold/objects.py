@@ -86,8 +86,8 @@ def refresh_trees(state: State) -> None:
     keys = in_changed_cohorts | connected(state, stale.scopes)
     if keys:
         _rebuild_trees(state, keys)
-    if stale.node_pools or (keys and state.nodes.sets):
-        share_holds(state)
+    if stale.node_pools:
+        share_holds(state, state.queues.values())
 
 
 def _rebuild_trees(state: State, keys: dict[str, None]) -> None:
@@ -96,7 +96,9 @@ def _rebuild_trees(state: State, keys: dict[str, None]) -> None:
     for trees in (state.agenda.due, state.agenda.paused, state.agenda.blocked):
         for merged in [tree for tree in trees if tree.queues and tree.queues[0].tree is not tree]:
             del trees[merged]
-    state.agenda.woken.update((scope, None) for scope in scopes if isinstance(scope, QueueState))
+    queues = [scope for scope in scopes if isinstance(scope, QueueState)]
+    share_holds(state, queues)
+    state.agenda.woken.update(dict.fromkeys(queues))
     state.touched.limits.update(keys)
     state.touched.queues.update(scopes)
 
@@ -110,6 +112,7 @@ def _forget_unused_queues(state: State, changed: list[QueueState]) -> None:
             state.orphaned_queues[queue] = None
         else:
             del state.queues[queue.name]
+            state.holding_places.pop(queue, None)
             state.touched.limits.add(queue.key)
 
 

@@ -7,7 +7,7 @@ counted last, oldest first, so its wait is bounded by work that has started alre
 import math
 from collections.abc import Iterator
 from heapq import merge
-from itertools import takewhile
+from itertools import chain, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -64,7 +64,7 @@ class Holds:
 
     def against(self, workload: Workload, assignment: Assignment) -> Hold | None:
         """The hold that a workload which fits would break by starting. Other queues' quota binds only a borrower."""
-        if not assignment.queue.tree.with_backfill:
+        if not assignment.queue.tree.meets_holds:
             return None
         return next(self._broken(workload, assignment, with_due=True), None)
 
@@ -76,7 +76,7 @@ class Holds:
     def avoiding(self, workload: Workload, demand: Demand, assignment: Assignment) -> Assignment:
         """The assignment, unless it breaks a hold and would not in another place, or with one other flavor."""
         queue, tries = assignment.queue, 0
-        if assignment.mode is not FIT or not queue.tree.with_backfill:
+        if assignment.mode is not FIT or not queue.tree.meets_holds:
             return assignment
         if not assignment.place and all(len(group.flavors) == 1 for group in queue.groups):
             return assignment
@@ -131,7 +131,8 @@ class Holds:
     def _broken(self, workload: Workload, assignment: Assignment, *, with_due: bool) -> Iterator[Hold]:
         """A hold is due when its quota has come free. It lasts until its workload starts, which may not be at once."""
         state, queue = self._state, assignment.queue
-        for holding in queue.tree.with_backfill:
+        shared = queue.tree.holding_places
+        for holding in chain((each for each in queue.tree.with_backfill if each not in shared), shared):
             taken: Allocation = assignment
             only_place = holding is not queue and not (assignment.borrow_level and holding.tree is queue.tree)
             if only_place:

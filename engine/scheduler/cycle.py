@@ -70,7 +70,7 @@ def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, 
         return None
     if assignment.mode is FIT:
         place_again(assignment)
-        if queue.tree.with_backfill:
+        if queue.tree.meets_holds:
             with kept.suspended():  # counted as taken, kept quota would hide a hold or put off its start
                 if (holds or Holds(decision.state)).against(head.workload, assignment):
                     return HELD

@@ -63,7 +63,7 @@ class Heads:
         # A failure can still affect a head that could start: by keeping quota from it, or by its place in a tournament.
         is_fair = self._state.configuration.fair_sharing is not None
         keeps = any(head.queue.keeps_quota for head in found if head)
-        if self._tree.with_backfill or (is_fair and (keeps or feasible > 1)):
+        if self._tree.meets_holds or (is_fair and (keeps or feasible > 1)):
             return [*heads, *(self._judge(*each, is_hopeless=True) for each in hopeless)], []
         heads += [self._judge(*each, is_hopeless=True) for each in hopeless if each.queue.keeps_quota]
         return heads, [each for each in hopeless if not each.queue.keeps_quota]

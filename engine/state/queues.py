@@ -51,7 +51,8 @@ class Tree:
         self.with_parked: dict[QueueState, None] = {}
         self.with_claims: dict[QueueState, None] = {}
         self.with_backfill: list[QueueState] = []
-        """The queues whose holds may bind it: its own with backfill, and where work is placed, other trees' too."""
+        self.holding_places: dict[QueueState, None] = {}
+        """If its work may be placed: the queues of all trees whose holds may keep a place from it."""
         self.with_min_run: list[QueueState] = []
         self.budgets_checked_at = -1
         self.claims_are_due = False
@@ -66,6 +67,10 @@ class Tree:
         """Whether even those wait."""
         self.first_victims: dict[QueueState, Rank] = {}
         """Where the first of each queue's victims will stand in line when it returns."""
+
+    @property
+    def meets_holds(self) -> bool:
+        return bool(self.with_backfill or self.holding_places)
 
     def disturb(self) -> None:
         """Something came from outside: a submission, a finish, an edit or a timer."""

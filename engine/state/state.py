@@ -83,6 +83,8 @@ class State(Struct, eq=False):
     stale: Stale | None = None
     orphaned_queues: dict[QueueState, None] = {}
     """Those that no object names, kept for the workloads that hold or claim their quota."""
+    holding_places: dict[QueueState, None] = {}
+    """The queues with backfill whose work may be placed. The trees that place work all share this one dict."""
     limit_ranges_by_namespace: dict[str, dict[str, LimitRange]] = {}
     default_priority_class: str = ""
     terminating: dict[str, None] = {}

@@ -179,7 +179,7 @@ class FlavorScan:
     def _borrow_level_counts(self) -> bool:
         """With one flavor, that level is all that a resource's own victims tell. Fair sharing serves by share."""
         queue = self._queue
-        return self._state.configuration.fair_sharing is None or queue.keeps_quota or bool(queue.tree.with_backfill)
+        return self._state.configuration.fair_sharing is None or queue.keeps_quota or queue.tree.meets_holds
 
     def _may_preempt(self, cell: Cell, lender: Cell, amount: int) -> bool:
         preemption = self._spec.preemption

@@ -40,7 +40,7 @@ def admit_unopposed(decision: Decision, tree: Tree) -> None:
     An array of jobs is admitted here, and so is most work on an idle queue.
     """
     state, agenda = decision.state, decision.state.agenda
-    if len(tree.with_ready) != 1 or tree.with_claims or tree.with_backfill or tree.stopping:
+    if len(tree.with_ready) != 1 or tree.with_claims or tree.meets_holds or tree.stopping:
         return
     (queue,) = tree.with_ready
     if len(queue.waitlists) != 1 or queue.last_preemptor:

@@ -16,7 +16,7 @@ _SHORT_BACKLOG = 32
 
 def worth_waking(state: State, tree: Tree) -> list[QueueState]:
     """Of the queues that have parked lines, those whose turns could make a difference."""
-    if not state.shortcuts or tree.stopping or tree.with_backfill:
+    if not state.shortcuts or tree.stopping or tree.meets_holds:
         return list(tree.with_parked)
     is_fair = state.configuration.fair_sharing is not None
     hopeful = {queue for queue in tree.with_parked if _has_hope(state, queue, is_fair)}
@@ -29,7 +29,7 @@ def fails_unnoticed(queue: QueueState, is_fair: bool) -> bool:
     """Whether its failures affect no other head, and no admission can give its lines hope before a wake-up."""
     preemption = queue.preemption
     only_reclaims = preemption.reclaim_within_cohort == "Any" and preemption.borrow_within_cohort.policy == "Never"
-    return only_reclaims and not (is_fair or queue.tree.with_backfill)
+    return only_reclaims and not (is_fair or queue.tree.meets_holds)
 
 
 def _has_hope(state: State, queue: QueueState, is_fair: bool) -> bool:

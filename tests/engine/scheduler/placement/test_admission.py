@@ -225,3 +225,14 @@ def test_work_of_another_tree_goes_on_when_the_held_workload_is_cancelled():
     assert where(story, "small") is None
     story.send(("cancel", {"name": "large"}))
     assert where(story, "small") == {"a1-2": 1}
+
+
+def test_a_held_place_binds_another_tree_from_when_backfill_is_set_until_it_is_taken_away():
+    story = racks("a1-1 a1-2", *gpu_queue("b"))
+    story.send(gang("running"), gang("large", 2))
+    story.apply(*gpu_queue(annotations=BACKFILLS))
+    story.send(gang("held", queue="b"))
+    assert where(story, "held") is None
+    story.apply(*gpu_queue())
+    story.send(gang("free", gpus=1, queue="b"))
+    assert story["held"].holds_quota or story["free"].holds_quota

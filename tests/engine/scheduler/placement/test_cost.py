@@ -2,9 +2,13 @@
 
 import random
 
-from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, racks
-from tests.support.stories.story import queue
+import pytest
+
+from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, gpu_queue, placed_flavor, racks
+from tests.support.stories.story import Story, queue
 from tests.support.work import counted_calls
+
+BACKFILLS = {"tidegate/backfill-after": "0s"}
 
 
 def cluster(nodes):
@@ -56,3 +60,15 @@ def test_a_change_to_a_running_gang_costs_the_same_however_many_nodes_it_has():
         return total
 
     assert calls(500) <= 1.2 * calls(20)
+
+
+@pytest.mark.parametrize("nodes", ["in a pool", "of a flavor"])
+def test_a_new_queue_costs_the_same_beside_many_that_hold_places(nodes):
+    def calls(queues):
+        placed = gpu_node("a1-1", labels={"tidegate/pool": "lab"} if nodes == "in a pool" else {})
+        flavors = ("default",) if nodes == "in a pool" else ("racks",)
+        made = [gpu_queue(f"q{n}", flavors=flavors, annotations=BACKFILLS) for n in range(queues + 1)]
+        story = Story(*placed_flavor(), placed, *(each for pair in made[1:] for each in pair))
+        return calls_for(story, ("apply", made[0][0]))
+
+    assert calls(300) <= 1.1 * calls(10)
