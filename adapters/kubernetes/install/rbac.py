@@ -68,7 +68,7 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)
     yield _rule("resource.k8s.io", "deviceclasses resourceclaims resourceclaimtemplates resourceslices", "list watch")
-    yield _rule("", "pods", "get")  # with the next, to review the devices that a pod is about to get
+    yield _rule("", "pods", "get")  # to see an orphan's gates and, with the next, to review a pod's devices
     yield _rule("resource.k8s.io", "resourceclaims", "get patch")
     yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
     for each in enabled_integrations(config):

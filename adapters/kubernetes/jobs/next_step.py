@@ -21,6 +21,7 @@ from tidegate.adapters.kubernetes.jobs.observing.past import past_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
+from tidegate.adapters.kubernetes.jobs.stray_pods.loose_pods import remove_loose_pods
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdue_pods, shorten_grace_periods
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
@@ -78,6 +79,8 @@ class Planner:
         leftovers = self._leftovers.find(observed)
         plan = Plan() if leftovers and observed.job is None else self._next_step(observed, refusal)
         self._leftovers.wait_for(leftovers, observed, plan)
+        if observed.job and observed.record and observed.record.state == "Admitted":
+            remove_loose_pods(self._scope, observed.job, pods_held(observed.record), plan)
         end_overdue_pods(self._scope.pods, observed, plan)
         shorten_grace_periods(self._cluster, self._scope.pods, observed, plan)
         if observed.record and not plan.commands and is_between_pods(observed.record, observed.job):

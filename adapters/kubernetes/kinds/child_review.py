@@ -21,6 +21,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
@@ -104,12 +105,17 @@ class ChildReview:
         is_of_a_driver = _controller(old)[1] == "Pod"
         if (is_of_a_job or is_of_a_driver) and _controller(old) != _controller(obj):
             await self._refuse_tenant(old, "metadata.ownerReferences")
-        is_given_away = _controller(old) != _controller(obj) and self._scope.maker_of(obj) is not None
-        if is_given_away and not await self._is_by_operator_of(obj):
+        is_given_away = _controller(old) != _controller(obj) and controller_of(obj) is not None
+        if is_given_away and not await self._may_adopt(obj):
             raise InvalidError("metadata.ownerReferences", "cannot name another job while it runs on its job's quota")
         lost = old["metadata"]["labels"].items() - obj["metadata"]["labels"].items()
         if lost and await self._ancestor(old):
             await self._refuse_tenant(old, f"metadata.labels[{min(lost)[0]}]")
+
+    async def _may_adopt(self, pod: Json) -> bool:
+        """Under a controller of an unknown kind it would be taken for a copy, unless it is counted by its seat."""
+        is_known = self._scope.maker_of(pod) or self._scope.owned_by_external_framework(pod)
+        return bool(is_known or names.SEAT in pod["metadata"]["labels"]) and await self._is_by_operator_of(pod)
 
     async def check_deletion(self) -> None:
         """Its operator would make another at once, whose pods would run beside those of this one."""
@@ -128,6 +134,11 @@ class ChildReview:
         obj, old = self._review.obj, self._review.old
         is_started_itself = old is not None and StartNote.on(old, self._cluster.signer) is not None
         former = await self._ancestor(old) if old and not is_started_itself else None
+        if old and not (former or is_started_itself) and await self._outlives_its_owner(old):
+            marks = (dig(each, "metadata", "labels", labels.LOCAL_QUEUE_NAME) for _, each in pod_templates(old))
+            if queue := next(filter(None, marks), None):
+                child(obj, "metadata", "labels").setdefault(labels.QUEUE_NAME, queue)
+            self.has_lost_its_owner = True
         if old and _controller(old) == _controller(obj):
             is_child = former is not None and not former.has_ended
             is_resize = former and former.job and former.job.is_resize_of_child(old, obj)
@@ -142,6 +153,13 @@ class ChildReview:
             child(obj, "metadata", "labels").setdefault(labels.QUEUE_NAME, former.job.queue)
             self.has_lost_its_owner = True
         return False
+
+    async def _outlives_its_owner(self, old: Json) -> bool:
+        """The garbage collector keeps a child that has a second owner, and a tenant may be quicker than it."""
+        obj = self._review.obj
+        is_kept = _controller(old) != _controller(obj) or old.get("spec") != obj.get("spec")
+        is_unqueued_child = self._scope.maker_of(old) is not None and not self._scope.asks_to_be_queued(old)
+        return is_kept and is_unqueued_child and await self._parent(old) is None
 
     async def _accept_new_owner(self) -> bool:
         obj = self._review.obj

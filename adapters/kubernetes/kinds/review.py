@@ -53,6 +53,8 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
     was_queued = old is not None and is_claimed(context, old)
     as_child = ChildReview(context.cluster, context.scope, review)
     is_child = await as_child.is_left_to_its_operator()
+    if as_child.has_lost_its_owner:
+        await give_default_queue(context, review)
     guard_annotations(review, was_claimed=was_queued and not is_child)  # An operator may copy its job's to a child.
     if is_child or not (was_queued or context.scope.asks_to_be_queued(obj)):
         return False

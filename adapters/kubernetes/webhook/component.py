@@ -50,6 +50,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.grace_periods import limit_grace_periods, refuse_long_deletion
 from tidegate.adapters.kubernetes.webhook.job_templates import set_replacement_policies
+from tidegate.adapters.kubernetes.webhook.pod_selectors import refuse_unsafe_selectors
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
@@ -208,6 +209,7 @@ class WebhookServer:
         if self._context.scope.asks_to_be_queued(review.obj):
             limit_grace_periods(self._context, review)
             set_replacement_policies(review)
+            refuse_unsafe_selectors(self._context, review)
             self._levels.warn_of_unknown(review)
 
     async def _review_interrupted_pod(self, review: Review) -> None:

@@ -7,8 +7,8 @@ from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.review import ReviewContext
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
+from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
 from tidegate.adapters.kubernetes.kube.resources import key_of
-from tidegate.adapters.kubernetes.webhook.pod_templates import pod_templates
 from tidegate.engine.model.basics.errors import InvalidError
 
 _FIELD = "terminationGracePeriodSeconds"

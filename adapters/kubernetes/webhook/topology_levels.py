@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.kinds.review import queue_of
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
 from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
     LOCAL_QUEUES,
@@ -17,7 +18,6 @@ from tidegate.adapters.kubernetes.kube.resources import (
     Json,
     dig,
 )
-from tidegate.adapters.kubernetes.webhook.pod_templates import pod_templates
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert, shown
 from tidegate.engine.model.objects.topology_requests import Asking, TopologyRequest, topology_requests

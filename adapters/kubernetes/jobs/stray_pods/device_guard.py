@@ -15,17 +15,16 @@ from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
-from tidegate.adapters.kubernetes.kinds.base import Write
+from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import is_going, prompt_deletion
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json, key_of
+from tidegate.adapters.kubernetes.kube.resources import Json, key_of
 from tidegate.engine.protocol.records import Workload
 
 _FIRST_COUNT_S = 10
 _POLL_S = 0.05
 _MAX_REFUSAL = 500
-_GRACE_S = 1  # In place of the pod's own grace period, for all of which it could use the devices uncharged.
 
 
 class DeviceGuard:
@@ -99,7 +98,7 @@ class DeviceGuard:
         if is_admitted and job and not job.ending():
             plan.write = job.stop("NoMatchingWorkload", message)
             plan.notice = Notice("Stopped", message, "Warning") if plan.write and job.running else None
-        plan.write = plan.write or together(self._deletion(pod) for pod, _ in over if not _is_going(pod))
+        plan.write = plan.write or together(prompt_deletion(self._api, pod) for pod, _ in over if not is_going(pod))
 
     def _pods_over(self, record: Workload) -> list[tuple[StartedPod, str]]:
         if not (self._devices.catalog.mappings and record.holds_quota):
@@ -113,11 +112,3 @@ class DeviceGuard:
             elif pod.refused_devices:
                 over.append((pod, f"was refused {pod.refused_devices[:_MAX_REFUSAL]}"))
         return over
-
-    def _deletion(self, pod: StartedPod) -> Write:
-        options = {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": _GRACE_S}
-        return partial(self._api.request, "DELETE", PODS.path(pod.namespace, pod.name), options)
-
-
-def _is_going(pod: StartedPod) -> bool:
-    return pod.grace_ends_at is not None and pod.grace_ends_at <= time.time() + _GRACE_S

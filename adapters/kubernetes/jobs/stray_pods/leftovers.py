@@ -5,7 +5,7 @@ An operator's status cannot tell that: it leaves out pods that are terminating, 
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from msgspec.structs import replace
@@ -13,8 +13,9 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, has_known_makers, maker_named, tie_of
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.start import StartNote
@@ -23,12 +24,12 @@ from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge, adoption_of
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Reclaim, Release
 from tidegate.engine.protocol.records import Owner, Workload
 
-_MAX_DEPTH = 10
+_JOB_CONTROLLER = "kubernetes.io/job-controller"
 _MIN_REMOVAL_GAP_S = 1
 
 
@@ -37,6 +38,10 @@ class _Wait:
     since: float
     saw_pods: bool = False
     removed_at: float | None = None
+    early_pods: set[str] = field(default_factory=set)
+    """The uids of those that it has waited for. Any pod is, until the timeout or the first removal."""
+    is_late: bool = False
+    read_pods: set[str] = field(default_factory=set)
 
 
 class Leftovers:
@@ -56,13 +61,15 @@ class Leftovers:
         if not (record and record.holds_quota and self._should_have_no_pods(observed, record)):
             self._waits.pop(observed.key, None)
             return []
-        pods = self._own_pods(observed)
+        pods, wait = self._own_pods(observed), self._waits.get(observed.key)
+        if wait and (wait.is_late or time.time() >= wait.since + self._timeout_s):
+            pods = [pod for pod in pods if self._is_waited_for(pod, observed, wait)]
         if isinstance(job, SuspendableJob):
             job.leftovers = pods
         if not (pods or (job and job.active and not job.running)):
-            self._waits.pop(observed.key, None)
             return []
         wait = self._waits.setdefault(observed.key, _Wait(time.time()))
+        wait.early_pods.update(pod.uid for pod in pods)
         wait.saw_pods |= bool(pods)
         if isinstance(job, SuspendableJob):
             # Without having seen any, we cannot tell a stale status from pods that lack our marks.
@@ -92,17 +99,21 @@ class Leftovers:
         if charge and not self._scope.finder_for(charge.owner.api_version, charge.owner.kind):
             return None  # Its kind is turned off, so nothing would tell when the job ends.
         charge = charge or Charge.shown_for(obj, observed.stored)
-        is_its_own = charge and (not pod.controller or self._is_part_of(pod.controller, charge.owner, pod.namespace))
-        return charge if is_its_own else None
+        return charge if charge and tie_of(self._scope, pod, charge.owner) is not Tie.COPY else None
 
     def _own_pods(self, observed: Observation) -> list[StartedPod]:
-        job, pods, awaited = observed.job, self._pods.live(observed.key), self._side_jobs.awaited_pods(observed.key)
-        if job is None or job.deleting:  # A deletion may take the references away.
-            return pods + awaited
-        controllers = {pod.controller.uid: pod.controller for pod in pods if pod.controller}
-        own = {uid for uid, each in controllers.items() if self._is_part_of(each, job.owner, job.metadata.namespace)}
-        # A tenant can orphan a pod by deleting its maker, and have another adopt it.
-        return [pod for pod in pods if pod.needs_a_seat or not pod.controller or pod.controller.uid in own] + awaited
+        pods, owner = self._pods.live(observed.key), _owner(observed)
+        is_orphaning = observed.job is None or observed.job.deleting  # Its own children may then look like copies.
+        if owner and (has_known_makers(owner) or not is_orphaning):
+            pods = [pod for pod in pods if tie_of(self._scope, pod, owner) is not Tie.COPY]
+        return pods + self._side_jobs.awaited_pods(observed.key)
+
+    def _is_waited_for(self, pod: StartedPod, observed: Observation, wait: _Wait) -> bool:
+        """A pod that comes late must be shown to be the job's. Otherwise a copy could be replaced for ever."""
+        if pod.uid in wait.early_pods or not pod.uid or self._side_jobs.is_cleaning(pod):
+            return True
+        owner = _owner(observed)  # A batch Job that has stopped makes none.
+        return owner is not None and owner.kind != JOBS.kind and tie_of(self._scope, pod, owner) is Tie.MADE
 
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
@@ -113,26 +124,13 @@ class Leftovers:
             return self._scope.finder_for(owner.api_version, owner.kind) is not None
         return _has_stopped(job)
 
-    def _is_part_of(self, controller: Owner, job: Owner, namespace: str) -> bool:
-        """False if the pods belong to a job that is not queued, and has only copied this one's started template.
-
-        A queued job's own pods name its own workload. So it has adopted these, and is not charged for them.
-        """
-        for _ in range(_MAX_DEPTH):
-            finder = self._scope.finder_for(controller.api_version, controller.kind)
-            parent = finder and finder.job_named(namespace, controller.name)
-            if controller.uid == job.uid or not parent or parent.metadata.uid != controller.uid:
-                return True
-            if (above := controller_of(parent.obj)) is None:
-                return self._scope.selects(parent)
-            controller = Owner(above["apiVersion"], above["kind"], above["name"], above["uid"])
-        return False
-
     def wait_for(self, pods: list[StartedPod], observed: Observation, plan: Plan) -> None:
         """Takes out of the plan whatever would free the quota, and removes pods that nobody else is removing."""
         plan.commands = [
             self._within_live_pods(each, observed) if isinstance(each, Reclaim) else each for each in plan.commands
         ]
+        if plan.notice and plan.notice.reason == "Started":  # We may not see it run before it stops again.
+            self._waits.pop(observed.key, None)
         wait, now = self._waits.get(observed.key), time.time()
         if wait is None:
             return
@@ -144,8 +142,10 @@ class Leftovers:
             if removal_at <= now and not plan.write:
                 self._remove(staying, observed, wait, plan)
             alarms += [removal_at, now + max(self._timeout_s, _MIN_REMOVAL_GAP_S)]
-        if next_at := min((at for at in alarms if at > now), default=None):
-            plan.again_in_s = next_at - now
+        elif now >= wait.since + self._timeout_s and not plan.write:
+            unread = (pod for pod in staying if pod.uid not in wait.read_pods)
+            plan.write = together(partial(self._delete_if_gated, pod, wait) for pod in unread)
+        plan.look_again_in(at - now for at in alarms)
 
     def _within_live_pods(self, reclaim: Reclaim, observed: Observation) -> Reclaim:
         """A job's status may count a pod as done while it still runs."""
@@ -166,27 +166,53 @@ class Leftovers:
             return wait.since if is_evicted else wait.since + job.keeps_pods_s + self._timeout_s
         return wait.since + self._timeout_s
 
-    def _has_lost_its_job(self, pod: StartedPod, key: str) -> bool:
-        """The Job controller removes no pods for a Job that is gone, is held by a finalizer, or has adopted them."""
-        owner = pod.controller
-        if owner is None or owner.api_version != JOBS.api_version:
-            return False
-        finder = self._scope.finder_for(owner.api_version, owner.kind)
-        job = finder.job_named(pod.namespace, owner.name) if finder else None
-        return job is None or job.metadata.uid != owner.uid or job.deleting or (bool(job.note) and job.key != key)
-
     def _remove(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
-        job = observed.job
+        job, owner = observed.job, _owner(observed)
         removals: list[Write | None] = []
-        unattended = pods
+        children: dict[str, GenericJob] = {}
+        attended = []
+        for pod in pods:
+            is_of_a_job = pod.controller is not None and pod.controller.api_version == JOBS.api_version
+            maker = maker_named(self._scope, pod.namespace, pod.controller) if pod.controller and is_of_a_job else None
+            if maker and maker.running and _minds_its_pods(maker, observed.key):  # It would replace a deleted pod.
+                if owner and tie_of(self._scope, pod, owner) is Tie.MADE:
+                    children[maker.key] = maker
+                else:
+                    removals.append(_deletion(self._cluster, pod))
+            elif pod.needs_a_seat or (is_of_a_job and not (maker and _minds_its_pods(maker, observed.key))):
+                removals.append(_deletion(self._cluster, pod))
+            else:
+                attended.append(pod)
+        removals += (each.stop("NotAdmitted", "") for each in children.values())
         if isinstance(job, SuspendableJob) and not job.deleting:
-            unattended = [pod for pod in pods if pod.needs_a_seat or self._has_lost_its_job(pod, observed.key)]
-            removals.append(job.removal_of([pod for pod in pods if pod not in unattended]))
-        removals += (deletion(self._cluster, PODS, pod.namespace, pod.name, pod.uid) for pod in unattended)
+            removals.append(job.removal_of(attended))
+        else:
+            removals += (_deletion(self._cluster, pod) for pod in attended)
         if removal := together(filter(None, removals)):
+            wait.is_late = True
             plan.write = partial(_noting_the_time, removal, wait)
             listed = ", ".join(pod.name for pod in pods[:10])
             plan.notice = Notice("LeftoverPodsDeleted", f"It no longer runs, and these pods still did: {listed}")
+
+    async def _delete_if_gated(self, pod: StartedPod, wait: _Wait) -> None:
+        """Nothing releases an orphan from its gate. Only metadata is watched, so each is read, once."""
+        if dig(await self._cluster.api.get(PODS, pod.namespace, pod.name), "spec", "schedulingGates"):
+            await _deletion(self._cluster, pod)()
+        wait.read_pods.add(pod.uid)
+
+
+def _owner(observed: Observation) -> Owner | None:
+    return observed.job.owner if observed.job else observed.record.owner if observed.record else None
+
+
+def _minds_its_pods(job: GenericJob, key: str) -> bool:
+    """The Job controller leaves those of a Job that is deleted, has ended, is another's, or has only adopted them."""
+    is_anothers = dig(job.obj, "spec", "managedBy", default=_JOB_CONTROLLER) != _JOB_CONTROLLER
+    return not (job.deleting or job.ending() or is_anothers or (job.note and job.key != key))
+
+
+def _deletion(cluster: Cluster, pod: StartedPod) -> Write:
+    return deletion(cluster, PODS, pod.namespace, pod.name, pod.uid)
 
 
 def _has_stopped(job: GenericJob | None) -> bool:

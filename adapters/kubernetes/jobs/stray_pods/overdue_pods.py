@@ -14,6 +14,8 @@ from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, Star
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tidegate.engine.model.basics.duration import duration_ms
 
+_PROMPT_GRACE_S = 1
+
 
 def end_overdue_pods(pods: StartedPods, observed: Observation, plan: Plan) -> None:
     """A queued Job replaces a pod only once it has ended. If its node is lost, or it never had one, we say so."""
@@ -37,6 +39,16 @@ def shorten_grace_periods(cluster: Cluster, pods: StartedPods, observed: Observa
     slow = (pod for pod in pods.live(observed.key) if pod.grace_s > limit_s)
     named = ({"metadata": {"namespace": pod.namespace, "name": pod.name, "uid": pod.uid}} for pod in slow)
     plan.write = together(partial(cluster.api.delete, PODS, pod, gracePeriodSeconds=limit_s) for pod in named)
+
+
+def prompt_deletion(api: Api, pod: StartedPod) -> Write:
+    """For a pod that takes what is not charged, and would for all of its own grace period."""
+    options = {"preconditions": {"uid": pod.uid}, "gracePeriodSeconds": _PROMPT_GRACE_S}
+    return partial(api.request, "DELETE", PODS.path(pod.namespace, pod.name), options)
+
+
+def is_going(pod: StartedPod) -> bool:
+    return pod.grace_ends_at is not None and pod.grace_ends_at <= time.time() + _PROMPT_GRACE_S
 
 
 def _failure(api: Api, pod: StartedPod) -> Write:

@@ -41,6 +41,8 @@ class StartedPod(NamedTuple):
     pod_set: str
     refused_devices: str = ""
     needs_a_seat: bool = False
+    has_generated_name: bool = False
+    """As every pod of a Job has."""
 
     @property
     def deleting(self) -> bool:
@@ -50,8 +52,9 @@ class StartedPod(NamedTuple):
 class StartedPods:
     def __init__(self, cluster: Cluster) -> None:
         self.changed: Callable[[str], None] = lambda key: None
-        """Called with a workload's key when a pod asks for a seat, is deleted, is refused devices or ends."""
+        """Called with a workload's key when a pod asks for a seat, is deleted, is refused devices, is loose or ends."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
+        self._with_loose_pods: set[str] = set()
         self.informer = cluster.informer(
             _POD_METADATA, label_selector=labels.POD_SET, field_selector=NOT_ENDED, metadata_only=True
         )
@@ -72,18 +75,28 @@ class StartedPods:
         """Those that have been deleted and have not ended, even if their grace period is over."""
         return [pod for pod in self._by_workload.get(key, {}).values() if pod.deleting]
 
+    def may_have_loose(self, key: str) -> bool:
+        """Whether one of them has had no controller, or more than one."""
+        return key in self._with_loose_pods
+
     def _on_pod(self, old: Json | None, new: Json | None) -> None:
-        old_key, new_key = _workload_of(old), _workload_of(new)
+        old_key, new_key, before = _workload_of(old), _workload_of(new), None
         if old and old_key:
             pods = self._by_workload[old_key]
-            del pods[old["metadata"]["uid"]]
+            before = pods.pop(old["metadata"]["uid"])
             if not pods:
                 del self._by_workload[old_key]
         if new and new_key:
             pod = _started_pod(new["metadata"])
             self._by_workload.setdefault(new_key, {})[pod.uid] = pod
-            if pod.deleting or pod.refused_devices or (pod.needs_a_seat and not old):
+            is_reowned = before is not None and before.controller != pod.controller
+            if pod.has_generated_name and (is_reowned or not pod.controller):
+                self._with_loose_pods.add(new_key)
+            is_counted = pod.needs_a_seat or self.may_have_loose(new_key)
+            if pod.deleting or pod.refused_devices or is_reowned or (is_counted and not old):
                 self.changed(new_key)
+        if old_key not in self._by_workload:
+            self._with_loose_pods.discard(old_key)
         if old_key and old_key != new_key:
             self.changed(old_key)
 
@@ -101,5 +114,5 @@ def _started_pod(metadata: Json) -> StartedPod:
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
     grace_s = metadata.get("deletionGracePeriodSeconds", 0)
     marks = metadata["labels"][labels.POD_SET], dig(metadata, "annotations", names.EXCESS, default="")
-    needs_a_seat = names.SEAT in metadata["labels"]
-    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, *marks, needs_a_seat)
+    traits = names.SEAT in metadata["labels"], "generateName" in metadata
+    return StartedPod(*identity, controller, grace_ends_at, metadata["resourceVersion"], grace_s, *marks, *traits)
