@@ -20,6 +20,7 @@ from tidegate.engine.model.basics.names import (
 from tidegate.engine.model.basics.quantity import Quantity, check_resources, format_amount, parse_quantity, to_amount
 from tidegate.engine.model.objects.known_fields import check_known_fields
 from tidegate.engine.model.objects.manifests import parse_manifest
+from tidegate.engine.model.objects.nodes import MAX_NODE_LABELS
 from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
 from tidegate.engine.model.objects.topology_requests import Asking, topology_requests
 from tidegate.engine.model.objects.workloads import (
@@ -179,7 +180,7 @@ def check_submit(submit: Submit) -> tuple[PodSet, ...]:
         raise InvalidError("podSets", "cannot be given with requests, count, minCount, nodeSelector or tolerations")
     if submit.topology_request:
         raise InvalidError("topologyRequest", "belongs in each of the podSets")
-    return pod_sets_of(submit.pod_sets, submit.executor)
+    return pod_sets_of(submit.pod_sets, submit.executor, is_running=isinstance(submit, Adopt))
 
 
 def check_our_annotations(
@@ -230,6 +231,8 @@ def _short_form(submit: Submit) -> tuple[PodSet, ...]:
     if not submit.node_selector and not submit.tolerations:
         return plain
     check_labels(submit.node_selector, "nodeSelector")
+    if not isinstance(submit, Adopt):
+        _check_selector_size(submit.node_selector, "nodeSelector")
     for index, toleration in enumerate(submit.tolerations):
         toleration.validate(f"tolerations[{index}]")
     container = Container(resources=ResourceRequirements(requests=submit.requests))
@@ -246,7 +249,9 @@ def _plain_pod_set(requests: tuple[tuple[str, Quantity], ...], count: int, min_c
     return (PodSet("main", count, {name: format_amount(name, amount) for name, amount in amounts.items()}, min_count),)
 
 
-def pod_sets_of(requests: tuple[PodSetRequest, ...], executor: Executor) -> tuple[PodSet, ...]:
+def pod_sets_of(
+    requests: tuple[PodSetRequest, ...], executor: Executor, *, is_running: bool = False
+) -> tuple[PodSet, ...]:
     check_distinct((request.name for request in requests), "podSets[{}].name")
     if sum(request.min_count is not None for request in requests) > 1:
         raise InvalidError("podSets", "at most one may have a minCount")
@@ -258,6 +263,8 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...], executor: Executor) -> tupl
         if request.min_count and request.min_count > request.count:
             raise InvalidError(f"podSets[{index}].minCount", "must not exceed count")
         pod = request.template.spec
+        if not is_running:
+            _check_selector_size(pod.node_selector, f"podSets[{index}].template.spec.nodeSelector")
         asked = pod_requests(pod)
         if devices := request.devices:
             _check_devices(devices, executor, f"podSets[{index}].devices")
@@ -268,6 +275,12 @@ def pod_sets_of(requests: tuple[PodSetRequest, ...], executor: Executor) -> tupl
         sizes = request.count, per_pod, request.min_count
         pod_sets.append(PodSet(request.name, *sizes, pod, request.unsupported, *placement, devices))
     return tuple(pod_sets)
+
+
+def _check_selector_size(selector: Mapping[str, str], field: str) -> None:
+    """It is gone through for each flavor."""
+    if len(selector) > MAX_NODE_LABELS:
+        raise InvalidError(field, f"may have at most {MAX_NODE_LABELS} labels, as a Node may")
 
 
 def _check_devices(devices: DeviceCharge, executor: Executor, field: str) -> None:

@@ -84,7 +84,7 @@ def _failed_hosts(state: State, workload: Workload) -> list[str]:
             continue  # adopted under a Topology that is not known, so its nodes may not be either
         asked = _asked(workload, assigned)
         tolerations = (*created_pod(state, asked)[0].tolerations, *assigned.tolerations)
-        for_good = NodeFilter({}, (), tuple(each for each in tolerations if each.toleration_seconds is None))
+        for_good = NodeFilter({}, None, tuple(each for each in tolerations if each.toleration_seconds is None))
         state.nodes.meter.steps += len(hosts := assigned.hosts) // 4 + 1
         for host in hosts:
             node = state.nodes.node_of(host)

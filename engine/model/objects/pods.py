@@ -1,20 +1,19 @@
 """The little of a pod that admission reads. The rest of a template travels as opaque bytes and is never parsed."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Iterable
+from functools import cached_property
 from typing import Literal
 
 from tidegate.engine.model.basics.base import Lenient, Strict
 from tidegate.engine.model.basics.errors import InvalidError, shown
-from tidegate.engine.model.basics.meta import ObjectMeta, label_matches
+from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.basics.names import check_annotations, check_label_key, check_label_value, check_labels
+from tidegate.engine.model.basics.node_terms import NodeTerms, Requirement, is_integer
 from tidegate.engine.model.basics.quantity import Quantity, check_resources
 
-_is_integer = re.compile(r"[+-]?[0-9]{1,19}").fullmatch
 
-
-def _compares(value: str | None, operator: str, bound: str) -> bool:
-    if value is None or not _is_integer(value) or not _is_integer(bound):
+def _compares(value: str, operator: str, bound: str) -> bool:
+    if not is_integer(value) or not is_integer(bound):
         return False
     return int(value) > int(bound) if operator == "Gt" else int(value) < int(bound)
 
@@ -53,32 +52,46 @@ class Toleration(Lenient, frozen=True, kw_only=True):
             raise InvalidError(f"{field}.effect", "must be NoExecute when tolerationSeconds is set")
 
 
+class Tolerance:
+    """Tolerations, filed so that a taint is compared with only a few of them."""
+
+    def __init__(self, tolerations: Iterable[Toleration]) -> None:
+        self._filed: dict[tuple[str, str | None], dict[tuple[str, str], Toleration]] = {}
+        for each in tolerations:
+            alike = self._filed.setdefault((each.key, each.value if each.operator in ("", "Equal") else None), {})
+            kept = alike.setdefault((each.operator, each.effect), each)
+            if not is_integer(kept.value) or _compares(kept.value, each.operator, each.value):
+                alike[each.operator, each.effect] = each  # Of two bounds, the looser does for both.
+
+    def covers(self, taint: Taint) -> bool:
+        places = ((key, value) for key in (taint.key, "") for value in (taint.value, None))
+        return any(each.tolerates(taint) for place in places for each in self._filed.get(place, {}).values())
+
+
 class NodeSelectorRequirement(Lenient, frozen=True, kw_only=True):
     key: str
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt"]
     values: tuple[str, ...] = ()
-
-    def matches(self, labels: Mapping[str, str]) -> bool:
-        if self.operator in ("Gt", "Lt"):
-            return len(self.values) == 1 and _compares(labels.get(self.key), self.operator, self.values[0])
-        return label_matches(labels.get(self.key), self.operator, self.values)
 
 
 class NodeSelectorTerm(Lenient, frozen=True, kw_only=True):
     match_expressions: tuple[NodeSelectorRequirement, ...] = ()
     match_fields: tuple[NodeSelectorRequirement, ...] = ()
 
-    def selects(self, name: str, labels: Mapping[str, str]) -> bool:
-        """Of a node. As in Kubernetes, an empty term selects none."""
-        return (
-            bool(self.match_expressions or self.match_fields)
-            and all(each.matches(labels) for each in self.match_expressions)
-            and all(each.matches({"metadata.name": name}) for each in self.match_fields)
-        )
+    @property
+    def requirements(self) -> list[Requirement]:
+        parts = (self.match_expressions, False), (self.match_fields, True)
+        return [
+            Requirement(each.key, each.operator, each.values, of_field) for part, of_field in parts for each in part
+        ]
 
 
-class NodeSelector(Lenient, frozen=True, kw_only=True):
+class NodeSelector(Lenient, frozen=True, kw_only=True, dict=True):
     node_selector_terms: tuple[NodeSelectorTerm, ...] = ()
+
+    @cached_property
+    def terms(self) -> NodeTerms:
+        return NodeTerms(term.requirements for term in self.node_selector_terms)
 
 
 class NodeAffinity(Lenient, frozen=True, kw_only=True):
@@ -105,7 +118,7 @@ class ResourceClaim(Lenient, frozen=True, kw_only=True):
     resource_claim_template_name: str = ""
 
 
-class PodSpec(Lenient, frozen=True, kw_only=True):
+class PodSpec(Lenient, frozen=True, kw_only=True, dict=True):
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     overhead: dict[str, Quantity] = {}
@@ -126,11 +139,19 @@ class PodSpec(Lenient, frozen=True, kw_only=True):
         )
 
     @property
-    def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:
-        """A node must match one of them, if there are any."""
+    def required_nodes(self) -> NodeSelector | None:
+        """Its required node affinity, if that has any terms."""
         node_affinity = self.affinity.node_affinity if self.affinity else None
         required = node_affinity.required_during_scheduling_ignored_during_execution if node_affinity else None
-        return required.node_selector_terms if required else ()
+        return required if required and required.node_selector_terms else None
+
+    @property
+    def required_node_terms(self) -> tuple[NodeSelectorTerm, ...]:
+        return self.required_nodes.node_selector_terms if self.required_nodes else ()
+
+    @cached_property
+    def tolerance(self) -> Tolerance:
+        return Tolerance(self.tolerations)
 
 
 class PodTemplate(Lenient, frozen=True, kw_only=True):

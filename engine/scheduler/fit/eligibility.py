@@ -21,22 +21,14 @@ def as_created(pod: PodSpec, runtime: RuntimeClass | None) -> tuple[PodSpec, str
 def objection(pod: PodSpec, flavor: ResourceFlavor) -> str:
     """What rules the flavor out, or nothing."""
     name, labels = flavor.metadata.name, flavor.spec.node_labels
-    tolerations = (*pod.tolerations, *flavor.spec.tolerations)
     for taint in flavor.spec.node_taints:
-        if taint.effect != "PreferNoSchedule" and not any(toleration.tolerates(taint) for toleration in tolerations):
+        is_harmless = taint.effect == "PreferNoSchedule" or pod.tolerance.covers(taint)
+        if not is_harmless and not any(toleration.tolerates(taint) for toleration in flavor.spec.tolerations):
             return f"taint {taint.key}={taint.value}:{taint.effect} of flavor {name} is not tolerated"
     # Only keys that the flavor has are judged. The rest are left to the cluster's scheduler.
     for key, value in pod.node_selector.items():
         if labels.get(key, value) != value:
             return f"node selector {key}={value} does not match flavor {name}, which has {key}={labels[key]}"
-    if not _affinity_allows(pod, labels):
+    if (required := pod.required_nodes) and not required.terms.may_select(labels):
         return f"the required node affinity does not match flavor {name}"
     return ""
-
-
-def _affinity_allows(pod: PodSpec, labels: dict[str, str]) -> bool:
-    terms = pod.required_node_terms
-    return not terms or any(
-        all(expression.matches(labels) for expression in term.match_expressions if expression.key in labels)
-        for term in terms
-    )

@@ -67,7 +67,7 @@ def gang_on(
         required,
         preferred,
         layers,
-        node_filter=NodeFilter(selector, pod.required_node_terms, tolerations),
+        node_filter=NodeFilter(selector, pod.required_nodes, tolerations),
         one_per_node=pod_set.one_per_node,
         shortcuts=state.shortcuts,
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import msgspec
 
 from tidegate.engine.model.objects.nodes import Node
-from tidegate.engine.model.objects.pods import NodeSelectorTerm, Taint, Toleration
+from tidegate.engine.model.objects.pods import NodeSelector, Taint, Tolerance, Toleration
 from tidegate.engine.state.nodes.domains import Domain, NodeSet, PerPod
 
 _TAINT_LISTS_KEPT = 64
@@ -14,15 +14,16 @@ _TAINT_LISTS_KEPT = 64
 class NodeFilter:
     """Which hosts some pods may run on."""
 
-    __slots__ = ("_barred", "_selector", "_terms", "_tolerated", "_tolerations", "is_selective")
+    __slots__ = ("_affinity", "_barred", "_selector", "_tolerance", "_tolerated", "_tolerations", "is_selective")
 
     def __init__(
-        self, selector: dict[str, str], terms: tuple[NodeSelectorTerm, ...], tolerations: tuple[Toleration, ...]
+        self, selector: dict[str, str], affinity: NodeSelector | None, tolerations: tuple[Toleration, ...]
     ) -> None:
-        self._selector, self._terms, self._tolerations = selector, terms, tolerations
+        self._selector, self._affinity, self._tolerations = selector, affinity, tolerations
+        self._tolerance: Tolerance | None = None
         self._barred: frozenset[str] = frozenset()
         self._tolerated: dict[tuple[Taint, ...], Taint | None] = {}
-        self.is_selective = bool(selector or terms)
+        self.is_selective = bool(selector or affinity)
         """Whether anything but a taint can rule a node out."""
 
     def bar(self, hosts: Iterable[str]) -> None:
@@ -35,7 +36,7 @@ class NodeFilter:
         labels = node.metadata.labels
         if not self._selector.items() <= labels.items():
             return "nodeSelector"
-        if self._terms and not any(term.selects(node.metadata.name, labels) for term in self._terms):
+        if self._affinity and not self._affinity.terms.select(node.metadata.name, labels):
             return "affinity"
         return "unhealthy" if self._barred and node.host in self._barred else ""
 
@@ -43,8 +44,8 @@ class NodeFilter:
         if taints not in self._tolerated:
             if len(self._tolerated) >= _TAINT_LISTS_KEPT:
                 self._tolerated.clear()
-            harmful = (taint for taint in taints if not any(each.tolerates(taint) for each in self._tolerations))
-            self._tolerated[taints] = next(harmful, None)
+            self._tolerance = tolerance = self._tolerance or Tolerance(self._tolerations)
+            self._tolerated[taints] = next((taint for taint in taints if not tolerance.covers(taint)), None)
         return self._tolerated[taints]
 
 

@@ -1,5 +1,6 @@
 """What a pod asks for, and where it may go."""
 
+import random
 from fractions import Fraction
 
 import pytest
@@ -8,7 +9,7 @@ from tidegate.engine.model.basics.errors import convert
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.cluster import LimitRange
-from tidegate.engine.model.objects.pods import NodeSelectorRequirement, PodSpec, Taint, Toleration
+from tidegate.engine.model.objects.pods import NodeSelector, PodSpec, Taint, Tolerance, Toleration
 from tidegate.engine.model.requests import adjust_requests, limit_violation, pod_requests
 
 
@@ -130,8 +131,57 @@ def test_tolerations(toleration, tolerates):
     ],
 )
 def test_node_requirements(operator, values, matching):
-    requirement = NodeSelectorRequirement(key="k", operator=operator, values=tuple(values))
-    assert [v for v in (None, "8", "16", "x") if requirement.matches({"k": v} if v else {})] == matching
+    terms = node_terms([{"matchExpressions": [{"key": "k", "operator": operator, "values": values}]}])
+    assert [v for v in (None, "8", "16", "x") if terms.select("n", {"k": v} if v else {})] == matching
+
+
+def node_terms(terms):
+    return convert({"nodeSelectorTerms": terms}, NodeSelector).terms
+
+
+def meets(requirement, labels):
+    value, operator, values = labels.get(requirement["key"]), requirement["operator"], requirement["values"]
+    if operator in ("Gt", "Lt"):
+        if value in (None, "x") or len(values) != 1 or values == ["x"]:
+            return False
+        return int(value) > int(values[0]) if operator == "Gt" else int(value) < int(values[0])
+    return (value in values if "In" in operator else value is not None) != ("Not" in operator)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_terms_that_are_matched_together_come_out_as_they_do_one_by_one(seed):
+    draw, values = random.Random(seed), ["x", *map(str, range(-2, 6))]
+
+    def requirements(count, *keys):
+        operators = "In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gt", "Lt"
+        drawn = ((draw.choice(keys), draw.choice(operators), draw.choice((0, 1, 1, 1, 1, 3))) for _ in range(count))
+        return [{"key": key, "operator": how, "values": draw.choices(values, k=size)} for key, how, size in drawn]
+
+    for _ in range(100):
+        count, sizes = draw.choice([(1, (0, 1, 2)), (3, (0, 1, 2)), (40, (4, 5))])
+        expressions = [requirements(draw.choice(sizes), "a", "b", "metadata.name") for _ in range(count)]
+        pairs = [(each, requirements(draw.randrange(2), "metadata.name", "a")) for each in expressions]
+        terms = node_terms([{"matchExpressions": of_labels, "matchFields": fields} for of_labels, fields in pairs])
+        for _ in range(10):
+            name, labels = draw.choice(values), {key: draw.choice(values) for key in "ab" if draw.randrange(4)}
+            verdicts = [
+                [meets(each, labels) for each in of_labels] + [meets(each, {"metadata.name": name}) for each in fields]
+                for of_labels, fields in pairs
+            ]
+            assert terms.select(name, labels) == any(each and all(each) for each in verdicts)
+            known = ([meets(each, labels) for each in term if each["key"] in labels] for term in expressions)
+            assert terms.may_select(labels) == any(map(all, known))
+
+
+def test_tolerations_that_are_filed_cover_what_one_of_them_tolerates():
+    draw, values, effects = random.Random(1), ("", "x", "1", "2", "3"), ("NoSchedule", "NoExecute")
+    parts = {"key": ("", "a"), "operator": ("", "Equal", "Exists", *("Gt", "Lt") * 4), "effect": ("", *effects)}
+    taints = [Taint(key=key, value=value, effect=effect) for key in "ab" for value in values for effect in effects]
+    for _ in range(300):
+        drawn = ({name: draw.choice(each) for name, each in parts.items()} for _ in range(draw.randrange(10)))
+        tolerations = [Toleration(value=draw.choice(values), **each) for each in drawn]
+        covered = [taint for taint in taints if any(each.tolerates(taint) for each in tolerations)]
+        assert list(filter(Tolerance(tolerations).covers, taints)) == covered
 
 
 def test_a_selector_needs_all_of_its_parts():

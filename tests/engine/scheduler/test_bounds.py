@@ -52,6 +52,21 @@ def test_pod_sets_with_different_numbers_of_flavors_are_not_tried_in_every_combi
     assert story["many"].state == "Admitted"
 
 
+@pytest.mark.parametrize("form", ["short", "long"])
+def test_a_node_selector_with_more_labels_than_a_node_may_have_is_refused_unless_the_work_runs(form):
+    def asking(name, labels):
+        selector = {"nodeSelector": {f"k{number}": "v" for number in range(labels)}}
+        pods = selector if form == "short" else {"podSets": [{"name": "main", "template": {"spec": selector}}]}
+        return {"name": name, "queue": "a", **pods}
+
+    story, assigned = Story(*queue("a")), {"name": "main", "count": 1, "flavors": {}, "usage": {}}
+    admission = {"attempt": 1, "clusterQueue": "a", "podSets": [assigned]}
+    story.send(("submit", asking("most", 1000)), ("adopt", asking("running", 1001) | {"admission": admission}))
+    assert story["most"].state == story["running"].state == "Admitted"
+    story.send(("submit", asking("more", 1001)), may_fail=True)
+    assert "nodeSelector: may have at most 1000 labels" in story.events[-1].fact.message
+
+
 def test_a_long_backlog_is_worked_out_over_several_decisions_while_other_queues_go_on(monkeypatch):
     story = Story(*queue("a", cpu=0), *queue("b"))
     story.send(*(("submit", {"name": f"w{n}", "queue": "a", "requests": {"cpu": f"{n + 1}m"}}) for n in range(300)))

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, gpu_queue, placed_flavor, racks
-from tests.support.stories.story import Story, queue
+from tests.support.stories.gangs import GPU, RACK, gang, gpu_node, gpu_queue, placed_flavor, pod_set, racks
+from tests.support.stories.story import Story, flavor, queue
 from tests.support.work import counted_calls
 
 BACKFILLS = {"tidegate/backfill-after": "0s"}
@@ -72,3 +72,39 @@ def test_a_new_queue_costs_the_same_beside_many_that_hold_places(nodes):
         return calls_for(story, ("apply", made[0][0]))
 
     assert calls(300) <= 1.1 * calls(10)
+
+
+def requiring(terms):
+    required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
+    return {"affinity": {"nodeAffinity": required}}
+
+
+def on_rank(operator, *values):
+    return {"matchExpressions": [{"key": "rank", "operator": operator, "values": list(map(str, values))}]}
+
+
+CHOOSY_PODS = {
+    "terms": lambda size: requiring([on_rank("In", -n) for n in range(size, -1, -1)]),
+    "bounds": lambda size: requiring([on_rank("Lt", -n) for n in range(size, -2, -1)]),
+    "tolerations": lambda size: {"tolerations": [{"key": "rank", "value": str(n * 1000)} for n in range(size, -1, -1)]},
+}
+
+
+@pytest.mark.parametrize("among", ["nodes", "flavors"])
+@pytest.mark.parametrize("asking", CHOOSY_PODS)
+def test_what_a_pod_asks_of_its_nodes_is_not_gone_through_for_each_node_or_flavor(asking, among):
+    def calls(choices, size):
+        ranks = [str(number) for number in range(choices)]
+        taints = {n: [{"key": "rank", "value": n, "effect": "NoSchedule"}] * (asking == "tolerations") for n in ranks}
+        if among == "nodes":
+            story = racks("", *(gpu_node(f"a1-{n}", labels={"rank": n}, taints=taints[n]) for n in ranks))
+        else:
+            flavors = (flavor(n, nodeLabels={"rank": n}, nodeTaints=taints[n]) for n in ranks)
+            story = Story(*flavors, *gpu_queue(flavors=ranks[::-1]))
+        pods = pod_set("main", 1, 1, pod=CHOOSY_PODS[asking](size))
+        total = calls_for(story, ("submit", {"name": "choosy", "queue": "a", "podSets": [pods]}))
+        assigned = story["choosy"].admission.pod_sets[0]
+        assert [*assigned.hosts] == ["a1-0"] if among == "nodes" else assigned.flavors == {GPU: "0"}
+        return total
+
+    assert calls(64, 900) <= 1.3 * (calls(64, 1) + calls(1, 900))
