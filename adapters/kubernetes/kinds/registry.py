@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, stateful_set_finder
+from tidegate.adapters.kubernetes.kinds.apps.finders import DeploymentFinder, StatefulSetFinder
 from tidegate.adapters.kubernetes.kinds.apps.group_review import (
     claim_group_pod,
     covers_wrapped_worker,
@@ -90,7 +90,7 @@ INTEGRATIONS: dict[str, Integration] = {
     ),
     "statefulset": Integration(
         STATEFUL_SETS,
-        stateful_set_finder,
+        StatefulSetFinder,
         review_stateful_set,
         reviewed_subresources=("scale",),
         queued_as_pods=True,

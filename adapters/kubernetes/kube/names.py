@@ -20,6 +20,7 @@ EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late star
 EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they are beyond its quota.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
+QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 QUEUED_CLAIM = "tidegate/queued"  # A label on a ResourceClaim: its pod is queued.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
@@ -42,6 +43,7 @@ ADAPTER_ANNOTATIONS = (
     STOPPING,
     MIRRORED,
     PLACE,
+    QUEUED_AS,
     PODS_DIGEST,
     JOB_UID,
 )

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
-from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas
+from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas, queued_uid
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
@@ -13,19 +13,29 @@ from tidegate.adapters.kubernetes.kinds.pods.group import owners
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role, label
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.records import workload_key
 
 _ON_HOLD_GATE = "tidegate/scaled-to-zero"
 _REVISION = "controller-revision-hash"
+
+
+def workload_name_of(stateful_set: Json) -> str:
+    return names.workload_name(STATEFUL_SETS, stateful_set["metadata"]["name"], queued_uid(stateful_set))
 
 
 class StatefulSet(Replicas):
     def __init__(self, cluster: Cluster, obj: Json, key: str, pods: Sequence[Pod]) -> None:
         super().__init__(cluster, STATEFUL_SETS, obj, key, pods)
         self._replicas: int = obj["spec"].get("replicas", 1)
+
+    @property
+    def uid(self) -> str:
+        return queued_uid(self.obj)
 
     def asked_roles(self) -> tuple[Role, ...]:
         return (role_from(MAIN, self._replicas, self._template),)
@@ -61,8 +71,8 @@ class StatefulSet(Replicas):
 
     def pods_of(self, role: Role) -> list[Pod]:
         """A Pod beyond the admitted replicas must not take the place of one that is being replaced."""
-        end = dig(self.obj, "spec", "ordinals", "start", default=0) + role.count
-        present = (pod for pod in self.pods if not pod.terminated and (not pod.gated or _ordinal(pod) < end))
+        own = ordinals(self.obj, role.count)
+        present = (pod for pod in self.pods if not pod.terminated and (not pod.gated or ordinal(pod) in own))
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
 
     def _startable(self, role: Role) -> list[Pod]:
@@ -116,7 +126,12 @@ def is_part_of_a_group(cluster: Cluster, stateful_set: Json) -> bool:
     return parent == FRAMEWORK and FRAMEWORK in cluster.config.integrations.frameworks
 
 
-def _ordinal(pod: Pod) -> int:
+def ordinals(stateful_set: Json, replicas: int) -> range:
+    first = dig(stateful_set, "spec", "ordinals", "start", default=0)
+    return range(first, first + replicas)
+
+
+def ordinal(pod: Pod) -> int:
     suffix = pod.name.rpartition("-")[2]
     return int(suffix) if suffix.isdecimal() else 0
 
@@ -136,12 +151,15 @@ class DeploymentFinder(JobFinder):
         return None
 
 
-def stateful_set_finder(cluster: Cluster, finders: Finders) -> JobFinder:
+class StatefulSetFinder(ObjectFinder):
     """Its Pods are a group named after its workload, so the Pods' finder reports their changes under the right key."""
-    pods = finders[PODS]
-    assert isinstance(pods, PodFinder)
 
-    def make_job(cluster: Cluster, resource: Resource, obj: Json, key: str) -> StatefulSet:
-        return StatefulSet(cluster, obj, key, pods.members(key))
+    def __init__(self, cluster: Cluster, finders: Finders) -> None:
+        pods = finders[PODS]
+        assert isinstance(pods, PodFinder)
+        super().__init__(
+            cluster, STATEFUL_SETS, lambda _, __, obj, key: StatefulSet(cluster, obj, key, pods.members(key))
+        )
 
-    return ObjectFinder(cluster, STATEFUL_SETS, make_job)
+    def _own_key(self, obj: Json) -> str:
+        return workload_key(obj["metadata"]["namespace"], workload_name_of(obj))

@@ -1,6 +1,7 @@
 """What the webhook does to a LeaderWorkerSet, and to the Pods that its StatefulSets make."""
 
 from tidegate.adapters.kubernetes.kinds.apps import leader_worker_set as sets
+from tidegate.adapters.kubernetes.kinds.apps.orphans import adopt_orphans
 from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group, shape_of
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
@@ -44,7 +45,9 @@ async def review_leader_worker_set(context: ReviewContext, review: Review) -> No
         if name == sets.WORKER and labels.POD_SET_GROUP_NAME not in annotations:
             annotations[INDEX_OFFSET] = "1"
     requests_of(pod_sets)
-    if old and context.scope.asks_to_be_queued(old) and _shape(old) != _shape(obj):
+    if not (old and context.scope.asks_to_be_queued(old)):
+        await adopt_orphans(context, obj)
+    elif _shape(old) != _shape(obj):
         raise InvalidError(_FIELD, "the size, requests, ports and placement cannot be changed in a set that is queued")
 
 
@@ -71,7 +74,8 @@ async def claim_group_pod(context: ReviewContext, review: Review) -> bool:
     if not fits_template(obj, maker["spec"]["template"]["spec"], role["template"]):
         return False
     size = sum(each["count"] for each in pod_sets)
-    join_group(obj, parent, sets.group_workload_name(parent, int(index)), size, role["name"])
+    workload, uid = sets.group_workload_name(parent, int(index)), sets.group_uid(parent, int(index))
+    join_group(obj, parent, workload, uid, size, role["name"])
     return True
 
 

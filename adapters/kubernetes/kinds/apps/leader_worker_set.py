@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas
+from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas, queued_uid
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
@@ -31,7 +31,11 @@ _GROUP_KEY = re.compile("([^/]+)/leaderworkerset-(.+)-([0-9]{1,9})-[0-9a-f]{5}")
 
 
 def group_workload_name(obj: Json, index: int) -> str:
-    return names.workload_name(LEADER_WORKER_SETS, f"{obj['metadata']['name']}-{index}", obj["metadata"]["uid"])
+    return names.workload_name(LEADER_WORKER_SETS, f"{obj['metadata']['name']}-{index}", queued_uid(obj))
+
+
+def group_uid(obj: Json, index: int) -> str:
+    return f"{queued_uid(obj)}-{index}"
 
 
 def group_pod_sets(obj: Json) -> list[Json]:
@@ -57,7 +61,7 @@ class LeaderWorkerGroup(Replicas):
 
     @property
     def uid(self) -> str:
-        return f"{self.metadata.uid}-{self._index}"
+        return group_uid(self.obj, self._index)
 
     def asked_roles(self) -> tuple[Role, ...]:
         return tuple(role_from(each["name"], each["count"], each["template"]) for each in group_pod_sets(self.obj))

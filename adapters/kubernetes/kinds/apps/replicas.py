@@ -9,13 +9,19 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS
-from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role
+from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import is_no_larger, pod_requests
 from tidegate.engine.protocol.kueue_view import condition
+
+
+def queued_uid(obj: Json) -> str:
+    """The uid from which a set's workloads get their names and uids: its own, unless it has adopted orphans."""
+    return annotation(obj, names.QUEUED_AS) or obj["metadata"]["uid"]
 
 
 class Replicas(GatedJob):

@@ -1,8 +1,9 @@
 """Deployments and StatefulSets have no suspend switch. Their template is marked, so that their Pods are gated."""
 
-from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group
+from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group, workload_name_of
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, SET_NAME
-from tidegate.adapters.kubernetes.kinds.apps.orphans import pods_named_after
+from tidegate.adapters.kubernetes.kinds.apps.orphans import adopt_orphans, keep_adopted_workloads, pods_named_after
+from tidegate.adapters.kubernetes.kinds.apps.replicas import queued_uid
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
 from tidegate.adapters.kubernetes.kinds.children.seats import template_requests
@@ -49,6 +50,8 @@ async def review_stateful_set(context: ReviewContext, review: Review) -> None:
             _check_shape(old, new)
             _check_replicas(old, dig(new, "spec", "replicas", default=1))
             _check_ordinals(old, new)
+        else:
+            await adopt_orphans(context, new)
 
 
 async def _makes_wrapped_workers(context: ReviewContext, stateful_set: Json) -> bool:
@@ -120,6 +123,7 @@ async def claim_object(context: ReviewContext, review: Review) -> bool:
         return False
     if old is None or queue_of(old):  # A replacement from the same manifest must get the same default.
         await give_default_queue(context, review)
+    keep_adopted_workloads(review)
     guard_annotations(review, was_claimed=old is not None and context.scope.asks_to_be_queued(old))
     _check_queue(context, old, obj)
     if not context.scope.asks_to_be_queued(obj):
@@ -158,17 +162,18 @@ async def claim_stateful_sets_pod(context: ReviewContext, review: Review) -> boo
     parent = await controller_if(context.cluster.api, review.obj, STATEFUL_SETS)
     if parent is None or not context.scope.asks_to_be_queued(parent):
         return False
-    name = names.workload_name(STATEFUL_SETS, parent["metadata"]["name"], parent["metadata"]["uid"])
-    join_group(review.obj, parent, name, max(parent["spec"].get("replicas", 1), 1), marks.MAIN)
+    size = max(parent["spec"].get("replicas", 1), 1)
+    join_group(review.obj, parent, workload_name_of(parent), queued_uid(parent), size, marks.MAIN)
     review.obj["metadata"]["annotations"][marks.FAST_ADMISSION] = "true"
     return True
 
 
-def join_group(pod: Json, parent: Json, name: str, size: int, role: str) -> None:
+def join_group(pod: Json, parent: Json, name: str, uid: str, size: int, role: str) -> None:
     child(pod, "metadata", "labels").update(queueing_labels(parent))
     child(pod, "metadata", "annotations").update(
         {
             marks.GROUP_NAME: name,
+            names.QUEUED_AS: uid,
             labels.PREBUILT_WORKLOAD_NAME: name,
             marks.TOTAL_COUNT: str(size),
             marks.ROLE_HASH: role,

@@ -11,7 +11,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, group_n
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, Json, dig, key_of
 from tidegate.engine.protocol.records import workload_key
 
 
@@ -115,6 +115,10 @@ def _names_prebuilt(obj: Json) -> bool:
 
 def _is_left_to_its_stateful_set(pod: Pod) -> bool:
     """Pods that outlive their StatefulSet carry on as a plain group, and so keep their quota until they stop."""
-    is_owned = dig(controller_of(pod.obj), "kind") == "StatefulSet"
-    is_claimed = is_owned and bool(annotation(pod.obj, marks.SUSPENDING_PARENT))
-    return is_claimed and not (pod.note or pod.has_finalizer)
+    owner, parent = controller_of(pod.obj), annotation(pod.obj, marks.SUSPENDING_PARENT)
+    if not (owner and owner["kind"] == STATEFUL_SETS.kind and parent) or pod.note or pod.has_finalizer:
+        return False
+    # One that has adopted the Pod may not be queued. If it is, it is found first.
+    return parent != "statefulset" or group_name(pod.obj) == names.workload_name(
+        STATEFUL_SETS, owner["name"], owner["uid"]
+    )

@@ -96,7 +96,9 @@ class PodGroup(GatedJob):
 
     @property
     def uid(self) -> str:
-        return self.last_note.workload_uid if self.last_note else self._resumed_uid or self.metadata.uid
+        if self.last_note:
+            return self.last_note.workload_uid
+        return self._resumed_uid or annotation(self.obj, names.QUEUED_AS) or self.metadata.uid
 
     def resume(self, record: Workload) -> None:
         if outlives_its_pods(record):
