@@ -47,8 +47,8 @@ def _container_requests(pod: PodSpec, items: Sequence[LimitRangeItem]) -> Reques
         if container.restart_policy == "Always":  # a sidecar runs beside everything that starts after it
             _add(total, own)
         else:
-            _add(own, total)
-            _raise_to(init_peak, own)
+            # What only the sidecars ask for stays in the total, so it sets no peak.
+            _raise_to(init_peak, {name: amount + total.get(name, 0) for name, amount in own.items()})
     for container in pod.containers:
         _add(total, _parsed(_with_defaults(container.resources, items).requests))
     _raise_to(total, init_peak)

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import pytest
 
+from tidegate.engine.model import requests
 from tidegate.engine.model.basics.errors import convert
 from tidegate.engine.model.basics.meta import LabelSelector
 from tidegate.engine.model.config.configuration import Resources
@@ -50,6 +51,14 @@ def ranges(*items):
 )
 def test_requests(spec, expected):
     assert pod_requests(spec) == expected
+
+
+def test_an_init_container_is_not_added_to_every_resource_of_the_sidecars(monkeypatch):
+    wide, sums = {f"example.com/r{number}": 1 for number in range(50)}, []
+    spec = pod({}, initContainers=[sidecar(**wide), *[asks(cpu=1)] * 50])
+    monkeypatch.setattr(requests, "_raise_to", lambda _, floor: sums.append(len(floor)))
+    pod_requests(spec)
+    assert sum(sums) <= 50
 
 
 def test_nothing_is_rounded_before_the_sum():
