@@ -1,9 +1,10 @@
 """The pure core. It does no I/O and reads no clock: the admitter, the simulator and the tests hand it their time."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
-from tidegate.engine.fold.decision import Decision
+from tidegate.engine.fold.decision import BatchFull, Decision
 from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
@@ -34,14 +35,15 @@ def decide(
     One that `is_brief` ends early if a few commands admit a backlog, so that adapters can start on it meanwhile.
     """
     decision = Decision(state, now, counts_bytes=True)
-    handled = 0
-    for entry in entries:
-        if decision.full:
-            decision.unread = entries[handled:]
-            decision.heard_until = 0
-            break
-        handle(decision, entry)
-        handled += 1
+    decision.takes_commands, handled = True, 0
+    with suppress(BatchFull):
+        for entry in entries:
+            if decision.full:
+                break
+            handle(decision, entry)
+            handled += 1
+    if handled < len(entries):
+        decision.unread, decision.heard_until = entries[handled:], 0
     if heard_until:
         decision.heard_until = min(decision.now, heard_until(entries[:handled]))
     decision.end_commands(is_brief=is_brief)

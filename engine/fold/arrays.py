@@ -115,7 +115,7 @@ def count_end(state: State, workload: Workload, at: int) -> None:
 def _end_if_complete(state: State, array: Array) -> None:
     if not array.unfinished:
         array.outcome = "Failed" if array.failed else "Cancelled" if array.cancelled else "Succeeded"
-        state.agenda.review.update(state.dependents.get(array_parent_key(array.uid), {}))
+        state.agenda.review_children(state.dependents.get(array_parent_key(array.uid), {}), array.outcome)
     file_array(state, array)
 
 

@@ -158,7 +158,9 @@ def _change(state: State, event: Event, workload: Workload) -> None:
         arrays.count_end(state, workload, event.at)
     if state.dependents and kind in (facts.Finished, facts.Removed):
         for name in (key, workload.alias):
-            state.agenda.review.update(state.dependents.get(name, {}))
+            state.agenda.review_children(
+                state.dependents.get(name, {}), workload.outcome if kind is facts.Finished else None
+            )
     elif kind is facts.Admitted and state.base.configuration.admission_fair_sharing:
         holder = state.holders[key]
         if holder.local_queue.object:

@@ -216,10 +216,12 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
         _count_pending(state, local, sign)
         if state.keeps_totals:
             state.census.count_sidelined(workload, sign)
+    if workload.after:
+        state.agenda.parents_to_skip.pop(key, None)
     for dependency in workload.after:
         parent = parent_key(workload.namespace, dependency)
         if sign > 0:
-            state.dependents.setdefault(parent, {})[key] = None
+            state.dependents.setdefault(parent, {})[key] = dependency.any_outcome
         else:
             del state.dependents[parent][key]
             if not state.dependents[parent]:

@@ -5,7 +5,7 @@
 
 from collections.abc import Sequence
 
-from tidegate.engine.fold.decision import Decision
+from tidegate.engine.fold.decision import BatchFull, Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Outcome, Record, Used, Workload, recast
@@ -117,7 +117,10 @@ def tell_children(decision: Decision, parent: Workload | None) -> None:
 
 
 def tell_dependents(decision: Decision, parent_key: str) -> None:
+    seq = decision.state.base.seq
     for key in tuple(decision.state.dependents.get(parent_key, ())):
+        if decision.full and decision.takes_commands and decision.state.base.seq != seq:
+            raise BatchFull
         child = decision.state.workloads[key]
         if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
             _follow_parents(decision, child, exactly=True)
@@ -139,7 +142,9 @@ def descendants(state: State, parent_keys: Sequence[str]) -> set[str]:
 
 
 def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:
-    unfinished = []
+    skips, unfinished = decision.state.agenda.parents_to_skip, []
+    if workload.key in skips and not exactly:
+        return
     for dependency in workload.after:
         parent = decision.state.parent(workload.namespace, dependency)
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
@@ -155,10 +160,13 @@ def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = F
         elif parent.outcome != "Succeeded" and not dependency.any_outcome:
             finish(decision, workload, "Failed", "DependencyFailed", f"{dependency.name} ended as {parent.outcome}")
             return
-    if exactly or len(unfinished) <= max(_PARENTS_KEPT_EXACT, len(workload.after) * 7 // 8):
+    surplus = len(unfinished) - max(_PARENTS_KEPT_EXACT, len(workload.after) * 7 // 8)
+    if exactly or surplus <= 0:
         changed = recast(workload, facts.Updated)
         changed.after = tuple(unfinished)
         update(decision, workload, changed)
+    elif decision.state.shortcuts:
+        skips[workload.key] = surplus - 1
 
 
 def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) -> None:

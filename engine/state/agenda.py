@@ -1,5 +1,8 @@
 """What the fold leaves for others to follow up. Neither list is stored: a new leader looks at everything once."""
 
+from collections.abc import Mapping
+
+from tidegate.engine.protocol.records import Outcome
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes.domains import NodeSet
 from tidegate.engine.state.queues import Line, LocalQueueState, QueueState, QuotaScope, Tree
@@ -11,6 +14,8 @@ class Agenda:
     def __init__(self) -> None:
         self.review: dict[str, None] = {}
         """Workloads for which something may be due."""
+        self.parents_to_skip: dict[str, int] = {}
+        """For a workload with a long list of parents: how many more may end well before the list is read again."""
         self.unchecked: dict[LocalQueueState, None] = {}
         """LocalQueues whose waiting workloads may need other admission checks."""
         self.lines: dict[str, Line] = {}
@@ -39,6 +44,16 @@ class Agenda:
         """The uids of workloads that have had a large event, so that a batch must count the bytes of their records."""
         self.inherited_seq = 0
         """The last event before this leader's first. Workloads that were submitted by then may be bulky too."""
+
+    def review_children(self, children: Mapping[str, bool], outcome: Outcome | None) -> None:
+        """For a parent that has ended, or with no outcome has gone. Each child tells whether any outcome will do."""
+        self.review.update(dict.fromkeys(children))
+        skips = self.parents_to_skip
+        for key in children if skips else ():
+            if skips.get(key) and (outcome == "Succeeded" or (outcome and children[key])):
+                skips[key] -= 1
+            else:
+                skips.pop(key, None)
 
     def retry_second_pass(self, key: str) -> None:
         if self.awaiting_room.pop(key, None):

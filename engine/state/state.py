@@ -103,7 +103,8 @@ class State(Struct, eq=False):
     aliases: dict[str, str] = {}
     arrays: ArrayIndex = field(default_factory=ArrayIndex)
     payload_users: Counter[str] = field(default_factory=Counter)
-    dependents: dict[str, dict[str, None]] = {}
+    dependents: dict[str, dict[str, bool]] = {}
+    """By parent: the workloads that wait for it, each with whether any outcome will do."""
     unready: set[str] = set()
     """Holders whose pods are not ready."""
     timers: KeyedHeap = field(default_factory=KeyedHeap)

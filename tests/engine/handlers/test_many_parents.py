@@ -1,5 +1,7 @@
 """A workload that comes after many others: its log stays small, and it still learns how every parent ended."""
 
+import random
+
 import msgspec
 import pytest
 
@@ -7,6 +9,9 @@ from tests.support.stories.story import SECOND, START, Story, queue
 from tidegate.engine.answers.explain import explain
 from tidegate.engine.answers.simulation.proposal import Proposal
 from tidegate.engine.answers.simulation.what_if import replay
+from tidegate.engine.core import decide
+from tidegate.engine.fold import decision
+from tidegate.engine.protocol.commands import InboxEntry
 from tidegate.engine.state.state import State
 
 
@@ -30,6 +35,53 @@ def test_the_log_does_not_repeat_the_list_for_every_parent():
     finish(story, range(600))
     assert story["child"].state == "Admitted"
     assert sum(len(msgspec.json.encode(event.fact)) for event in story.events if event.type == "Updated") < 500_000
+
+
+def test_a_parents_end_does_not_read_the_whole_list(monkeypatch):
+    story, lookups, parent = after_many(600), [], State.parent
+    monkeypatch.setattr(State, "parent", lambda *args: lookups.append(None) or parent(*args))
+    finish(story, range(600))
+    assert story["child"].state == "Admitted"
+    assert len(lookups) < 20 * 600
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_lists_that_go_unread_change_no_decision(seed):
+    def play(shortcuts):
+        pick, story = random.Random(seed), after_many(120, {"tidegate": {"scheduler": {"shortcuts": shortcuts}}})
+        names = [f"p{number}" for number in range(120)]
+        for number in range(6):
+            listed, strict = pick.sample(names, 110), pick.choice([0, 3, 110])
+            after = {"tidegate/after": ",".join(listed[:strict]), "tidegate/after-any": ",".join(listed[strict:])}
+            story.submit(f"c{number}", annotations=after)
+        for name in pick.sample(names, 120):
+            story.finish(name, "Failed" if pick.random() < 0.03 else "Succeeded")
+            if pick.random() < 0.03:
+                rerun = {"name": name, "uid": story[name].uid}
+                story.send(pick.choice([("delete", {"kind": "Workload", "name": name}), ("rerun", rerun)]))
+        return [event for event in story.events if event.type != "Configured"]
+
+    assert play(True) == play(False)
+
+
+def test_deleting_a_parent_of_many_fills_no_batch_beyond_its_budget(monkeypatch):
+    story = Story(*queue("a", 1))
+    story.submit("parent")
+    waiting = {"queue": "a", "requests": {"cpu": "2"}, "annotations": {"tidegate/after": "parent"}}
+    story.send(*(("submit", {"name": f"c{number}", **waiting}) for number in range(300)))
+    monkeypatch.setattr(decision, "EVENT_BUDGET", 50)
+    monkeypatch.setattr(decision, "_EVENTS_AFTER_COMMANDS", 10)
+    commands = (
+        ("finish", b'{"name":"parent","outcome":"Succeeded"}'),
+        ("delete", b'{"kind":"Workload","name":"parent"}'),
+    )
+    unread = [InboxEntry("control", f"{number}-1", *each) for number, each in enumerate(commands)]
+    while unread:
+        batch = decide(story.state, unread, story.now)
+        assert len(batch.events) <= 60
+        unread = batch.unread
+    assert "default/parent" not in story.state.workloads
+    assert [(each.state, each.after) for each in story.state.workloads.values()] == [("Pending", ())] * 300
 
 
 def test_one_failure_among_many_fails_the_child_at_once():
