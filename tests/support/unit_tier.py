@@ -26,9 +26,19 @@ def _needs_server(item):
     return bool(item.get_closest_marker("server") or _SERVER_FIXTURES.intersection(item.fixturenames))
 
 
-@pytest.fixture(scope="session", autouse=True)
-def nothing_fetched_for_unit_tests(request):
+def _without_servers(item):
+    """In every run, so that the whole suite fails where `make unit` would."""
     with pytest.MonkeyPatch.context() as patch:
-        if request.config.getoption("unit"):
+        if not _needs_server(item):
             patch.setattr(servers, "fetch", lambda _: pytest.fail("this test needs a server: mark it `server`"))
-        yield
+        return (yield)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup(item):
+    return (yield from _without_servers(item))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    return (yield from _without_servers(item))

@@ -6,6 +6,7 @@ from tools.chaos.machines.audit import Asked, MachineAudit
 from tools.chaos.machines.run import run
 
 
+@pytest.mark.server
 def test_no_gpu_is_given_twice_and_nothing_is_lost_as_machines_die_and_freeze(tmp_path):
     audit = run(tmp_path, seed=1, count=12, say=print)
     assert audit.violations == []

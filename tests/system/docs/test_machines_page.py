@@ -53,6 +53,7 @@ class Host:
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="--as-owner needs root")
+@pytest.mark.server
 def test_the_page_builds_a_lab_in_which_its_commands_work(tmp_path):
     settings = re.search(r"```text\nbind .*?\n(.*?)```", PAGE, re.DOTALL)[1].splitlines()
     options = [word for line in settings for word in f"--{line}".split()]

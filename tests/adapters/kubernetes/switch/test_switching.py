@@ -32,6 +32,8 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes import sample_manifests as samples
 
+pytestmark = pytest.mark.server
+
 IMAGE = "example.com/tidegate:1"
 RAY_JOBS, RAY_CLUSTERS = CUSTOM["RayJob"], CUSTOM["RayCluster"]
 WAITING = ["w1", "w2", "w3"]

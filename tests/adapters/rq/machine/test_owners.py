@@ -23,6 +23,8 @@ from tidegate.engine.store.rq.heartbeats import Heartbeats
 from tidegate.engine.store.store import Store
 from tools.redis_server import RedisServer
 
+pytestmark = pytest.mark.server
+
 IS_ROOT = os.getuid() == 0
 needs_root = pytest.mark.skipif(not IS_ROOT, reason="only root can change its user")
 

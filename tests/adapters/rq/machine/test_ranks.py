@@ -13,6 +13,8 @@ from tidegate.adapters.rq.ranks import joint_ending, machines_of, placement_faul
 from tidegate.engine.protocol.records import Used
 from tidegate.engine.store.rq.runs import STOPPED, RunEnding, Runs
 
+pytestmark = pytest.mark.server
+
 MEET = """
 import os, socket, time
 env = os.environ
