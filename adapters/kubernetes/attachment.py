@@ -63,7 +63,7 @@ def check_cluster(store: Store, uid: str) -> dict[str, bool]:
     return clusters
 
 
-class Claim:
+class AttachRequest:
     """A cluster's request for an instance that has none. Of two at once, the engine grants the first."""
 
     def __init__(self, store: Store, uid: str) -> None:

@@ -19,7 +19,7 @@ from aiohttp import web
 
 from tidegate.adapters.kubernetes.attachment import (
     LEASE,
-    Claim,
+    AttachRequest,
     check_cluster,
     forget_jobs_if_displaced,
     read_cluster_uid,
@@ -105,18 +105,18 @@ class _Replica:
 
     async def _check_cluster_first(self) -> None:
         """An adapter for the wrong cluster must end before it registers there, as a dead webhook refuses jobs."""
-        claim, next_warning_at = Claim(self._store, self._cluster_uid), time.monotonic() + _API_RETRY_S
+        request, next_warning_at = AttachRequest(self._store, self._cluster_uid), time.monotonic() + _API_RETRY_S
         while True:
             answer = None
             with contextlib.suppress(RedisError, TimeoutError):
-                answer = await asyncio.wait_for(asyncio.to_thread(claim.is_granted), _FIRST_CHECK_S)
+                answer = await asyncio.wait_for(asyncio.to_thread(request.is_granted), _FIRST_CHECK_S)
             if answer:
                 return
             with contextlib.suppress(ApiError, RedisError):
                 if not await self.webhook.needs_a_new_address():
                     return
                 if answer is False:
-                    await asyncio.to_thread(claim.send)
+                    await asyncio.to_thread(request.send)
             if time.monotonic() >= next_warning_at:
                 next_warning_at += _WARNING_GAP_S
                 silent = "Redis does not answer" if answer is None else "No admitter answers"

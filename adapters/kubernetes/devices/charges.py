@@ -38,7 +38,7 @@ class DeviceRequest(NamedTuple):
     selectors: tuple[str, ...]
 
 
-class Claim:
+class ClaimSpec:
     """The spec of a ResourceClaim. Raises UncountableError."""
 
     def __init__(self, spec: Json, classes: Classes) -> None:

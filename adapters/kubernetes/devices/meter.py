@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 
 from tidegate.adapters.kubernetes.devices.catalog import Catalog
-from tidegate.adapters.kubernetes.devices.charges import Charge, Claim, UncountableError, extended_charge
+from tidegate.adapters.kubernetes.devices.charges import Charge, ClaimSpec, UncountableError, extended_charge
 from tidegate.adapters.kubernetes.devices.slices import Published
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.quantity import CEILING, format_amount, to_amount
@@ -83,10 +83,10 @@ class Meter:
         found = self._charges[template]
         return f"ResourceClaimTemplate {name}: {found}" if isinstance(found, str) else found
 
-    def _claim_in(self, template: str) -> Claim:
+    def _claim_in(self, template: str) -> ClaimSpec:
         if (obj := self._template_at(template)) is None:
             raise UncountableError("it does not exist")
-        return Claim(dig(obj, "spec", "spec", default={}), self._catalog.classes)
+        return ClaimSpec(dig(obj, "spec", "spec", default={}), self._catalog.classes)
 
     def _at_once(self, template: str) -> Charge | str:
         try:

@@ -18,7 +18,7 @@ from tidegate.adapters.kubernetes.kube.work_queue import WorkQueue
 from tidegate.adapters.kubernetes.provisioning.answers import CONSUMES
 from tidegate.adapters.kubernetes.provisioning.checks import Checks
 from tidegate.adapters.kubernetes.provisioning.inventory import Inventory
-from tidegate.adapters.kubernetes.provisioning.next_step import Holder, Steps
+from tidegate.adapters.kubernetes.provisioning.next_step import Requester, Steps
 from tidegate.engine.protocol.records import Workload
 
 _POLL_S = 0.25
@@ -121,7 +121,7 @@ class Provisioning:
             return Steps()
         if record and record.state in ("Reserved", "Admitted"):
             refusal, in_use = self._refusals.get(key, ""), partial(self._requests_in_use, key)
-            return Holder(inventory, observed, record, stored, refusal, in_use).steps(self._checks.config_of)
+            return Requester(inventory, observed, record, stored, refusal, in_use).steps(self._checks.config_of)
         is_over = (record.attempt or record.outcome) if record else true_condition(stored, "Finished")
         if not is_over:
             if record is None or (job and job.running):

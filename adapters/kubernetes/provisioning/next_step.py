@@ -51,7 +51,7 @@ class Steps:
         return bool(self.deletions or self.orders or self.hand_overs)
 
 
-class Holder:
+class Requester:
     """A workload that holds quota and is not being evicted."""
 
     def __init__(

@@ -42,7 +42,7 @@ def _shortened(name: str) -> str:
 
 
 @dataclass
-class Need:
+class EqualPods:
     """Equal pods, of one pod set or of several that were merged."""
 
     pod_sets: list[str]
@@ -50,10 +50,10 @@ class Need:
     template: Json
 
 
-def needs_of(pod_sets: Sequence[Json], admission: Admission, config: ProvisioningRequestConfigSpec) -> list[Need]:
+def needs_of(pod_sets: Sequence[Json], admission: Admission, config: ProvisioningRequestConfigSpec) -> list[EqualPods]:
     """For pod sets as in a Workload's spec. Those on flavors with different nodes are never alike."""
     templates = {each.get("name", "main"): each["template"] for each in pod_sets}
-    needs: list[Need] = []
+    needs: list[EqualPods] = []
     for assigned in admission.pod_sets:
         if not assigned.count or not _is_managed(templates[assigned.name], config.managed_resources):
             continue
@@ -62,7 +62,7 @@ def needs_of(pod_sets: Sequence[Json], admission: Admission, config: Provisionin
             alike.pod_sets.append(assigned.name)
             alike.count += assigned.count
         else:
-            needs.append(Need([assigned.name], assigned.count, template))
+            needs.append(EqualPods([assigned.name], assigned.count, template))
     return needs
 
 
@@ -146,7 +146,7 @@ class Order:
 
     name: str
     workload: Json
-    needs: list[Need]
+    needs: list[EqualPods]
     config: ProvisioningRequestConfigSpec
     annotations: Mapping[str, str]
     """The job's, of which some are parameters."""
@@ -191,7 +191,7 @@ class Order:
         given = self.annotations.items()
         return {key.removeprefix(PARAMETER_PREFIX): value for key, value in given if key.startswith(PARAMETER_PREFIX)}
 
-    def _template_name(self, need: Need) -> str:
+    def _template_name(self, need: EqualPods) -> str:
         return _template_name(self.name, need.pod_sets[0])
 
     def _pod_sets(self) -> list[Json]:
