@@ -378,7 +378,7 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
         write = job.start(record)
     except StartError as error:
         return Plan([failed_to_start(record, str(error))], notice=Notice("FailedToStart", str(error), "Warning"))
-    if write is None and (noting := job.note_places(record.admission)):
+    if write is None and (noting := job.note_places(record.admission) or job.note_shrinking()):
         return Plan(write=noting)
     message = f"Admitted by ClusterQueue {record.admission.cluster_queue}"
     return Plan(write=write, notice=Notice("Started", message) if write else None)

@@ -46,6 +46,7 @@ class Request:
         pod_sets = job.pod_sets()
         if pod_sets is None:
             return None
+        pod_sets = job.as_admitted(pod_sets)
         if job.is_elastic:
             counts = job.wanted_counts()
             pod_sets = [each | {"count": counts[each["name"]]} for each in pod_sets]

@@ -116,6 +116,19 @@ class GenericJob(ABC):
         """Brings the places in its note up to date, as they change when a node is replaced."""
         return None
 
+    @property
+    def can_shrink(self) -> bool:
+        """Whether its controller removes only the surplus pods when its count is lowered."""
+        return False
+
+    def as_admitted(self, pod_sets: list[Json]) -> list[Json]:
+        """With the counts that it had before it shrank, which its workload keeps until it stops."""
+        return pod_sets
+
+    def note_shrinking(self) -> Write | None:
+        """Asked for while it runs. The surplus is `reclaimable` only after this write."""
+        return None
+
     def finalize(self) -> Write | None:
         """Asked for once it has finished or is being deleted, for instance to remove finalizers."""
         return None

@@ -21,9 +21,19 @@ from tidegate.engine.model.basics.errors import InvalidError, convert_without_nu
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.manifests import check_gates_update
 from tidegate.engine.model.objects.workloads import check_job_metadata, prebuilt_workload_name
+from tidegate.engine.model.requests import Requests
 from tidegate.engine.protocol.submit_forms import check_our_annotations, dependencies
 
 DEFAULT_QUEUE = "default"
+
+
+class PodSetSize(NamedTuple):
+    name: str
+    pods: int
+    requests: Requests | None = None
+
+
+Size = list[PodSetSize]
 
 
 class ReviewContext(NamedTuple):
@@ -67,11 +77,35 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
     return context.scope.asks_to_be_queued(obj)
 
 
-def suspend_if_resized(review: Review, suspend_path: tuple[str, ...], size_of: Callable[[Json], object]) -> None:
-    """In the same write, or its operator would start the new pods before the adapter could stop it."""
-    if review.old and not dig(review.obj, *suspend_path) and size_of(review.old) != size_of(review.obj):
-        child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
-        review.warnings.append("its size has changed, so the job is stopped and queued again")
+def review_resize(
+    context: ReviewContext, review: Review, suspend_path: tuple[str, ...], size_of: Callable[[Json], Size | None]
+) -> None:
+    """A running job that asks only for fewer pods runs on, or the edit is refused. Any other resize suspends it.
+
+    That is in the same write, or its operator would start the new pods before the adapter could stop it.
+    """
+    if not review.old or dig(review.obj, *suspend_path):
+        return
+    before, after = size_of(review.old), size_of(review.obj)
+    if before == after:
+        return
+    if before and after and len(before) == len(after) and all(map(_is_within, after, before)):
+        _check_it_can_shrink(context, review.old, "spec")
+        return
+    child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
+    review.warnings.append("its size has changed, so the job is stopped and queued again")
+
+
+def _is_within(new: PodSetSize, old: PodSetSize) -> bool:
+    return new.pods <= old.pods and new._replace(pods=old.pods) == old
+
+
+def _check_it_can_shrink(context: ReviewContext, obj: Json, field: str) -> None:
+    finder = context.scope.finder_for(obj["apiVersion"], obj["kind"])
+    job = finder.job_of(obj) if finder else None
+    if job and job.running and not (job.can_shrink or job.is_elastic or job.ending()):
+        advice = "to restart it with fewer, suspend it in the edit that lowers its size"
+        raise InvalidError(field, f"this {obj['kind']} cannot give up some of its pods while it runs: {advice}")
 
 
 async def scaled_object(context: ReviewContext, review: Review, resource: Resource) -> Json | None:
@@ -79,9 +113,12 @@ async def scaled_object(context: ReviewContext, review: Review, resource: Resour
     metadata = review.obj["metadata"]
     obj = await context.cluster.api.get(resource, metadata["namespace"], metadata["name"])
     before, after = (dig(each, "spec", "replicas", default=0) for each in (review.old, review.obj))
+    is_started = obj is not None and StartNote.on(obj, context.cluster.signer) is not None
+    if obj and is_started and after < before:
+        _check_it_can_shrink(context, obj, "spec.replicas")
     if obj is None or after <= before:
         return obj
-    if StartNote.on(obj, context.cluster.signer):
+    if is_started:
         raise InvalidError("spec.replicas", "cannot be raised while it holds quota: edit the job, and it queues again")
     if await ChildReview(context.cluster, context.scope, Review(obj, None)).has_queued_ancestor():
         raise InvalidError("spec.replicas", "cannot be raised: it runs on the quota of its owner")

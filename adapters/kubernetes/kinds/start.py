@@ -61,6 +61,10 @@ class StartNote(Record):
     """Present if it was started as an elastic job."""
     generation: int = 0
     """The object's while it runs under this note. Every stop raises it, and no tenant can set it back."""
+    asked: dict[str, int] = {}
+    """The counts of its workload, where they are above the admission's."""
+    kept: dict[str, int] = {}
+    """For pod sets that were lowered while it ran, the most pods that they may run under this admission."""
 
     def under(self, admission: Admission) -> Self:
         """The same note for this admission. Places that are too large for an annotation are left out."""

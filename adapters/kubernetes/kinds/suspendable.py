@@ -139,8 +139,13 @@ class SuspendableJob(GenericJob):
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
         note.size = NotedSize(workload.revision) if self.is_elastic else None
+        note = self.with_counts(note, {each.name: each.count for each in workload.pod_sets})
         note = replace(note.under(workload.admission), generation=self.generation + 1)
         return self.rewrite(self._switched(started, suspend=False, note=note))
+
+    def with_counts(self, note: StartNote, asked: Mapping[str, int]) -> StartNote:
+        """Adds to a new note what a kind that can shrink must remember."""
+        return note
 
     @property
     def generation(self) -> int:
@@ -249,6 +254,7 @@ class SuspendableJob(GenericJob):
                 if asked.get("minCount") and asked["count"] > pod_set["count"]:
                     self.scale(original, pod_set["name"], asked["count"])
         self.store_templates(original, restored)
+        note = self.with_counts(note, {each["name"]: each["count"] for each in self.pod_sets_in(original)})
         self.note = replace(note, undo=changes_between(self.obj, original), generation=self.generation)
 
     def _restore(self, template: Json, asked: Json) -> None:

@@ -112,7 +112,7 @@ def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
 
 def shown_pod_sets(job: GenericJob) -> list[Json]:
     try:
-        pod_sets = [copy_of(each) for each in job.pod_sets_shown() or ()]
+        pod_sets = [copy_of(each) for each in job.as_admitted(job.pod_sets_shown() or [])]
         for pod_set, request in zip(pod_sets, requests_of(pod_sets), strict=True):
             pod_set |= {"topologyRequest": msgspec.json.decode(msgspec.json.encode(request))} if request else {}
     except InvalidError:  # It has just changed, and its record is about to be dropped.

@@ -9,7 +9,11 @@ from tools.kubernetes import sample_manifests as samples
 
 CUSTOM = {each.resource.kind: each.resource for each in INTEGRATIONS.values() if "." in each.resource.group}
 CUSTOM |= {each.kind: each for each in (RUNTIMES, CLUSTER_RUNTIMES)}
-_SCALED = {"PyTorchJob": ".spec.pytorchReplicaSpecs.Worker.replicas", "LeaderWorkerSet": ".spec.replicas"}
+_SCALED = {
+    "PyTorchJob": ".spec.pytorchReplicaSpecs.Worker.replicas",
+    "LeaderWorkerSet": ".spec.replicas",
+    "Render": ".spec.workers",
+}
 
 
 def crd(resource):

@@ -4,7 +4,7 @@ import time
 from functools import cached_property, partial
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, controller_of, time_ms, true_condition
-from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
@@ -20,7 +20,7 @@ _AT_REST_AFTER_MS = 3000
 """By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
 
 
-class BatchJob(SuspendableJob):
+class BatchJob(ShrinkingJob):
     can_be_elastic = True
     controller_labels = frozenset(
         {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}
@@ -33,6 +33,16 @@ class BatchJob(SuspendableJob):
     @property
     def is_elastic(self) -> bool:
         return super().is_elastic and labels.MIN_PARALLELISM not in self.metadata.annotations
+
+    @property
+    def can_shrink(self) -> bool:
+        """Not if it was admitted in part, as a stop gives it its whole parallelism back."""
+        return not (self.note and "/spec/parallelism" in self.note.undo)
+
+    @property
+    def has_followed_its_start(self) -> bool:
+        has_resumed = "startTime" in self.obj.get("status", {}) and not true_condition(self.obj, "Suspended")
+        return has_resumed and self._count("active") <= _pod_count(self.obj)
 
     def pod_sets_in(self, obj: Json) -> list[Json]:
         return [{"name": POD_SET, "count": _pod_count(obj), "template": obj["spec"]["template"]}]
@@ -55,10 +65,10 @@ class BatchJob(SuspendableJob):
 
     @cached_property
     def _done(self) -> int:
-        """The completions that will not run again."""
+        """The completions that will not run again. For a moment, the status has indexes that a scale-down dropped."""
         status = self.obj.get("status") or {}
-        lists = filter(None, (status.get("completedIndexes"), status.get("failedIndexes")))
-        return max(self._count("succeeded"), sum(map(_count_indexes, lists)))
+        indexes = ",".join(filter(None, (status.get("completedIndexes"), status.get("failedIndexes"))))
+        return _count_indexes(indexes, self.obj["spec"]["completions"]) if indexes else self._count("succeeded")
 
     def _remaining(self, obj: Json) -> int:
         return max(0, int(obj["spec"].get("completions", _pod_count(obj))) - self._done)
@@ -85,7 +95,7 @@ class BatchJob(SuspendableJob):
         if self.is_elastic:  # It shrinks instead, as it may need that quota again.
             return {}
         asked, remaining = _pod_count(self.original), self._remaining(self.obj)
-        return {POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {}
+        return self.with_surplus({POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {})
 
     def finalize(self) -> Write | None:
         if OUTCOME_FINALIZER not in self.obj["metadata"].get("finalizers", ()):
@@ -139,7 +149,7 @@ def _pod_count(obj: Json) -> int:
     return int(min(parallelism, obj["spec"].get("completions", parallelism)))
 
 
-def _count_indexes(text: str) -> int:
-    """`1,3-5` has four."""
+def _count_indexes(text: str, end: int) -> int:
+    """`1,3-5` has four, of which two are below an `end` of 4."""
     spans = (span.partition("-") for span in text.split(",") if span)
-    return sum(int(last or first) - int(first) + 1 for first, _, last in spans)
+    return sum(max(0, min(int(last or first) + 1, end) - int(first)) for first, _, last in spans)

@@ -1,16 +1,23 @@
 """What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
 
-from tidegate.adapters.kubernetes.kinds.batch.job import replace_only_ended_pods
+from tidegate.adapters.kubernetes.kinds.batch.job import POD_SET, replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.described.review import keep_start
 from tidegate.adapters.kubernetes.kinds.elastic_review import ELASTIC_FIELD, runs_elastically
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, queue_of, review_suspendable, suspend_if_resized
+from tidegate.adapters.kubernetes.kinds.review import (
+    PodSetSize,
+    ReviewContext,
+    Size,
+    queue_of,
+    review_resize,
+    review_suspendable,
+)
 from tidegate.adapters.kubernetes.kinds.side_jobs.review import hold_side_job
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
-from tidegate.adapters.kubernetes.kube.resources import dig
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.workloads import Job
@@ -25,7 +32,12 @@ async def review_batch_job(context: ReviewContext, review: Review) -> None:
         if dig(review.old, "spec", "suspend"):  # The template of a running Job cannot be edited.
             keep_start(context, review)
         if not runs_elastically(context.scope, review.old):
-            suspend_if_resized(review, ("spec", "suspend"), lambda obj: convert_without_nulls(obj, Job).pod_count)
+            review_resize(context, review, ("spec", "suspend"), _size)
+
+
+def _size(obj: Json) -> Size:
+    """Kubernetes keeps a running Job's requests as they are."""
+    return [PodSetSize(POD_SET, convert_without_nulls(obj, Job).pod_count)]
 
 
 async def review_child_job(context: ReviewContext, review: Review) -> None:

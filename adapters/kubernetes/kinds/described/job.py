@@ -5,7 +5,8 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, check_job, holds, parts_of, value_of
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder, SuspendableJob
+from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
+from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.config.job_kinds import JobKind
@@ -15,7 +16,7 @@ ADDED_CONTAINER = "added-by-operator"
 _MAX_MESSAGE = 4096
 
 
-class DescribedJob(SuspendableJob):
+class DescribedJob(ShrinkingJob):
     def __init__(self, description: JobKind, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         super().__init__(cluster, resource, obj, key)
         self.description = description
@@ -69,7 +70,7 @@ class DescribedJob(SuspendableJob):
         return {part.name: max(0, part.pod_count - done.get(part.name, 0)) for part in self.parts_in(obj)}
 
     def reclaimable(self) -> dict[str, int]:
-        return {} if holds(self.description.may_restart, self.obj) else self._succeeded_pods()
+        return self.with_surplus({} if holds(self.description.may_restart, self.obj) else self._succeeded_pods())
 
     def _succeeded_pods(self) -> dict[str, int]:
         pairs = value_of(self.description.succeeded_replicas, self.obj)

@@ -7,6 +7,8 @@ from tidegate.adapters.kubernetes.kube.resources import Json, dig
 
 
 class KubeflowJob(DescribedJob):
+    can_shrink = True
+
     def ranked(self, pod_set: Json, part: Part) -> Json:
         """An MPIJob's launcher takes the index 0 if it runs as a worker."""
         if part.name == "worker" and dig(self.obj, "spec", "runLauncherAsWorker"):

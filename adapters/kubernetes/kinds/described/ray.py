@@ -49,6 +49,11 @@ def cleanup_timeout_s(cluster: Json) -> int:
 class RayCluster(DescribedJob):
     can_be_elastic = True
 
+    @property
+    def can_shrink(self) -> bool:
+        """KubeRay does not pass a lower count from a RayJob or a RayService on to its cluster."""
+        return self.resource == RAY_CLUSTERS
+
     def is_cleaned_up_by(self, child: Json) -> bool:
         return self.resource == RAY_CLUSTERS and awaits_cleanup(self.obj) and is_redis_cleanup(child)
 

@@ -6,12 +6,14 @@ from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds, parts_of
 from tidegate.adapters.kubernetes.kinds.elastic_review import runs_elastically
 from tidegate.adapters.kubernetes.kinds.review import (
+    PodSetSize,
     ReviewContext,
+    Size,
     give_default_queue,
     guard_annotations,
+    review_resize,
     review_suspendable,
     scaled_object,
-    suspend_if_resized,
 )
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
@@ -42,7 +44,7 @@ async def review_described(kind: JobKind, context: ReviewContext, review: Review
         check_job(kind, review.obj)
         keep_start(context, review)
         size_of = partial(_size, kind, is_elastic=runs_elastically(context.scope, review.old))
-        suspend_if_resized(review, tuple(kind.suspend.split(".")), size_of)
+        review_resize(context, review, tuple(kind.suspend.split(".")), size_of)
 
 
 def reviewed_job(context: ReviewContext, obj: Json) -> SuspendableJob:
@@ -61,13 +63,13 @@ def keep_start(context: ReviewContext, review: Review) -> None:
         job.follow_edit(review.obj)
 
 
-def _size(kind: JobKind, obj: Json, *, is_elastic: bool) -> object:
+def _size(kind: JobKind, obj: Json, *, is_elastic: bool) -> Size | None:
     """None if it cannot be told, as of a job from before it was managed."""
     try:
         return [
-            (
+            PodSetSize(
                 part.name,
-                is_elastic or part.pod_count,
+                0 if is_elastic else part.pod_count,
                 pod_requests(convert_without_nulls(part.template["spec"], PodSpec)),
             )
             for part in parts_of(kind, obj)

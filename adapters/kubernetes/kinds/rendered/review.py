@@ -3,7 +3,7 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.described.review import keep_start, reviewed_job
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, review_suspendable, suspend_if_resized
+from tidegate.adapters.kubernetes.kinds.review import PodSetSize, ReviewContext, Size, review_resize, review_suspendable
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json
@@ -19,13 +19,15 @@ async def review_rendered(context: ReviewContext, review: Review) -> None:
     if is_queued and (review.old is None or review.old.get("spec") != review.obj.get("spec")):
         requests_of(reviewed_job(context, review.obj).pod_sets())
         keep_start(context, review)
-        suspend_if_resized(review, SWITCH, partial(_size, context))
+        review_resize(context, review, SWITCH, partial(_size, context))
 
 
-def _size(context: ReviewContext, obj: Json) -> object:
+def _size(context: ReviewContext, obj: Json) -> Size | None:
     try:
         return [
-            (each["count"], pod_requests(convert_without_nulls(each["template"]["spec"], PodSpec)))
+            PodSetSize(
+                each["name"], each["count"], pod_requests(convert_without_nulls(each["template"]["spec"], PodSpec))
+            )
             for each in reviewed_job(context, obj).pod_sets_made() or ()
         ]
     except InvalidError:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.kubernetes import objects
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     conditions,
@@ -204,6 +205,12 @@ def test_a_users_kind_is_queued_once_its_crd_is_installed(tenant):
     assert created["spec"]["paused"] is True
     tenant.wait_field(renders, "film", "spec.paused", False)
     assert tenant.wait_pod_sets(workload_of(created)) == [("frames", 2)]
+    dry_run = renders.path(tenant.name, "film", "scale") + "?dryRun=All"
+
+    def refusal_of_scaling_down():
+        return objects.refusal(tenant.plane.request, "PATCH", dry_run, {"spec": {"replicas": 1}})
+
+    eventually(lambda: "cannot give up some of its pods" in refusal_of_scaling_down())
     tenant.patch(renders, "film", {"status": {"phase": "Error"}}, "status")
     tenant.wait_workload_condition(workload_of(created), "Finished", reason="Failed")
 
