@@ -10,8 +10,9 @@ from tidegate.adapters.kubernetes.kinds.base import controller_of, true_conditio
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS, shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
+from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, PODS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, named
 from tidegate.adapters.kubernetes.switch.handover import kueues_order, requeued_at
@@ -139,11 +140,16 @@ async def check_way_back(admin: Administrator, kueue: Kueue, survey: Survey, ada
             findings.append(Finding("loss", f"{each.title} is of a kind that Kueue is not configured to queue"))
         elif not each.is_running and each.job.metadata.annotations.keys() & {AFTER, AFTER_ANY}:
             findings.append(Finding("loss", f"{each.title} would start without waiting for the jobs that it follows"))
+        elif each.is_running and each.job.note and each.job.note.kept:
+            findings.append(Finding("loss", f"{each.title} has been scaled down, so Kueue would restart it"))
     if not dig(adapter, "status", "availableReplicas"):
         findings += (Finding("loss", text) for text in unproven_admissions(survey))
     for obj in await queue_objects(admin):
         if ours := [key for key in dig(obj, "metadata", "annotations", default={}) if key.startswith(names.PREFIX)]:
             findings.append(Finding("loss", f"{named(obj)} has {' and '.join(ours)}, which Kueue ignores"))
+        is_default = (obj["kind"], obj["metadata"]["name"]) == (LOCAL_QUEUES.kind, DEFAULT_QUEUE)
+        if is_default and dig(obj, "spec", "stopPolicy", default="None") != "None":
+            findings.append(Finding("loss", f"{named(obj)} is held, so Kueue would not give it to unlabelled jobs"))
     findings += _of_evicted_groups(survey)
     if count := _count_overtakers(survey):
         findings.append(Finding("note", f"{count} waiting jobs change places: Kueue orders by the second, then by UID"))

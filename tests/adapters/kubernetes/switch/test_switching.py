@@ -22,6 +22,7 @@ from tidegate.adapters.kubernetes.kube.resources import (
     ADMISSION_CHECKS,
     CLUSTER_QUEUES,
     JOBS,
+    LOCAL_QUEUES,
     NAMESPACES,
     PODS,
     WORKLOADS,
@@ -272,6 +273,17 @@ def test_the_way_there_is_finished_after_interruptions(cluster):
     assert "Kueue is stopped" in site.cli.run("uninstall", "--yes", check=False).stderr
 
 
+def shrink_a_job_and_hold_the_default_queue(site):
+    tenant = PlacedTenant(site).queue(cpu=2)
+    tenant.job("job", parallelism=2, completions=9)
+    tenant.wait_pods("job", 2)
+    tenant.patch(JOBS, "job", {"spec": {"parallelism": 1}})
+    tenant.wait_used(1)
+    queue = samples.local_queue("default", tenant.name, tenant.name)
+    tenant.create(queue | {"spec": queue["spec"] | {"stopPolicy": "Hold"}})
+    return tenant
+
+
 def test_the_way_back_leaves_what_kueue_expects(cluster):
     site, team, racks = cluster.site, cluster.team, cluster.racks
     racks.gang("ours", 1)
@@ -288,12 +300,18 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     ray.pod("unseated", queue=None, **seat)
     cluster.stopped.wait_without_owners("group")
     lingering, tolerant = leave_a_group_whose_pod_lingers(site), start_a_ray_cluster(site)
+    shrunk = shrink_a_job_and_hold_the_default_queue(site)
     refused = switch(cluster, "to-kueue", check=False)
     assert refused.returncode == 1
     assert [line for line in refused.stdout.splitlines() if line.startswith("loss")] == [
+        f"loss: Job {shrunk.name}/job has been scaled down, so Kueue would restart it",
+        f"loss: LocalQueue {shrunk.name}/default is held, so Kueue would not give it to unlabelled jobs",
         f"loss: Workload {lingering.name}/group loses its place if all its Pods go before new ones come",
         f"loss: Pod {ray.name}/unseated would start without waiting for room in its job's quota",
     ]
+    shrunk.delete(JOBS, "job")
+    shrunk.wait_used(0)
+    shrunk.delete(LOCAL_QUEUES, "default")
     lingering.patch(PODS, "slow", {"metadata": {"finalizers": None}})
     assert ray.pod_states() == {"unseated": "unseated"}
 
