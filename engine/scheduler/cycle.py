@@ -25,6 +25,7 @@ _BLOCKED = Waiting("Waiting", "waiting for the pods of all admitted workloads to
 _KEPT = Waiting("Pending", "the free quota is kept for a workload ahead of it")
 _FEW_WAITING = 8
 """A queue with more than this never preempts one workload at a time."""
+_MOST_SHAPES_TRIED = 64
 
 
 def run_cycle(decision: Decision, tree: Tree, finder: Heads) -> bool:
@@ -134,13 +135,20 @@ def _try_to_preempt(decision: Decision, head: Head, victims: list[Victim]) -> bo
         rank = -holder.priority, *age(state, victim)
         tree.first_victims[holder.queue] = min(rank, tree.first_victims.get(holder.queue, rank))
     _claim(decision, head)
-    if victims and queue.pending_count <= _FEW_WAITING and any(_could_return(state, each) for each, _ in victims):
+    if victims and queue.pending_count <= _FEW_WAITING and _any_could_return(state, victims):
         tree.all_wait = True
     if victims:
         state.agenda.woken[queue] = None  # what the victims leave over goes to the first in line, even if it is parked
     if not queue.is_strict:
         queue.last_preemptor = workload.key
     return True
+
+
+def _any_could_return(state: State, victims: list[Victim]) -> bool:
+    """The oldest of a shape has the best chance. Where there are too many shapes to try, it is safe to say yes."""
+    youngest_first = sorted((each for each, _ in victims), key=lambda each: age(state, each.workload), reverse=True)
+    oldest = {(each.queue, each.workload.shape): each for each in youngest_first}
+    return len(oldest) > _MOST_SHAPES_TRIED or any(_could_return(state, each) for each in oldest.values())
 
 
 def _could_return(state: State, victim: Holder) -> bool:

@@ -8,8 +8,9 @@ import msgspec
 
 from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.preemption import victims as rules
-from tidegate.engine.scheduler.preemption.victims import Need, candidates, minimise
-from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.scheduler.preemption.removal import Removal
+from tidegate.engine.scheduler.preemption.victims import Need, candidates
+from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.queues import CohortState, Holder, QueueState, QuotaScope
 
 
@@ -34,13 +35,10 @@ def classical_victims(need: Need) -> list[Victim] | None:
     for borrowing in _passes(need, borrowers):
         if not borrowing and not _can_stay_nominal(need):
             continue
-        removed: list[Victim] = []
         with Trial() as trial:
-            for victim in _in_order(need, borrowers, borrowing):
-                trial.free(victim.holder)
-                removed.append(victim)
-                if fits(need, borrowing=borrowing):
-                    return minimise(trial, need, removed, borrowing=borrowing)
+            removal = Removal(trial, need, borrowing=borrowing)
+            if any(map(removal.makes_room, _in_order(need, borrowers, borrowing))) or removal.has_made_room():
+                return removal.needed()
     return None
 
 

@@ -6,10 +6,11 @@ from itertools import pairwise
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, share_of
 from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.preemption import victims as rules
-from tidegate.engine.scheduler.preemption.victims import Need, candidates, minimise
+from tidegate.engine.scheduler.preemption.removal import Removal
+from tidegate.engine.scheduler.preemption.victims import Need, candidates
 from tidegate.engine.scheduler.shortcuts.alike import Alike
 from tidegate.engine.scheduler.shortcuts.holder_sums import held_by_each
-from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.queues import Allocation, Holder, QueueState, QuotaScope
 
 _Standing = tuple[Share, bool, bool, tuple[int, int]]
@@ -17,19 +18,18 @@ _Standing = tuple[Share, bool, bool, tuple[int, int]]
 
 def fair_victims(need: Need, strategies: Sequence[str], alike: Alike | None = None) -> list[Victim] | None:
     """Whom to evict so that the need fits, or None if no allowed choice would do."""
-    removed: list[Victim] = []
-    with Trial() as trial, Trial() as granted:
-        # Shares are judged with the request in place, and room without it.
-        granted.take(need)
-        for victim in _Search(need, alike).victims(strategies):
-            trial.free(victim.holder)
-            removed.append(victim)
-            with granted.suspended():
-                if fits(need):
-                    return minimise(trial, need, removed)
-                if alike:
-                    alike.did_not_fit(need.queue.planned)
-    return None
+    with Trial() as trial:
+        removal = Removal(trial, need)
+        with Trial() as granted:
+            # Shares are judged with the request in place, and room without it.
+            granted.take(need)
+            for victim in _Search(need, alike).victims(strategies):
+                with granted.suspended():
+                    if removal.makes_room(victim):
+                        return removal.needed()
+                    if alike:
+                        alike.did_not_fit(need.queue.planned)
+        return removal.needed() if removal.has_made_room() else None
 
 
 class _Search:

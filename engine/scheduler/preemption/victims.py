@@ -1,12 +1,10 @@
-"""What both kinds of preemption share: who may be a victim, in which order, and sparing those that are not needed."""
+"""What both kinds of preemption share: who may be a victim, and in which order."""
 
 from collections.abc import Iterator
 
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.usage_fairness import local_queue_usage, ranks_by_usage
-from tidegate.engine.scheduler.assignment import Victim
-from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.queues import Allocation, Holder, QueueState
 from tidegate.engine.state.quota import Pair
 from tidegate.engine.state.state import State
@@ -62,14 +60,3 @@ def protected_until(holder: Holder) -> int:
     """When its queue's minimum run time has passed. Work that has not started has nothing to lose."""
     admitted_at = holder.workload.admitted_at
     return admitted_at + holder.queue.options.min_run_ms if admitted_at else 0
-
-
-def minimise(trial: Trial, need: Need, victims: list[Victim], *, borrowing: bool = True) -> list[Victim]:
-    """For victims that the trial has freed, and that make room. Spares those that can be spared, latest first."""
-    needed = victims[-1:]
-    for victim in reversed(victims[:-1]):
-        trial.take(victim.holder)
-        if not fits(need, borrowing=borrowing):
-            trial.free(victim.holder)
-            needed.append(victim)
-    return needed[::-1]

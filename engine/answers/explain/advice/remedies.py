@@ -16,8 +16,8 @@ from tidegate.engine.model.objects.queues import WorkloadPriorityClass
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.rules.timers import execution_ends_at
 from tidegate.engine.scheduler.assignment import Victim
-from tidegate.engine.scheduler.preemption.victims import minimise
-from tidegate.engine.scheduler.trial import Trial, fits
+from tidegate.engine.scheduler.preemption.removal import Removal
+from tidegate.engine.scheduler.trial import Trial
 from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.queues import Holder
 from tidegate.engine.state.state import State
@@ -50,15 +50,10 @@ def _wait(subject: Subject) -> Iterator[str]:
         workload = holder.workload
         return execution_ends_at(workload, workload.admitted_at or subject.state.now) or math.inf, workload.reserved_seq
 
-    need, gone, enough = subject.need, list[Victim](), list[Victim]()
-    rivals = sorted(_in_the_way(subject), key=ends)
+    rivals = (Victim(holder, "") for holder in sorted(_in_the_way(subject), key=ends))
     with Trial() as trial:
-        for holder in rivals:
-            trial.free(holder)
-            gone.append(Victim(holder, ""))
-            if fits(need):
-                enough = minimise(trial, need, gone)
-                break
+        removal = Removal(trial, subject.need)
+        enough = removal.needed() if any(map(removal.makes_room, rivals)) or removal.has_made_room() else []
     if names := [subject.name_of(holder.key) for holder, _ in enough]:
         yield f"wait for running work to end: {words.listed(names)} would be enough"
 
