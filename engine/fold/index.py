@@ -28,7 +28,7 @@ _rank = attrgetter("rank")
 
 
 class Booking(NamedTuple):
-    """A holder's place, and all that its entries in the rooms follow from."""
+    """The place of a holder or a claim, and all that its entries in the rooms follow from."""
 
     place: Place
     admission: Admission
@@ -99,7 +99,7 @@ def remove_workload(state: State, key: str) -> Workload:
 def file(state: State, key: str, workload: Workload, booking: Booking | None = None) -> None:
     """`booking` is what `unfile` returned. It stands if it is still right, as a place may have thousands of rooms."""
     state.touched.workloads.add(key)
-    if booking and (booking.admission is not workload.admission or booking.state != workload.state):
+    if booking and (booking.admission is not (workload.admission or workload.claim) or booking.state != workload.state):
         _count_booking(state, key, booking, -1)
         booking = None
     if workload.state == "Finished":
@@ -121,12 +121,14 @@ def file(state: State, key: str, workload: Workload, booking: Booking | None = N
     else:
         state.sidelined[key] = None
         _count_sidelined(state, key, workload, local, 1)
+        if workload.claim:
+            _claim(state, key, workload, workload.claim, booking)
     if timer := next_timer(state, workload):
         state.timers.push((*timer, key))
 
 
 def unfile(state: State, key: str, workload: Workload) -> Booking | None:
-    """A holder's place stays taken. It is returned, for `file` to keep or give back."""
+    """Its place stays taken. It is returned, for `file` to keep or give back."""
     if workload.state == "Finished":
         del state.finished[key]
         if state.keeps_totals:
@@ -143,6 +145,8 @@ def unfile(state: State, key: str, workload: Workload) -> Booking | None:
     elif key in state.sidelined:
         del state.sidelined[key]
         _count_sidelined(state, key, workload, local, -1)
+        if workload.claim:
+            booking = _unclaim(state, key, workload.claim)
     else:
         _step_out(state, key, state.lines[workload.shape])
         _count_pending(state, local, -1)
@@ -157,6 +161,7 @@ def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueSt
     increment = state.increments[key] = increment_of(workload)
     if increment.claim:
         _count_sidelined(state, key, increment, local, 1)
+        _claim(state, key, increment, increment.claim, None)
     else:
         _line_up(state, key, increment, local)
         _count_pending(state, local, 1)
@@ -166,6 +171,8 @@ def _unfile_growth(state: State, key: str, local: LocalQueueState) -> None:
     increment = state.increments.pop(key)
     if increment.claim:
         _count_sidelined(state, key, increment, local, -1)
+        if booking := _unclaim(state, key, increment.claim):
+            _count_booking(state, key, booking, -1)
     else:
         _step_out(state, key, state.lines[increment.shape])
         _count_pending(state, local, -1)
@@ -226,20 +233,26 @@ def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQue
             del state.dependents[parent][key]
             if not state.dependents[parent]:
                 del state.dependents[parent]
-    if workload.claim:
-        queue = state.ensure_queue(workload.claim.cluster_queue)
-        if sign > 0:
-            claim = queue.claims[key] = Allocation(queue, usage_of(workload, workload.claim))
-            claim.place = state.nodes.occupy(key, workload.claim)
-            _provide_cells(state, queue, claim.usage)
-            claim.plan(1)
-            queue.tree.with_claims[queue] = None
-        else:
-            (claim := queue.claims.pop(key)).plan(-1)
-            if claim.place:
-                state.nodes.leave(key, claim.place)
-            if not queue.claims:
-                del queue.tree.with_claims[queue]
+
+
+def _claim(state: State, key: str, workload: Workload, claimed: Admission, booking: Booking | None) -> None:
+    queue = state.ensure_queue(claimed.cluster_queue)
+    claim = queue.claims[key] = Allocation(queue, usage_of(workload, claimed))
+    claim.place = booking.place if booking else state.nodes.occupy(key, claimed)
+    if claim.place and not booking:
+        _count_booking(state, key, Booking(claim.place, claimed, "Pending"), 1)
+    _provide_cells(state, queue, claim.usage)
+    queue.planned.add(claim.usage, 1)
+    queue.tree.with_claims[queue] = None
+
+
+def _unclaim(state: State, key: str, claimed: Admission) -> Booking | None:
+    queue = state.ensure_queue(claimed.cluster_queue)
+    claim = queue.claims.pop(key)
+    queue.planned.add(claim.usage, -1)
+    if not queue.claims:
+        del queue.tree.with_claims[queue]
+    return Booking(claim.place, claimed, "Pending") if claim.place else None
 
 
 def _hold(
@@ -283,7 +296,8 @@ def _let_go(state: State, holder: Holder) -> None:
 
 
 def _count_booking(state: State, key: str, booking: Booking, sign: int) -> None:
-    booking.place.hold(sign)
+    if booking.state != "Pending":
+        booking.place.hold(sign)
     if booking.state == "Evicting":
         state.nodes.stopping += sign
     else:

@@ -38,7 +38,8 @@ def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:
     spec = fact.whole(workload)
     for field in WorkloadSpec.__struct_fields__:
         setattr(workload, field, getattr(spec, field))
-    workload.claim = None
+    if not (type(fact) is facts.Amended and fact.keeps_claim):
+        workload.claim = None
 
 
 def _claimed(workload: Workload, fact: facts.Claimed, event: Event) -> None:

@@ -145,6 +145,8 @@ class Amended(Updated):
 
     unchanged: tuple[str, ...] = ()
     """The fields that are left empty here because they are as they were, by their names in JSON."""
+    keeps_claim: bool = False
+    """Its claim stands, and no `Claimed` follows."""
 
     def whole(self, before: WorkloadSpec) -> Updated:
         updated = recast(self, Updated)
@@ -158,11 +160,12 @@ _LARGE_BYTES = 64 * 1024
 _MANY_LABELS = 1000
 
 
-def as_logged(before: WorkloadSpec, updated: Updated) -> Updated:
+def as_logged(before: WorkloadSpec, updated: Updated, *, keeps_claim: bool = False) -> Updated:
     """The fact that records an update."""
-    if len(updated.labels) < _MANY_LABELS and len(msgspec.json.encode(updated)) < _LARGE_BYTES:
+    if not keeps_claim and len(updated.labels) < _MANY_LABELS and len(msgspec.json.encode(updated)) < _LARGE_BYTES:
         return updated
     amended = recast(updated, Amended)
+    amended.keeps_claim = keeps_claim
     for name, field in _BULKY.items():
         value, was = getattr(updated, field), getattr(before, field)
         if value and (value is was or value == was):

@@ -49,6 +49,23 @@ def test_a_finish_in_a_full_cluster_costs_about_the_same_with_ten_times_the_node
     assert calls(1000) <= 1.5 * calls(100)
 
 
+def test_a_change_to_a_wide_preemptor_keeps_its_claim_and_does_not_log_it_again():
+    story = cluster(150)
+    story.apply(*queue("a", flavors={"racks": {GPU: 10**6}}, preemption={"withinClusterQueue": "LowerPriority"}))
+    story.send(gang("victim", 150))
+    story.send(gang("wide", 150, priority=1))
+    claim, before = story["wide"].claim, len(story.events)
+    updates = [("update", {"name": "wide", "priority": number}) for number in range(2, 42)]
+    assert calls_for(story, *updates) <= 1.5 * calls_for(story, ("update", {"name": "wide", "priority": 50})) + 40 * 300
+    assert {event.type for event in story.events[before:]} == {"Amended"}
+    story.change_leader()
+    assert claim and story["wide"].claim == claim
+    story.release("victim")
+    assert (story["wide"].state, story["victim"].state) == ("Admitted", "Pending")
+    story.finish("wide")
+    assert story["victim"].state == "Admitted"
+
+
 def test_a_change_to_a_running_gang_costs_the_same_however_many_nodes_it_has():
     def calls(nodes):
         story = cluster(nodes)
