@@ -17,7 +17,7 @@ from tidegate.adapters.rq.ranks import has_ended_badly, joint_ending, machines_o
 from tidegate.adapters.rq.reports import failed_to_start, interrupted, lost_ending, report, start_report, worker_lost
 from tidegate.engine.protocol.executors import Executor
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import InvalidTaskError, read_task, run_ids
+from tidegate.engine.protocol.workers.task import InvalidTaskError, read_task, run_ids
 from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.rq.tails import TailSweeper
 from tidegate.engine.store.store import Store

@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from tidegate.engine.protocol.values import UnsendableError, exception_to_json, from_json, to_json
+from tidegate.engine.protocol.workers.values import UnsendableError, exception_to_json, from_json, to_json
 
 CALL_FILE = "call.json"
 RESULT_FILE = "result.json"

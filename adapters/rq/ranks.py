@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from tidegate.engine.protocol.records import Used, Workload
-from tidegate.engine.protocol.task import run_ids
+from tidegate.engine.protocol.workers.task import run_ids
 from tidegate.engine.state.nodes.index import POOL_PREFIX
 from tidegate.engine.store.rq.runs import Run, RunEnding
 

@@ -3,8 +3,8 @@
 from typing import Any
 
 from tidegate.engine.protocol.commands import Finish, Release, Requeue, Start
-from tidegate.engine.protocol.machines import MACHINE_LOST
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.workers.machines import MACHINE_LOST
 from tidegate.engine.store.rq.runs import Run, RunEnding
 
 _MAX_MESSAGE = 1000

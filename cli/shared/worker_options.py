@@ -9,7 +9,7 @@ from tidegate.cli.shared.options import F
 
 
 def check_pool(_: click.Context, __: click.Parameter, pool: str | None) -> str | None:
-    from tidegate.engine.protocol.task import POOL_PATTERN
+    from tidegate.engine.protocol.workers.task import POOL_PATTERN
 
     if pool is not None and not re.match(POOL_PATTERN, pool):
         raise click.BadParameter("use 1 to 63 lower-case letters, digits and dashes")

@@ -26,7 +26,7 @@ from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, Executor
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
+from tidegate.engine.protocol.workers.task import DEFAULT_GRACE_SECONDS, DEFAULT_POOL
 
 _DEFAULT_LEASE_S = 60
 

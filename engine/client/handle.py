@@ -14,8 +14,8 @@ from tidegate.engine.client.work.updating import UpdateOptions, update_work
 from tidegate.engine.protocol.commands import Cancel, Finish, Release, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload, workload_key
-from tidegate.engine.protocol.task import run_id
-from tidegate.engine.protocol.values import exception_from_json, from_json
+from tidegate.engine.protocol.workers.task import run_id
+from tidegate.engine.protocol.workers.values import exception_from_json, from_json
 from tidegate.engine.store.rq.output import Outputs
 
 T = TypeVar("T")

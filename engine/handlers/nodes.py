@@ -13,7 +13,6 @@ from tidegate.engine.model.objects.queues import ResourceFlavor
 from tidegate.engine.model.objects.topology_requests import MAX_PLACED_PODS
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Delete, Drain, Occupy, ReportMachine, Unhealthy
-from tidegate.engine.protocol.machines import check_machine, drained_node, is_machine, machine_node
 from tidegate.engine.protocol.records import (
     Admission,
     DomainCount,
@@ -22,6 +21,7 @@ from tidegate.engine.protocol.records import (
     TopologyAssignment,
     Workload,
 )
+from tidegate.engine.protocol.workers.machines import check_machine, drained_node, is_machine, machine_node
 from tidegate.engine.scheduler.fit.pods import node_requests
 from tidegate.engine.state.nodes.index import leaf_name, per_pod_of
 from tidegate.engine.state.state import State

@@ -19,9 +19,9 @@ from tidegate.engine.protocol.commands import (
     Ungate,
 )
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.machines import MACHINE_LOST, MAX_MACHINE_LOSSES
 from tidegate.engine.protocol.records import Check, Used, Workload
 from tidegate.engine.protocol.submit_forms import shape_of
+from tidegate.engine.protocol.workers.machines import MACHINE_LOST, MAX_MACHINE_LOSSES
 from tidegate.engine.rules.checks import check_pod_set_updates
 from tidegate.engine.rules.timers import postponement_ms
 

@@ -30,8 +30,8 @@ from tidegate.engine.protocol.submit_forms import (
     retries,
     shape_of,
 )
-from tidegate.engine.protocol.task import pool_named
 from tidegate.engine.protocol.users import payload_reference
+from tidegate.engine.protocol.workers.task import pool_named
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.footprints import record_bytes
 from tidegate.engine.state.queues import LocalQueueState

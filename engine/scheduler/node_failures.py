@@ -9,8 +9,8 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.machines import CORDONED, DRAINED, MACHINE_LOST, is_lost, is_machine
 from tidegate.engine.protocol.records import PodSet, PodSetAssignment, Workload
+from tidegate.engine.protocol.workers.machines import CORDONED, DRAINED, MACHINE_LOST, is_lost, is_machine
 from tidegate.engine.scheduler.fit.gangs import assigned_gang
 from tidegate.engine.scheduler.fit.pods import created_pod
 from tidegate.engine.scheduler.placement.replacement import assignment_of, replacing, survivors

@@ -11,7 +11,7 @@ from typing import Literal
 from tidegate.engine.defaults import unix_user
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.workers.task import run_id
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.output import Outputs
 from tidegate.engine.store.store import Store

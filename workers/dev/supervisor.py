@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 from tidegate.engine.defaults import DEV_URL_FILE
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.protocol.task import DEFAULT_POOL
+from tidegate.engine.protocol.workers.task import DEFAULT_POOL
 from tidegate.engine.store.redis.connection import RedisError, without_password
 from tidegate.engine.store.rq.runs import Runs
 from tidegate.engine.store.store import Store

@@ -17,7 +17,7 @@ from tidegate.engine.model.objects.manifests import KINDS, QueueObject, key_of, 
 from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_ids
+from tidegate.engine.protocol.workers.task import run_ids
 from tidegate.engine.state.grants import usage_of
 from tidegate.engine.store.rq.runs import Runs
 

@@ -10,7 +10,7 @@ from tidegate.adapters.kubernetes.kinds.base import controller_of, true_conditio
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS, shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
-from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE
+from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, PODS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of

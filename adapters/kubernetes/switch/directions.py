@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.install.installation import installation
 from tidegate.adapters.kubernetes.install.passwords import fill_passwords
 from tidegate.adapters.kubernetes.install.rbac import adapter_user
 from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
-from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE
+from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube.resources import (
     DEPLOYMENTS,
     LOCAL_QUEUES,

@@ -12,7 +12,7 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import job_finders
-from tidegate.adapters.kubernetes.kinds.side_jobs.claims import Claims
+from tidegate.adapters.kubernetes.kinds.side_jobs.sponsors import Sponsors
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import SECRETS, Json, dig
@@ -82,13 +82,13 @@ async def surveying(
     secret = await admin.api.get(SECRETS, config.namespace, SIGNING_KEY_SECRET) if trusts_notes else None
     cluster.signer.use(base64.b64decode(dig(secret, "data", "key", default="")) or secrets.token_bytes())
     scope = JobScope(cluster, job_finders(cluster))
-    observer, claims = Observer(cluster, scope), Claims(cluster, scope)
+    observer, sponsors = Observer(cluster, scope), Sponsors(cluster, scope)
 
     def survey() -> Survey:
         observed = (observer.find(key) for key in sorted(observer.keys()))
         found = [Surveyed(each.job, each) for each in observed if each.job]
         queued = [each for each in found if _is_queued(scope, each.job)]
-        return Survey(cluster, queued, [each.job.obj for each in found if _is_held(scope, claims, each.job)])
+        return Survey(cluster, queued, [each.job.obj for each in found if _is_held(scope, sponsors, each.job)])
 
     async def what_is_unread() -> str:
         return "" if syncing.done() else "the cluster's jobs and Workloads could not be read"
@@ -110,8 +110,8 @@ def _is_queued(scope: JobScope, job: GenericJob) -> bool:
     return scope.selects(job) and not scope.standing(job).is_child
 
 
-def _is_held(scope: JobScope, claims: Claims, job: GenericJob) -> bool:
+def _is_held(scope: JobScope, sponsors: Sponsors, job: GenericJob) -> bool:
     if not isinstance(job, BatchJob) or job.running or job.queue or _is_queued(scope, job):
         return False
     was_started = dig(job.obj, "spec", "template", "metadata", "annotations", names.CHARGE)
-    return not was_started and claims.of_job(job.obj) is not None
+    return not was_started and sponsors.of_job(job.obj) is not None

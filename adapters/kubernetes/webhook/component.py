@@ -13,13 +13,13 @@ from aiohttp import web
 from tidegate.adapters.kubernetes.devices.queued_claims import keep_claim_with_its_pod, label_claims
 from tidegate.adapters.kubernetes.devices.review import AllocationReview, ReadRecords
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
-from tidegate.adapters.kubernetes.kinds.elastic_review import refuse_release_of_pod
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
-from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE, ReviewContext
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.elastic import refuse_release_of_pod
+from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE, ReviewContext
 from tidegate.adapters.kubernetes.kinds.scalable import Listing, ScalableObjects
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer

@@ -4,7 +4,7 @@ It is applied as pods are defined and deleted, because a kubelet may not heed a 
 """
 
 from tidegate.adapters.kubernetes.kinds.base import controller_of
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates

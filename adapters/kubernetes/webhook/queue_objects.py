@@ -1,6 +1,6 @@
 """Refuses an invalid queue object or Workload at `kubectl apply`, by the same rules that the engine holds."""
 
-from tidegate.adapters.kubernetes.kinds.review import check_our_names, guard_annotations
+from tidegate.adapters.kubernetes.kinds.reviewing.job import check_our_names, guard_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls

@@ -5,7 +5,7 @@ It is a warning, since the same `kubectl apply` may be changing the queue, and t
 
 import contextlib
 
-from tidegate.adapters.kubernetes.kinds.review import queue_of
+from tidegate.adapters.kubernetes.kinds.reviewing.job import queue_of
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster

@@ -14,7 +14,7 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.labels import HOSTNAME, NODE_POOL
 from tidegate.engine.model.basics.quantity import Quantity, check_quantity, format_amount, to_amount
 from tidegate.engine.protocol.commands import ReportMachine
-from tidegate.engine.protocol.machines import GPU, check_machine
+from tidegate.engine.protocol.workers.machines import GPU, check_machine
 
 _GPU_MODEL_LABEL = "nvidia.com/gpu.product"
 

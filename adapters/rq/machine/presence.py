@@ -12,9 +12,9 @@ from msgspec.structs import replace
 from tidegate.adapters.rq.machine.devices import Devices
 from tidegate.adapters.rq.machine.inventory import Inventory
 from tidegate.engine.protocol.commands import MachineState, ReportMachine
-from tidegate.engine.protocol.machines import GPU, is_machine
 from tidegate.engine.protocol.records import Inbox
 from tidegate.engine.protocol.users import user_inbox
+from tidegate.engine.protocol.workers.machines import GPU, is_machine
 from tidegate.engine.store.redis.connection import RedisError, StoreError
 from tidegate.engine.store.redis.failures import is_denied
 from tidegate.engine.store.rq.heartbeats import Heartbeat, Heartbeats

@@ -12,9 +12,9 @@ from tidegate.adapters.rq.machine.presence import Machine
 from tidegate.adapters.rq.ranks import has_ended_badly, is_gang
 from tidegate.adapters.rq.reports import failed_to_start, interrupted
 from tidegate.engine.model.basics.quantity import amount_of
-from tidegate.engine.protocol.machines import GPU
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_ids
+from tidegate.engine.protocol.workers.machines import GPU
+from tidegate.engine.protocol.workers.task import run_ids
 from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding
 
 Record = dict[str, int | str]

@@ -8,7 +8,7 @@ from tidegate.adapters.rq.leases import LeaseWatch
 from tidegate.engine.model.basics.labels import NODE_POOL
 from tidegate.engine.model.objects.nodes import Node
 from tidegate.engine.protocol.commands import MachineState, ReportMachine
-from tidegate.engine.protocol.machines import is_machine, machine_node
+from tidegate.engine.protocol.workers.machines import is_machine, machine_node
 from tidegate.engine.store.commit.login_keeper import LoginKeeper
 from tidegate.engine.store.rq.heartbeats import Heartbeat, Heartbeats
 from tidegate.engine.store.store import Store

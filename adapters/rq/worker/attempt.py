@@ -25,7 +25,7 @@ from tidegate.adapters.rq.worker.process import KeeperLostError, KeptProcess
 from tidegate.adapters.rq.worker.settings import WorkerSettings
 from tidegate.adapters.rq.worker.shutdown import Shutdown, Stage
 from tidegate.engine.protocol.records import Used, Workload
-from tidegate.engine.protocol.task import InvalidTaskError, rank_count, read_task, run_ids
+from tidegate.engine.protocol.workers.task import InvalidTaskError, rank_count, read_task, run_ids
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.runs import STOPPED, Run, RunEnding, Runs
 from tidegate.engine.store.rq.tails import Tails

@@ -12,7 +12,7 @@ from tidegate.adapters.rq.worker.owners import unix_owner
 from tidegate.adapters.rq.worker.settings import WorkerSettings
 from tidegate.engine.protocol.arrays import ARRAY_INDEX_ANNOTATION, ARRAY_INDEX_VARIABLE
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import Task, output_path
+from tidegate.engine.protocol.workers.task import Task, output_path
 
 
 @cache

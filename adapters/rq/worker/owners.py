@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import InvalidTaskError
+from tidegate.engine.protocol.workers.task import InvalidTaskError
 
 _KEPT_VARIABLES = ("PATH", "PYTHONPATH", "LANG", "TZ", "OMP_NUM_THREADS")
 _KEPT_PREFIXES = ("LC_", "NCCL_", "GLOO_")

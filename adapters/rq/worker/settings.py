@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from tidegate.adapters.rq.call import is_within
-from tidegate.engine.protocol.task import Task
+from tidegate.engine.protocol.workers.task import Task
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,9 +18,9 @@ from tidegate.engine.protocol.arrays import Array, Work, newest
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.kueue_view import workload_manifest
 from tidegate.engine.protocol.records import Workload, workload_key
-from tidegate.engine.protocol.task import InvalidTaskError, Task, read_task, run_id
 from tidegate.engine.protocol.views import QueueStatus
 from tidegate.engine.protocol.waiting import timestamp
+from tidegate.engine.protocol.workers.task import InvalidTaskError, Task, read_task, run_id
 from tidegate.engine.store.rq.runs import Run, Runs
 
 Json = dict[str, Any]

@@ -5,7 +5,7 @@ import contextlib
 from tidegate.engine.answers.explain.explanation import Explanation, Finding
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import DEFAULT_POOL, run_id
+from tidegate.engine.protocol.workers.task import DEFAULT_POOL, run_id
 from tidegate.engine.store.redis.connection import RedisError
 from tidegate.engine.store.rq.runs import Runs
 from tidegate.engine.store.store import Store

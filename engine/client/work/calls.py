@@ -6,7 +6,7 @@ from typing import Any
 
 from tidegate.engine.client.errors import RejectedError
 from tidegate.engine.model.basics.errors import shown
-from tidegate.engine.protocol.values import UnsendableError, to_json
+from tidegate.engine.protocol.workers.values import UnsendableError, to_json
 
 Function = Callable[..., Any] | str
 """Itself, a `functools.partial` of it, or `"module:name"`."""

@@ -13,7 +13,7 @@ from tidegate.engine.protocol.commands import Submit
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.submit_forms import check_submit
-from tidegate.engine.protocol.task import rank_count
+from tidegate.engine.protocol.workers.task import rank_count
 from tidegate.engine.store.views import Views
 
 _QUEUES_NAMED = 10

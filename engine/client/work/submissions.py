@@ -28,7 +28,7 @@ from tidegate.engine.protocol.submit_forms import (
     check_submit,
     submit_from_manifest,
 )
-from tidegate.engine.protocol.task import read_task
+from tidegate.engine.protocol.workers.task import read_task
 
 WORK_KINDS = ("Job", "Workload")
 

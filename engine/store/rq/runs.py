@@ -76,7 +76,7 @@ def _run(stored: dict[bytes, bytes]) -> Run:
 
 
 class Runs:
-    """Runs are named by `protocol.task.run_id`, which ends their RQ job's ID."""
+    """Runs are named by `protocol.workers.task.run_id`, which ends their RQ job's ID."""
 
     def __init__(self, store: Store, inbox: Inbox = "control") -> None:
         self.inbox = inbox

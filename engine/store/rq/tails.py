@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 import redis
 
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.workers.task import run_id
 from tidegate.engine.store.redis.connection import load_script
 from tidegate.engine.store.rq.output import MAX_OUTPUT_BYTES, Outputs
 from tidegate.engine.store.store import Store

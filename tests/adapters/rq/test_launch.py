@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.stack import Team, running_stack
-from tidegate.engine.protocol.task import InvalidTaskError, read_task
+from tidegate.engine.protocol.workers.task import InvalidTaskError, read_task
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from tidegate.adapters.rq import leases
 from tidegate.adapters.rq.adapter import RQAdapter
 from tidegate.adapters.rq.jobs import job_id, job_key, pool_queue
 from tidegate.engine.protocol.commands import Cancel, Submit
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.workers.task import run_id
 from tidegate.engine.store.rq.runs import RunEnding, Runs
 from tidegate.engine.store.store import Store
 

@@ -13,7 +13,7 @@ from tests.support.stores.redis_fixtures import PROGRAMS
 from tests.support.stories.story import queue
 from tidegate.engine.protocol.commands import Finish
 from tidegate.engine.protocol.submit_forms import digest
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.workers.task import run_id
 from tidegate.engine.store.admin.backup import back_up, restore
 from tidegate.engine.store.admin.verify import verify
 from tidegate.engine.store.admin.vitals import read_vitals

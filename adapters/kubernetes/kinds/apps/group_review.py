@@ -3,12 +3,12 @@
 from tidegate.adapters.kubernetes.kinds.apps import leader_worker_set as sets
 from tidegate.adapters.kubernetes.kinds.apps.orphans import adopt_orphans
 from tidegate.adapters.kubernetes.kinds.apps.review import claim_object, join_group, shape_of
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
 from tidegate.adapters.kubernetes.kinds.children.seats import fits_template
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.review import queueing_labels
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, scaled_object
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, scaled_object
 from tidegate.adapters.kubernetes.kinds.topology import INDEX_OFFSET, requests_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child

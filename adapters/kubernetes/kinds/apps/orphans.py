@@ -12,7 +12,7 @@ from tidegate.adapters.kubernetes.kinds.children.seats import fits_template
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.pod import MAIN, ROLE_HASH, Pod, Role, annotation, group_name
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, queue_of
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, queue_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child

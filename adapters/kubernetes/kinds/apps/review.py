@@ -4,12 +4,12 @@ from tidegate.adapters.kubernetes.kinds.apps.finders import is_part_of_a_group, 
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, SET_NAME
 from tidegate.adapters.kubernetes.kinds.apps.orphans import adopt_orphans, keep_adopted_workloads, pods_named_after
 from tidegate.adapters.kubernetes.kinds.apps.replicas import queued_uid
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.owners import controller_if
 from tidegate.adapters.kubernetes.kinds.children.seats import template_requests
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.review import SHAPING_FIELDS, queueing_labels, refuse_parents_group
-from tidegate.adapters.kubernetes.kinds.review import (
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.job import (
     DEFAULT_QUEUE,
     ReviewContext,
     check_labels,

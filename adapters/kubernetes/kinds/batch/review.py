@@ -1,11 +1,11 @@
 """What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
 
 from tidegate.adapters.kubernetes.kinds.batch.job import POD_SET, replace_only_ended_pods
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.described.review import keep_start
-from tidegate.adapters.kubernetes.kinds.elastic_review import ELASTIC_FIELD, runs_elastically
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
-from tidegate.adapters.kubernetes.kinds.review import (
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.elastic import ELASTIC_FIELD, runs_elastically
+from tidegate.adapters.kubernetes.kinds.reviewing.job import (
     PodSetSize,
     ReviewContext,
     Size,

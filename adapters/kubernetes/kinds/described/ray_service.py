@@ -7,7 +7,7 @@ from tidegate.adapters.kubernetes.kinds.base import Cleanup, Write
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayClusterOwner, RayClusterOwnerFinder
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext, is_claimed
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, is_claimed
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster

@@ -2,10 +2,10 @@
 
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.described.fields import check_job, holds, parts_of
-from tidegate.adapters.kubernetes.kinds.elastic_review import runs_elastically
-from tidegate.adapters.kubernetes.kinds.review import (
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.elastic import runs_elastically
+from tidegate.adapters.kubernetes.kinds.reviewing.job import (
     PodSetSize,
     ReviewContext,
     Size,

@@ -7,13 +7,13 @@ from collections.abc import Iterable, Mapping
 import msgspec
 
 from tidegate.adapters.kubernetes.kinds.base import controller_of
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
 from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED, OwnerConditions
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, gate_names, group_name, label
-from tidegate.adapters.kubernetes.kinds.review import (
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.job import (
     ReviewContext,
     check_labels,
     give_default_queue,

@@ -3,7 +3,13 @@
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.described.review import keep_start, reviewed_job
-from tidegate.adapters.kubernetes.kinds.review import PodSetSize, ReviewContext, Size, review_resize, review_suspendable
+from tidegate.adapters.kubernetes.kinds.reviewing.job import (
+    PodSetSize,
+    ReviewContext,
+    Size,
+    review_resize,
+    review_suspendable,
+)
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json

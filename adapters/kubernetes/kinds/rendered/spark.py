@@ -4,7 +4,7 @@ from tidegate.adapters.kubernetes.kinds.base import JobEnding, controller_of
 from tidegate.adapters.kubernetes.kinds.children.seats import gate_for_a_seat
 from tidegate.adapters.kubernetes.kinds.pods.pod import annotation
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.start import additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review

@@ -11,7 +11,7 @@ from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
 from tidegate.adapters.kubernetes.kinds.rendered.runtimes import job_set_spec
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.start import START_MAPS, StartNote, additions
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder, SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review

@@ -1,7 +1,7 @@
 """What the webhook does to a new side Job."""
 
-from tidegate.adapters.kubernetes.kinds.review import ReviewContext
-from tidegate.adapters.kubernetes.kinds.side_jobs.claims import Claims
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
+from tidegate.adapters.kubernetes.kinds.side_jobs.sponsors import Sponsors
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics.labels import QUEUE_NAME
@@ -10,16 +10,16 @@ from tidegate.engine.model.basics.quantity import parse_quantity
 
 def hold_side_job(context: ReviewContext, job: Json) -> None:
     """It waits for the reconciler, which alone knows whether quota is held for it."""
-    claims = Claims(*context)
-    if claims.of_job(job):
+    sponsors = Sponsors(*context)
+    if sponsors.of_job(job):
         job["spec"]["suspend"] = True
-        if ray_cluster := claims.cluster_cleaned_by(job):
+        if ray_cluster := sponsors.cluster_cleaned_by(job):
             # KubeRay copies the head's labels. With this one it would queue behind the quota that is held for it.
             dig(job, "metadata", "labels", default={}).pop(QUEUE_NAME, None)
             head = dig(ray_cluster, "spec", "headGroupSpec", "template", "spec", "containers", default=())
             for container, model in zip(job["spec"]["template"]["spec"]["containers"], head, strict=False):
                 _fit(child(container, "resources"), dig(model, "resources", default={}))
-    elif queueing := claims.labels_to_queue_with(job):
+    elif queueing := sponsors.labels_to_queue_with(job):
         job["spec"]["suspend"] = True
         child(job, "metadata", "labels").update(queueing)
 

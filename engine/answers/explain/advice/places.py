@@ -11,8 +11,8 @@ from tidegate.engine.answers.explain.room import closed_nodes
 from tidegate.engine.answers.explain.subject import Subject
 from tidegate.engine.model.basics.quantity import amount_of, format_amount, is_bytes
 from tidegate.engine.model.objects.nodes import Node, NodeCondition
-from tidegate.engine.protocol.machines import DRAINED, is_machine
 from tidegate.engine.protocol.records import NodeRecord, PodSet, Workload
+from tidegate.engine.protocol.workers.machines import DRAINED, is_machine
 from tidegate.engine.state.nodes.gangs import Gang
 
 _READY = (NodeCondition(type="Ready", status="True"),)

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.adapters.kubernetes.kinds.test_leftover_pods import PREEMPTING, SLOW, run_job, wait_terminating
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, SLOW, run_job, wait_terminating
 from tests.adapters.kubernetes.kinds.test_notes import RAY, annotate_unreviewed, forged
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.job_kinds import ray_cluster, replicated_pods

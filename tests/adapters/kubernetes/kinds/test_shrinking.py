@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, SLOW, assert_holds_quota, started
 from tests.adapters.kubernetes.kinds.test_custom_kinds import DESCRIPTIONS
-from tests.adapters.kubernetes.kinds.test_leftover_pods import PREEMPTING, SLOW, assert_holds_quota, started
 from tests.adapters.kubernetes.kinds.test_lost_log import note_on
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.job_kinds import CUSTOM, ray_cluster, ray_job, replica_specs, replicated_job

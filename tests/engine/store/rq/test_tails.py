@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from tests.support.stack import Team, running_stack
 from tests.support.waiting import eventually_equal
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.protocol.task import run_id
+from tidegate.engine.protocol.workers.task import run_id
 from tidegate.engine.store.rq.output import Outputs
 from tidegate.engine.store.rq.tails import Tails, TailSweeper
 

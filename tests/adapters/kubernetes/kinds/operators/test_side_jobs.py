@@ -3,7 +3,7 @@
 import pytest
 
 from tests.adapters.kubernetes.kinds.operators.test_app_wrapper import SPOT, component
-from tests.adapters.kubernetes.kinds.test_leftover_pods import PREEMPTING, assert_holds_quota
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, assert_holds_quota
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes import kuberay
 from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template

@@ -3,7 +3,7 @@
 There are two. One empties the Redis of a deleted, fault-tolerant cluster, and takes the place of its head. The other
 submits a RayJob in an AppWrapper, whose operator adds to no template but the cluster's.
 
-The submitter of a RayJob that uses another's cluster has no quota to claim, and queues in that RayJob's place.
+The submitter of a RayJob that uses another's cluster has no sponsor, and queues in that RayJob's place.
 """
 
 from typing import NamedTuple
@@ -13,28 +13,28 @@ from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RAY_JOBS, is_redis_cleanup
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import AppWrapper
-from tidegate.adapters.kubernetes.kinds.review import DEFAULT_QUEUE
+from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import workload_key
 
 
-class Claim(NamedTuple):
+class Sponsor(NamedTuple):
     key: str
     """The workload's."""
     pod_set: str
     queue: str
 
 
-class Claims:
+class Sponsors:
     """From the informers alone, so that the webhook and the reconciler agree."""
 
     def __init__(self, cluster: Cluster, scope: JobScope) -> None:
         self._scope = scope
         self.ray_clusters = cluster.informer_if_any(RAY_CLUSTERS)
 
-    def of_job(self, job: Json) -> Claim | None:
+    def of_job(self, job: Json) -> Sponsor | None:
         """None unless it is a side Job of queued work."""
         ray_cluster = self.cluster_cleaned_by(job)
         return self.of_head(ray_cluster) if ray_cluster else self._of_submitter(job)
@@ -46,7 +46,7 @@ class Claims:
         found = self.ray_clusters.get(f"{job['metadata']['namespace']}/{owner['name']}")
         return found if dig(found, "metadata", "uid") == owner["uid"] else None
 
-    def of_head(self, ray_cluster: Json) -> Claim | None:
+    def of_head(self, ray_cluster: Json) -> Sponsor | None:
         """A cluster outlasts its owners. Once they have gone, only its template names their workload."""
         finder = self._scope.finder_for(RAY_CLUSTERS.api_version, RAY_CLUSTERS.kind)
         metadata = ray_cluster["metadata"]
@@ -60,12 +60,12 @@ class Claims:
         name = dig(marks, "annotations", labels.WORKLOAD)
         if name and controller_of(top) and not (line and line[-1].note):
             queue = dig(marks, "labels", labels.LOCAL_QUEUE_NAME) or dig(metadata, "labels", labels.QUEUE_NAME)
-            return Claim(workload_key(metadata["namespace"], name), pod_set, queue or DEFAULT_QUEUE)
+            return Sponsor(workload_key(metadata["namespace"], name), pod_set, queue or DEFAULT_QUEUE)
         queued = next(filter(self._scope.selects, reversed(line)), None)
-        return _claim_on(queued, pod_set) if queued else None
+        return _sponsored_by(queued, pod_set) if queued else None
 
     def labels_to_queue_with(self, job: Json) -> dict[str, str]:
-        """For a Job with no claim. Empty unless it submits such a RayJob, which KubeRay lets nobody suspend."""
+        """For a Job with no sponsor. Empty unless it submits such a RayJob, which KubeRay lets nobody suspend."""
         ray_job = self._submitted_by(job)
         if not (ray_job and ray_job.is_ignored and ray_job.queue):
             return {}
@@ -75,14 +75,14 @@ class Claims:
     def _submitted_by(self, job: Json) -> GenericJob | None:
         return self._scope.cached_parent(job) if dig(controller_of(job), "kind") == RAY_JOBS.kind else None
 
-    def _of_submitter(self, job: Json) -> Claim | None:
+    def _of_submitter(self, job: Json) -> Sponsor | None:
         ray_job = self._submitted_by(job)
         wrapper = self._scope.cached_parent(ray_job.obj) if ray_job and not ray_job.note else None
         if not (ray_job and isinstance(wrapper, AppWrapper) and wrapper.note):
             return None
         pod_set = wrapper.submitter_of(ray_job.metadata.name)
-        return _claim_on(wrapper, pod_set) if pod_set else None
+        return _sponsored_by(wrapper, pod_set) if pod_set else None
 
 
-def _claim_on(job: GenericJob, pod_set: str) -> Claim:
-    return Claim(job.prebuilt_key or job.key, pod_set, job.queue or DEFAULT_QUEUE)
+def _sponsored_by(job: GenericJob, pod_set: str) -> Sponsor:
+    return Sponsor(job.prebuilt_key or job.key, pod_set, job.queue or DEFAULT_QUEUE)

@@ -2,8 +2,8 @@
 
 import pytest
 
+from tests.adapters.kubernetes.kinds.apps.test_replica_sizes import container, stateful_set, uids
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
-from tests.adapters.kubernetes.kinds.test_replica_sizes import container, stateful_set, uids
 from tests.support.kubernetes.job_kinds import controlled_by, leader_worker_set, manifest, stateful_set_of_group
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal

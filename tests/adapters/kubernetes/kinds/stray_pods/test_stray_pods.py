@@ -4,8 +4,8 @@ import pytest
 
 from tests.adapters.kubernetes.kinds.operators.test_app_wrapper import component
 from tests.adapters.kubernetes.kinds.operators.test_ray_guests import add_default_queue
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, started
 from tests.adapters.kubernetes.kinds.test_children import job_under, keep
-from tests.adapters.kubernetes.kinds.test_leftover_pods import PREEMPTING, started
 from tests.support.kubernetes import kuberay
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,

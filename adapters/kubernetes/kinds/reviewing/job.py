@@ -7,9 +7,9 @@ have a suspend switch. The registration has already left out the namespaces that
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.child_review import ChildReview
-from tidegate.adapters.kubernetes.kinds.elastic_review import review_elasticity
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
+from tidegate.adapters.kubernetes.kinds.reviewing.elastic import review_elasticity
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
