@@ -3,7 +3,7 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test test-kubernetes test-system test-others unit unit-engine unit-others lint servers browser demo demo-kubernetes clean
+.PHONY: test test-kubernetes test-system test-others unit unit-scheduling unit-others lint servers browser demo demo-kubernetes clean
 
 # The tests mostly wait for servers, so three parts run side by side.
 test: lint servers browser
@@ -19,13 +19,13 @@ test-others:
 	$(DEV)/pytest --ignore tests/adapters/kubernetes --ignore tests/system $(PYTEST_ARGS)
 
 unit: .venv/installed
-	$(MAKE) --jobs 2 --keep-going unit-engine unit-others
+	$(MAKE) --jobs 2 --keep-going unit-scheduling unit-others
 
-unit-engine:
-	$(DEV)/pytest --unit tests/engine --ignore tests/engine/store $(PYTEST_ARGS)
+unit-scheduling:
+	$(DEV)/pytest --unit tests/engine/scheduler tests/engine/answers $(PYTEST_ARGS)
 
 unit-others:
-	$(DEV)/pytest --unit $(filter-out tests/engine/ %/__pycache__/,$(wildcard tests/*/)) tests/engine/store $(PYTEST_ARGS)
+	$(DEV)/pytest --unit --ignore tests/engine/scheduler --ignore tests/engine/answers $(PYTEST_ARGS)
 
 lint: .venv/installed build/types
 	$(DEV)/ruff check .
