@@ -17,6 +17,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
+from tidegate.engine.model.requests import is_no_larger
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import workload_key
 
@@ -64,6 +65,12 @@ class StatefulSet(Replicas):
 
     def _is_outdated(self, pod: Pod) -> bool:
         return self._latest_revision not in ("", label(pod.obj, _REVISION))
+
+    def _is_covered(self, pod: Pod, role: Role) -> bool:
+        """What a Pod of the latest template has beyond it is the cluster's doing, as a vertical autoscaler's."""
+        [asked] = self.asked_roles()
+        is_current = self._latest_revision == label(pod.obj, _REVISION) != ""
+        return (is_current and is_no_larger(asked.spec, role.spec)) or super()._is_covered(pod, role)
 
     def template_of(self, role: Role) -> Json:
         is_current = (role,) == self.asked_roles()

@@ -49,12 +49,20 @@ class Replicas(GatedJob):
 
     def _with_room_for_its_pods(self, role: Role) -> Role:
         waiting = (pod for pod in self.pods_of(role) if pod.gated)
-        specs = (pod.spec if self._is_outdated(pod) else self._charged_part(pod, role) for pod in waiting)
+        specs = (
+            pod.spec if self._has_other_containers(pod, role) else self._charged_part(pod, role) for pod in waiting
+        )
         if not (larger := [spec for spec in specs if not is_no_larger(spec, role.spec)]):
             return role
         largest = max(larger, key=lambda spec: sum(pod_requests(spec).values()))
         sizes = ("containers", "init_containers", "resources", "resource_claims")
         return replace(role, spec=replace(role.spec, **{field: getattr(largest, field) for field in sizes}))
+
+    def _has_other_containers(self, pod: Pod, role: Role) -> bool:
+        """Then an injected sidecar cannot be told from a container of its own template."""
+        written = dig(self._written_template(role), "spec", "containers", default=())
+        own = {each["name"] for each in pod.obj["spec"]["containers"]}
+        return self._is_outdated(pod) and any(each.get("name") not in own for each in written)
 
     def _charged_part(self, pod: Pod, role: Role) -> PodSpec:
         """Its real amounts of all that the template names.

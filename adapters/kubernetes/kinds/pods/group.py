@@ -1,7 +1,7 @@
 """Pods that share a group name, and so one workload: none starts until there is quota for all."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -178,6 +178,11 @@ class PodGroup(GatedJob):
 
     def pods_of(self, role: Role) -> list[Pod]:
         return self._candidates[role.name][: role.count]
+
+    def exceeds(self, held: Mapping[str, int]) -> bool:
+        """Orphaned replicas stay charged by their template, whatever the cluster has added to them."""
+        is_of_a_set = marks.PARENTS_GROUP.fullmatch(group_name(self.obj))
+        return not is_of_a_set and super().exceeds(held)
 
     def _active_in(self, role: Role) -> int:
         """A replacement waits for the Pod that it replaces to stop."""

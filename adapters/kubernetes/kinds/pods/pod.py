@@ -35,6 +35,8 @@ IS_GROUP_WORKLOAD = f"{GROUP}/is-group-workload"
 
 TERMINATION_TARGET = "TerminationTarget"
 MAIN = "main"
+GROUP_KINDS = {"statefulset": "StatefulSet", "leaderworkerset": "LeaderWorkerSet"}
+PARENTS_GROUP = re.compile(f"({'|'.join(GROUP_KINDS)})-.+-[0-9a-f]{{5}}")
 
 
 class Role(Record):

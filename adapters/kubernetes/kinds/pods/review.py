@@ -1,7 +1,6 @@
 """A Pod on its way into the cluster: it is gated if it is to be queued, and keeps the marks that say so."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
 
 import msgspec
@@ -34,8 +33,6 @@ SHAPING_FIELDS = (
     *("nodeSelector", "affinity", "tolerations", "topologySpreadConstraints"),
     *("runtimeClassName", "priority", "overhead", "resourceClaims"),
 )
-_GROUP_KINDS = {"statefulset": "StatefulSet", "leaderworkerset": "LeaderWorkerSet"}
-_PARENTS_GROUP = re.compile(f"({'|'.join(_GROUP_KINDS)})-.+-[0-9a-f]{{5}}")
 _FIXED_ANNOTATIONS = (marks.TOTAL_COUNT, marks.ROLE_HASH, marks.SERVING, marks.FAST_ADMISSION, marks.SUSPENDING_PARENT)
 
 
@@ -145,8 +142,8 @@ def _drop_marks_of_a_job(obj: Json) -> None:
 
 def refuse_parents_group(obj: Json) -> None:
     """It would take a replica's place, whatever its own size."""
-    if match := _PARENTS_GROUP.fullmatch(group_name(obj)):
-        kind = _GROUP_KINDS[match[1]]
+    if match := marks.PARENTS_GROUP.fullmatch(group_name(obj)):
+        kind = marks.GROUP_KINDS[match[1]]
         raise InvalidError(f"metadata.labels[{marks.GROUP_NAME}]", f"only a {kind}'s own Pods may join its group")
 
 
@@ -208,7 +205,7 @@ def _check_update(old: Json, new: Json) -> None:
 
 def _check_resize(old: Pod, new: Pod) -> None:
     """A Pod that waits is charged as it is, unless it is a replica, which is charged by its template."""
-    is_charged = not old.gated or _PARENTS_GROUP.fullmatch(group_name(old.obj))
+    is_charged = not old.gated or marks.PARENTS_GROUP.fullmatch(group_name(old.obj))
     if is_charged and not new.fits(old.spec) and not _fits_its_role(new):
         raise InvalidError("spec.containers", "a replica, or an admitted Pod, cannot be resized beyond its quota")
 
