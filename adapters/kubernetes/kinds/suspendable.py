@@ -22,7 +22,7 @@ from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.patches import changes_between, child, copy_of, value_at, with_changes
+from tidegate.adapters.kubernetes.kube.patches import Changes, changes_between, child, copy_of, value_at, with_changes
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
@@ -166,7 +166,7 @@ class SuspendableJob(GenericJob):
     def follow_edit(self, edited: Json) -> None:
         """For a user's edit of a job that has a note. Taking the start back must not take the edit with it."""
         assert self.note is not None
-        wanted = self._without_start(edited)
+        wanted = self._without_start(edited, self.note.undo)
         if self.running and not dig(edited, *self.suspend_path):
             self._carry_start_into(edited)
         undo = changes_between({"spec": edited["spec"]}, {"spec": wanted["spec"]})
@@ -175,9 +175,8 @@ class SuspendableJob(GenericJob):
                 self.cluster.signer
             )
 
-    def _without_start(self, edited: Json) -> Json:
+    def _without_start(self, edited: Json, undo: Changes) -> Json:
         """The undo replaces whole values and knows lists by position, so it serves only where the edit left alone."""
-        undo = self.note.undo if self.note else {}
         untouched = {at: value for at, value in undo.items() if value_at(edited, at) == value_at(self.obj, at)}
         wanted = with_changes(edited, untouched)
         if untouched != undo:

@@ -36,7 +36,6 @@ _MIN_REMOVAL_GAP_S = 1
 @dataclass
 class _Wait:
     since: float
-    saw_pods: bool = False
     removed_at: float | None = None
     early_pods: set[str] = field(default_factory=set)
     """The uids of those that it has waited for. Any pod is, until the timeout or the first removal."""
@@ -70,10 +69,9 @@ class Leftovers:
             return []
         wait = self._waits.setdefault(observed.key, _Wait(time.time()))
         wait.early_pods.update(pod.uid for pod in pods)
-        wait.saw_pods |= bool(pods)
         if isinstance(job, SuspendableJob):
             # Without having seen any, we cannot tell a stale status from pods that lack our marks.
-            job.status_is_stale = wait.saw_pods and time.time() >= wait.since + self._timeout_s
+            job.status_is_stale = bool(wait.early_pods) and time.time() >= wait.since + self._timeout_s
         return pods
 
     def uncharged_note(self, observed: Observation) -> StartNote | None:

@@ -31,6 +31,12 @@ def uids(tenant):
     return {pod["metadata"]["name"]: pod["metadata"]["uid"] for pod in tenant.list(PODS)}
 
 
+def add_one_replica_of_each_kind(tenant):
+    tenant.add(STATEFUL_SETS, "db", stateful_set())
+    created = tenant.add(SETS, "llm", leader_worker_set(1, 1))
+    tenant.add(STATEFUL_SETS, "llm", stateful_set_of_group(created), ownerReferences=controlled_by(created))
+
+
 def test_no_edit_of_a_template_changes_what_its_pods_take(tenant):
     tenant.queue(cpu=0)
     for index, (field, before, after) in enumerate(
@@ -63,9 +69,7 @@ def test_a_waiting_pod_of_a_larger_template_is_charged_in_full(tenant, after):
 
 def test_a_waiting_replica_cannot_be_resized_beyond_its_charge(tenant):
     tenant.queue(cpu=0)
-    tenant.add(STATEFUL_SETS, "db", stateful_set())
-    created = tenant.add(SETS, "llm", leader_worker_set(1, 1))
-    tenant.add(STATEFUL_SETS, "llm", stateful_set_of_group(created), ownerReferences=controlled_by(created))
+    add_one_replica_of_each_kind(tenant)
     tenant.wait_pod_states(gated="db-0 llm-0")
     for name in ("db-0", "llm-0"):
         assert "beyond its quota" in refusal(tenant.patch, PODS, name, EIGHT_CPUS, "resize")
@@ -117,9 +121,7 @@ def test_the_defaults_of_a_limit_range_hold_no_replica_back(tenant):
 
 def test_running_replicas_keep_their_queue_and_their_ordinals(tenant):
     tenant.queue(cpu=2)
-    tenant.add(STATEFUL_SETS, "db", stateful_set())
-    created = tenant.add(SETS, "llm", leader_worker_set(1, 1))
-    tenant.add(STATEFUL_SETS, "llm", stateful_set_of_group(created), ownerReferences=controlled_by(created))
+    add_one_replica_of_each_kind(tenant)
     tenant.wait_pod_states(started="db-0 llm-0")
     tenant.wait_used(2)
     moved, renumbered = {"metadata": {"labels": {labels.QUEUE_NAME: "other"}}}, {"spec": {"ordinals": {"start": 1}}}
