@@ -146,12 +146,12 @@ def _change(state: State, event: Event, workload: Workload) -> None:
     else:
         if state.frozen and state.frozen.get(key) is workload:
             state.frozen[key] = copy(workload)
-        booking = unfile(state, key, workload)
+        bookings = unfile(state, key, workload)
         if workload.array:
             arrays.change_member(state, workload, TRANSITIONS[kind], event)
         else:
             TRANSITIONS[kind](workload, event.fact, event)
-        file(state, key, workload, booking)
+        file(state, key, workload, bookings)
     if state.nodes.rooms and (kind in _MAY_STRAND or (kind is facts.Admitted and workload.reserved_seq < event.seq)):
         state.agenda.stranded[key] = None
     if workload.array and (kind is facts.Finished or (kind is facts.Removed and not workload.outcome)):
@@ -239,5 +239,5 @@ def _configure(state: State, configuration: Configuration) -> None:
 def _refile(state: State, keys: list[str]) -> None:
     """For workloads whose timers or place in line depend on what has just changed."""
     for key in keys:
-        booking = unfile(state, key, state.workloads[key])
-        file(state, key, state.workloads[key], booking)
+        bookings = unfile(state, key, state.workloads[key])
+        file(state, key, state.workloads[key], bookings)

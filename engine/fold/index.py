@@ -35,6 +35,12 @@ class Booking(NamedTuple):
     state: str
 
 
+Bookings = tuple[Booking | None, Booking | None]
+"""Those of a workload's admission and of its claim."""
+
+_NO_BOOKINGS: Bookings = None, None
+
+
 def add_workload(state: State, key: str, workload: Workload) -> None:
     _register(state, key, workload)
     file(state, key, workload)
@@ -75,7 +81,7 @@ def _register(state: State, key: str, workload: Workload) -> None:
 
 def remove_workload(state: State, key: str) -> Workload:
     workload = state.workloads.pop(key)
-    if booking := unfile(state, key, workload):
+    for booking in filter(None, unfile(state, key, workload)):
         _count_booking(state, key, booking, -1)
     if workload.array or state.arrays.labelled:
         unregister_member(state, key, workload)
@@ -96,12 +102,16 @@ def remove_workload(state: State, key: str) -> Workload:
     return workload
 
 
-def file(state: State, key: str, workload: Workload, booking: Booking | None = None) -> None:
-    """`booking` is what `unfile` returned. It stands if it is still right, as a place may have thousands of rooms."""
+def file(state: State, key: str, workload: Workload, bookings: Bookings = _NO_BOOKINGS) -> None:
+    """`bookings` are from `unfile`. Each stands if it is still right, as a place may have thousands of rooms."""
     state.touched.workloads.add(key)
-    if booking and (booking.admission is not (workload.admission or workload.claim) or booking.state != workload.state):
-        _count_booking(state, key, booking, -1)
-        booking = None
+    held, claimed = bookings
+    if held and (held.admission is not workload.admission or held.state != workload.state):
+        _count_booking(state, key, held, -1)
+        held = None
+    if claimed and claimed.admission is not workload.claim:
+        _count_booking(state, key, claimed, -1)
+        claimed = None
     if workload.state == "Finished":
         state.finished[key] = None
         if state.keeps_totals:
@@ -111,9 +121,9 @@ def file(state: State, key: str, workload: Workload, booking: Booking | None = N
     local = state.local_queues.get(name) or state.ensure_local_queue(*name)
     local.workload_count += 1
     if workload.admission:
-        _hold(state, key, workload, workload.admission, local, booking)
+        _hold(state, key, workload, workload.admission, local, held)
         if workload.growth:
-            _file_growth(state, key, workload, local)
+            _file_growth(state, key, workload, local, claimed)
     elif own_reason(workload) is None:
         _line_up(state, key, workload, local)
         _count_pending(state, local, 1)
@@ -122,31 +132,31 @@ def file(state: State, key: str, workload: Workload, booking: Booking | None = N
         state.sidelined[key] = None
         _count_sidelined(state, key, workload, local, 1)
         if workload.claim:
-            _claim(state, key, workload, workload.claim, booking)
+            _claim(state, key, workload, workload.claim, claimed)
     if timer := next_timer(state, workload):
         state.timers.push((*timer, key))
 
 
-def unfile(state: State, key: str, workload: Workload) -> Booking | None:
-    """Its place stays taken. It is returned, for `file` to keep or give back."""
+def unfile(state: State, key: str, workload: Workload) -> Bookings:
+    """Its places stay taken. They are returned, for `file` to keep or give back."""
     if workload.state == "Finished":
         del state.finished[key]
         if state.keeps_totals:
             state.census.count_finished(workload, -1)
-        return None
-    local, booking = state.local_queues[workload.namespace, workload.queue], None
+        return _NO_BOOKINGS
+    local, held, claimed = state.local_queues[workload.namespace, workload.queue], None, None
     local.workload_count -= 1
     if workload.admission:
         if workload.growth:
-            _unfile_growth(state, key, local)
+            claimed = _unfile_growth(state, key, local)
         _let_go(state, holder := state.holders.pop(key))
         if holder.place:
-            booking = Booking(holder.place, workload.admission, workload.state)
+            held = Booking(holder.place, workload.admission, workload.state)
     elif key in state.sidelined:
         del state.sidelined[key]
         _count_sidelined(state, key, workload, local, -1)
         if workload.claim:
-            booking = _unclaim(state, key, workload.claim)
+            claimed = _unclaim(state, key, workload.claim)
     else:
         _step_out(state, key, state.lines[workload.shape])
         _count_pending(state, local, -1)
@@ -154,28 +164,27 @@ def unfile(state: State, key: str, workload: Workload) -> Booking | None:
         state.timers.discard(key)
     if local.object is None and not local.workload_count:
         del state.local_queues[workload.namespace, workload.queue]
-    return booking
+    return held, claimed
 
 
-def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:
+def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueState, booking: Booking | None) -> None:
     increment = state.increments[key] = increment_of(workload)
     if increment.claim:
         _count_sidelined(state, key, increment, local, 1)
-        _claim(state, key, increment, increment.claim, None)
+        _claim(state, key, increment, increment.claim, booking)
     else:
         _line_up(state, key, increment, local)
         _count_pending(state, local, 1)
 
 
-def _unfile_growth(state: State, key: str, local: LocalQueueState) -> None:
+def _unfile_growth(state: State, key: str, local: LocalQueueState) -> Booking | None:
     increment = state.increments.pop(key)
     if increment.claim:
         _count_sidelined(state, key, increment, local, -1)
-        if booking := _unclaim(state, key, increment.claim):
-            _count_booking(state, key, booking, -1)
-    else:
-        _step_out(state, key, state.lines[increment.shape])
-        _count_pending(state, local, -1)
+        return _unclaim(state, key, increment.claim)
+    _step_out(state, key, state.lines[increment.shape])
+    _count_pending(state, local, -1)
+    return None
 
 
 def _line_up(state: State, key: str, workload: Workload, local: LocalQueueState) -> None:

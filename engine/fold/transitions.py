@@ -38,7 +38,7 @@ def _updated(workload: Workload, fact: facts.Updated, event: Event) -> None:
     spec = fact.whole(workload)
     for field in WorkloadSpec.__struct_fields__:
         setattr(workload, field, getattr(spec, field))
-    if not (type(fact) is facts.Amended and fact.keeps_claim):
+    if not fact.keeps_claim:
         workload.claim = None
 
 
@@ -95,7 +95,9 @@ def _ungated(workload: Workload, fact: facts.Ungated, event: Event) -> None:
 
 
 def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
-    workload.reclaimable, workload.shape, workload.claim = fact.pods or None, fact.shape, None
+    workload.reclaimable, workload.shape = fact.pods or None, fact.shape
+    if not fact.keeps_claim:
+        workload.claim = None
 
 
 def _resize_asked(workload: Workload, fact: facts.ResizeAsked, event: Event) -> None:
@@ -103,7 +105,8 @@ def _resize_asked(workload: Workload, fact: facts.ResizeAsked, event: Event) -> 
     before = workload.growth or Growth({}, fact.asked_at, event.seq)
     workload.growth = _outstanding(workload, replace(before, counts=fact.pods))
     workload.revision += 1
-    workload.claim = None
+    if not fact.keeps_claim:
+        workload.claim = None
 
 
 def _outstanding(workload: Workload, growth: Growth) -> Growth | None:

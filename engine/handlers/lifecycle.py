@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from tidegate.engine.fold.decision import BatchFull, Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Admission, Outcome, Record, Used, Workload, recast
+from tidegate.engine.protocol.records import Outcome, Used, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
@@ -20,9 +20,6 @@ from tidegate.engine.state.state import State
 _PARENTS_KEPT_EXACT = 64
 """`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
 is written only when an eighth of it has finished, or when a finished parent is about to be forgotten."""
-
-_DOMAINS_LOGGED_AGAIN = 100
-"""An update does not repeat a claim on more domains than this."""
 
 
 def review(decision: Decision, key: str) -> None:
@@ -55,23 +52,8 @@ def update(decision: Decision, workload: Workload, changed: facts.Updated) -> No
     changed.shape = shape_of(changed, workload.reclaimable)
     if changed != recast(workload, facts.Updated):
         asks_the_same = (changed.queue, changed.pod_sets) == (workload.queue, workload.pod_sets)
-        keeps = asks_the_same and not (changed.gates or changed.after)
-        if keeps and workload.claim and _domain_count(workload.claim) > _DOMAINS_LOGGED_AGAIN:
-            decision.emit(facts.as_logged(workload, changed, keeps_claim=True), workload.key)
-        else:
-            emit_keeping_claim(decision, workload, facts.as_logged(workload, changed), keeps=keeps)
-
-
-def _domain_count(claim: Admission) -> int:
-    return sum(len(each.topology_assignment.domains) for each in claim.pod_sets if each.topology_assignment)
-
-
-def emit_keeping_claim(decision: Decision, workload: Workload, fact: Record, *, keeps: bool = True) -> None:
-    """For a fact that ends a claim. Made again at once, it keeps what the victims free from going back to them."""
-    claim = workload.claim
-    decision.emit(fact, workload.key)
-    if claim and keeps:
-        decision.emit(recast(claim, facts.Claimed), workload.key)
+        changed.keeps_claim = bool(workload.claim) and asks_the_same and not (changed.gates or changed.after)
+        decision.emit(facts.as_logged(workload, changed), workload.key)
 
 
 def evict(

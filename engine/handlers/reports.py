@@ -128,7 +128,7 @@ def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:
         if count > pods.get(name, 0):
             pods[name] = count
     if pods != (workload.reclaimable or {}):
-        lifecycle.emit_keeping_claim(decision, workload, facts.Reclaimed(pods, shape_of(workload, pods or None)))
+        decision.emit(facts.Reclaimed(pods, shape_of(workload, pods or None), bool(workload.claim)), workload.key)
 
 
 def set_check(decision: Decision, workload: Workload, report: SetCheck) -> None:

@@ -47,7 +47,8 @@ def _resize_running(decision: Decision, workload: Workload, report: Resize) -> N
     if counts == workload.wanted_counts and report.revision is None:
         return
     asked = facts.ResizeAsked(workload.attempt, counts, min(report.asked_at or decision.now, decision.now))
-    lifecycle.emit_keeping_claim(decision, workload, asked, keeps=any(counts[name] > held[name] for name in held))
+    asked.keeps_claim = bool(workload.claim) and any(counts[name] > held[name] for name in held)
+    decision.emit(asked, workload.key)
     if any(counts[name] < held[name] for name in held):
         pod_sets = tuple(
             shrunk(each, counts[each.name], report.occupied.get(each.name, ()))

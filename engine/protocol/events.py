@@ -135,6 +135,9 @@ class Submitted(WorkloadSpec):
 
 
 class Updated(WorkloadSpec):
+    keeps_claim: bool = False
+    """If not, this ends the workload's claim. Keeping it stops the victims from taking back what they free."""
+
     def whole(self, before: WorkloadSpec) -> "Updated":
         """The workload as it now is, given how it was."""
         return self
@@ -145,8 +148,6 @@ class Amended(Updated):
 
     unchanged: tuple[str, ...] = ()
     """The fields that are left empty here because they are as they were, by their names in JSON."""
-    keeps_claim: bool = False
-    """Its claim stands, and no `Claimed` follows."""
 
     def whole(self, before: WorkloadSpec) -> Updated:
         updated = recast(self, Updated)
@@ -160,12 +161,11 @@ _LARGE_BYTES = 64 * 1024
 _MANY_LABELS = 1000
 
 
-def as_logged(before: WorkloadSpec, updated: Updated, *, keeps_claim: bool = False) -> Updated:
+def as_logged(before: WorkloadSpec, updated: Updated) -> Updated:
     """The fact that records an update."""
-    if not keeps_claim and len(updated.labels) < _MANY_LABELS and len(msgspec.json.encode(updated)) < _LARGE_BYTES:
+    if len(updated.labels) < _MANY_LABELS and len(msgspec.json.encode(updated)) < _LARGE_BYTES:
         return updated
     amended = recast(updated, Amended)
-    amended.keeps_claim = keeps_claim
     for name, field in _BULKY.items():
         value, was = getattr(updated, field), getattr(before, field)
         if value and (value is was or value == was):
@@ -215,6 +215,7 @@ class Ungated(Record):
 class Reclaimed(Record):
     pods: dict[str, int]
     shape: str
+    keeps_claim: bool = False
 
 
 class ResizeAsked(Record):
@@ -223,6 +224,7 @@ class ResizeAsked(Record):
     attempt: int
     pods: dict[str, int]
     asked_at: int
+    keeps_claim: bool = False
 
 
 class Grown(Record):

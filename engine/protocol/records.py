@@ -3,6 +3,7 @@
 Times are milliseconds since the epoch on Redis's clock, and 0 for what has not happened.
 """
 
+from functools import cache
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
@@ -45,8 +46,13 @@ R = TypeVar("R", bound=Record)
 
 
 def recast(record: Record, kind: type[R]) -> R:
-    """A copy as a related type, such as a fact that adds no field to the record that it extends."""
-    return kind(*msgspec.structs.astuple(record)[: len(kind.__struct_fields__)])
+    """A copy as a related type, with the fields that both inherit."""
+    return kind(*msgspec.structs.astuple(record)[: _shared_fields(type(record), kind)])
+
+
+@cache
+def _shared_fields(one: type[Record], other: type[Record]) -> int:
+    return len(next(each for each in one.__mro__ if issubclass(other, each)).__struct_fields__)
 
 
 class DeviceCharge(Record):

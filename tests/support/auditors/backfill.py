@@ -108,7 +108,8 @@ class BackfillAuditor:
             work.admitted_at = 0 if kind == "Reserved" else data.get("admittedAt", at)
         elif kind == "ResizeAsked":
             grows = any(data["pods"][each["name"]] > each["count"] for each in work.spec["podSets"])
-            work.claim, work.growth_age = None, (work.growth_age or (at, self._number)) if grows else None
+            work.claim = work.claim if data.get("keepsClaim") else None
+            work.growth_age = (work.growth_age or (at, self._number)) if grows else None
         elif kind in ("Grown", "Shrunk"):
             work.holding = work.holding[0], self._resized(work, data)
             pairs = zip(work.spec["podSets"], data["podSets"], strict=True)
@@ -118,7 +119,7 @@ class BackfillAuditor:
         elif kind == "Claimed":
             work.claim = self._tree.holding_of(data)
         elif kind in ("Unclaimed", "Updated", "Amended", "Deactivated"):
-            work.claim = None
+            work.claim = work.claim if data.get("keepsClaim") else None
             if kind in ("Updated", "Amended"):
                 work.spec = data | {field: work.spec[field] for field in data.get("unchanged", ())}
             if kind == "Deactivated":

@@ -73,7 +73,8 @@ class Auditor:
                 self.workloads[key] = data | {"order": len(self.workloads), "attempts": 0, "waiting": True}
             elif kind == "Updated":
                 self.workloads[key] |= data
-                self.claims.pop(key, None)
+                if not data.get("keepsClaim"):
+                    self.claims.pop(key, None)
             elif kind == "Admitted":
                 self.admit(key, data)
             elif kind in ("ResizeAsked", "Grown", "Shrunk"):
@@ -116,7 +117,7 @@ class Auditor:
         self.claims.pop(key, None)
 
     def resize(self, kind, key, data):
-        if kind != "Shrunk":
+        if kind != "Shrunk" and not data.get("keepsClaim"):
             self.claims.pop(key, None)
         if kind == "ResizeAsked":
             return

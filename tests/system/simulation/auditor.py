@@ -127,7 +127,7 @@ class Auditor:
         elif kind in ("Reserved", "Admitted", "Adopted"):
             self._admit(at, kind, life, data)
         elif kind in ("Claimed", "Unclaimed"):
-            if kind == "Claimed" and not life.has_claim:  # An edited preemptor keeps its claim by making it again.
+            if kind == "Claimed":
                 self._check_budget(at, life, self._tree.holding_of(data)[0])
             life.has_claim = kind == "Claimed"
         elif kind in ("ResizeAsked", "Grown", "Shrunk"):

@@ -57,13 +57,31 @@ def test_a_change_to_a_wide_preemptor_keeps_its_claim_and_does_not_log_it_again(
     claim, before = story["wide"].claim, len(story.events)
     updates = [("update", {"name": "wide", "priority": number}) for number in range(2, 42)]
     assert calls_for(story, *updates) <= 1.5 * calls_for(story, ("update", {"name": "wide", "priority": 50})) + 40 * 300
-    assert {event.type for event in story.events[before:]} == {"Amended"}
+    assert {event.type for event in story.events[before:]} == {"Updated"}
     story.change_leader()
     assert claim and story["wide"].claim == claim
     story.release("victim")
     assert (story["wide"].state, story["victim"].state) == ("Admitted", "Pending")
     story.finish("wide")
     assert story["victim"].state == "Admitted"
+
+
+def test_a_change_to_a_gang_that_has_claimed_a_growth_costs_the_same_however_wide_the_claim():
+    def calls(nodes):
+        story = cluster(nodes + 1)
+        story.apply(*queue("a", flavors={"racks": {GPU: 10**6}}, preemption={"withinClusterQueue": "LowerPriority"}))
+        story.send(gang("growing", 1, priority=1), gang("victim", nodes))
+        name = story["growing"].pod_sets[0].name
+        story.send(("resize", {"name": "growing", "pods": {name: nodes + 1}}))
+        asking_again = ("resize", {"name": "growing", "pods": {name: nodes + 1}, "revision": 1})
+        before = len(story.events)
+        total = calls_for(story, asking_again, *(("update", {"name": "growing", "priority": n}) for n in range(2, 40)))
+        assert {event.type for event in story.events[before:]} == {"ResizeAsked", "Updated"}
+        story.release("victim")
+        assert story["growing"].admission.counts == {name: nodes + 1}
+        return total
+
+    assert calls(200) <= 1.5 * calls(20)
 
 
 def test_a_change_to_a_running_gang_costs_the_same_however_many_nodes_it_has():
