@@ -1,14 +1,13 @@
 """The pure core. It does no I/O and reads no clock: the admitter, the simulator and the tests hand it their time."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from itertools import islice
 
-from tidegate.engine.fold.decision import BatchFull, Decision
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
-from tidegate.engine.handlers.lifecycle import review, tell_children
+from tidegate.engine.handlers.lifecycle import expire, review
 from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.config.configuration import Configuration
@@ -35,13 +34,10 @@ def decide(
     One that `is_brief` ends early if a few commands admit a backlog, so that adapters can start on it meanwhile.
     """
     decision = Decision(state, now, counts_bytes=True)
-    decision.takes_commands, handled = True, 0
-    with suppress(BatchFull):
-        for entry in entries:
-            if decision.full:
-                break
-            handle(decision, entry)
-            handled += 1
+    handled = 0
+    while handled < len(entries) and not decision.full:
+        handle(decision, entries[handled])
+        handled += 1
     if handled < len(entries):
         decision.unread, decision.heard_until = entries[handled:], 0
     if heard_until:
@@ -143,13 +139,8 @@ def _expire_finished(decision: Decision) -> None:
     for key in retained:
         if not decision.full:
             decision.emit(facts.Retained(), key)
-    # A child that has not been reviewed yet must still find out how its parent ended.
-    if expired and not state.agenda.review:
-        for told, key in enumerate(expired if state.dependents else (), start=1):
-            tell_children(decision, state.workloads[key])
-            if decision.full:
-                del expired[told:]
-        decision.emit(facts.Expired(tuple(expired)))
+    if expired:
+        expire(decision, expired)
 
 
 def _oldest_expires_at(state: State) -> int:

@@ -37,13 +37,15 @@ def fork(
     It has no totals, and nobody renews leases. `objects` takes the place of the state's own, and has the same flavors
     and Topologies. `shares_nodes` saves copying the nodes, for a copy with no workloads that only asks what fits.
     """
-    rest = msgspec.json.encode(replace(state.base, objects={}, ledger=Ledger(), tallies=Base().tallies))
+    rest = msgspec.json.encode(replace(state.base, objects={}, bindings={}, ledger=Ledger(), tallies=Base().tallies))
     if objects is None:
         objects = dict(state.objects) if trees is None else objects_of(state, trees)
     base = replace(msgspec.json.decode(rest, type=Base), objects=objects)
     copies = [copy(workload) for workload in workloads]
     for workload in copies:
         workload.lease_seconds = None
+        if workload.after and not workload.outcome:
+            workload.after = state.parents_left(workload)
     needs_nodes = not shares_nodes and (trees is None or _may_place(state, objects))
     forked = restore(base, copies, state.nodes.idle_copy() if needs_nodes else ())
     if shares_nodes:

@@ -36,10 +36,6 @@ PlaceChange = tuple[Literal["place", "shift"], str, Resources]
 """For the name of a leaf's room: amounts to take only if they are free, or ones to add whatever their sign."""
 
 
-class BatchFull(Exception):
-    """A command has filled the batch with what must come before it. It is handled again in the next."""
-
-
 class Decision:
     def __init__(self, state: State, now: int, *, counts_bytes: bool = False) -> None:
         """A decision that is never written to Redis need not count bytes."""
@@ -50,8 +46,6 @@ class Decision:
         """Every command that arrived by this time is handled. A timer that is due later waits for the rest."""
         self.unread: list[InboxEntry] = []
         """The commands for which the batch had no room."""
-        self.takes_commands = False
-        """While this is set, a handler may raise `BatchFull`."""
         self.events: list[Event] = []
         self.encoded_facts: list[bytes] = []
         """One for each event, if bytes are counted."""
@@ -69,7 +63,6 @@ class Decision:
 
     def end_commands(self, *, is_brief: bool) -> None:
         """Makes room for timers and admissions, so that a flood of commands cannot starve them."""
-        self.takes_commands = False
         is_brief = is_brief and len(self.events) < _BRIEF_EVENTS // 2
         self._most_events = _BRIEF_EVENTS if is_brief else max(EVENT_BUDGET, len(self.events) + _EVENTS_AFTER_COMMANDS)
         self._bytes_left, self.full = BYTE_BUDGET, False

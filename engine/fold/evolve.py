@@ -5,7 +5,7 @@ from copy import copy
 
 from msgspec.structs import astuple
 
-from tidegate.engine.fold import arrays, nodes
+from tidegate.engine.fold import arrays, nodes, parents
 from tidegate.engine.fold.accounting import LEDGER_ENTRIES
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
 from tidegate.engine.fold.metrics import TALLIES
@@ -146,21 +146,21 @@ def _change(state: State, event: Event, workload: Workload) -> None:
     else:
         if state.frozen and state.frozen.get(key) is workload:
             state.frozen[key] = copy(workload)
-        bookings = unfile(state, key, workload)
+        bookings, listed = unfile(state, key, workload), () if workload.outcome else workload.after
         if workload.array:
             arrays.change_member(state, workload, TRANSITIONS[kind], event)
         else:
             TRANSITIONS[kind](workload, event.fact, event)
         file(state, key, workload, bookings)
+        if listed is not (left := () if workload.outcome else workload.after):
+            parents.relink(state, workload, listed, left)
     if state.nodes.rooms and (kind in _MAY_STRAND or (kind is facts.Admitted and workload.reserved_seq < event.seq)):
         state.agenda.stranded[key] = None
-    if workload.array and (kind is facts.Finished or (kind is facts.Removed and not workload.outcome)):
-        arrays.count_end(state, workload, event.at)
-    if state.dependents and kind in (facts.Finished, facts.Removed):
-        for name in (key, workload.alias):
-            state.agenda.review_children(
-                state.dependents.get(name, {}), workload.outcome if kind is facts.Finished else None
-            )
+    if kind is facts.Finished or (kind is facts.Removed and not workload.outcome):
+        if workload.array:
+            arrays.count_end(state, workload, event.at)
+        for name in (key, workload.alias) if state.dependents else ():
+            state.agenda.review_children(state.dependents.get(name, {}), workload.outcome)
     elif kind is facts.Admitted and state.base.configuration.admission_fair_sharing:
         holder = state.holders[key]
         if holder.local_queue.object:
@@ -205,6 +205,8 @@ def _evolve_base(state: State, event: Event) -> None:
             arrays.close_array(state, uid, event.at)
         case facts.ArrayExpired(uid=uid):
             arrays.forget_array(state, uid)
+        case facts.ParentBound() as bound:
+            parents.bind(state, bound, event.seq)
         case facts.LeaderElected():
             state.base.elected_at = event.at
             _refile(state, [key for key, holder in state.holders.items() if follows_elections(holder.workload)])

@@ -12,11 +12,11 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tidegate.engine.fold.arrays import register_member, unregister_member
+from tidegate.engine.fold.parents import relink
 from tidegate.engine.protocol.records import Admission, Workload
 from tidegate.engine.protocol.waiting import own_reason
 from tidegate.engine.rules.ordering import age
 from tidegate.engine.rules.timers import awaits_pods, next_timer
-from tidegate.engine.state.arrays import parent_key
 from tidegate.engine.state.grants import grant_of, usage_of
 from tidegate.engine.state.increments import increment_of
 from tidegate.engine.state.nodes.domains import Place
@@ -77,6 +77,8 @@ def _register(state: State, key: str, workload: Workload) -> None:
         state.payload_users[workload.payload] += 1
     if workload.array or workload.labels:
         register_member(state, key, workload)
+    if workload.after and not workload.outcome:
+        relink(state, workload, (), workload.after)
 
 
 def remove_workload(state: State, key: str) -> Workload:
@@ -85,6 +87,8 @@ def remove_workload(state: State, key: str) -> Workload:
         _count_booking(state, key, booking, -1)
     if workload.array or state.arrays.labelled:
         unregister_member(state, key, workload)
+    if workload.after and not workload.outcome:
+        relink(state, workload, workload.after, ())
     state.uids.discard(workload.uid)
     if workload.earlier_uids:
         state.uids.difference_update(workload.earlier_uids)
@@ -130,7 +134,7 @@ def file(state: State, key: str, workload: Workload, bookings: Bookings = _NO_BO
         return
     else:
         state.sidelined[key] = None
-        _count_sidelined(state, key, workload, local, 1)
+        _count_sidelined(state, workload, local, 1)
         if workload.claim:
             _claim(state, key, workload, workload.claim, claimed)
     if timer := next_timer(state, workload):
@@ -154,7 +158,7 @@ def unfile(state: State, key: str, workload: Workload) -> Bookings:
             held = Booking(holder.place, workload.admission, workload.state)
     elif key in state.sidelined:
         del state.sidelined[key]
-        _count_sidelined(state, key, workload, local, -1)
+        _count_sidelined(state, workload, local, -1)
         if workload.claim:
             claimed = _unclaim(state, key, workload.claim)
     else:
@@ -170,7 +174,7 @@ def unfile(state: State, key: str, workload: Workload) -> Bookings:
 def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueState, booking: Booking | None) -> None:
     increment = state.increments[key] = increment_of(workload)
     if increment.claim:
-        _count_sidelined(state, key, increment, local, 1)
+        _count_sidelined(state, increment, local, 1)
         _claim(state, key, increment, increment.claim, booking)
     else:
         _line_up(state, key, increment, local)
@@ -180,7 +184,7 @@ def _file_growth(state: State, key: str, workload: Workload, local: LocalQueueSt
 def _unfile_growth(state: State, key: str, local: LocalQueueState) -> Booking | None:
     increment = state.increments.pop(key)
     if increment.claim:
-        _count_sidelined(state, key, increment, local, -1)
+        _count_sidelined(state, increment, local, -1)
         return _unclaim(state, key, increment.claim)
     _step_out(state, key, state.lines[increment.shape])
     _count_pending(state, local, -1)
@@ -227,21 +231,11 @@ def _count_pending(state: State, local: LocalQueueState, change: int) -> None:
         state.touched.queues.add(local.queue)
 
 
-def _count_sidelined(state: State, key: str, workload: Workload, local: LocalQueueState, sign: int) -> None:
+def _count_sidelined(state: State, workload: Workload, local: LocalQueueState, sign: int) -> None:
     if workload.active and not workload.gates and not workload.after:
         _count_pending(state, local, sign)
         if state.keeps_totals:
             state.census.count_sidelined(workload, sign)
-    if workload.after:
-        state.agenda.parents_to_skip.pop(key, None)
-    for dependency in workload.after:
-        parent = parent_key(workload.namespace, dependency)
-        if sign > 0:
-            state.dependents.setdefault(parent, {})[key] = dependency.any_outcome
-        else:
-            del state.dependents[parent][key]
-            if not state.dependents[parent]:
-                del state.dependents[parent]
 
 
 def _claim(state: State, key: str, workload: Workload, claimed: Admission, booking: Booking | None) -> None:

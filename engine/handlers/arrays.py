@@ -5,8 +5,6 @@ Members are submitted one by one, so an array is subject to the same limits and 
 
 from itertools import pairwise
 
-from msgspec.structs import replace
-
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import lifecycle
 from tidegate.engine.model.basics.errors import InvalidError
@@ -63,17 +61,12 @@ def _check_no_cycle(state: State, spec: facts.Submitted, key: str) -> None:
             raise InvalidError("array", f"it cannot wait for {dependency.name}, which is waiting for it")
 
 
-def _bind_early_dependents(decision: Decision, array: Array) -> None:
+def submit_array(decision: Decision, fact: facts.ArraySubmitted) -> None:
     """Those that named it before it existed now wait for this submission."""
-    for key in tuple(decision.state.dependents.get(array.key, ())):
-        child = decision.state.workloads[key]
-        if child.outcome:
-            continue
-        changed = recast(child, facts.Updated)
-        changed.after = tuple(
-            replace(each, array=array.uid) if each.name == array.name else each for each in child.after
-        )
-        lifecycle.update(decision, child, changed)
+    lifecycle.keep_outcomes(decision, fact.key)
+    decision.emit(fact)
+    if fact.key in decision.state.dependents and not decision.state.find(fact.key):
+        decision.emit(facts.ParentBound(fact.key, array=fact.uid))
 
 
 def enrol(decision: Decision, spec: facts.Submitted, member: ArrayMember) -> None:
@@ -82,12 +75,12 @@ def enrol(decision: Decision, spec: facts.Submitted, member: ArrayMember) -> Non
     if member.uid not in state.base.arrays:
         # As when a workload takes the name of a finished one. A Job's workload goes only with its Job.
         earlier = state.workloads.get(workload_key(spec.namespace, member.name))
-        lifecycle.tell_children(decision, state.find(workload_key(spec.namespace, member.name)))
         if earlier and not earlier.owner:
+            lifecycle.keep_outcomes(decision, earlier.key)
             decision.emit(facts.Removed(earlier.uid), earlier.key)
         identity = member.name, spec.namespace, member.uid, member.size, decision.now, state.base.seq + 1
-        decision.emit(facts.ArraySubmitted(*identity, spec.inbox, member.max_running, spec.user, spec.user_proven))
-        _bind_early_dependents(decision, state.base.arrays[member.uid])
+        fact = facts.ArraySubmitted(*identity, spec.inbox, member.max_running, spec.user, spec.user_proven)
+        submit_array(decision, fact)
     position = state.base.arrays[member.uid].submitted
     spec.array = Membership(member.name, member.uid, member.index, position, member.max_running)
     spec.labels = {**spec.labels, ARRAY_LABEL: member.name}
@@ -115,9 +108,7 @@ def tend_arrays(decision: Decision, retention_ms: int) -> None:
     while state.arrays.open and not decision.full and _abandoned_at(state) <= decision.heard_until:
         abandoned = state.base.arrays[state.arrays.open.first()[-1]]
         decision.emit(facts.ArrayClosed(abandoned.uid, abandoned.key))
-    # A dependent that has not been reviewed yet must still find out how the array ended.
-    if state.arrays.emptied and not state.agenda.review:
-        _expire(decision, retention_ms)
+    _expire(decision, retention_ms)
 
 
 def arrays_due_at(state: State, retention_ms: int) -> list[int]:
@@ -138,8 +129,10 @@ def _expire(decision: Decision, retention_ms: int) -> None:
         ended_at, uid = emptied.first()
         if len(emptied) <= most_kept and decision.heard_until < ended_at + retention_ms:
             return
-        lifecycle.tell_dependents(decision, array_parent_key(uid))
-        decision.emit(facts.ArrayExpired(uid, state.base.arrays[uid].key))
+        array = state.base.arrays[uid]
+        if array_parent_key(uid) in state.dependents:
+            decision.emit(facts.ParentBound(array_parent_key(uid), array.outcome))
+        decision.emit(facts.ArrayExpired(uid, array.key))
 
 
 def gather_labelled(decision: Decision) -> None:

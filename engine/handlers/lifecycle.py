@@ -5,10 +5,10 @@
 
 from collections.abc import Sequence
 
-from tidegate.engine.fold.decision import BatchFull, Decision
+from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Outcome, Used, Workload, recast
+from tidegate.engine.protocol.records import EXACT_PARENTS, Dependency, Outcome, Used, Workload, recast
 from tidegate.engine.protocol.submit_forms import shape_of
 from tidegate.engine.rules.checks import required_checks, retry_at
 from tidegate.engine.rules.priority import current_priority
@@ -16,10 +16,6 @@ from tidegate.engine.rules.timers import Timer, backoff_ms, next_timer
 from tidegate.engine.state.arrays import array_parent_key
 from tidegate.engine.state.queues import Holder
 from tidegate.engine.state.state import State
-
-_PARENTS_KEPT_EXACT = 64
-"""`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
-is written only when an eighth of it has finished, or when a finished parent is about to be forgotten."""
 
 
 def review(decision: Decision, key: str) -> None:
@@ -89,6 +85,8 @@ def finish(
     by: str = "",
     used: Used | None = None,
 ) -> None:
+    if workload.after and not workload.owner:  # A rerun must know which of its parents had ended well.
+        _set_parents(decision, workload, decision.state.parents_left(workload))
     by = (workload.eviction and workload.eviction.cancelled_by) or by
     fact = facts.Finished(workload.uid, workload.attempt, outcome, reason, message, exit_code, by, used)
     decision.emit(fact, workload.key)
@@ -101,22 +99,18 @@ def deactivate(decision: Decision, workload: Workload, message: str, cause: str 
         evict(decision, workload, "Deactivated", message, cause)
 
 
-def tell_children(decision: Decision, parent: Workload | None) -> None:
-    """Call before a finished workload is removed or replaced, while its children can still see how it ended."""
-    if parent and parent.state == "Finished":
-        tell_dependents(decision, parent.key)
-        tell_dependents(decision, parent.alias)
+def keep_outcomes(decision: Decision, *names: str) -> None:
+    """Call before finished workloads go or lose these names, so that those that wait still know how they ended."""
+    state = decision.state
+    for name in names:
+        if name in state.dependents and (parent := state.find(name)) and parent.outcome:
+            decision.emit(facts.ParentBound(name, parent.outcome))
 
 
-def tell_dependents(decision: Decision, parent_key: str) -> None:
-    seq = decision.state.base.seq
-    for key in tuple(decision.state.dependents.get(parent_key, ())):
-        if decision.full and decision.takes_commands and decision.state.base.seq != seq:
-            raise BatchFull
-        child = decision.state.workloads[key]
-        if len(child.after) > _PARENTS_KEPT_EXACT and child.state != "Finished":
-            _follow_parents(decision, child, exactly=True)
-        review(decision, key)
+def expire(decision: Decision, keys: Sequence[str]) -> None:
+    for key in keys if decision.state.dependents else ():
+        keep_outcomes(decision, key, decision.state.workloads[key].alias)
+    decision.emit(facts.Expired(tuple(keys)))
 
 
 def descendants(state: State, parent_keys: Sequence[str]) -> set[str]:
@@ -133,12 +127,11 @@ def descendants(state: State, parent_keys: Sequence[str]) -> set[str]:
     return found
 
 
-def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = False) -> None:
+def _follow_parents(decision: Decision, workload: Workload) -> None:
     skips, unfinished = decision.state.agenda.parents_to_skip, []
-    if workload.key in skips and not exactly:
+    if workload.key in skips:
         return
-    for dependency in workload.after:
-        parent = decision.state.parent(workload.namespace, dependency)
+    for dependency, parent in decision.state.parents_of(workload):
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
         if parent is None and workload.owner is None:
             if dependency.any_outcome:
@@ -149,16 +142,20 @@ def _follow_parents(decision: Decision, workload: Workload, *, exactly: bool = F
             return
         if parent is None or parent.outcome is None:
             unfinished.append(dependency)
-        elif parent.outcome != "Succeeded" and not dependency.any_outcome:
+        elif not dependency.is_met_by(parent.outcome):
             finish(decision, workload, "Failed", "DependencyFailed", f"{dependency.name} ended as {parent.outcome}")
             return
-    surplus = len(unfinished) - max(_PARENTS_KEPT_EXACT, len(workload.after) * 7 // 8)
-    if exactly or surplus <= 0:
-        changed = recast(workload, facts.Updated)
-        changed.after = tuple(unfinished)
-        update(decision, workload, changed)
+    surplus = len(unfinished) - max(EXACT_PARENTS, len(workload.after) * 7 // 8)
+    if surplus <= 0:
+        _set_parents(decision, workload, tuple(unfinished))
     elif decision.state.shortcuts:
         skips[workload.key] = surplus - 1
+
+
+def _set_parents(decision: Decision, workload: Workload, parents: tuple[Dependency, ...]) -> None:
+    changed = recast(workload, facts.Updated)
+    changed.after = parents
+    update(decision, workload, changed)
 
 
 def _follow_stop_policy(decision: Decision, workload: Workload, holder: Holder) -> None:

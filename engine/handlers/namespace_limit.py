@@ -42,9 +42,7 @@ def make_room(decision: Decision, limit: int, new: WorkloadSpec, old: Workload |
         raise InvalidError("namespace", f"{new.namespace} {problem}; try again later, or see {_SETTING}")
     footprint.logged_bytes, footprint.logged_at = logged, decision.now
     if expired:
-        for key in expired:
-            lifecycle.tell_children(decision, state.workloads[key])
-        decision.emit(facts.Expired(tuple(expired)))
+        lifecycle.expire(decision, expired)
 
 
 def _logged_bytes(footprint: Footprint, limit: int, now: int) -> float:

@@ -27,7 +27,7 @@ def rerun(decision: Decision, earlier: Workload, source: InboxEntry) -> None:
         make_room(decision, limit, spec, earlier)
         if key not in state.workloads:
             raise InvalidError("name", f"workload {key} has expired, as its namespace is full")
-    lifecycle.tell_children(decision, earlier)
+    lifecycle.keep_outcomes(decision, key)
     decision.emit(spec, key)
     lifecycle.review(decision, key)
 

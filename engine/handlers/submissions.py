@@ -75,7 +75,7 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
         if spec.after and not spec.owner:  # A parent may have been among those that made room.
             _check_parents(state, spec)
     if state.dependents:
-        lifecycle.tell_children(decision, known or state.find(spec.alias))
+        lifecycle.keep_outcomes(decision, key, spec.alias, known.alias if known else "")
     if command.array:
         arrays.enrol(decision, spec, command.array)
     if payload and spec.payload not in state.payload_users:
@@ -83,11 +83,17 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     decision.emit(spec, key)
 
     queue = local.queue.object if local and local.queue else None
-    if spec.after and spec.owner and key in lifecycle.descendants(state, [key, spec.alias]):
+    if spec.after and spec.owner and _is_in_a_cycle(state, spec):
         workload = state.workloads[key]
         lifecycle.finish(decision, workload, "Failed", "DependencyCycle", f"{AFTER} leads back to this workload")
     elif spec.after or (queue and queue.spec.admission_checks_strategy):
         lifecycle.review(decision, key)
+
+
+def _is_in_a_cycle(state: State, spec: facts.Submitted) -> bool:
+    """A long chain that arrives last link first is not walked again for each."""
+    has_a_parent = any(state.parent(spec.namespace, each) for each in spec.after)
+    return has_a_parent and spec.key in lifecycle.descendants(state, [spec.key, spec.alias])
 
 
 def check_pending_limit(state: State, local: LocalQueueState | None) -> None:
@@ -336,7 +342,7 @@ def cancel(decision: Decision, workload: Workload, by: str = "") -> None:
 
 def remove(decision: Decision, workload: Workload, command: Delete, source: InboxEntry) -> None:
     """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
-    lifecycle.tell_children(decision, workload)
+    lifecycle.keep_outcomes(decision, workload.key, workload.alias)
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
         cancel(decision, workload, source.sender(command.user))
     if not workload.holds_quota or (command.uid and source.inbox == "control"):

@@ -118,6 +118,15 @@ class ArrayExpired(Record):
     key: str = ""
 
 
+class ParentBound(Record):
+    """To the workloads that now wait for this parent, it means an array, or work that ended so and is about to go."""
+
+    parent: str
+    """`namespace/name`, or `array:UID`."""
+    outcome: Outcome | None = None
+    array: str = ""
+
+
 class Joined(Membership):
     """A workload that was in an array only by its label, as in stored format 1, became a member."""
 

@@ -23,6 +23,9 @@ PriorityKind = Literal["", "WorkloadPriorityClass", "PriorityClass"]
 Measure = Annotated[int, msgspec.Meta(ge=0, le=2**53)]
 
 MAX_PROBLEM = 1024
+EXACT_PARENTS = 64
+"""`Updated` repeats the whole list of parents, so one for each of 10,000 would fill gigabytes of log. A longer list
+than this is written only when an eighth of it has finished."""
 HOLDING: frozenset[Phase] = frozenset({"Reserved", "Admitted", "Evicting"})
 
 
@@ -52,7 +55,8 @@ def recast(record: Record, kind: type[R]) -> R:
 
 @cache
 def _shared_fields(one: type[Record], other: type[Record]) -> int:
-    return len(next(each for each in one.__mro__ if issubclass(other, each)).__struct_fields__)
+    common = (each for each in one.__mro__ if issubclass(other, each) and issubclass(each, Record))
+    return len(next(common).__struct_fields__)
 
 
 class DeviceCharge(Record):
@@ -107,6 +111,9 @@ class Dependency(Record):
     any_outcome: bool = False
     array: str = ""
     """The uid of the array that the name meant when the workload was submitted, if it meant one."""
+
+    def is_met_by(self, outcome: Outcome | None) -> bool:
+        return outcome == "Succeeded" or (self.any_outcome and outcome is not None)
 
 
 class Membership(Record):

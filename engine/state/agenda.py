@@ -50,7 +50,7 @@ class Agenda:
         self.review.update(dict.fromkeys(children))
         skips = self.parents_to_skip
         for key in children if skips else ():
-            if skips.get(key) and (outcome == "Succeeded" or (outcome and children[key])):
+            if skips.get(key) and (outcome == "Succeeded" or children[key]):
                 skips[key] -= 1
             else:
                 skips.pop(key, None)

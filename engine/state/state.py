@@ -1,6 +1,9 @@
 """The state of one instance."""
 
+from bisect import bisect
 from collections import Counter, OrderedDict
+from collections.abc import Iterator
+from operator import attrgetter
 
 from msgspec import Struct, field
 
@@ -9,9 +12,9 @@ from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.cluster import LimitRange
 from tidegate.engine.model.objects.manifests import QueueObject
 from tidegate.engine.protocol.arrays import Array, Work, newest
-from tidegate.engine.protocol.records import Dependency, Record, Workload, workload_key
+from tidegate.engine.protocol.records import Dependency, Outcome, Record, Workload, workload_key
 from tidegate.engine.state.agenda import Agenda, Touched
-from tidegate.engine.state.arrays import ArrayIndex
+from tidegate.engine.state.arrays import ArrayIndex, array_parent_key, parent_key
 from tidegate.engine.state.footprints import Footprints
 from tidegate.engine.state.increments import Increment
 from tidegate.engine.state.keyed_heap import KeyedHeap
@@ -37,6 +40,19 @@ class Consumption(Record):
     updated_at: int
 
 
+class Binding(Record):
+    """A `ParentBound` event. It holds for the workloads that were submitted before it and since the one before."""
+
+    seq: int
+    outcome: Outcome | None = None
+    array: str = ""
+
+    @property
+    def parent_key(self) -> str:
+        """Where those workloads are in `State.dependents`, or empty if there is nothing left to wait for."""
+        return self.array and array_parent_key(self.array)
+
+
 class Base(Record):
     """All that the log says, but for the workloads and nodes. With them, it is enough to build the rest of `State`."""
 
@@ -54,6 +70,8 @@ class Base(Record):
     tallies: Tallies = field(default_factory=Tallies)
     arrays: dict[str, Array] = {}
     """By uid."""
+    bindings: dict[str, list[Binding]] = {}
+    """By parent, oldest first. See `fold.parents`."""
 
 
 class State(Struct, eq=False):
@@ -105,6 +123,7 @@ class State(Struct, eq=False):
     payload_users: Counter[str] = field(default_factory=Counter)
     dependents: dict[str, dict[str, bool]] = {}
     """By parent: the workloads that wait for it, each with whether any outcome will do."""
+    binding_users: Counter[int] = field(default_factory=Counter)
     unready: set[str] = set()
     """Holders whose pods are not ready."""
     timers: KeyedHeap = field(default_factory=KeyedHeap)
@@ -147,9 +166,35 @@ class State(Struct, eq=False):
         return newest(self.find(key), self.arrays.named.get(key))
 
     def parent(self, namespace: str, dependency: Dependency) -> Work | None:
+        """What it means to a new workload."""
         if dependency.array:
             return self.base.arrays.get(dependency.array)
         return self.find(workload_key(namespace, dependency.name))
+
+    def parents_of(self, child: Workload) -> Iterator[tuple[Dependency, Work | Binding | None]]:
+        """What each entry of its list means to a workload that waits. A `Binding` stands for work that has gone."""
+        for listed in child.after:
+            dependency, gone = listed, None
+            for _, binding in self.bindings_for(child, parent_key(child.namespace, listed)):
+                if binding.array:
+                    dependency = Dependency(listed.name, listed.any_outcome, binding.array)
+                else:
+                    gone = binding
+            yield dependency, gone or self.parent(child.namespace, dependency)
+
+    def parents_left(self, child: Workload) -> tuple[Dependency, ...]:
+        """Its list without those that have ended as it needs, which a long list may still name."""
+        parents = self.parents_of(child)
+        return tuple(each for each, parent in parents if not (parent and each.is_met_by(parent.outcome)))
+
+    def bindings_for(self, child: Workload, key: str) -> list[tuple[str, Binding]]:
+        """At most two, each with its key: a name may have come to mean an array, which has since gone."""
+        found = []
+        while (listed := self.base.bindings.get(key)) and child.seq < listed[-1].seq:
+            binding = listed[bisect(listed, child.seq, key=attrgetter("seq"))]
+            found.append((key, binding))
+            key = binding.parent_key
+        return found
 
     def members_of(self, array: Array) -> list[Workload]:
         """Those that still exist, in the order of their submission."""

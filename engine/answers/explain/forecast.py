@@ -56,8 +56,7 @@ def bearing_on(state: State, workload: Workload, queue: QueueState) -> Bearing:
     is_whole = len(waiting) <= MAX_WAITING
     if not is_whole:
         waiting = [*(line.members.first()[-1] for line in lines), *(key for each in queues for key in each.claims)]
-    copied = {*keys, *waiting, workload.key}
-    return Bearing({*copied, *finished_parents(state, copied)}, None if is_global else trees, is_whole)
+    return Bearing({*keys, *waiting, workload.key}, None if is_global else trees, is_whole)
 
 
 class Forecast:
@@ -134,13 +133,6 @@ def _trees_on_its_nodes(state: State, workload: Workload, queue: QueueState) -> 
     rooms = (leaf.room for node_set in node_sets for leaf in node_set.leaves.values() if leaf.room)
     sharing = {*node_sets, *(other for room in rooms for other in room.leaves)}
     return {each.tree for node_set in sharing for each in queues_on(state, node_set)}
-
-
-def finished_parents(state: State, keys: set[str]) -> Iterator[str]:
-    """A long list of parents may still name some that have finished. Left out, they would count as deleted."""
-    for child in (state.workloads[key] for key in keys):
-        parents = (state.find(workload_key(child.namespace, each.name)) for each in child.after)
-        yield from (parent.key for parent in parents if parent and parent.outcome)
 
 
 def _rivals(line: Line, workload: Workload) -> Iterator[str]:

@@ -8,14 +8,14 @@ from tidegate.engine.answers.explain.explanation import Explanation
 from tidegate.engine.answers.explain.subject import subject_in
 from tidegate.engine.protocol.arrays import Array, Work
 from tidegate.engine.protocol.records import Workload
-from tidegate.engine.state.state import State
+from tidegate.engine.state.state import Binding, State
 
 
 def explain_parents(
     answer: Explanation, state: State, workload: Workload, now: int, explain: Callable[[str], Explanation]
 ) -> None:
     """`explain` explains another workload, by its key."""
-    listed = [(each, state.parent(workload.namespace, each)) for each in workload.after]
+    listed = list(state.parents_of(workload))
     parents = [(each, parent) for each, parent in listed if not (parent and parent.outcome)] or listed
     answer.conclude("NotYet", f"is not in line yet: it comes after {words.listed([each.name for each, _ in parents])}")
     for dependency, parent in parents[:3]:
@@ -38,7 +38,7 @@ def explain_parents(
 
 
 def _missing_parents(state: State, workload: Workload) -> list[str]:
-    return [each.name for each in workload.after if state.parent(workload.namespace, each) is None]
+    return [each.name for each, parent in state.parents_of(workload) if parent is None]
 
 
 def _first_blocker(state: State, workload: Workload, now: int) -> Workload | None:
@@ -60,17 +60,19 @@ def ancestors(state: State, workload: Workload) -> Iterator[Workload]:
     """Those that have not finished, the nearest first."""
     seen, children = {workload.uid}, [workload]
     for child in children:
-        for parent in (state.parent(child.namespace, each) for each in child.after):
-            if parent and not parent.outcome and parent.uid not in seen:
+        for _, parent in state.parents_of(child):
+            if isinstance(parent, Work) and not parent.outcome and parent.uid not in seen:
                 seen.add(parent.uid)
                 members = state.members_of(parent) if isinstance(parent, Array) else [parent]
                 children.extend(live := [member for member in members if not member.outcome])
                 yield from live
 
 
-def _how_it_stands(parent: Work | None) -> str:
+def _how_it_stands(parent: Work | Binding | None) -> str:
     if parent is None:
         return "has not been submitted"
+    if isinstance(parent, Binding):
+        return f"ended as {parent.outcome}"
     if isinstance(parent, Array):
         return f"is an array of {parent.size:,}: {parent.message}"
     if not parent.active:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import lifecycle, nodes, reports, resizing, submissions
+from tidegate.engine.handlers import arrays, lifecycle, nodes, reports, resizing, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.model.objects.nodes import Node
@@ -67,7 +67,9 @@ def enact_change(decision: Decision, fact: Record) -> None:
         return
     if isinstance(fact, facts.NodeDeleted | facts.NodeOccupied) and fact.name not in decision.state.nodes.records:
         return
-    if not isinstance(fact, Tick):
+    if isinstance(fact, facts.ArraySubmitted):
+        arrays.submit_array(decision, fact)
+    elif not isinstance(fact, Tick):
         decision.emit(fact)
 
 
@@ -91,7 +93,7 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
     if is_rerun and not (earlier and earlier.outcome and earlier.array == spec.array):
         spec.array = None  # This time, the member that it ran again has not left it its place.
     if state.dependents:
-        lifecycle.tell_children(decision, state.workloads.get(key) or state.find(spec.alias))
+        lifecycle.keep_outcomes(decision, key, spec.alias)
     if spec.after:
         keys = {parent.name: parent_key(spec.namespace, parent) for parent in spec.after}
         known = (parent for parent in spec.after if spec.owner or state.parent(spec.namespace, parent))
@@ -114,7 +116,7 @@ def enact(decision: Decision, workload: Workload, fact: Record, script: Script) 
     if type(fact) is facts.Removed:
         # If the recorded workload was deleted only after it had finished, the simulated one runs to its end.
         if workload.outcome or not script.ended_by_itself:
-            lifecycle.tell_children(decision, workload)
+            lifecycle.keep_outcomes(decision, workload.key, workload.alias)
             decision.emit(facts.Removed(workload.uid), workload.key)
     elif type(fact) is facts.Joined:
         decision.emit(fact, workload.key)

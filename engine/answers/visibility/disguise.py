@@ -54,7 +54,8 @@ class Disguise:
     def copy(self, workloads: Iterable[Workload], objects: Iterable[QueueObject], now: int) -> State:
         """Workloads are numbered in this order. Other namespaces' arrays are left out, and what waits on them."""
         real, shell = self._state, State()
-        kept = [each for each in workloads if self._is_own(each) or not _waits_on_array(each)]
+        current = (replace(each, after=real.parents_left(each)) if each.after else each for each in workloads)
+        kept = [each for each in current if self._is_own(each) or not _waits_on_array(each)]
         self._known_queues |= {each.admission.cluster_queue for each in kept if each.admission and self._is_own(each)}
         copies = [self.workload(each) for each in kept]
         # Only selectors read a Namespace, and they are resolved here.

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import objects_of
 from tidegate.engine.answers.explain.explanation import Explanation
-from tidegate.engine.answers.explain.forecast import MAX_WAITING, Bearing, bearing_on, finished_parents
+from tidegate.engine.answers.explain.forecast import MAX_WAITING, Bearing, bearing_on
 from tidegate.engine.answers.explain.in_line import Backlog, place_in_line
 from tidegate.engine.answers.explain.parents import ancestors
 from tidegate.engine.answers.explain.stages import explain, explain_finished
@@ -63,7 +63,7 @@ def _kin(state: State, workload: Workload) -> set[str]:
     keys = {workload.key, *(each.key for each in ancestors(state, workload))}
     if workload.is_throttled and workload.array:
         keys |= {each.key for each in state.members_of(state.base.arrays[workload.array.uid]) if not each.outcome}
-    return {*keys, *finished_parents(state, keys)}
+    return keys
 
 
 def own_history(state: State, beginning: Workload, events: Iterable[Event]) -> Life:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from tidegate.engine.client.errors import BlockedError, DeactivatedError, raise_if_deactivated
 from tidegate.engine.client.reading.lookup import find_work, workloads_in
 from tidegate.engine.client.session import Session
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.arrays import Work
+from tidegate.engine.protocol.records import EXACT_PARENTS, Workload
 
 _LEAST_PAUSE_S = 1.0
 _PAUSE_PER_LOOK = 50
@@ -14,6 +15,11 @@ _PAUSE_PER_LOOK = 50
 _ORDINARY_REASONS = ("insufficient unused quota", "waiting for its turn", "waits for room", " in service")
 """A machine that is out of service may be back in a minute."""
 _BEYOND_THE_QUOTA = ("can ever have", "has no quota for")
+
+
+def _may_be_meant(child: Workload, parent: Work) -> bool:
+    """A long list may still name a parent that has ended, and whose name newer work has taken."""
+    return parent.seq < child.seq or len(child.after) <= EXACT_PARENTS
 
 
 class BlockageWatch:
@@ -48,7 +54,7 @@ class BlockageWatch:
                 if name not in seen:
                     seen.add(name)
                     parent = find_work(self._session, *name)
-                    if parent and not parent.outcome:
+                    if parent and not parent.outcome and _may_be_meant(child, parent):
                         children.extend(members := workloads_in(self._session, [parent]))
                         yield from members
 

@@ -73,9 +73,10 @@ def test_a_change_to_a_gang_that_has_claimed_a_growth_costs_the_same_however_wid
         story.send(gang("growing", 1, priority=1), gang("victim", nodes))
         name = story["growing"].pod_sets[0].name
         story.send(("resize", {"name": "growing", "pods": {name: nodes + 1}}))
-        asking_again = ("resize", {"name": "growing", "pods": {name: nodes + 1}, "revision": 1})
         before = len(story.events)
-        total = calls_for(story, asking_again, *(("update", {"name": "growing", "priority": n}) for n in range(2, 40)))
+        story.send(("resize", {"name": "growing", "pods": {name: nodes + 1}, "revision": 1}))
+        updates = [("update", {"name": "growing", "priority": number}) for number in range(2, 40)]
+        total = calls_for(story, *updates[1:]) - calls_for(story, updates[0])
         assert {event.type for event in story.events[before:]} == {"ResizeAsked", "Updated"}
         story.release("victim")
         assert story["growing"].admission.counts == {name: nodes + 1}
