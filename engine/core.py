@@ -7,8 +7,9 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
 from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
-from tidegate.engine.handlers.lifecycle import expire, review
+from tidegate.engine.handlers.lifecycle import expire
 from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
+from tidegate.engine.handlers.reviews import postpone_reviews, review_due, timer_is_due
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.protocol import events as facts
@@ -74,16 +75,18 @@ def conclude(decision: Decision, *, with_expiry: bool = True) -> Decision:
             agenda.woken[queue] = None
             queue.tree.disturb()
     while True:
-        while (agenda.review or state.timers) and not decision.full and (key := _next_to_review(decision)):
-            review(decision, key)
+        if agenda.review or state.timers or agenda.postponed or agenda.turns:
+            review_due(decision)
         if state.terminating:
             finish_deletions(decision)
         refresh_trees(state)
         if decision.full:
             break
         schedule(decision)
-        if not agenda.review and not _timer_is_due(decision):
+        if not (agenda.review or agenda.postponed or timer_is_due(decision)):
             break
+    if agenda.review:
+        postpone_reviews(decision)
     if with_expiry:
         if state.base.arrays or state.arrays.labelled:
             tend_arrays(decision, _retention_ms(state))
@@ -106,18 +109,6 @@ def next_due_at(state: State, *, with_expiry: bool = True) -> int | None:
     if with_expiry and state.base.arrays:
         times += arrays_due_at(state, _retention_ms(state))
     return min(times) if times else None
-
-
-def _next_to_review(decision: Decision) -> str | None:
-    state = decision.state
-    if state.agenda.review:
-        return state.agenda.review.popitem()[0]
-    return str(state.timers.first()[-1]) if _timer_is_due(decision) else None
-
-
-def _timer_is_due(decision: Decision) -> bool:
-    timers = decision.state.timers
-    return bool(timers) and timers.first()[0] <= decision.heard_until
 
 
 def _expire_finished(decision: Decision) -> None:

@@ -30,7 +30,7 @@ def review(decision: Decision, key: str) -> None:
     if workload.after:
         _follow_parents(decision, workload)
     if workload.is_throttled and workload.array and state.arrays.next_in_turn(workload.array) == key:
-        decision.emit(facts.Unthrottled(), key)
+        state.agenda.turns[workload.array.uid] = workload.array
     if workload.state == "Pending":
         _follow_early_checks(decision, workload)
     if workload.state in ("Reserved", "Admitted"):

@@ -47,13 +47,13 @@ def schedule(decision: Decision) -> None:
             agenda.woken.clear()
         for tree in sharers:
             agenda.due[tree] = agenda.due.pop(tree)
-        unfiled = {local.queue.tree for local in agenda.unfiled if local.queue} if agenda.unfiled else ()
+        unprepared = _unprepared(agenda) if agenda.unfiled or agenda.postponed else ()
         # Trees take turns, so that a busy one cannot starve the rest.
         for tree in list(agenda.due):
             del agenda.due[tree]
             if agenda.second_pass:  # They have the first pick of the room.
                 agenda.due[tree] = None
-            elif tree not in unfiled:
+            elif tree not in unprepared:
                 _advance(decision, tree)
             if agenda.due and (decision.full or decision.is_out_of_steps):
                 break
@@ -65,6 +65,11 @@ def has_work(state: State) -> bool:
     agenda = state.agenda
     is_due = agenda.due or agenda.woken or agenda.roomier or agenda.stranded or agenda.second_pass
     return bool(agenda.unfiled) or (bool(is_due) and all(state.base.clusters.values()))
+
+
+def _unprepared(agenda: Agenda) -> set[Tree]:
+    """Those in which the order of the waiting workloads is not known yet."""
+    return {queue.tree for queue in (*(local.queue for local in agenda.unfiled), *agenda.postponed) if queue}
 
 
 def _wake_sharers(state: State) -> list[Tree]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from tidegate.engine.protocol.records import Outcome
+from tidegate.engine.protocol.records import Membership, Outcome
 from tidegate.engine.state.keyed_heap import KeyedHeap
 from tidegate.engine.state.nodes.domains import NodeSet
 from tidegate.engine.state.queues import Line, LocalQueueState, QueueState, QuotaScope, Tree
@@ -14,6 +14,10 @@ class Agenda:
     def __init__(self) -> None:
         self.review: dict[str, None] = {}
         """Workloads for which something may be due."""
+        self.postponed: dict[QueueState | None, dict[str, None]] = {}
+        """Waiting ones for whose review a batch had no room, by queue. Those queues' trees wait for them."""
+        self.turns: dict[str, Membership] = {}
+        """By uid, a member of each array that may have a turn to give."""
         self.parents_to_skip: dict[str, int] = {}
         """For a workload with a long list of parents: how many more may end well before the list is read again."""
         self.unchecked: dict[LocalQueueState, None] = {}
