@@ -105,7 +105,7 @@ class Observer:
 
     def keys(self) -> set[str]:
         jobs = (finder.keys() for finder in self._scope.finders)
-        return set(self._cluster.workloads.keys()).union(self.evidence.keys_with_pods, *jobs)
+        return set(self._cluster.workloads.keys()).union(self.evidence.keys_with_pods, self.pods.workloads(), *jobs)
 
     def find(self, key: str, record: Workload | None = None) -> Observation:
         stored = self._cluster.workloads.get(key)

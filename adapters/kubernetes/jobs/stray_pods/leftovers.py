@@ -3,6 +3,7 @@
 An operator's status cannot tell that: it leaves out pods that are terminating, and those that it never removes.
 """
 
+import math
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,7 +14,15 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, has_known_makers, maker_named, tie_of
+from tidegate.adapters.kubernetes.jobs.stray_pods.late_pods import remove_late_pods
+from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import (
+    Tie,
+    descends_from,
+    has_known_makers,
+    has_stopped,
+    minding_job,
+    tie_of,
+)
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -29,7 +38,6 @@ from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Reclaim, Release
 from tidegate.engine.protocol.records import Owner, Workload
 
-_JOB_CONTROLLER = "kubernetes.io/job-controller"
 _MIN_REMOVAL_GAP_S = 1
 
 
@@ -40,6 +48,8 @@ class _Wait:
     early_pods: set[str] = field(default_factory=set)
     """The uids of those that it has waited for. Any pod is, until the timeout or the first removal."""
     is_late: bool = False
+    closes_at: float = math.inf
+    """One timeout after the first removal is due. No pod that comes later is waited for, whoever makes it."""
     read_pods: set[str] = field(default_factory=set)
 
 
@@ -57,6 +67,8 @@ class Leftovers:
     def find(self, observed: Observation) -> list[StartedPod]:
         """The live pods of a workload that holds quota for a job which is not running. The job is told of them."""
         job, record = observed.job, observed.record
+        may_start_pods = record and record.state == "Admitted" and job and not (job.deleting or job.ending())
+        (self._pods.expected.add if may_start_pods else self._pods.expected.discard)(observed.key)
         if not (record and record.holds_quota and self._should_have_no_pods(observed, record)):
             self._waits.pop(observed.key, None)
             return []
@@ -82,7 +94,7 @@ class Leftovers:
         if isinstance(job, GatedJob):
             return None if job.note else next((pod.note for pod in job.pods if pod.active and pod.note), None)
         is_left_to_kueue = observed.note_is_unsaved and not observed.mirrored
-        return job.note if _has_stopped(job) and not is_left_to_kueue and self._own_pods(observed) else None
+        return job.note if has_stopped(job) and not is_left_to_kueue and self._own_pods(observed) else None
 
     def adoption_without_job(self, observed: Observation) -> Adopt | None:
         """For the pods of a job that had gone before Redis was emptied."""
@@ -92,7 +104,7 @@ class Leftovers:
         return adoption_of(observed.key, list(charges))
 
     def _charge_of(self, pod: StartedPod, observed: Observation) -> Charge | None:
-        obj = self._pods.informer.get(f"{pod.namespace}/{pod.name}") or {}
+        obj = self._pods.object_of(pod)
         charge = Charge.on(obj, observed.key, self._cluster.signer)
         if charge and not self._scope.finder_for(charge.owner.api_version, charge.owner.kind):
             return None  # Its kind is turned off, so nothing would tell when the job ends.
@@ -107,11 +119,19 @@ class Leftovers:
         return pods + self._side_jobs.awaited_pods(observed.key)
 
     def _is_waited_for(self, pod: StartedPod, observed: Observation, wait: _Wait) -> bool:
-        """A pod that comes late must be shown to be the job's. Otherwise a copy could be replaced for ever."""
+        """A pod that comes late must be the job's, and there is an end to those too."""
         if pod.uid in wait.early_pods or not pod.uid or self._side_jobs.is_cleaning(pod):
             return True
         owner = _owner(observed)  # A batch Job that has stopped makes none.
-        return owner is not None and owner.kind != JOBS.kind and tie_of(self._scope, pod, owner) is Tie.MADE
+        is_open = owner is not None and owner.kind != JOBS.kind and time.time() < wait.closes_at
+        return is_open and self._is_the_jobs(pod, observed)
+
+    def _is_the_jobs(self, pod: StartedPod, observed: Observation) -> bool:
+        if (owner := _owner(observed)) is None:
+            return False
+        if Charge.on(self._pods.object_of(pod), observed.key, self._cluster.signer):
+            return descends_from(self._scope, pod.namespace, pod.controller, owner)
+        return tie_of(self._scope, pod, owner) is Tie.MADE
 
     def _should_have_no_pods(self, observed: Observation, record: Workload) -> bool:
         job = observed.job
@@ -120,7 +140,7 @@ class Leftovers:
             if owner is None or owner.kind == WORKLOADS.kind:
                 return True
             return self._scope.finder_for(owner.api_version, owner.kind) is not None
-        return _has_stopped(job)
+        return has_stopped(job)
 
     def wait_for(self, pods: list[StartedPod], observed: Observation, plan: Plan) -> None:
         """Takes out of the plan whatever would free the quota, and removes pods that nobody else is removing."""
@@ -130,13 +150,22 @@ class Leftovers:
         if plan.notice and plan.notice.reason == "Started":  # We may not see it run before it stops again.
             self._waits.pop(observed.key, None)
         wait, now = self._waits.get(observed.key), time.time()
-        if wait is None:
-            return
+        if wait:
+            self._hold(pods, observed, wait, plan)
+        if (wait and now >= wait.closes_at) or not (observed.record and observed.record.holds_quota):
+            late = (pod for pod in self._pods.live(observed.key) if not (wait and pod.uid in wait.early_pods))
+            uncharged = (pod for pod in late if not self._side_jobs.is_cleaning(pod))
+            remove_late_pods(self._cluster, self._scope, observed, uncharged, plan)
+
+    def _hold(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
+        now, removal_at = time.time(), self._removal_at(observed, wait)
+        if removal_at is not None and removal_at <= now:
+            wait.closes_at = min(wait.closes_at, now + self._timeout_s)
         if pods:
             plan.commands = [each for each in plan.commands if not isinstance(each, Finish | Release | Delete)]
         alarms = [wait.since + self._timeout_s, *(pod.grace_ends_at for pod in pods if pod.grace_ends_at)]
         staying = [pod for pod in pods if not (pod.deleting or self._side_jobs.is_cleaning(pod))]
-        if staying and (removal_at := self._removal_at(observed, wait)) is not None:
+        if staying and removal_at is not None:
             if removal_at <= now and not plan.write:
                 self._remove(staying, observed, wait, plan)
             alarms += [removal_at, now + max(self._timeout_s, _MIN_REMOVAL_GAP_S)]
@@ -165,19 +194,19 @@ class Leftovers:
         return wait.since + self._timeout_s
 
     def _remove(self, pods: list[StartedPod], observed: Observation, wait: _Wait, plan: Plan) -> None:
-        job, owner = observed.job, _owner(observed)
+        job = observed.job
         removals: list[Write | None] = []
         children: dict[str, GenericJob] = {}
         attended = []
         for pod in pods:
             is_of_a_job = pod.controller is not None and pod.controller.api_version == JOBS.api_version
-            maker = maker_named(self._scope, pod.namespace, pod.controller) if pod.controller and is_of_a_job else None
-            if maker and maker.running and _minds_its_pods(maker, observed.key):  # It would replace a deleted pod.
-                if owner and tie_of(self._scope, pod, owner) is Tie.MADE:
+            maker = minding_job(self._scope, pod, observed.key)
+            if maker and maker.running:  # It would replace a deleted pod.
+                if self._is_the_jobs(pod, observed):
                     children[maker.key] = maker
                 else:
                     removals.append(_deletion(self._cluster, pod))
-            elif pod.needs_a_seat or (is_of_a_job and not (maker and _minds_its_pods(maker, observed.key))):
+            elif pod.needs_a_seat or (is_of_a_job and not maker):
                 removals.append(_deletion(self._cluster, pod))
             else:
                 attended.append(pod)
@@ -203,18 +232,8 @@ def _owner(observed: Observation) -> Owner | None:
     return observed.job.owner if observed.job else observed.record.owner if observed.record else None
 
 
-def _minds_its_pods(job: GenericJob, key: str) -> bool:
-    """The Job controller leaves those of a Job that is deleted, has ended, is another's, or has only adopted them."""
-    is_anothers = dig(job.obj, "spec", "managedBy", default=_JOB_CONTROLLER) != _JOB_CONTROLLER
-    return not (job.deleting or job.ending() or is_anothers or (job.note and job.key != key))
-
-
 def _deletion(cluster: Cluster, pod: StartedPod) -> Write:
     return deletion(cluster, PODS, pod.namespace, pod.name, pod.uid)
-
-
-def _has_stopped(job: GenericJob | None) -> bool:
-    return isinstance(job, SuspendableJob) and (not job.running or job.deleting or job.ending() is not None)
 
 
 async def _noting_the_time(removal: Write, wait: _Wait) -> None:

@@ -53,6 +53,8 @@ class StartedPods:
     def __init__(self, cluster: Cluster) -> None:
         self.changed: Callable[[str], None] = lambda key: None
         """Called with a workload's key when a pod asks for a seat, is deleted, is refused devices, is loose or ends."""
+        self.expected: set[str] = set()
+        """The workloads that may start pods now. A new pod of any other counts as a change too."""
         self._by_workload: dict[str, dict[str, StartedPod]] = {}
         self._with_loose_pods: set[str] = set()
         self.informer = cluster.informer(
@@ -65,6 +67,9 @@ class StartedPods:
 
     def workloads(self) -> Iterable[str]:
         return self._by_workload.keys()
+
+    def object_of(self, pod: StartedPod) -> Json:
+        return self.informer.get(f"{pod.namespace}/{pod.name}") or {}
 
     def live(self, key: str) -> list[StartedPod]:
         """Those that may still take resources."""
@@ -92,8 +97,8 @@ class StartedPods:
             is_reowned = before is not None and before.controller != pod.controller
             if pod.has_generated_name and (is_reowned or not pod.controller):
                 self._with_loose_pods.add(new_key)
-            is_counted = pod.needs_a_seat or self.may_have_loose(new_key)
-            if pod.deleting or pod.refused_devices or is_reowned or (is_counted and not old):
+            is_counted = pod.needs_a_seat or self.may_have_loose(new_key) or new_key not in self.expected
+            if pod.deleting or pod.refused_devices or is_reowned or (is_counted and new_key != old_key):
                 self.changed(new_key)
         if old_key not in self._by_workload:
             self._with_loose_pods.discard(old_key)
@@ -106,9 +111,13 @@ def _workload_of(pod: Json | None) -> str:
     return workload_key(pod["metadata"]["namespace"], name) if pod and name else ""
 
 
-def _started_pod(metadata: Json) -> StartedPod:
+def controller_named_in(metadata: Json) -> Owner | None:
     references = (each for each in metadata.get("ownerReferences", ()) if each.get("controller"))
-    controller = next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
+    return next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
+
+
+def _started_pod(metadata: Json) -> StartedPod:
+    controller = controller_named_in(metadata)
     deleted = metadata.get("deletionTimestamp")
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None
     identity = metadata["namespace"], metadata["name"], metadata["uid"]
