@@ -12,6 +12,7 @@ from aiohttp import web
 
 from tidegate.adapters.kubernetes.devices.queued_claims import keep_claim_with_its_pod, label_claims
 from tidegate.adapters.kubernetes.devices.review import AllocationReview, ReadRecords
+from tidegate.adapters.kubernetes.jobs.stray_pods.marks_review import review_marks
 from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -37,6 +38,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
     LONG_DELETION_PATH,
+    MARKS_PATH,
     PLACED_POD_PATH,
     QUEUED_CLAIM_PATH,
     RESIZED_POD_PATH,
@@ -194,6 +196,7 @@ class WebhookServer:
             ELASTIC_POD_PATH: refuse_release_of_pod,
             INTERRUPTED_POD_PATH: self._review_interrupted_pod,
             LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
+            MARKS_PATH: partial(review_marks, self._context),
             PLACED_POD_PATH: _refuse_leaving_its_place,
             QUEUED_CLAIM_PATH: partial(keep_claim_with_its_pod, self._api),
             RESIZED_POD_PATH: partial(_refuse_growth, self._context),

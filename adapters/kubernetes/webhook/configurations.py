@@ -55,6 +55,7 @@ CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
 LONG_DELETION_PATH = "/long-deletion"
 RESIZED_POD_PATH = "/resized-pod"
+MARKS_PATH = "/marks"
 DEFAULT_QUEUE_PREFIX = "default-queue."
 
 # A WorkloadPriorityClass has no rule beyond its schema.
@@ -68,6 +69,11 @@ _VALIDATED = [
     "topologies",
     "workloads",
 ]
+_POD_MAKERS = {
+    "": ["replicationcontrollers"],
+    "apps": ["daemonsets", "deployments", "replicasets", "statefulsets"],
+    "batch": ["cronjobs", "jobs"],
+}
 _FAILS_OPEN = {"failurePolicy": "Ignore", "timeoutSeconds": 1}
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 _EDITED = " || ".join(
@@ -120,7 +126,12 @@ class Registration(NamedTuple):
         hooks = [
             _also(hook, "concerned", kind.only_when) for kind in self.integrations for hook in self._job_hooks(kind)
         ]
-        hooks += [*self._child_job_hooks(), *self._child_pod_hooks(), self._interrupted_pod_hook()]
+        hooks += [
+            *self._child_job_hooks(),
+            *self._child_pod_hooks(),
+            self._interrupted_pod_hook(),
+            *self._marks_hooks(),
+        ]
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
 
@@ -256,6 +267,25 @@ class Registration(NamedTuple):
             hook = self._hook("child-pods", mutate_path(PODS), rules, managed) | {"failurePolicy": "Ignore"}
             is_a_person = "!request.userInfo.username.startsWith('system:')"
             yield _also(hook, "by-an-administrator", f"{is_a_person} && {owners.is_written_by_operator('object')}")
+
+    def _marks_hooks(self) -> Iterator[Json]:
+        """For copies of a started template, and for a job's Pods unless a Job or a known operator makes them.
+
+        They come after the hooks that queue such objects. Pods fail open, so that a running job gets its own.
+        """
+        managed, charge = _selector(*self._managed_namespaces()), f"?metadata.?annotations[?'{names.CHARGE}']"
+        old, new = (f"{x}.spec.?jobTemplate.orValue({x}).?spec.?template.{charge}" for x in ("oldObject", "object"))
+        is_controlled = "object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false))"
+        is_copy = f"{new}.hasValue() && (oldObject == null || {old} != {new}) && !{is_controlled}"
+        rules = [_rule(group, "v1", plurals, ["CREATE", "UPDATE"]) for group, plurals in _POD_MAKERS.items()]
+        yield _also(self._hook("copied-marks", MARKS_PATH, rules, managed, "DoesNotExist"), "copied", is_copy)
+
+        makers = OwnerConditions([JOBS, *self._kinds_with_operators()])
+        hook = self._started_pod_hook(
+            "marked-pods", MARKS_PATH, "", f"object.{charge}.hasValue() && !{makers.has_owner('object')}"
+        )
+        hook["objectSelector"]["matchExpressions"] += [_requirement(each, "DoesNotExist") for each in (MANAGED, SEAT)]
+        yield hook | {"rules": [_job_rule(PODS, ["CREATE"])], "failurePolicy": "Ignore"}
 
     def _interrupted_pod_hook(self) -> Json:
         """While we are down its kubelet tries again. Let through, the report would complete a Job that has not."""

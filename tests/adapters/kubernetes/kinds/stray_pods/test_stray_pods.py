@@ -98,6 +98,11 @@ def test_a_child_that_a_second_owner_keeps_from_the_garbage_collector_queues(ten
     assert queue == QUEUE or not was_started
 
 
+def without_charge(marks):
+    """As Kueue writes them, which the webhook leaves on a copy."""
+    return marks | {"annotations": {labels.WORKLOAD: marks["annotations"][labels.WORKLOAD]}}
+
+
 def add_copy(tenant, marks, **pod):
     """A Deployment that is not queued. Returns the name of its pod."""
     spec = replicated_pods(1)
@@ -112,7 +117,7 @@ def add_copy(tenant, marks, **pod):
 @pytest.mark.parametrize("cause", ["preempted", "deleted"])
 def test_a_deployment_that_copies_a_jobs_marks_is_neither_waited_for_nor_harmed(tenant, cause):
     tenant.queue(preemption=PREEMPTING).job("first")
-    copy = add_copy(tenant, tenant.wait_pods("first")[0]["metadata"])
+    copy = add_copy(tenant, without_charge(tenant.wait_pods("first")[0]["metadata"]))
     tenant.job("next", labels=tenant.priority_label(9) if cause == "preempted" else {})
     if cause == "deleted":
         tenant.delete(JOBS, "first")
@@ -124,7 +129,7 @@ def test_a_pod_that_may_be_the_victims_is_waited_for_but_its_replacement_is_not(
     tenant.queue(preemption=PREEMPTING)
     tenant.add(APP_WRAPPERS, "job", {"components": [component(JOBS, {"template": template()})]})
     marks = eventually(lambda: tenant.get(APP_WRAPPERS, "job")["spec"]["components"][0]["podSetInfos"][0])
-    copy = add_copy(tenant, marks, nodeName="node", terminationGracePeriodSeconds=3600)
+    copy = add_copy(tenant, without_charge(marks), nodeName="node", terminationGracePeriodSeconds=3600)
     tenant.job("later", queue="nowhere")  # By its condition, the adapter has had time to see the pod.
     tenant.wait_condition("later", "QuotaReserved", "False")
     tenant.job("next", labels=tenant.priority_label(9))
