@@ -6,7 +6,8 @@ from typing import NamedTuple
 import msgspec
 
 from tidegate.adapters.kubernetes.devices.slices import DeviceId
-from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig, key_of
 
 
 class Allocation(NamedTuple):
@@ -32,9 +33,18 @@ def allocation_of(claim: Json) -> Allocation:
     return Allocation(tuple(devices), pods)
 
 
+def pod_of(claim: Json) -> tuple[str, str]:
+    """The name and uid of the Pod that it was made for. Both are empty if there is none."""
+    owners = dig(claim, "metadata", "ownerReferences", default=())
+    pods = (each for each in owners if each.get("controller") and (each["apiVersion"], each["kind"]) == PODS[:2])
+    return next(((each["name"], each["uid"]) for each in pods), ("", ""))
+
+
 def trimmed_claim(claim: Json) -> Json:
     metadata = {field: claim["metadata"][field] for field in ("name", "namespace", "uid", "resourceVersion")}
-    return {"metadata": metadata, "allocation": allocation_of(claim)}
+    is_labelled = names.QUEUED_CLAIM in claim["metadata"].get("labels", ())
+    unlabelled_for = None if is_labelled else pod_of(claim)
+    return {"metadata": metadata, "allocation": allocation_of(claim), "unlabelledFor": unlabelled_for}
 
 
 class Allocations:

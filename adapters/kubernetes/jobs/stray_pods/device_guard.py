@@ -11,6 +11,7 @@ from functools import cache, partial
 
 from tidegate.adapters.kubernetes.devices.allocations import Allocation
 from tidegate.adapters.kubernetes.devices.component import devices_of
+from tidegate.adapters.kubernetes.devices.queued_claims import label_missed_claims_for_ever
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.plan import Plan
@@ -19,7 +20,7 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import is_going, 
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, StartedPods
-from tidegate.adapters.kubernetes.kube.resources import Json, key_of
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, key_of
 from tidegate.engine.protocol.records import Workload
 
 _FIRST_COUNT_S = 10
@@ -32,7 +33,7 @@ class DeviceGuard:
         self, cluster: Cluster, pods: StartedPods, mark: Callable[..., None], restart: Callable[[], None]
     ) -> None:
         """`mark` wakes the reconciler for the keys given. `restart` has it go through every workload."""
-        self._api = cluster.api
+        self._cluster, self._api = cluster, cluster.api
         self._devices = devices_of(cluster)
         self._pods = pods
         self._mark = mark
@@ -45,10 +46,12 @@ class DeviceGuard:
             return
         devices.allocations.handlers.append(self._on_allocation)
         self._pods.informer.handlers.append(self._on_pod)
+        queued_pods = [each for each in (self._pods.informer, self._cluster.informer_if_any(PODS)) if each]
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(devices.meter.run())
                 tasks.create_task(self._follow_counters())
+                tasks.create_task(label_missed_claims_for_ever(self._cluster, queued_pods))
         finally:
             devices.allocations.handlers.remove(self._on_allocation)
             self._pods.informer.handlers.remove(self._on_pod)

@@ -61,6 +61,13 @@ class DeviceTenant(PlacedTenant):
         eventually(lambda: dig(self.get(CLUSTER_QUEUES, self.name), "status", "flavorsReservation"))
         eventually_equal(held, str(amount))
 
+    def claims_of(self, pod):
+        made = dig(self.get(PODS, pod), "status", "resourceClaimStatuses", default=())
+        return [each["resourceClaimName"] for each in made]
+
+    def wait_unscheduled(self, pod, reason):
+        eventually(lambda: reason in str(dig(self.get(PODS, pod), "status", "conditions")))
+
     def wait_reason(self, job, text):
         def says_so():
             assert text in self.wait_condition(job, "QuotaReserved", "False")["message"]
@@ -286,19 +293,12 @@ def test_devices_that_the_webhook_did_not_see_allocated_are_taken_back_at_once(t
 
 
 def test_while_the_adapter_is_down_only_queued_pods_wait_for_their_devices(tenant):
-    def claims_of(pod):
-        made = dig(tenant.get(PODS, pod), "status", "resourceClaimStatuses", default=())
-        return [each["resourceClaimName"] for each in made]
-
-    def unscheduled_because(pod):
-        return str(dig(tenant.get(PODS, pod), "status", "conditions"))
-
     tenant.site(gpus=3, devices=8).set_template("t", asking())
     tenant.job("job", pod=claiming("t"))
     [first] = tenant.wait_hosts("job", "a0")
     tenant.set_template("shrunk", asking(count=3))
     tenant.pod("late", spec=claiming("shrunk") | {"schedulingGates": [{"name": "example.com/hold"}]})
-    [claim] = eventually(lambda: claims_of("late"))
+    [claim] = eventually(lambda: tenant.claims_of("late"))
     tenant.set_template("shrunk", asking())
     eventually_equal(lambda: tenant.pod_states()["late"], "started")
     tenant.let_in("alice")
@@ -315,7 +315,7 @@ def test_while_the_adapter_is_down_only_queued_pods_wait_for_their_devices(tenan
         for way in ways_out:
             assert "failed calling webhook" in refusal(tenant.plane.request, *way, user="alice")
         tenant.unreviewed("PATCH", PODS.path(tenant.name, "late"), {"spec": {"schedulingGates": None}})
-        eventually(lambda: "failed calling webhook" in unscheduled_because("late"))
+        tenant.wait_unscheduled("late", "failed calling webhook")
 
         tenant.set_template("t", asking(count=3))
         tenant.set_pod(first, "Failed")
@@ -328,3 +328,23 @@ def test_while_the_adapter_is_down_only_queued_pods_wait_for_their_devices(tenan
         assert [each["metadata"]["name"] for each in tenant.live_pods() if "nodeName" in each["spec"]] == ["unqueued"]
     tenant.wait_event("Stopped", f"Its pod late was refused 3 of {GPU}, and has quota for 1")
     tenant.wait_event("Stopped", f"Its pod {second['metadata']['name']} was refused 3 of {GPU}")
+
+
+def test_claims_from_before_the_webhook_was_registered_wait_for_it_too(tenant):
+    def labelled():
+        return {each["metadata"]["name"] for each in tenant.list(RESOURCE_CLAIMS, names.QUEUED_CLAIM)}
+
+    tenant.site(gpus=1, devices=8).set_template("t", asking(count=3))
+    held = claiming("t") | {"schedulingGates": [{"name": "example.com/hold"}]}
+    for name, queue in (("unqueued", None), ("started", QUEUE), ("waiting", "nowhere")):
+        tenant.pod(name, queue=queue, spec=held)
+    claims = {name: eventually(lambda n=name: tenant.claims_of(n))[0] for name in ("unqueued", "started", "waiting")}
+    tenant.set_template("t", asking())
+    eventually_equal(lambda: tenant.pod_states()["started"], "started")
+    with tenant.outage():
+        for name in labelled():
+            tenant.patch(RESOURCE_CLAIMS, name, {"metadata": {"labels": None}})
+    eventually_equal(labelled, {claims["started"], claims["waiting"]})
+    with tenant.outage():
+        tenant.unreviewed("PATCH", PODS.path(tenant.name, "started"), {"spec": {"schedulingGates": None}})
+        tenant.wait_unscheduled("started", "failed calling webhook")
