@@ -82,10 +82,10 @@ class Reconciler:
         self._must_resync = self._has_resynced = False
         self._needs_full_pass = self._is_known = False
         self._alarms = Alarms(self._mark)
-        self._outbox = Outbox(store, self._on_rejected, self._ask_for_resync)
+        self._outbox = Outbox(store, self._on_rejected, self._on_doubt)
         self._writes = JobWrites(cluster, self._outbox, self._mark)
         self._announcer = self._writes.announcer
-        self._edits = Edits()
+        self._edits = Edits(self._outbox.awaits)
         self._side_jobs = SideJobs(cluster, scope, self._mark)
         leftovers = Leftovers(cluster, scope, observer.pods, self._side_jobs)
         self._countersigner = Countersigner(cluster, store)
@@ -94,7 +94,7 @@ class Reconciler:
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, observer.pods, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
-        self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._writes.queue)
+        self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
         self._queues = QueueObjects(cluster, store, self._writes.queue)
         self.scalable = ScalableObjects(cluster.config, scope, self._mark)
 
@@ -153,6 +153,10 @@ class Reconciler:
     def _ask_for_resync(self) -> None:
         self._must_resync = True
         self._woken.set()
+
+    def _on_doubt(self) -> None:
+        self._edits.doubt()
+        self._ask_for_resync()
 
     def _ask_for_full_pass(self) -> None:
         self._needs_full_pass = True

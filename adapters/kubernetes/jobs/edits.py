@@ -1,16 +1,21 @@
 """What users and controllers write on a Workload object: `spec.active`, `spec.priority` and admission checks.
 
 The object lags behind the engine, so a difference between the two is not yet an edit. It is one if we saw it being
-made, or if the field is no longer what we last wrote.
+made, or if the field differs from the `tidegate/mirrored` annotation. It stays one until the engine has read it, as
+an earlier edit may still be on its way.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
+
+import msgspec
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.protocol.commands import Command, SetCheck, Update
@@ -22,17 +27,13 @@ def _editable(stored: Json) -> dict[str, Any]:
     return {"active": dig(stored, "spec", "active", default=True), "priority": dig(stored, "spec", "priority")}
 
 
-def unheard_edits(observed: Observation) -> dict[str, Any]:
-    """Fields that someone else has changed, to a value that the engine does not have."""
-    if observed.stored is None or observed.record is None:
-        return {}
-    return {
-        name: value
-        for name, value in _editable(observed.stored).items()
-        if value is not None
-        and value != getattr(observed.record, name)
-        and (observed.mirrored is None or value != getattr(observed.mirrored, name))
-    }
+def mark_edits(old: Json, new: Json) -> None:
+    """For the webhook. An edit back to the value that we last wrote is an edit too, also for the next leader."""
+    before, after = _editable(old), _editable(new)
+    if (mirrored := mirrored_in(old)) and (
+        replaced := {name: before[name] for name in after if after[name] != before[name]}
+    ):
+        new["metadata"]["annotations"][names.MIRRORED] = msgspec.json.encode(replace(mirrored, **replaced)).decode()
 
 
 def current_checks(stored: Json | None, record: Workload) -> dict[str, Json]:
@@ -66,17 +67,20 @@ def is_newer(shown: Json, check: Check) -> bool:
 
 
 class Edits:
-    def __init__(self) -> None:
-        self._witnessed: dict[str, dict[str, Any]] = {}
+    def __init__(self, awaits: Callable[[str], bool]) -> None:
+        """`awaits` tells whether the engine has yet to read a command about a workload."""
+        self._awaits = awaits
+        self._witnessed: dict[str, set[str]] = {}
+        self._sent: dict[str, dict[str, Any]] = {}
         self._deleted: dict[str, int | None] = {}  # The `seq` of the record that the deleted object showed.
         self._owners_of_deleted: dict[str, set[str]] = {}
 
     def note_change(self, old: Json | None, new: Json | None) -> None:
-        """Catches an edit that is undone before we have mirrored it, and a deletion."""
+        """Catches a deletion, and an edit that the webhook has not marked."""
         if old and new and mirrored_in(old) == mirrored_in(new):
-            changed = {name: value for name, value in _editable(new).items() if value != _editable(old)[name]}
+            changed = {name for name, value in _editable(new).items() if value != _editable(old)[name]}
             if changed:
-                self._witnessed.setdefault(key_of(new), {}).update(changed)
+                self._witnessed.setdefault(key_of(new), set()).update(changed)
         elif old and not new:
             mirrored = mirrored_in(old)
             self._deleted[key_of(old)] = mirrored.place[1] if mirrored else None
@@ -107,11 +111,40 @@ class Edits:
     def forget(self, key: str) -> None:
         self._owners_of_deleted.pop(key, None)
         self._witnessed.pop(key, None)
+        self._sent.pop(key, None)
         self._deleted.pop(key, None)
 
+    def _made(self, observed: Observation, record: Workload) -> dict[str, Any]:
+        witnessed, base = self._witnessed.get(observed.key, ()), observed.mirrored or record
+        shown = _editable(observed.stored) if observed.stored else {}
+        edited = (name for name, value in shown.items() if name in witnessed or value != getattr(base, name))
+        return {name: shown[name] for name in edited if shown[name] is not None}
+
+    def heard(self, key: str) -> dict[str, Any]:
+        """The last edits, if the engine has read them."""
+        return self._sent[key] if key in self._sent and not self._awaits(key) else {}
+
+    def are_on_their_way(self, key: str) -> bool:
+        return key in self._sent and self._awaits(key)
+
+    def still_open(self, observed: Observation, record: Workload, heard: dict[str, Any]) -> dict[str, Any]:
+        """The edits that the mirror must leave alone. `heard` is from before the record was read."""
+        made = self._made(observed, record)
+        if not made == heard == self.heard(observed.key):
+            return made
+        self._witnessed.pop(observed.key, None)
+        return {}
+
+    def doubt(self) -> None:
+        """Redis may have lost commands."""
+        self._sent.clear()
+
     def commands(self, observed: Observation, record: Workload) -> Iterator[Command]:
-        if changes := self._witnessed.pop(observed.key, {}) | unheard_edits(observed):
-            yield Update(**naming(record), **changes)
+        if not (made := self._made(observed, record)):
+            self._sent.pop(observed.key, None)
+        elif made != self.heard(observed.key):
+            self._sent[observed.key] = made
+            yield Update(**naming(record), **made)
         shown_checks = current_checks(observed.stored, record) if record.checks else {}
         for check in record.checks:
             if (shown := shown_checks.get(check.name)) and is_newer(shown, check):

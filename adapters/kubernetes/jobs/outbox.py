@@ -28,6 +28,7 @@ class Outbox:
         self._on_doubt = on_doubt
         self._digests: dict[str, int] = {}
         self._unsettled: list[tuple[Receipt, list[str]]] = []
+        self._unsent: set[str] = set()
         self._redis_failed = False
         self._unread_bytes = 0
 
@@ -35,13 +36,20 @@ class Outbox:
     def is_settled(self) -> bool:
         return not self._unsettled
 
+    def awaits(self, key: str) -> bool:
+        """Whether the engine may not yet have read a command that was news for `key`."""
+        return key in self._unsent or any(key in keys for _, keys in self._unsettled)
+
     def is_news(self, key: str, commands: Sequence[AnyCommand], situation: object = None) -> bool:
         """False if these very commands were the last for `key`, in the same situation."""
         if not commands:
             self._digests.pop(key, None)
+            self._unsent.discard(key)
             return False
         digest = hash((situation, *((command.op, encode_command(command)) for command in commands)))
         last, self._digests[key] = self._digests.get(key), digest
+        if digest != last:
+            self._unsent.add(key)
         return digest != last
 
     async def send(self, commands: Sequence[tuple[str, AnyCommand]]) -> None:
@@ -53,6 +61,7 @@ class Outbox:
                 self._digests.clear()
                 raise
             self._unsettled.append((receipt, [key for key, _ in chunk]))
+            self._unsent.difference_update(key for key, _ in chunk)
             self._unread_bytes += size
             if self._unread_bytes >= _CHUNK_BYTES:  # Large jobs would fill Redis before the engine could refuse them.
                 self._unread_bytes = 0

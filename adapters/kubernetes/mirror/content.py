@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer, unheard_edits
+from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer
 from tidegate.adapters.kubernetes.jobs.observing.observation import Mirrored, Observation
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, asks_to_be_elastic
@@ -41,7 +41,7 @@ _FIXED_WHILE_RESERVED = ("podSets", "queueName", "maximumExecutionTimeSeconds", 
 _UID_LABELS = ("job-name", "controller-uid", "batch.kubernetes.io/controller-uid")
 
 
-def wanted_object(observed: Observation, job: GenericJob | None, record: Workload) -> Json:
+def wanted_object(observed: Observation, job: GenericJob | None, record: Workload, edits: Json) -> Json:
     """The stored object, or a new one, with the metadata and spec brought up to date. A group may have no `job`."""
     blank = {"apiVersion": WORKLOADS.api_version, "kind": WORKLOADS.kind}
     obj = copy_of(observed.stored or {**blank, "metadata": {"name": record.name, "namespace": record.namespace}})
@@ -62,7 +62,7 @@ def wanted_object(observed: Observation, job: GenericJob | None, record: Workloa
             _show_as_slice(obj, job, record)
     spec |= {name: settings[name] for name in ("active", "priority") if name in settings}
     base = {"active": record.active, "priority": record.priority}
-    for name, value in unheard_edits(observed).items():  # So it still counts as an edit until the engine has it.
+    for name, value in edits.items():  # So it still counts as an edit until the engine has it.
         spec[name], base[name] = value, getattr(observed.mirrored or record, name)
     mirrored = Mirrored(bool(base["active"]), base["priority"], (record.created_at, record.seq), digest)
     child(obj, "metadata", "annotations")[names.MIRRORED] = msgspec.json.encode(mirrored).decode()

@@ -3,6 +3,7 @@
 import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
+from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, is_left_by_kueue
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
@@ -32,6 +33,7 @@ class Mirror:
         observer: Observer,
         store: Store,
         announcer: Announcer,
+        edits: Edits,
         starts: WorkQueue,
     ) -> None:
         self._cluster = cluster
@@ -39,6 +41,7 @@ class Mirror:
         self._observer = observer
         self._store = store
         self._announcer = announcer
+        self._edits = edits
         self._settings = cluster.config.tidegate.kubernetes
         self.background = WorkQueue("the Workload", self._sync, workers=4, delay_s=_DELAY_S, yields_to=starts)
         self.urgent = WorkQueue("the Workload", self._sync, workers=4)
@@ -64,6 +67,9 @@ class Mirror:
         if key in self.background.running and key in self.urgent.running:  # One may write an older record.
             self.background.add(key)
             return
+        if self._edits.are_on_their_way(key):
+            self._alarms.set(key, _DELAY_S)
+        heard = self._edits.heard(key)
         record, waiting = await asyncio.to_thread(self._read, key)
         observed = self._observer.find(key, record)
         job, has_no_pods = observed.job, is_between_pods(record, observed.job)
@@ -76,15 +82,16 @@ class Mirror:
             observed.stored = await self._drop_finalizer(observed, observed.stored)
             if "deletionTimestamp" in observed.stored["metadata"]:
                 return
+        edits = self._edits.still_open(observed, record, heard) if record else {}
         if record and has_no_pods:
             if not dig(self._cluster.namespaces.get(record.namespace), "metadata", "deletionTimestamp"):
-                await self._reflect(observed, None, record, waiting)
+                await self._reflect(observed, None, record, waiting, edits)
         elif job and record:
             if is_new_reason and waiting and waiting.message not in _messages(observed.stored):
                 self._announcer.announce(
                     job, Notice(GROWTH_PENDING if record.growth else WAITING, waiting.message, "Warning")
                 )
-            await self._reflect(observed, job, record, waiting)
+            await self._reflect(observed, job, record, waiting, edits)
         elif observed.stored and not is_left_by_kueue(observed):
             await self._tidy(observed, observed.stored)
 
@@ -96,7 +103,7 @@ class Mirror:
         return await self._cluster.set_finalizer(WORKLOADS, stored, labels.RESOURCE_IN_USE, present=False)
 
     async def _reflect(
-        self, observed: Observation, job: GenericJob | None, record: Workload, waiting: Waiting | None
+        self, observed: Observation, job: GenericJob | None, record: Workload, waiting: Waiting | None, edits: Json
     ) -> None:
         stored = observed.stored
         if record.state == "Finished" and self._has_expired(observed.key, record.finished_at):
@@ -106,7 +113,7 @@ class Mirror:
         is_wanted = self._settings.mirror_workloads or record.awaits_provisioning  # It owns the requests.
         if stored is None and (not is_wanted or (job and job.deleting)):
             return
-        wanted = content.wanted_object(observed, job, record)
+        wanted = content.wanted_object(observed, job, record, edits)
         if not wanted["spec"].get("podSets"):
             return
         if stored is None:

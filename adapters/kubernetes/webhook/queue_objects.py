@@ -1,5 +1,6 @@
 """Refuses an invalid queue object or Workload at `kubectl apply`, by the same rules that the engine holds."""
 
+from tidegate.adapters.kubernetes.jobs.edits import mark_edits
 from tidegate.adapters.kubernetes.kinds.reviewing.job import check_our_names, guard_annotations
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
@@ -13,6 +14,8 @@ async def guard_workload(review: Review) -> None:
     """Keeps what tells the adapter whose Workload it is, and what its place in the queue was."""
     guard_annotations(review, was_claimed=review.old is not None)
     check_our_names(review)
+    if review.old:
+        mark_edits(review.old, review.obj)
     if review.old is None or not dig(review.old, "status", "admission"):
         return
     old, new = review.old["metadata"], review.obj["metadata"]

@@ -24,7 +24,7 @@ from tidegate.engine.protocol.records import Admission, PodSetAssignment, Record
 
 
 class Mirrored(Record):
-    """The `tidegate/mirrored` annotation: the Workload object's spec as the adapter last wrote it."""
+    """The `tidegate/mirrored` annotation: the Workload object's spec as the adapter wrote it, or before an edit."""
 
     active: bool
     priority: int | None

@@ -4,6 +4,7 @@ import json
 
 from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in
 from tidegate.adapters.kubernetes.kube.resources import ADMISSION_CHECKS, JOBS, LOCAL_QUEUES, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tools.kubernetes import sample_manifests as samples
@@ -40,6 +41,33 @@ def test_active_and_priority_written_on_a_workload_reach_the_engine(tenant):
     tenant.wait_condition("a", "Requeued", reason="Reactivated")
     tenant.finish("c")
     tenant.wait_running("a")
+
+
+def test_an_edit_that_is_undone_stays_so_although_only_the_edit_got_past_a_dying_adapter(tenant, installed):
+    def set_priority(value):
+        tenant.patch(WORKLOADS, name, {"spec": {"priority": value}})
+
+    def restart(process):
+        process.start()
+        installed.wait_until_attached()
+
+    tenant.queue().job("a")
+    name, redis = tenant.workload_name("a"), installed.redis.client
+    tenant.wait_condition("a", "Admitted")
+    installed.admitter.stop()
+    set_priority(7)
+    eventually(lambda: any(b'"priority":7' in each[b"data"] for _, each in redis.xrange("{tidegate}:control")))
+    redis.client_pause(60_000, all=False)
+    set_priority(0)
+    installed.adapter.kill()
+    redis.client_unpause()
+    restart(installed.adapter)
+    tenant.job("b", queue="nowhere")  # The engine reads this after all that came before.
+    eventually(lambda: tenant.workload_name("b") in str(redis.xrange("{tidegate}:control")))
+    restart(installed.admitter)
+    tenant.wait_condition("b", "QuotaReserved", "False")
+    eventually_equal(lambda: mirrored_in(tenant.workload("a")).priority, tenant.record("a")["priority"])
+    assert (tenant.workload("a")["spec"]["priority"], tenant.record("a")["priority"]) == (0, 0)
 
 
 def test_what_the_command_line_does_shows_on_the_job(tenant, cli):
