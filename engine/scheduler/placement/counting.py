@@ -1,11 +1,11 @@
 """How many of a gang's pods and slices each domain holds. A domain is counted only when asked for."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from itertools import pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
-from tidegate.engine.state.nodes.domains import Domain, FreeSpace, PerPod
+from tidegate.engine.state.nodes.domains import Domain, FreeSpace, PerPod, Resources, pods_in
 from tidegate.engine.state.nodes.gangs import Gang
 
 CANNOT_LEAD = -1
@@ -43,6 +43,25 @@ class Counts:
     def holds(self, count: Count) -> bool:
         return (count.beside_leader if self.gang.leader else count.slices) >= self.needed
 
+    def first_depths(self) -> Sequence[int]:
+        """The levels at which one domain is sought for the whole gang, in turn."""
+        gang = self.gang
+        if gang.preferred and not gang.required:
+            return range(gang.preferred, 0, -1)
+        return [gang.required or (1 if gang.layers else self.leaf_depth)]
+
+    def best_fit(self, depth: int, hopeful: Iterable[Domain] | None) -> Count | None:
+        """The tightest domain of a level that holds the gang."""
+        is_plain = hopeful is None and not (self.gang.layers or self.gang.leader)
+        found: Iterable[Count]
+        if is_plain and depth == self.leaf_depth:
+            found = self._tightest_leaves()
+        elif is_plain and depth == self.leaf_depth - 1:
+            found = self._tightest_parent()
+        else:
+            found = map(self.of, self.hopeful(depth, self.gang.count) if hopeful is None else hopeful)
+        return min(filter(self.holds, found), key=self._tightness, default=None)
+
     def of(self, domain: Domain) -> Count:
         if domain not in self._known:
             self._known[domain] = self._count(domain)
@@ -78,7 +97,10 @@ class Counts:
             for child in children:
                 yield from self.hopeful(depth, pods, child)
 
-    def tightest_leaves(self) -> Iterator[Count]:
+    def _tightness(self, count: Count) -> tuple[int, int, tuple[str, ...]]:
+        return (count.beside_leader, 0, count.path) if self.gang.leader else (count.slices, count.pods, count.path)
+
+    def _tightest_leaves(self) -> Iterator[Count]:
         """For a gang with no leader or slices: the tightest leaf that holds it in each domain that could win."""
         seen: set[Hashable] = set()
         for parent in sorted(self.hopeful(self.leaf_depth - 1, self.needed), key=attrgetter("path")):
@@ -90,7 +112,7 @@ class Counts:
                 path, leaf = min([(leaf.path, leaf) for leaf, pods in found.items() if pods == least])
                 yield Count(least, least, path, leaf)
 
-    def tightest_parent(self) -> list[Count]:
+    def _tightest_parent(self) -> list[Count]:
         """For a gang with no leader or slices: the tightest domain just above the leaves that holds it, if any does."""
         sums = ((self._sum_leaves(each)[1], each.path, each) for each in self.hopeful(self.leaf_depth - 1, self.needed))
         best = min([each for each in sums if each[0] >= self.needed], default=None)
@@ -118,18 +140,20 @@ class Counts:
 
     def _count(self, domain: Domain) -> Count:
         if domain.depth == self.leaf_depth:
-            return self._count_leaf(domain)
-        beside = CANNOT_LEAD
+            self.gang.node_set.meter.steps += 1
+            return self._count_leaf(domain, self._space.free.get(domain, {}))
         if domain.depth + 1 == self.leaf_depth and not self.gang.leader:
-            slices, pods = self._sum_leaves(domain)
-        else:
-            children, unit = self.children(domain), self.units.get(domain.depth + 1, 1)
-            slices, pods = sum([each.slices for each in children]), sum([each.pods // unit for each in children]) * unit
-            if losses := [each.pods - each.beside_leader for each in children if each.beside_leader >= 0]:
-                beside = pods - min(losses)
+            return self._from_sums(domain, *self._sum_leaves(domain), ())
+        children, unit = self.children(domain), self.units.get(domain.depth + 1, 1)
+        slices, pods = sum([each.slices for each in children]), sum([each.pods // unit for each in children]) * unit
+        losses = [each.pods - each.beside_leader for each in children if each.beside_leader >= 0]
+        return self._from_sums(domain, slices, pods, losses)
+
+    def _from_sums(self, domain: Domain, slices: int, pods: int, losses: Collection[int]) -> Count:
+        """`losses` are the workers that the leader would displace in each child that can take it."""
         if domain.depth >= self.slice_depth:
             slices = pods // self.slice_size if domain.depth == self.slice_depth else pods
-        return Count(slices, pods, domain.path, domain, beside)
+        return Count(slices, pods, domain.path, domain, pods - min(losses) if losses else CANNOT_LEAD)
 
     def _pattern(self, parent: Domain) -> Hashable:
         """Equal for domains whose leaves hold the same numbers of pods, so that only one of them is counted."""
@@ -149,14 +173,13 @@ class Counts:
             self._alike[pattern] = sums
         return sums
 
-    def _count_leaf(self, leaf: Domain) -> Count:
-        gang, space = self.gang, self._space
-        gang.node_set.meter.steps += 1
+    def _count_leaf(self, leaf: Domain, free: Resources) -> Count:
+        gang = self.gang
         if not self._allows(leaf) or (gang.within and leaf.ancestor(gang.within.depth) is not gang.within):
             return Count(0, 0, leaf.path, leaf)
-        pods, beside = space.bound(leaf, gang.per_pod), CANNOT_LEAD
-        if gang.leader and space.bound(leaf, gang.leader):
-            free, taken = space.free[leaf], dict(gang.leader)
+        pods, beside = pods_in(free, gang.per_pod), CANNOT_LEAD
+        if gang.leader and pods_in(free, gang.leader):
+            taken = dict(gang.leader)
             beside = min((free.get(name, 0) - taken.get(name, 0)) // amount for name, amount in gang.per_pod)
         if gang.one_per_node:
             pods, beside = min(pods, 1), min(beside, 0)

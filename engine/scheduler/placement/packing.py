@@ -42,32 +42,10 @@ def pack(counts: Counts, hopeful: Iterable[Domain] | None = None) -> Packing | N
 
 def _start(counts: Counts, hopeful: Iterable[Domain] | None) -> tuple[_Shares, Domain | None] | None:
     gang = counts.gang
-    if gang.required:
-        depths = [gang.required]
-    elif gang.preferred:
-        depths = list(range(gang.preferred, 0, -1))
-    else:
-        depths = [1 if gang.layers else counts.leaf_depth]
-    for depth in depths:
-        found: Iterable[Count]
-        if hopeful is not None:
-            found = map(counts.of, hopeful)
-        elif depth == counts.leaf_depth and not (gang.layers or gang.leader):
-            found = counts.tightest_leaves()
-        elif depth == counts.leaf_depth - 1 and not (gang.layers or gang.leader):
-            found = counts.tightest_parent()
-        else:
-            found = map(counts.of, counts.hopeful(depth, gang.count))
-        if holding := list(filter(counts.holds, found)):
-            best = min(holding, key=_by_room_beside_leader) if gang.leader else min(holding)
+    for depth in counts.first_depths():
+        if best := counts.best_fit(depth, hopeful):
             return [(best.domain, counts.needed)], best.domain if gang.leader else None
-    if gang.required:
-        return None
-    return _fill_any(counts, counts.at(depths[-1]), is_top=True)
-
-
-def _by_room_beside_leader(count: Count) -> tuple[int, tuple[str, ...]]:
-    return count.beside_leader, count.path
+    return None if gang.required else _fill_any(counts, counts.at(depth), is_top=True)
 
 
 def _fill_any(counts: Counts, domains: list[Count], *, is_top: bool = False) -> tuple[_Shares, Domain | None] | None:

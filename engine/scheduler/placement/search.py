@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from tidegate.engine.scheduler.placement.counting import Counts
 from tidegate.engine.scheduler.placement.packing import Packing, pack
-from tidegate.engine.state.nodes.domains import Basis, Domain, FreeSpace, NodeSet, Place, Resources, add_to
+from tidegate.engine.state.nodes.domains import Basis, Domain, FreeSpace, Place
 from tidegate.engine.state.nodes.gangs import Gang
 
 _FAILURES_KEPT = 50_000
@@ -33,23 +33,6 @@ def first_without_place(gangs: Sequence[Gang], basis: Basis) -> Gang | None:
             return gang
     placed = len(_pack_in_order(gangs, basis)) if len(gangs) > 1 else len(gangs)
     return gangs[placed] if placed < len(gangs) else None
-
-
-def summed(gangs: Iterable[Gang]) -> dict[NodeSet, Resources]:
-    sums: dict[NodeSet, Resources] = {}
-    for gang in gangs:
-        add_to(sums.setdefault(gang.node_set, {}), dict(gang.per_pod), gang.count)
-        add_to(sums[gang.node_set], dict(gang.leader or ()), 1)
-    return sums
-
-
-def is_free_in_sum(sums: dict[NodeSet, Resources]) -> bool:
-    """If not, the gangs have no place. This reads no node that has not changed."""
-    for node_set, amounts in sums.items():
-        free = node_set.space("planned").free.get(node_set.root, {})
-        if any(free.get(resource, 0) < amount for resource, amount in amounts.items()):
-            return False
-    return True
 
 
 def place_of(packings: Iterable[Packing]) -> Place:

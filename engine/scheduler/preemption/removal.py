@@ -1,37 +1,40 @@
 """Removing victims until a need fits, and then sparing those that it does not need.
 
-Looking for a place may read every node, so it is not done for each of thousands of victims. The allowance for it is
-counted in a way on which the shortcuts have no bearing.
+Whether it fits is asked for each victim, which costs about that victim's own leaves. Only packing a wide gang that
+another follows costs more. Past an allowance for that, victims are removed and spared in batches. The result is still
+the same, unless less room would let the gangs be packed where more does not. Past a second, it may evict more.
 """
 
 from tidegate.engine.scheduler.assignment import Victim
-from tidegate.engine.scheduler.placement.search import find_place, is_free_in_sum, place_of, summed
+from tidegate.engine.scheduler.placement.live_search import LiveSearch
+from tidegate.engine.scheduler.placement.search import find_place, has_place, place_of
 from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.nodes.domains import Place
 from tidegate.engine.state.queues import Allocation, Holder
 
-_MOST_LEAVES = 100_000
-"""Removing and sparing each look for a place victim by victim until they may have read this many."""
+_FRESH_LOOKS = 16
+"""Most searches end within so many looks for a place, and are not worth a `LiveSearch`."""
+_WORK_BEFORE_BATCHES, _MOST_WORK = 50_000, 500_000
 
 
 class Removal:
     """For a need that does not fit. Nothing else may change the plan while it is in use."""
 
-    __slots__ = ("_borrowing", "_looks", "_most_looks", "_need", "_quota", "_sums", "_too_few", "_trial", "_victims")
+    __slots__ = ("_borrowing", "_gangs", "_live", "_looks", "_quota", "_spared", "_too_few", "_trial", "_victims")
 
     def __init__(self, trial: Trial, need: Allocation, *, borrowing: bool = True) -> None:
-        self._trial, self._need, self._borrowing = trial, need, borrowing
+        self._trial, self._gangs, self._borrowing = trial, need.gangs, borrowing
+        self._quota = Allocation(need.queue, need.usage) if need.gangs else need
         self._victims: list[Victim] = []
-        self._too_few = self._looks = self._most_looks = 0
-        if need.gangs:
-            self._quota, self._sums = Allocation(need.queue, need.usage), summed(need.gangs)
-            self._most_looks = _MOST_LEAVES // sum(len(gang.node_set.leaves) + 1 for gang in need.gangs)
+        self._spared: set[str] = set()
+        self._too_few = self._looks = 0
+        self._live: LiveSearch | None = None
 
     def makes_room(self, victim: Victim) -> bool:
-        """Frees it. Past the allowance, it looks only when their number has doubled: ask `has_made_room` at the end."""
-        self._trial.free(victim.holder)
+        """Frees it. In batches, it looks only when their number has doubled: ask `has_made_room` at the end."""
+        self._free(victim.holder)
         self._victims.append(victim)
-        if self._looks > self._most_looks and len(self._victims) < 2 * self._too_few:
+        if self._live and self._has_spent(_WORK_BEFORE_BATCHES) and len(self._victims) < 2 * self._too_few:
             return False
         return self.has_made_room()
 
@@ -43,64 +46,64 @@ class Removal:
 
     def needed(self) -> list[Victim]:
         """Once there is room. Spares those that can be spared, latest first."""
-        victims = self._shortest(self._victims, self._too_few)
-        if self._need.gangs and len(victims) > 1:
-            return self._needed_for_a_place(victims)
-        needed = victims[-1:]
-        for victim in reversed(victims[:-1]):
-            self._trial.take(victim.holder)
-            if not fits(self._need, borrowing=self._borrowing):
-                self._trial.free(victim.holder)
-                needed.append(victim)
-        return needed[::-1]
-
-    def _needed_for_a_place(self, victims: list[Victim]) -> list[Victim]:
-        """Past the allowance it keeps to the last place that it found, and spares only those that leave that free."""
-        gangs, spared, self._looks = self._need.gangs, list[Victim](), 0
-        # Several gangs are packed without going back, and slices are rounded up, so a free place may not be found.
-        is_found_if_free = len(gangs) == 1 and not gangs[0].layers
-        place = place_of(find_place(gangs) or ())
-        for victim in reversed(victims[:-1]):
-            self._trial.take(victim.holder)
-            may_look = self._looks <= self._most_looks
-            can_spare = self._might_fit()
-            if can_spare and not ((is_found_if_free or not may_look) and _leaves_free(victim.holder, place)):
-                self._looks += 1
-                packings = find_place(gangs) if may_look else None
-                place, can_spare = place_of(packings) if packings else place, packings is not None
-            if can_spare:
-                spared.append(victim)
+        if len(self._victims) == 1:
+            return self._victims
+        unsure = len(self._victims) - self._too_few
+        holders = [holder for holder, _ in reversed(self._victims)]
+        done, size = int(unsure == 1), max(1, unsure // 2)
+        while done < len(holders) and not self._has_spent(_MOST_WORK):
+            if self._spares(holders[done : done + size]):
+                done, size = done + size, size * 2 if self._has_spent(_WORK_BEFORE_BATCHES) else 1
             else:
-                self._trial.free(victim.holder)
-        if self._looks > self._most_looks and not self._fits():
-            self._trial.free(*(holder for holder, _ in spared))
-            del spared[-len(self._shortest(spared[::-1], 0)) :]
-        keys = {holder.key for holder, _ in spared}
-        return [victim for victim in victims if victim.holder.key not in keys]
+                done, size = done + (size == 1), max(1, size // 2)
+        # The last resort keeps to one place. A free place is not always found, so it may have to halve the rest.
+        size = len(holders[done:])
+        place = place_of(find_place(self._gangs) or ()) if size else None
+        while size and done < len(holders):
+            done, size = done + size * self._spares(holders[done : done + size], place), size // 2
+        return [victim for victim in self._victims if victim.holder.key not in self._spared]
 
-    def _shortest(self, freed: list[Victim], too_few: int) -> list[Victim]:
-        """Halves those that make room together, to find how many of the first do. The rest are taken back."""
-        enough = len(freed)
-        while enough - too_few > 1:
-            middle = (too_few + enough) // 2
-            for holder, _ in freed[middle:enough]:
-                self._trial.take(holder)
-            if self._fits():
-                enough = middle
-            else:
-                self._trial.free(*(holder for holder, _ in freed[middle:enough]))
-                too_few = middle
-        return freed[:enough]
+    def _spares(self, batch: list[Holder], place: Place | None = None) -> bool:
+        """Spares all that the cheap tests let through, or none if the need then has no place."""
+        taken = [holder for holder in batch if self._takes_back(holder, place)]
+        if taken and self._gangs and not self._fits():
+            for holder in taken:
+                self._free(holder)
+            return False
+        self._spared.update(holder.key for holder in taken)
+        return True
 
-    def _might_fit(self) -> bool:
-        return fits(self._quota, borrowing=self._borrowing) and is_free_in_sum(self._sums)
+    def _takes_back(self, holder: Holder, place: Place | None) -> bool:
+        self._trial.take(holder)
+        if self._live and holder.place:
+            self._live.mark(holder.place)
+        if (
+            fits(self._quota, borrowing=self._borrowing)
+            and (place is None or _leaves_free(holder, place))
+            and (self._live is None or self._live.might_have_place())
+        ):
+            return True
+        self._free(holder)
+        return False
+
+    def _free(self, holder: Holder) -> None:
+        self._trial.free(holder)
+        if self._live and holder.place:
+            self._live.mark(holder.place)
 
     def _fits(self) -> bool:
-        if self._need.gangs:
-            if not self._might_fit():
-                return False
-            self._looks += 1
-        return fits(self._need, borrowing=self._borrowing)
+        if not fits(self._quota, borrowing=self._borrowing):
+            return False
+        if not self._gangs:
+            return True
+        self._looks += 1
+        if self._looks <= _FRESH_LOOKS:
+            return has_place(self._gangs)
+        self._live = self._live or LiveSearch(self._gangs)
+        return self._live.has_place()
+
+    def _has_spent(self, work: int) -> bool:
+        return self._live is not None and self._live.work > work
 
 
 def _leaves_free(holder: Holder, place: Place) -> bool:

@@ -36,6 +36,10 @@ def add_to(total: Resources, amounts: Resources, sign: int) -> None:
             total.pop(resource, None)
 
 
+def pods_in(free: Resources, per_pod: PerPod) -> int:
+    return min([free.get(resource, 0) // amount for resource, amount in per_pod])
+
+
 class Room:
     """The capacity of a leaf, and what is taken of it. All the leaves that are one host share one."""
 
@@ -289,8 +293,7 @@ class FreeSpace:
 
     def bound(self, domain: Domain, per_pod: PerPod) -> int:
         """The pods that its free amounts add up to. For a leaf it is exact."""
-        free = self.free.get(domain, {})
-        return min([free.get(resource, 0) // amount for resource, amount in per_pod])
+        return pods_in(self.free.get(domain, {}), per_pod)
 
     def pattern(self, domain: Domain) -> Hashable:
         """Equal for domains whose children have the same amounts free, such as idle racks."""
