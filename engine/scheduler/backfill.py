@@ -7,7 +7,7 @@ counted last, oldest first, so its wait is bounded by work that has started alre
 import math
 from collections.abc import Iterator
 from heapq import merge
-from itertools import chain, takewhile
+from itertools import chain, islice, takewhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -26,7 +26,7 @@ from tidegate.engine.scheduler.shortcuts.reach import alternatives
 from tidegate.engine.scheduler.trial import Trial, combined, is_vacant
 from tidegate.engine.state.demand import Demand, FlavorOption, Slot
 from tidegate.engine.state.increments import Increment
-from tidegate.engine.state.queues import Allocation, Holder, QueueState, Tree
+from tidegate.engine.state.queues import Allocation, Holder, Line, QueueState, Tree
 from tidegate.engine.state.state import State
 
 HELD = Waiting("Pending", "the free quota is held by backfill for an older workload, which this one could delay")
@@ -163,7 +163,21 @@ class Holds:
         return next((each for each in self._long_waiting(queue, None) if each[2].ended), None)
 
     def _long_waiting(self, queue: QueueState, rival: Workload | None) -> Iterator[tuple[Workload, Demand, _Start]]:
-        """Oldest first, but for those that can never fit. Nothing is held against one that comes earlier in line."""
+        """Oldest first, but for those that can never fit. After one of those, the next are sifted in batches."""
+        state, lines, size = self._state, self._old_lines(queue, rival), 1
+        while batch := dict(islice(lines, size)):
+            unknown = {line: demand for line, demand in batch.items() if line.shape not in self._starts}
+            never = self._never_fitting(queue, unknown if state.shortcuts else batch)
+            for line, demand in batch.items():
+                if line.shape not in self._starts or not state.shortcuts:
+                    self._starts[line.shape] = None if line in never else self._start_of(queue, demand)
+                if start := self._starts[line.shape]:
+                    yield state.workloads[line.members.first()[-1]], demand, start
+                else:
+                    size = 2 * len(batch)
+
+    def _old_lines(self, queue: QueueState, rival: Workload | None) -> Iterator[tuple[Line, Demand]]:
+        """Nothing is held against one that comes earlier in line."""
         state = self._state
         last = state.now - (queue.options.backfill_after_ms or 0), math.inf
         lowest, rival_age = (rival.priority or 0, age(state, rival)) if rival else (-math.inf, last)
@@ -177,22 +191,25 @@ class Holds:
             line = state.lines[shape]
             if type(line.sample) is Increment:  # It might fit only once its own workload has ended.
                 continue
-            if line.demand is None or line.demand.objection or spent_budget(state, queue, line):
-                continue
-            if shape not in self._starts or not state.shortcuts:
-                self._starts[shape] = self._start_of(queue, line.demand)
-            if start := self._starts[shape]:
-                yield state.workloads[line.members.first()[-1]], line.demand, start
+            if line.demand and not (line.demand.objection or spent_budget(state, queue, line)):
+                yield line, line.demand
 
-    def _start_of(self, queue: QueueState, demand: Demand) -> _Start | None:
+    def _never_fitting(self, queue: QueueState, demands: dict[Line, Demand]) -> set[Line]:
+        """Those that would not fit with all running work gone. Freeing that reads every node, so they share a trial."""
+        blocked = {line: demand for line, demand in demands.items() if not fewest_pods_fit(queue, demand)}
+        never: set[Line] = set()
+        for is_placed in sorted({demand.is_placed for demand in blocked.values()}):
+            with Trial() as trial:
+                trial.free(*self._in_the_way(queue.tree, is_placed)[1])
+                alike = (line for line, demand in blocked.items() if demand.is_placed == is_placed)
+                never.update(line for line in alike if not fewest_pods_fit(queue, blocked[line]))
+        return never
+
+    def _start_of(self, queue: QueueState, demand: Demand) -> _Start:
         """Halves the running work, in the order of its ends, to find the least that must end."""
         if fewest_pods_fit(queue, demand):
             return _Start(self._state.now, [])
-        by_end, everything = self._in_the_way(queue.tree, demand.is_placed)
-        with Trial() as trial:
-            trial.free(*everything)
-            if not fewest_pods_fit(queue, demand):
-                return None
+        by_end, _ = self._in_the_way(queue.tree, demand.is_placed)
         ended: list[Allocation] = []
         self.steps += len(by_end)
         too_few, enough = 0, len(by_end)

@@ -265,6 +265,23 @@ def test_all_the_victims_of_a_backlog_are_told_to_stop_at_once(backlog, alike):
     assert [event.workload[8:] for event in story.events if event.type == "Admitted"] == victims + urgent
 
 
+@pytest.mark.parametrize("stops", [True, False])
+def test_victims_of_too_many_shapes_to_try_put_off_the_next_preemptor_by_a_second_at_most(stops):
+    story = Story(*queue("a", cpu=140, **PREEMPTING))
+    victims = [f"low-{n}" for n in range(140)]
+    fields = {"queue": "a", "requests": {"cpu": 1}}
+    story.send(*(("submit", {"name": name, "priority": -n, **fields}) for n, name in enumerate(victims)))
+    story.send(*(("submit", {"name": n, "queue": "a", "priority": 9, "requests": {"cpu": 70}}) for n in ("one", "two")))
+    if stops:
+        story.send(*(("release", {"name": name, "attempt": 1}) for name in victims[70:]))
+    else:
+        story.wait(SECOND)
+    assert {story[name].state for name in victims[:70]} == {"Evicting"}
+    story.send(*(("release", {"name": name, "attempt": 1}) for name in victims[: 70 if stops else 140]))
+    assert story["one"].state == story["two"].state == "Admitted"
+    assert sum(event.type == "Evicted" for event in story.events) == 140
+
+
 def test_under_strict_fifo_preemptors_start_in_their_order():
     story = Story(*queue("a", cpu=3, queueingStrategy="StrictFIFO", **PREEMPTING))
     story.submit("small", cpu=1)

@@ -110,6 +110,19 @@ def test_a_new_queue_costs_the_same_beside_many_that_hold_places(nodes):
     assert calls(300) <= 1.1 * calls(10)
 
 
+def test_backfill_does_not_read_every_node_for_each_workload_that_can_never_fit():
+    def calls(nodes, hopeless):
+        story = cluster(nodes)
+        story.apply(*queue("a", flavors={"racks": {GPU: 10**6}}, annotations=BACKFILLS))
+        story.send(gang("running", nodes, 3))
+        story.send(*(gang(f"huge-{number}", 1, 5 + number) for number in range(hopeless)), gang("blocked", nodes))
+        total = calls_for(story, gang("small", 1, 1))
+        assert "held by backfill" in story.reason("small")
+        return total
+
+    assert calls(100, 120) <= 2 * calls(100, 30)
+
+
 def requiring(terms):
     required = {"requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": terms}}
     return {"affinity": {"nodeAffinity": required}}
