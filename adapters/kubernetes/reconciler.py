@@ -16,6 +16,7 @@ from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.enlargements import Enlargements
 from tidegate.adapters.kubernetes.jobs.job_writes import CONCURRENT_WRITES, JobWrites
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
@@ -93,6 +94,7 @@ class Reconciler:
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, observer.pods, self._mark)
+        self._enlargements = Enlargements(observer.pods)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
         self._queues = QueueObjects(cluster, store, self._writes.queue)
@@ -346,6 +348,7 @@ class Reconciler:
         plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)
+        self._enlargements.add_to(plan, observed)
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)
         self._devices.add_to(plan, observed)

@@ -18,6 +18,7 @@ from tidegate.engine.protocol.records import (
     WorkloadSpec,
     recast,
 )
+from tidegate.engine.protocol.resizing import sizes_text
 from tidegate.engine.protocol.waiting import timestamp
 
 
@@ -241,6 +242,9 @@ _PLAIN = {
 
 
 def _resizing(held: dict[str, int], fact: facts.ResizeAsked | facts.Grown | facts.Shrunk) -> str:
+    if not isinstance(fact, facts.Shrunk) and fact.real_requests:
+        verb = "has" if isinstance(fact, facts.Grown) else "asks for"
+        return f"it {verb} quota for larger pods, {sizes_text(fact.real_requests)}"
     if not isinstance(fact, facts.ResizeAsked):
         return words.resize(held, {each.name: each.count for each in fact.pod_sets})
     more = {name: count for name, count in fact.pods.items() if count > held.get(name, count)}

@@ -18,7 +18,7 @@ from tidegate.engine.protocol.records import (
     WorkloadSpec,
     recast,
 )
-from tidegate.engine.protocol.resizing import with_counts
+from tidegate.engine.protocol.resizing import beyond, real_requests_of, with_counts, with_real_requests
 from tidegate.engine.rules.checks import reset_checks
 from tidegate.engine.state.grants import usage_of
 from tidegate.engine.state.totals.ledger import add_amount
@@ -103,8 +103,11 @@ def _reclaimed(workload: Workload, fact: facts.Reclaimed, event: Event) -> None:
 def _resize_asked(workload: Workload, fact: facts.ResizeAsked, event: Event) -> None:
     """A growth that changes while it waits keeps its place in line."""
     before = workload.growth or Growth({}, fact.asked_at, event.seq)
-    workload.growth = _outstanding(workload, replace(before, counts=fact.pods))
-    workload.revision += 1
+    if fact.real_requests is None:
+        workload.growth = _outstanding(workload, replace(before, counts=fact.pods))
+        workload.revision += 1
+    else:
+        workload.growth = _outstanding(workload, replace(before, real_requests=fact.real_requests))
     if not fact.keeps_claim:
         workload.claim = None
 
@@ -112,7 +115,8 @@ def _resize_asked(workload: Workload, fact: facts.ResizeAsked, event: Event) -> 
 def _outstanding(workload: Workload, growth: Growth) -> Growth | None:
     held = workload.admission.counts if workload.admission else {}
     counts = {name: count for name, count in growth.counts.items() if count > held[name]}
-    return replace(growth, counts=counts) if counts else None
+    sizes = beyond(growth.real_requests, real_requests_of(workload.pod_sets))
+    return replace(growth, counts=counts, real_requests=sizes) if counts or sizes else None
 
 
 def _resized(workload: Workload, fact: facts.Grown | facts.Shrunk, event: Event) -> None:
@@ -122,16 +126,21 @@ def _resized(workload: Workload, fact: facts.Grown | facts.Shrunk, event: Event)
         add_amount(held, " ".join(pair), amount * (event.at - workload.sized_at))
     workload.held_before_resize = held
     workload.admission = replace(workload.admission, pod_sets=fact.pod_sets)
-    workload.pod_sets, workload.shape = with_counts(workload.pod_sets, workload.admission.counts), fact.shape
-    workload.resized_at = event.at
+    if isinstance(fact, facts.Grown) and fact.real_requests:
+        workload.pod_sets = with_real_requests(workload.pod_sets, fact.real_requests)
+    else:
+        workload.pod_sets = with_counts(workload.pod_sets, workload.admission.counts)
+    workload.shape, workload.resized_at = fact.shape, event.at
 
 
 def _grown(workload: Workload, fact: facts.Grown, event: Event) -> None:
     """Admission checks have not agreed to the extra pods yet."""
     _resized(workload, fact, event)
     workload.growth = workload.growth and _outstanding(workload, workload.growth)
-    workload.revision += 1
     workload.claim = None
+    if fact.real_requests:
+        return
+    workload.revision += 1
     if not fact.is_adopted:
         # What was provisioned still holds for a pod that replaces one of those which run.
         pairs = zip(workload.checks, reset_checks(workload.checks, event.at, "a growth"), strict=True)

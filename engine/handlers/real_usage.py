@@ -1,9 +1,12 @@
-"""What the pods of an adopted job take, where someone else admitted it and may have counted otherwise."""
+"""What admitted pods take, where someone else may have counted otherwise, or they have turned out to be larger."""
 
 from msgspec.structs import replace
 
 from tidegate.engine.model.basics.quantity import amount_of, format_amount
-from tidegate.engine.protocol.records import Admission, PodSet, PodSetAssignment
+from tidegate.engine.protocol.events import Grown
+from tidegate.engine.protocol.records import Admission, PodSet, PodSetAssignment, PodSizes, Workload
+from tidegate.engine.protocol.resizing import largest, with_real_requests
+from tidegate.engine.protocol.submit_forms import enlarged_shape
 from tidegate.engine.scheduler.fit.eligibility import objection
 from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.state.queues import QueueState
@@ -20,6 +23,16 @@ def with_real_usage(state: State, namespace: str, pod_sets: tuple[PodSet, ...], 
         for each in admission.pod_sets
     )
     return replace(admission, pod_sets=tuple(counted))
+
+
+def with_larger_pods(state: State, workload: Workload, sizes: PodSizes) -> Grown:
+    """The fact that charges it for pods of these sizes, whether or not that is free. No charge is lowered."""
+    held = workload.admission
+    assert held is not None
+    larger = tuple(each for each in with_real_requests(workload.pod_sets, sizes) if each.name in sizes)
+    pairs = zip(held.pod_sets, with_real_usage(state, workload.namespace, larger, held).pod_sets, strict=True)
+    assigned = tuple(replace(new, usage=new.usage | largest(old.usage, new.usage)) for old, new in pairs)
+    return Grown(workload.attempt, assigned, enlarged_shape(workload, sizes), is_adopted=True, real_requests=sizes)
 
 
 def _counted(

@@ -115,7 +115,7 @@ def ungate(decision: Decision, workload: Workload, report: Ungate) -> None:
 
 
 def reclaim(decision: Decision, workload: Workload, report: Reclaim) -> None:
-    if workload.growth:
+    if workload.growth and workload.growth.counts:
         raise InvalidError("op", "the workload is waiting to grow; give pods back with resize")
     counts = {pod_set.name: pod_set.count for pod_set in workload.pod_sets}
     # While quota is held, what was given back cannot be taken again.

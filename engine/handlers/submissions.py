@@ -1,5 +1,6 @@
 """Commands that bring a workload in, change it or take it away."""
 
+import contextlib
 from fractions import Fraction
 
 import msgspec
@@ -8,7 +9,7 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import arrays, lifecycle, resizing
 from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
 from tidegate.engine.handlers.nodes import adopted_pod_sets
-from tidegate.engine.handlers.real_usage import with_real_usage
+from tidegate.engine.handlers.real_usage import with_larger_pods, with_real_usage
 from tidegate.engine.model.basics.errors import InvalidError, check_distinct, shown
 from tidegate.engine.model.basics.labels import QUEUE_NAME
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_resource_name, check_subdomain
@@ -19,6 +20,7 @@ from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Adopt, Delete, InboxEntry, Submit, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Dependency, PodSet, Workload, recast, workload_key
+from tidegate.engine.protocol.resizing import beyond, real_requests_of
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
     check_our_annotations,
@@ -217,6 +219,7 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
         return
     if workload.state == "Admitted" and admission.attempt == workload.attempt:
         resizing.adopt_growth(decision, workload, pod_sets)
+        _adopt_larger_pods(decision, workload, asked)
     if workload.state != "Pending":
         return
     if 0 < admission.attempt <= workload.attempt:
@@ -225,9 +228,23 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
     admitted_at = min(command.admitted_at or decision.now, decision.now)
     adopted = facts.Adopted(attempt, admission.cluster_queue, pod_sets, workload.uid, admitted_at=admitted_at)
     decision.emit(adopted, key)
+    _adopt_larger_pods(decision, decision.state.workloads[key], asked)
     if not workload.active:
         lifecycle.evict(decision, workload, "Deactivated", "the workload is deactivated")
     decision.state.agenda.review[key] = None
+
+
+def _adopt_larger_pods(decision: Decision, workload: Workload, running: tuple[PodSet, ...]) -> None:
+    """The admission that it came with may be from before they were seen."""
+    held, known = workload.admission, real_requests_of(workload.pod_sets)
+    assert held is not None
+    if not (sizes := known | beyond(real_requests_of(running), known)):
+        return
+    grown = with_larger_pods(decision.state, workload, sizes)
+    with contextlib.suppress(InvalidError):  # It is too large to count.
+        _check_admission(decision.state, msgspec.structs.replace(held, pod_sets=grown.pod_sets))
+        if (grown.pod_sets, sizes) != (held.pod_sets, known):
+            decision.emit(grown, workload.key)
 
 
 def _as_it_runs(state: State, namespace: str, pod_sets: tuple[PodSet, ...], admission: Admission) -> Admission:

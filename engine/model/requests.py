@@ -78,6 +78,12 @@ def plus(requests: Requests, more: Mapping[str, Quantity]) -> Requests:
     return total
 
 
+def at_least(requests: Requests, floor: Mapping[str, Quantity]) -> Requests:
+    total = dict(requests)
+    _raise_to(total, _parsed(floor))
+    return total
+
+
 def without(requests: Requests, names: Sequence[str]) -> Requests:
     return {name: value for name, value in requests.items() if name not in names}
 

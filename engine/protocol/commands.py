@@ -40,6 +40,7 @@ Priority = Annotated[int, Meta(ge=-_INT32 - 1, le=_INT32)]
 Timestamp = Annotated[int, Meta(ge=0, le=2**48)]
 Name = Annotated[str, Meta(max_length=253)]
 Message = Annotated[str, Meta(max_length=32768)]
+RealRequests = Annotated[dict[str, str], Meta(max_length=MAX_RESOURCES)]
 MachineState = Literal["Serving", "Leaving", "Stopped", "Lost"]
 
 
@@ -104,6 +105,7 @@ class PodSetRequest(msgspec.Struct, rename="camel", omit_defaults=True, kw_only=
     node_pool: Name = ""
     one_per_node: bool = False
     devices: DeviceCharge | None = None
+    real_requests: RealRequests = {}
 
 
 PodSetRequests = Annotated[tuple[PodSetRequest, ...], Meta(min_length=1, max_length=MAX_POD_SETS)]
@@ -265,8 +267,10 @@ class Resize(Report, kw_only=True):
     """More pods wait for quota while the rest run on. Fewer free theirs at once, so they must have stopped."""
 
     op = "resize"
-    pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)]
+    pods: Annotated[dict[str, Count], Meta(max_length=MAX_POD_SETS)] = {}
     """Per pod set, how many it wants in all."""
+    real_requests: Annotated[dict[str, RealRequests], Meta(max_length=MAX_POD_SETS)] | None = None
+    """In place of `pods`: per pod set, what each pod needs. The difference waits for quota. Empty takes that back."""
     revision: Measure | None = None
     """If given, it is ignored unless this is the workload's."""
     occupied: Annotated[dict[str, tuple[DomainCount, ...]], Meta(max_length=MAX_POD_SETS)] = {}

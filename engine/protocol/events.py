@@ -18,6 +18,7 @@ from tidegate.engine.protocol.records import (
     Membership,
     Outcome,
     PodSetAssignment,
+    PodSizes,
     Record,
     Used,
     WorkloadSpec,
@@ -234,6 +235,8 @@ class ResizeAsked(Record):
     pods: dict[str, int]
     asked_at: int
     keeps_claim: bool = False
+    real_requests: PodSizes | None = None
+    """If given, it is about larger pods, and `pods` is empty."""
 
 
 class Grown(Record):
@@ -244,6 +247,8 @@ class Grown(Record):
     shape: str
     is_adopted: bool = False
     """The pods ran already, so it took their quota even if that was not free."""
+    real_requests: PodSizes = {}
+    """If given, these pod sets have as many pods as before, and larger ones."""
 
 
 class Shrunk(Record):

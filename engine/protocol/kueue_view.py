@@ -11,6 +11,7 @@ from tidegate.engine.model.objects.workloads import PRIORITY_GROUPS
 from tidegate.engine.protocol.compact_assignments import compact
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Check, Eviction, Owner, PodSet, Workload
+from tidegate.engine.protocol.resizing import sizes_text
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.protocol.waiting import own_reason, timestamp
 
@@ -69,7 +70,8 @@ def workload_status(workload: Workload, waiting: Waiting | None = None, *, pods_
     if growth := workload.growth:
         waiting = own_reason(workload) or waiting or _NOT_TRIED
         counts = ", ".join(f"{count} in pod set {name}" for name, count in growth.counts.items())
-        message = f"It wants more pods, {counts}: {waiting.message}"
+        wish = f"larger pods, {sizes_text(growth.real_requests)}" if growth.real_requests else f"more pods, {counts}"
+        message = f"It wants {wish}: {waiting.message}"
         conditions.append(condition(GROWTH_PENDING, True, waiting.reason, message, growth.asked_at))
     if workload.outcome:
         conditions.append(_finished(workload))

@@ -74,6 +74,10 @@ class DeviceCharge(Record):
     """The name in `requests` of each class, or `CLASS/COUNTER`. It holds for its pods even if the mappings change."""
 
 
+PodSizes = dict[str, dict[str, str]]
+"""By pod set, its `real_requests`."""
+
+
 class PodSet(Record):
     name: str
     count: int
@@ -89,6 +93,8 @@ class PodSet(Record):
     """While any node has this as its label `tidegate/pool`, the pods are placed on such nodes, whatever the flavor."""
     one_per_node: bool = False
     devices: DeviceCharge | None = None
+    real_requests: dict[str, str] = {}
+    """What its pods have turned out to request, as with an injected sidecar. Each is charged at least this."""
 
     @property
     def device_problem(self) -> str:
@@ -189,13 +195,15 @@ class Admission(Record):
 
 
 class Growth(Record):
-    """More pods than a running workload has quota for."""
+    """More pods, or larger ones, than a running workload has quota for."""
 
     counts: dict[str, int]
     """In all, for each pod set that is to grow."""
     asked_at: int
     seq: int
     """With `asked_at`, its place in line."""
+    real_requests: PodSizes = {}
+    """For each pod set whose pods are larger. They are granted before any `counts`."""
 
 
 class PodSetUpdate(Record):

@@ -40,8 +40,16 @@ from tidegate.engine.protocol.commands import (
     Submit,
 )
 from tidegate.engine.protocol.executors import DEFAULT_EXECUTOR, EXECUTORS, Executor
-from tidegate.engine.protocol.records import Dependency, DeviceCharge, PodSet, PodSetAssignment, WorkloadSpec
-from tidegate.engine.protocol.resizing import with_counts
+from tidegate.engine.protocol.records import (
+    Dependency,
+    DeviceCharge,
+    PodSet,
+    PodSetAssignment,
+    PodSizes,
+    Workload,
+    WorkloadSpec,
+)
+from tidegate.engine.protocol.resizing import with_counts, with_real_requests
 
 AFTER = "tidegate/after"
 AFTER_ANY = "tidegate/after-any"
@@ -274,7 +282,9 @@ def pod_sets_of(
         check_label_value(request.node_pool, f"podSets[{index}].nodePool")
         placement = topologies[index], request.node_pool, request.one_per_node
         sizes = request.count, per_pod, request.min_count
-        pod_sets.append(PodSet(request.name, *sizes, pod, request.unsupported, *placement, devices))
+        if real := request.real_requests:
+            check_real_requests(real, executor, f"podSets[{index}].realRequests")
+        pod_sets.append(PodSet(request.name, *sizes, pod, request.unsupported, *placement, devices, real))
     return tuple(pod_sets)
 
 
@@ -282,6 +292,14 @@ def _check_selector_size(selector: Mapping[str, str], field: str) -> None:
     """It is gone through for each flavor."""
     if len(selector) > MAX_NODE_LABELS:
         raise InvalidError(field, f"may have at most {MAX_NODE_LABELS} labels, as a Node may")
+
+
+def check_real_requests(requests: Mapping[str, str], executor: Executor, field: str) -> None:
+    if not EXECUTORS[executor].runs_pods:
+        raise InvalidError(field, "is only for pods in a cluster")
+    check_resources(requests, field)
+    if "pods" in requests:
+        raise InvalidError(field, f"{shown('pods')} cannot be requested: pods are counted for you")
 
 
 def _check_devices(devices: DeviceCharge, executor: Executor, field: str) -> None:
@@ -341,6 +359,11 @@ def shape_of(spec: WorkloadSpec, reclaimable: dict[str, int] | None = None) -> s
 def resized_shape(spec: WorkloadSpec, assignments: tuple[PodSetAssignment, ...]) -> str:
     pod_sets = with_counts(spec.pod_sets, {each.name: each.count for each in assignments})
     return shape_of(msgspec.structs.replace(spec, pod_sets=pod_sets))
+
+
+def enlarged_shape(workload: Workload, sizes: PodSizes) -> str:
+    pod_sets = with_real_requests(workload.pod_sets, sizes)
+    return shape_of(msgspec.structs.replace(workload, pod_sets=pod_sets), workload.reclaimable)
 
 
 def digest(data: bytes) -> str:

@@ -4,8 +4,8 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import PodSetAssignment, Workload
-from tidegate.engine.protocol.resizing import grown
-from tidegate.engine.protocol.submit_forms import resized_shape
+from tidegate.engine.protocol.resizing import enlarged, grown
+from tidegate.engine.protocol.submit_forms import enlarged_shape, resized_shape
 from tidegate.engine.rules.checks import required_checks
 from tidegate.engine.scheduler.assignment import Assignment
 from tidegate.engine.scheduler.placement.replacement import assignment_of
@@ -35,11 +35,13 @@ def reserve(decision: Decision, workload: Workload, demand: Demand, assignment: 
 
 def _grow(decision: Decision, workload: Workload, extra: tuple[PodSetAssignment, ...]) -> None:
     assert workload.admission is not None
-    by_name = {each.name: each for each in extra}
+    by_name, sizes = {each.name: each for each in extra}, workload.growth.real_requests if workload.growth else {}
+    add = enlarged if sizes else grown
     pod_sets = tuple(
-        grown(each, by_name[each.name]) if each.name in by_name else each for each in workload.admission.pod_sets
+        add(each, by_name[each.name]) if each.name in by_name else each for each in workload.admission.pod_sets
     )
-    decision.emit(facts.Grown(workload.attempt, pod_sets, resized_shape(workload, pod_sets)), workload.key)
+    shape = enlarged_shape(workload, sizes) if sizes else resized_shape(workload, pod_sets)
+    decision.emit(facts.Grown(workload.attempt, pod_sets, shape, real_requests=sizes), workload.key)
 
 
 def admission_is_blocked(state: State) -> bool:

@@ -181,7 +181,7 @@ def _runs_on(job: SuspendableJob, record: Workload, plan: Plan) -> bool:
 def _size_for_next_attempt(job: SuspendableJob, record: Workload) -> Update | None:
     """Sent with its release, or it might be admitted again at the size that it last had."""
     request = Request.of(job)
-    return Update(**naming(record), pod_sets=request.pod_sets) if request and request.resizes(record) else None
+    return Update(**naming(record), pod_sets=request.wanted) if request and request.resizes(record) else None
 
 
 def _readiness(job: SuspendableJob, record: Workload, censuses: _Censuses, limits: dict[str, int]) -> Ready | None:

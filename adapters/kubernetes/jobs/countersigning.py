@@ -29,6 +29,7 @@ from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resour
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import Adopt
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.resizing import real_requests_of
 from tidegate.engine.store.store import Store
 
 Note = TypeVar("Note", bound=StartNote)
@@ -150,4 +151,5 @@ def _borne_out(claim: Note, record: Workload) -> Note | None:
     if record.admission is None or not claim.is_for(record.admission) or claim.admission.attempt > record.attempt:
         return None
     admission = replace(record.admission, attempt=claim.admission.attempt)
-    return replace(claim.under(admission), admitted_at=record.admitted_at)
+    sizes = real_requests_of(record.pod_sets)
+    return replace(claim.under(admission), admitted_at=record.admitted_at, real_requests=sizes)

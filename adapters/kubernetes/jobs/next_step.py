@@ -30,6 +30,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annot
 from tidegate.adapters.kubernetes.kinds.start import StartError, StartNote, pods_held
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.charges import with_usage_shown
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.basics.errors import InvalidError, decode
@@ -93,7 +94,7 @@ class Planner:
     def _adopt_for_its_pods(self, observed: Observation) -> Plan | None:
         """A job that was stopping or gone as Redis was emptied still needs its quota."""
         if adopt := self._leftovers.adoption_without_job(observed):
-            return Plan([adopt])
+            return Plan([with_usage_shown(adopt, observed.stored)])
         if not ((asked := observed.asked) and (note := self._leftovers.uncharged_note(observed))):
             return None
         with contextlib.suppress(InvalidError):
@@ -213,6 +214,8 @@ class Planner:
         fields["active"] = dig(stored, "spec", "active", default=True)
         fields["created_at"] = None if afresh else observed.place[0]
         fields["past"] = past_of(stored, is_adopted=note is not None)
+        if note:
+            fields["pod_sets"] = request.sized((observed.job or request.job).granted_sizes)
         plan = _adoption(observed.job or request.job, fields, note) if note else Plan([Submit(**fields)])
         # If Redis was emptied, an edited priority survives only on the Workload object.
         manifest = (

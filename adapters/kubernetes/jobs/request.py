@@ -24,7 +24,7 @@ from tidegate.engine.model.objects.pods import PodSpec, PodTemplate
 from tidegate.engine.model.objects.topology_requests import TopologyRequest
 from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import PodSetRequest, Update
-from tidegate.engine.protocol.records import PodSet, Workload
+from tidegate.engine.protocol.records import PodSet, PodSizes, Workload
 from tidegate.engine.protocol.resizing import with_counts
 
 _COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", names.PREFIX)
@@ -68,6 +68,16 @@ class Request:
     def size(self) -> Size:
         return [(each.name, each.count, _pod_size(each.template.spec)) for each in self.pod_sets]
 
+    def sized(self, sizes: PodSizes) -> tuple[PodSetRequest, ...]:
+        """Its pod sets, with what their pods really request. That is in no digest, as it changes while they run."""
+        return tuple(
+            replace(each, real_requests=sizes[each.name]) if each.name in sizes else each for each in self.pod_sets
+        )
+
+    @cached_property
+    def wanted(self) -> tuple[PodSetRequest, ...]:
+        return self.sized(self.job.wanted_sizes)
+
     def fields(self) -> dict[str, Any]:
         """For a `submit` or an `adopt`."""
         job = self.job
@@ -85,7 +95,7 @@ class Request:
             "executor": names.EXECUTOR,
             "owner": job.owner,
             "queue": job.queue,
-            "pod_sets": self.pod_sets,
+            "pod_sets": self.wanted,
             "priority_class": job.priority_class,
             "gates": self.gates,
             "max_execution_seconds": self.max_execution_seconds,
@@ -153,8 +163,10 @@ class Request:
 
     def _changes_to_pods(self, record: Workload) -> dict[str, Any]:
         if record.annotations.get(names.PODS_DIGEST) != self.digest:
-            return {"pod_sets": self.pod_sets, "annotations": record.annotations | {names.PODS_DIGEST: self.digest}}
-        return {"pod_sets": self.pod_sets} if self.resizes(record) or not self._has_devices_of(record) else {}
+            return {"pod_sets": self.wanted, "annotations": record.annotations | {names.PODS_DIGEST: self.digest}}
+        same_sizes = [each.real_requests for each in self.wanted] == [each.real_requests for each in record.pod_sets]
+        is_current = same_sizes and self._has_devices_of(record) and not self.resizes(record)
+        return {} if is_current else {"pod_sets": self.wanted}
 
 
 def naming(record: Workload) -> dict[str, Any]:

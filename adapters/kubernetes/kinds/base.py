@@ -22,7 +22,7 @@ from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
 from tidegate.engine.model.objects.workloads import admission_gates, max_execution_seconds
 from tidegate.engine.protocol.kueue_view import owner_reference
-from tidegate.engine.protocol.records import Admission, Owner, Workload
+from tidegate.engine.protocol.records import Admission, Owner, PodSizes, Workload
 
 Write = Callable[[], Awaitable[object]]
 
@@ -114,6 +114,20 @@ class GenericJob(ABC):
 
     def note_places(self, admission: Admission) -> Write | None:
         """Brings the places in its note up to date, as they change when a node is replaced."""
+        return None
+
+    @cached_property
+    def granted_sizes(self) -> PodSizes:
+        """Where pods that are larger than their template may be running, what each requests."""
+        return {}
+
+    @cached_property
+    def wanted_sizes(self) -> PodSizes:
+        """The same, with the pods that wait."""
+        return self.granted_sizes
+
+    def note_sizes(self, record: Workload) -> Write | None:
+        """Lets in the larger pods for which the record has quota, for kinds that do not start each by itself."""
         return None
 
     @property

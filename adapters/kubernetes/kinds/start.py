@@ -18,7 +18,7 @@ from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.names import is_label
 from tidegate.engine.model.objects.pods import Toleration
-from tidegate.engine.protocol.records import Admission, Record, TopologyAssignment, Workload
+from tidegate.engine.protocol.records import Admission, PodSizes, Record, TopologyAssignment, Workload
 
 START_MAPS = (("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector"))
 START_LISTS = ("tolerations", "schedulingGates")
@@ -65,6 +65,8 @@ class StartNote(Record):
     """The counts of its workload, where they are above the admission's."""
     kept: dict[str, int] = {}
     """For pod sets that were lowered while it ran, the most pods that they may run under this admission."""
+    real_requests: PodSizes = {}
+    """The larger pods for which it has been given quota. The webhook lets in none that is larger still."""
 
     def under(self, admission: Admission) -> Self:
         """The same note for this admission. Places that are too large for an annotation are left out."""

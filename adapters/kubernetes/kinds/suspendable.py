@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
+from tidegate.adapters.kubernetes.kinds.pod_sizes import LargerPods
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
     NotedSize,
@@ -28,7 +29,8 @@ from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import parse_quantity
-from tidegate.engine.protocol.records import Admission, Workload, workload_key
+from tidegate.engine.protocol.records import Admission, PodSizes, Workload, workload_key
+from tidegate.engine.protocol.resizing import beyond, real_requests_of
 
 
 class SuspendableJob(GenericJob):
@@ -124,10 +126,10 @@ class SuspendableJob(GenericJob):
         started = copy_of(self.original)
         self.complete_templates(started)
         counts, needed = {each.name: each.count for each in workload.admission.pod_sets}, self.pods_needed(started)
-        pod_sets = self.pod_sets_in(started)
+        pod_sets, resources = self.pod_sets_in(started), self.cluster.config.resources
         for pod_set in pod_sets:
             apply_admission(pod_set["template"], pod_set["name"], self._as_applied(workload, pod_set["name"]))
-            charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic)
+            charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic, resources=resources)
             marks = child(pod_set["template"], "metadata", "annotations")
             marks[names.CHARGE] = charge.encode(self.key, self.cluster.signer)
             if counts[pod_set["name"]] < needed[pod_set["name"]] and not self.is_elastic:
@@ -139,9 +141,24 @@ class SuspendableJob(GenericJob):
         undo, pods_digest = changes_between(started, self.original), workload.annotations.get(names.PODS_DIGEST, "")
         note = StartNote(self.metadata.uid, workload.admission, workload.admitted_at, undo, pods_digest)
         note.size = NotedSize(workload.revision) if self.is_elastic else None
+        note.real_requests = real_requests_of(workload.pod_sets)
         note = self.with_counts(note, {each.name: each.count for each in workload.pod_sets})
         note = replace(note.under(workload.admission), generation=self.generation + 1)
         return self.rewrite(self._switched(started, suspend=False, note=note))
+
+    @cached_property
+    def granted_sizes(self) -> PodSizes:
+        return self.note.real_requests if self.note else {}
+
+    @cached_property
+    def wanted_sizes(self) -> PodSizes:
+        return self.granted_sizes | beyond(LargerPods.on(self.obj, self.cluster.signer).sizes, self.granted_sizes)
+
+    def note_sizes(self, record: Workload) -> Write | None:
+        if not (self.note and self.running and record.admission and self.note.is_for(record.admission)):
+            return None
+        note = replace(self.note, real_requests=real_requests_of(record.pod_sets))
+        return None if note == self.note else self.annotate(names.ADMISSION, note.encode(self.cluster.signer))
 
     def with_counts(self, note: StartNote, asked: Mapping[str, int]) -> StartNote:
         """Adds to a new note what a kind that can shrink must remember."""
@@ -199,7 +216,7 @@ class SuspendableJob(GenericJob):
         pod_sets = self.pod_sets_in(edited)
         for name, template in ((each["name"], each["template"]) for each in pod_sets):
             add_to_template(template, additions(before.get(name, {}), started.get(name, {})))
-            add_to_template(template, {"nodeSelector": flavors.get(name)})
+            add_to_template(template, {"nodeSelector": flavors.get(name), **_marks_in(started.get(name))})
             _keep_spelling(started.get(name, {}), template)
         self.store_templates(edited, pod_sets)
 
@@ -359,6 +376,13 @@ class ObjectFinder(JobFinder):
     def _on_workload(self, old: Json | None, new: Json | None) -> None:
         for key in self._claimants.get(key_of(new or old or {}), ()):
             self.changed(key)
+
+
+def _marks_in(template: Json | None) -> Json:
+    """Those by which its pods are charged. They are no additions if the tenant wrote the same before the start."""
+    keys = {"labels": (labels.POD_SET,), "annotations": (labels.WORKLOAD, names.CHARGE)}
+    given = {part: dig(template, "metadata", part, default={}) for part in keys}
+    return {part: {key: given[part][key] for key in keys[part] if key in given[part]} for part in keys}
 
 
 def _keep_spelling(before: Json, after: Json) -> None:

@@ -18,6 +18,7 @@ CREATION_SIGNATURE = "tidegate/creation-signature"
 ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel, so that it never queues again.
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they are beyond its quota.
+LARGER_PODS = "tidegate/larger-pods"  # On a job: what its pods request, where that is more than their template.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
@@ -41,6 +42,7 @@ ADAPTER_ANNOTATIONS = (
     EVICTED,
     EXCESS,
     STOPPING,
+    LARGER_PODS,
     MIRRORED,
     PLACE,
     QUEUED_AS,

@@ -37,6 +37,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     ELASTIC_POD_PATH,
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
+    LARGER_POD_PATH,
     LONG_DELETION_PATH,
     MARKS_PATH,
     PLACED_POD_PATH,
@@ -52,6 +53,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.grace_periods import limit_grace_periods, refuse_long_deletion
 from tidegate.adapters.kubernetes.webhook.job_templates import set_replacement_policies
+from tidegate.adapters.kubernetes.webhook.larger_pods import review_larger_pod
 from tidegate.adapters.kubernetes.webhook.pod_selectors import refuse_unsafe_selectors
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
@@ -195,6 +197,7 @@ class WebhookServer:
             CLAIMING_POD_PATH: partial(label_claims, self._api),
             ELASTIC_POD_PATH: refuse_release_of_pod,
             INTERRUPTED_POD_PATH: self._review_interrupted_pod,
+            LARGER_POD_PATH: partial(review_larger_pod, self._context),
             LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
             MARKS_PATH: partial(review_marks, self._context),
             PLACED_POD_PATH: _refuse_leaving_its_place,

@@ -32,6 +32,7 @@ from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.larger_pods import QUEUES_BY_ITSELF, may_be_larger_condition
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME, WORKLOAD
 from tidegate.engine.model.config.configuration import Configuration
 
@@ -53,6 +54,7 @@ PLACED_POD_PATH = "/placed-pod"
 SEATED_POD_PATH = "/seated-pod"
 CHILD_JOB_PATH = "/child-job"
 INTERRUPTED_POD_PATH = "/interrupted-pod"
+LARGER_POD_PATH = "/larger-pod"
 LONG_DELETION_PATH = "/long-deletion"
 RESIZED_POD_PATH = "/resized-pod"
 MARKS_PATH = "/marks"
@@ -141,7 +143,7 @@ class Registration(NamedTuple):
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
         hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._seated_pod_hook(), self._resized_pod_hook()]
-        hooks += self._long_deletion_hooks()
+        hooks += [self._larger_pod_hook(), *self._long_deletion_hooks()]
         hooks += self._device_hooks() if self.config.resources.device_class_mappings else []
         hooks += self._queued_scale_hooks(registered)
         # The API server drops an empty list of rules, so such a hook would never look registered.
@@ -295,6 +297,14 @@ class Registration(NamedTuple):
         """For the pods of jobs. One that is queued by itself has the hook of its kind."""
         is_of_a_job = f"!oldObject.metadata.labels[?'{MANAGED}'].hasValue()"
         return self._started_pod_hook("resized-pods", RESIZED_POD_PATH, "resize", is_of_a_job)
+
+    def _larger_pod_hook(self) -> Json:
+        """A pod that is no larger than its charge needs no review."""
+        condition = may_be_larger_condition(self.config.resources)
+        hook = self._started_pod_hook("larger-pods", LARGER_POD_PATH, "", condition)
+        hook |= {"rules": [_job_rule(PODS, ["CREATE"])], "sideEffects": "NoneOnDryRun"}
+        queues_pods = any(each.resource == PODS for each in self.integrations)
+        return _also(hook, "of-a-job", f"!({QUEUES_BY_ITSELF})" if queues_pods else "")
 
     def _long_deletion_hooks(self) -> Iterator[Json]:
         limit_s = max_grace_s(self.config)

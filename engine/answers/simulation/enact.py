@@ -149,7 +149,8 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
         case facts.ReadinessChanged():
             reports.ready(decision, workload, Ready(name=name, ready=fact.ready))
         case facts.ResizeAsked():
-            resizing.resize(decision, workload, Resize(name=name, attempt=workload.attempt, pods=fact.pods))
+            asked = Resize(name=name, attempt=workload.attempt, pods=fact.pods, real_requests=fact.real_requests)
+            resizing.resize(decision, workload, asked)
         case facts.Reclaimed():
             reports.reclaim(decision, workload, Reclaim(name=name, pods=fact.pods))
         case facts.ChecksChanged():

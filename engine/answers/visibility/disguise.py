@@ -19,7 +19,7 @@ from tidegate.engine.model.basics.meta import LabelRequirement, LabelSelector, O
 from tidegate.engine.model.objects.manifests import QueueObject, key_of
 from tidegate.engine.model.objects.pods import PodSpec, ResourceClaim
 from tidegate.engine.model.objects.queues import ClusterQueue, LocalQueue
-from tidegate.engine.protocol.records import Admission, Dependency, Eviction, PodSet, Workload, workload_key
+from tidegate.engine.protocol.records import Admission, Dependency, Eviction, Growth, PodSet, Workload, workload_key
 from tidegate.engine.state.state import State
 
 E = TypeVar("E", bound=Eviction)
@@ -104,12 +104,16 @@ class Disguise:
             admission=self._admission(real.admission, name),
             claim=self._admission(real.claim, name),
             reclaimable=real.reclaimable and self._counts(real.reclaimable),
-            growth=real.growth and _only(real.growth, counts=self._counts(real.growth.counts)),
+            growth=real.growth and self._growth(real.growth),
             eviction=real.eviction and _only(real.eviction, "reason cause", uid=name),
             checks=tuple(_only(each, "name state") for each in real.checks),
             gates=tuple(self._number("gate", each) for each in real.gates),
             after=tuple(self._dependency(real.namespace, each) for each in real.after),
         )
+
+    def _growth(self, real: Growth) -> Growth:
+        sizes = {self._number("PodSet", name): requests for name, requests in real.real_requests.items()}
+        return _only(real, counts=self._counts(real.counts), real_requests=sizes)
 
     def _pod_set(self, real: PodSet) -> PodSet:
         request, devices = real.topology_request, real.devices
@@ -119,7 +123,7 @@ class Disguise:
             request = _only(request, levels, pod_set_group_name=group)
         return _only(
             real,
-            "requests unsupported node_pool",
+            "requests real_requests unsupported node_pool",
             name=self._number("PodSet", real.name),
             pod=real.pod and _pod(real.pod),
             topology_request=request,

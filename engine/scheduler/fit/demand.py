@@ -1,12 +1,14 @@
 """What a line of workloads asks of its ClusterQueue. It is worked out once, and again only when an object changes."""
 
+from msgspec.structs import replace
+
 from tidegate.engine.model.requests import limit_violation
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import PodSet, Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.fit.eligibility import objection
 from tidegate.engine.scheduler.fit.gangs import with_gangs
-from tidegate.engine.scheduler.fit.growth import beside_its_pods, on_held_flavors
+from tidegate.engine.scheduler.fit.growth import beside_its_pods, lacking_per_pod, on_held_flavors
 from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_of
 from tidegate.engine.state.demand import Demand, FlavorOption, GroupDemand, PodSetDemand
@@ -16,6 +18,7 @@ from tidegate.engine.state.queues import Line, QueueState
 from tidegate.engine.state.state import State
 
 _DEMANDS_KEPT = 64
+_OF_ANY_SIDECAR = frozenset({"cpu", "memory", "ephemeral-storage"})
 
 
 def barrier(state: State, line: Line) -> Waiting | None:
@@ -66,17 +69,30 @@ def demand_of(state: State, line: Line, queue: QueueState) -> Demand:
     return demands[line.shape]
 
 
+def _only_added(state: State, namespace: str, pod_set: PodSet) -> frozenset[str]:
+    """A queue that counts only GPUs does not refuse a job because the cluster gives its pods a proxy."""
+    asked = per_pod_amounts(state, namespace, replace(pod_set, real_requests={}))
+    return _OF_ANY_SIDECAR - {name for name, amount in asked.items() if amount}
+
+
 def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
     limit_ranges = state.limit_ranges(workload.namespace)
     covered = {resource for group in queue.groups for resource in group.resources}
     must_be_covered = state.configuration.resources.quota_check_strategy != "IgnoreUndeclared"
     pod_sets, objections, is_placed = [], [], bool(state.nodes.sets)
+    enlarges = workload.held if type(workload) is Increment and workload.is_enlargement else None
     for pod_set in workload.pod_sets:
         is_placed = is_placed or bool(pod_set.topology_request and pod_set.topology_request.asks_for_placement)
         pod, conflict = created_pod(state, pod_set)
-        per_pod = per_pod_amounts(state, workload.namespace, pod_set)
-        if "pods" in covered:
-            per_pod["pods"] = 1
+        if enlarges:
+            per_pod = lacking_per_pod(state, workload.namespace, pod_set, enlarges)
+        else:
+            per_pod = per_pod_amounts(state, workload.namespace, pod_set)
+            if "pods" in covered:
+                per_pod["pods"] = 1
+        if pod_set.real_requests:
+            for name in _only_added(state, workload.namespace, pod_set) - covered:
+                per_pod.pop(name, None)
         count = max(0, pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0))
         if violation := conflict or limit_violation(pod, limit_ranges):
             objections.append(f"pod set {pod_set.name}: {violation}")
@@ -97,6 +113,7 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
         pod_sets = on_held_flavors(workload, pod_sets)
         workload, misfits = beside_its_pods(state, workload)
         objections += misfits
+    is_placed = is_placed and not enlarges
     if is_placed:
         pod_sets = with_gangs(state, workload, queue, pod_sets)
         is_placed = any(pod_set.is_placed for pod_set in pod_sets)

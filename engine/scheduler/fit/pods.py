@@ -3,7 +3,7 @@
 from tidegate.engine.model.basics.quantity import to_amount
 from tidegate.engine.model.objects.cluster import RuntimeClass
 from tidegate.engine.model.objects.pods import Container, PodSpec, ResourceRequirements
-from tidegate.engine.model.requests import Requests, adjust_requests, plus, pod_requests, without
+from tidegate.engine.model.requests import Requests, adjust_requests, at_least, plus, pod_requests, without
 from tidegate.engine.protocol.records import PodSet
 from tidegate.engine.scheduler.fit.eligibility import as_created
 from tidegate.engine.state.state import State
@@ -34,7 +34,8 @@ def node_requests(state: State, namespace: str, pod_set: PodSet) -> dict[str, in
 def _requests(state: State, namespace: str, pod_set: PodSet) -> Requests:
     runtime = _runtime_of(state, pod_set)
     overhead = runtime.overhead.pod_fixed if runtime and runtime.overhead else None
-    return pod_requests(_pod_of(pod_set), state.limit_ranges(namespace), overhead)
+    requests = pod_requests(_pod_of(pod_set), state.limit_ranges(namespace), overhead)
+    return at_least(requests, pod_set.real_requests) if pod_set.real_requests else requests
 
 
 def _runtime_of(state: State, pod_set: PodSet) -> RuntimeClass | None:

@@ -122,6 +122,8 @@ class Observer:
         observed.may_have_lost_its_record = key in self.evidence.keys_with_pods
         if observed.job:
             self._weigh_note(observed, observed.job)
+        if job and asked and asked is not job:
+            asked.wanted_sizes = job.wanted_sizes
         if job and record is None and job.is_elastic:
             observed.slice = self._left_by_kueue.current(job)
         return observed

@@ -10,19 +10,17 @@ from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
-from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role, label
+from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role
 from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.model.requests import is_no_larger
 from tidegate.engine.protocol.kueue_view import condition
 from tidegate.engine.protocol.records import workload_key
 
 _ON_HOLD_GATE = "tidegate/scaled-to-zero"
-_REVISION = "controller-revision-hash"
 
 
 def workload_name_of(stateful_set: Json) -> str:
@@ -54,24 +52,6 @@ class StatefulSet(Replicas):
     def index_label(self, role: Role) -> str:
         return STATEFUL_SET_INDEX
 
-    def _written_template(self, role: Role) -> Json:
-        return self._template
-
-    @property
-    def _latest_revision(self) -> str:
-        """Empty until its controller has seen the last edit."""
-        is_seen = dig(self.obj, "status", "observedGeneration") == self.obj["metadata"].get("generation")
-        return str(dig(self.obj, "status", "updateRevision", default="")) if is_seen else ""
-
-    def _is_outdated(self, pod: Pod) -> bool:
-        return self._latest_revision not in ("", label(pod.obj, _REVISION))
-
-    def _is_covered(self, pod: Pod, role: Role) -> bool:
-        """What a Pod of the latest template has beyond it is the cluster's doing, as a vertical autoscaler's."""
-        [asked] = self.asked_roles()
-        is_current = self._latest_revision == label(pod.obj, _REVISION) != ""
-        return (is_current and is_no_larger(asked.spec, role.spec)) or super()._is_covered(pod, role)
-
     def template_of(self, role: Role) -> Json:
         is_current = (role,) == self.asked_roles()
         return self._template if is_current else super().template_of(role)
@@ -81,10 +61,6 @@ class StatefulSet(Replicas):
         own = ordinals(self.obj, role.count)
         present = (pod for pod in self.pods if not pod.terminated and (not pod.gated or ordinal(pod) in own))
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
-
-    def _startable(self, role: Role) -> list[Pod]:
-        """What a Pod has beyond the template may be from an earlier one, so it waits until that can be told."""
-        return [pod for pod in super()._startable(role) if self._latest_revision or pod.fits(role.spec)]
 
     @property
     def ready(self) -> bool:

@@ -66,11 +66,8 @@ class LeaderWorkerGroup(Replicas):
     def asked_roles(self) -> tuple[Role, ...]:
         return tuple(role_from(each["name"], each["count"], each["template"]) for each in group_pod_sets(self.obj))
 
-    def _written_template(self, role: Role) -> Json | None:
-        return next((each["template"] for each in group_pod_sets(self.obj) if each["name"] == role.name), None)
-
     def template_of(self, role: Role) -> Json:
-        template = self._written_template(role)
+        template = next((each["template"] for each in group_pod_sets(self.obj) if each["name"] == role.name), None)
         if template is None or role not in self.asked_roles():
             template = super().template_of(role)
         return with_index_offset(template, 1) if role.name == WORKER else dict(template)

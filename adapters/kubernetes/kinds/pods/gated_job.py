@@ -1,7 +1,7 @@
 """A workload that is made of Pods which already exist. They start by losing their gates, and stop by being deleted."""
 
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from itertools import chain, repeat
 
@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.pod_sizes import size_of_pod
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
     ADMISSION_GATE,
     GATES,
@@ -33,7 +34,8 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.kueue_view import condition
-from tidegate.engine.protocol.records import Admission, Workload
+from tidegate.engine.protocol.records import Admission, PodSizes, Workload
+from tidegate.engine.protocol.resizing import is_within, largest, real_requests_of
 
 _NOT_EVICTIONS = ("NotAdmitted", "NoMatchingWorkload", "WorkloadDeleted")
 _PLACED = ("nodeSelector", "tolerations")
@@ -138,9 +140,9 @@ class GatedJob(GenericJob):
         if workload.admission is None:
             return None
         note = self._noted(StartNote("", workload.admission, workload.admitted_at).under(workload.admission))
-        held = pods_held(workload)
+        held, sizes = pods_held(workload), real_requests_of(workload.pod_sets)
         free = {role.name: max(held.get(role.name, role.count) - self._active_in(role), 0) for role in self.roles}
-        chosen = ((pod, role) for role in self.roles for pod in self._startable(role)[: free[role.name]])
+        chosen = ((pod, role) for role in self.roles for pod in self._startable(role, sizes)[: free[role.name]])
         starts = zip(chosen, _copies(note), strict=False)
         change = partial(self.cluster.change, PODS)
         return together(partial(change, pod.obj, _started(pod, role, workload, own)) for (pod, role), own in starts)
@@ -161,8 +163,18 @@ class GatedJob(GenericJob):
         """How many Pods take this role's quota now."""
         return sum(pod.active for pod in self.pods_of(role))
 
-    def _startable(self, role: Role) -> list[Pod]:
+    def _startable(self, role: Role, sizes: PodSizes) -> list[Pod]:
+        """`sizes` are the larger pods for which it has quota."""
         return [pod for pod in self.pods_of(role) if pod.gated and pod.fits(role.spec)]
+
+    def _sizes_of(self, roles: Iterable[Role], counts: Callable[[Pod], bool]) -> PodSizes:
+        """For each role that has Pods which count and are larger than it, the most that they request."""
+        sizes = {}
+        for role in roles:
+            own, pods = size_of_pod(role.spec), (pod.size for pod in self.pods_of(role) if counts(pod))
+            if larger := [size for size in pods if not is_within(size, own)]:
+                sizes[role.name] = largest(*larger)
+        return sizes
 
     def stop(self, reason: str, message: str) -> Write | None:
         doomed = [pod for pod in self.pods if not pod.deleting and (pod.running or reason == "WorkloadDeleted")]

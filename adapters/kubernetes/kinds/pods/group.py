@@ -19,7 +19,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
 from tidegate.engine.protocol.kueue_view import condition
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import PodSizes, Workload
 
 REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
 WAITING_FOR_PODS = "WaitingForReplacementPods"
@@ -179,10 +179,17 @@ class PodGroup(GatedJob):
     def pods_of(self, role: Role) -> list[Pod]:
         return self._candidates[role.name][: role.count]
 
+    @property
+    def _is_of_a_set(self) -> bool:
+        """Its Pods are orphaned replicas, so its roles are templates, to which the cluster may have added."""
+        return marks.PARENTS_GROUP.fullmatch(group_name(self.obj)) is not None
+
     def exceeds(self, held: Mapping[str, int]) -> bool:
-        """Orphaned replicas stay charged by their template, whatever the cluster has added to them."""
-        is_of_a_set = marks.PARENTS_GROUP.fullmatch(group_name(self.obj))
-        return not is_of_a_set and super().exceeds(held)
+        return not self._is_of_a_set and super().exceeds(held)
+
+    @cached_property
+    def granted_sizes(self) -> PodSizes:
+        return self._sizes_of(self._known_roles, lambda pod: pod.active) if self._is_of_a_set else {}
 
     def _active_in(self, role: Role) -> int:
         """A replacement waits for the Pod that it replaces to stop."""

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.pod_sizes import size_of_pod
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
@@ -159,6 +160,10 @@ class Pod:
     @cached_property
     def requests(self) -> dict[str, Any]:
         return pod_requests(self.spec)
+
+    @cached_property
+    def size(self) -> dict[str, str]:
+        return size_of_pod(self.spec)
 
     def fits(self, spec: PodSpec) -> bool:
         return is_no_larger(self.spec, spec)

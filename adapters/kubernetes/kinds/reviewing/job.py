@@ -73,6 +73,8 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
         child(obj, *suspend_path[:-1])[suspend_path[-1]] = True
         if old is not None:
             review.warnings.append(f"{'.'.join(suspend_path)} stays true: the job starts when its queue admits it")
+    if old is not None and old.get("spec") != obj.get("spec"):  # The edit may change what is added to its pods.
+        dig(obj, "metadata", "annotations", default={}).pop(names.LARGER_PODS, None)
     await check_labels(context, review, was_suspended=was_suspended, suspended=bool(dig(obj, *suspend_path)))
     return context.scope.asks_to_be_queued(obj)
 

@@ -5,16 +5,22 @@ from collections.abc import Mapping, Sequence
 from typing import Self
 
 import msgspec
+from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert
-from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount
+from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount, to_amount
+from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.pods import PodTemplate
+from tidegate.engine.model.requests import at_least, pod_requests
 from tidegate.engine.protocol.commands import Adopt, PodSetRequest
-from tidegate.engine.protocol.records import Admission, Owner, PodSetAssignment, Record, Workload
+from tidegate.engine.protocol.records import Admission, Owner, PodSet, PodSetAssignment, Record, Workload
+from tidegate.engine.protocol.resizing import largest
+
+_AS_REQUESTED = Resources()
 
 
 class Charge(Record):
@@ -30,15 +36,21 @@ class Charge(Record):
     amounts: dict[str, int]
     most_pods: int | None
     """Copies of the annotation can claim no more than was admitted. None for an elastic job."""
+    allowed: dict[str, int] | None = None
+    """What a pod may request without a review, where that is not `amounts`. The API server reads both, in CEL."""
 
     @classmethod
-    def of(cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool) -> Self:
+    def of(
+        cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool, resources: Resources = _AS_REQUESTED
+    ) -> Self:
         assert record.admission is not None
         assigned = next(each for each in record.admission.pod_sets if each.name == pod_set)
-        requests = next(each.requests for each in record.pod_sets if each.name == pod_set)
+        asked = next(each for each in record.pod_sets if each.name == pod_set)
+        requests = largest(asked.requests, asked.real_requests) if asked.real_requests else asked.requests
         amounts = _per_pod(assigned.usage, assigned.count) if assigned.count else _per_pod(requests, 1)
         whose = owner, record.uid, record.queue, record.admission.cluster_queue, record.priority or 0
-        return cls(*whose, pod_set, assigned.flavors, amounts, None if may_grow else assigned.count)
+        most_pods, allowed = None if may_grow else assigned.count, _allowed(asked, amounts, resources)
+        return cls(*whose, pod_set, assigned.flavors, amounts, most_pods, None if allowed == amounts else allowed)
 
     @classmethod
     def on(cls, pod: Json, key: str, signer: Signer) -> Self | None:
@@ -60,6 +72,11 @@ class Charge(Record):
         whose = owner, owner.uid, spec.get("queueName", ""), admission["clusterQueue"], spec.get("priority", 0)
         count = shown.get("count", 1)
         return cls(*whose, pod_set, shown.get("flavors", {}), _per_pod(shown.get("resourceUsage", {}), count), count)
+
+    @property
+    def size(self) -> dict[str, str]:
+        allowed = self.amounts if self.allowed is None else self.allowed
+        return {name: format_amount(name, amount) for name, amount in allowed.items()}
 
     def encode(self, key: str, signer: Signer) -> str:
         text = msgspec.json.encode(self).decode()
@@ -93,6 +110,30 @@ def adoption_of(key: str, charges: Sequence[Charge]) -> Adopt | None:
         pod_sets=tuple(asked),
         admission=Admission(attempt, first.cluster_queue, tuple(assigned)),
     )
+
+
+def with_usage_shown(adopt: Adopt, stored: Json | None) -> Adopt:
+    """A pod's charge is as it was at the start. Its Workload also shows what was granted since for larger pods."""
+    if dig(stored, "metadata", "labels", labels.JOB_UID) != (adopt.owner and adopt.owner.uid):
+        return adopt
+    shown = {each.get("name"): each for each in dig(stored, "status", "admission", "podSetAssignments", default=())}
+
+    def raised(assigned: PodSetAssignment) -> PodSetAssignment:
+        own = shown.get(assigned.name, {})
+        flavors, amounts = own.get("flavors", {}), _per_pod(own.get("resourceUsage", {}), own.get("count", 1))
+        usage = {name: format_amount(name, amounts.get(name, 0) * assigned.count) for name in flavors}
+        return replace(assigned, flavors=flavors | assigned.flavors, usage=largest(usage, assigned.usage))
+
+    return replace(adopt, admission=replace(adopt.admission, pod_sets=tuple(map(raised, adopt.admission.pod_sets))))
+
+
+def _allowed(asked: PodSet, amounts: Mapping[str, int], resources: Resources) -> dict[str, int]:
+    """The amounts have the defaults that the engine knew of, and also what it made out of other resources."""
+    made = {name for rule in resources.transformations for name in rule.outputs}
+    made.update(asked.devices.requests if asked.devices else ())
+    allowed = {name: amount for name, amount in amounts.items() if name not in made}
+    requests = at_least(pod_requests(asked.pod) if asked.pod else {}, asked.real_requests)
+    return allowed | {name: max(to_amount(name, each), allowed.get(name, 0)) for name, each in requests.items()}
 
 
 def _per_pod(totals: Mapping[str, Quantity], pods: int) -> dict[str, int]:

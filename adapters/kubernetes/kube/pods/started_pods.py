@@ -92,7 +92,7 @@ class StartedPods:
             if not pods:
                 del self._by_workload[old_key]
         if new and new_key:
-            pod = _started_pod(new["metadata"])
+            pod = started_pod(new["metadata"])
             self._by_workload.setdefault(new_key, {})[pod.uid] = pod
             is_reowned = before is not None and before.controller != pod.controller
             if pod.has_generated_name and (is_reowned or not pod.controller):
@@ -116,7 +116,7 @@ def controller_named_in(metadata: Json) -> Owner | None:
     return next((Owner(each["apiVersion"], each["kind"], each["name"], each["uid"]) for each in references), None)
 
 
-def _started_pod(metadata: Json) -> StartedPod:
+def started_pod(metadata: Json) -> StartedPod:
     controller = controller_named_in(metadata)
     deleted = metadata.get("deletionTimestamp")
     grace_ends_at = datetime.fromisoformat(deleted).timestamp() if deleted else None

@@ -1,5 +1,6 @@
 """Jobs from their creation to the nodes that kube-scheduler binds their pods to."""
 
+from tests.support.kubernetes.injector import injecting, raised_to
 from tests.support.kubernetes.job_kinds import template
 from tests.support.kubernetes.kinds_tenant import refusal
 from tests.support.kubernetes.placed_tenant import IN_A_RACK, uids
@@ -156,3 +157,13 @@ def test_bad_requests_are_refused_with_their_field(tenant):
     tenant.pod("big", cpu=2)
     ungate = {"spec": {"schedulingGates": [{"name": "kueue.x-k8s.io/admission"}]}}
     assert "spec.schedulingGates" in refusal(tenant.patch, PODS, "big", ungate)
+
+
+def test_a_pod_that_the_cluster_makes_larger_is_placed_where_it_fits(tenant):
+    tenant.racks("a0")
+    tenant.add_nodes("b0", cpu=2)
+    tenant.wait_unplaced("b0", {})
+    with injecting(tenant, raised_to("2")):
+        tenant.gang("job", 1)
+        tenant.wait_hosts("job", "b0")
+    assert tenant.record("job")["attempt"] == 2

@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.kubernetes.job_kinds import controlled_by, leader_worker_set, replicated_pods, stateful_set_of_group
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
-from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS as SETS
-from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS, dig
+from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS
 from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.kueue_view import GROWTH_PENDING
 
 EIGHT_CPUS = [{"op": "replace", "path": "/spec/containers/0/resources/requests/cpu", "value": "8"}]
 
@@ -90,22 +90,20 @@ def test_a_group_is_charged_for_a_waiting_pod_that_is_larger_than_its_template(t
     tenant.wait_used(9)
 
 
-def test_a_larger_template_that_the_webhook_did_not_see_stops_no_pod_and_starts_none(tenant):
-    tenant.queue(cpu=9)
+def test_a_larger_template_that_the_webhook_did_not_see_stops_no_pod_and_starts_none_beyond_the_quota(tenant):
+    tenant.queue(cpu=3)
     workload = workload_of(tenant.add(STATEFUL_SETS, "db", stateful_set(2)))
     tenant.wait_pod_states(started="db-0 db-1")
     kept = uids(tenant)["db-0"]
     tenant.unreviewed("PATCH", STATEFUL_SETS.path(tenant.name, "db"), edit(containers=[container(limits=2)]))
     tenant.delete(PODS, "db-1")
-    waiting = tenant.wait_workload_condition(workload, "WaitingForReplacementPods", reason="PodsTooLarge")
-    assert "db-1" in waiting["message"]
+    assert "cpu=2 each" in tenant.wait_workload_condition(workload, GROWTH_PENDING)["message"]
     tenant.wait_pod_states(started="db-0", gated="db-1")
-    assert uids(tenant)["db-0"] == kept
 
-    tenant.delete(PODS, "db-0")
+    tenant.set_quota(4)
     tenant.wait_pod_states(started="db-0 db-1")
     tenant.wait_used(4)
-    eventually(lambda: "PodsTooLarge" not in str(dig(tenant.get(WORKLOADS, workload), "status", "conditions")))
+    assert uids(tenant)["db-0"] == kept
 
 
 def test_the_defaults_of_a_limit_range_hold_no_replica_back(tenant):

@@ -8,13 +8,14 @@ from urllib.request import HTTPSHandler, ProxyHandler, build_opener
 
 import pytest
 
+from tests.support.kubernetes.injector import PROXY_CPU, injecting, sidecar
 from tests.support.kubernetes.job_kinds import controlled_by, manifest, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
 from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS as APPLICATIONS
-from tidegate.adapters.kubernetes.kube.names import SEAT
+from tidegate.adapters.kubernetes.kube.names import CHARGE, SEAT
 from tidegate.adapters.kubernetes.kube.patches import with_changes
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, PODS
 from tidegate.adapters.kubernetes.webhook.configurations import mutate_path
@@ -111,6 +112,16 @@ def test_two_replicas_of_the_webhook_give_no_seat_twice(tenant):
     tenant.wait_pod_states(started="driver c", terminating="a", unseated="d")
     tenant.kill("a")
     tenant.wait_pod_states(started="driver c d")
+
+
+def test_an_executor_is_charged_for_its_sidecar_whatever_its_driver_writes_on_it(tenant):
+    _, driver = start_with_two_executors(tenant)
+    pod = pod_of(tenant, "a", "executor", driver)
+    pod["metadata"]["annotations"] |= {PROXY_CPU: "1", CHARGE: '"amounts":{"cpu":9000,"memory":9000000000}'}
+    dry_run = "POST", f"{PODS.path(tenant.name)}?dryRun=All", pod
+    eventually(lambda: marks.gate_names(tenant.plane.request(*dry_run)) == [SEAT])
+    with injecting(tenant, sidecar()):
+        assert "once its job has quota" in refusal(tenant.create, pod)
 
 
 def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):

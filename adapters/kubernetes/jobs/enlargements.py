@@ -1,0 +1,103 @@
+"""Gets quota for pods that are larger than their template.
+
+The job asks for the difference as a growth. If that must wait and none of its pods runs, it gives its quota back and
+queues at its true size, so that two such jobs cannot wait for each other.
+"""
+
+import contextlib
+
+from msgspec.structs import replace
+
+from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.deferred import postponement
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.request import Request, naming
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
+from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.model.basics.quantity import amount_of, format_amount
+from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Resize
+from tidegate.engine.protocol.records import Admission, PodSizes, Workload
+from tidegate.engine.protocol.resizing import beyond, is_within, largest, real_requests_of, requests_text
+
+
+class Enlargements:
+    def __init__(self, pods: StartedPods) -> None:
+        self._pods = pods
+        self._announced: dict[str, PodSizes] = {}
+
+    def add_to(self, plan: Plan, observed: Observation) -> None:
+        job, record, announced = observed.job, observed.record, self._announced.pop(observed.key, None)
+        if not (job and observed.asked and record and record.admission and record.state == "Admitted"):
+            return
+        held, waiting = real_requests_of(record.pod_sets), record.growth.real_requests if record.growth else {}
+        if not (job.wanted_sizes or waiting) or _is_over(job, plan) or record.uid != observed.asked.uid:
+            return
+        if beyond(_of_its_pod_sets(job.granted_sizes, record.admission), held):
+            with contextlib.suppress(InvalidError):  # The planner stops such a job.
+                plan.sending(_adoption(observed.asked, job, record, record.admission))
+            return
+        plan.write = plan.write or job.note_sizes(record)
+        lacking = beyond(_of_its_pod_sets(job.wanted_sizes, record.admission), held)
+        is_idle = not (job.active if isinstance(job, GatedJob) else self._pods.live(observed.key))
+        if lacking and is_idle and plan.notice and plan.notice.reason == "Started":
+            plan.write = plan.notice = None
+        must_wait = bool(lacking) and lacking == waiting and not record.claim
+        if is_idle and (must_wait or _outgrows_its_place(lacking, record.admission)):
+            message = f"{_excess(lacking, record)}, so it queues again at that size"
+            plan.sending(postponement(record, message))
+            plan.notice = plan.notice or Notice("LargerPods", message, "Warning")
+        elif lacking != waiting:
+            plan.sending(Resize(**naming(record), attempt=record.attempt, real_requests=lacking))
+        elif must_wait:
+            _keep_ready(plan, record)
+            if lacking == announced or not (plan.write or plan.commands or plan.notice):
+                self._announced[observed.key] = lacking
+                notice = Notice("LargerPods", f"{_excess(lacking, record)}, so they wait for quota", "Warning")
+                plan.notice = plan.notice if lacking == announced else notice
+
+
+def _is_over(job: GenericJob, plan: Plan) -> bool:
+    return bool(job.deleting or job.ending() or any(isinstance(each, Finish | Delete) for each in plan.commands))
+
+
+def _of_its_pod_sets(sizes: PodSizes, admission: Admission) -> PodSizes:
+    return {name: sizes[name] for name in admission.counts if name in sizes}
+
+
+def _adoption(asked: GenericJob, job: GenericJob, record: Workload, admission: Admission) -> Adopt | None:
+    """They run already, as after a failover of Redis, so they are charged whether or not the quota is free."""
+    if (request := Request.of(asked)) is None:
+        return None
+    named = {**naming(record), "executor": record.executor, "owner": record.owner, "queue": record.queue}
+    return Adopt(
+        **named, pod_sets=request.sized(job.granted_sizes), admission=replace(admission, attempt=record.attempt)
+    )
+
+
+def _outgrows_its_place(sizes: PodSizes, admission: Admission) -> bool:
+    placed = (each for each in admission.pod_sets if each.node_set and each.name in sizes)
+    return any(not is_within(sizes[each.name], each.pod_requests) for each in placed)
+
+
+def _keep_ready(plan: Plan, record: Workload) -> None:
+    """A pod that waits for quota does not make it unready, which would get its other pods evicted."""
+    if record.pods_ready:
+        plan.commands = [each for each in plan.commands if not isinstance(each, Ready)]
+    if record.pods_ready == "WaitForRecovery":
+        plan.sending(Ready(**naming(record), attempt=record.attempt))
+
+
+def _excess(sizes: PodSizes, record: Workload) -> str:
+    parts = []
+    for pod_set in (each for each in record.pod_sets if each.name in sizes):
+        known = largest(pod_set.requests, pod_set.real_requests)
+        amounts = {
+            name: amount_of(name, each) - amount_of(name, known.get(name, "0"))
+            for name, each in sizes[pod_set.name].items()
+        }
+        more = {name: format_amount(name, amount) for name, amount in amounts.items() if amount > 0}
+        parts.append(f"{requests_text(more)} more in pod set {pod_set.name}")
+    return f"With what the cluster adds, its pods each request {', and '.join(parts)} than was admitted"

@@ -1,0 +1,149 @@
+"""A job's pod that requests more than it is charged, as with an injected sidecar, is let in only once it has quota.
+
+Only a validating webhook sees what all the others have added, and it cannot gate a pod. So it asks the leader for the
+quota, waits a moment, and otherwise refuses the pod as a ResourceQuota would. Its controller tries again.
+"""
+
+import asyncio
+import json
+
+from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, tie_of
+from tidegate.adapters.kubernetes.kinds.base import now_ms
+from tidegate.adapters.kubernetes.kinds.pod_sizes import LargerPods, size_of_pod
+from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, MANAGED, annotation, label
+from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.pods.charges import Charge
+from tidegate.adapters.kubernetes.kube.pods.started_pods import started_pod
+from tidegate.adapters.kubernetes.kube.resources import Json
+from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.config.configuration import Resources
+from tidegate.engine.model.objects.pods import PodSpec
+from tidegate.engine.protocol.records import Owner, workload_key
+from tidegate.engine.protocol.resizing import beyond, is_within, largest, requests_text
+
+QUEUES_BY_ITSELF = (
+    f"object.metadata.labels[?'{MANAGED}'].hasValue()"
+    f" && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{ADMISSION_GATE}')"
+)
+
+_PATIENCE_MS = 3000
+_POLL_S = 0.05
+_ROUNDING = "1.000000000001"  # CEL adds quantities up as floats.
+
+
+def may_be_larger_condition(resources: Resources) -> str:
+    """CEL that counts a new pod as `pod_requests` does, and compares that with its `Charge`.
+
+    A pod that waits for a seat has its annotations from a tenant, so they are not believed.
+    """
+    charge = f"object.metadata.?annotations[?'{names.CHARGE}']"
+    # Each is a resource's name and its amount. `allowed` takes the place of `amounts`, and comes after it.
+    maps = f"""([''] + {charge}.value().findAll('"(amounts|allowed)":[{{][^}}]*'))"""
+    entries = f"""[{maps}].map(found, found[size(found) - 1])[0].findAll('[^"]+":[0-9]+').map(each, each.split('":'))"""
+
+    def amount(requests: str) -> str:
+        return f"quantity(string({requests}[?entry[0]].orValue('0'))).asApproximateFloat()"
+
+    def total(containers: str) -> str:
+        return f"([0.0] + {containers}.map(one, {amount('one.?resources.?requests')})).sum()"
+
+    inits, own = "object.spec.?initContainers.orValue([])", "object.spec.?resources.?requests"
+    sidecars = f"{inits}.filter(one, one.?restartPolicy.orValue('') == 'Always')"
+    order = f"{inits}.map(any, string(any.name)).indexOf"
+    earlier = f"{sidecars}.filter(one, {order}(string(one.name)) < {order}(string(init.name)))"
+    peaks = f"{inits}.map(init, {amount('init.?resources.?requests')} + {total(earlier)})"
+    needs = (
+        f"({own}[?entry[0]].hasValue() ? [{amount(own)}]"
+        f" : [{total('object.spec.containers')} + {total(sidecars)}] + {peaks})"
+    )
+    allowed = f"double(entry[1]) / (entry[0] == 'cpu' ? 1000.0 : 1.0) * {_ROUNDING}"
+    is_counted = f"!{json.dumps(resources.exclude_resource_prefixes)}.exists(prefix, {{}}.startsWith(prefix))"
+    has_more = (
+        f"entries.exists(entry, {is_counted.format('entry[0]')}"
+        f" && {needs}.exists(need, need + {amount('object.spec.?overhead')} > {allowed}))"
+    )
+    parts = (
+        f"(object.spec.containers + {inits}).map(one, one.?resources.?requests.orValue({{}}))"
+        f" + [{own}.orValue({{}}), object.spec.?overhead.orValue({{}})]"
+    )
+    has_others = (
+        f"({parts}).exists(part, part.exists(name, string(part[name]) != '0'"
+        f" && {is_counted.format('string(name)')} && !entries.exists(entry, entry[0] == name)))"
+    )
+    is_larger = f"[{entries}].exists(entries, {has_more} || {has_others})"
+    return f"object.metadata.labels[?'{names.SEAT}'].hasValue() || ({charge}.hasValue() && {is_larger})"
+
+
+async def review_larger_pod(context: ReviewContext, review: Review) -> None:
+    pod, cluster = review.obj, context.cluster
+    if review.dry_run:
+        return
+    await cluster.wait_until_synced()  # A replica answers from its first moment.
+    key = workload_key(pod["metadata"]["namespace"], annotation(pod, labels.WORKLOAD))
+    pod_set, size = label(pod, labels.POD_SET), _size_in(pod)
+    job, charge = _job_at(context, key), Charge.on(pod, key, cluster.signer)
+    owner = job.owner if job else charge.owner if charge else None
+    if owner is None or not _runs_on_quota_of(context, pod, owner):
+        return
+    given, gives_up_at = _size_of_cleanup(context, pod, charge), now_ms() + _PATIENCE_MS
+    while not is_within(size, largest(given, _granted(job, pod_set))):
+        if job is None or now_ms() > gives_up_at or not await _is_worth_waiting(job, pod_set, size):
+            problem = f"with what the cluster adds, the Pod requests {requests_text(size)}"
+            raise InvalidError("spec", f"{problem}, and can be created once its job has quota for that")
+        await asyncio.sleep(_POLL_S)
+        job = _job_at(context, key)
+
+
+def _job_at(context: ReviewContext, key: str) -> SuspendableJob | None:
+    """A tenant can give a pod group any workload's name."""
+    found = (finder.job(key) for finder in context.scope.finders)
+    return next((job for job in found if isinstance(job, SuspendableJob)), None)
+
+
+def _runs_on_quota_of(context: ReviewContext, pod: Json, owner: Owner) -> bool:
+    """Not if its marks were only copied, or its job's kind has been turned off."""
+    unsaved = started_pod({"name": "", "uid": "", "resourceVersion": ""} | pod["metadata"])
+    is_queued = context.scope.finder_for(owner.api_version, owner.kind) is not None
+    return is_queued and tie_of(context.scope, unsaved, owner) is not Tie.COPY
+
+
+def _size_of_cleanup(context: ReviewContext, pod: Json, charge: Charge | None) -> dict[str, str]:
+    """The pod that cleans up after a job has the size that its operator gives it. It is too late to ask for more."""
+    maker = context.scope.cached_parent(pod)
+    cleaned = context.scope.cached_parent(maker.obj) if maker else None
+    if not (maker and cleaned and cleaned.is_cleaned_up_by(maker.obj)):
+        return {}
+    return largest(_size_in(maker.obj["spec"]["template"]), charge.size if charge else {})
+
+
+def _granted(job: SuspendableJob | None, pod_set: str) -> dict[str, str]:
+    """The template of a job that is suspended may have been edited since its admission."""
+    if job is None:
+        return {}
+    sizes = (_size_in(each["template"]) for each in job.pod_sets() if job.running and each["name"] == pod_set)
+    return largest(*sizes, job.granted_sizes.get(pod_set, {}))
+
+
+def _size_in(template: Json) -> dict[str, str]:
+    return size_of_pod(convert_without_nulls(template["spec"], PodSpec))
+
+
+async def _is_worth_waiting(job: SuspendableJob, pod_set: str, size: dict[str, str]) -> bool:
+    """Asks for the quota. Only the first answer is waited for, as the pod's controller has other jobs to see to."""
+    noted = LargerPods.on(job.obj, job.cluster.signer)
+    if not (more := beyond({pod_set: size}, noted.sizes)):
+        return job.running and now_ms() < noted.asked_at + _PATIENCE_MS
+    wish = LargerPods(noted.sizes | more, now_ms()).encode(job.metadata.uid, job.cluster.signer)
+    is_admitted = job.note is not None and pod_set in job.note.admission.counts
+    try:
+        if is_admitted and (write := job.annotate(names.LARGER_PODS, wish)):
+            await write()
+    except ApiError as error:
+        if error.status not in (404, 409):
+            raise
+    return True
