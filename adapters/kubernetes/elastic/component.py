@@ -27,8 +27,9 @@ from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
-from tidegate.adapters.kubernetes.kube.resources import PODS, Json
+from tidegate.adapters.kubernetes.kube.resources import PODS, Json, key_of
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Release, Resize, Update
@@ -146,8 +147,13 @@ class Elastic:
         yield from (partial(self._release, pod, record, ELASTIC_GATE) for pod in releases.values())
         # Pods that Kueue started name a slice. All else that follows pods knows them by their workload.
         for pod in pods:
-            if pod.workload != record.key and pod.uid not in releases:
+            if pod.workload != record.key and pod.uid not in releases and not self._is_charged_as_named(pod):
                 yield partial(self._patch, pod, {labels.WORKLOAD: record.name}, {})
+
+    def _is_charged_as_named(self, pod: ElasticPod) -> bool:
+        """As one is that its Job made while that was another job's child. That job holds quota until it has gone."""
+        obj = self._started.informer.get(key_of({"metadata": pod.metadata})) or {}
+        return Charge.on(obj, pod.workload, self._cluster.signer) is not None
 
     def _deletions(self, plan: Plan, surplus: list[ElasticPod]) -> list[Write]:
         doomed = [pod.metadata for pod in surplus]

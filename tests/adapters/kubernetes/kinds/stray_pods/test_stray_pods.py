@@ -4,9 +4,10 @@ import pytest
 
 from tests.adapters.kubernetes.kinds.operators.test_app_wrapper import component
 from tests.adapters.kubernetes.kinds.operators.test_ray_guests import add_default_queue
-from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, started
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, SLOW, started
 from tests.adapters.kubernetes.kinds.test_children import job_under, keep
 from tests.support.kubernetes import kuberay
+from tests.support.kubernetes.elastic_jobs import ELASTIC
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
@@ -96,6 +97,23 @@ def test_a_child_that_a_second_owner_keeps_from_the_garbage_collector_queues(ten
     tenant.patch(JOBS, "child", {"metadata": {"ownerReferences": remaining}})
     queue = eventually(lambda: tenant.workload("child")["spec"]["queueName"])
     assert queue == QUEUE or not was_started
+
+
+def test_a_child_that_queues_as_an_elastic_job_does_not_take_its_old_pod_off_its_owners_quota(tenant):
+    tenant.queue(cpu=1)
+    job_set = started(tenant, "JobSet", {"replicatedJobs": [replicated_job("a", template=template(**SLOW))]})
+    spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
+    tenant.add(JOBS, "child", spec, queue=None, ownerReferences=controlled_by(job_set), annotations=ELASTIC)
+    pod = tenant.wait_pods("child")[0]["metadata"]["name"]
+    tenant.schedule(pod)
+    tenant.patch(JOBS, "child", {"metadata": {"ownerReferences": None}, "spec": {"parallelism": 0}})
+    tenant.delete(JOB_SETS, "job")
+    tenant.wait_condition("child", "PodsReady")
+    tenant.job("next")
+    tenant.wait_condition("next", "QuotaReserved", "False")
+    assert tenant.get(PODS, pod)["metadata"]["annotations"][labels.WORKLOAD] == workload_of(job_set)
+    tenant.kill(pod)
+    tenant.wait_running("child", "next")
 
 
 def without_charge(marks):
