@@ -67,6 +67,7 @@ _FOR_THE_ADAPTER = (
     "evicted",
     "excess",
     "job-uid",
+    "larger-pods",
     "mirrored",
     "place",
     "pods",

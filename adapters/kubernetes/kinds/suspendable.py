@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
-from tidegate.adapters.kubernetes.kinds.pod_sizes import LargerPods
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
     NotedSize,
@@ -25,6 +24,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import Changes, changes_between, child, copy_of, value_at, with_changes
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
+from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics import labels

@@ -9,7 +9,6 @@ import json
 
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, tie_of
 from tidegate.adapters.kubernetes.kinds.base import now_ms
-from tidegate.adapters.kubernetes.kinds.pod_sizes import LargerPods, size_of_pod
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, MANAGED, annotation, label
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
@@ -17,6 +16,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
+from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods, size_of_pod
 from tidegate.adapters.kubernetes.kube.pods.started_pods import started_pod
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics import labels
@@ -52,6 +52,9 @@ def may_be_larger_condition(resources: Resources) -> str:
     def total(containers: str) -> str:
         return f"([0.0] + {containers}.map(one, {amount('one.?resources.?requests')})).sum()"
 
+    def is_counted(name: str) -> str:
+        return f"!{json.dumps(resources.exclude_resource_prefixes)}.exists(prefix, {name}.startsWith(prefix))"
+
     inits, own = "object.spec.?initContainers.orValue([])", "object.spec.?resources.?requests"
     sidecars = f"{inits}.filter(one, one.?restartPolicy.orValue('') == 'Always')"
     order = f"{inits}.map(any, string(any.name)).indexOf"
@@ -62,9 +65,8 @@ def may_be_larger_condition(resources: Resources) -> str:
         f" : [{total('object.spec.containers')} + {total(sidecars)}] + {peaks})"
     )
     allowed = f"double(entry[1]) / (entry[0] == 'cpu' ? 1000.0 : 1.0) * {_ROUNDING}"
-    is_counted = f"!{json.dumps(resources.exclude_resource_prefixes)}.exists(prefix, {{}}.startsWith(prefix))"
     has_more = (
-        f"entries.exists(entry, {is_counted.format('entry[0]')}"
+        f"entries.exists(entry, {is_counted('entry[0]')}"
         f" && {needs}.exists(need, need + {amount('object.spec.?overhead')} > {allowed}))"
     )
     parts = (
@@ -73,7 +75,7 @@ def may_be_larger_condition(resources: Resources) -> str:
     )
     has_others = (
         f"({parts}).exists(part, part.exists(name, string(part[name]) != '0'"
-        f" && {is_counted.format('string(name)')} && !entries.exists(entry, entry[0] == name)))"
+        f" && {is_counted('string(name)')} && !entries.exists(entry, entry[0] == name)))"
     )
     is_larger = f"[{entries}].exists(entries, {has_more} || {has_others})"
     return f"object.metadata.labels[?'{names.SEAT}'].hasValue() || ({charge}.hasValue() && {is_larger})"

@@ -3,11 +3,11 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from tidegate.adapters.kubernetes.kinds.pod_sizes import size_of_pod
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource
 from tidegate.engine.protocol.records import PodSizes
 from tidegate.engine.protocol.resizing import is_within, largest

@@ -9,7 +9,6 @@ import msgspec
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
-from tidegate.adapters.kubernetes.kinds.pod_sizes import size_of_pod
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
     ADMISSION_GATE,
     GATES,
@@ -29,6 +28,7 @@ from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls

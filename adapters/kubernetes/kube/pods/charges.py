@@ -8,14 +8,14 @@ import msgspec
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert
-from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount, to_amount
+from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount
 from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.pods import PodTemplate
-from tidegate.engine.model.requests import at_least, pod_requests
 from tidegate.engine.protocol.commands import Adopt, PodSetRequest
 from tidegate.engine.protocol.records import Admission, Owner, PodSet, PodSetAssignment, Record, Workload
 from tidegate.engine.protocol.resizing import largest
@@ -130,10 +130,14 @@ def with_usage_shown(adopt: Adopt, stored: Json | None) -> Adopt:
 def _allowed(asked: PodSet, amounts: Mapping[str, int], resources: Resources) -> dict[str, int]:
     """The amounts have the defaults that the engine knew of, and also what it made out of other resources."""
     made = {name for rule in resources.transformations for name in rule.outputs}
-    made.update(asked.devices.requests if asked.devices else ())
+    requests = asked.requests
+    if asked.devices and asked.pod:
+        made.update(asked.devices.requests)
+        requests = size_of_pod(asked.pod)
     allowed = {name: amount for name, amount in amounts.items() if name not in made}
-    requests = at_least(pod_requests(asked.pod) if asked.pod else {}, asked.real_requests)
-    return allowed | {name: max(to_amount(name, each), allowed.get(name, 0)) for name, each in requests.items()}
+    for name, quantity in (*requests.items(), *asked.real_requests.items()):
+        allowed[name] = max(amount_of(name, quantity), allowed.get(name, 0))
+    return allowed
 
 
 def _per_pod(totals: Mapping[str, Quantity], pods: int) -> dict[str, int]:
