@@ -8,10 +8,9 @@ import re
 from tidegate.adapters.kubernetes.kinds.apps.finders import ordinal, ordinals
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS, group_pod_sets
 from tidegate.adapters.kubernetes.kinds.base import controller_of
-from tidegate.adapters.kubernetes.kinds.children.seats import fits_template
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
-from tidegate.adapters.kubernetes.kinds.pods.pod import MAIN, ROLE_HASH, Pod, Role, annotation, group_name
+from tidegate.adapters.kubernetes.kinds.pods.pod import MAIN, Pod, Role, annotation, group_name
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, queue_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
@@ -29,11 +28,7 @@ async def adopt_orphans(context: ReviewContext, obj: Json) -> None:
     first = min(pods, key=lambda pod: (pod.gated, pod.age_order), default=None)
     if first is None or not await _is_orphaned(context, first, obj):
         return
-    templates = {each["name"]: each["template"] for each in _pod_sets(obj)}
-    for pod in pods:
-        if pod.gated and not fits_template(pod.obj, pod.obj["spec"], templates.get(annotation(pod.obj, ROLE_HASH), {})):
-            problem = f"it would adopt the waiting Pod {pod.name}, which is larger than its template"
-            raise InvalidError("", f"{problem}: delete that first")
+    for pod in pods:  # One that waits is charged as it is, whatever the template says.
         if pod.running and (difference := _difference(pod, obj)):
             problem = f"it would adopt running Pods, such as {pod.name}, that were admitted with {difference}"
             raise InvalidError("", f"{problem}: make it as it was, or delete them first")

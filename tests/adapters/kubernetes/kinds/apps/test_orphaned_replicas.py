@@ -10,12 +10,19 @@ from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS as SETS
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import group_workload_name
 from tidegate.adapters.kubernetes.kinds.base import controller_of
-from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, WORKLOADS, dig
+from tidegate.adapters.kubernetes.kube.resources import LIMIT_RANGES, PODS, STATEFUL_SETS, WORKLOADS, dig
 
 
 def orphan(tenant):
     tenant.delete(STATEFUL_SETS, "db", propagation="Orphan")
     eventually(lambda: tenant.get(STATEFUL_SETS, "db") is None)
+
+
+def orphan_while_it_waits(tenant, workload):
+    tenant.wait_pod_states(gated="db-0 db-1")
+    tenant.wait_workload_condition(workload, "QuotaReserved", "False")
+    eventually_equal(lambda: len(tenant.get(WORKLOADS, workload)["metadata"]["ownerReferences"]), 3)
+    orphan(tenant)
 
 
 def wait_adopted(tenant, created):
@@ -78,17 +85,25 @@ def test_one_that_differs_from_its_running_pods_is_refused(tenant):
 def test_waiting_pods_that_are_adopted_are_charged_once_and_start(tenant, queue):
     tenant.queue(cpu=0)
     workload = workload_of(tenant.add(STATEFUL_SETS, "db", stateful_set(2)))
-    tenant.wait_pod_states(gated="db-0 db-1")
-    tenant.wait_workload_condition(workload, "QuotaReserved", "False")
-    eventually_equal(lambda: len(tenant.get(WORKLOADS, workload)["metadata"]["ownerReferences"]), 3)
-    orphan(tenant)
-    smaller = stateful_set(2, containers=[container("other", limits="100m")])
-    assert "larger than its template" in refusal(tenant.add, STATEFUL_SETS, "db", smaller)
+    orphan_while_it_waits(tenant, workload)
     wait_adopted(tenant, tenant.add(STATEFUL_SETS, "db", stateful_set(2), queue=queue))
     tenant.set_quota(9)
     tenant.wait_pod_states(started="db-0 db-1")
     wait_workloads(tenant, workload)
     tenant.wait_used(2)
+
+
+@pytest.mark.parametrize("again", [container(), container("other", limits="100m")], ids=["same", "smaller"])
+def test_waiting_pods_with_the_defaults_of_a_limit_range_are_adopted_and_charged_in_full(tenant, again):
+    tenant.queue(cpu=0)
+    defaults = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "2"}}]}
+    tenant.create({"metadata": {"name": "defaults"}, "spec": defaults}, LIMIT_RANGES)
+    workload = workload_of(tenant.add(STATEFUL_SETS, "db", stateful_set(2, containers=[container()])))
+    orphan_while_it_waits(tenant, workload)
+    wait_adopted(tenant, tenant.add(STATEFUL_SETS, "db", stateful_set(2, containers=[again])))
+    tenant.set_quota(9)
+    tenant.wait_pod_states(started="db-0 db-1")
+    tenant.wait_used(4)
 
 
 def test_a_leader_worker_set_that_is_made_again_carries_on_with_its_groups(tenant):
