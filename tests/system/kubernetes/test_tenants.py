@@ -8,7 +8,9 @@ from tools.kubernetes import sample_manifests as samples
 def test_no_pod_runs_beyond_the_quota_whatever_tenants_do(control_plane, tmp_path):
     auditor = run(control_plane, tmp_path, seed=1, actions=150, say=print)
     assert auditor.violations == []
-    assert all(auditor.counts[what] for what in ("accepted", "refused", "restarts", "elastic pods released"))
+    assert all(
+        auditor.counts[what] for what in ("accepted", "refused", "restarts", "queues held", "elastic pods released")
+    )
     assert auditor.counts["pods started"] > 6, "more than those that the run begins with"
     assert auditor.counts["peak millicores"] == 6000
 

@@ -12,7 +12,7 @@ from typing import TextIO
 
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS
 from tidegate.adapters.kubernetes.kube import resources
-from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH, Api, ApiError
+from tidegate.adapters.kubernetes.kube.api import MERGE_PATCH, STRATEGIC_PATCH, Api, ApiError
 from tidegate.adapters.kubernetes.kube.resources import dig
 from tools.chaos.tenants.auditor import Auditor
 from tools.chaos.tenants.stand_ins import StandIns
@@ -29,6 +29,7 @@ _SETTINGS = {"integrations": {"frameworks": list(INTEGRATIONS)}}
 _NOMINAL_CPU, _BORROWING_LIMIT_CPU = 3, 1
 _ACTION_GAP_S = 0.2
 _ACTIONS_PER_RESTART = 120
+_ACTIONS_PER_HOLD, _ACTIONS_WHILE_HELD = 70, 15
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 _CLUSTER_ROLES = resources.Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
 _QUIET_S = 3
@@ -82,7 +83,7 @@ class _Run:
                 loops = [tasks.create_task(each.run()) for each in (stand_ins, *view.informers.values())]
                 await self._fill(tenants, view)
                 stand_ins.ends_pods = True
-                await self._act(tenants, actions)
+                await self._act(admin, tenants, actions)
                 stand_ins.ends_pods = False
                 await self._come_to_rest()
                 await self._empty(admin, view)
@@ -132,8 +133,9 @@ class _Run:
             while [pod["status"]["phase"] for pod in view.all(resources.PODS)] != all_running:
                 await asyncio.sleep(0.2)
 
-    async def _act(self, tenants: list[Tenant], actions: int) -> None:
+    async def _act(self, admin: Api, tenants: list[Tenant], actions: int) -> None:
         chance, counts = random.Random(self._seed), self._auditor.counts
+        held = ""
         for number in range(1, actions + 1):
             index = chance.randrange(len(tenants))
             try:
@@ -144,9 +146,20 @@ class _Run:
             counts[outcome] += 1
             self._note(f"{USERS[index]}: {tenants[index].last_action}: {outcome}")
             await asyncio.sleep(chance.uniform(0, _ACTION_GAP_S))
+            if held and (number % _ACTIONS_PER_HOLD == 0 or number == actions):
+                await self._set_stop_policy(admin, held, "None")
+                held = ""
+            elif number % _ACTIONS_PER_HOLD == _ACTIONS_PER_HOLD - _ACTIONS_WHILE_HELD and number < actions:
+                held = chance.choice([each for each in self._queue_objects if "queues/" in each])
+                await self._set_stop_policy(admin, held, chance.choice(("Hold", "HoldAndDrain")))
+                counts["queues held"] += 1
             if number % _ACTIONS_PER_RESTART == _ACTIONS_PER_RESTART * 3 // 4:
                 counts["restarts"] += 1
                 await asyncio.to_thread(self._restart_adapter, is_killed=counts["restarts"] % 2 == 0)
+
+    async def _set_stop_policy(self, admin: Api, path: str, policy: str) -> None:
+        self._note(f"{path} gets the stopPolicy {policy}")
+        await admin.request("PATCH", path, {"spec": {"stopPolicy": policy}}, content_type=MERGE_PATCH)
 
     def _note(self, text: str) -> None:
         self._say(f"[{time.monotonic() - self._auditor.began:.1f} s] {text}")

@@ -1,4 +1,4 @@
-"""The scheduler, the kubelet and six operators, cut down to when they make and remove pods.
+"""The scheduler, the kubelet and the operators, cut down to when they make and remove pods.
 
 Each method is one pass over the cache, and yields the requests that its original would send.
 """
@@ -16,9 +16,11 @@ from tools.chaos.tenants.view import (
     APP_WRAPPERS,
     JOB_SETS,
     LEADER_WORKER_SETS,
+    MPI_JOBS,
     PYTORCH_JOBS,
     RAY_CLUSTERS,
     RAY_JOBS,
+    RAY_SERVICES,
     Json,
     View,
     controller_uid,
@@ -49,8 +51,8 @@ class StandIns:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            operators = self._job_sets, self._pytorch_jobs, self._ray_clusters, self._ray_jobs
-            for one_pass in (self._nodes, *operators, self._app_wrappers, self._leader_worker_sets):
+            operators = self._job_sets, self._mpi_jobs, self._pytorch_jobs, self._ray_clusters, self._ray_jobs
+            for one_pass in (self._nodes, *operators, self._ray_services, self._app_wrappers, self._leader_worker_sets):
                 tasks.create_task(self._repeat(one_pass))
 
     async def _repeat(self, one_pass: Any) -> None:
@@ -111,6 +113,29 @@ class StandIns:
                 status["conditions"] = [{"type": "Completed", "status": "True"}]
             yield from _report(JOB_SETS, job_set, status)
 
+    def _mpi_jobs(self) -> Iterator[Request]:
+        """It makes its launcher's Job even while it is suspended. It ends with that Job, and leaves its workers."""
+        jobs = self._view.all(JOBS)
+        for job, pods in self._view.with_children(MPI_JOBS, PODS):
+            if has_condition(job, "Succeeded", "Failed"):
+                continue
+            launcher, workers = (job["spec"]["mpiReplicaSpecs"][role] for role in ("Launcher", "Worker"))
+            is_suspended = bool(dig(job, "spec", "runPolicy", "suspend"))
+            wanted = {} if is_suspended else _named(job, "worker", workers["replicas"], workers["template"])
+            yield from _keep_pods(job, pods, wanted)
+            spec = {"template": launcher["template"], "suspend": is_suspended}
+            made = next((each for each in jobs if controller_uid(each) == job["metadata"]["uid"]), None)
+            if made is None:
+                yield _create(JOBS, job, f"{job['metadata']['name']}-launcher", spec)
+            elif made["spec"]["suspend"] != is_suspended:
+                yield _switch(made, spec)
+            ends = {"Succeeded": "Complete", "Failed": "Failed"}
+            conditions = [{"type": name, "status": str(has_condition(made or {}, end))} for name, end in ends.items()]
+            active = sum(pod["status"]["phase"] == "Running" for pod in pods if wanted)
+            yield from _report(
+                MPI_JOBS, job, {"conditions": conditions, "replicaStatuses": {"Worker": {"active": active}}}
+            )
+
     def _pytorch_jobs(self) -> Iterator[Request]:
         """It succeeds with its master. By default it then leaves the workers running."""
         for job, pods in self._view.with_children(PYTORCH_JOBS, PODS):
@@ -170,6 +195,19 @@ class StandIns:
             elif any(has_condition(each, "Complete", "Failed") for each in submitters):
                 new_state = "Complete"
             yield from _report(RAY_JOBS, job, {"jobDeploymentStatus": new_state})
+
+    def _ray_services(self) -> Iterator[Request]:
+        """An edit gets a second cluster, and the first goes once that is ready. Only a new one gets the switch."""
+        for service, clusters in self._view.with_children(RAY_SERVICES, RAY_CLUSTERS):
+            metadata, config = service["metadata"], service["spec"]["rayClusterConfig"]
+            current = next(
+                (each for each in clusters if each["spec"]["headGroupSpec"] == config["headGroupSpec"]), None
+            )
+            if current is None:
+                copied = {part: metadata.get(part, {}) for part in ("labels", "annotations")}
+                yield _create(RAY_CLUSTERS, service, f"{metadata['name']}-{metadata['generation']}", config, **copied)
+            elif dig(current, "status", "state") == "ready":
+                yield from (_delete(RAY_CLUSTERS, each) for each in clusters if each is not current)
 
     def _app_wrappers(self) -> Iterator[Request]:
         """For one component. It fails if that goes missing, and a suspension deletes it."""

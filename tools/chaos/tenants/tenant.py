@@ -10,9 +10,11 @@ from tools.chaos.tenants.view import (
     APP_WRAPPERS,
     JOB_SETS,
     LEADER_WORKER_SETS,
+    MPI_JOBS,
     PYTORCH_JOBS,
     RAY_CLUSTERS,
     RAY_JOBS,
+    RAY_SERVICES,
     REPLICA_SETS,
     TENANTS_KINDS,
     Json,
@@ -26,21 +28,27 @@ _KUEUE = "kueue.x-k8s.io/"
 _ELASTIC = f"{_KUEUE}elastic-job"
 _ELASTIC_KINDS = (JOBS, RAY_CLUSTERS, RAY_JOBS)
 _MOST_OBJECTS = 9
-_SWITCHES = {PYTORCH_JOBS: "/spec/runPolicy/suspend"} | dict.fromkeys(
-    (APP_WRAPPERS, JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend"
-)
+_SWITCHES = {
+    MPI_JOBS: "/spec/runPolicy/suspend",
+    PYTORCH_JOBS: "/spec/runPolicy/suspend",
+    RAY_SERVICES: "/spec/rayClusterConfig/suspend",
+} | dict.fromkeys((APP_WRAPPERS, JOBS, JOB_SETS, RAY_CLUSTERS, RAY_JOBS), "/spec/suspend")
 # AppWrapper and JobSet are left out of these two, as their own webhooks refuse such edits.
 _COUNTS = {
     JOBS: "/spec/parallelism",
+    MPI_JOBS: "/spec/mpiReplicaSpecs/Worker/replicas",
     PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/replicas",
     RAY_CLUSTERS: "/spec/workerGroupSpecs/0/minReplicas",
     RAY_JOBS: "/spec/rayClusterSpec/workerGroupSpecs/0/replicas",
+    RAY_SERVICES: "/spec/rayClusterConfig/workerGroupSpecs/0/replicas",
 } | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, LEADER_WORKER_SETS), "/spec/replicas")
 _TEMPLATES = {
     LEADER_WORKER_SETS: "/spec/leaderWorkerTemplate/workerTemplate",
+    MPI_JOBS: "/spec/mpiReplicaSpecs/Worker/template",
     PYTORCH_JOBS: "/spec/pytorchReplicaSpecs/Worker/template",
     RAY_CLUSTERS: "/spec/headGroupSpec/template",
     RAY_JOBS: "/spec/rayClusterSpec/headGroupSpec/template",
+    RAY_SERVICES: "/spec/rayClusterConfig/headGroupSpec/template",
 } | dict.fromkeys((DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS), "/spec/template")
 
 
@@ -52,23 +60,30 @@ class Tenant:
         self._priority_class, self._other_queue = priority_class, other_queue
         self._random = random.Random(seed)
         self._made = 0
+        self._manifests: dict[tuple[Resource, str], Json] = {}
+        self._deleted: list[tuple[Resource, str]] = []
         self.last_action = ""
 
     async def act(self) -> None:
         """Raises ApiError if it is refused."""
         own = self._objects()
         roots = [obj for _, obj in own if not controller_uid(obj)]
+        if self._deleted and self._random.random() < 0.15:
+            await self._create_again(*self._deleted.pop())
+            return
         if not own or (len(roots) < _MOST_OBJECTS and self._random.random() < 0.35):
             await self._create()
             return
         actions = [self._edit, self._annotate, self._scale, self._reown, self._make_child, self._suspend, self._delete]
+        actions += [self._drop_finalizers] if any("finalizers" in obj["metadata"] for _, obj in own) else []
         action = self._random.choice(actions if len(roots) < _MOST_OBJECTS else [*actions, *[self._delete] * 3])
         kinds = {self._edit: _TEMPLATES, self._scale: _COUNTS, self._suspend: {*_SWITCHES, PODS}}.get(action)
-        resource, obj = self._random.choice([each for each in own if not kinds or each[0] in kinds] or own)
+        suitable = [each for each in own if not kinds or each[0] in kinds]
+        if action == self._drop_finalizers:
+            suitable = [each for each in own if "finalizers" in each[1]["metadata"]]
+        resource, obj = self._random.choice(suitable or own)
         elastic = [each for each in own if dig(each[1], "metadata", "annotations", _ELASTIC)]
-        if (
-            elastic and self._random.random() < 0.2
-        ):  # Among them are RayJobs' clusters, which an autoscaler would scale.
+        if elastic and self._random.random() < 0.2:  # An autoscaler would scale a RayJob's cluster too.
             action, (resource, obj) = self._scale, self._random.choice(elastic)
         self.last_action = f"{action.__name__.strip('_')} {resource.kind} {obj['metadata']['name']}"
         await action(resource, obj)
@@ -97,9 +112,11 @@ class Tenant:
             DEPLOYMENTS: app,
             STATEFUL_SETS: app,
             JOB_SETS: {"replicatedJobs": [stage]},
+            MPI_JOBS: {"mpiReplicaSpecs": {"Launcher": roles["Master"], "Worker": roles["Worker"]}, "runPolicy": {}},
             PYTORCH_JOBS: {"pytorchReplicaSpecs": roles, "runPolicy": {}},
             RAY_CLUSTERS: ray,
             RAY_JOBS: {"rayClusterSpec": ray, "submitterPodTemplate": batch, "shutdownAfterJobFinishes": True},
+            RAY_SERVICES: {"rayClusterConfig": ray},
         }
         inner = self._random.choice((JOBS, DEPLOYMENTS))
         wrapped = {"apiVersion": inner.api_version, "kind": inner.kind, "spec": specs[inner]}
@@ -122,16 +139,28 @@ class Tenant:
         for member in "ab":
             await self._post(PODS, f"{name}-{member}", batch["spec"], labels=labels, annotations=group)
 
+    async def _create_again(self, resource: Resource, name: str) -> None:
+        """Its namesake's pods may still run, or be its to adopt."""
+        self.last_action = f"create {resource.kind} {name} again"
+        await self._api.create(resource, self._manifests[resource, name])
+
     def _new_name(self) -> str:
         self._made += 1
         return f"w{self._made}"
 
     def _template(self, **pod: Any) -> Json:
-        return samples.pod_template({"cpu": self._random.choice(("1", "1", "500m"))}, **pod)
+        template = samples.pod_template({}, **pod)
+        template["spec"]["containers"][0]["resources"] = self._resources("1", "1", "500m")
+        return template
+
+    def _resources(self, *cpus: str) -> Json:
+        """A pod requests its limit if it gives no request."""
+        return {self._random.choice(("requests", "requests", "limits")): {"cpu": self._random.choice(cpus)}}
 
     async def _post(self, resource: Resource, name: str, spec: Json, **metadata: Any) -> None:
         metadata |= {"name": name, "namespace": self._namespace}
         obj = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
+        self._manifests[resource, name] = obj
         await self._api.create(resource, obj)
 
     async def _set(self, resource: Resource, obj: Json, path: str, value: Any) -> None:
@@ -143,8 +172,8 @@ class Tenant:
         await self._api.patch(resource, obj, {"metadata": {part: {key: value}}})
 
     async def _edit(self, resource: Resource, obj: Json) -> None:
-        path = f"{_TEMPLATES.get(resource, '')}/spec/containers/0/resources/requests/cpu"
-        await self._set(resource, obj, path, self._random.choice(("500m", "2", "3")))
+        path = f"{_TEMPLATES.get(resource, '')}/spec/containers/0/resources"
+        await self._set(resource, obj, path, self._resources("500m", "2", "3"))
 
     async def _annotate(self, resource: Resource, obj: Json) -> None:
         pod_set = {"name": "main", "count": 1, "flavors": {"cpu": self._priority_class}, "usage": {"cpu": "1"}}
@@ -191,7 +220,12 @@ class Tenant:
         else:
             await self._set(resource, obj, "/spec/schedulingGates", [])
 
+    async def _drop_finalizers(self, resource: Resource, obj: Json) -> None:
+        await self._set(resource, obj, "/metadata/finalizers", [])
+
     async def _delete(self, resource: Resource, obj: Json) -> None:
         policy = self._random.choice(("Background", "Background", "Foreground", "Orphan"))
         self.last_action += f": {policy}"
         await self._api.request("DELETE", resource.path_of(obj), {"propagationPolicy": policy})
+        if (made := (resource, obj["metadata"]["name"])) in self._manifests:
+            self._deleted.append(made)

@@ -10,13 +10,15 @@ from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS,
 Json = dict[str, Any]
 
 JOB_SETS = Resource("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets")
+MPI_JOBS = Resource("kubeflow.org/v2beta1", "MPIJob", "mpijobs")
 PYTORCH_JOBS = Resource("kubeflow.org/v1", "PyTorchJob", "pytorchjobs")
 RAY_CLUSTERS = Resource("ray.io/v1", "RayCluster", "rayclusters")
 RAY_JOBS = Resource("ray.io/v1", "RayJob", "rayjobs")
+RAY_SERVICES = Resource("ray.io/v1", "RayService", "rayservices")
 REPLICA_SETS = Resource("apps/v1", "ReplicaSet", "replicasets")
 APP_WRAPPERS = Resource("workload.codeflare.dev/v1beta2", "AppWrapper", "appwrappers")
 LEADER_WORKER_SETS = Resource("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "leaderworkersets")
-CUSTOM = (APP_WRAPPERS, JOB_SETS, LEADER_WORKER_SETS, PYTORCH_JOBS, RAY_CLUSTERS, RAY_JOBS)
+CUSTOM = (APP_WRAPPERS, JOB_SETS, LEADER_WORKER_SETS, MPI_JOBS, PYTORCH_JOBS, RAY_CLUSTERS, RAY_JOBS, RAY_SERVICES)
 TENANTS_KINDS = (*CUSTOM, DEPLOYMENTS, REPLICA_SETS, STATEFUL_SETS, JOBS, PODS)
 
 
