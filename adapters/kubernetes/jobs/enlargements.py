@@ -18,7 +18,7 @@ from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.quantity import amount_of, format_amount
-from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Resize
+from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Release, Resize, Update
 from tidegate.engine.protocol.records import Admission, PodSizes, Workload
 from tidegate.engine.protocol.resizing import beyond, is_within, largest, real_requests_of, requests_text
 
@@ -30,6 +30,9 @@ class Enlargements:
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
         job, record, announced = observed.job, observed.record, self._announced.pop(observed.key, None)
+        if job and job.wanted_sizes and observed.asked and record and _is_released(plan):
+            with contextlib.suppress(InvalidError):
+                plan.sending(_true_size(observed.asked, record))
         if not (job and observed.asked and record and record.admission and record.state == "Admitted"):
             return
         held, waiting = real_requests_of(record.pod_sets), record.growth.real_requests if record.growth else {}
@@ -61,6 +64,17 @@ class Enlargements:
 
 def _is_over(job: GenericJob, plan: Plan) -> bool:
     return bool(job.deleting or job.ending() or any(isinstance(each, Finish | Delete) for each in plan.commands))
+
+
+def _is_released(plan: Plan) -> bool:
+    return any(isinstance(each, Release) for each in plan.commands)
+
+
+def _true_size(asked: GenericJob, record: Workload) -> Update | None:
+    """Sent with its release, or it might be admitted again at the size of its template."""
+    request = Request.of(asked)
+    is_news = request and record.uid == asked.uid and asked.wanted_sizes != real_requests_of(record.pod_sets)
+    return Update(**naming(record), pod_sets=request.wanted) if request and is_news else None
 
 
 def _of_its_pod_sets(sizes: PodSizes, admission: Admission) -> PodSizes:
