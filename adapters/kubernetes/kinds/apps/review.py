@@ -69,6 +69,7 @@ async def _review_part_of_a_group(context: ReviewContext, review: Review) -> Non
     guard_annotations(review, was_claimed=False)
     if not queue_of(review.obj) and await context.default_queue(review.obj["metadata"]["namespace"]):
         child(review.obj, "metadata", "labels")[labels.QUEUE_NAME] = DEFAULT_QUEUE
+    await ChildReview(context.cluster, context.scope, review).check_new_owner()
     if review.old:
         _check_shape(review.old, review.obj)
 

@@ -161,6 +161,11 @@ class ChildReview:
         is_unqueued_child = self._scope.maker_of(old) is not None and not self._scope.asks_to_be_queued(old)
         return is_kept and is_unqueued_child and await self._parent(old) is None
 
+    async def check_new_owner(self) -> None:
+        """For an object that is otherwise reviewed through its Pods."""
+        if _controller(self._review.old or {}) != _controller(self._review.obj):
+            await self._accept_new_owner()
+
     async def _accept_new_owner(self) -> bool:
         obj = self._review.obj
         owner = controller_of(obj)

@@ -20,8 +20,10 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import QUEUE, deleting
 from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
+from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS
 from tidegate.engine.model.basics import labels
 
 JOB_SETS, APP_WRAPPERS = CUSTOM["JobSet"], CUSTOM["AppWrapper"]
@@ -114,6 +116,17 @@ def test_a_child_that_queues_as_an_elastic_job_does_not_take_its_old_pod_off_its
     assert tenant.get(PODS, pod)["metadata"]["annotations"][labels.WORKLOAD] == workload_of(job_set)
     tenant.kill(pod)
     tenant.wait_running("child", "next")
+
+
+def test_a_stateful_set_with_the_mark_of_a_group_cannot_be_given_to_a_wrapper(tenant):
+    tenant.queue().let_in("alice")
+    wrapper = tenant.add(APP_WRAPPERS, "job", {"components": [component(JOBS, {"template": template()})]})
+    spec, owned = replicated_pods(0), {"ownerReferences": controlled_by(wrapper)}
+    spec["template"]["metadata"]["annotations"] = {SUSPENDING_PARENT: FRAMEWORK}
+    tenant.add(STATEFUL_SETS, "given", spec)
+    given = tenant.patch(STATEFUL_SETS, "given", {"metadata": owned}, user="alice")
+    made = tenant.create(manifest(STATEFUL_SETS, "made", spec, **owned), STATEFUL_SETS, "alice")
+    assert [each["metadata"]["ownerReferences"][0]["controller"] for each in (given, made)] == [False, False]
 
 
 def without_charge(marks):
