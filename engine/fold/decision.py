@@ -68,8 +68,12 @@ class Decision:
         self._bytes_left, self.full = BYTE_BUDGET, False
 
     @property
+    def all_steps(self) -> int:
+        return self.steps + self.state.nodes.meter.steps
+
+    @property
     def is_out_of_steps(self) -> bool:
-        steps = self.steps + self.state.nodes.meter.steps
+        steps = self.all_steps
         return steps >= STEP_BUDGET or (
             steps >= _STEPS_WHILE_PLACING and len(self.place_changes) >= _ROOMS_TO_HAND_OVER
         )

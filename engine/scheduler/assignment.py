@@ -60,6 +60,8 @@ class Assignment(Allocation):
     """Which pods go where in `place`. With victims, it is the place that they leave."""
     steps: int = 0
     """The work that finding it took."""
+    is_provisional: bool = False
+    """Victims were not sought, but taken to exist. It serves only to put heads in order."""
 
     @property
     def feasible(self) -> bool:

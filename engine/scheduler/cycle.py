@@ -1,5 +1,7 @@
 """One scheduling cycle of one tree: the head of each queue is judged on the same snapshot, then served in turn."""
 
+from collections.abc import Iterator
+
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.views import Waiting
@@ -10,7 +12,7 @@ from tidegate.engine.scheduler.claims import settle_claims, vacated_claims
 from tidegate.engine.scheduler.fit.assign import assign, verdict
 from tidegate.engine.scheduler.fit.demand import barrier, demand_of
 from tidegate.engine.scheduler.fit.places import gangs_of, place_again
-from tidegate.engine.scheduler.heads import Heads
+from tidegate.engine.scheduler.heads import SEARCH_STEPS, Heads
 from tidegate.engine.scheduler.lines import keep_ready
 from tidegate.engine.scheduler.placement.search import find_place, place_of
 from tidegate.engine.scheduler.reservation import admission_is_blocked, pod_set_assignments, reserve
@@ -49,7 +51,7 @@ def run_cycle(decision: Decision, tree: Tree, finder: Heads) -> bool:
     # 4. They are served in order. What a head that fails keeps from later ones lasts for this cycle alone.
     failed: list[tuple[Head, Waiting]] = []
     with Trial() as kept:
-        for head in serving_order(state, heads) if heads else ():
+        for head in _judged_in_turn(decision, serving_order(state, heads), kept) if heads else ():
             holds = finder.holds if state.base.seq == seq and not settles else None
             if reason := _serve(decision, head, kept, holds, is_alone=len(heads) + len(hopeless) == 1 and not settles):
                 failed.append((head, reason))
@@ -61,6 +63,24 @@ def run_cycle(decision: Decision, tree: Tree, finder: Heads) -> bool:
         queue.preemption_skips = 0
         changed |= finder.fail(queue, line, None)
     return changed or state.base.seq != seq
+
+
+def _judged_in_turn(decision: Decision, heads: Iterator[Head], kept: Trial) -> Iterator[Head]:
+    """Judges the provisional ones in full. Once that has taken long and decided something, the rest wait a cycle."""
+    state, seq, until = decision.state, decision.state.base.seq, decision.all_steps + SEARCH_STEPS
+    for head in heads:
+        if not head.assignment.is_provisional:
+            yield head
+        elif decision.all_steps >= until and state.base.seq != seq:
+            head.queue.tree.preempting.update(
+                (each.queue, None) for each in (head, *heads) if each.assignment.is_provisional
+            )
+            return
+        else:
+            with kept.suspended():
+                judged = Heads(decision, head.queue.tree).in_full(head)
+            if judged:
+                yield judged
 
 
 def _serve(decision: Decision, head: Head, kept: Trial, holds: Holds | None, *, is_alone: bool) -> Waiting | None:

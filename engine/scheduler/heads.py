@@ -11,6 +11,7 @@ from tidegate.engine.rules.ordering import age
 from tidegate.engine.scheduler.assignment import FIT, Head
 from tidegate.engine.scheduler.backfill import HELD, Holds
 from tidegate.engine.scheduler.fit.assign import assign, verdict
+from tidegate.engine.scheduler.fit.flavors import Search
 from tidegate.engine.scheduler.lines import first_in_line, park, set_verdict
 from tidegate.engine.scheduler.preemption.fair import fair_victims
 from tidegate.engine.scheduler.preemption.victims import Need
@@ -22,6 +23,10 @@ from tidegate.engine.state.queues import Allocation, Line, QueueState, Tree
 TURNS = 32
 """In a cohort, a line that fails uses up its queue's turn in a cycle, which can decide who gets contested quota. So it
 is in Kueue, and here for a queue's first lines. Those behind are passed over, or a long backlog would hold up all."""
+
+SEARCH_STEPS = 200_000
+"""A cycle cannot be divided, so it seeks victims for this many steps while it judges, and as many while it serves.
+Heads beyond that are put in order without their victims, and judged when their turn comes, or in the next cycle."""
 
 _STEPS_PER_HEAD = 10
 
@@ -55,7 +60,8 @@ class Heads:
         return queues
 
     def of(self, queues: Iterable[QueueState]) -> tuple[list[Head], list[Hopeless]]:
-        found = [self._head_of(queue) for queue in queues]
+        until = self._decision.all_steps + SEARCH_STEPS
+        found = [self._head_of(queue, "full" if self._decision.all_steps < until else "later") for queue in queues]
         heads = [head for head in found if isinstance(head, Head)]
         hopeless = [head for head in found if isinstance(head, Hopeless)]
         if not (hopeless and (feasible := sum([head.assignment.feasible for head in heads]))):
@@ -64,9 +70,15 @@ class Heads:
         is_fair = self._state.configuration.fair_sharing is not None
         keeps = any(head.queue.keeps_quota for head in found if head)
         if self._tree.meets_holds or (is_fair and (keeps or feasible > 1)):
-            return [*heads, *(self._judge(*each, is_hopeless=True) for each in hopeless)], []
-        heads += [self._judge(*each, is_hopeless=True) for each in hopeless if each.queue.keeps_quota]
+            return [*heads, *(self._judge(*each, "futile") for each in hopeless)], []
+        heads += [self._judge(*each, "futile") for each in hopeless if each.queue.keeps_quota]
         return heads, [each for each in hopeless if not each.queue.keeps_quota]
+
+    def in_full(self, provisional: Head) -> Head | None:
+        """None if it has to wait, or was a growth whose workload has been preempted."""
+        queue, line, workload, *_ = provisional
+        head = self._judge(queue, line, workload, "full") if line.members else None
+        return head if head and not self._must_wait(head) else None
 
     def fail(self, queue: QueueState, line: Line, reason: Waiting | None) -> bool:
         """Returns whether the line has made way for the next. Under StrictFIFO it stays, and blocks its queue."""
@@ -79,7 +91,7 @@ class Heads:
             park(self._state, queue, line)
         return not queue.is_strict
 
-    def _head_of(self, queue: QueueState) -> Head | Hopeless | None:
+    def _head_of(self, queue: QueueState, search: Search) -> Head | Hopeless | None:
         outlook, state = self._outlook, self._state
         passes_over = not queue.is_strict and not _turns_left(queue)
         while True:
@@ -95,7 +107,9 @@ class Heads:
                 if not passes_over:
                     return None if self._is_behind_a_claim(queue, workload) else Hopeless(queue, line, workload)
             else:
-                head = self._judge(queue, line, workload)
+                head = self._judge(queue, line, workload, search)
+                if head.assignment.is_provisional:
+                    return head
                 if not passes_over or (reason := self._obstacle(head)) is None:
                     return None if self._must_wait(head) else head
             queue.preemption_skips = 0
@@ -103,10 +117,12 @@ class Heads:
             if self._decision.is_out_of_steps:
                 raise OutOfSteps
 
-    def _judge(self, queue: QueueState, line: Line, workload: Workload, *, is_hopeless: bool = False) -> Head:
+    def _judge(self, queue: QueueState, line: Line, workload: Workload, search: Search) -> Head:
         assert line.demand is not None
-        first_found = assign(self._state, queue, workload, line.demand, is_hopeless=is_hopeless)
-        assignment = self.holds.avoiding(workload, line.demand, first_found)
+        first_found = assign(self._state, queue, workload, line.demand, search)
+        assignment = (
+            first_found if first_found.is_provisional else self.holds.avoiding(workload, line.demand, first_found)
+        )
         self._decision.steps += first_found.steps + self.holds.steps
         self.holds.steps = 0
         if self._outlook and not assignment.feasible:

@@ -6,7 +6,7 @@ from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.protocol.views import Waiting
 from tidegate.engine.scheduler.assignment import NO_FIT, Assignment, Refusal
-from tidegate.engine.scheduler.fit.flavors import FlavorScan
+from tidegate.engine.scheduler.fit.flavors import FlavorScan, Search
 from tidegate.engine.scheduler.shortcuts.first_choice import first_choice_if_free
 from tidegate.engine.scheduler.trial import fits
 from tidegate.engine.state.demand import Demand, Slot
@@ -21,24 +21,23 @@ least common multiple of their numbers of flavors."""
 _REFUSALS_TOLD = 64
 
 
-def assign(
-    state: State, queue: QueueState, workload: Workload, demand: Demand, *, is_hopeless: bool = False
-) -> Assignment:
-    """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it.
-
-    For a workload that `is_hopeless`, the flavors are chosen, but the search that is known to fail is left out.
-    """
+def assign(state: State, queue: QueueState, workload: Workload, demand: Demand, search: Search = "full") -> Assignment:
+    """A scan may stop early at a flavor on which the whole request then finds no victims; the next goes on after it."""
     if assignment := first_choice_if_free(queue, demand):
         return assignment
     counts = [pod_set.count for pod_set in demand.pod_sets]
     if demand.objection:
         return Assignment(queue, {}, counts, NO_FIT)
-    scan = FlavorScan(state, queue, workload, demand, is_hopeless=is_hopeless)
+    scan = FlavorScan(state, queue, workload, demand, search)
     starts: list[dict[Slot, int]] = [{}]
     refusals: dict[Refusal, None] = {}
     while True:
         found = full = scan.assign(counts, starts[-1])
-        if full.feasible or (found := _fewer_pods(scan, demand, counts, starts[-1]) or full).feasible:
+        if (
+            full.feasible
+            or scan.has_put_off_a_search
+            or (found := _fewer_pods(scan, demand, counts, starts[-1]) or full).feasible
+        ):
             break
         refusals.update(dict.fromkeys(full.refusals))
         if full.untried in starts or len(starts) >= _MOST_SCANS or scan.is_spent:
@@ -46,6 +45,8 @@ def assign(
             break
         starts.append(full.untried)
     found.steps = scan.steps
+    if scan.has_put_off_a_search:
+        found.is_provisional, found.victims = True, []
     return found
 
 

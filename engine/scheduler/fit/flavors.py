@@ -1,6 +1,7 @@
 """Choosing a flavor for each resource group of each pod set."""
 
 from collections.abc import Mapping, Sequence
+from typing import Literal
 
 from tidegate.engine.protocol.records import Workload
 from tidegate.engine.scheduler.assignment import (
@@ -34,20 +35,22 @@ _Grade = tuple[Mode, int]
 """A mode and a borrow level."""
 
 
+Search = Literal["full", "futile", "later"]
+"""For victims. A `futile` one leaves out only the last search, which is known to fail, and a `later` one all."""
+
+
 class FlavorScan:
     """One workload's look at its ClusterQueue, while no usage changes."""
 
-    __slots__ = ("_demand", "_grades", "_is_hopeless", "_queue", "_searches", "_spec", "_state", "_visits", "_workload")
+    __slots__ = ("_demand", "_grades", "_queue", "_search", "_searches", "_spec", "_state", "_visits", "_workload")
 
-    def __init__(
-        self, state: State, queue: QueueState, workload: Workload, demand: Demand, *, is_hopeless: bool = False
-    ) -> None:
+    def __init__(self, state: State, queue: QueueState, workload: Workload, demand: Demand, search: Search) -> None:
         self._state = state
         self._queue = queue
         self._spec = queue.definition.spec
         self._workload = workload
         self._demand = demand
-        self._is_hopeless = is_hopeless
+        self._search = search
         self._searches: dict[object, list[Victim] | None] = {}
         self._grades = self._visits = 0
 
@@ -60,6 +63,10 @@ class FlavorScan:
         """Whether it has done all the work that one workload may cause. The shortcuts have no bearing on this."""
         return self._grades >= _MOST_GRADES or len(self._searches) >= _MOST_SEARCHES
 
+    @property
+    def has_put_off_a_search(self) -> bool:
+        return self._search == "later" and bool(self._searches)
+
     def assign(self, counts: Sequence[int], start: Mapping[Slot, int]) -> Assignment:
         """Takes the pod sets in order, without going back, and then seeks victims for the whole request."""
         assignment = Assignment(self._queue, {}, counts)
@@ -71,7 +78,8 @@ class FlavorScan:
         if self._demand.is_placed and (gangs := gangs_of(self._demand, assignment)):
             return self._with_place(assignment, gangs)
         if assignment.mode is not FIT:
-            assignment.victims = self._victims(assignment.usage, assignment.contested, is_futile=self._is_hopeless)
+            is_futile = self._search == "futile"
+            assignment.victims = self._victims(assignment.usage, assignment.contested, is_futile=is_futile)
         return assignment
 
     def _with_place(self, assignment: Assignment, gangs: tuple[Gang, ...] | Refusal) -> Assignment:
@@ -200,10 +208,10 @@ class FlavorScan:
         if preemption.within_cluster_queue == preemption.reclaim_within_cohort == "Never":
             return None
         search = tuple(usage.items()), contested, gangs
-        if is_futile:
+        if is_futile or self._search == "later":
             self._searches.setdefault(search, None)
         if search not in self._searches:
             fair = self._state.configuration.fair_sharing
             self._searches[search] = fair_victims(need, fair.preemption_strategies) if fair else classical_victims(need)
-            self._visits += need.steps + len(self._queue.tree.queues)
+            self._visits += need.steps + (preemption.reclaim_within_cohort != "Never") * len(self._queue.tree.queues)
         return self._searches[search]

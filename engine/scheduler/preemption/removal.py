@@ -8,10 +8,12 @@ the same, unless less room would let the gangs be packed where more does not. Pa
 from tidegate.engine.scheduler.assignment import Victim
 from tidegate.engine.scheduler.placement.live_search import LiveSearch
 from tidegate.engine.scheduler.placement.search import find_place, has_place, place_of
+from tidegate.engine.scheduler.preemption.victims import Need
 from tidegate.engine.scheduler.trial import Trial, fits
 from tidegate.engine.state.nodes.domains import Place
 from tidegate.engine.state.queues import Allocation, Holder
 
+_STEPS_PER_VICTIM, _STEPS_PER_LEAF = 2, 16
 _FRESH_LOOKS = 16
 """Most searches end within so many looks for a place, and are not worth a `LiveSearch`."""
 _WORK_BEFORE_BATCHES, _MOST_WORK = 50_000, 500_000
@@ -20,10 +22,22 @@ _WORK_BEFORE_BATCHES, _MOST_WORK = 50_000, 500_000
 class Removal:
     """For a need that does not fit. Nothing else may change the plan while it is in use."""
 
-    __slots__ = ("_borrowing", "_gangs", "_live", "_looks", "_quota", "_spared", "_too_few", "_trial", "_victims")
+    __slots__ = (
+        "_borrowing",
+        "_gangs",
+        "_live",
+        "_looks",
+        "_need",
+        "_quota",
+        "_spared",
+        "_too_few",
+        "_trial",
+        "_victims",
+    )
 
-    def __init__(self, trial: Trial, need: Allocation, *, borrowing: bool = True) -> None:
+    def __init__(self, trial: Trial, need: Need, *, borrowing: bool = True) -> None:
         self._trial, self._gangs, self._borrowing = trial, need.gangs, borrowing
+        self._need = need
         self._quota = Allocation(need.queue, need.usage) if need.gangs else need
         self._victims: list[Victim] = []
         self._spared: set[str] = set()
@@ -34,6 +48,7 @@ class Removal:
         """Frees it. In batches, it looks only when their number has doubled: ask `has_made_room` at the end."""
         self._free(victim.holder)
         self._victims.append(victim)
+        self._need.steps += _STEPS_PER_VICTIM + _STEPS_PER_LEAF * len(victim.holder.place or ())
         if self._live and self._has_spent(_WORK_BEFORE_BATCHES) and len(self._victims) < 2 * self._too_few:
             return False
         return self.has_made_room()

@@ -8,7 +8,7 @@ from tests.support.stories.story import Story, flavor, local_queue, manifest, qu
 from tidegate.engine.core import decide
 from tidegate.engine.fold import decision
 from tidegate.engine.protocol.commands import InboxEntry
-from tidegate.engine.scheduler import loop
+from tidegate.engine.scheduler import cycle, heads, loop
 
 GPU = "nvidia.com/gpu"
 
@@ -134,3 +134,26 @@ def test_a_brief_decision_hands_over_the_first_of_a_backlog_and_the_next_admits_
     assert (len(first.events), first.at_rest, second.at_rest) == (100, False, True)
     admitted = [event.workload for event in first.events + second.events if event.type == "Admitted"]
     assert admitted == [f"default/{name}" for name in names]
+
+
+@pytest.mark.parametrize("urgent", [0, 17, 29])
+def test_a_cycle_does_not_seek_victims_for_every_one_of_many_large_preemptors(urgent, monkeypatch):
+    def first_decision(search_steps):
+        for module in (heads, cycle):
+            monkeypatch.setattr(module, "SEARCH_STEPS", search_steps)
+        monkeypatch.setattr(decision, "STEP_BUDGET", 700)
+        lenders = (queue(f"q{n}", 100, cohortName="c", preemption={"reclaimWithinCohort": "Any"}) for n in range(30))
+        story = Story(*queue("a", 0, cohortName="c"), *(each for pair in lenders for each in pair))
+        story.send(*(("submit", {"name": f"v{n}", "queue": "a", "requests": {"cpu": 2}}) for n in range(1500)))
+        asking = [{"name": f"g{n}", "queue": f"q{n}", "priority": int(n == urgent)} for n in range(30)]
+        first = decide_once(story, *(("submit", {**each, "requests": {"cpu": 100}}) for each in asking))
+        story.send()
+        while stopping := [each for each in story.state.workloads.values() if each.state == "Evicting"]:
+            story.send(*(("release", {"name": each.name, "attempt": each.attempt}) for each in stopping))
+        assert all(story[f"g{n}"].state == "Admitted" for n in range(30))
+        return first
+
+    bounded, whole = first_decision(200), first_decision(10**9)
+    assert bounded.steps < whole.steps / 3
+    for each in (bounded, whole):
+        assert next(event.workload for event in each.events if event.type == "Claimed") == f"default/g{urgent}"

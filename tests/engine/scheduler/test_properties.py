@@ -18,6 +18,7 @@ from tidegate.engine.core import decide, next_due_at, take_office
 from tidegate.engine.fold.evolve import fold, restore
 from tidegate.engine.model.config.configuration import parse_configuration
 from tidegate.engine.protocol.commands import InboxEntry
+from tidegate.engine.scheduler import cycle, heads
 from tidegate.engine.state.state import Base, State
 from tidegate.engine.store.commit.batch import Batch, BatchWriter, cell_name
 from tidegate.engine.store.commit.writer import RefusedError, Writer
@@ -247,8 +248,11 @@ class Engine(RuleBasedStateMachine):
             self.come_to_rest()
 
 
-@pytest.mark.parametrize("with_policies", [False, True], ids=["kueue", "backfill-budgets-dependencies"])
-def test_random_trees_and_commands_keep_every_promise(redis_url, with_policies):
+@pytest.mark.parametrize("mode", ["kueue", "backfill-budgets-dependencies", "searches-put-off"])
+def test_random_trees_and_commands_keep_every_promise(redis_url, mode, monkeypatch):
+    with_policies = mode == "backfill-budgets-dependencies"
+    for module in (heads, cycle) if mode == "searches-put-off" else ():
+        monkeypatch.setattr(module, "SEARCH_STEPS", 0)
     quick = settings(
         max_examples=int(os.environ.get("PROPERTY_EXAMPLES", "40")),
         stateful_step_count=30,

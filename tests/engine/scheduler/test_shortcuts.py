@@ -80,9 +80,9 @@ def test_a_crowded_tree_under_fair_sharing_fares_the_same_without_them(seed):
 def tried(monkeypatch):
     names, assign = [], heads.assign
 
-    def noted(state, queue, workload, demand, **options):
+    def noted(state, queue, workload, demand, search):
         names.append(workload.name)
-        return assign(state, queue, workload, demand, **options)
+        return assign(state, queue, workload, demand, search)
 
     monkeypatch.setattr(heads, "assign", noted)
     return names
