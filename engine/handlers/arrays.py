@@ -32,6 +32,8 @@ def check_member(state: State, spec: facts.Submitted, member: ArrayMember) -> No
         raise InvalidError("array.name", "an array cannot wait for itself")
     key, array = workload_key(spec.namespace, member.name), state.base.arrays.get(member.uid)
     if array is None:
+        if array_parent_key(member.uid) in state.base.bindings:
+            raise InvalidError("array.uid", "is that of an earlier array, which waiting work still names")
         for kind, holder in (("workload", state.find(key)), ("array", state.arrays.named.get(key))):
             if holder and not holder.outcome:
                 raise InvalidError("array.name", f"{kind} {key} exists and has not finished")
@@ -129,10 +131,8 @@ def _expire(decision: Decision, retention_ms: int) -> None:
         ended_at, uid = emptied.first()
         if len(emptied) <= most_kept and decision.heard_until < ended_at + retention_ms:
             return
-        array = state.base.arrays[uid]
-        if array_parent_key(uid) in state.dependents:
-            decision.emit(facts.ParentBound(array_parent_key(uid), array.outcome))
-        decision.emit(facts.ArrayExpired(uid, array.key))
+        lifecycle.keep_array_outcome(decision, uid)
+        decision.emit(facts.ArrayExpired(uid, state.base.arrays[uid].key))
 
 
 def gather_labelled(decision: Decision) -> None:

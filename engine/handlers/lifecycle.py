@@ -107,6 +107,13 @@ def keep_outcomes(decision: Decision, *names: str) -> None:
             decision.emit(facts.ParentBound(name, parent.outcome))
 
 
+def keep_array_outcome(decision: Decision, uid: str) -> None:
+    """The same, before an array that has ended goes, or a member of it runs again."""
+    state, name = decision.state, array_parent_key(uid)
+    if name in state.dependents and (outcome := state.base.arrays[uid].outcome):
+        decision.emit(facts.ParentBound(name, outcome))
+
+
 def expire(decision: Decision, keys: Sequence[str]) -> None:
     for key in keys if decision.state.dependents else ():
         keep_outcomes(decision, key, decision.state.workloads[key].alias)

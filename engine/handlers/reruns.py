@@ -28,6 +28,8 @@ def rerun(decision: Decision, earlier: Workload, source: InboxEntry) -> None:
         if key not in state.workloads:
             raise InvalidError("name", f"workload {key} has expired, as its namespace is full")
     lifecycle.keep_outcomes(decision, key)
+    if spec.array:
+        lifecycle.keep_array_outcome(decision, spec.array.uid)
     decision.emit(spec, key)
     lifecycle.review(decision, key)
 

@@ -94,6 +94,8 @@ def enact_submission(decision: Decision, recorded: facts.Submitted, renamed: dic
         spec.array = None  # This time, the member that it ran again has not left it its place.
     if state.dependents:
         lifecycle.keep_outcomes(decision, key, spec.alias)
+        if spec.array:
+            lifecycle.keep_array_outcome(decision, spec.array.uid)
     if spec.after:
         keys = {parent.name: parent_key(spec.namespace, parent) for parent in spec.after}
         known = (parent for parent in spec.after if spec.owner or state.parent(spec.namespace, parent))

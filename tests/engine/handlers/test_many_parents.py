@@ -229,3 +229,33 @@ def test_a_child_waits_for_the_work_that_first_had_each_name(seed, monkeypatch):
     assert any(event.type == "ParentBound" for event in story.events)
     story.send(*(("cancel", {"name": child}) for child in unmet))
     assert not (story.state.base.bindings or story.state.binding_users or story.state.dependents)
+
+
+def after_an_array_and_many():
+    story = after_many(100, {"tidegate": {"retention": {"finishedWorkloads": "20s"}}})
+    story.send(array_of_one("sweep", "u"))
+    story.submit("last", annotations={"tidegate/after": ",".join(["sweep", *(f"p{number}" for number in range(100))])})
+    story.finish("sweep-0")
+    return story
+
+
+def test_an_array_that_succeeded_and_then_runs_again_has_still_succeeded():
+    story = after_an_array_and_many()
+    story.send(("rerun", {"name": "sweep-0", "uid": story["sweep-0"].uid}))
+    story.finish("sweep-0", "Failed")
+    finish(story, range(100))
+    story.finish("child")
+    assert story["last"].state == "Admitted"
+    assert not (story.state.base.bindings or story.state.dependents)
+    assert replay(State(), story.events, Proposal(), story.now).same_order
+
+
+def test_the_uid_of_an_array_that_has_expired_is_taken_while_a_list_names_it():
+    story = after_an_array_and_many()
+    story.wait(30 * SECOND)
+    story.send(job("early", "one", "later"))
+    story.send(array_of_one("later", "u"), may_fail=True)
+    assert story.events[-1].fact.message == "array.uid: is that of an earlier array, which waiting work still names"
+    story.send(("cancel", {"name": "last"}), array_of_one("later", "u"))
+    story.finish("later-0")
+    assert story["job-early-one"].after == ()
