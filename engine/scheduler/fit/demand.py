@@ -88,8 +88,8 @@ def _work_out(state: State, workload: Workload, queue: QueueState) -> Demand:
             per_pod = lacking_per_pod(state, workload.namespace, pod_set, enlarges)
         else:
             per_pod = per_pod_amounts(state, workload.namespace, pod_set)
-            if "pods" in covered:
-                per_pod["pods"] = 1
+        if "pods" in covered:
+            per_pod["pods"] = 0 if enlarges else 1  # Even at 0, it ties the group to the flavor that they run on.
         if pod_set.real_requests:
             for name in _only_added(state, workload.namespace, pod_set) - covered:
                 per_pod.pop(name, None)

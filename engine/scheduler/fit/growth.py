@@ -24,12 +24,16 @@ def on_held_flavors(increment: Increment, demands: list[PodSetDemand]) -> list[P
 
 
 def _only(group: GroupDemand, flavors: dict[str, str]) -> GroupDemand:
-    name = next((flavors[resource] for resource in group.per_pod if resource in flavors), None)
-    if name is None:
+    names = sorted({flavors[resource] for resource in group.per_pod if resource in flavors})
+    if not names:
         return group
-    own = tuple(each for each in group.options if each.name == name)
-    gone = f"its pods run on flavor {name}, which the queue no longer has"
-    return group._replace(options=own or tuple(each._replace(objection=gone) for each in group.options[:1]))
+    if len(names) > 1:  # It was adopted so, or two groups have become one.
+        problem = f"its pods run on flavors {' and '.join(names)}, which are in one resource group"
+    elif own := tuple(each for each in group.options if each.name == names[0]):
+        return group._replace(options=own)
+    else:
+        problem = f"its pods run on flavor {names[0]}, which the queue no longer has"
+    return group._replace(options=tuple(each._replace(objection=problem) for each in group.options[:1]))
 
 
 def beside_its_pods(state: State, increment: Increment) -> tuple[Increment, list[str]]:

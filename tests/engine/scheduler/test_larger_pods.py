@@ -1,5 +1,7 @@
 """A running workload whose pods turn out to be larger waits for the difference, and keeps its attempt."""
 
+import pytest
+
 from tests.engine.scheduler.test_growth import PREEMPTS, held, resize, used
 from tests.support.stories.story import SECOND, Story, flavor, queue
 from tidegate.engine.answers.explain import explain
@@ -74,3 +76,26 @@ def test_it_preempts_for_the_difference_and_more_pods_come_at_the_new_size():
     resize(story, "x", 2)
     story.send(("release", {"name": "low", "attempt": 1}))
     assert (held(story, "x"), used(story), story["low"].state) == (2, {"default": 4}, "Pending")
+
+
+def test_pods_that_asked_for_nothing_are_charged_on_the_flavor_that_counts_them():
+    quotas = {"default": {"cpu": 1, "pods": 0}, "spot": {"cpu": 1, "pods": 1}}
+    story = Story(flavor("spot"), *queue("a", flavors=quotas))
+    submit(story, "x", requests={})
+    enlarge(story, "x", cpu=1)
+    assert story["x"].admission.pod_sets[0].flavors == {"cpu": "spot", "pods": "spot"}
+
+
+@pytest.mark.parametrize("wish", [{"realRequests": {"main": {"memory": "2"}}}, {"pods": {"main": 2}}])
+def test_work_on_two_flavors_of_one_group_does_not_grow_on_one_by_the_room_of_the_other(wish):
+    quotas = {"default": {"cpu": 9, "memory": 9}, "spot": {"cpu": 9, "memory": 1}}
+    story = Story(flavor("spot"), *queue("a", flavors=quotas))
+    requests, flavors = {"cpu": "1", "memory": "1"}, {"cpu": "default", "memory": "spot"}
+    assigned = {"name": "main", "count": 1, "flavors": flavors, "usage": requests}
+    admission = {"attempt": 1, "clusterQueue": "a", "podSets": [assigned]}
+    story.send(
+        ("adopt", {"name": "x", "queue": "a", "executor": "kubernetes", "requests": requests, "admission": admission})
+    )
+    story.send(("resize", {"name": "x", **wish}))
+    assert story.state.queues["a"].held["spot", "memory"].used == 1
+    assert "flavors default and spot" in str(explain(story.state, "default/x", story.now).findings)

@@ -141,7 +141,7 @@ class Engine(RuleBasedStateMachine):
 
     @rule(batch=st.lists(submissions, min_size=1, max_size=6), limit_s=st.integers(1, 8))
     def submit(self, batch, limit_s):
-        extra = {"maxExecutionSeconds": limit_s} if self.with_policies else {}
+        extra = {"maxExecutionSeconds": limit_s} if self.with_policies else {"executor": "kubernetes"}
         for fields in batch:
             self.send(("submit", {"name": f"w{next(self.numbers)}", **fields, **extra}))
 
@@ -174,6 +174,11 @@ class Engine(RuleBasedStateMachine):
     def resize(self, data, count):
         elastic = [each for each in self.pick(data, "Admitted") if not each.pod_sets[0].min_count]
         self.send(*(("resize", {"name": each.name, "pods": {"main": count}}) for each in elastic))
+
+    @rule(data=st.data(), sizes=st.dictionaries(st.sampled_from(RESOURCES), st.sampled_from("1234")))
+    def enlarge(self, data, sizes):
+        pods = [each for each in self.pick(data, "Admitted") if each.executor == "kubernetes"]
+        self.send(*(("resize", {"name": each.name, "realRequests": {"main": sizes}}) for each in pods))
 
     @rule(data=st.data())
     def release_one(self, data):

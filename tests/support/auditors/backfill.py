@@ -107,7 +107,7 @@ class BackfillAuditor:
             work.holding, work.claim, work.age = self._tree.holding_of(data), None, work.born
             work.admitted_at = 0 if kind == "Reserved" else data.get("admittedAt", at)
         elif kind == "ResizeAsked":
-            grows = any(data["pods"][each["name"]] > each["count"] for each in work.spec["podSets"])
+            grows = any(data["pods"].get(each["name"], 0) > each["count"] for each in work.spec["podSets"])
             work.claim = work.claim if data.get("keepsClaim") else None
             work.growth_age = (work.growth_age or (at, self._number)) if grows else None
         elif kind in ("Grown", "Shrunk"):

@@ -124,10 +124,17 @@ class Auditor:
         queue, before = self.holding[key]
         _, after = self.holding_of(data | {"clusterQueue": queue[1]})
         assert key not in self.evicting
-        assert after.keys() == before.keys(), f"{key} changed its flavor"
+        assert {flavor for flavor, _ in after} == {flavor for flavor, _ in before}, f"{key} changed its flavor"
         assert self.fits(queue, after - before, self.holding.values()), f"{key} grew over a limit"
         self.holding[key] = queue, after
-        self.workloads[key]["podSets"] = [self.workloads[key]["podSets"][0] | {"count": data["podSets"][0]["count"]}]
+        (pods,) = self.workloads[key]["podSets"]
+        if sizes := data.get("realRequests"):
+            requests = Counter({name: int(text) for name, text in pods["requests"].items()})
+            change = {"requests": requests | Counter({name: int(text) for name, text in sizes["main"].items()})}
+        else:
+            assert after.keys() == before.keys(), f"{key} changed its resources"
+            change = {"count": data["podSets"][0]["count"]}
+        self.workloads[key]["podSets"] = [pods | change]
 
     def leave(self, kind, key):
         if kind in ("Released", "Retried", "Finished"):
