@@ -51,6 +51,7 @@ def _resume_some(decision: Decision) -> None:
         agenda.review[keys.popitem()[0]] = None
     if not keys:
         del agenda.postponed[queue]
+        agenda.turns |= agenda.postponed_turns.pop(queue, {})
         if queue:
             agenda.woken[queue] = None
 
@@ -59,10 +60,13 @@ def _give_turns(decision: Decision) -> bool:
     """After the reviews, so that of the members which became ready together, the first in order get them."""
     state, agenda, seq = decision.state, decision.state.agenda, decision.state.base.seq
     for uid, member in list(agenda.turns.items()):
-        key = state.arrays.next_in_turn(member)
-        if decision.full or (key and state.queue_of(state.workloads[key]) in agenda.postponed):
-            continue
+        if decision.full:
+            break
         del agenda.turns[uid]
-        if key:
+        if (key := state.arrays.next_in_turn(member)) is None:
+            continue
+        if (queue := state.queue_of(state.workloads[key])) in agenda.postponed:
+            agenda.postponed_turns.setdefault(queue, {})[uid] = member
+        else:
             decision.emit(facts.Unthrottled(), key)
     return state.base.seq != seq

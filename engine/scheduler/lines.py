@@ -15,7 +15,7 @@ from tidegate.engine.state.queues import Line, QueueState, Tree
 from tidegate.engine.state.state import State
 from tidegate.engine.state.waitlist import Waitlist
 
-_STEPS_TO_FILE = 20
+_STEPS_TO_FILE, _STEPS_PER_CONTAINER = 20, 5
 
 
 def file_changed_lines(state: State, most_steps: float = math.inf) -> int:
@@ -164,7 +164,8 @@ def _file(state: State, line: Line) -> int:
     line.filed = queue, line.local_queue if ranks_by_usage(state, queue) else None
     _note_age(queue, line)
     _join(state, queue, line, spent_budget(state, queue, line))
-    return _STEPS_TO_FILE + len(line.demand.pod_sets) * len(queue.planned)
+    containers = sum([len(each.pod.containers + each.pod.init_containers) for each in line.sample.pod_sets if each.pod])
+    return _STEPS_TO_FILE + _STEPS_PER_CONTAINER * containers + len(line.demand.pod_sets) * len(queue.planned)
 
 
 def _join(state: State, queue: QueueState, line: Line, spent: Balance | None) -> None:

@@ -18,6 +18,8 @@ class Agenda:
         """Waiting ones for whose review a batch had no room, by queue. Those queues' trees wait for them."""
         self.turns: dict[str, Membership] = {}
         """By uid, a member of each array that may have a turn to give."""
+        self.postponed_turns: dict[QueueState | None, dict[str, Membership]] = {}
+        """Those whose next member is in a queue that has postponed reviews."""
         self.parents_to_skip: dict[str, int] = {}
         """For a workload with a long list of parents: how many more may end well before the list is read again."""
         self.unchecked: dict[LocalQueueState, None] = {}

@@ -26,9 +26,9 @@ def objection(pod: PodSpec, flavor: ResourceFlavor) -> str:
         if not is_harmless and not any(toleration.tolerates(taint) for toleration in flavor.spec.tolerations):
             return f"taint {taint.key}={taint.value}:{taint.effect} of flavor {name} is not tolerated"
     # Only keys that the flavor has are judged. The rest are left to the cluster's scheduler.
-    for key, value in pod.node_selector.items():
-        if labels.get(key, value) != value:
-            return f"node selector {key}={value} does not match flavor {name}, which has {key}={labels[key]}"
+    for key, value in labels.items():
+        if (wanted := pod.node_selector.get(key, value)) != value:
+            return f"node selector {key}={wanted} does not match flavor {name}, which has {key}={value}"
     if (required := pod.required_nodes) and not required.terms.may_select(labels):
         return f"the required node affinity does not match flavor {name}"
     return ""

@@ -3,8 +3,12 @@
 Both err on the side of trying: a need is never too high, and a limit never too low.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from heapq import nlargest
 from math import prod
+from operator import add, itemgetter
 
 from tidegate.engine.model.basics.quantity import CEILING
 from tidegate.engine.rules.fair_share import NO_SHARE, Share, borrowed_by, share_of
@@ -78,11 +82,12 @@ def needs_of(state: State, queue: QueueState, line: Line) -> Needs:
 
 
 class Reach:
-    """Serves while no usage changes."""
+    """Serves one tree, while no usage changes. What its queues have in common is worked out once for all."""
 
     def __init__(self, state: State) -> None:
         self._is_fair = state.configuration.fair_sharing is not None
-        self._richest_siblings: dict[QuotaScope, Share] = {}
+        self._two_richest: dict[QuotaScope, list[tuple[Share, QuotaScope]]] = {}
+        self._held_by_borrowers: dict[int, Counter[Pair]] = {}
 
     def limits(self, queue: QueueState, priority: int, pairs: Sequence[Pair]) -> tuple[Amounts, list[Amounts]]:
         """What is free, and for each way of preempting the most that it could give. A request must be within one."""
@@ -111,7 +116,9 @@ class Reach:
         preemption = queue.preemption
         unused = tuple([cell.nominal - cell.used for cell in cells])
         if self._is_fair:
-            limits = [tuple(map(max, unused, alone)), *self._within_fair_share(queue, pairs)]
+            with evicted.suspended() if evicted else nullcontext():
+                rivals = [self._richest_sibling(side) for side, _ in _sides(queue, ())]
+            limits = [tuple(map(max, unused, alone)), *_within_fair_share(queue, pairs, rivals)]
         else:
             limits = [unused]
             if queue.parent and queue.parent.parent and evicted:
@@ -125,35 +132,47 @@ class Reach:
             return []
         ceiling = tuple(map(_under_own_limit, cells))
         if preempts_to_borrow or preemption.reclaim_within_cohort == "LowerPriority":
-            others = (each for each in queue.tree.queues if each is not queue and each.planned.borrowing(each.planned))
-            lower = [held_up_to(other, priority - 1) for other in others]
-            below = tuple(x + sum(each.get(pair, 0) for each in lower) for pair, x in zip(pairs, alone, strict=True))
+            with evicted.suspended() if evicted else nullcontext():
+                lower = self._held_by_other_borrowers(queue, priority - 1, pairs)
+            below = tuple(map(add, alone, lower))
             limits += [below] * preempts_to_borrow
             if preemption.reclaim_within_cohort == "LowerPriority":
                 ceiling = tuple(map(min, ceiling, below))
         return [tuple(map(min, limit, ceiling)) for limit in limits]
 
-    def _within_fair_share(self, queue: QueueState, pairs: Sequence[Pair]) -> Iterator[Amounts]:
-        """At each level: the most that leaves the preemptor's side with no higher share than its richest sibling."""
-        for ours, unlent in _sides(queue, pairs):
-            theirs = self._richest_sibling(ours)
-            if theirs == NO_SHARE or share_of(ours) > theirs:
-                continue
-            assert ours.parent is not None
-            borrowed, limit = borrowed_by(ours.planned), []
-            for pair, kept in zip(pairs, unlent, strict=True):
-                cell, lendable = ours.planned[pair], ours.parent.lendable[pair[1]]
-                allowed = int(theirs.per_mille * lendable * float(ours.weight) / 1000 * _ROUNDING)
-                room = allowed - borrowed.get(pair[1], 0) + max(0, cell.subtree - cell.used) + kept
-                limit.append(CEILING if theirs.infinite or not lendable else room)
-            yield tuple(limit)
+    def _held_by_other_borrowers(self, queue: QueueState, priority: int, pairs: Sequence[Pair]) -> list[int]:
+        """At this priority or lower."""
+        total = self._held_by_borrowers.get(priority)
+        if total is None:
+            total = self._held_by_borrowers[priority] = Counter()
+            for each in queue.tree.queues:
+                if each.planned.borrowing(each.planned):
+                    total.update(held_up_to(each, priority))
+        own = held_up_to(queue, priority) if queue.planned.borrowing(queue.planned) else {}
+        return [total[pair] - own.get(pair, 0) for pair in pairs]
 
     def _richest_sibling(self, ours: QuotaScope) -> Share:
-        if ours not in self._richest_siblings:
-            assert ours.parent is not None
-            siblings = (each for each in (*ours.parent.queues, *ours.parent.cohorts) if each is not ours)
-            self._richest_siblings[ours] = max(map(share_of, siblings), default=NO_SHARE)
-        return self._richest_siblings[ours]
+        parent = ours.parent
+        assert parent is not None
+        if parent not in self._two_richest:
+            shares = ((share_of(each), each) for each in (*parent.queues, *parent.cohorts))
+            self._two_richest[parent] = nlargest(2, shares, key=itemgetter(0))
+        return next((share for share, each in self._two_richest[parent] if each is not ours), NO_SHARE)
+
+
+def _within_fair_share(queue: QueueState, pairs: Sequence[Pair], rivals: list[Share]) -> Iterator[Amounts]:
+    """At each level: the most that leaves the preemptor's side with no higher share than its richest sibling."""
+    for (ours, unlent), theirs in zip(_sides(queue, pairs), rivals, strict=True):
+        if theirs == NO_SHARE or share_of(ours) > theirs:
+            continue
+        assert ours.parent is not None
+        borrowed, limit = borrowed_by(ours.planned), []
+        for pair, kept in zip(pairs, unlent, strict=True):
+            cell, lendable = ours.planned[pair], ours.parent.lendable[pair[1]]
+            allowed = int(theirs.per_mille * lendable * float(ours.weight) / 1000 * _ROUNDING)
+            room = allowed - borrowed.get(pair[1], 0) + max(0, cell.subtree - cell.used) + kept
+            limit.append(CEILING if theirs.infinite or not lendable else room)
+        yield tuple(limit)
 
 
 def _available(cells: list[Cell]) -> Amounts:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.stories.story import Story, manifest, queue
+from tests.support.work import counted_calls
 from tidegate.engine.core import decide
 from tidegate.engine.fold import decision
 from tidegate.engine.protocol.commands import InboxEntry
@@ -63,3 +64,17 @@ def test_members_that_become_ready_together_take_their_turns_in_order(small_batc
     story.send(("update", {"name": "s-7", "priority": 1}))
     story.send(PARENT_ENDS)
     assert started(story) == ["s-7", "s-0", "s-1"]
+
+
+def test_the_turns_of_many_arrays_that_wait_for_one_parent_cost_in_proportion(small_batches):
+    def calls(count):
+        story, alone = Story(*queue("a", 2)), {"size": 1, "index": 0, "maxRunning": 1}
+        story.submit("parent")
+        arrays = ({"name": f"s{number}", "uid": f"u{number}", **alone} for number in range(count))
+        story.send(*(waiting(f"{array['name']}-0", array=array, **AFTER_PARENT) for array in arrays))
+        with counted_calls() as work:
+            story.send(PARENT_ENDS)
+        assert started(story) == ["s0-0", "s1-0"]
+        return work.calls
+
+    assert calls(2000) <= 4.4 * calls(500)

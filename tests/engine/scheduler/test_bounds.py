@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.stories.story import Story, flavor, local_queue, manifest, queue
+from tests.support.work import counted_calls
 from tidegate.engine.core import decide
 from tidegate.engine.fold import decision
 from tidegate.engine.protocol.commands import InboxEntry
@@ -157,3 +158,29 @@ def test_a_cycle_does_not_seek_victims_for_every_one_of_many_large_preemptors(ur
     assert bounded.steps < whole.steps / 3
     for each in (bounded, whole):
         assert next(event.workload for event in each.events if event.type == "Claimed") == f"default/g{urgent}"
+
+
+@pytest.mark.parametrize("is_fair", [False, True])
+def test_a_finish_in_a_wide_cohort_costs_in_proportion_to_its_queues(is_fair):
+    def calls(count):
+        spec = {"cohortName": "c", "preemption": {"reclaimWithinCohort": "Any" if is_fair else "LowerPriority"}}
+        story = Story(
+            *(each for number in range(count) for each in queue(f"q{number}", 2, **spec)),
+            configuration={"fairSharing": {"preemptionStrategies": ["LessThanInitialShare"]}} if is_fair else {},
+        )
+        for name, sizes in (("running", (1, 3)), ("waiting", (3, 3) if is_fair else (1, 3))):
+            asked = ({"queue": f"q{number}", "requests": {"cpu": sizes[number % 2]}} for number in range(count))
+            story.send(*(("submit", {"name": f"{name}{number}", **each}) for number, each in enumerate(asked)))
+        with counted_calls() as work:
+            story.finish("running0")
+        return work.calls
+
+    assert calls(200) <= 5 * calls(50)
+
+
+def test_workloads_of_many_containers_are_worked_out_over_several_decisions():
+    story, pod_sets = Story(*queue("a", 0)), [pod_set("main", {"cpu": 1})]
+    pod_sets[0]["template"]["spec"]["containers"] *= 1000
+    asked = ({"name": f"w{number}", "queue": "a", "priority": number, "podSets": pod_sets} for number in range(20))
+    decide_once(story, *(("submit", each) for each in asked))
+    assert 0 < sum(line.demand is not None for line in story.state.lines.values()) < 10
