@@ -108,7 +108,7 @@ def keep_outcomes(decision: Decision, *names: str) -> None:
 
 
 def keep_array_outcome(decision: Decision, uid: str) -> None:
-    """The same, before an array that has ended goes, or a member of it runs again."""
+    """Call before an array expires or a member runs again, so that those that wait still know how it ended."""
     state, name = decision.state, array_parent_key(uid)
     if name in state.dependents and (outcome := state.base.arrays[uid].outcome):
         decision.emit(facts.ParentBound(name, outcome))

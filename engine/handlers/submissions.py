@@ -93,7 +93,7 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
 
 
 def _is_in_a_cycle(state: State, spec: facts.Submitted) -> bool:
-    """A long chain that arrives last link first is not walked again for each."""
+    """With no parent yet there is no cycle, so a long chain that arrives backwards is not walked for each link."""
     has_a_parent = any(state.parent(spec.namespace, each) for each in spec.after)
     return has_a_parent and spec.key in lifecycle.descendants(state, [spec.key, spec.alias])
 
@@ -235,7 +235,7 @@ def adopt(decision: Decision, command: Adopt, source: InboxEntry) -> None:
 
 
 def _adopt_larger_pods(decision: Decision, workload: Workload, running: tuple[PodSet, ...]) -> None:
-    """The admission that it came with may be from before they were seen."""
+    """Charges for `realRequests`, as an adopted admission may date from before the larger pods were seen."""
     held, known = workload.admission, real_requests_of(workload.pod_sets)
     assert held is not None
     if not (sizes := known | beyond(real_requests_of(running), known)):

@@ -22,7 +22,7 @@ def real_requests_of(pod_sets: Iterable[PodSet]) -> PodSizes:
 
 
 def largest(*requests: Mapping[str, str]) -> dict[str, str]:
-    """In each resource."""
+    """For each resource, the largest of these requests."""
     amounts = Counter[str]()
     for each in requests:
         amounts |= Counter({name: amount_of(name, quantity) for name, quantity in each.items()})

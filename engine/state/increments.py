@@ -38,7 +38,7 @@ def increment_of(workload: Workload) -> Increment:
 
 
 def _larger_pods(workload: Workload, pod_set: PodSet, held: Admission) -> PodSet:
-    """They keep their place."""
+    """The pods that have quota and are not done. They stay on their nodes, so they ask for no topology."""
     left = pod_set.count - (workload.reclaimable or {}).get(pod_set.name, 0)
     count = max(0, min(held.counts.get(pod_set.name, 0), left))
     return replace(pod_set, count=count, min_count=None, topology_request=None)

@@ -166,7 +166,7 @@ class State(Struct, eq=False):
         return newest(self.find(key), self.arrays.named.get(key))
 
     def parent(self, namespace: str, dependency: Dependency) -> Work | None:
-        """What it means to a new workload."""
+        """The work that has this name now. For a workload that already waits, use `parents_of`."""
         if dependency.array:
             return self.base.arrays.get(dependency.array)
         return self.find(workload_key(namespace, dependency.name))

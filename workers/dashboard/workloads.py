@@ -41,6 +41,7 @@ def detail(state: State, workload: Workload) -> Json:
     queue, owner = state.queue_of(workload), workload.owner
     placed = workload.admission.pod_sets if workload.admission and workload.holds_quota else ()
     local_path = [f"LocalQueue/{workload.namespace}/{workload.queue}"] if workload.queue else []
+    parents = workload.after if workload.outcome else state.parents_left(workload)
     return row(workload) | {
         "uid": workload.uid,
         "attempt": workload.attempt,
@@ -53,7 +54,7 @@ def detail(state: State, workload: Workload) -> Json:
         "maxExecutionSeconds": workload.max_execution_seconds,
         "retries": workload.retries,
         "failures": workload.failures,
-        "after": [parent.name for parent in workload.after],
+        "after": [parent.name for parent in parents],
         "array": workload.array.name if _is_in_named_array(state, workload) and workload.array else None,
         "place": words.listed(words.leaves(placed), 6),
         "exitCode": workload.exit_code,

@@ -36,7 +36,7 @@ _Grade = tuple[Mode, int]
 
 
 Search = Literal["full", "futile", "later"]
-"""For victims. A `futile` one leaves out only the last search, which is known to fail, and a `later` one all."""
+"""For victims: `futile` skips the search for the whole request, known to fail, and `later` skips all."""
 
 
 class FlavorScan:
