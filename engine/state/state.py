@@ -180,7 +180,9 @@ class State(Struct, eq=False):
                     dependency = Dependency(listed.name, listed.any_outcome, binding.array)
                 else:
                     gone = binding
-            yield dependency, gone or self.parent(child.namespace, dependency)
+            parent = None if gone else self.parent(child.namespace, dependency)
+            # Outside a cluster a parent comes first, so newer work has only taken the name of one that was deleted.
+            yield dependency, parent if parent and (child.owner or parent.seq < child.seq) else gone
 
     def parents_left(self, child: Workload) -> tuple[Dependency, ...]:
         """Its list without those that have ended as it needs, which a long list may still name."""

@@ -259,3 +259,14 @@ def test_the_uid_of_an_array_that_has_expired_is_taken_while_a_list_names_it():
     story.send(("cancel", {"name": "last"}), array_of_one("later", "u"))
     story.finish("later-0")
     assert story["job-early-one"].after == ()
+
+
+@pytest.mark.parametrize("count", [1, 100])
+@pytest.mark.parametrize(("annotation", "outcome"), [("after", "Failed"), ("after-any", None)])
+def test_a_child_does_not_wait_for_work_that_took_the_name_of_a_deleted_parent(count, annotation, outcome):
+    story, names = Story(*queue("a", 1000)), [f"p{number}" for number in range(count)]
+    story.send(*(("submit", {"name": name, "queue": "a"}) for name in names))
+    story.submit("child", annotations={f"tidegate/{annotation}": ",".join(names)})
+    story.send(delete("p0"), ("submit", {"name": "p0", "queue": "nowhere"}))
+    story.send(*(("finish", {"name": name, "outcome": "Succeeded"}) for name in names[1:]))
+    assert (story["child"].state, story["child"].outcome) == ("Finished" if outcome else "Admitted", outcome)
