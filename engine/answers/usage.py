@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.base import Answer
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.fold.accounting import charge, is_counted
+from tidegate.engine.fold.totals.accounting import charge, is_counted
 from tidegate.engine.model.basics.errors import shown
 from tidegate.engine.model.basics.quantity import is_bytes
 from tidegate.engine.state.state import State

@@ -6,10 +6,10 @@ from copy import copy
 from msgspec.structs import astuple
 
 from tidegate.engine.fold import arrays, nodes, parents
-from tidegate.engine.fold.accounting import LEDGER_ENTRIES
 from tidegate.engine.fold.index import add_workload, add_workloads, file, remove_workload, unfile
-from tidegate.engine.fold.metrics import TALLIES
 from tidegate.engine.fold.objects import reconsider_everything, refresh_trees, set_object
+from tidegate.engine.fold.totals.accounting import LEDGER_ENTRIES
+from tidegate.engine.fold.totals.metrics import TALLIES
 from tidegate.engine.fold.transitions import TRANSITIONS, carry_on
 from tidegate.engine.model.config.configuration import Configuration
 from tidegate.engine.model.objects.manifests import QueueObject, key_of, object_key

@@ -11,8 +11,8 @@ from tidegate.engine.answers.explain.explanation import Estimate, Explanation
 from tidegate.engine.answers.run_times import RunTime, expected_run_time
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.answers.simulation.world import World
-from tidegate.engine.fold.accounting import first_shape
 from tidegate.engine.fold.nodes import queues_on
+from tidegate.engine.fold.totals.accounting import first_shape
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.records import Workload, workload_key
 from tidegate.engine.protocol.waiting import timestamp

@@ -13,7 +13,7 @@ import msgspec
 from tidegate.engine.answers.run_times import expected_run_time
 from tidegate.engine.answers.simulation.enact import Cancellation, Edit, Tick
 from tidegate.engine.answers.simulation.script import SUCCESS, Input, Script, ScriptedAttempt
-from tidegate.engine.fold.accounting import RUNS_KEPT
+from tidegate.engine.fold.totals.accounting import RUNS_KEPT
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.events import Event
 from tidegate.engine.protocol.records import Record, Workload, WorkloadSpec

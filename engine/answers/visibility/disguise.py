@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers import words
 from tidegate.engine.answers.base import fork
-from tidegate.engine.fold.accounting import first_shape
+from tidegate.engine.fold.totals.accounting import first_shape
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 from tidegate.engine.model.basics.meta import LabelRequirement, LabelSelector, ObjectMeta
 from tidegate.engine.model.objects.manifests import QueueObject, key_of

@@ -10,8 +10,8 @@ from tests.support.stories.story import DAY, HOUR, MINUTE, SECOND, START, Story,
 from tidegate.engine.answers.history import history
 from tidegate.engine.answers.usage import usage
 from tidegate.engine.errors import TidegateError
-from tidegate.engine.fold import accounting
 from tidegate.engine.fold.evolve import fold, restore
+from tidegate.engine.fold.totals import accounting
 from tidegate.engine.state.state import Base
 from tidegate.engine.state.totals import ledger
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from tidegate.engine.fold.metrics import NO_QUEUE
+from tidegate.engine.fold.totals.metrics import NO_QUEUE
 from tidegate.engine.model.basics.quantity import Quantity, parse_quantity
 from tidegate.engine.model.objects.manifests import QueueObject, key_of
 from tidegate.engine.model.objects.queues import ClusterQueue
