@@ -176,9 +176,7 @@ def must_unreserve_first(stored: Json, wanted: Json, status: Json) -> bool:
     if admission and asks_to_be_elastic(wanted):
         stored, wanted, status, admission = map(_without_counts, (stored, wanted, status, admission))
     changes_spec = any(stored["spec"].get(name) != wanted["spec"].get(name) for name in _FIXED_WHILE_RESERVED)
-    return admission is not None and (
-        changes_spec or _quota_in(status.get("admission", admission)) != _quota_in(admission)
-    )
+    return admission is not None and (changes_spec or not _goes_on(admission, status.get("admission", admission)))
 
 
 def _without_counts(value: Any) -> Any:
@@ -188,11 +186,18 @@ def _without_counts(value: Any) -> Any:
     return [_without_counts(each) for each in value] if isinstance(value, list) else value
 
 
-def _quota_in(admission: Json) -> Json:
-    """Places change within one admission, when a node is replaced or has been provisioned."""
-    unplaced = {"topologyAssignment": None, "delayedTopologyRequest": None}
-    pod_sets = [each | unplaced for each in admission.get("podSetAssignments", ())]
-    return {**admission, "podSetAssignments": pod_sets}
+def _goes_on(before: Json, after: Json) -> bool:
+    """Within one admission places change, and larger pods add to its usage, even in resources that it had none of."""
+
+    def fixed_in(admission: Json) -> set[tuple[object, ...]]:
+        pod_sets = admission.get("podSetAssignments", ())
+        return {
+            (admission.get("clusterQueue"), each.get("name"), each.get("count"), flavor)
+            for each in pod_sets
+            for flavor in (None, *each.get("flavors", {}).items())
+        }
+
+    return fixed_in(before) <= fixed_in(after)
 
 
 def _with_conditions(stored: Json, *conditions: Json) -> Json:
