@@ -21,6 +21,7 @@ from tidegate.adapters.kubernetes.jobs.job_writes import CONCURRENT_WRITES, JobW
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
+from tidegate.adapters.kubernetes.jobs.running_sizes import RunningSizes
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
@@ -94,7 +95,8 @@ class Reconciler:
         self._devices = DeviceGuard(cluster, observer.pods, self._mark, self._ask_for_full_pass)
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, observer.pods, self._mark)
-        self._enlargements = Enlargements(observer.pods)
+        self._enlargements = Enlargements(observer.pods, self._elastic.unseated)
+        self._running_sizes = RunningSizes(cluster, scope, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
         self._queues = QueueObjects(cluster, store, self._writes.queue)
@@ -114,6 +116,7 @@ class Reconciler:
                 async with asyncio.TaskGroup() as tasks:
                     tasks.create_task(self._provisioning.run())
                     tasks.create_task(self._elastic.run())
+                    tasks.create_task(self._running_sizes.read())
                     loops = self._reconcile_for_ever(), self._refresh_for_ever(), self._stay_attached_for_ever()
                     for job in (self._devices.run(), self._placement.run(), *loops, *(queue.run() for queue in queues)):
                         tasks.create_task(job)
@@ -261,6 +264,7 @@ class Reconciler:
             await self._attach(cluster_uid)
             await self._countersigner.restore_creations(self._observer.evidence)
             await self._placement.wait_until_listed()
+            await self._running_sizes.are_read.wait()
             await self._devices.count_first(self._observer)
         self._object_commands = []
         applies, deletes = await self._queues.differences()
@@ -345,6 +349,7 @@ class Reconciler:
 
     def _step(self, observed: Observation) -> list[AnyCommand]:
         key, state = observed.key, observed.record.state if observed.record else ""
+        self._running_sizes.tell(observed)
         plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)

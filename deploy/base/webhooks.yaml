@@ -3516,24 +3516,27 @@ webhooks:
       operator: Exists
   matchConditions:
   - name: concerned
-    expression: 'object.metadata.labels[?''tidegate/seat''].hasValue() || (object.metadata.?annotations[?''tidegate/charge''].hasValue()
+    expression: '(!(object.metadata.labels[?''tidegate/seat''].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == ''tidegate/seat''))) && (!(object.metadata.labels[?''kueue.x-k8s.io/managed''].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == ''kueue.x-k8s.io/admission''))) && (object.metadata.labels[?''tidegate/seat''].hasValue() || (object.metadata.?annotations[?''tidegate/charge''].hasValue()
       && [[([''''] + object.metadata.?annotations[?''tidegate/charge''].value().findAll(''"(amounts|allowed)":[{][^}]*''))].map(found,
-      found[size(found) - 1])[0].findAll(''[^"]+":[0-9]+'').map(each, each.split(''":''))].exists(entries, entries.exists(entry,
-      ![].exists(prefix, entry[0].startsWith(prefix)) && (object.spec.?resources.?requests[?entry[0]].hasValue() ? [quantity(string(object.spec.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat()]
-      : [([0.0] + object.spec.containers.map(one, quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum()
-      + ([0.0] + object.spec.?initContainers.orValue([]).filter(one, one.?restartPolicy.orValue('''') == ''Always'').map(one,
-      quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum()] + object.spec.?initContainers.orValue([]).map(init,
-      quantity(string(init.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat() + ([0.0] + object.spec.?initContainers.orValue([]).filter(one,
-      one.?restartPolicy.orValue('''') == ''Always'').filter(one, object.spec.?initContainers.orValue([]).map(any, string(any.name)).indexOf(string(one.name))
-      < object.spec.?initContainers.orValue([]).map(any, string(any.name)).indexOf(string(init.name))).map(one, quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum())).exists(need,
-      need + quantity(string(object.spec.?overhead[?entry[0]].orValue(''0''))).asApproximateFloat() > double(entry[1]) / (entry[0]
-      == ''cpu'' ? 1000.0 : 1.0) * 1.000000000001)) || ((object.spec.containers + object.spec.?initContainers.orValue([])).map(one,
+      found[size(found) - 1])[0].findAll(''[^"]+":[0-9]+'').map(each, each.split(''":''))].exists(entries, (size(object.spec.containers)
+      + size(object.spec.?initContainers.orValue([]))) * size(entries) > 2000 || ((object.spec.containers + object.spec.?initContainers.orValue([])).map(one,
       one.?resources.?requests.orValue({})) + [object.spec.?resources.?requests.orValue({}), object.spec.?overhead.orValue({})]).exists(part,
       part.exists(name, string(part[name]) != ''0'' && ![].exists(prefix, string(name).startsWith(prefix)) && !entries.exists(entry,
-      entry[0] == name)))))'
-  - name: of-a-job
-    expression: '!(object.metadata.labels[?''kueue.x-k8s.io/managed''].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
-      gate.name == ''kueue.x-k8s.io/admission''))'
+      entry[0] == name))) || entries.exists(entry, ![].exists(prefix, entry[0].startsWith(prefix)) && (object.spec.?resources.?requests[?entry[0]].hasValue()
+      ? [quantity(string(object.spec.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat()] : [([0.0] + object.spec.containers.map(one,
+      quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum() + ([0.0] + object.spec.?initContainers.orValue([]).filter(one,
+      one.?restartPolicy.orValue('''') == ''Always'').map(one, quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum()]
+      + (size(object.spec.?initContainers.orValue([])) <= 8 ? object.spec.?initContainers.orValue([]).map(init, quantity(string(init.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat()
+      + ([0.0] + object.spec.?initContainers.orValue([]).filter(one, one.?restartPolicy.orValue('''') == ''Always'').filter(one,
+      object.spec.?initContainers.orValue([]).map(any, string(any.name)).indexOf(string(one.name)) < object.spec.?initContainers.orValue([]).map(any,
+      string(any.name)).indexOf(string(init.name))).map(one, quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum())
+      : [([0.0] + object.spec.?initContainers.orValue([]).filter(one, one.?restartPolicy.orValue('''') == ''Always'').map(one,
+      quantity(string(one.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat())).sum()].map(beside, object.spec.?initContainers.orValue([]).map(init,
+      init.?restartPolicy.orValue('''') != ''Always'', quantity(string(init.?resources.?requests[?entry[0]].orValue(''0''))).asApproximateFloat()
+      + beside))[0])).exists(need, need + quantity(string(object.spec.?overhead[?entry[0]].orValue(''0''))).asApproximateFloat()
+      > double(entry[1]) / (entry[0] == ''cpu'' ? 1000.0 : 1.0) * 1.000000000001)))))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: NoneOnDryRun

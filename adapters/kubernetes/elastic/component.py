@@ -33,7 +33,8 @@ from tidegate.adapters.kubernetes.kube.resources import PODS, Json, key_of
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Release, Resize, Update
-from tidegate.engine.protocol.records import Admission, Workload
+from tidegate.engine.protocol.records import Admission, PodSizes, Workload
+from tidegate.engine.protocol.resizing import is_within, largest
 
 _WRITES_IN_ONE_STEP = 256  # So that an eviction does not wait for a large job's release.
 
@@ -74,7 +75,7 @@ class Elastic:
             if any(pod.needs_a_seat for pod in self._started.live(key)) and _runs_on(job, record, plan):
                 self._makers[key] = set()
                 self._is_needed.set()
-                self._seat(plan, record)
+                self._seat(plan, job, record)
             return
         with contextlib.suppress(InvalidError):  # The planner stops such a job.
             if any(isinstance(each, Release) for each in plan.commands):
@@ -91,15 +92,24 @@ class Elastic:
         plan.look_again_in(pod.grace_ends_at - now for pod in pods if pod.grace_ends_at)
         return pods
 
-    def _seat(self, plan: Plan, record: Workload) -> None:
-        if plan.write or not self._pods.informer.synced.is_set():
+    def unseated(self, key: str) -> set[str]:
+        """The uids of the workload's pods that are known to wait for a seat."""
+        return {pod.uid for pod in self._pods.of(key, ()) if names.SEAT in pod.gates}
+
+    def _seat(self, plan: Plan, job: SuspendableJob, record: Workload) -> None:
+        """A pod that is larger than its charge keeps its turn until the job's note has the quota for it."""
+        if plan.write or not self._pods.informer.synced.is_set() or job.note_sizes(record):
             return
         pods = self._live_pods(plan, record.key)
         pod_sets = [([pod for pod in pods if pod.pod_set == name], seats) for name, seats in pods_held(record).items()]
-        writes = self._deletions(plan, [pod for each in pod_sets for pod in displaced(*each)]) or (
-            partial(self._release, pod, record, names.SEAT) for each in pod_sets for pod in next_in_line(*each)
-        )
-        plan.write = together(islice(writes, _WRITES_IN_ONE_STEP))
+        releases, larger = list[Write](), PodSizes()
+        for pod in (pod for each in pod_sets for pod in next_in_line(*each)):
+            if pod.size and not is_within(pod.size, job.charged_size(record, pod.pod_set)):
+                larger[pod.pod_set] = largest(pod.size, larger.get(pod.pod_set, {}))
+            else:
+                releases.append(partial(self._release, pod, record, names.SEAT))
+        writes = self._deletions(plan, [pod for each in pod_sets for pod in displaced(*each)]) or releases
+        plan.write = together(islice(writes, _WRITES_IN_ONE_STEP)) or job.ask_for(larger)
 
     def _follow(self, plan: Plan, job: SuspendableJob, record: Workload, admission: Admission) -> None:
         assert job.note is not None and job.note.size is not None

@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.pods.sizes import size_if_countable
 from tidegate.adapters.kubernetes.kube.pods.started_pods import NOT_ENDED
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
@@ -30,6 +31,8 @@ class ElasticPod(msgspec.Struct, kw_only=True):
     selector: dict[str, str]
     is_ready: bool
     needs_a_seat: bool
+    size: dict[str, str] | None = None
+    """Only while it waits for a seat, and if it can be counted."""
     grace_ends_at: float | None
     """None unless it has been deleted."""
 
@@ -86,5 +89,6 @@ def _trimmed(pod: Json) -> Json:
         "selector": pod["spec"].get("nodeSelector", {}),
         "is_ready": true_condition(pod, "Ready") is not None,
         "needs_a_seat": names.SEAT in metadata["labels"],
+        "size": size_if_countable(pod["spec"]) if names.SEAT in gate_names(pod) else None,
         "grace_ends_at": time_ms(deleted_at) / 1000 if deleted_at else None,
     }

@@ -13,7 +13,7 @@ def next_in_line(pods: Sequence[ElasticPod], seats: int) -> list[ElasticPod]:
     release that may still be on its way, even a former leader's, is chosen again, and its seat goes to no other Pod.
     """
     taken = sum(names.SEAT not in pod.gates for pod in pods)
-    waiting = (pod for pod in pods if names.SEAT in pod.gates and not pod.deleting)
+    waiting = (pod for pod in pods if pod.size is not None and not pod.deleting)
     return sorted(waiting, key=lambda pod: int(pod.metadata["resourceVersion"]))[: max(0, seats - taken)]
 
 

@@ -1,10 +1,11 @@
 """Gets quota for pods that are larger than their template.
 
-The job asks for the difference as a growth. If that must wait and none of its pods runs, it gives its quota back and
+The job asks for the difference as a growth. If that must wait and no work would be lost, it gives its quota back and
 queues at its true size, so that two such jobs cannot wait for each other.
 """
 
 import contextlib
+from collections.abc import Callable, Collection
 
 from msgspec.structs import replace
 
@@ -13,19 +14,25 @@ from tidegate.adapters.kubernetes.jobs.deferred import postponement
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
-from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, now_ms
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
+from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.quantity import amount_of, format_amount
 from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Ready, Release, Resize, Update
 from tidegate.engine.protocol.records import Admission, PodSizes, Workload
 from tidegate.engine.protocol.resizing import beyond, is_within, largest, real_requests_of, requests_text
 
+_START_MS = 300_000
+"""A job that has not become ready may have been at work for longer all the same."""
+
 
 class Enlargements:
-    def __init__(self, pods: StartedPods) -> None:
+    def __init__(self, pods: StartedPods, unseated: Callable[[str], Collection[str]]) -> None:
+        """`unseated` gives the uids of a workload's pods that wait for a seat."""
         self._pods = pods
+        self._unseated = unseated
         self._announced: dict[str, PodSizes] = {}
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
@@ -36,7 +43,7 @@ class Enlargements:
         if not (job and observed.asked and record and record.admission and record.state == "Admitted"):
             return
         held, waiting = real_requests_of(record.pod_sets), record.growth.real_requests if record.growth else {}
-        if not (job.wanted_sizes or waiting) or _is_over(job, plan) or record.uid != observed.asked.uid:
+        if not (job.wanted_sizes or held or waiting) or _is_over(job, plan) or record.uid != observed.asked.uid:
             return
         if beyond(_of_its_pod_sets(job.granted_sizes, record.admission), held):
             with contextlib.suppress(InvalidError):  # The planner stops such a job.
@@ -44,11 +51,12 @@ class Enlargements:
             return
         plan.write = plan.write or job.note_sizes(record)
         lacking = beyond(_of_its_pod_sets(job.wanted_sizes, record.admission), held)
-        is_idle = not (job.active if isinstance(job, GatedJob) else self._pods.live(observed.key))
+        is_idle, absent = self._idleness(job, record, lacking)
         if lacking and is_idle and plan.notice and plan.notice.reason == "Started":
             plan.write = plan.notice = None
         must_wait = bool(lacking) and lacking == waiting and not record.claim
-        if is_idle and (must_wait or _outgrows_its_place(lacking, record.admission)):
+        may_not_wait = is_idle or not job.can_wait_for(lacking) or (absent and _is_overdue(plan, job, record))
+        if (must_wait and may_not_wait) or (is_idle and _outgrows_its_place(lacking, record.admission)):
             message = f"{_excess(lacking, record)}, so it queues again at that size"
             plan.sending(postponement(record, message))
             plan.notice = plan.notice or Notice("LargerPods", message, "Warning")
@@ -60,6 +68,29 @@ class Enlargements:
                 self._announced[observed.key] = lacking
                 notice = Notice("LargerPods", f"{_excess(lacking, record)}, so they wait for quota", "Warning")
                 plan.notice = plan.notice if lacking == announced else notice
+
+    def _idleness(self, job: GenericJob, record: Workload, lacking: PodSizes) -> tuple[bool, bool]:
+        """Whether a stop would lose no work, and whether one of these pod sets has no pod that runs."""
+        if not lacking:
+            return False, False
+        if isinstance(job, GatedJob):
+            return not job.active, False
+        unseated = self._unseated(record.key)
+        running = {pod.pod_set for pod in self._pods.live(record.key) if pod.uid not in unseated}
+        absent = bool(lacking.keys() - running)
+        is_starting = not (record.pods_ready or job.ready) and now_ms() < record.admitted_at + _START_MS
+        return not running or (absent and is_starting), absent
+
+
+def _is_overdue(plan: Plan, job: GenericJob, record: Workload) -> bool:
+    """Its other pods may be waiting for those, so it has as long as any job that has lost a pod."""
+    settings = job.cluster.config.wait_for_pods_ready
+    limit_ms = duration_ms(settings.timeout if settings.recovery_timeout is None else settings.recovery_timeout)
+    if not (limit_ms and record.growth):
+        return False
+    left_ms = record.growth.asked_at + limit_ms - now_ms()
+    plan.look_again_in([left_ms / 1000])
+    return left_ms <= 0
 
 
 def _is_over(job: GenericJob, plan: Plan) -> bool:

@@ -8,7 +8,7 @@ and a crash between two writes is no special case.
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from datetime import datetime
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
@@ -129,6 +129,10 @@ class GenericJob(ABC):
     def note_sizes(self, record: Workload) -> Write | None:
         """Lets in the larger pods for which the record has quota, for kinds that do not start each by itself."""
         return None
+
+    def can_wait_for(self, pod_sets: Collection[str]) -> bool:
+        """Whether its running pods are of any use while pods of these sets wait for quota."""
+        return True
 
     @property
     def can_shrink(self) -> bool:

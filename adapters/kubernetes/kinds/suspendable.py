@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, now_ms
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
@@ -153,6 +153,17 @@ class SuspendableJob(GenericJob):
     @cached_property
     def wanted_sizes(self) -> PodSizes:
         return self.granted_sizes | beyond(LargerPods.on(self.obj, self.cluster.signer).sizes, self.granted_sizes)
+
+    def ask_for(self, sizes: PodSizes) -> Write | None:
+        """Quota for larger pods. None if it has asked already."""
+        noted = LargerPods.on(self.obj, self.cluster.signer).sizes
+        if not (more := beyond(sizes, noted)):
+            return None
+        wish = LargerPods(noted | more, now_ms())
+        return self.annotate(names.LARGER_PODS, wish.encode(self.metadata.uid, self.cluster.signer))
+
+    def charged_size(self, record: Workload, pod_set: str) -> dict[str, str]:
+        return Charge.of(record, self.owner, pod_set, may_grow=False, resources=self.cluster.config.resources).size
 
     def note_sizes(self, record: Workload) -> Write | None:
         if not (self.note and self.running and record.admission and self.note.is_for(record.admission)):

@@ -8,6 +8,7 @@ from functools import partial
 from itertools import islice
 
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
+from tidegate.adapters.kubernetes.jobs.deferred import postponement
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import naming
@@ -37,6 +38,7 @@ class Dispatcher:
         self._workloads: dict[str, set[str]] = defaultdict(set)
         self._promised: dict[str, dict[str, Leaf]] = {}  # By workload, then by the uid of a pod that still shows gated.
         self._known_strays: dict[str, set[str]] = {}
+        self._known_misfits: dict[str, list[str]] = {}
 
     def workloads_on(self, host: str) -> Collection[str]:
         return self._workloads.get(host, ())
@@ -53,6 +55,7 @@ class Dispatcher:
         self._inventory.set_excess(key, _excess(pods, seated, admission))
         self._file(key, record.hosts if record and record.admission else [])
         promised, known_strays = self._promised.pop(key, {}), self._known_strays.pop(key, set())
+        known_misfits = self._known_misfits.pop(key, [])
         is_over = any(isinstance(each, Finish | Delete) for each in plan.commands)
         if is_over or not (seatings and job and record and record.state == "Admitted"):
             return
@@ -66,8 +69,20 @@ class Dispatcher:
         if not (plan.write or plan.notice or plan.commands):
             strays = [pod for pod in pods if pod.pod_set in seatings and pod.uid not in seated]
             plan.notice = self._notice_of(key, strays)
+        if misfits := _misfits([pod for pod in pods if pod.uid in seated], record):
+            self._report_misfits(plan, record, misfits, known_misfits)
         if any(seating.waiting for seating in seatings.values()):
             plan.look_again_in(pod.grace_ends_at - time.time() for pod in pods if pod.grace_ends_at)
+
+    def _report_misfits(self, plan: Plan, record: Workload, misfits: list[str], known: list[str]) -> None:
+        """It is placed anew once that stops no pod. Until then it is unready, which has its own time limit."""
+        message = f"With what the cluster adds, these pods do not fit in its place: {', '.join(misfits[:10])}"
+        if not any(pod.node for pod in self._inventory.members(record.key)):
+            plan.sending(postponement(record, message))
+        elif misfits == known or not (plan.write or plan.notice or plan.commands):
+            self._known_misfits[record.key] = misfits
+        if misfits != known:
+            plan.notice = plan.notice or Notice("LargerPods", message, "Warning")
 
     def _file(self, key: str, hosts: Collection[str]) -> None:
         for host in self._hosts.pop(key, ()):
@@ -131,6 +146,21 @@ def _excess(pods: Sequence[Member], seated: Collection[str], admission: Admissio
         if extra:
             load.setdefault(pod.node, Counter()).update(extra)
     return load
+
+
+def _misfits(seated: Sequence[Member], record: Workload) -> list[str]:
+    """The names of those that were granted quota for more than their share of a node, and find no room there."""
+    enlarged = {each.name for each in record.pod_sets if each.real_requests}
+    assigned = record.admission.pod_sets if record.admission else ()
+    shares = {each.name: {"cpu": "0", "memory": "0"} | each.pod_requests for each in assigned if each.node_set}
+    return sorted(
+        pod.name
+        for pod in seated
+        if pod.is_unschedulable
+        and pod.pod_set in enlarged
+        and not (pod.node or pod.deleting)
+        and any(pod.requests.get(name, 0) > amount_of(name, each) for name, each in shares.get(pod.pod_set, {}).items())
+    )
 
 
 def _rankings(job: GenericJob) -> dict[str, Ranking]:

@@ -33,6 +33,7 @@ class Member(msgspec.Struct, kw_only=True):
     selector: dict[str, str]
     indexes: dict[str, int]
     """Its labels that are numbers, as any of them may be its rank."""
+    is_unschedulable: bool = False
     grace_ends_at: float | None = None
     """None unless it has been deleted."""
 
@@ -77,6 +78,9 @@ def trimmed_pod(pod: Json) -> Json:
         "gates": gate_names(pod),
         "selector": spec.get("nodeSelector", {}),
         "indexes": {key: int(value) for key, value in metadata["labels"].items() if is_index(value)},
+        "is_unschedulable": any(
+            each.get("reason") == "Unschedulable" for each in dig(pod, "status", "conditions", default=())
+        ),
         "grace_ends_at": time_ms(deleted_at) / 1000 if deleted_at else None,
     }
 

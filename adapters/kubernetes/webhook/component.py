@@ -18,6 +18,7 @@ from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
+from tidegate.adapters.kubernetes.kinds.rendered.spark import gate_driver
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import refuse_release_of_pod
 from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE, ReviewContext
@@ -34,6 +35,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
     CHILD_DELETION_PATH,
     CHILD_JOB_PATH,
     CLAIMING_POD_PATH,
+    DRIVER_PATH,
     ELASTIC_POD_PATH,
     GUARD_PATH,
     INTERRUPTED_POD_PATH,
@@ -195,6 +197,7 @@ class WebhookServer:
             CHILD_JOB_PATH: partial(review_child_job, self._context),
             CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
             CLAIMING_POD_PATH: partial(label_claims, self._api),
+            DRIVER_PATH: partial(gate_driver, self._context),
             ELASTIC_POD_PATH: refuse_release_of_pod,
             INTERRUPTED_POD_PATH: self._review_interrupted_pod,
             LARGER_POD_PATH: partial(review_larger_pod, self._context),

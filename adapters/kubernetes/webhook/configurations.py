@@ -23,6 +23,7 @@ from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NA
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
+from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS
 from tidegate.adapters.kubernetes.kinds.scalable import Listing
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
@@ -32,7 +33,7 @@ from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
-from tidegate.adapters.kubernetes.webhook.larger_pods import QUEUES_BY_ITSELF, may_be_larger_condition
+from tidegate.adapters.kubernetes.webhook.larger_pods import QUEUES_BY_ITSELF, WAITS_FOR_A_SEAT, may_be_larger_condition
 from tidegate.engine.model.basics.labels import GROUP, NAMESPACE_NAME, POD_SET, QUEUE_NAME, WORKLOAD
 from tidegate.engine.model.config.configuration import Configuration
 
@@ -49,6 +50,7 @@ ALLOCATION_PATH = "/allocation"
 CLAIMING_POD_PATH = "/claiming-pod"
 QUEUED_CLAIM_PATH = "/queued-claim"
 CHILD_DELETION_PATH = "/child-deletion"
+DRIVER_PATH = "/driver"
 ELASTIC_POD_PATH = "/elastic-pod"
 PLACED_POD_PATH = "/placed-pod"
 SEATED_POD_PATH = "/seated-pod"
@@ -133,6 +135,7 @@ class Registration(NamedTuple):
             *self._child_pod_hooks(),
             self._interrupted_pod_hook(),
             *self._marks_hooks(),
+            *self._driver_hooks(),
         ]
         hooks.append(self._hook("workloads", GUARD_PATH, [_job_rule(WORKLOADS, ["CREATE", "UPDATE"])]))
         return _configuration(MUTATING, [hook | {"reinvocationPolicy": "Never"} for hook in hooks])
@@ -143,7 +146,7 @@ class Registration(NamedTuple):
         queues = self._hook("queues", VALIDATE_PATH, [rule]) | {"sideEffects": "NoneOnDryRun"}
         hooks = [queues, *self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
         hooks += [self._elastic_pod_hook(), self._placed_pod_hook(), self._seated_pod_hook(), self._resized_pod_hook()]
-        hooks += [self._larger_pod_hook(), *self._long_deletion_hooks()]
+        hooks += [*self._larger_pod_hooks(), *self._long_deletion_hooks()]
         hooks += self._device_hooks() if self.config.resources.device_class_mappings else []
         hooks += self._queued_scale_hooks(registered)
         # The API server drops an empty list of rules, so such a hook would never look registered.
@@ -298,13 +301,37 @@ class Registration(NamedTuple):
         is_of_a_job = f"!oldObject.metadata.labels[?'{MANAGED}'].hasValue()"
         return self._started_pod_hook("resized-pods", RESIZED_POD_PATH, "resize", is_of_a_job)
 
-    def _larger_pod_hook(self) -> Json:
-        """A pod that is no larger than its charge needs no review."""
-        condition = may_be_larger_condition(self.config.resources)
-        hook = self._started_pod_hook("larger-pods", LARGER_POD_PATH, "", condition)
-        hook |= {"rules": [_job_rule(PODS, ["CREATE"])], "sideEffects": "NoneOnDryRun"}
+    def _is_a_driver(self) -> str:
+        """Empty unless Spark is queued."""
+        has_spark = any(each.resource == SPARK_APPLICATIONS for each in self.integrations)
+        return OwnerConditions([SPARK_APPLICATIONS]).has_owner("object") if has_spark else ""
+
+    def _driver_hooks(self) -> Iterator[Json]:
+        if is_a_driver := self._is_a_driver():
+            hook = self._started_pod_hook("drivers", DRIVER_PATH, "", is_a_driver)
+            yield hook | {"rules": [_job_rule(PODS, ["CREATE"])], "failurePolicy": "Ignore"}
+
+    def _larger_pod_hooks(self) -> Iterator[Json]:
+        """A pod that is no larger than its charge needs no review, and the leader measures one that waits for a seat.
+
+        Our outage must not fail a Spark application, so its driver then passes, and is charged when we are back.
+        """
         queues_pods = any(each.resource == PODS for each in self.integrations)
-        return _also(hook, "of-a-job", f"!({QUEUES_BY_ITSELF})" if queues_pods else "")
+        spared = [WAITS_FOR_A_SEAT, *([QUEUES_BY_ITSELF] if queues_pods else [])]
+
+        def hook(*conditions: str) -> Json:
+            """One expression, so that the API server adds up requests only if all else holds."""
+            parts = *conditions, *(f"!({each})" for each in spared), may_be_larger_condition(self.config.resources)
+            made = self._started_pod_hook(
+                "larger-pods", LARGER_POD_PATH, "", " && ".join(f"({each})" for each in parts)
+            )
+            return made | {"rules": [_job_rule(PODS, ["CREATE"])], "sideEffects": "NoneOnDryRun"}
+
+        if is_a_driver := self._is_a_driver():
+            yield _failing_open(hook(is_a_driver), "drivers")
+            yield hook(f"!{is_a_driver}")
+        else:
+            yield hook()
 
     def _long_deletion_hooks(self) -> Iterator[Json]:
         limit_s = max_grace_s(self.config)

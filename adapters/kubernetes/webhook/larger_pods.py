@@ -24,22 +24,28 @@ from tidegate.engine.model.basics.errors import InvalidError, convert_without_nu
 from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.records import Owner, workload_key
-from tidegate.engine.protocol.resizing import beyond, is_within, largest, requests_text
+from tidegate.engine.protocol.resizing import is_within, largest, requests_text
 
-QUEUES_BY_ITSELF = (
-    f"object.metadata.labels[?'{MANAGED}'].hasValue()"
-    f" && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{ADMISSION_GATE}')"
+_IS_HELD = (
+    "object.metadata.labels[?'{label}'].hasValue()"
+    " && object.spec.?schedulingGates.orValue([]).exists(gate, gate.name == '{gate}')"
 )
+QUEUES_BY_ITSELF = _IS_HELD.format(label=MANAGED, gate=ADMISSION_GATE)
+WAITS_FOR_A_SEAT = _IS_HELD.format(label=names.SEAT, gate=names.SEAT)
 
 _PATIENCE_MS = 3000
 _POLL_S = 0.05
 _ROUNDING = "1.000000000001"  # CEL adds quantities up as floats.
+# The API server refuses a pod on which a condition costs too much. These keep it to a fraction of that.
+_MAX_ORDERED_INITS = 8
+_MAX_AMOUNTS = 2000
 
 
 def may_be_larger_condition(resources: Resources) -> str:
     """CEL that counts a new pod as `pod_requests` does, and compares that with its `Charge`.
 
-    A pod that waits for a seat has its annotations from a tenant, so they are not believed.
+    A pod that needs a seat has its annotations from a tenant, so they are not believed. Where an exact count would
+    cost too much, it errs towards a review.
     """
     charge = f"object.metadata.?annotations[?'{names.CHARGE}']"
     # Each is a resource's name and its amount. `allowed` takes the place of `amounts`, and comes after it.
@@ -59,7 +65,13 @@ def may_be_larger_condition(resources: Resources) -> str:
     sidecars = f"{inits}.filter(one, one.?restartPolicy.orValue('') == 'Always')"
     order = f"{inits}.map(any, string(any.name)).indexOf"
     earlier = f"{sidecars}.filter(one, {order}(string(one.name)) < {order}(string(init.name)))"
-    peaks = f"{inits}.map(init, {amount('init.?resources.?requests')} + {total(earlier)})"
+    each_init = f"{inits}.map(init, {amount('init.?resources.?requests')}"
+    is_plain = "init.?restartPolicy.orValue('') != 'Always'"
+    beside_all = f"{inits}.map(init, {is_plain}, {amount('init.?resources.?requests')} + beside)"
+    peaks = (
+        f"(size({inits}) <= {_MAX_ORDERED_INITS} ? {each_init} + {total(earlier)})"
+        f" : [{total(sidecars)}].map(beside, {beside_all})[0])"
+    )
     needs = (
         f"({own}[?entry[0]].hasValue() ? [{amount(own)}]"
         f" : [{total('object.spec.containers')} + {total(sidecars)}] + {peaks})"
@@ -77,7 +89,8 @@ def may_be_larger_condition(resources: Resources) -> str:
         f"({parts}).exists(part, part.exists(name, string(part[name]) != '0'"
         f" && {is_counted('string(name)')} && !entries.exists(entry, entry[0] == name)))"
     )
-    is_larger = f"[{entries}].exists(entries, {has_more} || {has_others})"
+    is_vast = f"(size(object.spec.containers) + size({inits})) * size(entries) > {_MAX_AMOUNTS}"
+    is_larger = f"[{entries}].exists(entries, {is_vast} || {has_others} || {has_more})"
     return f"object.metadata.labels[?'{names.SEAT}'].hasValue() || ({charge}.hasValue() && {is_larger})"
 
 
@@ -87,8 +100,8 @@ async def review_larger_pod(context: ReviewContext, review: Review) -> None:
         return
     await cluster.wait_until_synced()  # A replica answers from its first moment.
     key = workload_key(pod["metadata"]["namespace"], annotation(pod, labels.WORKLOAD))
-    pod_set, size = label(pod, labels.POD_SET), _size_in(pod)
     job, charge = _job_at(context, key), Charge.on(pod, key, cluster.signer)
+    pod_set, size = charge.pod_set if charge else label(pod, labels.POD_SET), _size_in(pod)
     owner = job.owner if job else charge.owner if charge else None
     if owner is None or not _runs_on_quota_of(context, pod, owner):
         return
@@ -137,13 +150,10 @@ def _size_in(template: Json) -> dict[str, str]:
 
 async def _is_worth_waiting(job: SuspendableJob, pod_set: str, size: dict[str, str]) -> bool:
     """Asks for the quota. Only the first answer is waited for, as the pod's controller has other jobs to see to."""
-    noted = LargerPods.on(job.obj, job.cluster.signer)
-    if not (more := beyond({pod_set: size}, noted.sizes)):
-        return job.running and now_ms() < noted.asked_at + _PATIENCE_MS
-    wish = LargerPods(noted.sizes | more, now_ms()).encode(job.metadata.uid, job.cluster.signer)
-    is_admitted = job.note is not None and pod_set in job.note.admission.counts
+    if (write := job.ask_for({pod_set: size})) is None:
+        return job.running and now_ms() < LargerPods.on(job.obj, job.cluster.signer).asked_at + _PATIENCE_MS
     try:
-        if is_admitted and (write := job.annotate(names.LARGER_PODS, wish)):
+        if job.note and pod_set in job.note.admission.counts:
             await write()
     except ApiError as error:
         if error.status not in (404, 409):

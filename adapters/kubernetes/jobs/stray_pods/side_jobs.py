@@ -183,7 +183,8 @@ class SideJobs:
         if job.running:
             return None if started == job.obj or job.ready else job.stop("NotAdmitted", "")
         if record.owner:
-            charge = Charge.of(record, record.owner, sponsor.pod_set, may_grow=False)
+            resources = self._cluster.config.resources
+            charge = Charge.of(record, record.owner, sponsor.pod_set, may_grow=False, resources=resources)
             marks = started["spec"]["template"]["metadata"]["annotations"]
             marks[names.CHARGE] = charge.encode(sponsor.key, self._cluster.signer)
         started["spec"]["suspend"] = False

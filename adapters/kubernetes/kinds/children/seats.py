@@ -24,12 +24,16 @@ def gate_for_a_seat(job: GenericJob, pod: Json, spec: Json) -> bool:
         return False
     if not job.has_seats(name):
         return False
+    add_seat_gate(pod)
+    return True
+
+
+def add_seat_gate(pod: Json) -> None:
     if pod["spec"].get("nodeName"):
         raise InvalidError("spec.nodeName", "a Pod that waits for its job's quota cannot name its node: use a selector")
     child(pod, "metadata", "labels")[names.SEAT] = "true"
     if {"name": names.SEAT} not in (gates := pod["spec"].get("schedulingGates") or []):
         pod["spec"]["schedulingGates"] = [*gates, {"name": names.SEAT}]
-    return True
 
 
 def fits_template(pod: Json, spec: Json, template: Json) -> bool:

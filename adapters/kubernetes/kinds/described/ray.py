@@ -1,6 +1,6 @@
 """What KubeRay's kinds need beyond their descriptions."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import Any
 
@@ -185,6 +185,10 @@ class RayJob(RayClusterOwner):
 
     def stop(self, reason: str, message: str) -> Write | None:
         return self._take_down() or super().stop(reason, message)
+
+    def can_wait_for(self, pod_sets: Collection[str]) -> bool:
+        """Its cluster is ready, and yet does nothing until the job has been submitted."""
+        return "submitter" not in pod_sets or bool(dig(self.obj, "status", "jobStatus"))
 
     def _take_down(self) -> Write | None:
         """KubeRay ignores the switch while an interactive job is `Waiting`, but takes it down from `Suspending`."""

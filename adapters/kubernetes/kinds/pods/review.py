@@ -82,8 +82,10 @@ async def review_pod(context: ReviewContext, review: Review, kinds: Mapping[str,
     """`kinds` are those that are turned on, by name."""
     obj, old = review.obj, review.old
     if old is None:
+        charge = await _take_charge_of_its_job(context, review)
         guard_annotations(review, was_claimed=False)
         if not await _claim(context, review, kinds or {}):
+            dig(obj, "metadata", "annotations", default={}).update(charge)
             return
         _gate(obj)
         _check_group(obj)
@@ -101,6 +103,12 @@ async def review_pod(context: ReviewContext, review: Review, kinds: Mapping[str,
         raise InvalidError(f"metadata.labels[{marks.MANAGED}]", 'must be "true"')
     before, after = (Pod(each, context.cluster.signer) for each in (old or obj, obj))
     await check_labels(context, review, was_suspended=_is_suspended(before), suspended=_is_suspended(after))
+
+
+async def _take_charge_of_its_job(context: ReviewContext, review: Review) -> dict[str, str]:
+    """A tenant's template can bring a job's own Pod here. It must get that back, as its size is checked against it."""
+    is_its_own = annotation(review.obj, names.CHARGE) and await ChildReview(*context, review).is_made_for_a_job()
+    return {names.CHARGE: review.obj["metadata"]["annotations"].pop(names.CHARGE)} if is_its_own else {}
 
 
 def _is_suspended(pod: Pod) -> bool:

@@ -1,6 +1,6 @@
 """AppWrappers. Their manifests cannot change, so a start goes into `podSetInfos`, which the operator applies."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
@@ -66,6 +66,10 @@ class AppWrapper(SuspendableJob):
             if each.is_known
         ]
         return any(self._name(number) == pod_set and kind in _SEATED_KINDS for number, kind in enumerate(kinds))
+
+    def can_wait_for(self, pod_sets: Collection[str]) -> bool:
+        """Its operator would soon remove them all, and count that against its retry limit."""
+        return False
 
     def submitter_of(self, ray_job: str) -> str:
         """The name of its pod set, if there is one. The status has the name of a RayJob that was given none."""

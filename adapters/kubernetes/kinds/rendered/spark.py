@@ -1,7 +1,7 @@
 """SparkApplications. The operator makes only the driver, which then makes the executors."""
 
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, controller_of
-from tidegate.adapters.kubernetes.kinds.children.seats import gate_for_a_seat
+from tidegate.adapters.kubernetes.kinds.children.seats import add_seat_gate, gate_for_a_seat
 from tidegate.adapters.kubernetes.kinds.pods.pod import annotation
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.kinds.start import additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
@@ -70,6 +71,15 @@ class SparkApplication(SuspendableJob):
             return None
         message = dig(self.obj, "status", "applicationState", "errorMessage", default="")
         return JobEnding("Succeeded" if self._state == "COMPLETED" else "Failed", message[:_MAX_MESSAGE])
+
+
+async def gate_driver(context: ReviewContext, review: Review) -> None:
+    """A driver that is refused fails its application. Behind a gate it can wait for quota, if it turns out larger."""
+    obj = review.obj
+    key = workload_key(obj["metadata"]["namespace"], annotation(obj, labels.WORKLOAD))
+    charge = Charge.on(obj, key, context.cluster.signer)
+    if charge and charge.owner.uid == dig(controller_of(obj), "uid") and not obj["spec"].get("nodeName"):
+        add_seat_gate(obj)
 
 
 async def covers_executor(context: ReviewContext, review: Review) -> bool:

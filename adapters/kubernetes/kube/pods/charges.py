@@ -20,8 +20,6 @@ from tidegate.engine.protocol.commands import Adopt, PodSetRequest
 from tidegate.engine.protocol.records import Admission, Owner, PodSet, PodSetAssignment, Record, Workload
 from tidegate.engine.protocol.resizing import largest
 
-_AS_REQUESTED = Resources()
-
 
 class Charge(Record):
     """The `tidegate/charge` annotation."""
@@ -40,9 +38,7 @@ class Charge(Record):
     """What a pod may request without a review, where that is not `amounts`. The API server reads both, in CEL."""
 
     @classmethod
-    def of(
-        cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool, resources: Resources = _AS_REQUESTED
-    ) -> Self:
+    def of(cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool, resources: Resources) -> Self:
         assert record.admission is not None
         assigned = next(each for each in record.admission.pod_sets if each.name == pod_set)
         asked = next(each for each in record.pod_sets if each.name == pod_set)

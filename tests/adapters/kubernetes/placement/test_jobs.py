@@ -167,3 +167,26 @@ def test_a_pod_that_the_cluster_makes_larger_is_placed_where_it_fits(tenant):
         tenant.gang("job", 1)
         tenant.wait_hosts("job", "b0")
     assert tenant.record("job")["attempt"] == 2
+
+
+def test_a_later_pod_that_outgrows_its_node_is_reported_and_then_placed_anew(tenant):
+    tenant.racks("a0 a1")
+    tenant.gang("job", 2, completions=3)
+    first, second = tenant.wait_hosts("job", "a0 a1")
+    tenant.add_nodes("b0 b1", cpu=2)
+    with injecting(tenant, raised_to("2")):
+        tenant.set_pod(second, "Succeeded")
+        tenant.wait_event("LargerPods", "do not fit in its place: job-2")
+        assert tenant.hosts("job") == "a0 -"
+        tenant.set_pod(first, "Succeeded")
+        tenant.wait_hosts("job", "b0")
+
+
+def test_what_a_later_pod_takes_beyond_its_share_counts_against_its_node(tenant):
+    tenant.racks("a0", cpu=4)
+    tenant.gang("job", 2, completions=3)
+    first, _ = tenant.wait_hosts("job", "a0 a0")
+    with injecting(tenant, raised_to("2")):
+        tenant.set_pod(first, "Succeeded")
+        tenant.wait_unplaced("a0", {"cpu": "1"})
+    assert tenant.record("job")["attempt"] == 1

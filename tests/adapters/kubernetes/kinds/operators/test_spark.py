@@ -69,6 +69,7 @@ def start_with_two_executors(tenant):
     created = tenant.add(APPLICATIONS, "pi", spec)
     tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", False)
     driver = tenant.create(pod_of(tenant, "driver", "driver", created))
+    tenant.wait_pod_states(started="driver")
     tenant.patch(APPLICATIONS, "pi", {"status": {"applicationState": {"state": "RUNNING"}}}, "status")
     return created, driver
 
@@ -115,13 +116,21 @@ def test_two_replicas_of_the_webhook_give_no_seat_twice(tenant):
 
 
 def test_an_executor_is_charged_for_its_sidecar_whatever_its_driver_writes_on_it(tenant):
-    _, driver = start_with_two_executors(tenant)
+    created, driver = start_with_two_executors(tenant)
     pod = pod_of(tenant, "a", "executor", driver)
     pod["metadata"]["annotations"] |= {PROXY_CPU: "1", CHARGE: '"amounts":{"cpu":9000,"memory":9000000000}'}
     dry_run = "POST", f"{PODS.path(tenant.name)}?dryRun=All", pod
     eventually(lambda: marks.gate_names(tenant.plane.request(*dry_run)) == [SEAT])
+    status = {"executorState": {"x": "RUNNING", "y": "RUNNING"}}
+    tenant.patch(APPLICATIONS, "pi", {"status": status}, "status")
+    tenant.wait_workload_condition(workload_of(created), "PodsReady")
     with injecting(tenant, sidecar()):
-        assert "once its job has quota" in refusal(tenant.create, pod)
+        tenant.create(pod)
+    tenant.wait_event("LargerPods", "cpu=1 more in pod set executor than was admitted, so they wait")
+    tenant.wait_pod_states(started="driver", unseated="a")
+    set_quota(tenant, 5)
+    tenant.wait_pod_states(started="driver a")
+    tenant.wait_used(5)
 
 
 def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):
@@ -143,3 +152,41 @@ def test_its_drivers_executors_run_on_its_quota_and_no_more_of_them(tenant):
     assert not any(tenant.get(PODS, name) for name in ("driver", "a", "b", "c"))
     tenant.patch(APPLICATIONS, "pi", {"status": {"applicationState": {"state": "FAILED"}}}, "status")
     tenant.wait_workload_condition(workload_of(created), "Finished", reason="Failed")
+
+
+def start_without_pods(tenant, cpu):
+    tenant.queue()
+    set_quota(tenant, cpu)
+    created = tenant.add(APPLICATIONS, "pi", {"driver": {"cores": 1}, "executor": {"instances": 1}})
+    tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", False)
+    return created
+
+
+def set_quota(tenant, cpu):
+    groups = samples.resource_groups({tenant.name: {"cpu": cpu, "memory": "9Gi"}})
+    tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"resourceGroups": groups}})
+
+
+def test_a_driver_with_a_sidecar_is_never_refused_and_starts_only_on_quota(tenant):
+    """Its operator would fail the application."""
+    created = start_without_pods(tenant, cpu=2)
+    with injecting(tenant, sidecar("1")):
+        assert marks.gate_names(tenant.create(pod_of(tenant, "first", "driver", created))) == [SEAT]
+        tenant.wait_event("LargerPods", "so it queues again")
+        tenant.wait_workload_condition(workload_of(created), "QuotaReserved", "False")
+        tenant.wait_pod_states()
+        set_quota(tenant, 3)
+        tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", False)
+        tenant.create(pod_of(tenant, "second", "driver", created))
+        tenant.wait_pod_states(started="second")
+    tenant.wait_used(3)
+
+
+def test_a_driver_that_comes_during_an_outage_runs_and_is_charged_afterwards(tenant):
+    created = start_without_pods(tenant, cpu=2)
+    with injecting(tenant, sidecar("1")), tenant.outage():
+        tenant.create(pod_of(tenant, "driver", "driver", created))
+        tenant.schedule("driver")
+    tenant.wait_used(3)
+    tenant.wait_pod_states(started="driver")
+    tenant.phase("driver", "Succeeded")

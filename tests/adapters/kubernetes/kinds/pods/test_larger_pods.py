@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.adapters.kubernetes.kinds.test_children import JOB_SETS
 from tests.adapters.kubernetes.kinds.test_lost_log import note_on
 from tests.adapters.kubernetes.kinds.test_notes import annotate_unreviewed
@@ -10,7 +12,7 @@ from tests.support.kubernetes.injector import PROXY_CPU, injecting, raised_to, s
 from tests.support.kubernetes.job_kinds import controlled_by, manifest, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
+from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED, SUSPENDING_PARENT, gate_names
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import JOBS, LIMIT_RANGES, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
@@ -27,6 +29,18 @@ def make_child(tenant, job_set, index):
     made = tenant.get(JOB_SETS, job_set)
     each = made["spec"]["replicatedJobs"][index]
     tenant.add(JOBS, each["name"], each["template"]["spec"], queue=None, ownerReferences=controlled_by(made))
+
+
+def in_two_stages():
+    """It is ready once the first is."""
+    later = replicated_job("meshed", template=with_proxy("2")) | {
+        "dependsOn": [{"name": "plain", "status": "Complete"}]
+    }
+    return [replicated_job("plain"), later]
+
+
+def report_ready(tenant, job_set, stage):
+    tenant.patch(JOB_SETS, job_set, {"status": {"replicatedJobsStatus": [{"name": stage, "ready": 1}]}}, "status")
 
 
 def started_template(tenant, job):
@@ -85,12 +99,14 @@ def test_jobs_that_fit_only_one_at_a_time_do_not_wait_for_each_other(tenant):
 
 def test_a_later_pod_that_is_larger_waits_while_the_others_run(tenant):
     tenant.queue(cpu=2)
-    jobs = [replicated_job("plain"), replicated_job("meshed", template=with_proxy("2"))]
+    jobs = in_two_stages()
     with injecting(tenant, sidecar()):
         workload = workload_of(tenant.add(JOB_SETS, "set", {"replicatedJobs": jobs}))
         tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
         make_child(tenant, "set", 0)
         [plain] = tenant.wait_pods("plain")
+        report_ready(tenant, "set", "plain")
+        tenant.wait_workload_condition(workload, "PodsReady")
         make_child(tenant, "set", 1)
         tenant.wait_event("LargerPods", "cpu=2, memory=64Mi more in pod set meshed")
         tenant.wait_event("FailedCreate", "requests cpu=3, memory=64Mi, and can be created once its job has quota")
@@ -158,7 +174,7 @@ def test_only_a_pod_that_is_larger_than_its_charge_needs_the_webhook(tenant):
         try:
             tenant.plane.request("POST", f"{PODS.path(tenant.name)}?dryRun=All", pod)
         except ApiError as error:
-            assert "larger-pods.tidegate" in str(error)
+            assert "failed calling webhook" in str(error) and "larger-pods.tidegate" in str(error)
             return True
         return False
 
@@ -177,6 +193,11 @@ def test_only_a_pod_that_is_larger_than_its_charge_needs_the_webhook(tenant):
             ({"initContainers": [whole | always]}, True),
             ({"initContainers": [whole, medium | always]}, False),
             ({"initContainers": [medium | always, whole]}, True),
+            ({"initContainers": [container(f"i{n}", "2m") | always for n in range(100)]}, False),
+            ({"initContainers": [container(f"i{n}", "3m") | always for n in range(100)]}, True),
+            ({"initContainers": [container(f"i{n}", "300m") for n in range(1000)]}, False),
+            ({"initContainers": [*(container(f"i{n}", "1m") | always for n in range(30)), whole]}, True),
+            ({"containers": [container(f"c{n}", "0") for n in range(2001)]}, True),
             ({"resources": {"requests": {"cpu": "300m"}}}, False),
             ({"resources": {"requests": {"cpu": "1"}}}, True),
             (other(memory="0"), False),
@@ -231,3 +252,54 @@ def test_an_orphan_stays_charged_for_its_sidecar_when_redis_is_emptied(tenant):
         tenant.delete(JOBS, "a", "Orphan")
         eventually(lambda: tenant.get(JOBS, "a") is None)
     assert eventually(lambda: tenant.record_named(workload))["admission"]["podSets"][0]["usage"] == {"cpu": "2"}
+
+
+def test_a_job_that_is_only_starting_gives_its_quota_back_rather_than_wait_for_a_pod_set(tenant):
+    """Two such jobs would each hold what the other lacks."""
+    tenant.queue(cpu=2)
+    jobs = [replicated_job("plain"), replicated_job("meshed", template=with_proxy("2"))]
+    with injecting(tenant, sidecar()):
+        tenant.add(JOB_SETS, "set", {"replicatedJobs": jobs})
+        tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+        make_child(tenant, "set", 0)
+        tenant.wait_pods("plain")
+        make_child(tenant, "set", 1)
+        tenant.wait_event("LargerPods", "so it queues again")
+        tenant.wait_used(0)
+
+
+def test_a_pod_cannot_take_the_size_of_another_pod_set_by_its_label(tenant):
+    tenant.queue(cpu=5)
+    jobs = [replicated_job("small"), replicated_job("large", template=template(4))]
+    job_set = tenant.add(JOB_SETS, "set", {"replicatedJobs": jobs})
+    tenant.wait_field(JOB_SETS, "set", "spec.suspend", False)
+    marks = tenant.get(JOB_SETS, "set")["spec"]["replicatedJobs"][0]["template"]["spec"]["template"]["metadata"]
+    marks["labels"][labels.POD_SET] = "large"
+    raised = manifest(PODS, "p", template(3)["spec"], None, ownerReferences=controlled_by(job_set), **marks)
+    assert "once its job has quota" in refusal(tenant.create, raised)
+
+
+@pytest.mark.parametrize("down", [lambda tenant: tenant.outage(), lambda tenant: down_and_emptied(tenant.installed)])
+def test_pods_that_no_webhook_saw_are_charged_when_the_adapter_starts(tenant, down):
+    tenant.queue(cpu=2)
+    tenant.job("a", completions=2)
+    [first] = tenant.wait_pods("a")
+    with injecting(tenant, sidecar("2")), down(tenant):
+        tenant.unregister_checks()
+        tenant.set_pod(first, "Succeeded")
+        [second] = eventually(lambda: [pod for pod in tenant.pods("a") if len(pod["spec"]["containers"]) == 2])
+        tenant.schedule(second["metadata"]["name"])
+    tenant.wait_used(3)
+    eventually(lambda: "realRequests" in note_on(tenant, JOBS, "a"))
+    assert [pod["metadata"]["uid"] for pod in tenant.pods("a")] == [second["metadata"]["uid"]]
+    assert tenant.record("a")["attempt"] == 1
+    tenant.set_pod(second, "Succeeded")
+
+
+@pytest.mark.parametrize("marks", [{"labels": {MANAGED: "true"}}, {"annotations": {SUSPENDING_PARENT: "deployment"}}])
+def test_the_marks_of_a_queued_pod_on_a_template_do_not_make_a_sidecar_free(tenant, marks):
+    tenant.queue(cpu=3)
+    with injecting(tenant, sidecar("1")):
+        tenant.job("a", template={"metadata": marks, **template()})
+        tenant.wait_pods("a")
+    assert tenant.record("a")["admission"]["podSets"][0]["usage"] == {"cpu": "2"}
