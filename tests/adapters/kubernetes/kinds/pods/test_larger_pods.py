@@ -11,12 +11,13 @@ from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.injector import PROXY_CPU, injecting, raised_to, sidecar, with_proxy
 from tests.support.kubernetes.job_kinds import controlled_by, manifest, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED, SUSPENDING_PARENT, gate_names
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import JOBS, LIMIT_RANGES, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.kueue_view import GROWTH_PENDING
+from tidegate.engine.protocol.kueue_view import GROWTH_PENDING, condition
 from tools.kubernetes.control_plane import ApiError
 
 
@@ -303,3 +304,28 @@ def test_the_marks_of_a_queued_pod_on_a_template_do_not_make_a_sidecar_free(tena
         tenant.job("a", template={"metadata": marks, **template()})
         tenant.wait_pods("a")
     assert tenant.record("a")["admission"]["podSets"][0]["usage"] == {"cpu": "2"}
+
+
+def test_a_job_that_kueue_started_is_charged_for_its_sidecar_when_it_is_adopted(tenant):
+    tenant.queue(cpu=2)
+    with injecting(tenant, sidecar("1")), down_and_emptied(tenant.installed):
+        job = tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("a", suspend=True))
+        spec = {"queueName": QUEUE, "podSets": [{"name": "main", "template": template()}]}
+        workload = manifest(WORKLOADS, workload_of(job), spec, None, ownerReferences=controlled_by(job))
+        created = tenant.unreviewed("POST", WORKLOADS.path(tenant.name), workload)
+        assigned = {"name": "main", "count": 1, "flavors": {"cpu": tenant.name}, "resourceUsage": {"cpu": "1"}}
+        status = {
+            "conditions": [condition(each, True, each, "", 1000) for each in ("QuotaReserved", "Admitted")],
+            "admission": {"clusterQueue": tenant.name, "podSetAssignments": [assigned]},
+        }
+        tenant.unreviewed("PATCH", WORKLOADS.path_of(created, "status"), {"status": status})
+        marks = {"labels": {labels.POD_SET: "main"}, "annotations": {labels.WORKLOAD: workload_of(job)}}
+        tenant.unreviewed("PATCH", JOBS.path_of(job), {"spec": {"suspend": False, "template": {"metadata": marks}}})
+        [pod] = tenant.wait_pods("a")
+        tenant.schedule(pod["metadata"]["name"])
+        tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("next", suspend=True))
+    eventually(lambda: "realRequests" in note_on(tenant, JOBS, "a"))
+    assert (tenant.record("next")["state"], tenant.record("next").get("attempt", 0)) == ("Pending", 0)
+    assert [each["metadata"]["uid"] for each in tenant.pods("a")] == [pod["metadata"]["uid"]]
+    tenant.set_pod(pod, "Succeeded")
+    tenant.wait_state("next", "Admitted")
