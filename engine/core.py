@@ -5,8 +5,8 @@ from itertools import islice
 
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.objects import refresh_trees
-from tidegate.engine.handlers.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.dispatch import handle
+from tidegate.engine.handlers.intake.arrays import arrays_due_at, gather_labelled, is_kept_for_rerun, tend_arrays
 from tidegate.engine.handlers.lifecycle import expire
 from tidegate.engine.handlers.objects import finish_deletions, review_unchecked
 from tidegate.engine.handlers.reviews import postpone_reviews, review_due, timer_is_due

@@ -27,7 +27,7 @@ from tidegate.engine.client.work.submissions import WORK_KINDS
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.fold.statuses import status_of
-from tidegate.engine.handlers.arrays import gather_labelled
+from tidegate.engine.handlers.intake.arrays import gather_labelled
 from tidegate.engine.model.files import FileError, load_configuration, read_documents
 from tidegate.engine.model.objects.manifests import key_of, object_key
 from tidegate.engine.model.objects.nodes import Node

@@ -8,8 +8,9 @@ from typing import Any
 import msgspec
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, clusters, nodes, objects, reports, reruns, resizing, submissions
+from tidegate.engine.handlers import clusters, edits, nodes, objects, reports, resizing
 from tidegate.engine.handlers.confinement import check_confined, is_confined
+from tidegate.engine.handlers.intake import adoption, arrays, reruns, submissions
 from tidegate.engine.model.basics.errors import InvalidError, decode, shown
 from tidegate.engine.model.objects.manifests import parse_manifest
 from tidegate.engine.model.objects.nodes import Node
@@ -114,20 +115,20 @@ def _handle(decision: Decision, entry: InboxEntry) -> None:
 
 def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload: Workload | None) -> None:
     if isinstance(command, commands.Adopt):
-        submissions.adopt(decision, command, entry)
+        adoption.adopt(decision, command, entry)
     elif isinstance(command, commands.Update):
         if workload and workload.state != "Finished":
-            submissions.update(decision, workload, command, entry.sender(command.user))
+            edits.update(decision, workload, command, entry.sender(command.user))
     elif isinstance(command, commands.Cancel):
         if workload and workload.state != "Finished" and not (command.if_waiting and workload.admitted_at):
-            submissions.cancel(decision, workload, entry.sender(command.user))
+            edits.cancel(decision, workload, entry.sender(command.user))
     elif isinstance(command, commands.Delete):
         if command.kind == Node.kind:
             nodes.delete(decision, command)
         elif command.kind not in _WORK_KINDS:
             objects.delete(decision, command, entry.sender(command.user))
         elif workload:
-            submissions.remove(decision, workload, command, entry)
+            edits.remove(decision, workload, command, entry)
     elif isinstance(command, commands.CloseArray):
         arrays.close(decision, command)
     elif isinstance(command, commands.Stop):

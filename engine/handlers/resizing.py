@@ -68,15 +68,16 @@ def _resize_running(decision: Decision, workload: Workload, report: Resize) -> N
 def _enlarge(decision: Decision, workload: Workload, report: Resize, asked: PodSizes) -> None:
     if report.pods:
         raise InvalidError("realRequests", "cannot be given with pods")
+    known = real_requests_of(workload.pod_sets)
     for name, requests in asked.items():
-        check_real_requests(requests, workload.executor, f"realRequests[{name}]")
+        check_real_requests(known.get(name, {}) | requests, workload.executor, f"realRequests[{name}]")
     if workload.state != "Admitted" or (held := workload.admission) is None:
         if report.attempt is None:
             raise InvalidError("realRequests", "is only for a workload that is admitted")
         return
     if unknown := asked.keys() - (held.counts.keys() & {each.name for each in workload.pod_sets}):
         raise InvalidError("realRequests", f"the workload has no pod set {shown(min(unknown))}")
-    state, sizes = decision.state, beyond(asked, real_requests_of(workload.pod_sets))
+    state, sizes = decision.state, beyond(asked, known)
     larger = (each for each in with_real_requests(workload.pod_sets, sizes) if each.name in sizes)
     if sizes and not any(any(lacking_per_pod(state, workload.namespace, each, held).values()) for each in larger):
         decision.emit(with_larger_pods(state, workload, sizes), workload.key)  # It costs nothing.

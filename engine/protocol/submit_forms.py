@@ -298,6 +298,8 @@ def _check_selector_size(selector: Mapping[str, str], field: str) -> None:
 def check_real_requests(requests: Mapping[str, str], executor: Executor, field: str) -> None:
     if not EXECUTORS[executor].runs_pods:
         raise InvalidError(field, "is only for pods in a cluster")
+    if len(requests) > MAX_RESOURCES:
+        raise InvalidError(field, f"may name at most {MAX_RESOURCES} different resources")
     check_resources(requests, field)
     if "pods" in requests:
         raise InvalidError(field, f"{shown('pods')} cannot be requested: pods are counted for you")

@@ -63,7 +63,7 @@ def _settle(decision: Decision, workload: Workload, queue: QueueState, *, may_st
     if assignment.mode is not FIT or (shrunk and still_to_come):
         if not still_to_come:
             decision.emit(Unclaimed(), key)
-    elif admission_is_blocked(state):
+    elif admission_is_blocked(state, workload):
         state.agenda.blocked[queue.tree] = None
     elif may_start:
         reserve(decision, workload, demand, assignment)

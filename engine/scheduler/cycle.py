@@ -123,7 +123,7 @@ def _try_to_reserve(decision: Decision, head: Head, is_alone: bool, has_changed:
             keep_ready(state, line, _KEPT)
     elif not is_alone and not is_vacant(assignment):
         _claim(decision, head)  # an earlier head's victims leave enough for both
-    elif admission_is_blocked(state):
+    elif admission_is_blocked(state, workload):
         keep_ready(state, line, _BLOCKED)
         state.agenda.blocked[queue.tree] = None
     else:

@@ -44,8 +44,10 @@ def _grow(decision: Decision, workload: Workload, extra: tuple[PodSetAssignment,
     decision.emit(facts.Grown(workload.attempt, pod_sets, shape, real_requests=sizes), workload.key)
 
 
-def admission_is_blocked(state: State) -> bool:
-    return bool(state.unready) and state.configuration.wait_for_pods_ready.block_admission
+def admission_is_blocked(state: State, workload: Workload | None = None) -> bool:
+    """Not for larger pods, without which their workload would never be ready."""
+    is_blocked = bool(state.unready) and state.configuration.wait_for_pods_ready.block_admission
+    return is_blocked and not (isinstance(workload, Increment) and workload.is_enlargement)
 
 
 def pod_set_assignments(demand: Demand, assignment: Assignment) -> tuple[PodSetAssignment, ...]:

@@ -20,7 +20,7 @@ class ArrayIndex:
         self.emptied = KeyedHeap()
         """Those that have ended and have no member left. Entries are (when it ended, uid)."""
         self.labelled: dict[str, dict[str, None]] = {}
-        """By the array's key, its members from stored format 1, which had only a label. See `handlers.arrays`."""
+        """By the array's key, its members from stored format 1, which had only a label. See `gather_labelled`."""
         self.turns_taken: Counter[str] = Counter()
         """By the uid of an array with a limit, how many members have a turn. See `fold.turns`."""
         self.awaiting_turn: dict[str, KeyedHeap] = {}

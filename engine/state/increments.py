@@ -34,7 +34,8 @@ def increment_of(workload: Workload) -> Increment:
     # The scheduler numbers what it grants `attempt + 1`, which must be the attempt that is running.
     attempt = workload.attempt - 1
     spec |= {"held": held, "is_enlargement": bool(sizes)}
-    return Increment(**spec, state="Pending", attempt=attempt, seq=growth.seq, claim=workload.claim)
+    seq = workload.seq if sizes else growth.seq
+    return Increment(**spec, state="Pending", attempt=attempt, seq=seq, claim=workload.claim)
 
 
 def _larger_pods(workload: Workload, pod_set: PodSet, held: Admission) -> PodSet:

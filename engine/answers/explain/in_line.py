@@ -124,7 +124,7 @@ def _held_back(answer: Explanation, subject: Subject, line: Line, assignment: As
         _explain_strict_order(answer, subject, assignment, place.behind)
     elif assignment.mode is FIT and (hold := Holds(state).against(subject.workload, assignment)):
         _explain_hold(answer, subject, hold)
-    elif assignment.mode is FIT and admission_is_blocked(state):
+    elif assignment.mode is FIT and admission_is_blocked(state, subject.workload):
         unready = words.listed([subject.name_of(key) for key in sorted(state.unready)])
         answer.conclude("NotYet", f"fits now, but blockAdmission holds it until the pods of {unready} are ready")
     else:

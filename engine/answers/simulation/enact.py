@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import arrays, lifecycle, nodes, reports, resizing, submissions
+from tidegate.engine.handlers import edits, lifecycle, nodes, reports, resizing
+from tidegate.engine.handlers.intake import arrays, submissions
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.model.objects.nodes import Node
@@ -172,7 +173,7 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
         case facts.NodeFailed() if not _is_sound(decision.state.nodes.node_of(fact.host)):
             nodes.unhealthy(decision, workload, Unhealthy(name=name, attempt=workload.attempt, host=fact.host))
         case Cancellation():
-            submissions.cancel(decision, workload)
+            edits.cancel(decision, workload)
         case Edit():
             fixed = _FIXED_WHILE_HOLDING if workload.holds_quota else ()
             changes = {field: value for field, value in fact.fields.items() if field not in fixed}

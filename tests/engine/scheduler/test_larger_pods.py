@@ -99,3 +99,19 @@ def test_work_on_two_flavors_of_one_group_does_not_grow_on_one_by_the_room_of_th
     story.send(("resize", {"name": "x", **wish}))
     assert story.state.queues["a"].held["spot", "memory"].used == 1
     assert "flavors default and spot" in str(explain(story.state, "default/x", story.now).findings)
+
+
+def test_a_workload_that_is_not_ready_does_not_block_its_own_larger_pods():
+    story = Story(*queue("a", 5), configuration={"waitForPodsReady": {"timeout": "5m", "blockAdmission": True}})
+    submit(story, "x")
+    submit(story, "next")
+    enlarge(story, "x", cpu=2)
+    assert (used(story), story["x"].growth, story["next"].state) == ({"default": 2}, None, "Pending")
+
+
+def test_resources_do_not_pile_up_past_their_limit():
+    story = Story(*queue("a", 5), configuration={"resources": {"quotaCheckStrategy": "IgnoreUndeclared"}})
+    submit(story, "x")
+    enlarge(story, "x", **{f"a.io/r{number}": 1 for number in range(200)})
+    with pytest.raises(AssertionError, match="at most 256"):
+        enlarge(story, "x", **{f"b.io/r{number}": 1 for number in range(200)})

@@ -1,8 +1,9 @@
 """Runs a finished workload again: a new workload with its name, owner and payload, and its place in its array."""
 
 from tidegate.engine.fold.decision import Decision
-from tidegate.engine.handlers import lifecycle, submissions
-from tidegate.engine.handlers.namespace_limit import make_room, namespace_limit
+from tidegate.engine.handlers import lifecycle
+from tidegate.engine.handlers.intake import submissions
+from tidegate.engine.handlers.intake.namespace_limit import make_room, namespace_limit
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import Work

@@ -1,0 +1,1 @@
+"""The ways in which a workload comes to exist, and the limit on them."""
