@@ -10,11 +10,7 @@ from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import Delete, InboxEntry, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import PodSet, Workload, recast
-from tidegate.engine.protocol.submit_forms import (
-    check_our_annotations,
-    pod_sets_of,
-    shape_of,
-)
+from tidegate.engine.protocol.submit_forms import check_our_annotations, pod_sets_of, shape_of
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.footprints import record_bytes
 from tidegate.engine.state.state import State

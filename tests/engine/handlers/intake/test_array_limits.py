@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from tests.engine.handlers.test_arrays import after, cost_of_end, delete, from_snapshot, member, named, refusal
+from tests.engine.handlers.intake.test_arrays import after, cost_of_end, delete, from_snapshot, member, named, refusal
 from tests.support.stories.story import MINUTE, Story, queue
 from tidegate.engine.answers.arrays import explain_array
 from tidegate.engine.answers.explain import explain

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.engine.handlers.test_arrays import after, delete, from_snapshot, members, named, refusal
+from tests.engine.handlers.intake.test_arrays import after, delete, from_snapshot, members, named, refusal
 from tests.support.stories.story import DAY, HOUR, Story, queue
 from tidegate.engine.answers.simulation.what_if import Proposal, replay
 from tidegate.engine.state.state import State
