@@ -61,6 +61,7 @@ def test_the_first_writes_of_a_batch_do_not_wait_for_the_last_plans(redis_url, m
     async def reconcile(store):
         cluster = Cluster(Api.from_kubeconfig(), Configuration())  # It is never opened.
         scope = JobScope(cluster, [])
+        scope.pods.informer.synced.set()
         reconciler = Reconciler(cluster, scope, Observer(cluster, scope), store)
         async with asyncio.timeout(60), asyncio.TaskGroup() as tasks:
             running = tasks.create_task(reconciler.run())

@@ -28,7 +28,7 @@ def test_a_pod_gets_no_overhead_and_no_devices_beyond_its_charge(pod, charged, f
 def waiting(name, version):
     identity = {"metadata": {"name": name, "resourceVersion": version}, "workload": "", "maker": "", "pod_set": ""}
     state = {"gates": [SEAT], "selector": {}, "is_ready": False, "needs_a_seat": True, "grace_ends_at": None}
-    return ElasticPod(**identity, **state, created="")
+    return ElasticPod(**identity, **state, created="", size={"cpu": "1"})
 
 
 def test_a_newer_pod_never_takes_the_seat_of_one_whose_release_may_be_on_its_way():
