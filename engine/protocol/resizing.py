@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from tidegate.engine.model.basics.quantity import amount_of, format_amount
+from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount
 from tidegate.engine.protocol.records import DomainCount, PodSet, PodSetAssignment, PodSizes, TopologyAssignment
 
 
@@ -19,6 +19,10 @@ def with_real_requests(pod_sets: Iterable[PodSet], sizes: PodSizes) -> tuple[Pod
 
 def real_requests_of(pod_sets: Iterable[PodSet]) -> PodSizes:
     return {each.name: each.real_requests for each in pod_sets if each.real_requests}
+
+
+def per_pod(totals: Mapping[str, Quantity], pods: int) -> dict[str, int]:
+    return {name: amount_of(name, total) // max(pods, 1) for name, total in totals.items()}
 
 
 def largest(*requests: Mapping[str, str]) -> dict[str, str]:

@@ -36,27 +36,31 @@ class Enlargements:
         self._announced: dict[str, PodSizes] = {}
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
-        job, record, announced = observed.job, observed.record, self._announced.pop(observed.key, None)
-        if job and job.wanted_sizes and observed.asked and record and _is_released(plan):
-            with contextlib.suppress(InvalidError):
-                plan.sending(_true_size(observed.asked, record))
-        if not (job and observed.asked and record and record.admission and record.state == "Admitted"):
+        job, asked, record = observed.job, observed.asked, observed.record
+        announced = self._announced.pop(observed.key, None)
+        if not (job and asked and record and record.uid == asked.uid):
             return
-        held, waiting = real_requests_of(record.pod_sets), record.growth.real_requests if record.growth else {}
-        if not (job.wanted_sizes or held or waiting) or _is_over(job, plan) or record.uid != observed.asked.uid:
-            return
-        if beyond(_of_its_pod_sets(job.granted_sizes, record.admission), held):
-            with contextlib.suppress(InvalidError):  # The planner stops such a job.
-                plan.sending(_adoption(observed.asked, job, record, record.admission))
-            return
-        plan.write = plan.write or job.note_sizes(record)
-        lacking = beyond(_of_its_pod_sets(job.wanted_sizes, record.admission), held)
+        with contextlib.suppress(InvalidError):  # The planner stops such a job.
+            if job.wanted_sizes and _is_released(plan):
+                plan.sending(_true_size(asked, record))
+            if not (record.admission and record.state == "Admitted" and _has_larger_pods(job, record)):
+                return
+            if _is_over(job, plan):
+                return
+            if _lacking(job.granted_sizes, record):
+                plan.sending(_adoption(asked, job, record, record.admission))
+            else:
+                plan.write = plan.write or job.note_sizes(record)
+                self._ask_for_the_rest(plan, job, record, announced)
+
+    def _ask_for_the_rest(self, plan: Plan, job: GenericJob, record: Workload, announced: PodSizes | None) -> None:
+        lacking, waiting = _lacking(job.wanted_sizes, record), _waiting(record)
         is_idle, absent = self._idleness(job, record, lacking)
         if lacking and is_idle and plan.notice and plan.notice.reason == "Started":
             plan.write = plan.notice = None
         must_wait = bool(lacking) and lacking == waiting and not record.claim
         may_not_wait = is_idle or not job.can_wait_for(lacking) or (absent and _is_overdue(plan, job, record))
-        if (must_wait and may_not_wait) or (is_idle and _outgrows_its_place(lacking, record.admission)):
+        if (must_wait and may_not_wait) or (is_idle and _outgrows_its_place(lacking, record)):
             message = f"{_excess(lacking, record)}, so it queues again at that size"
             plan.sending(postponement(record, message))
             plan.notice = plan.notice or Notice("LargerPods", message, "Warning")
@@ -64,10 +68,11 @@ class Enlargements:
             plan.sending(Resize(**naming(record), attempt=record.attempt, real_requests=lacking))
         elif must_wait:
             _keep_ready(plan, record)
-            if lacking == announced or not (plan.write or plan.commands or plan.notice):
-                self._announced[observed.key] = lacking
-                notice = Notice("LargerPods", f"{_excess(lacking, record)}, so they wait for quota", "Warning")
-                plan.notice = plan.notice if lacking == announced else notice
+            if lacking == announced:
+                self._announced[record.key] = lacking
+            elif not (plan.write or plan.commands or plan.notice):
+                self._announced[record.key] = lacking
+                plan.notice = Notice("LargerPods", f"{_excess(lacking, record)}, so they wait for quota", "Warning")
 
     def _idleness(self, job: GenericJob, record: Workload, lacking: PodSizes) -> tuple[bool, bool]:
         """Whether a stop would lose no work, and whether one of these pod sets has no pod that runs."""
@@ -104,12 +109,22 @@ def _is_released(plan: Plan) -> bool:
 def _true_size(asked: GenericJob, record: Workload) -> Update | None:
     """Sent with its release, or it might be admitted again at the size of its template."""
     request = Request.of(asked)
-    is_news = request and record.uid == asked.uid and asked.wanted_sizes != real_requests_of(record.pod_sets)
+    is_news = request and asked.wanted_sizes != real_requests_of(record.pod_sets)
     return Update(**naming(record), pod_sets=request.wanted) if request and is_news else None
 
 
-def _of_its_pod_sets(sizes: PodSizes, admission: Admission) -> PodSizes:
-    return {name: sizes[name] for name in admission.counts if name in sizes}
+def _has_larger_pods(job: GenericJob, record: Workload) -> bool:
+    return bool(job.wanted_sizes or real_requests_of(record.pod_sets) or _waiting(record))
+
+
+def _waiting(record: Workload) -> PodSizes:
+    return record.growth.real_requests if record.growth else {}
+
+
+def _lacking(sizes: PodSizes, record: Workload) -> PodSizes:
+    """Those of its admitted pod sets for which it does not hold that much."""
+    admitted = record.admission.counts if record.admission else {}
+    return beyond({name: sizes[name] for name in admitted if name in sizes}, real_requests_of(record.pod_sets))
 
 
 def _adoption(asked: GenericJob, job: GenericJob, record: Workload, admission: Admission) -> Adopt | None:
@@ -122,8 +137,9 @@ def _adoption(asked: GenericJob, job: GenericJob, record: Workload, admission: A
     )
 
 
-def _outgrows_its_place(sizes: PodSizes, admission: Admission) -> bool:
-    placed = (each for each in admission.pod_sets if each.node_set and each.name in sizes)
+def _outgrows_its_place(sizes: PodSizes, record: Workload) -> bool:
+    assigned = record.admission.pod_sets if record.admission else ()
+    placed = (each for each in assigned if each.node_set and each.name in sizes)
     return any(not is_within(sizes[each.name], each.pod_requests) for each in placed)
 
 

@@ -35,6 +35,7 @@ from tidegate.adapters.kubernetes.kinds.described.ray_service import RAY_SERVICE
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import RESTORE_PERMISSIONS
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
+from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.review import pod_conditions, review_pod
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
@@ -48,7 +49,6 @@ from tidegate.adapters.kubernetes.kinds.rendered.train_job import (
     TrainJobFinder,
     review_train_job,
 )
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource
 from tidegate.engine.model.basics.errors import shown

@@ -1,12 +1,12 @@
 """Kinds whose job is one object with a suspend switch and pod templates in its spec, as a batch Job is."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, now_ms
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
@@ -15,21 +15,19 @@ from tidegate.adapters.kubernetes.kinds.start import (
     add_to_template,
     additions,
     apply_admission,
-    created_for,
     remove_from_template,
 )
 from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import Changes, changes_between, child, copy_of, value_at, with_changes
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.quantity import parse_quantity
-from tidegate.engine.protocol.records import Admission, PodSizes, Workload, workload_key
+from tidegate.engine.protocol.records import Admission, PodSizes, Workload
 from tidegate.engine.protocol.resizing import beyond, real_requests_of
 
 
@@ -131,7 +129,7 @@ class SuspendableJob(GenericJob):
             apply_admission(pod_set["template"], pod_set["name"], self._as_applied(workload, pod_set["name"]))
             charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic, resources=resources)
             marks = child(pod_set["template"], "metadata", "annotations")
-            marks[names.CHARGE] = charge.encode(self.key, self.cluster.signer)
+            marks[names.CHARGE] = self.cluster.signer.seal(charge, self.key)
             if counts[pod_set["name"]] < needed[pod_set["name"]] and not self.is_elastic:
                 self.scale(started, pod_set["name"], counts[pod_set["name"]])
         self.store_templates(started, pod_sets)
@@ -160,7 +158,7 @@ class SuspendableJob(GenericJob):
         if not (more := beyond(sizes, noted)):
             return None
         wish = LargerPods(noted | more, now_ms())
-        return self.annotate(names.LARGER_PODS, wish.encode(self.metadata.uid, self.cluster.signer))
+        return self.annotate(names.LARGER_PODS, self.cluster.signer.seal(wish, self.metadata.uid))
 
     def charged_size(self, record: Workload, pod_set: str) -> dict[str, str]:
         return Charge.of(record, self.owner, pod_set, may_grow=False, resources=self.cluster.config.resources).size
@@ -295,100 +293,6 @@ class SuspendableJob(GenericJob):
             template["spec"]["tolerations"] = tolerations
 
 
-class ObjectFinder(JobFinder):
-    """A kind with one workload for each object. `optional` is for a CRD that may not be installed."""
-
-    def __init__(
-        self,
-        cluster: Cluster,
-        resource: Resource,
-        make_job: Callable[[Cluster, Resource, Json, str], GenericJob],
-        *,
-        optional: bool = False,
-    ) -> None:
-        super().__init__(cluster, resource)
-        self._make_job = make_job
-        self._informer = cluster.informer(resource, optional=optional)
-        self._object_keys: dict[str, str] = {}
-        self._candidates: set[str] = set()
-        self._claimants: dict[str, set[str]] = {}  # By the key of a prebuilt Workload, the jobs that name it.
-        self._informer.handlers.append(self._on_object)
-        cluster.workloads.handlers.append(self._on_workload)
-
-    def keys(self) -> Iterable[str]:
-        return self._candidates
-
-    def job(self, key: str) -> GenericJob | None:
-        if key in self._object_keys:
-            return self._job_at(self._object_keys[key], key)
-        if key in self._claimants:
-            owner_uid = dig(controller_of(self.cluster.workloads.get(key)), "uid")
-            claimants = (self._job_at(self._object_keys[own_key], key) for own_key in self._claimants[key])
-            return next((job for job in claimants if job and job.metadata.uid == owner_uid), None)
-        return None
-
-    def job_named(self, namespace: str, name: str) -> GenericJob | None:
-        obj = self._informer.get(f"{namespace}/{name}")
-        return self._job_at(key_of(obj), self._own_key(obj)) if obj else None
-
-    def job_of(self, obj: Json) -> GenericJob:
-        return self._make_job(self.cluster, self.resource, obj, self._own_key(obj))
-
-    def _job_at(self, object_key: str, key: str) -> GenericJob | None:
-        obj = self._informer.get(object_key)
-        if obj is None:
-            return None
-        job = self._make_job(self.cluster, self.resource, obj, key)
-        job.prebuilt_key = _prebuilt_key(obj)
-        return job
-
-    def _own_key(self, obj: Json) -> str:
-        metadata = obj["metadata"]
-        if created_for(obj, self.cluster.signer):
-            return key_of(obj)
-        return workload_key(
-            metadata["namespace"], names.workload_name(self.resource, metadata["name"], metadata["uid"])
-        )
-
-    def _may_be_managed(self, obj: Json) -> bool:
-        metadata = obj["metadata"]
-        return (
-            labels.QUEUE_NAME in metadata.get("labels", ())
-            or names.ADMISSION in metadata.get("annotations", ())
-            or self.cluster.config.manage_jobs_without_queue_name
-            or controller_of(obj) is not None
-        )
-
-    def _on_object(self, old: Json | None, new: Json | None) -> None:
-        if old:
-            self._index(old, present=False)
-        if new:
-            self._index(new, present=True)
-        elif old:
-            job = self.job_of(old)
-            self.saw_deleted(job.metadata.uid, job.ending() if self._may_be_managed(old) else None)
-
-    def _index(self, obj: Json, *, present: bool) -> None:
-        key, prebuilt_key = self._own_key(obj), _prebuilt_key(obj)
-        if present:
-            self._object_keys[key] = key_of(obj)
-        else:
-            self._object_keys.pop(key, None)
-        if self._may_be_managed(obj):
-            (self._candidates.add if present else self._candidates.discard)(key)
-            self.changed(key)
-        if prebuilt_key:
-            claimants = self._claimants.setdefault(prebuilt_key, set())
-            (claimants.add if present else claimants.discard)(key)
-            if not claimants:
-                del self._claimants[prebuilt_key]
-            self.changed(prebuilt_key)
-
-    def _on_workload(self, old: Json | None, new: Json | None) -> None:
-        for key in self._claimants.get(key_of(new or old or {}), ()):
-            self.changed(key)
-
-
 def _marks_in(template: Json | None) -> Json:
     """Those by which its pods are charged. They are no additions if the tenant wrote the same before the start."""
     keys = {"labels": (labels.POD_SET,), "annotations": (labels.WORKLOAD, names.CHARGE)}
@@ -412,9 +316,3 @@ def _keep_spelling(before: Json, after: Json) -> None:
 def _admission_mark(workload: Workload) -> str:
     """Identifies one admission. It includes the time, as attempts are numbered from the start in an emptied Redis."""
     return f"{workload.attempt}@{workload.admitted_at}"
-
-
-def _prebuilt_key(obj: Json) -> str:
-    metadata, key = obj["metadata"], labels.PREBUILT_WORKLOAD_NAME
-    name = dig(metadata, "annotations", key) or dig(metadata, "labels", key)
-    return workload_key(metadata["namespace"], name) if name else ""

@@ -10,6 +10,9 @@ import hashlib
 import hmac
 import logging
 import secrets
+from typing import TypeVar
+
+import msgspec
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, SECRETS
@@ -17,6 +20,8 @@ from tidegate.adapters.kubernetes.kube.resources import NAMESPACES, SECRETS
 log = logging.getLogger(__name__)
 
 SIGNING_KEY_SECRET = "tidegate-signing-key"
+
+Value = TypeVar("Value")
 
 _RETRY_S = 1
 _FAILURES_PER_WARNING = 30
@@ -49,6 +54,16 @@ class Signer:
 
     def has_signed(self, text: str, signature: str) -> bool:
         return hmac.compare_digest(self.signature(text).encode(), signature.encode())
+
+    def seal(self, value: object, subject: str) -> str:
+        """Its signature, a space and its JSON. It opens only for the same `subject`, so a copy is worth nothing."""
+        text = msgspec.json.encode(value).decode()
+        return f"{self.signature(f'{subject} {text}')} {text}"
+
+    def open(self, sealed: str, subject: str, kind: type[Value]) -> Value | None:
+        signature, _, text = sealed.partition(" ")
+        is_ours = text and self.has_signed(f"{subject} {text}", signature)
+        return msgspec.json.decode(text, type=kind) if is_ours else None
 
 
 async def _shared_key(api: Api, namespace: str) -> bytes:

@@ -30,30 +30,10 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.names import SEAT
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json
 from tidegate.adapters.kubernetes.webhook import certificates
-from tidegate.adapters.kubernetes.webhook.configurations import (
-    ALLOCATION_PATH,
-    CHILD_DELETION_PATH,
-    CHILD_JOB_PATH,
-    CLAIMING_POD_PATH,
-    DRIVER_PATH,
-    ELASTIC_POD_PATH,
-    GUARD_PATH,
-    INTERRUPTED_POD_PATH,
-    LARGER_POD_PATH,
-    LONG_DELETION_PATH,
-    MARKS_PATH,
-    PLACED_POD_PATH,
-    QUEUED_CLAIM_PATH,
-    RESIZED_POD_PATH,
-    SEATED_POD_PATH,
-    VALIDATE_PATH,
-    WARN_OF_KIND_PATH,
-    WARN_PATH,
-    Registration,
-    mutate_path,
-)
+from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
 from tidegate.adapters.kubernetes.webhook.grace_periods import limit_grace_periods, refuse_long_deletion
+from tidegate.adapters.kubernetes.webhook.hooks import paths
 from tidegate.adapters.kubernetes.webhook.job_templates import set_replacement_policies
 from tidegate.adapters.kubernetes.webhook.larger_pods import review_larger_pod
 from tidegate.adapters.kubernetes.webhook.pod_selectors import refuse_unsafe_selectors
@@ -190,27 +170,27 @@ class WebhookServer:
             self._due.set()
 
     def _reviewers(self) -> dict[str, Reviewer]:
-        jobs = {mutate_path(each.resource): partial(self._review_job, each) for each in self._integrations}
+        jobs = {paths.mutation_of(each.resource): partial(self._review_job, each) for each in self._integrations}
         return {
             **jobs,
-            ALLOCATION_PATH: self._allocations,
-            CHILD_JOB_PATH: partial(review_child_job, self._context),
-            CHILD_DELETION_PATH: lambda review: ChildReview(*self._context, review).check_deletion(),
-            CLAIMING_POD_PATH: partial(label_claims, self._api),
-            DRIVER_PATH: partial(gate_driver, self._context),
-            ELASTIC_POD_PATH: refuse_release_of_pod,
-            INTERRUPTED_POD_PATH: self._review_interrupted_pod,
-            LARGER_POD_PATH: partial(review_larger_pod, self._context),
-            LONG_DELETION_PATH: partial(refuse_long_deletion, self._context),
-            MARKS_PATH: partial(review_marks, self._context),
-            PLACED_POD_PATH: _refuse_leaving_its_place,
-            QUEUED_CLAIM_PATH: partial(keep_claim_with_its_pod, self._api),
-            RESIZED_POD_PATH: partial(_refuse_growth, self._context),
-            SEATED_POD_PATH: _refuse_taking_a_seat,
-            GUARD_PATH: guard_workload,
-            VALIDATE_PATH: self._validate,
-            WARN_PATH: _warn_of_unmanaged_namespace,
-            WARN_OF_KIND_PATH: _warn_of_unqueued_kind,
+            paths.ALLOCATION: self._allocations,
+            paths.CHILD_JOB: partial(review_child_job, self._context),
+            paths.CHILD_DELETION: lambda review: ChildReview(*self._context, review).check_deletion(),
+            paths.CLAIMING_POD: partial(label_claims, self._api),
+            paths.DRIVER: partial(gate_driver, self._context),
+            paths.ELASTIC_POD: refuse_release_of_pod,
+            paths.INTERRUPTED_POD: self._review_interrupted_pod,
+            paths.LARGER_POD: partial(review_larger_pod, self._context),
+            paths.LONG_DELETION: partial(refuse_long_deletion, self._context),
+            paths.MARKS: partial(review_marks, self._context),
+            paths.PLACED_POD: _refuse_leaving_its_place,
+            paths.QUEUED_CLAIM: partial(keep_claim_with_its_pod, self._api),
+            paths.RESIZED_POD: partial(_refuse_growth, self._context),
+            paths.SEATED_POD: _refuse_taking_a_seat,
+            paths.GUARD: guard_workload,
+            paths.VALIDATE: self._validate,
+            paths.WARN: _warn_of_unmanaged_namespace,
+            paths.WARN_OF_KIND: _warn_of_unqueued_kind,
         }
 
     async def _review_job(self, kind: Integration, review: Review) -> None:

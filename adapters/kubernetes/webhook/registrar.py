@@ -9,7 +9,6 @@ from collections.abc import Collection
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER, Api
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.adapters.kubernetes.webhook.configurations import (
-    DEFAULT_QUEUE_PREFIX,
     MUTATING,
     VALIDATING,
     WEBHOOK_CONFIGURATION,
@@ -17,6 +16,7 @@ from tidegate.adapters.kubernetes.webhook.configurations import (
 )
 from tidegate.adapters.kubernetes.webhook.conversion import CONVERTED_KINDS, crd_name
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.hooks.jobs import DEFAULT_QUEUE_PREFIX
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME
 
 log = logging.getLogger(__name__)

@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from tidegate.engine.model.basics.quantity import amount_of
 from tidegate.engine.protocol.records import Admission, PodSet, PodSetAssignment
+from tidegate.engine.protocol.resizing import per_pod
 from tidegate.engine.scheduler.fit.pods import created_pod, per_pod_amounts
 from tidegate.engine.state.demand import GroupDemand, PodSetDemand
 from tidegate.engine.state.increments import Increment
@@ -13,7 +13,7 @@ from tidegate.engine.state.state import State
 def lacking_per_pod(state: State, namespace: str, pod_set: PodSet, held: Admission) -> dict[str, int]:
     """What each of its pods needs beyond the quota that is held for it."""
     assigned = next(each for each in held.pod_sets if each.name == pod_set.name)
-    has = {name: amount_of(name, total) // max(assigned.count, 1) for name, total in assigned.usage.items()}
+    has = per_pod(assigned.usage, assigned.count)
     needs = per_pod_amounts(state, namespace, pod_set)
     return {name: max(0, amount - has.get(name, 0)) if assigned.count else 0 for name, amount in needs.items()}
 

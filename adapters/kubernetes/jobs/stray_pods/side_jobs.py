@@ -186,7 +186,7 @@ class SideJobs:
             resources = self._cluster.config.resources
             charge = Charge.of(record, record.owner, sponsor.pod_set, may_grow=False, resources=resources)
             marks = started["spec"]["template"]["metadata"]["annotations"]
-            marks[names.CHARGE] = charge.encode(sponsor.key, self._cluster.signer)
+            marks[names.CHARGE] = self._cluster.signer.seal(charge, sponsor.key)
         started["spec"]["suspend"] = False
         return job.rewrite(started)
 

@@ -7,11 +7,11 @@ from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
 from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas, queued_uid
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobFinder, Write, now_ms
 from tidegate.adapters.kubernetes.kinds.integration import Finders
+from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.group import owners
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN, SUSPENDING_PARENT, Pod, Role
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster

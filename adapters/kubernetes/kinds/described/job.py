@@ -5,8 +5,8 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.described.fields import Part, check_job, holds, parts_of, value_of
+from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.config.job_kinds import JobKind

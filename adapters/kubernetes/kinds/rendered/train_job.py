@@ -9,11 +9,12 @@ from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
+from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
 from tidegate.adapters.kubernetes.kinds.rendered.runtimes import job_set_spec
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.start import START_MAPS, StartNote, additions
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder, SuspendableJob
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Self
 
-import msgspec
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kube import names
@@ -13,12 +12,12 @@ from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert
-from tidegate.engine.model.basics.quantity import Quantity, amount_of, format_amount
+from tidegate.engine.model.basics.quantity import amount_of, format_amount
 from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.pods import PodTemplate
 from tidegate.engine.protocol.commands import Adopt, PodSetRequest
 from tidegate.engine.protocol.records import Admission, Owner, PodSet, PodSetAssignment, Record, Workload
-from tidegate.engine.protocol.resizing import largest
+from tidegate.engine.protocol.resizing import largest, per_pod
 
 
 class Charge(Record):
@@ -43,7 +42,7 @@ class Charge(Record):
         assigned = next(each for each in record.admission.pod_sets if each.name == pod_set)
         asked = next(each for each in record.pod_sets if each.name == pod_set)
         requests = largest(asked.requests, asked.real_requests) if asked.real_requests else asked.requests
-        amounts = _per_pod(assigned.usage, assigned.count) if assigned.count else _per_pod(requests, 1)
+        amounts = per_pod(assigned.usage, assigned.count) if assigned.count else per_pod(requests, 1)
         whose = owner, record.uid, record.queue, record.admission.cluster_queue, record.priority or 0
         most_pods, allowed = None if may_grow else assigned.count, _allowed(asked, amounts, resources)
         return cls(*whose, pod_set, assigned.flavors, amounts, most_pods, None if allowed == amounts else allowed)
@@ -51,8 +50,7 @@ class Charge(Record):
     @classmethod
     def on(cls, pod: Json, key: str, signer: Signer) -> Self | None:
         """The one that the adapter wrote for the pods of this workload."""
-        signature, _, text = dig(pod, "metadata", "annotations", names.CHARGE, default="").partition(" ")
-        return msgspec.json.decode(text, type=cls) if signer.has_signed(f"{key} {text}", signature) else None
+        return signer.open(dig(pod, "metadata", "annotations", names.CHARGE, default=""), key, cls)
 
     @classmethod
     def shown_for(cls, pod: Json, stored: Json | None) -> Self | None:
@@ -67,16 +65,12 @@ class Charge(Record):
         owner = Owner(WORKLOADS.api_version, WORKLOADS.kind, metadata["name"], metadata["uid"])
         whose = owner, owner.uid, spec.get("queueName", ""), admission["clusterQueue"], spec.get("priority", 0)
         count = shown.get("count", 1)
-        return cls(*whose, pod_set, shown.get("flavors", {}), _per_pod(shown.get("resourceUsage", {}), count), count)
+        return cls(*whose, pod_set, shown.get("flavors", {}), per_pod(shown.get("resourceUsage", {}), count), count)
 
     @property
     def size(self) -> dict[str, str]:
         allowed = self.amounts if self.allowed is None else self.allowed
         return {name: format_amount(name, amount) for name, amount in allowed.items()}
-
-    def encode(self, key: str, signer: Signer) -> str:
-        text = msgspec.json.encode(self).decode()
-        return f"{signer.signature(f'{key} {text}')} {text}"
 
 
 def adoption_of(key: str, charges: Sequence[Charge]) -> Adopt | None:
@@ -116,7 +110,7 @@ def with_usage_shown(adopt: Adopt, stored: Json | None) -> Adopt:
 
     def raised(assigned: PodSetAssignment) -> PodSetAssignment:
         own = shown.get(assigned.name, {})
-        flavors, amounts = own.get("flavors", {}), _per_pod(own.get("resourceUsage", {}), own.get("count", 1))
+        flavors, amounts = own.get("flavors", {}), per_pod(own.get("resourceUsage", {}), own.get("count", 1))
         usage = {name: format_amount(name, amounts.get(name, 0) * assigned.count) for name in flavors}
         return replace(assigned, flavors=flavors | assigned.flavors, usage=largest(usage, assigned.usage))
 
@@ -134,7 +128,3 @@ def _allowed(asked: PodSet, amounts: Mapping[str, int], resources: Resources) ->
     for name, quantity in (*requests.items(), *asked.real_requests.items()):
         allowed[name] = max(amount_of(name, quantity), allowed.get(name, 0))
     return allowed
-
-
-def _per_pod(totals: Mapping[str, Quantity], pods: int) -> dict[str, int]:
-    return {name: amount_of(name, total) // max(pods, 1) for name, total in totals.items()}

@@ -50,10 +50,5 @@ class LargerPods(Record):
 
     @classmethod
     def on(cls, obj: Json, signer: Signer) -> Self:
-        signature, _, text = dig(obj, "metadata", "annotations", names.LARGER_PODS, default="").partition(" ")
-        is_ours = text and signer.has_signed(f"{obj['metadata']['uid']} {text}", signature)
-        return msgspec.json.decode(text, type=cls) if is_ours else cls()
-
-    def encode(self, uid: str, signer: Signer) -> str:
-        text = msgspec.json.encode(self).decode()
-        return f"{signer.signature(f'{uid} {text}')} {text}"
+        sealed = dig(obj, "metadata", "annotations", names.LARGER_PODS, default="")
+        return signer.open(sealed, obj["metadata"].get("uid", ""), cls) or cls()

@@ -8,14 +8,15 @@ from tidegate.adapters.kubernetes.install.rbac import adapter_rbac, batch_roles
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations, job_finders
-from tidegate.adapters.kubernetes.kinds.suspendable import ObjectFinder
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
 from tidegate.adapters.kubernetes.webhook.component import WebhookServer
-from tidegate.adapters.kubernetes.webhook.configurations import Registration, mutate_path
+from tidegate.adapters.kubernetes.webhook.configurations import Registration
 from tidegate.adapters.kubernetes.webhook.endpoint import Endpoint
+from tidegate.adapters.kubernetes.webhook.hooks.paths import mutation_of
 from tidegate.engine.model.config.configuration import parse_configuration
 
 FRAMEWORK = "workload.codeflare.dev/appwrapper"
@@ -55,11 +56,11 @@ def test_the_webhook_is_registered_for_it_and_calls_its_reviewer(config):
     hooks = Registration(config, Endpoint.of(config, None), "adapter", enabled_integrations(config)).mutating()
     hook = hooks["webhooks"][0]
     assert hook["rules"][0]["resources"] == ["widgets"]
-    assert hook["clientConfig"]["service"]["path"] == mutate_path(WIDGETS)
+    assert hook["clientConfig"]["service"]["path"] == mutation_of(WIDGETS)
 
     cluster, review = Cluster(None, config), Review({"metadata": {}}, None)
     reviewers = WebhookServer(cluster, JobScope(cluster, job_finders(cluster)), lambda keys: {})._reviewers()
-    asyncio.run(reviewers[mutate_path(WIDGETS)](review))
+    asyncio.run(reviewers[mutation_of(WIDGETS)](review))
     assert review.warnings == ["reviewed"]
 
 

@@ -18,7 +18,7 @@ from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS
 from tidegate.adapters.kubernetes.kube.names import CHARGE, SEAT
 from tidegate.adapters.kubernetes.kube.patches import with_changes
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, PODS
-from tidegate.adapters.kubernetes.webhook.configurations import mutate_path
+from tidegate.adapters.kubernetes.webhook.hooks.paths import mutation_of
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.model.requests import pod_requests
@@ -82,7 +82,7 @@ def pod_of(tenant, name, role, owner, cpu=1):
 
 def reviewed_by(adapter, tenant, pod):
     """As the API server would store it. It calls only one adapter that runs outside the cluster, so this calls any."""
-    url = re.search(r"the webhook is ready at (\S+)", adapter.log())[1] + mutate_path(PODS)
+    url = re.search(r"the webhook is ready at (\S+)", adapter.log())[1] + mutation_of(PODS)
     request = {"uid": "1", "operation": "CREATE", "namespace": tenant.name, "object": pod}
     body = json.dumps({"request": request | {"userInfo": {"username": "driver"}}}).encode()
     self_signed = ssl.create_default_context()
