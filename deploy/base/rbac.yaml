@@ -176,7 +176,9 @@ rules:
 - apiGroups:
   - apps
   resources:
+  - deployments
   - replicasets
+  - statefulsets
   verbs:
   - get
 - apiGroups:

@@ -2651,7 +2651,7 @@ webhooks:
       operator: DoesNotExist
   matchConditions:
   - name: concerned
-    expression: 'object.?metadata.?annotations[?''tidegate/charge''].hasValue() && !object.metadata.?ownerReferences.orValue([]).exists(owner,
+    expression: 'object.metadata.?annotations[?''kueue.x-k8s.io/workload''].hasValue() && !object.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs",
       "leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob":
       "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
@@ -3483,6 +3483,46 @@ webhooks:
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: uncharged.larger-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /larger-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: concerned
+    expression: (!(object.metadata.labels[?'tidegate/seat'].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'tidegate/seat'))) && (!(object.metadata.labels[?'kueue.x-k8s.io/managed'].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
+      gate.name == 'kueue.x-k8s.io/admission'))) && (object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
+      && (!object.metadata.?annotations[?'tidegate/charge'].hasValue())
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 10
   admissionReviewVersions:
   - v1

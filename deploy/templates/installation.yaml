@@ -161,7 +161,7 @@ rules:
     resources: ["resourceclaims"]
     verbs: ["get", "patch"]
   - apiGroups: ["apps"]
-    resources: ["replicasets"]
+    resources: ["deployments", "replicasets", "statefulsets"]
     verbs: ["get"]
   {{- if (has "batch/job" $frameworks) }}
   - apiGroups: ["batch"]

@@ -70,7 +70,7 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("resource.k8s.io", "deviceclasses resourceclaims resourceclaimtemplates resourceslices", "list watch")
     yield _rule("", "pods", "get")  # to see an orphan's gates and, with the next, to review a pod's devices
     yield _rule("resource.k8s.io", "resourceclaims", "get patch")
-    yield _rule("apps", "replicasets", "get")  # on the way from a pod to its Deployment
+    yield _rule("apps", "deployments replicasets statefulsets", "get")  # on the way from a pod to its job
     for each in enabled_integrations(config):
         for subresource, verbs in each.permissions.items():
             yield _rule(each.resource.group, each.resource.plural + subresource, verbs)

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, tie_of
+from tidegate.adapters.kubernetes.jobs.stray_pods.unsigned_marks import job_named_by
+from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED, gate_names
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
@@ -24,10 +26,14 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.records import PodSizes, Workload, workload_key
 from tidegate.engine.protocol.resizing import beyond, is_within
 
+_KEPT = ("name", "namespace", "uid", "resourceVersion", "ownerReferences")
+
 
 class _Measured(NamedTuple):
     size: dict[str, str]
     has_a_node: bool
+    named_workload: str
+    """A slice, if Kueue started an elastic job."""
 
 
 class RunningSizes:
@@ -50,8 +56,11 @@ class RunningSizes:
                 await pods.synced.wait()
                 listing.cancel()
             for pod in (pod for pod in pods.objects() if pod["size"]):
-                measured = self._measured.setdefault(pod["workload"], {})
-                measured[pod["metadata"]["uid"]] = _Measured(pod["size"], pod["has_a_node"])
+                metadata = pod["metadata"]
+                named = workload_key(metadata["namespace"], metadata["annotations"].get(labels.WORKLOAD, ""))
+                job = job_named_by(self._scope, metadata["namespace"], metadata)
+                measured = self._measured.setdefault(job.key if job else named, {})
+                measured[metadata["uid"]] = _Measured(pod["size"], pod["has_a_node"], named)
             self._mark(*self._measured)
         self.are_read.set()
 
@@ -61,7 +70,8 @@ class RunningSizes:
         if not (measured and isinstance(job, SuspendableJob) and job.note and job.running and observed.asked):
             return
         charged, bound, larger = _charged(job, record), PodSizes(), PodSizes()
-        for pod in self._scope.pods.live(observed.key):
+        keys = {observed.key, *(each.named_workload for each in measured.values())}
+        for pod in (pod for key in keys for pod in self._scope.pods.live(key)):
             found = measured.get(pod.uid)
             if found is None or pod.pod_set not in charged or is_within(found.size, charged[pod.pod_set]):
                 continue
@@ -84,10 +94,10 @@ def _charged(job: SuspendableJob, record: Workload | None) -> PodSizes:
 
 
 def _trim(pod: Json) -> Json:
-    metadata = pod["metadata"]
+    metadata, annotations = pod["metadata"], dig(pod, "metadata", "annotations", default={})
+    marks = {key: annotations[key] for key in (labels.WORKLOAD, SLICE_NAME) if key in annotations}
     return {
-        "metadata": {field: metadata[field] for field in ("name", "namespace", "uid", "resourceVersion")},
-        "workload": workload_key(metadata["namespace"], dig(metadata, "annotations", labels.WORKLOAD, default="")),
+        "metadata": {field: metadata[field] for field in _KEPT if field in metadata} | {"annotations": marks},
         "size": None if names.SEAT in gate_names(pod) else size_if_countable(pod["spec"]),
         "has_a_node": "nodeName" in pod["spec"],
     }

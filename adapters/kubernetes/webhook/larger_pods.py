@@ -7,7 +7,8 @@ quota, waits a moment, and otherwise refuses the pod as a ResourceQuota would. I
 import asyncio
 import json
 
-from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, tie_of
+from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, has_stopped, tie_of
+from tidegate.adapters.kubernetes.jobs.stray_pods.unsigned_marks import job_named_by
 from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, MANAGED, annotation, label
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
@@ -21,10 +22,11 @@ from tidegate.adapters.kubernetes.kube.pods.started_pods import started_pod
 from tidegate.adapters.kubernetes.kube.resources import Json
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
+from tidegate.engine.model.basics.quantity import format_amount
 from tidegate.engine.model.config.configuration import Resources
 from tidegate.engine.model.objects.pods import PodSpec
 from tidegate.engine.protocol.records import Owner, workload_key
-from tidegate.engine.protocol.resizing import is_within, largest, requests_text
+from tidegate.engine.protocol.resizing import is_within, largest, per_pod, requests_text
 
 _IS_HELD = (
     "object.metadata.labels[?'{label}'].hasValue()"
@@ -99,25 +101,23 @@ async def review_larger_pod(context: ReviewContext, review: Review) -> None:
     if review.dry_run:
         return
     await cluster.wait_until_synced()  # A replica answers from its first moment.
-    key = workload_key(pod["metadata"]["namespace"], annotation(pod, labels.WORKLOAD))
-    job, charge = _job_at(context, key), Charge.on(pod, key, cluster.signer)
+    namespace = pod["metadata"]["namespace"]
+    job = job_named_by(context.scope, namespace, pod["metadata"])
+    charge = Charge.on(pod, workload_key(namespace, annotation(pod, labels.WORKLOAD)), cluster.signer)
+    if has_stopped(job) and not (charge or label(pod, names.SEAT)):  # Its size is beside the point.
+        return
     pod_set, size = charge.pod_set if charge else label(pod, labels.POD_SET), _size_in(pod)
     owner = job.owner if job else charge.owner if charge else None
     if owner is None or not _runs_on_quota_of(context, pod, owner):
         return
-    given, gives_up_at = _size_of_cleanup(context, pod, charge), now_ms() + _PATIENCE_MS
+    given = largest(_size_of_cleanup(context, pod, charge), {} if charge else _size_admitted(job, pod_set))
+    gives_up_at = now_ms() + _PATIENCE_MS
     while not is_within(size, largest(given, _granted(job, pod_set))):
         if job is None or now_ms() > gives_up_at or not await _is_worth_waiting(job, pod_set, size):
             problem = f"with what the cluster adds, the Pod requests {requests_text(size)}"
             raise InvalidError("spec", f"{problem}, and can be created once its job has quota for that")
         await asyncio.sleep(_POLL_S)
-        job = _job_at(context, key)
-
-
-def _job_at(context: ReviewContext, key: str) -> SuspendableJob | None:
-    """A tenant can give a pod group any workload's name."""
-    found = (finder.job(key) for finder in context.scope.finders)
-    return next((job for job in found if isinstance(job, SuspendableJob)), None)
+        job = job_named_by(context.scope, namespace, pod["metadata"])
 
 
 def _runs_on_quota_of(context: ReviewContext, pod: Json, owner: Owner) -> bool:
@@ -142,6 +142,13 @@ def _granted(job: SuspendableJob | None, pod_set: str) -> dict[str, str]:
         return {}
     sizes = (_size_in(each["template"]) for each in job.pod_sets() if job.running and each["name"] == pod_set)
     return largest(*sizes, job.granted_sizes.get(pod_set, {}))
+
+
+def _size_admitted(job: SuspendableJob | None, pod_set: str) -> dict[str, str]:
+    """Stands in for a charge. Unlike a template, it has a LimitRange's defaults and a RuntimeClass's overhead."""
+    assigned = (each for each in job.note.admission.pod_sets if each.name == pod_set) if job and job.note else ()
+    amounts = next((per_pod(each.usage, each.count) for each in assigned), {})
+    return {name: format_amount(name, amount) for name, amount in amounts.items()}
 
 
 def _size_in(template: Json) -> dict[str, str]:

@@ -10,12 +10,10 @@ from collections.abc import Iterable
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import (
-    Tie,
     descends_from,
     has_stopped,
     maker_named,
     minding_job,
-    tie_of,
 )
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import prompt_deletion
 from tidegate.adapters.kubernetes.kinds.base import Write, time_ms
@@ -53,12 +51,18 @@ def remove_late_pods(
 def _is_of_a_stopped_job(cluster: Cluster, scope: JobScope, observed: Observation, pod: StartedPod) -> bool:
     if not cluster.manages_namespace(pod.namespace):
         return False
-    charge, record = Charge.on(scope.pods.object_of(pod), observed.key, cluster.signer), observed.record
-    if charge is None:  # Kueue leaves a finished job's pods running, and that is not ours to undo.
-        was_evicted = record is not None and record.evicted_at and record.state != "Finished"
-        job = observed.job
-        return bool(was_evicted and job and has_stopped(job) and tie_of(scope, pod, job.owner) is Tie.MADE)
+    if (charge := Charge.on(scope.pods.object_of(pod), observed.key, cluster.signer)) is None:
+        job = observed.job if _has_stopped_under_us(observed) else None
+        return job is not None and descends_from(scope, pod.namespace, pod.controller, job.owner)
     if scope.finder_for(charge.owner.api_version, charge.owner.kind) is None:  # Its kind is turned off.
         return False
     job = maker_named(scope, pod.namespace, charge.owner)
     return (job is None or has_stopped(job)) and descends_from(scope, pod.namespace, pod.controller, charge.owner)
+
+
+def _has_stopped_under_us(observed: Observation) -> bool:
+    """Kueue leaves a finished job's pods running, and that is not ours to undo."""
+    job, record = observed.job, observed.record
+    if not (job and record and has_stopped(job)) or job.deleting:
+        return False
+    return bool(job.note and not observed.note_is_unsaved if record.state == "Finished" else record.evicted_at)

@@ -24,6 +24,7 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import (
     tie_of,
 )
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
+from tidegate.adapters.kubernetes.jobs.stray_pods.unsigned_marks import Copies
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
@@ -63,6 +64,7 @@ class Leftovers:
         self._side_jobs = side_jobs
         self._timeout_s = duration_ms(cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
         self._waits: dict[str, _Wait] = {}
+        self._copies = Copies(cluster, scope)
 
     def find(self, observed: Observation) -> list[StartedPod]:
         """The live pods of a workload that holds quota for a job which is not running. The job is told of them."""
@@ -129,7 +131,8 @@ class Leftovers:
     def _is_the_jobs(self, pod: StartedPod, observed: Observation) -> bool:
         if (owner := _owner(observed)) is None:
             return False
-        if Charge.on(self._pods.object_of(pod), observed.key, self._cluster.signer):
+        are_copies_unmarked = observed.job is not None and not observed.job.deleting
+        if are_copies_unmarked or Charge.on(self._pods.object_of(pod), observed.key, self._cluster.signer):
             return descends_from(self._scope, pod.namespace, pod.controller, owner)
         return tie_of(self._scope, pod, owner) is Tie.MADE
 
@@ -149,6 +152,9 @@ class Leftovers:
         ]
         if plan.notice and plan.notice.reason == "Started":  # We may not see it run before it stops again.
             self._waits.pop(observed.key, None)
+        if (unmarking := self._copies.unmarking(observed)) and not plan.write:
+            plan.write = unmarking
+            plan.look_again_in([_MIN_REMOVAL_GAP_S])
         wait, now = self._waits.get(observed.key), time.time()
         if wait:
             self._hold(pods, observed, wait, plan)

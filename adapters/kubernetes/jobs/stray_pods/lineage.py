@@ -57,7 +57,7 @@ def minding_job(scope: JobScope, pod: StartedPod, key: str) -> GenericJob | None
 
 
 def descends_from(scope: JobScope, namespace: str, controller: Owner | None, job: Owner) -> bool:
-    """For a pod with the job's signed charge. The webhook takes that off copies, so doubt counts against the pod."""
+    """For a pod with the job's marks. Copies lose those, so doubt counts against the pod."""
     tie = _tie_through(scope, namespace, controller, job)
     return tie is Tie.MADE or (tie is Tie.UNKNOWN and not has_known_makers(job))
 

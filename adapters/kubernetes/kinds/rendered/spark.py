@@ -77,8 +77,10 @@ async def gate_driver(context: ReviewContext, review: Review) -> None:
     """A driver that is refused fails its application. Behind a gate it can wait for quota, if it turns out larger."""
     obj = review.obj
     key = workload_key(obj["metadata"]["namespace"], annotation(obj, labels.WORKLOAD))
-    charge = Charge.on(obj, key, context.cluster.signer)
-    if charge and charge.owner.uid == dig(controller_of(obj), "uid") and not obj["spec"].get("nodeName"):
+    charge, job = Charge.on(obj, key, context.cluster.signer), context.scope.cached_parent(obj)
+    is_charged = charge and charge.owner.uid == dig(controller_of(obj), "uid")
+    is_adopted = job and job.key == key and job.note  # Kueue started it, so its pods have no charge.
+    if (is_charged or is_adopted) and not obj["spec"].get("nodeName"):
         add_seat_gate(obj)
 
 

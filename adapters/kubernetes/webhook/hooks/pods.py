@@ -42,6 +42,8 @@ _SUCCEEDS_AFTER_DELETION = (
     " && oldObject.status.phase != 'Succeeded'"
     " && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
 )
+_NAMES_A_WORKLOAD = f"object.metadata.?annotations[?'{WORKLOAD}'].hasValue()"
+_HAS_NO_CHARGE = f"!object.metadata.?annotations[?'{names.CHARGE}'].hasValue()"
 _MAY_DRAIN = "authorizer.group('').resource('nodes').check('patch').allowed()"
 # The claim controller and the garbage collector may write a pod's status. No tenant may.
 _TENANT_FREES_CLAIM = (
@@ -136,7 +138,7 @@ class PodHooks(HookMaker):
 
         makers = OwnerConditions([JOBS, *self._kinds_with_operators()])
         hook = self._started_pod_hook(
-            "marked-pods", paths.MARKS, "", f"object.{charge}.hasValue() && !{makers.has_owner('object')}"
+            "marked-pods", paths.MARKS, "", f"{_NAMES_A_WORKLOAD} && !{makers.has_owner('object')}"
         )
         hook["objectSelector"]["matchExpressions"] += [requirement_of(each, "DoesNotExist") for each in (MANAGED, SEAT)]
         yield hook | {"rules": [job_rule(PODS, ["CREATE"])], "failurePolicy": "Ignore"}
@@ -163,24 +165,27 @@ class PodHooks(HookMaker):
     def _larger_pod_hooks(self) -> Iterator[Json]:
         """A pod that is no larger than its charge needs no review, and the leader measures one that waits for a seat.
 
-        Our outage must not fail a Spark application, so its driver then passes, and is charged when we are back.
+        Our outage must not fail a Spark application, or hold back every pod of a job that Kueue started, which has no
+        charge to compare with. Those then pass, and are charged when we are back.
         """
         queues_pods = any(each.resource == PODS for each in self.integrations)
         spared = [WAITS_FOR_A_SEAT, *([QUEUES_BY_ITSELF] if queues_pods else [])]
+        may_be_larger = may_be_larger_condition(self.config.resources)
 
         def hook(*conditions: str) -> Json:
             """One expression, so that the API server adds up requests only if all else holds."""
-            parts = *conditions, *(f"!({each})" for each in spared), may_be_larger_condition(self.config.resources)
+            parts = *(f"!({each})" for each in spared), *conditions
             made = self._started_pod_hook(
                 "larger-pods", paths.LARGER_POD, "", " && ".join(f"({each})" for each in parts)
             )
             return made | {"rules": [job_rule(PODS, ["CREATE"])], "sideEffects": "NoneOnDryRun"}
 
+        yield failing_open(hook(_NAMES_A_WORKLOAD, _HAS_NO_CHARGE), "uncharged")
         if is_a_driver := self._is_a_driver():
-            yield failing_open(hook(is_a_driver), "drivers")
-            yield hook(f"!{is_a_driver}")
+            yield failing_open(hook(is_a_driver, may_be_larger), "drivers")
+            yield hook(f"!{is_a_driver}", may_be_larger)
         else:
-            yield hook()
+            yield hook(may_be_larger)
 
     def _long_deletion_hooks(self) -> Iterator[Json]:
         limit_s = max_grace_s(self.config)

@@ -182,6 +182,17 @@ def test_a_driver_with_a_sidecar_is_never_refused_and_starts_only_on_quota(tenan
     tenant.wait_used(3)
 
 
+def test_a_driver_with_only_kueues_marks_waits_for_quota_too(tenant):
+    created = start_without_pods(tenant, cpu=3)
+    driver = pod_of(tenant, "driver", "driver", created)
+    del driver["metadata"]["annotations"][CHARGE]
+    eventually(lambda: marks.gate_names(tenant.plane.request("POST", f"{PODS.path(tenant.name)}?dryRun=All", driver)))
+    with injecting(tenant, sidecar("1")):
+        assert marks.gate_names(tenant.create(driver)) == [SEAT]
+    tenant.wait_pod_states(started="driver")
+    tenant.wait_used(3)
+
+
 def test_a_driver_that_comes_during_an_outage_runs_and_is_charged_afterwards(tenant):
     created = start_without_pods(tenant, cpu=2)
     with injecting(tenant, sidecar("1")), tenant.outage():

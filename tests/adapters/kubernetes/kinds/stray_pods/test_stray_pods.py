@@ -130,7 +130,7 @@ def test_a_stateful_set_with_the_mark_of_a_group_cannot_be_given_to_a_wrapper(te
 
 
 def without_charge(marks):
-    """As Kueue writes them, which the webhook leaves on a copy."""
+    """As Kueue writes them."""
     return marks | {"annotations": {labels.WORKLOAD: marks["annotations"][labels.WORKLOAD]}}
 
 
@@ -154,21 +154,6 @@ def test_a_deployment_that_copies_a_jobs_marks_is_neither_waited_for_nor_harmed(
         tenant.delete(JOBS, "first")
     tenant.wait_running("next")
     assert pod_names(tenant, "app=web") == {copy}
-
-
-def test_a_pod_that_may_be_the_victims_is_waited_for_but_its_replacement_is_not(tenant):
-    tenant.queue(preemption=PREEMPTING)
-    tenant.add(APP_WRAPPERS, "job", {"components": [component(JOBS, {"template": template()})]})
-    marks = eventually(lambda: tenant.get(APP_WRAPPERS, "job")["spec"]["components"][0]["podSetInfos"][0])
-    copy = add_copy(tenant, without_charge(marks), nodeName="node", terminationGracePeriodSeconds=3600)
-    tenant.job("later", queue="nowhere")  # By its condition, the adapter has had time to see the pod.
-    tenant.wait_condition("later", "QuotaReserved", "False")
-    tenant.job("next", labels=tenant.priority_label(9))
-    replacement = eventually(lambda: pod_names(tenant, "app=web") - {copy})
-    assert tenant.running() == set()
-    tenant.kill(copy)
-    tenant.wait_running("next")
-    assert pod_names(tenant, "app=web") == replacement
 
 
 def test_a_submitter_that_outlasts_its_ray_job_is_suspended(tenant):
