@@ -213,7 +213,22 @@ rules:
     resources: ["jobs"]
     verbs: ["list", "patch"]
   {{- end }}
-  {{- if (or (has "batch/job" $frameworks) (has "jobset.x-k8s.io/jobset" $frameworks) (has "trainer.kubeflow.org/trainjob" $frameworks)) }}
+  {{- if (has "kubeflow.org/mpijob" $frameworks) }}
+  - apiGroups: ["kubeflow.org"]
+    resources: ["mpijobs"]
+    verbs: ["get", "list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (has "kubeflow.org/mpijob" $frameworks) }}
+  - apiGroups: ["kubeflow.org"]
+    resources: ["mpijobs/finalizers"]
+    verbs: ["update"]
+  {{- end }}
+  {{- if (has "kubeflow.org/mpijob" $frameworks) }}
+  - apiGroups: ["batch"]
+    resources: ["jobs"]
+    verbs: ["list", "watch", "patch", "delete"]
+  {{- end }}
+  {{- if (or (has "batch/job" $frameworks) (has "jobset.x-k8s.io/jobset" $frameworks) (has "kubeflow.org/mpijob" $frameworks) (has "trainer.kubeflow.org/trainjob" $frameworks)) }}
   - apiGroups: ["batch"]
     resources: ["jobs/status"]
     verbs: ["patch"]
@@ -271,16 +286,6 @@ rules:
   {{- if (has "kubeflow.org/jaxjob" $frameworks) }}
   - apiGroups: ["kubeflow.org"]
     resources: ["jaxjobs/finalizers"]
-    verbs: ["update"]
-  {{- end }}
-  {{- if (has "kubeflow.org/mpijob" $frameworks) }}
-  - apiGroups: ["kubeflow.org"]
-    resources: ["mpijobs"]
-    verbs: ["get", "list", "watch", "patch", "delete"]
-  {{- end }}
-  {{- if (has "kubeflow.org/mpijob" $frameworks) }}
-  - apiGroups: ["kubeflow.org"]
-    resources: ["mpijobs/finalizers"]
     verbs: ["update"]
   {{- end }}
   {{- if (has "kubeflow.org/paddlejob" $frameworks) }}

@@ -377,6 +377,8 @@ def _run(job: GenericJob, record: Workload, note_is_unsaved: bool) -> Plan:
         return _stop(job, "NotAdmitted", "It was started without its admission")
     if note_is_unsaved and job.note and job.running:
         return Plan(write=job.annotate(names.ADMISSION, job.note.encode(job.cluster.signer)))
+    if delay_s := job.start_delay_s:
+        return Plan(again_in_s=delay_s)
     try:
         write = job.start(record)
     except StartError as error:

@@ -101,6 +101,11 @@ class GenericJob(ABC):
     def start(self, workload: Workload) -> Write | None:
         """Asked for as long as the workload is admitted. The write leaves a `note`. May raise PlacementError."""
 
+    @property
+    def start_delay_s(self) -> float:
+        """How much longer its start waits for its operator, at most."""
+        return 0
+
     @abstractmethod
     def stop(self, reason: str, message: str) -> Write | None:
         """Asked for as long as it may not run. The last step removes the `note`.

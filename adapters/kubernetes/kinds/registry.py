@@ -24,6 +24,7 @@ from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
 from tidegate.adapters.kubernetes.kinds.described.kubeflow import KubeflowJob
+from tidegate.adapters.kubernetes.kinds.described.mpi_job import LAUNCHER_PERMISSIONS, MpiJobFinder
 from tidegate.adapters.kubernetes.kinds.described.ray import (
     RAY_CLUSTERS,
     RAY_JOBS,
@@ -115,6 +116,9 @@ INTEGRATIONS: dict[str, Integration] = {
         name: _built_in(name, KubeflowJob)._replace(reviewed_subresources=("scale",))
         for name in ("kubeflow.org/paddlejob", "kubeflow.org/pytorchjob")
     },
+    "kubeflow.org/mpijob": _built_in("kubeflow.org/mpijob")._replace(
+        make_finder=lambda cluster, _: MpiJobFinder(cluster), other_permissions=LAUNCHER_PERMISSIONS
+    ),
     "ray.io/raycluster": _built_in("ray.io/raycluster", RayCluster),
     "ray.io/rayjob": _built_in("ray.io/rayjob")._replace(
         make_finder=lambda cluster, _: RayClusterOwnerFinder(cluster, RAY_JOBS, BUILT_IN["ray.io/rayjob"], RayJob),

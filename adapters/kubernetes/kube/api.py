@@ -125,7 +125,7 @@ class Api:
 
     async def delete(self, resource: Resource, obj: Json, **options: object) -> None:
         """Deletes `obj` and what it owns, but not a later object of the same name. One already gone is no error."""
-        options |= {"preconditions": {"uid": obj["metadata"].get("uid")}, "propagationPolicy": "Background"}
+        options = {"preconditions": {"uid": obj["metadata"].get("uid")}, "propagationPolicy": "Background"} | options
         try:
             await self.request("DELETE", resource.path_of(obj), options)
         except ApiError as error:

@@ -34,6 +34,7 @@ SCHEDULING_S = 0.5
 _PASS_S = 0.15
 _RUN_S = (2, 8)
 _SHUTDOWN_S = (0.3, 2)
+_KUBEFLOW_JOB = "training.kubeflow.org/job-name"
 _SET = "leaderworkerset.sigs.k8s.io/"
 
 
@@ -114,21 +115,25 @@ class StandIns:
             yield from _report(JOB_SETS, job_set, status)
 
     def _mpi_jobs(self) -> Iterator[Request]:
-        """It makes its launcher's Job even while it is suspended. It ends with that Job, and leaves its workers."""
+        """It makes its launcher's Job even while it is suspended, and then changes only that Job's switch.
+
+        It ends with that Job, and leaves its workers.
+        """
         jobs = self._view.all(JOBS)
         for job, pods in self._view.with_children(MPI_JOBS, PODS):
             if has_condition(job, "Succeeded", "Failed"):
                 continue
             launcher, workers = (job["spec"]["mpiReplicaSpecs"][role] for role in ("Launcher", "Worker"))
             is_suspended = bool(dig(job, "spec", "runPolicy", "suspend"))
-            wanted = {} if is_suspended else _named(job, "worker", workers["replicas"], workers["template"])
+            template = _marked(workers["template"], {_KUBEFLOW_JOB: job["metadata"]["name"]}, {})
+            wanted = {} if is_suspended else _named(job, "worker", workers["replicas"], template)
             yield from _keep_pods(job, pods, wanted)
             spec = {"template": launcher["template"], "suspend": is_suspended}
             made = next((each for each in jobs if controller_uid(each) == job["metadata"]["uid"]), None)
             if made is None:
                 yield _create(JOBS, job, f"{job['metadata']['name']}-launcher", spec)
             elif made["spec"]["suspend"] != is_suspended:
-                yield _switch(made, spec)
+                yield _edit(made, {"suspend": is_suspended})
             ends = {"Succeeded": "Complete", "Failed": "Failed"}
             conditions = [{"type": name, "status": str(has_condition(made or {}, end))} for name, end in ends.items()]
             active = sum(pod["status"]["phase"] == "Running" for pod in pods if wanted)
@@ -144,7 +149,8 @@ class StandIns:
             roles, wanted = job["spec"]["pytorchReplicaSpecs"], {}
             if not dig(job, "spec", "runPolicy", "suspend"):
                 for role, each in roles.items():
-                    wanted |= _named(job, role.lower(), each["replicas"], each["template"])
+                    template = _marked(each["template"], {_KUBEFLOW_JOB: job["metadata"]["name"]}, {})
+                    wanted |= _named(job, role.lower(), each["replicas"], template)
             yield from _keep_pods(job, pods, wanted)
             running = [pod for pod in pods if pod["status"]["phase"] == "Running" and wanted]
             is_done = any(
@@ -293,13 +299,16 @@ def _keep_pods(owner: Json, pods: list[Json], wanted: dict[str, Json]) -> Iterat
 
 
 def _switch(job: Json, spec: Json) -> Request:
-    version = {"metadata": {"resourceVersion": job["metadata"]["resourceVersion"]}}
     if spec["suspend"]:
-        return Request("PATCH", JOBS.path_of(job), version | {"spec": {"suspend": True}})
+        return _edit(job, {"suspend": True})
     if job["status"].get("startTime"):
-        return Request("PATCH", JOBS.path_of(job, "status"), version | {"status": {"startTime": None}})
-    template = {"metadata": spec["template"].get("metadata", {})}
-    return Request("PATCH", JOBS.path_of(job), version | {"spec": {"suspend": False, "template": template}})
+        return next(_report(JOBS, job, {"startTime": None}))
+    return _edit(job, {"suspend": False, "template": {"metadata": spec["template"].get("metadata", {})}})
+
+
+def _edit(job: Json, spec: Json) -> Request:
+    version = {"resourceVersion": job["metadata"]["resourceVersion"]}
+    return Request("PATCH", JOBS.path_of(job), {"metadata": version, "spec": spec})
 
 
 def _create(resource: Resource, owner: Json, name: str, spec: Json, **metadata: Any) -> Request:

@@ -64,6 +64,14 @@ def _kubeflow(kind: str, prefix: str, roles: str, version: str = "v1") -> JobKin
     )
 
 
+# The operator reports Failed as soon as a worker is evicted, but runs the job on until its launcher ends.
+_MPI_JOB = replace(
+    _kubeflow("MPIJob", "mpi", "Launcher Worker", "v2beta1"),
+    failed=f"{_condition('Failed')} && (status.completionTime || !(status.conditions[?reason == 'MPIJobEvicted']))",
+    ready=f"{_condition('Running')}"
+    " || (status.replicaStatuses.*.active | sum(@)) >= sum(spec.mpiReplicaSpecs.*.not_null(replicas, `1`))",
+)
+
 # KubeRay keeps a group between its bounds, and starts none of a suspended one.
 WORKER_REPLICAS = (
     "suspend && `0` || min([max([not_null(replicas, `0`), not_null(minReplicas, `0`)]), maxReplicas][?@ != `null`])"
@@ -152,7 +160,7 @@ _RAY_JOB = JobKind(
 BUILT_IN = {
     "jobset.x-k8s.io/jobset": _JOB_SET,
     "kubeflow.org/jaxjob": _kubeflow("JAXJob", "jax", "Worker"),
-    "kubeflow.org/mpijob": _kubeflow("MPIJob", "mpi", "Launcher Worker", "v2beta1"),
+    "kubeflow.org/mpijob": _MPI_JOB,
     "kubeflow.org/paddlejob": _kubeflow("PaddleJob", "paddle", "Master Worker"),
     "kubeflow.org/pytorchjob": _kubeflow("PyTorchJob", "pytorch", "Master Worker"),
     "kubeflow.org/tfjob": _kubeflow("TFJob", "tf", "Chief Master PS Worker Evaluator"),

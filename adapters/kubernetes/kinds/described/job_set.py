@@ -1,9 +1,11 @@
 """What a JobSet needs beyond its description."""
 
+from functools import partial
+
 from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.described.fields import Part
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
-from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
+from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import suspended_jobs, with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX, JOB_SET_INDEX
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 
@@ -14,7 +16,9 @@ class JobSet(DescribedJob):
         return {**pod_set, "topologyRequest": ranks}
 
     def stop(self, reason: str, message: str) -> Write | None:
-        return with_jobs_restored(self, self.obj, super().stop(reason, message))
+        return with_jobs_restored(
+            self, partial(suspended_jobs, self.cluster.api, self.obj), super().stop(reason, message)
+        )
 
     @property
     def ready(self) -> bool:

@@ -1,9 +1,10 @@
-"""The Jobs of a JobSet, which outlast its suspension.
+"""The Jobs of a JobSet and the launcher of an MPIJob, which outlast their owner's suspension.
 
-The operator merges each start into their templates and takes none out, so they would ask for the nodes of every flavor
-that they have run on, and keep a gate that nobody lifts.
+No operator takes all of a start out of their templates, so they would ask for the nodes of every flavor that they have
+run on, or keep a gate that nobody lifts.
 """
 
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import Write, controller_of, true_condition
@@ -21,9 +22,11 @@ SET_NAME = "jobset.sigs.k8s.io/jobset-name"
 RESTORE_PERMISSIONS = {JOBS: "list patch", JOBS._replace(plural="jobs/status"): "patch"}
 
 
-def with_jobs_restored(job: SuspendableJob, job_set: Json | None, stop: Write | None) -> Write | None:
-    """If `stop` takes a start out of `job`, the Jobs of `job_set` lose it first, while the note still tells of it."""
-    if stop is None or job.running or job.note is None or job_set is None:
+def with_jobs_restored(
+    job: SuspendableJob, kept_jobs: Callable[[], Awaitable[list[Json]]], stop: Write | None
+) -> Write | None:
+    """If `stop` takes a start out of `job`, its Jobs lose it first, while the note still tells of it."""
+    if stop is None or job.running or job.note is None:
         return stop
     try:
         before = {each["name"]: each["template"] for each in job.pod_sets_in(job.original)}
@@ -32,7 +35,7 @@ def with_jobs_restored(job: SuspendableJob, job_set: Json | None, stop: Write | 
         return stop
 
     async def write() -> object:
-        jobs = await _suspended_jobs(job.cluster.api, job_set)
+        jobs = await kept_jobs()
         if restoration := together(partial(_restore, job.cluster.api, each, added) for each in jobs):
             await restoration()
         return await stop()
@@ -40,10 +43,10 @@ def with_jobs_restored(job: SuspendableJob, job_set: Json | None, stop: Write | 
     return write
 
 
-async def _suspended_jobs(api: Api, job_set: Json) -> list[Json]:
-    metadata = job_set["metadata"]
-    if not is_label(metadata["name"]):  # The operator can make no Jobs for it.
+async def suspended_jobs(api: Api, job_set: Json | None) -> list[Json]:
+    if job_set is None or not is_label(job_set["metadata"]["name"]):  # The operator can make no Jobs for such a name.
         return []
+    metadata = job_set["metadata"]
     selector = {"labelSelector": f"{SET_NAME}={metadata['name']}"}
     listed = await api.request("GET", JOBS.path(metadata["namespace"]), params=selector)
     own = (each for each in listed["items"] if dig(controller_of(each), "uid") == metadata["uid"])
@@ -56,6 +59,11 @@ async def _restore(api: Api, obj: Json, added: dict[str, Json]) -> None:
     remove_from_template(template, added.get(dig(template, "metadata", "labels", labels.POD_SET), {}))
     if restored == obj:
         return
-    if dig(obj, "status", "startTime"):  # Kubernetes lets the template change only on a Job that has not started.
-        await api.patch(JOBS, obj, {"status": {"startTime": None}}, "status")
+    await unlock_template(api, obj)
     await api.patch(JOBS, obj, guarded_patch(obj, restored))
+
+
+async def unlock_template(api: Api, suspended_job: Json) -> None:
+    """Kubernetes lets it change only on a Job that has not started."""
+    if dig(suspended_job, "status", "startTime"):
+        await api.patch(JOBS, suspended_job, {"status": {"startTime": None}}, "status")

@@ -1,14 +1,14 @@
 """TrainJobs. Their pods are those of a JobSet, and a start is the last of their runtime patches."""
 
 import contextlib
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condition
 from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
-from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import with_jobs_restored
+from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import suspended_jobs, with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.rendered.review import review_rendered
 from tidegate.adapters.kubernetes.kinds.rendered.runtimes import job_set_spec
@@ -115,7 +115,8 @@ class TrainJob(SuspendableJob):
         is_half_started = not (self.running or self.note or self.active) and self.original != self.obj
         if is_half_started:
             return self.rewrite(self.original)
-        return with_jobs_restored(self, self._made, super().stop(reason, message))
+        kept_jobs = partial(suspended_jobs, self.cluster.api, self._made)
+        return with_jobs_restored(self, kept_jobs, super().stop(reason, message))
 
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return self._asked.pods_needed(self._asked.obj)

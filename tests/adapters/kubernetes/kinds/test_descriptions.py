@@ -119,6 +119,17 @@ def test_progress(kind, status, active, ready, outcome):
     assert (found.active, found.ready, found.ending() and found.ending().outcome) == (active, ready, outcome)
 
 
+def test_an_mpi_job_whose_worker_was_evicted_runs_until_its_launcher_ends():
+    spec = replica_specs("mpi", Launcher=None, Worker=2)
+    evicted = {"conditions": [{"type": "Failed", "status": "True", "reason": "MPIJobEvicted"}]}
+    for workers in (1, 2):
+        counts = {"replicaStatuses": {"Launcher": {"active": 1}, "Worker": {"active": workers}}}
+        found = job("MPIJob", spec, evicted | counts)
+        assert (found.ending(), found.ready) == (None, workers == 2)
+    for ended in (evicted | {"completionTime": "2026-01-01T00:00:00Z"}, conditions("Failed")):
+        assert job("MPIJob", spec, ended).ending().outcome == "Failed"
+
+
 def test_succeeded_replicas_are_reclaimable():
     assert job("JobSet", JOB_SET, replicated_status(succeeded=1)).reclaimable() == {"wide": 3}
     assert job("JobSet", JOB_SET, replicated_status(succeeded=9)).reclaimable() == {"wide": 6}

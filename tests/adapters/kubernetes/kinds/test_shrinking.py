@@ -178,6 +178,12 @@ def setting(path, value):
             ({"spec": {"replicas": 2}}, "scale"),
             {"replicaStatuses": {"Worker": {"active": 2}}},
         ),
+        (
+            "TFJob",
+            replica_specs("tf", Worker=4) | {"enableDynamicWorker": True},
+            (setting("/spec/tfReplicaSpecs/Worker/replicas", 3),),
+            {"replicaStatuses": {"Worker": {"active": 3}}},
+        ),
         ("RayCluster", ray_cluster(small=3), (setting("/spec/workerGroupSpecs/0/replicas", 2),), {"state": "ready"}),
     ],
 )

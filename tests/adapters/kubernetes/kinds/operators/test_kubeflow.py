@@ -1,0 +1,172 @@
+"""What Kubeflow's operators keep from one run to the next. The tests play mpi-operator as it is before 0.8."""
+
+import pytest
+
+from tests.adapters.kubernetes.kinds.operators.test_train_job import SPOT
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import started
+from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, manifest, replica_specs
+from tests.support.kubernetes.kinds_tenant import refusal, workload_of
+from tests.support.kubernetes.tenant import QUEUE, deleting
+from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms
+from tidegate.adapters.kubernetes.kinds.described.kubeflow import JOB_NAME
+from tidegate.adapters.kubernetes.kinds.described.mpi_job import MPI_JOBS
+from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, PODS
+from tidegate.engine.model.basics import labels
+from tools.kubernetes import sample_manifests as samples
+
+TORCH = CUSTOM["PyTorchJob"]
+LAUNCHER, SUSPEND = "job-launcher", "spec.runPolicy.suspend"
+MPI = replica_specs("mpi", Launcher=1, Worker=1)
+ON_SPOT = {"nodeLabels": {"pool": "spot"}, "tolerations": [SPOT]}
+
+
+def launcher_template(job):
+    return job["spec"]["mpiReplicaSpecs"]["Launcher"]["template"]
+
+
+def make_launcher(tenant, job, suspend=True):
+    made = tenant.job_manifest(LAUNCHER, queue=None, template=launcher_template(job), suspend=suspend)
+    made["metadata"]["ownerReferences"] = controlled_by(job)
+    tenant.create(made)
+
+
+def wait_until_seen(tenant):
+    """Jobs are watched in order, so the adapter then knows the launcher."""
+    tenant.job("later", queue="nowhere")
+    tenant.wait_condition("later", "QuotaReserved", "False")
+
+
+def resume_launcher(tenant):
+    """The operator passes on only the switch. Returns the pod, and the template that it should have come from."""
+    tenant.wait_field(MPI_JOBS, "job", SUSPEND, False)
+    tenant.patch(JOBS, LAUNCHER, {"spec": {"suspend": False}})
+    return tenant.wait_pods(LAUNCHER)[0], launcher_template(tenant.get(MPI_JOBS, "job"))
+
+
+def flavors_tolerations(pod):
+    keys = (each["key"] for each in pod["spec"].get("tolerations", ()))
+    return [key for key in keys if not key.startswith("node.kubernetes.io/")]
+
+
+def test_the_launcher_runs_under_each_admission_and_keeps_its_count_of_failures(tenant):
+    job = tenant.queue(cpu=0, flavor_spec=ON_SPOT).add(MPI_JOBS, "job", MPI)
+    make_launcher(tenant, job)
+    wait_until_seen(tenant)
+    tenant.set_quota(2)
+    first, wanted = resume_launcher(tenant)
+    assert (first["spec"]["nodeSelector"], flavors_tolerations(first)) == ({"pool": "spot"}, [SPOT["key"]])
+    assert first["metadata"]["annotations"] == wanted["metadata"]["annotations"]
+    assert first["metadata"]["labels"].items() >= {labels.POD_SET: "launcher", labels.LOCAL_QUEUE_NAME: QUEUE}.items()
+    tenant.set_pod(first, "Failed")
+    tenant.wait_field(JOBS, LAUNCHER, "status.failed", 1)
+
+    tenant.wait_used(2)
+    tenant.set_active(workload_of(job), False)
+    tenant.wait_used(0)
+    assert labels.POD_SET not in tenant.get(JOBS, LAUNCHER)["spec"]["template"]["metadata"]["labels"]
+    other = f"{tenant.name}-other"
+    tenant.create(samples.kueue_object("ResourceFlavor", other, spec={"nodeLabels": {"zone": "b"}}))
+    tenant.patch(
+        CLUSTER_QUEUES, tenant.name, {"spec": {"resourceGroups": samples.resource_groups({other: {"cpu": 2}})}}
+    )
+    eventually(lambda: tenant.get(CLUSTER_QUEUES, tenant.name)["status"]["flavorsReservation"][0]["name"] == other)
+    tenant.set_active(workload_of(job), True)
+    tenant.wait_field(MPI_JOBS, "job", SUSPEND, False)
+    second, wanted = tenant.get(JOBS, LAUNCHER)["spec"]["template"], launcher_template(tenant.get(MPI_JOBS, "job"))
+    assert (second["spec"]["nodeSelector"], flavors_tolerations(second)) == ({"zone": "b"}, [])
+    assert second["metadata"]["annotations"] == wanted["metadata"]["annotations"]
+    assert other in second["metadata"]["annotations"][names.CHARGE]
+    assert tenant.get(JOBS, LAUNCHER)["status"]["failed"] == 1
+
+
+def test_the_launcher_loses_a_start_that_was_cut_short_and_a_selector_that_its_user_took_out(tenant):
+    spec = replica_specs("mpi", Launcher=1)
+    launcher_template({"spec": spec})["spec"]["nodeSelector"] = {"pool": "dear"}
+    make_launcher(tenant, tenant.queue(cpu=0).add(MPI_JOBS, "job", spec))
+    left = {"metadata": {"labels": {"of-a-check": "yes"}}, "spec": {"schedulingGates": [{"name": TOPOLOGY_GATE}]}}
+    applied = manifest(JOBS, LAUNCHER, {"template": left}, None, namespace=tenant.name)
+    tenant.plane.kubectl("apply", "--server-side", f"--field-manager={FIELD_MANAGER}", "-f", "-", stdin=applied)
+    wait_until_seen(tenant)
+    edit = [{"op": "remove", "path": "/spec/mpiReplicaSpecs/Launcher/template/spec/nodeSelector"}]
+    tenant.patch(MPI_JOBS, "job", edit)
+    tenant.set_quota(1)
+    pod, _ = resume_launcher(tenant)
+    assert not pod["spec"].keys() & {"nodeSelector", "schedulingGates"}
+    assert "of-a-check" not in pod["metadata"]["labels"]
+
+
+def test_a_launcher_is_waited_for_and_replaced_if_it_comes_too_late_for_the_start(tenant):
+    waiting = tenant.queue(cpu=2, flavor_spec=ON_SPOT).add(MPI_JOBS, "job", MPI)
+    tenant.wait_field(MPI_JOBS, "job", SUSPEND, False)
+    assert now_ms() >= time_ms(waiting["metadata"]["creationTimestamp"]) + 3000
+    make_launcher(tenant, waiting)
+    eventually(lambda: tenant.get(JOBS, LAUNCHER) is None)
+    tenant.wait_event("LauncherReplaced")
+
+    make_launcher(tenant, tenant.get(MPI_JOBS, "job"), suspend=False)
+    assert tenant.wait_pods(LAUNCHER)[0]["spec"]["nodeSelector"] == {"pool": "spot"}
+    wait_until_seen(tenant)
+    assert not deleting(tenant.get(JOBS, LAUNCHER))
+
+
+def run_master(tenant, job, grace_s=3600, **metadata):
+    made = job["spec"]["pytorchReplicaSpecs"]["Master"]["template"]
+    metadata |= made["metadata"] | {"labels": made["metadata"]["labels"] | {JOB_NAME: "job"}}
+    spec = made["spec"] | {"terminationGracePeriodSeconds": grace_s}
+    tenant.add(PODS, "master", spec, queue=None, ownerReferences=controlled_by(job), **metadata)
+    tenant.schedule("master")
+    tenant.patch(TORCH, "job", {"status": {"replicaStatuses": {"Master": {"active": 1}}}}, "status")
+
+
+def suspend_by_hand(tenant):
+    tenant.delete(PODS, "master")
+    tenant.patch(TORCH, "job", {"spec": {"runPolicy": {"suspend": True}}})
+    tenant.patch(TORCH, "job", {"status": {"replicaStatuses": None}}, "status")
+
+
+@pytest.mark.parametrize("phase", ["Failed", "Succeeded", None], ids=["killed", "exits with 0", "lost node"])
+def test_it_starts_again_only_without_the_pods_that_would_end_it(tenant, phase):
+    tenant.queue()
+    run_master(tenant, started(tenant, "PyTorchJob", replica_specs("pytorch", Master=1)), grace_s=3600 if phase else 1)
+    suspend_by_hand(tenant)
+    if phase:
+        tenant.phase("master", phase)
+    tenant.wait_field(TORCH, "job", SUSPEND, False)
+    assert tenant.get(PODS, "master") is None
+
+
+def test_one_that_its_user_suspends_is_resumed_only_once_its_operator_has_stopped_it(tenant):
+    started(tenant.queue(), "PyTorchJob", replica_specs("pytorch", Master=1))
+    tenant.patch(TORCH, "job", {"status": {"replicaStatuses": {"Master": {"active": 1}}}}, "status")
+    suspended = tenant.patch(TORCH, "job", {"spec": {"runPolicy": {"suspend": True}}})
+    later = tenant.add(TORCH, "later", replica_specs("pytorch", Master=1))
+    tenant.wait_workload_condition(workload_of(later), "QuotaReserved", "False")
+    stopped = tenant.patch(TORCH, "job", {"status": {"replicaStatuses": None}}, "status")
+    assert stopped["metadata"]["generation"] == suspended["metadata"]["generation"]
+    tenant.wait_field(TORCH, "job", SUSPEND, False)
+
+
+def test_it_holds_no_quota_while_a_finalizer_keeps_such_a_pod(tenant):
+    tenant.queue()
+    job = started(tenant, "PyTorchJob", replica_specs("pytorch", Master=1))
+    run_master(tenant, job, finalizers=["example.com/logs"])
+    suspend_by_hand(tenant)
+    tenant.phase("master", "Failed")
+    tenant.job("next")
+    tenant.wait_running("next")
+    assert tenant.get(TORCH, "job")["spec"]["runPolicy"]["suspend"]
+    tenant.patch(PODS, "master", {"metadata": {"finalizers": None}})
+    tenant.finish("next")
+    tenant.wait_field(TORCH, "job", SUSPEND, False)
+
+
+@pytest.mark.parametrize(("kind", "prefix"), [("TFJob", "tf"), ("XGBoostJob", "xgb")])
+def test_a_kind_that_would_fail_with_the_pod_that_it_loses_is_not_lowered(tenant, kind, prefix):
+    tenant.queue(cpu=2)
+    started(tenant, kind, replica_specs(prefix, Worker=2))
+    edit = {"spec": {f"{prefix}ReplicaSpecs": {"Worker": {"replicas": 1}}}}
+    assert "suspend it in the edit" in refusal(tenant.patch, CUSTOM[kind], "job", edit)
