@@ -64,6 +64,7 @@ class Leftovers:
         self._side_jobs = side_jobs
         self._timeout_s = duration_ms(cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
         self._waits: dict[str, _Wait] = {}
+        self._ran_without_pods: set[str] = set()  # When they were last seen running.
         self._copies = Copies(cluster, scope)
 
     def find(self, observed: Observation) -> list[StartedPod]:
@@ -71,8 +72,11 @@ class Leftovers:
         job, record = observed.job, observed.record
         may_start_pods = record and record.state == "Admitted" and job and not (job.deleting or job.ending())
         (self._pods.expected.add if may_start_pods else self._pods.expected.discard)(observed.key)
-        if not (record and record.holds_quota and self._should_have_no_pods(observed, record)):
+        holder = record if record and record.holds_quota else None
+        if not (holder and self._should_have_no_pods(observed, holder)):
             self._waits.pop(observed.key, None)
+            is_without_pods = holder and not self._pods.live(observed.key)
+            (self._ran_without_pods.add if is_without_pods else self._ran_without_pods.discard)(observed.key)
             return []
         pods, wait = self._own_pods(observed), self._waits.get(observed.key)
         if wait and (wait.is_late or time.time() >= wait.since + self._timeout_s):
@@ -84,9 +88,14 @@ class Leftovers:
         wait = self._waits.setdefault(observed.key, _Wait(time.time()))
         wait.early_pods.update(pod.uid for pod in pods)
         if isinstance(job, SuspendableJob):
-            # Without having seen any, we cannot tell a stale status from pods that lack our marks.
-            job.status_is_stale = bool(wait.early_pods) and time.time() >= wait.since + self._timeout_s
+            is_overdue = time.time() >= wait.since + self._timeout_s
+            job.status_is_stale = is_overdue and (bool(wait.early_pods) or self._marks_its_pods(job))
         return pods
+
+    def _marks_its_pods(self, job: SuspendableJob) -> bool:
+        """For a job whose pods had gone when we began to wait. Its status may be counting pods that lack our marks."""
+        described = (each.kind for each in self._cluster.config.tidegate.kubernetes.job_kinds)
+        return job.key not in self._ran_without_pods and job.resource.kind not in (JOBS.kind, *described)
 
     def uncharged_note(self, observed: Observation) -> StartNote | None:
         """The note under which pods outlast a job of which the engine has no record."""

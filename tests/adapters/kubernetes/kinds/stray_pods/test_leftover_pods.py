@@ -1,5 +1,6 @@
 """Quota is held until a job's last pod has stopped, whatever its operator reports. The tests play the operators."""
 
+import contextlib
 from functools import partial
 
 import pytest
@@ -268,8 +269,11 @@ def test_the_pods_of_an_unmanaged_copy_are_not_the_jobs(tenant):
     tenant.wait_running("copy", "next")
 
 
-@pytest.mark.parametrize("kind", ["JobSet", "PyTorchJob", "MPIJob", "RayCluster"])
-def test_a_victim_whose_operator_does_nothing_is_stopped_all_the_same(tenant, kind):
+@pytest.mark.parametrize(
+    ("kind", "is_missed"),
+    [("JobSet", False), ("PyTorchJob", False), ("MPIJob", False), ("RayCluster", False), ("RayCluster", True)],
+)
+def test_a_victim_whose_operator_does_nothing_is_stopped_all_the_same(tenant, kind, is_missed):
     tenant.queue(cpu=3, preemption=PREEMPTING)
     job = started(tenant, kind, JOBS_OF_EVERY_KIND[kind][0])
     run_pod(tenant, job)
@@ -278,7 +282,8 @@ def test_a_victim_whose_operator_does_nothing_is_stopped_all_the_same(tenant, ki
     tenant.job("next", labels=tenant.priority_label(9))
     wait_terminating(tenant, "worker")
     assert_holds_quota(tenant, workload_of(job))
-    tenant.kill("worker")
+    with tenant.outage() if is_missed else contextlib.nullcontext():
+        tenant.kill("worker")
     tenant.wait_running("next")
 
 
