@@ -363,6 +363,7 @@ class Reconciler:
         if plan.again_in_s is not None:
             self._alarms.set(key, plan.again_in_s)
         self._mirror.touch(observed)
+        self._announcer.warn_once(key, job)
         if not record or record.state != "Pending":
             self._announcer.withdraw(key, WAITING)
         if not record or record.state == "Finished":

@@ -28,6 +28,7 @@ class Announcer:
     def __init__(self, cluster: Cluster, yields_to: WorkQueue) -> None:
         self._cluster = cluster
         self._unwritten: dict[str, Json] = {}
+        self._warned: set[str] = set()
         self._limit = RateLimit(qps=10, burst=100)
         self._waiting_limit = RateLimit(qps=1, burst=50)  # Each Workload object also says why it waits.
         self.queue = WorkQueue("the Event", self._write, workers=1, delay_s=_DELAY_S, yields_to=yields_to)
@@ -57,6 +58,13 @@ class Announcer:
             "count": 1,
         }
         self.queue.add(key)
+
+    def warn_once(self, workload_key: str, job: GenericJob | None) -> None:
+        if job is None or (warning := job.warning()) is None:
+            self._warned.discard(workload_key)
+        elif workload_key not in self._warned:
+            self._warned.add(workload_key)
+            self.announce(job, Notice(*warning, "Warning"))
 
     def withdraw(self, workload_key: str, reason: str) -> None:
         self._drop(f"{workload_key} {reason}")

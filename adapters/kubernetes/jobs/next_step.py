@@ -264,8 +264,8 @@ class Planner:
         left_s = (record.deactivated_at + duration_ms(retention)) / 1000 - time.time()
         if left_s > 0:
             plan.again_in_s = left_s
-        else:
-            plan.write, plan.notice = job.delete(), Notice("Deleted", f"Deactivated for longer than {retention}")
+        elif deletion := job.delete():
+            plan.write, plan.notice = deletion, Notice("Deleted", f"Deactivated for longer than {retention}")
 
 
 def _is_taken(stored: Json, claimant: GenericJob) -> bool:

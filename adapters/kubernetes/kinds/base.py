@@ -160,6 +160,10 @@ class GenericJob(ABC):
         """Asked for whenever there is no other write to make, whatever the state of its workload."""
         return None
 
+    def warning(self) -> tuple[str, str] | None:
+        """The reason and message of an Event about a state that lasts. It is recorded once, as that state begins."""
+        return None
+
     def conditions(self) -> list[Json]:
         """Conditions for its Workload object. Each replaces the engine's condition of the same type."""
         return []
@@ -274,7 +278,7 @@ class GenericJob(ABC):
             return None
         return partial(self.cluster.merge, self.resource, self.obj, {"metadata": {"annotations": {key: value}}})
 
-    def delete(self) -> Write:
+    def delete(self) -> Write | None:
         return partial(self.cluster.api.delete, self.resource, self.obj)
 
 

@@ -177,8 +177,12 @@ class GatedJob(GenericJob):
         return sizes
 
     def stop(self, reason: str, message: str) -> Write | None:
-        doomed = [pod for pod in self.pods if not pod.deleting and (pod.running or reason == "WorkloadDeleted")]
+        doomed = self._removable(self.pods) if reason == "WorkloadDeleted" else [p for p in self.pods if p.running]
         return self.deletion_of(doomed, reason, message)
+
+    @staticmethod
+    def _removable(pods: Iterable[Pod]) -> list[Pod]:
+        return [pod for pod in pods if not (pod.deleting or pod.would_come_back)]
 
     def deletion_of(self, pods: Iterable[Pod], reason: str, message: str) -> Write | None:
         cause = reason if reason in _NOT_EVICTIONS else f"WorkloadEvictedDueTo{reason}"
@@ -240,6 +244,9 @@ class SinglePod(GatedJob):
         if not pod.terminated:
             return None
         return JobEnding("Succeeded" if pod.succeeded else "Failed", dig(pod.obj, "status", "message", default=""))
+
+    def delete(self) -> Write | None:
+        return super().delete() if self._removable(self.pods) else None
 
 
 def role_from(name: str, count: int, template: Json) -> Role:

@@ -212,7 +212,7 @@ class PodGroup(GatedJob):
         is_final = any(annotation(pod.obj, marks.RETRIABLE) == "false" for pod in self.pods)
         if self._serving or self.active or not self._total:
             return None
-        if succeeded >= self._total or (is_final and all(pod.terminated for pod in self.pods)):
+        if succeeded >= self._total or (is_final and all(pod.terminated for pod in {*self.pods} - {*self._surplus()})):
             return JobEnding("Succeeded", f"{succeeded} of {self._total} Pods succeeded")
         return None
 
@@ -227,10 +227,16 @@ class PodGroup(GatedJob):
         return self.noting(replace(self.last_note, stopped=True), survivors) if self.last_note else None
 
     def cleanup(self) -> Cleanup | None:
-        surplus = self._surplus()
+        surplus = self._removable(self._surplus())
         message = f"The pod group has more Pods than it asked for: {', '.join(pod.name for pod in surplus[:10])}"
         deletion = self.deletion_of(surplus, "NotAdmitted", message)
         return Cleanup(deletion, ("ExcessPodDeleted", message)) if deletion else super().cleanup()
+
+    def warning(self) -> tuple[str, str] | None:
+        if not any(pod.would_come_back for pod in self._surplus()):
+            return None
+        problem = f"The pod group has more Pods than its total count of {self._total}"
+        return "ExcessPodsWait", f"{problem}. Each waits until another has gone, so a rollout needs maxUnavailable"
 
     def _releasable(self) -> list[Pod]:
         """A serving group counts no successes, and a StatefulSet needs the deleted Pod's name for its replacement."""
@@ -240,7 +246,7 @@ class PodGroup(GatedJob):
     def _surplus(self) -> list[Pod]:
         extra = (pod for role in self._known_roles for pod in self._candidates[role.name][role.count :])
         is_whole = bool(self._known_roles) and not self._fast and not self.last_note
-        return [pod for pod in (self._live[self._total :] if is_whole else extra) if not pod.deleting]
+        return self._live[self._total :] if is_whole else list(extra)
 
     def _replaced(self) -> Iterator[Pod]:
         """A failed Pod is kept until its replacement has started, as it may hold the only note of the admission."""
@@ -258,8 +264,8 @@ class PodGroup(GatedJob):
         alone = (SinglePod(self.cluster, PODS, pod.obj, self.key) for pod in self.pods)
         return together(filter(None, (each.annotate(key, value) for each in alone)))
 
-    def delete(self) -> Write:
-        return self.deletion_of(self.pods, "NotAdmitted", "Its workload was deactivated") or super().delete()
+    def delete(self) -> Write | None:
+        return self.deletion_of(self._removable(self.pods), "NotAdmitted", "Its workload was deactivated")
 
 
 def _role_hash(pod: Pod) -> str:

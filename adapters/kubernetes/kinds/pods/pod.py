@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
@@ -134,6 +134,11 @@ class Pod:
     @property
     def active(self) -> bool:
         return self.running or (not (self.gated or self.terminated) and self.grace_left_s > 0)
+
+    @property
+    def would_come_back(self) -> bool:
+        """Deleting it gains nothing, and may never end: its controller makes another, which is gated too."""
+        return self.gated and not self.terminated and controller_of(self.obj) is not None
 
     @property
     def succeeded(self) -> bool:
