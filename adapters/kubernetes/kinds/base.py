@@ -26,6 +26,14 @@ from tidegate.engine.protocol.records import Admission, Owner, PodSizes, Workloa
 
 Write = Callable[[], Awaitable[object]]
 
+JOB_OUTCOMES: dict[str, Literal["Succeeded", "Failed"]] = {
+    "SuccessCriteriaMet": "Succeeded",
+    "Complete": "Succeeded",
+    "FailureTarget": "Failed",
+    "Failed": "Failed",
+}
+"""By condition of a batch Job. The first of each pair decides it, and the second follows once its pods have stopped."""
+
 _REMEMBERED_DELETIONS = 10_000
 
 

@@ -3,7 +3,15 @@
 import time
 from functools import cached_property, partial
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, controller_of, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import (
+    JOB_OUTCOMES,
+    Cleanup,
+    JobEnding,
+    Write,
+    controller_of,
+    time_ms,
+    true_condition,
+)
 from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
@@ -86,10 +94,12 @@ class BatchJob(ShrinkingJob):
         return self._count("ready") + self._done + uncounted >= _pod_count(self.obj)
 
     def ending(self) -> JobEnding | None:
-        condition = true_condition(self.obj, "Complete", "Failed")
-        if condition is None:
-            return None
-        return JobEnding("Succeeded" if condition["type"] == "Complete" else "Failed", condition.get("message", ""))
+        condition = true_condition(self.obj, *JOB_OUTCOMES)
+        return JobEnding(JOB_OUTCOMES[condition["type"]], condition.get("message", "")) if condition else None
+
+    @property
+    def _has_final_condition(self) -> bool:
+        return true_condition(self.obj, "Complete", "Failed") is not None
 
     def reclaimable(self) -> dict[str, int]:
         if self.is_elastic:  # It shrinks instead, as it may need that quota again.
@@ -98,7 +108,8 @@ class BatchJob(ShrinkingJob):
         return self.with_surplus({POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {})
 
     def finalize(self) -> Write | None:
-        if OUTCOME_FINALIZER not in self.obj["metadata"].get("finalizers", ()):
+        is_due = self.deleting or self._has_final_condition  # Its workload may wait that long for its pods.
+        if not is_due or OUTCOME_FINALIZER not in self.obj["metadata"].get("finalizers", ()):
             return None
         return partial(self.cluster.set_finalizer, JOBS, self.obj, OUTCOME_FINALIZER, False)
 
@@ -106,7 +117,15 @@ class BatchJob(ShrinkingJob):
         if self.deleting:  # The finalizer would keep the garbage collector from its pods.
             release = self.finalize()
             return Cleanup(release) if release else None
-        return self._missed_replacement_policy()
+        return self._lost_start_time() or self._missed_replacement_policy()
+
+    def _lost_start_time(self) -> Cleanup | None:
+        """Without one it cannot get its final condition. We may have cleared it just before the Job was decided."""
+        is_stuck = self.ending() and not (self._has_final_condition or "startTime" in self.obj["status"])
+        if not (is_stuck and self.cluster.manages_namespace(self.metadata.namespace)):
+            return None
+        status = {"status": {"startTime": self.obj["metadata"]["creationTimestamp"]}}
+        return Cleanup(partial(self.cluster.merge, JOBS, self.obj, status, "status"))
 
     def _missed_replacement_policy(self) -> Cleanup | None:
         """For a Job that an operator made from a started template while the webhook was down."""

@@ -7,7 +7,7 @@ run on, or keep a gate that nobody lifts.
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import Write, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Write, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.start import additions, remove_from_template
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import together
@@ -50,7 +50,7 @@ async def suspended_jobs(api: Api, job_set: Json | None) -> list[Json]:
     selector = {"labelSelector": f"{SET_NAME}={metadata['name']}"}
     listed = await api.request("GET", JOBS.path(metadata["namespace"]), params=selector)
     own = (each for each in listed["items"] if dig(controller_of(each), "uid") == metadata["uid"])
-    return [each for each in own if each["spec"].get("suspend") and not true_condition(each, "Complete", "Failed")]
+    return [each for each in own if each["spec"].get("suspend") and not true_condition(each, *JOB_OUTCOMES)]
 
 
 async def _restore(api: Api, obj: Json, added: dict[str, Json]) -> None:
