@@ -6,7 +6,7 @@ from typing import Any
 from tidegate.adapters.kubernetes.kinds.base import Cleanup, Write
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RayClusterOwner, RayClusterOwnerFinder
-from tidegate.adapters.kubernetes.kinds.described.review import review_described
+from tidegate.adapters.kubernetes.kinds.described.review import review_described, reviewed_job
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, is_claimed
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.admission_review import Review
@@ -26,6 +26,9 @@ class RayService(RayClusterOwner):
     def reports_active(self) -> bool:
         """Its own status says only whether it serves."""
         return not all(map(_is_suspended, self._clusters.of(self.obj)))
+
+    def running_specs(self) -> list[Json]:
+        return [each["spec"] for each in self._clusters.of(self.obj) if not _is_suspended(each)]
 
     def start(self, workload: Workload) -> Write | None:
         """Its new cluster would run beside the last one."""
@@ -55,9 +58,18 @@ async def review_ray_service(context: ReviewContext, review: Review) -> None:
     old, new = (dig(each, "spec", "rayClusterConfig") for each in (review.old, review.obj))
     if not (review.old and old and new and is_claimed(context, review.old)) or new.get("suspend"):
         return
-    if _essence(old) != _essence(new):
+    if _keeps_its_cluster(review.obj):
+        return
+    service = reviewed_job(context, review.old) if _keeps_its_cluster(review.old) else None
+    # Edits that it has ignored so far now take effect.
+    running = service.running_specs() if isinstance(service, RayService) else [old]
+    if any(_essence(each) != _essence(new) for each in running):
         new["suspend"] = True
         review.warnings.append("its quota covers one cluster, so the old one is stopped before the new one starts")
+
+
+def _keeps_its_cluster(service: Json) -> bool:
+    return bool(dig(service, "spec", "upgradeStrategy", "type") == "None")
 
 
 def _essence(value: Any, field: str = "") -> Any:

@@ -57,6 +57,21 @@ def test_only_an_edit_that_needs_a_second_cluster_restarts_it(tenant):
     assert tenant.get(SERVICES, "serve")["spec"]["rayClusterConfig"] == started | {"rayVersion": "3"}
 
 
+def test_one_that_is_never_upgraded_runs_on_until_its_strategy_lets_an_edit_take_effect(tenant):
+    tenant.queue(cpu=2).add(SERVICES, "serve", SPEC | {"upgradeStrategy": {"type": "None"}})
+    tenant.wait_field(SERVICES, "serve", SWITCH, False)
+    make_cluster(tenant, "old")
+    labelled = {"rayClusterConfig": {"headGroupSpec": {"template": {"metadata": {"labels": {"team": "a"}}}}}}
+    edited = tenant.patch(SERVICES, "serve", {"spec": labelled})
+    assert not edited["spec"]["rayClusterConfig"]["suspend"]
+    tenant.job("later")
+    tenant.wait_counts(pending=1, admitted=1)
+    assert tenant.get(SERVICES, "serve")["spec"] == edited["spec"]
+
+    upgraded = tenant.patch(SERVICES, "serve", {"spec": {"upgradeStrategy": None}})
+    assert upgraded["spec"]["rayClusterConfig"]["suspend"]
+
+
 def test_an_operator_that_spells_its_requests_anew_does_not_restart_it(tenant):
     tenant.queue(cpu=2).add(SERVICES, "serve", SPEC)
     tenant.wait_field(SERVICES, "serve", SWITCH, False)
