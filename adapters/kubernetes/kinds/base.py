@@ -180,6 +180,11 @@ class GenericJob(ABC):
         """Per pod set, the pods that are done for good. Pod sets with none are left out."""
         return {}
 
+    @property
+    def gives_back_succeeded(self) -> bool:
+        """Whether the pods of a child that has succeeded become `reclaimable`."""
+        return False
+
     def ungated(self, attempt: int) -> int:
         """How many Pods have lost their scheduling gate under this attempt, for kinds that start that way."""
         return 0

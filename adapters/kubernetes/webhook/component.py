@@ -22,6 +22,7 @@ from tidegate.adapters.kubernetes.kinds.rendered.spark import gate_driver
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import refuse_release_of_pod
 from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE, ReviewContext
+from tidegate.adapters.kubernetes.kinds.reviewing.successor import wait_for_earlier_pods
 from tidegate.adapters.kubernetes.kinds.scalable import Listing, ScalableObjects
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube.admission_review import Review, Reviewer
@@ -187,6 +188,7 @@ class WebhookServer:
             paths.QUEUED_CLAIM: partial(keep_claim_with_its_pod, self._api),
             paths.RESIZED_POD: partial(_refuse_growth, self._context),
             paths.SEATED_POD: _refuse_taking_a_seat,
+            paths.SUCCESSOR: partial(wait_for_earlier_pods, self._context),
             paths.GUARD: guard_workload,
             paths.VALIDATE: self._validate,
             paths.WARN: _warn_of_unmanaged_namespace,

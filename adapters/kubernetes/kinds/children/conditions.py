@@ -15,9 +15,9 @@ EMPTIES_NAMESPACES = "authorizer.group('').resource('namespaces').subresource('f
 _KIND = "(owner.apiVersion.split('/')[0] + '/' + owner.kind)"
 _MARK = f"?template.?metadata.?labels[?'{POD_SET}'].hasValue()"
 _IS_MARKED = {
-    "Job": f"oldObject.?spec.{_MARK}",
-    "RayCluster": f"oldObject.?spec.?headGroupSpec.{_MARK}",
-    "JobSet": f"oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.{_MARK})",
+    "Job": f"?spec.{_MARK}",
+    "RayCluster": f"?spec.?headGroupSpec.{_MARK}",
+    "JobSet": f"?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.{_MARK})",
 }
 
 
@@ -44,8 +44,20 @@ class OwnerConditions:
 def runs_unmarked_condition(kinds: Iterable[Resource]) -> str:
     """It runs, and no start has marked its pods, so its owner is not queued. Empty if no such kind is given."""
     known = (each.kind for each in kinds if each.kind in _IS_MARKED)
-    is_unmarked = " || ".join(f"(request.kind.kind == '{kind}' && !{_IS_MARKED[kind]})" for kind in known)
+    is_unmarked = " || ".join(f"(request.kind.kind == '{kind}' && !oldObject.{_IS_MARKED[kind]})" for kind in known)
     return is_unmarked and f"oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ({is_unmarked})"
+
+
+def starts_marked_pods_condition(kinds: Iterable[Resource]) -> str:
+    """For a new object of one of these kinds."""
+    is_marked = " || ".join(f"object.{_IS_MARKED[each.kind]}" for each in kinds)
+    return f"object.?spec.?suspend != optional.of(true) && ({is_marked})"
+
+
+def succeeded_child_condition(parents: Iterable[Resource]) -> str:
+    """For the deletion of a Job."""
+    is_complete = "oldObject.?status.?conditions.orValue([]).exists(each, each.type == 'Complete')"
+    return f"{is_complete} && oldObject.{_IS_MARKED['Job']} && {OwnerConditions(parents).has_owner('oldObject')}"
 
 
 def child_deletion_condition(parents: Iterable[Resource]) -> str:

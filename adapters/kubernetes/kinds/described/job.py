@@ -69,8 +69,12 @@ class DescribedJob(ShrinkingJob):
         done = self._succeeded_pods()
         return {part.name: max(0, part.pod_count - done.get(part.name, 0)) for part in self.parts_in(obj)}
 
+    @property
+    def gives_back_succeeded(self) -> bool:
+        return bool(self.description.succeeded_replicas) and not holds(self.description.may_restart, self.obj)
+
     def reclaimable(self) -> dict[str, int]:
-        return self.with_surplus({} if holds(self.description.may_restart, self.obj) else self._succeeded_pods())
+        return self.with_surplus(self._succeeded_pods() if self.gives_back_succeeded else {})
 
     def _succeeded_pods(self) -> dict[str, int]:
         pairs = value_of(self.description.succeeded_replicas, self.obj)

@@ -121,6 +121,10 @@ class TrainJob(SuspendableJob):
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return self._asked.pods_needed(self._asked.obj)
 
+    @property
+    def gives_back_succeeded(self) -> bool:
+        return bool(self._made) and self._asked.gives_back_succeeded
+
     def reclaimable(self) -> dict[str, int]:
         return self._asked.reclaimable()
 

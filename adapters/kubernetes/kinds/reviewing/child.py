@@ -122,12 +122,28 @@ class ChildReview:
         obj = self._review.obj
         finder = self._scope.finder_for(obj["apiVersion"], obj["kind"])
         job = finder.job_of(obj) if finder else None
-        if job is None or job.note or job.ending() or job.deleting or not job.running:
+        if job is None or job.note or job.deleting:
             return
-        top = await self._ancestor(obj)
+        if ending := job.ending():
+            if ending.outcome == "Succeeded":
+                await self._keep_succeeded_child()
+            return
+        top = await self._ancestor(obj) if job.running else None
         if top and top.job and top.is_running and not top.job.deleting and not await self._is_by_operator_of(obj):
             problem = f"it runs on the quota of its {top.job.resource.kind} {top.job.metadata.name}"
             raise InvalidError("", f"{problem}: delete or stop that, or delete single pods")
+
+    async def _keep_succeeded_child(self) -> None:
+        """It is its owner's only record of that work. An operator must still be able to see to a suspended job."""
+        obj = self._review.obj
+        top = await self._ancestor(obj, cached=False)
+        if not (top and top.job and top.job.gives_back_succeeded) or top.has_ended or top.job.deleting:
+            return
+        if dig(await self._parent(obj), "metadata", "deletionTimestamp"):
+            return
+        if top.is_running or not await self._is_by_operator_of(obj):
+            owner = f"its {top.job.resource.kind} {top.job.metadata.name}"
+            raise InvalidError("", f"{owner} would run it again, on quota that it has given back: wait until that ends")
 
     async def is_left_to_its_operator(self) -> bool:
         """Whether it is part of a queued job, and so gets no review of its own."""

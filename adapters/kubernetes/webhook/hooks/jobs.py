@@ -7,7 +7,10 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
     OwnerConditions,
     child_deletion_condition,
     runs_unmarked_condition,
+    starts_marked_pods_condition,
+    succeeded_child_condition,
 )
+from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kinds.scalable import Listing
@@ -40,7 +43,7 @@ class JobHooks(HookMaker):
 
     def validating(self, scalable: Listing | None, registered: Sequence[Json]) -> list[Json]:
         hooks = [*self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
-        return [*hooks, *self._queued_scale_hooks(scalable, registered)]
+        return [*hooks, *self._successor_hooks(), *self._queued_scale_hooks(scalable, registered)]
 
     def _job_hooks(self, kind: Integration, default_queue_namespaces: Collection[str]) -> Iterator[Json]:
         resource = kind.resource
@@ -82,6 +85,18 @@ class JobHooks(HookMaker):
             hook = self.hook("child-deletions", paths.CHILD_DELETION, rules, selector_of(*self._managed_namespaces()))
             hook["matchConditions"] = [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]
             yield from _sparing_unqueued_children(hook, [JOBS, *parents])
+            # Not even an operator or an administrator may delete every such Job. They need not wait for us, though.
+            by_anyone = [{"name": "succeeded", "expression": succeeded_child_condition(parents)}]
+            yield failing_open(hook, "succeeded") | {"rules": rules[:1], "matchConditions": by_anyone}
+
+    def _successor_hooks(self) -> Iterator[Json]:
+        """It fails open, so that a running job gets its children while we are down."""
+        if parents := self._kinds_with_operators():
+            makers = JOBS, RAY_CLUSTERS
+            rules, managed = [job_rule(each, ["CREATE"]) for each in makers], selector_of(*self._managed_namespaces())
+            hook = self.hook("successors", paths.SUCCESSOR, rules, managed) | {"failurePolicy": "Ignore"}
+            is_child = OwnerConditions(parents).has_owner("object")
+            yield also(hook, "starts-a-jobs-pods", f"{is_child} && {starts_marked_pods_condition(makers)}")
 
     def _child_job_hooks(self) -> Iterator[Json]:
         """Only a queued job's Job that would replace a pod while it still runs has to wait for us."""
