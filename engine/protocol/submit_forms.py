@@ -68,6 +68,7 @@ _FOR_THE_ADAPTER = (
     "excess",
     "job-uid",
     "larger-pods",
+    "last-size",
     "mirrored",
     "place",
     "pods",

@@ -195,7 +195,7 @@ def _runs_on(job: SuspendableJob, record: Workload, plan: Plan) -> bool:
 
 
 def _size_for_next_attempt(job: SuspendableJob, record: Workload) -> Update | None:
-    """Sent with its release, or it might be admitted again at the size that it last had."""
+    """Sent with its release, or it might be admitted again with more pods than it now wants."""
     request = Request.of(job)
     return Update(**naming(record), pod_sets=request.wanted) if request and request.resizes(record) else None
 

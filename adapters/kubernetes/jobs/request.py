@@ -48,7 +48,7 @@ class Request:
             return None
         pod_sets = job.as_admitted(pod_sets)
         if job.is_elastic:
-            counts = job.wanted_counts()
+            counts = job.counts_to_queue()
             pod_sets = [each | {"count": counts[each["name"]]} for each in pod_sets]
         asked = tuple(_pod_set(job, *each) for each in zip(pod_sets, requests_of(pod_sets), strict=True))
         return cls(job, asked, job.gates, job.max_execution_seconds)

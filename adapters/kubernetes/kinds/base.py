@@ -208,6 +208,10 @@ class GenericJob(ABC):
         """By pod set, how many pods an elastic job would run now."""
         return {}
 
+    def counts_to_queue(self) -> dict[str, int]:
+        """Those of `wanted_counts` that it needs in order to start. It asks for the rest once it runs."""
+        return {}
+
     def has_seats(self, pod_set: str) -> bool:
         """Whether Pods that a tenant can multiply may run on this pod set's quota."""
         return True

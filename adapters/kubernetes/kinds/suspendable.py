@@ -1,5 +1,6 @@
 """Kinds whose job is one object with a suspend switch and pod templates in its spec, as a batch Job is."""
 
+import contextlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
@@ -26,6 +27,7 @@ from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, dig
 from tidegate.engine.model.basics import labels
+from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.quantity import parse_quantity
 from tidegate.engine.protocol.records import Admission, PodSizes, Workload
 from tidegate.engine.protocol.resizing import beyond, real_requests_of
@@ -41,6 +43,8 @@ class SuspendableJob(GenericJob):
     """Its live pods, once it is suspended, has ended or is being deleted."""
     status_is_stale = False
     """Its pods have gone, and its operator has had the time to say so."""
+    is_resized_in_its_spec = True
+    """False if an autoscaler edits a child of the elastic job, so that a stop forgets what it asked for."""
 
     @abstractmethod
     def pod_sets_in(self, obj: Json) -> list[Json]:
@@ -95,6 +99,24 @@ class SuspendableJob(GenericJob):
 
     def wanted_counts(self) -> dict[str, int]:
         return self.pods_needed(self.obj)
+
+    def counts_to_queue(self) -> dict[str, int]:
+        """The growth that waited at its last stop may never fit, and its autoscaler is not there to take it back."""
+        sealed = "" if self.running else self.metadata.annotations.get(names.LAST_SIZE, "")
+        last = self.cluster.signer.open(sealed, self.metadata.uid, dict[str, int]) or {}
+        return {name: min(count, last.get(name, count)) for name, count in self.wanted_counts().items()}
+
+    def _with_last_size(self, stopped: Json, admission: Admission | None) -> Json:
+        """Notes on `stopped` the counts of the admission, where an elastic job wants more."""
+        if admission and self.is_elastic and (self.running or self.is_resized_in_its_spec):
+            with contextlib.suppress(InvalidError):  # Nothing may keep it from being stopped.
+                wanted, gated = self.wanted_counts(), self.gated_templates(self.obj)
+                had = {name: count for name, count in admission.counts.items() if name in gated}
+                last = {name: count for name, count in had.items() if count < wanted.get(name, 0)}
+                annotations = child(stopped, "metadata", "annotations")
+                annotations.pop(names.LAST_SIZE, None)
+                annotations |= {names.LAST_SIZE: self.cluster.signer.seal(last, self.metadata.uid)} if last else {}
+        return stopped
 
     def pod_makers(self) -> set[str]:
         """The uids of the controllers of an elastic job's gated pods."""
@@ -240,19 +262,26 @@ class SuspendableJob(GenericJob):
         )
 
     def stop(self, reason: str, message: str) -> Write | None:
+        admission = self.note.admission if self.note else None
         if self.running:
-            return self._suspension(self._switched(copy_of(self.obj), suspend=True, note=self.note))
+            stopped = self._switched(copy_of(self.obj), suspend=True, note=self.note)
+            return self._suspension(self._with_last_size(stopped, admission))
         if self.note and not self.active:
-            return self.rewrite(self._switched(copy_of(self.original), suspend=True, note=None))
+            restored = self._switched(copy_of(self.original), suspend=True, note=None)
+            return self.rewrite(self._with_last_size(restored, admission))
         return None
 
     def evict(self, workload: Workload, reason: str, message: str) -> Write | None:
         """Even a job that has not started is marked: the write that starts it may still be on its way."""
-        if not self.running:
-            return self.stop(reason, message) or self.annotate(names.EVICTED, _admission_mark(workload))
-        stopped = self._switched(copy_of(self.obj), suspend=True, note=self.note)
-        child(stopped, "metadata", "annotations")[names.EVICTED] = _admission_mark(workload)
-        return self._suspension(stopped)
+        marked = self._with_last_size(copy_of(self.obj), workload.admission)
+        annotations = child(marked, "metadata", "annotations")
+        annotations[names.EVICTED] = _admission_mark(workload)
+        if self.running:
+            return self._suspension(self._switched(marked, suspend=True, note=self.note))
+        if (write := self.stop(reason, message)) or annotations == self.metadata.annotations:
+            return write
+        marks = {key: annotations.get(key) for key in (names.EVICTED, names.LAST_SIZE)}
+        return partial(self.cluster.merge, self.resource, self.obj, {"metadata": {"annotations": marks}})
 
     def _suspension(self, stopped: Json) -> Write:
         return partial(self.cluster.suspend, self.resource, self.obj, stopped)
@@ -265,6 +294,8 @@ class SuspendableJob(GenericJob):
         annotations = obj["metadata"].get("annotations", {})
         annotations.pop(labels.STOPPING, None)
         annotations.pop(names.ADMISSION, None)
+        if not suspend:
+            annotations.pop(names.LAST_SIZE, None)
         if note:
             child(obj, "metadata", "annotations")[names.ADMISSION] = note.encode(self.cluster.signer)
         return obj

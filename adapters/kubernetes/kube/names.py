@@ -19,6 +19,7 @@ ENDED = "tidegate/ended"  # On a job whose workload ended first, as by a cancel,
 EVICTED = "tidegate/evicted"  # On a job: its last eviction, so that a late start under that admission fails.
 EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they are beyond its quota.
 LARGER_PODS = "tidegate/larger-pods"  # On a job: what its pods request, where that is more than their template.
+LAST_SIZE = "tidegate/last-size"  # On an elastic job that was stopped while it wanted more: the counts that it had.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
@@ -43,6 +44,7 @@ ADAPTER_ANNOTATIONS = (
     EXCESS,
     STOPPING,
     LARGER_PODS,
+    LAST_SIZE,
     MIRRORED,
     PLACE,
     QUEUED_AS,

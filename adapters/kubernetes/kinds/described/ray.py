@@ -103,6 +103,8 @@ def _counts(parts: list[Part]) -> dict[str, int]:
 class RayClusterOwner(RayCluster):
     """A kind whose pods belong to a RayCluster. Ray's autoscaler resizes that cluster, and not its owner."""
 
+    is_resized_in_its_spec = False
+
     def __init__(self, clusters: Owned, *args: Any) -> None:
         super().__init__(*args)
         self._clusters = clusters

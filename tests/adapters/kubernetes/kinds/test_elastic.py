@@ -8,12 +8,14 @@ from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, ray_cluste
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
+from tidegate.adapters.kubernetes.kube.names import ADMISSION, LAST_SIZE
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 from tools.kubernetes.installation import install, uninstall
 
 RAY_CLUSTERS = CUSTOM["RayCluster"]
+PREEMPTING = {"withinClusterQueue": "LowerPriority"}
 HALF_A_CPU = {"requests": {"cpu": "500m"}}
 
 
@@ -53,8 +55,8 @@ def test_a_job_grows_into_quota_and_frees_it_once_its_pods_have_gone(tenant):
     assert tenant.record("job")["attempt"] == 1
 
 
-def test_a_pod_that_loses_its_gate_unseen_is_deleted_and_a_preempted_job_waits_at_its_full_size(tenant):
-    tenant.queue(cpu=2, preemption={"withinClusterQueue": "LowerPriority"})
+def test_a_pod_that_loses_its_gate_unseen_is_deleted(tenant):
+    tenant.queue(cpu=2)
     elastic_job(tenant, "job", 2)
     wait_released(tenant, "job", 2)
     scale(tenant, "job", 3)
@@ -63,9 +65,33 @@ def test_a_pod_that_loses_its_gate_unseen_is_deleted_and_a_preempted_job_waits_a
     tenant.wait_event("SurplusPodsDeleted")
     eventually(lambda: len([pod for pod in tenant.pods("job") if not pod["spec"].get("schedulingGates")]) == 2)
 
+
+def preempt_while_it_grows(tenant):
+    tenant.queue(cpu=2, preemption=PREEMPTING)
+    elastic_job(tenant, "job", 2)
+    wait_released(tenant, "job", 2)
+    scale(tenant, "job", 5)
+    tenant.wait_condition("job", "GrowthPending")
     tenant.job("urgent", labels=tenant.priority_label(9))
     tenant.wait_running("urgent")
-    eventually_equal(lambda: tenant.record("job")["podSets"][0]["count"], 3)
+
+
+def test_a_job_that_is_preempted_while_it_grows_runs_again_as_it_was_even_if_redis_is_emptied(tenant):
+    preempt_while_it_grows(tenant)
+    with down_and_emptied(tenant.installed):
+        pass
+    scale(tenant, "job", 4)
+    tenant.finish("urgent")
+    wait_released(tenant, "job", 2, 2)
+    eventually_equal(lambda: tenant.record("job").get("growth", {}).get("counts"), {"main": 4})
+    assert LAST_SIZE not in tenant.get(JOBS, "job")["metadata"]["annotations"]
+
+
+def test_a_job_that_is_preempted_while_it_grows_can_be_lowered_while_it_waits(tenant):
+    preempt_while_it_grows(tenant)
+    eventually_equal(
+        lambda: [tenant.record("job")["state"], tenant.record("job")["podSets"][0]["count"]], ["Pending", 2]
+    )
     scale(tenant, "job", 1)
     tenant.wait_running("urgent", "job")
 
@@ -146,7 +172,7 @@ def autoscale(tenant, replicas, **more):
     tenant.patch(RAY_CLUSTERS, "ray", {"spec": {"workerGroupSpecs": groups}}, user="alice")
 
 
-@pytest.mark.parametrize(
+for_each_ray_kind = pytest.mark.parametrize(
     ("kind", "field", "more"),
     [
         ("RayCluster", None, {}),
@@ -154,6 +180,9 @@ def autoscale(tenant, replicas, **more):
         ("RayService", "rayClusterConfig", {}),
     ],
 )
+
+
+@for_each_ray_kind
 def test_ray_is_autoscaled_and_charged_for_its_autoscaler(tenant, kind, field, more):
     tenant.queue(cpu="3500m")
     tenant.let_in("alice")
@@ -187,3 +216,50 @@ def test_ray_is_autoscaled_and_charged_for_its_autoscaler(tenant, kind, field, m
     after = tenant.get(RAY_CLUSTERS, "ray")["spec"]
     assert (bool(after.get("suspend")), after["workerGroupSpecs"][0]["template"]) == (False, workers["template"])
     assert len(tenant.list(WORKLOADS)) == 1
+
+
+def raise_workers(tenant, kind, field, replicas):
+    path = "/".join(filter(None, ("/spec", field, "workerGroupSpecs/0/replicas")))
+    tenant.patch(CUSTOM[kind], "ray", [{"op": "add", "path": path, "value": replicas}])
+
+
+def wait_until_started(tenant, kind, is_started=True):
+    eventually_equal(lambda: ADMISSION in tenant.get(CUSTOM[kind], "ray")["metadata"]["annotations"], is_started)
+
+
+@for_each_ray_kind
+def test_ray_that_is_preempted_while_it_wants_more_than_its_queue_has_runs_again(tenant, kind, field, more):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    spec = ray_cluster(small=1)
+    workload = workload_of(
+        tenant.add(CUSTOM[kind], "ray", {field: spec, **more} if field else spec, annotations=ELASTIC)
+    )
+    wait_until_started(tenant, kind)
+    raise_workers(tenant, kind, field, 10)
+    tenant.wait_workload_condition(workload, "GrowthPending")
+    tenant.job("urgent", cpu=3, labels=tenant.priority_label(9))
+    tenant.wait_running("urgent")
+    wait_until_started(tenant, kind, False)
+    tenant.finish("urgent")
+    wait_until_started(tenant, kind)
+    eventually_equal(lambda: tenant.record_named(workload).get("growth", {}).get("counts"), {"small": 10})
+    tenant.wait_used(2)
+
+
+def test_an_autoscalers_last_wish_as_its_cluster_stops_does_not_keep_it_waiting(tenant):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    tenant.add(RAY_CLUSTERS, "ray", ray_cluster(small=1), annotations=ELASTIC)
+    wait_until_started(tenant, "RayCluster")
+    cluster = tenant.get(RAY_CLUSTERS, "ray")
+    cluster["spec"]["headGroupSpec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 3600
+    add_ray_pod(tenant, cluster, "ray-head", cluster["spec"]["headGroupSpec"])
+    wait_released(tenant, "ray", 1)
+    tenant.schedule("ray-head")
+    tenant.job("urgent", cpu=3, labels=tenant.priority_label(9))
+    tenant.wait_field(RAY_CLUSTERS, "ray", "spec.suspend", True)
+    raise_workers(tenant, "RayCluster", None, 10)
+    eventually(lambda: LAST_SIZE in tenant.get(RAY_CLUSTERS, "ray")["metadata"]["annotations"])
+    tenant.kill("ray-head")
+    tenant.finish("urgent")
+    wait_until_started(tenant, "RayCluster")
+    tenant.wait_used(2)
