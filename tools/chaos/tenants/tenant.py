@@ -167,13 +167,21 @@ class Tenant:
         self.last_action += f": {path} = {json.dumps(value)[:150]}"
         await self._api.patch(resource, obj, [{"op": "add", "path": path, "value": value}])
 
+    async def _resize(self, resource: Resource, obj: Json, path: str, value: Any) -> None:
+        """Most resizes of a running job are refused, unless the same edit suspends it."""
+        edits = {path: value}
+        if resource in _SWITCHES and self._random.random() < 0.5:
+            edits[_SWITCHES[resource]] = True
+        self.last_action += f": {json.dumps(edits)[:200]}"
+        await self._api.patch(resource, obj, [{"op": "add", "path": at, "value": each} for at, each in edits.items()])
+
     async def _set_entry(self, resource: Resource, obj: Json, part: str, key: str, value: str | None) -> None:
         self.last_action += f": {part}[{key}] = {json.dumps(value)[:40]}"
         await self._api.patch(resource, obj, {"metadata": {part: {key: value}}})
 
     async def _edit(self, resource: Resource, obj: Json) -> None:
         path = f"{_TEMPLATES.get(resource, '')}/spec/containers/0/resources"
-        await self._set(resource, obj, path, self._resources("500m", "2", "3"))
+        await self._resize(resource, obj, path, self._resources("500m", "2", "3"))
 
     async def _annotate(self, resource: Resource, obj: Json) -> None:
         pod_set = {"name": "main", "count": 1, "flavors": {"cpu": self._priority_class}, "usage": {"cpu": "1"}}
@@ -199,7 +207,7 @@ class Tenant:
             self.last_action += f": /scale = {count}"
             await self._api.patch(resource, obj, {"spec": {"replicas": count}}, "scale")
         else:
-            await self._set(resource, obj, _COUNTS.get(resource, "/spec/replicas"), count)
+            await self._resize(resource, obj, _COUNTS.get(resource, "/spec/replicas"), count)
 
     async def _reown(self, resource: Resource, obj: Json) -> None:
         other = reference_to(self._random.choice(self._objects())[1])

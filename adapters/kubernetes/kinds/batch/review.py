@@ -32,7 +32,7 @@ async def review_batch_job(context: ReviewContext, review: Review) -> None:
         if dig(review.old, "spec", "suspend"):  # The template of a running Job cannot be edited.
             keep_start(context, review)
         if not runs_elastically(context.scope, review.old):
-            review_resize(context, review, ("spec", "suspend"), _size)
+            await review_resize(context, review, ("spec", "suspend"), _size)
 
 
 def _size(obj: Json) -> Size:

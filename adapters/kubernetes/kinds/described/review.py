@@ -44,7 +44,7 @@ async def review_described(kind: JobKind, context: ReviewContext, review: Review
         check_job(kind, review.obj)
         keep_start(context, review)
         size_of = partial(_size, kind, is_elastic=runs_elastically(context.scope, review.old))
-        review_resize(context, review, tuple(kind.suspend.split(".")), size_of)
+        await review_resize(context, review, tuple(kind.suspend.split(".")), size_of)
 
 
 def reviewed_job(context: ReviewContext, obj: Json) -> SuspendableJob:

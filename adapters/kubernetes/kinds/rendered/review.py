@@ -25,7 +25,7 @@ async def review_rendered(context: ReviewContext, review: Review) -> None:
     if is_queued and (review.old is None or review.old.get("spec") != review.obj.get("spec")):
         requests_of(reviewed_job(context, review.obj).pod_sets())
         keep_start(context, review)
-        review_resize(context, review, SWITCH, partial(_size, context))
+        await review_resize(context, review, SWITCH, partial(_size, context))
 
 
 def _size(context: ReviewContext, obj: Json) -> Size | None:

@@ -7,6 +7,7 @@ have a suspend switch. The registration has already left out the namespaces that
 from collections.abc import Callable
 from typing import NamedTuple
 
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import review_elasticity
@@ -25,6 +26,8 @@ from tidegate.engine.model.requests import Requests
 from tidegate.engine.protocol.submit_forms import check_our_annotations, dependencies
 
 DEFAULT_QUEUE = "default"
+
+_ANY_RESOURCE = Resource("*/*", "*", "*")
 
 
 class PodSetSize(NamedTuple):
@@ -79,21 +82,25 @@ async def review_suspendable(context: ReviewContext, review: Review, suspend_pat
     return context.scope.asks_to_be_queued(obj)
 
 
-def review_resize(
+async def review_resize(
     context: ReviewContext, review: Review, suspend_path: tuple[str, ...], size_of: Callable[[Json], Size | None]
 ) -> None:
-    """A running job that asks only for fewer pods runs on, or the edit is refused. Any other resize suspends it.
+    """An edit that would cost a running job its pods is refused, unless it also suspends the job.
 
-    That is in the same write, or its operator would start the new pods before the adapter could stop it.
+    An operator could not act on that advice, so its edit suspends the job. That is in the same write, or the new pods
+    would start before the adapter could stop them.
     """
     if not review.old or dig(review.obj, *suspend_path):
         return
     before, after = size_of(review.old), size_of(review.obj)
     if before == after:
         return
-    if before and after and len(before) == len(after) and all(map(_is_within, after, before)):
-        _check_it_can_shrink(context, review.old, "spec")
+    is_lowered = before and after and len(before) == len(after) and all(map(_is_within, after, before))
+    job = _running_at_a_fixed_size(context, review.old)
+    if is_lowered and (job is None or job.can_shrink):
         return
+    if job and before and not await _is_by_an_operator(context, review):
+        raise InvalidError("spec", _cannot_shrink(job) if is_lowered else _cannot_grow(job, suspend_path))
     child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
     review.warnings.append("its size has changed, so the job is stopped and queued again")
 
@@ -102,12 +109,35 @@ def _is_within(new: PodSetSize, old: PodSetSize) -> bool:
     return new.pods <= old.pods and new._replace(pods=old.pods) == old
 
 
-def _check_it_can_shrink(context: ReviewContext, obj: Json, field: str) -> None:
+def _running_at_a_fixed_size(context: ReviewContext, obj: Json) -> GenericJob | None:
     finder = context.scope.finder_for(obj["apiVersion"], obj["kind"])
     job = finder.job_of(obj) if finder else None
-    if job and job.running and not (job.can_shrink or job.is_elastic or job.ending()):
-        advice = "to restart it with fewer, suspend it in the edit that lowers its size"
-        raise InvalidError(field, f"this {obj['kind']} cannot give up some of its pods while it runs: {advice}")
+    return job if job and job.running and not (job.is_elastic or job.ending()) else None
+
+
+def _cannot_shrink(job: GenericJob) -> str:
+    advice = "to restart it with fewer, suspend it in the edit that lowers its size"
+    return f"this {job.resource.kind} cannot give up some of its pods while it runs: {advice}"
+
+
+def _cannot_grow(job: GenericJob, suspend_path: tuple[str, ...]) -> str:
+    advice = f"to restart it at that size, set {'.'.join(suspend_path)} to true in the same edit"
+    if job.can_be_elastic:
+        advice += f'. To add pods while it runs, create it with the annotation {labels.ELASTIC_JOB}: "true"'
+    return f"this {job.resource.kind} cannot get more pods, or pods of another size, while it runs: {advice}"
+
+
+async def _is_by_an_operator(context: ReviewContext, review: Review) -> bool:
+    """Whoever may write the status of the job or of its controller, unless that is because they may write any."""
+    may_write_status = ChildReview(context.cluster, context.scope, review).may_write_status
+    for operated in filter(None, (review.obj | review.obj["metadata"], controller_of(review.old))):
+        api_version, kind = operated["apiVersion"], operated["kind"]
+        finder = context.scope.finder_for(api_version, kind)
+        resource = finder.resource if finder else Resource(api_version, kind, f"{kind.lower()}s")
+        for verb in ("update", "patch"):
+            if await may_write_status(resource, operated["name"], verb):
+                return not await may_write_status(_ANY_RESOURCE, "", verb)
+    return False
 
 
 async def scaled_object(context: ReviewContext, review: Review, resource: Resource) -> Json | None:
@@ -116,12 +146,14 @@ async def scaled_object(context: ReviewContext, review: Review, resource: Resour
     obj = await context.cluster.api.get(resource, metadata["namespace"], metadata["name"])
     before, after = (dig(each, "spec", "replicas", default=0) for each in (review.old, review.obj))
     is_started = obj is not None and StartNote.on(obj, context.cluster.signer) is not None
-    if obj and is_started and after < before:
-        _check_it_can_shrink(context, obj, "spec.replicas")
+    job = _running_at_a_fixed_size(context, obj) if obj and is_started else None
+    if job and after < before and not job.can_shrink:
+        raise InvalidError("spec.replicas", _cannot_shrink(job))
     if obj is None or after <= before:
         return obj
     if is_started:
-        raise InvalidError("spec.replicas", "cannot be raised while it holds quota: edit the job, and it queues again")
+        advice = "to restart it with more, edit the job itself, and suspend it in the same edit"
+        raise InvalidError("spec.replicas", f"cannot be raised while it holds quota: {advice}")
     if await ChildReview(context.cluster, context.scope, Review(obj, None)).has_queued_ancestor():
         raise InvalidError("spec.replicas", "cannot be raised: it runs on the quota of its owner")
     return obj

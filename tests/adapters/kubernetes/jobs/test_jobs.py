@@ -214,11 +214,11 @@ def test_a_waiting_job_follows_its_edits_and_keeps_its_place(tenant):
     eventually_equal(lambda: len(tenant.list(WORKLOADS)), 1)
 
 
-def test_a_running_job_that_grows_is_stopped_and_queued_again(tenant):
+def test_a_running_job_that_grows_unreviewed_is_stopped_and_queued_again(tenant):
     tenant.queue(cpu=2)
     tenant.job("a", completions=10)
     tenant.wait_pods("a")
-    assert tenant.patch(JOBS, "a", {"spec": {"parallelism": 3}})["spec"]["suspend"]
+    tenant.unreviewed("PATCH", JOBS.path(tenant.name, "a"), {"spec": {"parallelism": 3}})
     tenant.wait_counts(pending=1, admitted=0)
     assert tenant.running() == set()
     tenant.set_quota(3)

@@ -165,12 +165,12 @@ def test_the_children_of_a_waiting_parent_do_not_run(tenant):
     tenant.wait_counts(pending=1, admitted=0)
 
 
-def test_a_running_job_that_is_scaled_up_queues_again(tenant):
+def test_a_running_job_that_is_scaled_up_unreviewed_queues_again(tenant):
     tenant.queue(cpu=2)
     tenant.add(RAY_CLUSTERS, "ray", ray_cluster(small=1))
     tenant.wait_field(RAY_CLUSTERS, "ray", "spec.suspend", False)
     growth = [{"op": "add", "path": "/spec/workerGroupSpecs/0/minReplicas", "value": 2}]
-    assert tenant.patch(RAY_CLUSTERS, "ray", growth)["spec"]["suspend"] is True
+    tenant.unreviewed("PATCH", RAY_CLUSTERS.path(tenant.name, "ray"), growth)
     tenant.wait_counts(pending=1, admitted=0)
     assert tenant.patch(RAY_CLUSTERS, "ray", {"spec": {"suspend": False}})["spec"]["suspend"] is True
     tenant.set_quota(3)

@@ -124,7 +124,7 @@ def test_a_note_whose_admission_has_ended_cannot_be_put_back(tenant):
     tenant.wait_pods("cheat")
     note = note_on(tenant, JOBS, "cheat")
     tenant.job("honest")
-    tenant.patch(JOBS, "cheat", {"spec": {"parallelism": 2}})  # It gets a new record, with no attempts.
+    tenant.patch(JOBS, "cheat", {"spec": {"parallelism": 2, "suspend": True}})  # A new record, with no attempts.
     tenant.wait_running("honest")
     tenant.patch(JOBS, "cheat", {"spec": {"parallelism": 1}})
     tenant.wait_condition("cheat", "QuotaReserved", "False")

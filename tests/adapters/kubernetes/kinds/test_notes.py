@@ -103,7 +103,7 @@ def test_a_job_with_a_strange_mark_is_stopped_when_it_grows(tenant):
     tenant.wait_pods("a")
     assert "only Tidegate" in refusal(tenant.patch, JOBS, "a", {"metadata": {"annotations": {names.EVICTED: "a&b"}}})
     annotate_unreviewed(tenant, JOBS, "a", {names.EVICTED: "a&b"})
-    tenant.patch(JOBS, "a", {"spec": {"parallelism": 10}})
+    tenant.unreviewed("PATCH", JOBS.path(tenant.name, "a"), {"spec": {"parallelism": 10}})
     tenant.wait_counts(pending=1, admitted=0)
     tenant.wait_pods("a", 0)
     tenant.set_quota(10)

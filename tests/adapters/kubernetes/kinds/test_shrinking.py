@@ -53,7 +53,8 @@ def test_a_job_runs_on_and_gives_quota_back_once_its_surplus_pod_has_gone(tenant
     assert pod_names(tenant, 2) == before - {surplus}
     assert tenant.get(JOBS, "job")["metadata"]["generation"] == lowered["metadata"]["generation"]
 
-    assert resize(tenant, 3)["spec"]["suspend"]
+    assert "cannot get more pods" in refusal(resize, tenant, 3)
+    resize(tenant, 3, suspend=True)
     for name in before - {surplus}:
         eventually(lambda name=name: deleting(tenant.get(PODS, name)))
         tenant.kill(name)
@@ -128,7 +129,7 @@ def test_a_raise_does_not_get_back_quota_that_the_log_has_forgotten_giving_away(
     [pod] = pod_names(tenant, 1)
     tenant.schedule(pod)
     tenant.wait_condition("job", "Admitted")
-    raised = resize(tenant, 2)["metadata"]["generation"]
+    raised = resize(tenant, 2, suspend=True)["metadata"]["generation"]
     with down_and_emptied(tenant.installed):
         eventually(lambda: deleting(tenant.get(PODS, pod)))
     eventually_equal(lambda: tenant.record("job").get("reclaimable"), {"main": 1})
@@ -148,7 +149,7 @@ def test_a_raise_does_not_get_back_quota_that_the_engine_has_yet_to_take(tenant)
     try:
         resize(tenant, 1)
         wait_kept(tenant, 1)
-        raised = resize(tenant, 2)["metadata"]["generation"]
+        raised = resize(tenant, 2, suspend=True)["metadata"]["generation"]
         tenant.wait_pods("job", 0)
     finally:
         tenant.installed.admitter.start()

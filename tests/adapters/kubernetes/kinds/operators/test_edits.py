@@ -37,7 +37,7 @@ def test_groups_that_are_applied_anew_in_another_order_keep_their_own_fields(ten
     start(tenant, CLUSTERS, spec)
     plain, picky = spec["workerGroupSpecs"]
     plain["template"] = {"metadata": {"labels": {"team": "x"}}, **template(nodeSelector={"disk": "ssd"})}
-    tenant.patch(CLUSTERS, "job", {"spec": {"workerGroupSpecs": [picky, plain]}})
+    tenant.patch(CLUSTERS, "job", {"spec": {"workerGroupSpecs": [picky, plain], "suspend": True}})
 
     stopped = spec_once_stopped(tenant, CLUSTERS)
     assert [editable(each["template"]) for each in (stopped["headGroupSpec"], *stopped["workerGroupSpecs"])] == [
@@ -63,7 +63,8 @@ def test_a_submitter_that_replaces_the_default_one_stays(tenant):
     groups = samples.resource_groups({tenant.name: {"cpu": 9, "memory": "1Gi"}})
     tenant.patch(CLUSTER_QUEUES, tenant.name, {"spec": {"resourceGroups": groups}})
     start(tenant, RAY_JOBS, ray_job())
-    tenant.patch(RAY_JOBS, "job", [{"op": "add", "path": "/spec/submitterPodTemplate", "value": template(2)}])
+    edit = {"/spec/submitterPodTemplate": template(2), "/spec/suspend": True}
+    tenant.patch(RAY_JOBS, "job", [{"op": "add", "path": path, "value": value} for path, value in edit.items()])
     submitter = spec_once_stopped(tenant, RAY_JOBS)["submitterPodTemplate"]
     assert (submitter["spec"]["containers"], editable(submitter)) == (template(2)["spec"]["containers"], [])
 
