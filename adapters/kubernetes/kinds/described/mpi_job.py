@@ -49,10 +49,14 @@ class MpiJob(KubeflowJob):
         age_s = (now_ms() - time_ms(self.obj["metadata"]["creationTimestamp"])) / 1000
         return 0 if self.running or self._launcher else max(0, _LAUNCHER_WAIT_S - age_s)
 
-    async def prepare_children(self, started: Json) -> None:
+    def rewrite(self, new: Json) -> Write | None:
+        if self._launcher and dig(new, *_TEMPLATE) and not dig(new, *self.suspend_path):
+            return partial(self._start_with, self._launcher, new)
+        return super().rewrite(new)
+
+    async def _start_with(self, launcher: Json, started: Json) -> Json:
         """An apply also takes out what the last one added, as for a start that was cut short."""
-        if not (self._launcher and (template := dig(started, *_TEMPLATE))):
-            return
+        template = dig(started, *_TEMPLATE)
         metadata, spec = template["metadata"], template["spec"]
         labels = {key: value for key, value in metadata["labels"].items() if not key.startswith(LABEL_PREFIX)}
         placing: Json = {"nodeSelector": {}, "tolerations": [], "schedulingGates": []}
@@ -60,10 +64,11 @@ class MpiJob(KubeflowJob):
             "metadata": {"labels": labels, "annotations": metadata["annotations"]},
             "spec": {field: spec.get(field) or empty for field, empty in placing.items()},
         }
-        identity = {field: self._launcher["metadata"][field] for field in ("namespace", "name", "uid")}
+        identity = {field: launcher["metadata"][field] for field in ("namespace", "name", "uid")}
         job = {"apiVersion": JOBS.api_version, "kind": JOBS.kind, "metadata": identity, "spec": {"template": applied}}
-        await unlock_template(self.cluster.api, self._launcher)
+        await unlock_template(self.cluster.api, launcher)
         self.cluster.informer(JOBS).observe(await self.cluster.api.apply(JOBS, job))
+        return await self.cluster.change(self.resource, self.obj, started)
 
     def stop(self, reason: str, message: str) -> Write | None:
         async def kept_jobs() -> list[Json]:

@@ -1,7 +1,8 @@
 """SparkApplications. The operator makes only the driver, which then makes the executors."""
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, controller_of
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, controller_of
 from tidegate.adapters.kubernetes.kinds.children.seats import add_seat_gate, gate_for_a_seat
+from tidegate.adapters.kubernetes.kinds.described.last_run import after_last_run
 from tidegate.adapters.kubernetes.kinds.pods.pod import annotation
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
@@ -14,11 +15,15 @@ from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.workloads import prebuilt_workload_name
-from tidegate.engine.protocol.records import workload_key
+from tidegate.engine.protocol.records import Workload, workload_key
 
 SPARK_APPLICATIONS = Resource("sparkoperator.k8s.io/v1beta2", "SparkApplication", "sparkapplications")
 
+APP_NAME = "sparkoperator.k8s.io/app-name"
+
 _MAX_MESSAGE = 4096
+_SUBMITTING = ("PENDING_RERUN", "RESUMING", "SUBMISSION_FAILED")
+"""In these states the operator may be running spark-submit, which takes seconds and makes the driver."""
 
 
 class SparkApplication(SuspendableJob):
@@ -56,7 +61,14 @@ class SparkApplication(SuspendableJob):
 
     @property
     def reports_active(self) -> bool:
-        return self._state in ("SUBMITTED", "RUNNING", "SUSPENDING")
+        return self._state in (*_SUBMITTING, "SUBMITTED", "RUNNING", "SUSPENDING")
+
+    def start(self, workload: Workload) -> Write | None:
+        return None if self.note and self.active else after_last_run(self, APP_NAME, super().start(workload))
+
+    def annotate(self, key: str, value: str) -> Write | None:
+        """After any write the operator cannot record the submission, and then waits for ever for that driver to go."""
+        return None if self.running and self._state in _SUBMITTING else super().annotate(key, value)
 
     @property
     def ready(self) -> bool:
@@ -65,8 +77,8 @@ class SparkApplication(SuspendableJob):
         return self._state == "RUNNING" and started >= self.pods_needed(self.obj)["executor"]
 
     def ending(self) -> JobEnding | None:
-        """Under a restart policy a failed submission is tried again, and ends as FAILED."""
-        may_retry = (dig(self.obj, "spec", "restartPolicy", "type") or "Never") != "Never"
+        """A failed submission is tried again under a restart policy, or if a suspension has interrupted it."""
+        may_retry = not self.running or (dig(self.obj, "spec", "restartPolicy", "type") or "Never") != "Never"
         if self._state not in ("COMPLETED", "FAILED") and (self._state != "SUBMISSION_FAILED" or may_retry):
             return None
         message = dig(self.obj, "status", "applicationState", "errorMessage", default="")

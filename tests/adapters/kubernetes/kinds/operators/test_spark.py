@@ -14,6 +14,7 @@ from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.rendered import spark_pods
+from tidegate.adapters.kubernetes.kinds.rendered.spark import APP_NAME
 from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS as APPLICATIONS
 from tidegate.adapters.kubernetes.kube.names import CHARGE, SEAT
 from tidegate.adapters.kubernetes.kube.patches import with_changes
@@ -180,6 +181,54 @@ def test_a_driver_with_a_sidecar_is_never_refused_and_starts_only_on_quota(tenan
         tenant.create(pod_of(tenant, "second", "driver", created))
         tenant.wait_pod_states(started="second")
     tenant.wait_used(3)
+
+
+def report(tenant, state, **metadata):
+    patch = {"metadata": metadata, "status": {"applicationState": {"state": state}}}
+    return tenant.patch(APPLICATIONS, "pi", patch, "status")
+
+
+def wait_for_a_later_application(tenant, name="later"):
+    """The adapter has then seen what came before."""
+    later = tenant.add(APPLICATIONS, name, {}, queue="nowhere")
+    tenant.wait_workload_condition(workload_of(later), "QuotaReserved", "False")
+
+
+def test_it_is_not_written_while_its_operator_submits_it(tenant):
+    created = start_without_pods(tenant, cpu=3)
+    submitting = report(tenant, "PENDING_RERUN")
+    with injecting(tenant, sidecar("1")):
+        tenant.create(pod_of(tenant, "driver", "driver", created))
+    wait_for_a_later_application(tenant)
+    report(tenant, "SUBMITTED", resourceVersion=submitting["metadata"]["resourceVersion"])
+    tenant.wait_pod_states(started="driver")
+    tenant.wait_used(3)
+
+
+@pytest.mark.parametrize("state", ["PENDING_RERUN", "RESUMING", "SUBMISSION_FAILED"])
+def test_one_that_is_evicted_as_it_is_submitted_keeps_its_quota_until_its_operator_has_stopped(tenant, state):
+    created = start_without_pods(tenant, cpu=2)
+    tenant.wait_used(2)
+    report(tenant, "RESUMING")
+    wait_for_a_later_application(tenant, "before")
+    tenant.set_active(workload_of(created), False)
+    tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", True)
+    report(tenant, state)
+    wait_for_a_later_application(tenant)
+    assert tenant.record_named(workload_of(created))["state"] == "Evicting"
+    report(tenant, "SUSPENDED")
+    tenant.wait_used(0)
+
+
+def test_it_starts_again_only_once_its_last_driver_has_gone(tenant):
+    created = start_without_pods(tenant, cpu=2)
+    driver = pod_of(tenant, "driver", "driver", created)
+    driver["metadata"]["labels"][APP_NAME] = "pi"
+    tenant.create(driver)
+    tenant.phase("driver", "Failed")
+    tenant.patch(APPLICATIONS, "pi", {"spec": {"suspend": True}})
+    tenant.wait_field(APPLICATIONS, "pi", "spec.suspend", False)
+    assert tenant.get(PODS, "driver") is None
 
 
 def test_a_driver_with_only_kueues_marks_waits_for_quota_too(tenant):
