@@ -218,6 +218,8 @@ class _Writer:
                 return f"its worker could not reach Redis, and has paused it for {words.span(fact.paused_ms)} in all"
             case facts.ChecksChanged():
                 return ", ".join(words.check_state(check) for check in fact.checks)
+            case facts.ReadinessChanged(is_next_turn=True):
+                return "more of its pods are ready, so the timeout starts again for the next"
             case facts.ReadinessChanged():
                 return "its pods are ready" if fact.ready else "its pods are no longer ready"
             case facts.Reclaimed():

@@ -86,7 +86,8 @@ def _checks_changed(workload: Workload, fact: facts.ChecksChanged, event: Event)
 
 
 def _readiness_changed(workload: Workload, fact: facts.ReadinessChanged, event: Event) -> None:
-    workload.pods_ready = "WaitForRecovery" if not fact.ready else "Recovered" if workload.pods_ready else "Started"
+    if not fact.is_next_turn:
+        workload.pods_ready = "WaitForRecovery" if not fact.ready else "Recovered" if workload.pods_ready else "Started"
     workload.pods_ready_changed_at = event.at
 
 

@@ -105,8 +105,12 @@ def renew(decision: Decision, workload: Workload, report: Renew) -> None:
 
 
 def ready(decision: Decision, workload: Workload, report: Ready) -> None:
-    if workload.state == "Admitted" and report.ready != (workload.pods_ready in ("Started", "Recovered")):
+    if workload.state != "Admitted":
+        return
+    if report.ready != (workload.pods_ready in ("Started", "Recovered")):
         decision.emit(facts.ReadinessChanged(report.ready), workload.key)
+    elif not report.ready and (report.asked_at or 0) > workload.awaits_pods_since:
+        decision.emit(facts.ReadinessChanged(False, is_next_turn=True), workload.key)
 
 
 def ungate(decision: Decision, workload: Workload, report: Ungate) -> None:

@@ -248,6 +248,8 @@ class Renew(Report, kw_only=True):
 class Ready(Report, kw_only=True):
     op = "ready"
     ready: bool = True
+    asked_at: Timestamp | None = None
+    """For pods that start in turn: when those not ready were asked for. If after the timeout began, it restarts."""
 
 
 class Ungate(Report, kw_only=True):

@@ -214,6 +214,8 @@ class ChecksChanged(Record):
 
 class ReadinessChanged(Record):
     ready: bool
+    is_next_turn: bool = False
+    """It is still not ready, but waits for later pods, which get the whole timeout."""
 
 
 class Ungated(Record):

@@ -412,6 +412,11 @@ class Workload(WorkloadSpec, kw_only=True):
         return [host for pod_set in self.admission.pod_sets for host in pod_set.hosts] if self.admission else []
 
     @property
+    def awaits_pods_since(self) -> int:
+        """While its pods are not ready, when their timeout began."""
+        return max(self.admitted_at, self.pods_ready_changed_at)
+
+    @property
     def holds_quota(self) -> bool:
         return self.state in HOLDING
 

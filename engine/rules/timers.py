@@ -84,7 +84,6 @@ def postponement_ms(workload: Workload) -> int:
 def _pods_ready_timeout(configuration: Configuration, workload: Workload) -> tuple[int, Timer] | None:
     settings = configuration.wait_for_pods_ready
     if not workload.pods_ready:
-        since = max(workload.admitted_at, workload.pods_ready_changed_at)
-        return since + duration_ms(settings.timeout), "WaitForStart"
+        return workload.awaits_pods_since + duration_ms(settings.timeout), "WaitForStart"
     recovery_ms = duration_ms(settings.timeout if settings.recovery_timeout is None else settings.recovery_timeout)
     return (workload.pods_ready_changed_at + recovery_ms, "WaitForRecovery") if recovery_ms else None

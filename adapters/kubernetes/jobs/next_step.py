@@ -393,6 +393,8 @@ def _progress(job: GenericJob, record: Workload) -> Iterator[Command]:
     attempt = record.attempt if record.holds_quota else None
     if record.state == "Admitted" and job.ready != (record.pods_ready in ("Started", "Recovered")):
         yield Ready(**naming(record), attempt=attempt, ready=job.ready)
+    elif record.state == "Admitted" and not job.ready and (due_at := job.pods_due_at()) > record.awaits_pods_since:
+        yield Ready(**naming(record), attempt=attempt, ready=False, asked_at=due_at)
     if record.state == "Admitted" and (ungated := job.ungated(record.attempt)) > record.ungated_pods:
         yield Ungate(**naming(record), attempt=attempt, pods=ungated, is_group=job.is_pod_group)
     if (pods := job.reclaimable()) != (record.reclaimable or {}):

@@ -185,6 +185,10 @@ class GenericJob(ABC):
         """Whether the pods of a child that has succeeded become `reclaimable`."""
         return False
 
+    def pods_due_at(self) -> int:
+        """For kinds whose pods may start in turn: when the turn of those that are not ready began, if known."""
+        return 0
+
     def ungated(self, attempt: int) -> int:
         """How many Pods have lost their scheduling gate under this attempt, for kinds that start that way."""
         return 0

@@ -150,7 +150,8 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
         case facts.Resumed():
             reports.start(decision, workload, Start(name=name, attempt=workload.attempt, paused_ms=fact.paused_ms))
         case facts.ReadinessChanged():
-            reports.ready(decision, workload, Ready(name=name, ready=fact.ready))
+            asked_at = decision.now if fact.is_next_turn else None
+            reports.ready(decision, workload, Ready(name=name, ready=fact.ready, asked_at=asked_at))
         case facts.ResizeAsked():
             asked = Resize(name=name, attempt=workload.attempt, pods=fact.pods, real_requests=fact.real_requests)
             resizing.resize(decision, workload, asked)

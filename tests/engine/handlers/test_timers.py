@@ -70,6 +70,24 @@ def test_a_lapse_has_its_own_timeout(recovery, state):
     assert story["job"].state == state
 
 
+@pytest.mark.parametrize("cause", ["WaitForStart", "WaitForRecovery"])
+def test_each_turn_of_pods_gets_the_timeout_once(cause):
+    story = Story(*queue("a"), configuration=pods_ready())
+    story.submit("job", executor="kubernetes")
+    if cause == "WaitForRecovery":
+        story.send(("ready", {"name": "job"}), ("ready", {"name": "job", "ready": False}))
+    for _ in range(3):
+        story.wait(MINUTE - 1)
+        turn = "ready", {"name": "job", "ready": False, "askedAt": story.now}
+        story.send(turn)
+    story.change_leader()
+    story.wait(MINUTE - 1)
+    story.send(turn)
+    assert story["job"].state == "Admitted"
+    story.wait(1)
+    assert (story["job"].eviction.reason, story["job"].eviction.cause) == ("PodsReadyTimeout", cause)
+
+
 def test_only_kubernetes_work_waits_for_pods_and_a_gate_turns_that_off():
     story = Story(*queue("a"))
     gated = Story(*queue("a"), configuration={"featureGates": {"DisableWaitForPodsReady": True}})

@@ -62,10 +62,8 @@ class StatefulSet(Replicas):
         present = (pod for pod in self.pods if not pod.terminated and (not pod.gated or ordinal(pod) in own))
         return sorted(present, key=lambda pod: pod.gated)[: role.count]
 
-    @property
-    def ready(self) -> bool:
-        [role] = self.roles
-        return sum(pod.ready for pod in self.pods_of(role)) >= min(role.count, self._replicas)
+    def _expected_in(self, role: Role) -> int:
+        return min(role.count, self._replicas)
 
     def cleanup(self) -> Cleanup | None:
         """Takes back a scaling that the webhook would have refused, had it been registered."""

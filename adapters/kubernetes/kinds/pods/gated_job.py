@@ -118,7 +118,18 @@ class GatedJob(GenericJob):
 
     @property
     def ready(self) -> bool:
-        return all(sum(pod.ready or pod.succeeded for pod in self.pods_of(each)) >= each.count for each in self.roles)
+        done = ((role, sum(pod.ready or pod.succeeded for pod in self.pods_of(role))) for role in self.roles)
+        return all(count >= self._expected_in(role) for role, count in done)
+
+    def _expected_in(self, role: Role) -> int:
+        """How many of its Pods must be ready, or have succeeded."""
+        return role.count
+
+    def pods_due_at(self) -> int:
+        """A turn begins only once a Pod has become ready, so one that is made again and again gains no time."""
+        pods = [pod for role in self.roles for pod in self.pods_of(role) if not pod.succeeded]
+        awaited = min((pod.due_at for pod in pods if not pod.ready), default=0)
+        return min(awaited, max((pod.ready_at for pod in pods if pod.ready), default=0))
 
     def ungated(self, attempt: int) -> int:
         return sum(1 for pod in self.pods if not pod.gated and pod.note and pod.note.admission.attempt == attempt)

@@ -161,6 +161,22 @@ class PodGroup(GatedJob):
     def ready(self) -> bool:
         return bool(self._known_roles) and super().ready
 
+    def pods_due_at(self) -> int:
+        return super().pods_due_at() if self._known_roles else 0
+
+    @property
+    def _is_final(self) -> bool:
+        """No Pod that fails will be replaced."""
+        return not self._serving and any(annotation(pod.obj, marks.RETRIABLE) == "false" for pod in self.pods)
+
+    def _expected_in(self, role: Role) -> int:
+        """In a final group that was whole, a missing Pod is lost for good. With fast admission it may yet come."""
+        if not self._is_final:
+            return role.count
+        present = len(self.pods_of(role))
+        failed = sum(pod.terminated and not pod.succeeded and self._role_name(pod) == role.name for pod in self.pods)
+        return max(present, role.count - failed) if self._fast else present
+
     @cached_property
     def _candidates(self) -> dict[str, list[Pod]]:
         by_role: dict[str, list[Pod]] = defaultdict(list)
@@ -209,10 +225,10 @@ class PodGroup(GatedJob):
 
     def ending(self) -> JobEnding | None:
         succeeded = sum(pod.succeeded for pod in self.pods)
-        is_final = any(annotation(pod.obj, marks.RETRIABLE) == "false" for pod in self.pods)
         if self._serving or self.active or not self._total:
             return None
-        if succeeded >= self._total or (is_final and all(pod.terminated for pod in {*self.pods} - {*self._surplus()})):
+        is_over = self._is_final and all(pod.terminated for pod in {*self.pods} - {*self._surplus()})
+        if succeeded >= self._total or is_over:
             return JobEnding("Succeeded", f"{succeeded} of {self._total} Pods succeeded")
         return None
 

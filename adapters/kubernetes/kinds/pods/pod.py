@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import controller_of, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
@@ -148,6 +148,20 @@ class Pod:
     @property
     def ready(self) -> bool:
         return true_condition(self.obj, "Ready") is not None
+
+    @property
+    def ready_at(self) -> int:
+        """For one that is ready. The API server does not require the time."""
+        since = dig(true_condition(self.obj, "Ready"), "lastTransitionTime")
+        return time_ms(since) if since else now_ms()
+
+    @property
+    def due_at(self) -> int:
+        """When it was made or, if it has been deleted, since when it is being replaced."""
+        metadata = self.obj["metadata"]
+        if self.deleting:
+            return time_ms(metadata["deletionTimestamp"]) - 1000 * int(metadata.get("deletionGracePeriodSeconds", 0))
+        return time_ms(metadata["creationTimestamp"])
 
     @cached_property
     def note(self) -> PodNote | None:
