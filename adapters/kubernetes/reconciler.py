@@ -366,6 +366,8 @@ class Reconciler:
         self._announcer.warn_once(key, job)
         if not record or record.state != "Pending":
             self._announcer.withdraw(key, WAITING)
+        if state != "Evicting":
+            self._announcer.forget_drain(key)
         if not record or record.state == "Finished":
             self._announcer.withdraw(key, "Started")
         situation = record and (record.seq, record.state, record.attempt, record.failures)

@@ -16,6 +16,8 @@ _MAX_MESSAGE = 1024
 _DELAY_S = 0.25
 
 WAITING = "Pending"
+DRAINING = "Draining"
+"""Announced once for each eviction."""
 
 
 class Notice(NamedTuple):
@@ -29,6 +31,7 @@ class Announcer:
         self._cluster = cluster
         self._unwritten: dict[str, Json] = {}
         self._warned: set[str] = set()
+        self._draining: set[str] = set()
         self._limit = RateLimit(qps=10, burst=100)
         self._waiting_limit = RateLimit(qps=1, burst=50)  # Each Workload object also says why it waits.
         self.queue = WorkQueue("the Event", self._write, workers=1, delay_s=_DELAY_S, yields_to=yields_to)
@@ -39,6 +42,10 @@ class Announcer:
             return
         if notice.reason == "Stopped" and f"{job.key} Stopped" in self._unwritten:
             return
+        if notice.reason == DRAINING:
+            if job.key in self._draining:
+                return
+            self._draining.add(job.key)
         if notice.reason == WAITING and not self._waiting_limit.take():
             return
         if len(self._unwritten) >= _MAX_UNWRITTEN:
@@ -68,6 +75,9 @@ class Announcer:
 
     def withdraw(self, workload_key: str, reason: str) -> None:
         self._drop(f"{workload_key} {reason}")
+
+    def forget_drain(self, workload_key: str) -> None:
+        self._draining.discard(workload_key)
 
     def _drop(self, key: str) -> None:
         self._unwritten.pop(key, None)

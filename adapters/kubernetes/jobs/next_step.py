@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
+from tidegate.adapters.kubernetes.jobs.draining import drain, true_ending
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, take_over, wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
@@ -118,7 +119,7 @@ class Planner:
             if record.executor == names.EXECUTOR and (record.owner or record.state != "Finished"):
                 return Plan([_displacement(record, job)])
             observed.record = record = None
-        ending = job.ending()
+        ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
         if job.deleting and not job.active and not is_awaited:
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
@@ -240,7 +241,7 @@ class Planner:
         if request and _has_lost_admission(job, record):
             return self._submit_or_adopt(observed, request, job.note)
         if record.state == "Evicting":
-            plan = _evict(job, record, bool(refusal))
+            plan = drain(self._scope, job, record) or _evict(job, record, bool(refusal))
         elif record.holds_quota and not _is_covered(job, request, record):
             return _requeue(job, record, "NoMatchingWorkload", "It has changed since it was given quota")
         elif request and job is not request.job and not _fits_prebuilt(job, request):

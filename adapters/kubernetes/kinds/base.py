@@ -125,6 +125,11 @@ class GenericJob(ABC):
         """Like `stop`, for an admission whose quota is given back once no write is left."""
         return self.stop(reason, message)
 
+    @property
+    def why_not_to_suspend(self) -> str:
+        """Empty unless it is about to end by itself, and a suspension would lose what it has done."""
+        return ""
+
     def note_places(self, admission: Admission) -> Write | None:
         """Brings the places in its note up to date, as they change when a node is replaced."""
         return None

@@ -76,6 +76,9 @@ class JobScope:
         parent = finder.job_named(obj["metadata"]["namespace"], owner["name"]) if owner and finder else None
         return parent if parent and parent.metadata.uid == dig(owner, "uid") else None
 
+    def descendants(self, job: GenericJob) -> list[GenericJob]:
+        return self._families.descendants(job)
+
     def asks_to_be_queued(self, obj: Json) -> bool:
         has_queue = dig(obj, "metadata", "labels", labels.QUEUE_NAME)
         return bool(has_queue) or self._cluster.config.manage_jobs_without_queue_name

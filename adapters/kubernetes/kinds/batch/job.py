@@ -19,11 +19,15 @@ from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.objects import workloads
+from tidegate.engine.protocol.records import Workload
 
 POD_SET = "main"
 OUTCOME_FINALIZER = "tidegate/outcome"
 """Keeps a Job that a Redis client waits for, and that its TTL deletes, until the adapter has seen how it ended."""
+WORKERS_STOPPED = "WorkersStopped"
+"""The reason of the ending of a Job that a suspension has cut short."""
 
+_NO_RESUMING = "a Job without completions cannot be resumed once a pod has succeeded"
 _AT_REST_AFTER_MS = 3000
 """By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
 
@@ -90,12 +94,43 @@ class BatchJob(ShrinkingJob):
 
     @property
     def ready(self) -> bool:
-        uncounted = len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
-        return self._count("ready") + self._done + uncounted >= _pod_count(self.obj)
+        if self._is_past_resuming:  # A pod that fails is no longer replaced.
+            return self._count("ready") >= self._count("active")
+        return self._count("ready") + self._done + self._uncounted >= _pod_count(self.obj)
+
+    @property
+    def _uncounted(self) -> int:
+        """Pods that have succeeded, and are not yet in `status.succeeded`."""
+        return len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
+
+    @property
+    def _is_past_resuming(self) -> bool:
+        """Without `completions`, a Job makes no pod after its first success, and is complete once none is active."""
+        return "completions" not in self.obj["spec"] and self._done + self._uncounted > 0
+
+    @property
+    def why_not_to_suspend(self) -> str:
+        at_work = self._count("ready" if self.is_elastic else "active")  # A gated pod is active too.
+        return _NO_RESUMING if self._is_past_resuming and at_work else ""
+
+    def start(self, workload: Workload) -> Write | None:
+        return None if self._is_past_resuming else super().start(workload)
 
     def ending(self) -> JobEnding | None:
         condition = true_condition(self.obj, *JOB_OUTCOMES)
-        return JobEnding(JOB_OUTCOMES[condition["type"]], condition.get("message", "")) if condition else None
+        if condition is None:
+            return None
+        outcome = JOB_OUTCOMES[condition["type"]]
+        return (outcome == "Succeeded" and self._cut_short()) or JobEnding(outcome, condition.get("message", ""))
+
+    def _cut_short(self) -> JobEnding | None:
+        """Kubernetes calls it complete, although the suspension has deleted pods that were at work."""
+        succeeded = self._done + self._uncounted
+        workers = max(_pod_count(self.obj), self.note.admission.counts.get(POD_SET, 0) if self.note else 0)
+        if self.running or not self._is_past_resuming or succeeded >= workers:
+            return None
+        message = f"The Job {self.metadata.name} was stopped when {succeeded} of its {workers} pods had succeeded"
+        return JobEnding("Failed", f"{message}, and {_NO_RESUMING}", WORKERS_STOPPED)
 
     @property
     def _has_final_condition(self) -> bool:

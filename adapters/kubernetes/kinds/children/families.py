@@ -40,6 +40,14 @@ class Families:
     def workloads_of_owner(self, namespace: str, uid: str) -> list[Json]:
         return list(filter(None, map(self._workloads.get, self._workload_keys.get(_family(namespace, uid), ()))))
 
+    def descendants(self, job: GenericJob) -> list[GenericJob]:
+        """Those that have no admission of their own. Each has one controller, so any circle goes through `job`."""
+        found = [job]
+        for parent in found:
+            children = (each.finder.job(key) for key, each in self._children.get(_own_family(parent.obj), {}).items())
+            found += (each for each in children if each and not each.note and each.metadata.uid != job.metadata.uid)
+        return found[1:]
+
     def has_room(self, parent: GenericJob, job: GenericJob, *, counts_only: bool) -> bool:
         """The smallest children come first, so that one which has grown does not displace its siblings."""
         room, children = _size(parent), self._children.get(_own_family(parent.obj), {})

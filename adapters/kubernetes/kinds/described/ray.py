@@ -188,6 +188,13 @@ class RayJob(RayClusterOwner):
     def stop(self, reason: str, message: str) -> Write | None:
         return self._take_down() or super().stop(reason, message)
 
+    @property
+    def why_not_to_suspend(self) -> str:
+        """KubeRay waits for the submitter before it ends the job, and a suspension makes it forget the outcome."""
+        status = dig(self.obj, "status", default={})
+        has_exited = status.get("jobStatus") in ("SUCCEEDED", "FAILED", "STOPPED")
+        return "its program has ended" if has_exited and status.get("jobDeploymentStatus") == "Running" else ""
+
     def can_wait_for(self, pod_sets: Collection[str]) -> bool:
         """Its cluster is ready, and yet does nothing until the job has been submitted."""
         return "submitter" not in pod_sets or bool(dig(self.obj, "status", "jobStatus"))

@@ -76,6 +76,11 @@ class SparkApplication(SuspendableJob):
         started = sum(each in ("RUNNING", "COMPLETED") for each in states)
         return self._state == "RUNNING" and started >= self.pods_needed(self.obj)["executor"]
 
+    @property
+    def why_not_to_suspend(self) -> str:
+        """The operator would suspend it even now, and run it again from the start."""
+        return "its driver has ended" if self._state in ("SUCCEEDING", "FAILING") else ""
+
     def ending(self) -> JobEnding | None:
         """A failed submission is tried again under a restart policy, or if a suspension has interrupted it."""
         may_retry = not self.running or (dig(self.obj, "spec", "restartPolicy", "type") or "Never") != "Never"
