@@ -2950,6 +2950,46 @@ webhooks:
     - CREATE
     - UPDATE
     scope: '*'
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - cronjobs
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - daemonsets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - apps
+    apiVersions:
+    - v1
+    resources:
+    - replicasets
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - replicationcontrollers
+    operations:
+    - CREATE
+    - UPDATE
+    scope: '*'
   namespaceSelector:
     matchExpressions:
     - key: kubernetes.io/metadata.name

@@ -19,7 +19,7 @@ from tidegate.adapters.kubernetes.kinds.base import JobFinder
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
 from tidegate.adapters.kubernetes.kinds.children.conditions import unlabelled_job_condition
-from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
+from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS, external_kinds
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder, DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
@@ -161,6 +161,16 @@ INTEGRATIONS: dict[str, Integration] = {
 }
 
 
+CRON_JOBS = Resource("batch/v1", "CronJob", "cronjobs")
+# Kinds that are not queued, although what they make can be: the kind that each makes, and where that gets its labels.
+MAKERS = {
+    CRON_JOBS: (JOBS, "spec.jobTemplate.metadata.labels"),
+    Resource("apps/v1", "DaemonSet", "daemonsets"): (PODS, "spec.template.metadata.labels"),
+    REPLICA_SETS: (PODS, "spec.template.metadata.labels"),
+    Resource("v1", "ReplicationController", "replicationcontrollers"): (PODS, "spec.template.metadata.labels"),
+}
+
+
 def check_frameworks(config: Configuration, source: str) -> None:
     """`source` is the file that gave it."""
     for index, name in enumerate(config.integrations.frameworks):
@@ -187,11 +197,11 @@ def enabled_integrations(config: Configuration) -> list[Integration]:
 
 
 def unqueued_kinds(config: Configuration) -> list[Resource]:
-    """The kinds that users may expect to be queued, and that are turned off."""
+    """The kinds that users may expect to be queued, and that are not."""
     queued = [each.resource for each in enabled_integrations(config) if each.resource != PODS]
     queued += [PODS] if "pod" in config.integrations.frameworks else []
     taken = {(each.group, each.kind) for each in (*queued, *external_kinds(config))}
-    known = (each.resource for each in INTEGRATIONS.values())
+    known = (*(each.resource for each in INTEGRATIONS.values()), *MAKERS)
     return [each for each in known if (each.group, each.kind) not in taken]
 
 

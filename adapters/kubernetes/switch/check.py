@@ -9,7 +9,7 @@ from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.kinds.base import controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS, shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
-from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations, unqueued_kinds
+from tidegate.adapters.kubernetes.kinds.registry import MAKERS, enabled_integrations, unqueued_kinds
 from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, PODS, Json, Resource, dig, key_of
@@ -92,7 +92,8 @@ def _loss_there(surveyed: Surveyed, config: Configuration) -> str:
             (each["apiVersion"].rpartition("/")[0], each["kind"])
             for each in job.obj["metadata"].get("ownerReferences", ())
         }
-        kind = next((each.kind for each in unqueued_kinds(config) if (each.group, each.kind) in owners), "")
+        turned_off = (each for each in unqueued_kinds(config) if each not in MAKERS)
+        kind = next((each.kind for each in turned_off if (each.group, each.kind) in owners), "")
         if kind:
             return f"is for a {kind}, a kind that is not in integrations.frameworks, so nothing would start or end it"
     try:

@@ -17,7 +17,7 @@ from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, re
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
-from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
+from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.rendered.spark import gate_driver
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import refuse_release_of_pod
@@ -42,6 +42,7 @@ from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_objec
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.adapters.kubernetes.webhook.topology_levels import TopologyLevels
+from tidegate.adapters.kubernetes.webhook.unqueued_kinds import warn_of_unqueued_kind
 from tidegate.engine.errors import TidegateError
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.config.process_settings import listening_host
@@ -192,7 +193,7 @@ class WebhookServer:
             paths.GUARD: guard_workload,
             paths.VALIDATE: self._validate,
             paths.WARN: _warn_of_unmanaged_namespace,
-            paths.WARN_OF_KIND: _warn_of_unqueued_kind,
+            paths.WARN_OF_KIND: partial(warn_of_unqueued_kind, self._context.cluster.config),
         }
 
     async def _review_job(self, kind: Integration, review: Review) -> None:
@@ -234,13 +235,6 @@ async def _refuse_leaving_its_place(review: Review) -> None:
 
 async def _refuse_taking_a_seat(review: Review) -> None:
     raise InvalidError("", f"only Tidegate may change the gate and the label {SEAT}, by which it counts the Pod")
-
-
-async def _warn_of_unqueued_kind(review: Review) -> None:
-    kind = review.obj["kind"]
-    name = next(name for name, each in INTEGRATIONS.items() if each.resource.kind == kind)
-    cause = f"{name} is not in Tidegate's integrations.frameworks"
-    review.warnings.append(f"the queue label has no effect, so this {kind} runs without quota: {cause}")
 
 
 async def _warn_of_unmanaged_namespace(review: Review) -> None:

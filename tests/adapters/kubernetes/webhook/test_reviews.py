@@ -6,6 +6,8 @@ from tests.support.kubernetes.job_kinds import CUSTOM, crd, manifest, replicated
 from tests.support.kubernetes.objects import create, dry_run, patch, path_of, refusal, wait_until_accepted
 from tests.support.kubernetes.webhook import RunningWebhook
 from tests.support.waiting import eventually
+from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS
+from tidegate.adapters.kubernetes.kinds.registry import CRON_JOBS
 from tidegate.adapters.kubernetes.kube.names import ADAPTER_ANNOTATIONS, ADMISSION
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS
 from tidegate.engine.model.basics import labels
@@ -151,6 +153,7 @@ def test_the_default_queue_takes_unlabelled_jobs_for_as_long_as_it_exists(plane,
         (DEPLOYMENTS, replicated_pods(1), "deployment is not in"),
         (STATEFUL_SETS, replicated_pods(1), "statefulset is not in"),
         (CUSTOM["JobSet"], {}, "jobset.x-k8s.io/jobset is not in"),
+        (REPLICA_SETS, replicated_pods(1), "put it in spec.template.metadata.labels; pod is not in"),
     ],
 )
 def test_a_labelled_object_of_a_kind_that_is_not_queued_gets_a_warning(plane, namespace, resource, spec, cause):
@@ -165,6 +168,17 @@ def test_a_labelled_object_of_a_kind_that_is_not_queued_gets_a_warning(plane, na
 
     eventually(lambda: cause in warnings("q"))
     assert not warnings(None)
+
+
+def test_a_cron_job_gets_no_warning_once_its_jobs_have_the_label(plane, namespace):
+    def warnings(job_labels):
+        template = {"metadata": {"labels": job_labels}, "spec": {"template": pod_template(CPU)}}
+        spec = {"schedule": "@daily", "jobTemplate": template}
+        arguments = "create", "--dry-run=server", "-n", namespace, "-f", "-"
+        return plane.try_kubectl(*arguments, stdin=manifest(CRON_JOBS, "x", spec, "q")).stderr
+
+    eventually(lambda: warnings({}).endswith("to queue its Jobs, put it in spec.jobTemplate.metadata.labels\n"))
+    assert not warnings({QUEUE_NAME: "q"})
 
 
 @pytest.mark.parametrize(
