@@ -12,6 +12,7 @@ def test_no_pod_runs_beyond_the_quota_whatever_tenants_do(control_plane, tmp_pat
         auditor.counts[what] for what in ("accepted", "refused", "restarts", "queues held", "elastic pods released")
     )
     assert auditor.counts["pods started"] > 6, "more than those that the run begins with"
+    assert auditor.counts["pods failed"]
     assert auditor.counts["peak millicores"] == 6000
 
 

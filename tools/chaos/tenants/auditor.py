@@ -53,6 +53,8 @@ class Auditor:
             self.counts["elastic pods released"] += is_live and _ELASTIC_GATE in dig(
                 old, "spec", "schedulingGates", default=()
             )
+            has_failed = dig(new, "status", "phase") == "Failed" and not (is_deleting(obj) or has_ended(old or {}))
+            self.counts["pods failed"] += has_failed
             size = _millicores(obj) if is_live else 0
             self._changes.append(_PodChange(now, metadata["uid"], metadata["namespace"], metadata["name"], size))
             if _is_deleted_before_it_ran(obj, is_gone=new is None):

@@ -30,6 +30,7 @@ _NOMINAL_CPU, _BORROWING_LIMIT_CPU = 3, 1
 _ACTION_GAP_S = 0.2
 _ACTIONS_PER_RESTART = 120
 _ACTIONS_PER_HOLD, _ACTIONS_WHILE_HELD = 70, 15
+_ACTIONS_PER_FRESH_START, _FRESH_START_S = 280, 12
 _JOB_TRACKING = "batch.kubernetes.io/job-tracking"
 _CLUSTER_ROLES = resources.Resource("rbac.authorization.k8s.io/v1", "ClusterRole", "clusterroles", namespaced=False)
 _QUIET_S = 3
@@ -82,9 +83,9 @@ class _Run:
             async with asyncio.TaskGroup() as tasks:
                 loops = [tasks.create_task(each.run()) for each in (stand_ins, *view.informers.values())]
                 await self._fill(tenants, view)
-                stand_ins.ends_pods = True
+                stand_ins.nodes.ends_pods = True
                 await self._act(admin, tenants, actions)
-                stand_ins.ends_pods = False
+                stand_ins.nodes.ends_pods = False
                 await self._come_to_rest()
                 await self._empty(admin, view)
                 for each in loops:
@@ -153,6 +154,12 @@ class _Run:
                 held = chance.choice([each for each in self._queue_objects if "queues/" in each])
                 await self._set_stop_policy(admin, held, chance.choice(("Hold", "HoldAndDrain")))
                 counts["queues held"] += 1
+            if number % _ACTIONS_PER_FRESH_START == 0:
+                self._note("the tenants start afresh")
+                for tenant in tenants:
+                    with contextlib.suppress(ApiError):
+                        await tenant.start_afresh()
+                await asyncio.sleep(_FRESH_START_S)
             if number % _ACTIONS_PER_RESTART == _ACTIONS_PER_RESTART * 3 // 4:
                 counts["restarts"] += 1
                 await asyncio.to_thread(self._restart_adapter, is_killed=counts["restarts"] % 2 == 0)

@@ -1,17 +1,17 @@
-"""The scheduler, the kubelet and the operators, cut down to when they make and remove pods.
+"""The operators, cut down to when they make, remove and retry pods.
 
 Each method is one pass over the cache, and yields the requests that its original would send.
 """
 
 import asyncio
 import contextlib
-import random
-import time
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, dig
+from tools.chaos.tenants.nodes import Nodes
+from tools.chaos.tenants.requests import Request, create, delete, edit, report
 from tools.chaos.tenants.view import (
     APP_WRAPPERS,
     JOB_SETS,
@@ -25,35 +25,27 @@ from tools.chaos.tenants.view import (
     View,
     controller_uid,
     has_condition,
-    has_ended,
     is_deleting,
-    reference_to,
 )
 
-SCHEDULING_S = 0.5
 _PASS_S = 0.15
-_RUN_S = (2, 8)
-_SHUTDOWN_S = (0.3, 2)
 _KUBEFLOW_JOB = "training.kubeflow.org/job-name"
+_ATTEMPT = "jobset.sigs.k8s.io/restart-attempt"
+_SET_ENDS = ("Completed", "Failed")
+_WRAPPER = "workload.codeflare.dev/appwrapper"
 _SET = "leaderworkerset.sigs.k8s.io/"
-
-
-class Request(NamedTuple):
-    method: str
-    path: str
-    body: Any = None
 
 
 class StandIns:
     def __init__(self, api: Api, view: View, seed: int) -> None:
-        self._api, self._view, self._seed = api, view, seed
-        self._first_seen: dict[tuple[str, str], float] = {}
-        self.ends_pods = False
+        self._api, self._view = api, view
+        self.nodes = Nodes(view, seed)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             operators = self._job_sets, self._mpi_jobs, self._pytorch_jobs, self._ray_clusters, self._ray_jobs
-            for one_pass in (self._nodes, *operators, self._ray_services, self._app_wrappers, self._leader_worker_sets):
+            others = self._ray_services, self._app_wrappers, self._leader_worker_sets
+            for one_pass in (self.nodes.one_pass, *operators, *others):
                 tasks.create_task(self._repeat(one_pass))
 
     async def _repeat(self, one_pass: Any) -> None:
@@ -65,44 +57,33 @@ class StandIns:
         with contextlib.suppress(ApiError):  # The next pass tries again.
             await self._api.request(*request, content_type=content_type)
 
-    def _has_lasted(self, pod: Json, stage: str, span_s: tuple[float, float]) -> bool:
-        since = self._first_seen.setdefault((pod["metadata"]["uid"], stage), time.monotonic())
-        return time.monotonic() - since >= random.Random(f"{self._seed} {pod['metadata']['name']}").uniform(*span_s)
-
-    def _nodes(self) -> Iterator[Request]:
-        for pod in self._view.all(PODS):
-            metadata, spec = pod["metadata"], pod["spec"]
-            if not spec.get("nodeName"):
-                is_due = not spec.get("schedulingGates") and self._has_lasted(pod, "ungated", (SCHEDULING_S,) * 2)
-                if is_due and not is_deleting(pod):
-                    binding = {"metadata": {"name": metadata["name"], "uid": metadata["uid"]}, "target": {"name": "n"}}
-                    yield Request("POST", PODS.path_of(pod, "binding"), binding)
-            elif is_deleting(pod) and has_ended(pod):
-                if metadata.get("deletionGracePeriodSeconds"):
-                    yield _delete(PODS, pod, gracePeriodSeconds=0)
-            elif is_deleting(pod):
-                if self._has_lasted(pod, "deleted", _SHUTDOWN_S):
-                    yield from _report(PODS, pod, {"phase": "Failed"})
-            elif pod["status"]["phase"] == "Pending":
-                yield from _report(PODS, pod, {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]})
-            elif not has_ended(pod) and spec["restartPolicy"] != "Always":  # noqa: SIM102
-                if self.ends_pods and self._has_lasted(pod, "running", _RUN_S):
-                    yield from _report(PODS, pod, {"phase": "Succeeded"})
-
     def _job_sets(self) -> Iterator[Request]:
-        """It makes its Jobs even while it is suspended, and later passes the switch and the placement on to them."""
+        """It makes its Jobs even while it is suspended, and later passes the switch and the placement on to them.
+
+        It makes again any Job that is missing. A restart deletes them all, and each goes only after its pods.
+        """
         for job_set, jobs in self._view.with_children(JOB_SETS, JOBS):
-            if has_condition(job_set, "Completed"):
+            restarts, has_finished = dig(job_set, "status", "restarts", default=0), has_condition(job_set, *_SET_ENDS)
+            current = [job for job in jobs if dig(job, "metadata", "labels", _ATTEMPT) == str(restarts)]
+            unwanted = (job for job in jobs if job not in current or (has_finished and not _has_finished(job)))
+            yield from (delete(JOBS, job, propagationPolicy="Foreground") for job in unwanted if not is_deleting(job))
+            if has_finished:
+                continue
+            if any(has_condition(job, "Failed") for job in current):
+                may_restart = restarts < dig(job_set, "spec", "failurePolicy", "maxRestarts", default=0)
+                failed = {"conditions": [{"type": "Failed", "status": "True"}]}
+                yield from report(JOB_SETS, job_set, {"restarts": restarts + 1} if may_restart else failed)
                 continue
             is_suspended, statuses = bool(job_set["spec"].get("suspend")), []
             by_name = {job["metadata"]["name"]: job for job in jobs}
             for stage in job_set["spec"]["replicatedJobs"]:
                 names = [f"{job_set['metadata']['name']}-{stage['name']}-{each}" for each in range(stage["replicas"])]
                 spec = stage["template"]["spec"] | {"suspend": is_suspended}
-                yield from (_create(JOBS, job_set, name, spec) for name in names if name not in by_name)
-                own = [by_name[name] for name in names if name in by_name]
+                missing = (name for name in names if name not in by_name)
+                yield from (create(JOBS, job_set, name, spec, labels={_ATTEMPT: str(restarts)}) for name in missing)
+                own = [job for job in current if job["metadata"]["name"] in names]
                 for job in own:
-                    if job["spec"]["suspend"] != is_suspended and not has_condition(job, "Complete", "Failed"):
+                    if job["spec"]["suspend"] != is_suspended and not _has_finished(job):
                         yield _switch(job, spec)
                 counts = {field: sum(bool(job["status"].get(field)) for job in own) for field in ("active", "ready")}
                 succeeded = sum(has_condition(job, "Complete") for job in own)
@@ -112,7 +93,7 @@ class StandIns:
                 s["replicas"] for s in job_set["spec"]["replicatedJobs"]
             ):
                 status["conditions"] = [{"type": "Completed", "status": "True"}]
-            yield from _report(JOB_SETS, job_set, status)
+            yield from report(JOB_SETS, job_set, status)
 
     def _mpi_jobs(self) -> Iterator[Request]:
         """It makes its launcher's Job even while it is suspended, and then changes only that Job's switch.
@@ -128,38 +109,44 @@ class StandIns:
             template = _marked(workers["template"], {_KUBEFLOW_JOB: job["metadata"]["name"]}, {})
             wanted = {} if is_suspended else _named(job, "worker", workers["replicas"], template)
             yield from _keep_pods(job, pods, wanted)
-            spec = {"template": launcher["template"], "suspend": is_suspended}
+            spec = {"template": launcher["template"], "suspend": is_suspended, "backoffLimit": 1}
             made = next((each for each in jobs if controller_uid(each) == job["metadata"]["uid"]), None)
             if made is None:
-                yield _create(JOBS, job, f"{job['metadata']['name']}-launcher", spec)
+                yield create(JOBS, job, f"{job['metadata']['name']}-launcher", spec)
             elif made["spec"]["suspend"] != is_suspended:
-                yield _edit(made, {"suspend": is_suspended})
+                yield edit(made, {"suspend": is_suspended})
             ends = {"Succeeded": "Complete", "Failed": "Failed"}
             conditions = [{"type": name, "status": str(has_condition(made or {}, end))} for name, end in ends.items()]
             active = sum(pod["status"]["phase"] == "Running" for pod in pods if wanted)
-            yield from _report(
+            yield from report(
                 MPI_JOBS, job, {"conditions": conditions, "replicaStatuses": {"Worker": {"active": active}}}
             )
 
     def _pytorch_jobs(self) -> Iterator[Request]:
-        """It succeeds with its master. By default it then leaves the workers running."""
+        """It succeeds with its master. By default it then leaves the workers running.
+
+        A pod that fails is made again if its role may restart. Otherwise the job fails.
+        """
         for job, pods in self._view.with_children(PYTORCH_JOBS, PODS):
-            if has_condition(job, "Succeeded"):
+            if has_condition(job, "Succeeded", "Failed"):
                 continue
             roles, wanted = job["spec"]["pytorchReplicaSpecs"], {}
             if not dig(job, "spec", "runPolicy", "suspend"):
                 for role, each in roles.items():
                     template = _marked(each["template"], {_KUBEFLOW_JOB: job["metadata"]["name"]}, {})
                     wanted |= _named(job, role.lower(), each["replicas"], template)
-            yield from _keep_pods(job, pods, wanted)
+            may_restart = roles["Master"].get("restartPolicy") == "OnFailure"
+            yield from _keep_pods(job, pods, wanted, replaces_ended=("Failed",) if may_restart else ())
             running = [pod for pod in pods if pod["status"]["phase"] == "Running" and wanted]
             is_done = any(
                 "-master-" in pod["metadata"]["name"] and pod["status"]["phase"] == "Succeeded" for pod in pods
             )
-            states = {"Succeeded": is_done, "Running": bool(running) and not is_done}
+            has_failed = any(pod["status"]["phase"] == "Failed" and not is_deleting(pod) for pod in pods)
+            states = {"Succeeded": is_done, "Failed": has_failed and not (is_done or may_restart)}
+            states["Running"] = bool(running) and not any(states.values())
             conditions = [{"type": name, "status": str(holds)} for name, holds in states.items()]
             status = {"conditions": conditions, "replicaStatuses": {"Worker": {"active": len(running)}}}
-            yield from _report(PYTORCH_JOBS, job, status)
+            yield from report(PYTORCH_JOBS, job, status)
 
     def _ray_clusters(self) -> Iterator[Request]:
         for cluster, pods in self._view.with_children(RAY_CLUSTERS, PODS):
@@ -169,38 +156,45 @@ class StandIns:
                 for group in spec["workerGroupSpecs"]:
                     count = max(group["replicas"], group.get("minReplicas", 0))
                     wanted |= _named(cluster, group["groupName"], count, group["template"])
-            yield from _keep_pods(cluster, pods, wanted)
+            yield from _keep_pods(cluster, pods, wanted, replaces_ended=("Failed", "Succeeded"))
             if wanted and sum(pod["status"]["phase"] == "Running" for pod in pods) == len(wanted):
-                yield from _report(RAY_CLUSTERS, cluster, {"state": "ready"})
+                yield from report(RAY_CLUSTERS, cluster, {"state": "ready"})
             elif not (wanted or pods):
-                yield from _report(RAY_CLUSTERS, cluster, {"state": "suspended"})
+                yield from report(RAY_CLUSTERS, cluster, {"state": "suspended"})
 
     def _ray_jobs(self) -> Iterator[Request]:
-        """Its cluster gets its labels and annotations. A suspension deletes the cluster and the submitter."""
+        """Its cluster gets its labels and annotations, and a new name in each run.
+
+        A suspension or a retry deletes the cluster and the submitter, and does not wait for their pods.
+        """
         jobs = self._view.all(JOBS)
         for job, clusters in self._view.with_children(RAY_JOBS, RAY_CLUSTERS):
-            spec, name = job["spec"], job["metadata"]["name"]
+            spec, name, status = job["spec"], job["metadata"]["name"], job.get("status", {})
             submitters = [each for each in jobs if controller_uid(each) == job["metadata"]["uid"]]
-            state = new_state = dig(job, "status", "jobDeploymentStatus", default="")
-            if state == "Complete":
-                yield from (_delete(RAY_CLUSTERS, each) for each in clusters)
-            elif state == "Suspending":
-                yield from (_delete(RAY_CLUSTERS, each) for each in clusters)
-                yield from (_delete(JOBS, each) for each in submitters)
-                new_state = state if clusters or submitters else "Suspended"
+            state = new_state = status.get("jobDeploymentStatus", "")
+            news: Json = {}
+            if state in ("Complete", "Failed"):
+                yield from (delete(RAY_CLUSTERS, each) for each in clusters)
+            elif state in ("Suspending", "Retrying"):
+                yield from (delete(RAY_CLUSTERS, each) for each in clusters)
+                yield from (delete(JOBS, each) for each in submitters)
+                new_state = state if clusters or submitters else "Suspended" if state == "Suspending" else ""
             elif spec.get("suspend"):
                 new_state = state if state == "Suspended" else "Suspending"
             elif state in ("", "Suspended"):
-                new_state = "Initializing"
+                new_state, news = "Initializing", {"rayClusterName": f"{name}-{job['metadata']['resourceVersion']}"}
             elif not clusters:
                 copied = {part: job["metadata"].get(part, {}) for part in ("labels", "annotations")}
-                yield _create(RAY_CLUSTERS, job, f"{name}-cluster", spec["rayClusterSpec"], **copied)
+                yield create(RAY_CLUSTERS, job, status["rayClusterName"], spec["rayClusterSpec"], **copied)
             elif state == "Initializing" and dig(clusters[0], "status", "state") == "ready":
-                yield _create(JOBS, job, name, {"template": spec["submitterPodTemplate"], "backoffLimit": 2})
+                yield create(JOBS, job, name, {"template": spec["submitterPodTemplate"], "backoffLimit": 0})
                 new_state = "Running" if submitters else state
-            elif any(has_condition(each, "Complete", "Failed") for each in submitters):
+            elif any(has_condition(each, "Failed") for each in submitters):
+                news = {"failed": status.get("failed", 0) + 1}
+                new_state = "Retrying" if news["failed"] <= spec.get("backoffLimit", 0) else "Failed"
+            elif any(has_condition(each, "Complete") for each in submitters):
                 new_state = "Complete"
-            yield from _report(RAY_JOBS, job, {"jobDeploymentStatus": new_state})
+            yield from report(RAY_JOBS, job, {"jobDeploymentStatus": new_state, **news})
 
     def _ray_services(self) -> Iterator[Request]:
         """An edit gets a second cluster, and the first goes once that is ready. Only a new one gets the switch."""
@@ -211,25 +205,31 @@ class StandIns:
             )
             if current is None:
                 copied = {part: metadata.get(part, {}) for part in ("labels", "annotations")}
-                yield _create(RAY_CLUSTERS, service, f"{metadata['name']}-{metadata['generation']}", config, **copied)
+                yield create(RAY_CLUSTERS, service, f"{metadata['name']}-{metadata['generation']}", config, **copied)
             elif dig(current, "status", "state") == "ready":
-                yield from (_delete(RAY_CLUSTERS, each) for each in clusters if each is not current)
+                yield from (delete(RAY_CLUSTERS, each) for each in clusters if each is not current)
 
     def _app_wrappers(self) -> Iterator[Request]:
-        """For one component. It fails if that goes missing, and a suspension deletes it."""
+        """For one component. It fails if that goes missing, and a suspension deletes it.
+
+        If the component fails, it is deleted, and made again once its pods have gone.
+        """
+        pods = self._view.all(PODS)
         for resource in (JOBS, DEPLOYMENTS):
             for wrapper, made in self._view.with_children(APP_WRAPPERS, resource):
                 [component] = wrapper["spec"]["components"]
                 if component["template"]["kind"] != resource.kind:
                     continue
-                phase = _next_phase(wrapper, made)
+                name, namespace = wrapper["metadata"]["name"], wrapper["metadata"]["namespace"]
+                labelled = (each["metadata"] for each in pods if dig(each, "metadata", "labels", _WRAPPER) == name)
+                phase = _next_phase(wrapper, made, has_pods=any(each["namespace"] == namespace for each in labelled))
                 if phase == "Resuming":
-                    yield _create(resource, wrapper, f"{wrapper['metadata']['name']}-inner", _unwrapped(component))
-                elif phase == "Suspending":
-                    yield from (_delete(resource, each) for each in made)
-                holds = str(phase in ("Resuming", "Running", "Suspending"))
-                conditions = [{"type": name, "status": holds} for name in ("QuotaReserved", "ResourcesDeployed")]
-                yield from _report(APP_WRAPPERS, wrapper, {"phase": phase, "conditions": conditions})
+                    yield create(resource, wrapper, f"{name}-inner", _unwrapped(name, component))
+                elif phase in ("Suspending", "Resetting"):
+                    yield from (delete(resource, each) for each in made)
+                holds = str(phase in ("Resuming", "Running", "Resetting", "Suspending"))
+                conditions = [{"type": each, "status": holds} for each in ("QuotaReserved", "ResourcesDeployed")]
+                yield from report(APP_WRAPPERS, wrapper, {"phase": phase, "conditions": conditions})
 
     def _leader_worker_sets(self) -> Iterator[Request]:
         """One StatefulSet makes the leaders, and each leader owns another for its workers."""
@@ -238,7 +238,7 @@ class StandIns:
             template, size = (spec["leaderWorkerTemplate"][field] for field in ("workerTemplate", "size"))
             leaders = _stateful_set(template, spec["replicas"], {f"{_SET}name": name, f"{_SET}worker-index": "0"})
             if not made:
-                yield _create(STATEFUL_SETS, group_set, name, leaders)
+                yield create(STATEFUL_SETS, group_set, name, leaders)
             elif made[0]["spec"]["replicas"] != spec["replicas"]:
                 yield Request("PATCH", STATEFUL_SETS.path_of(made[0]), {"spec": {"replicas": spec["replicas"]}})
             for pod, workers in self._view.with_children(PODS, STATEFUL_SETS) if made else ():
@@ -246,10 +246,14 @@ class StandIns:
                     leader = pod["metadata"]["name"]
                     labels = {f"{_SET}name": name, f"{_SET}group-index": leader.rpartition("-")[2]}
                     wanted = _stateful_set(template, size - 1, labels, {f"{_SET}leader-name": leader})
-                    yield _create(STATEFUL_SETS, pod, leader, wanted | {"ordinals": {"start": 1}})
+                    yield create(STATEFUL_SETS, pod, leader, wanted | {"ordinals": {"start": 1}})
 
 
-def _next_phase(wrapper: Json, made: list[Json]) -> str:
+def _has_finished(job: Json) -> bool:
+    return has_condition(job, "Complete", "Failed")
+
+
+def _next_phase(wrapper: Json, made: list[Json], *, has_pods: bool) -> str:
     phase, is_suspended = dig(wrapper, "status", "phase", default="Suspended"), wrapper["spec"].get("suspend")
     if phase == "Suspended":
         return phase if is_suspended else "Resuming"
@@ -259,14 +263,19 @@ def _next_phase(wrapper: Json, made: list[Json]) -> str:
         return phase
     if is_suspended:
         return "Suspending"
+    if phase == "Resetting":
+        return phase if made or has_pods else "Resuming"
     if not made:
         return phase if phase == "Resuming" else "Failed"
+    if has_condition(made[0], "Failed"):
+        return "Resetting"
     return "Succeeded" if has_condition(made[0], "Complete") else "Running"
 
 
-def _unwrapped(component: Json) -> Json:
+def _unwrapped(wrapper: str, component: Json) -> Json:
     spec, [info] = component["template"]["spec"], component.get("podSetInfos") or [{}]
-    return spec | {"template": _marked(spec["template"], info.get("labels", {}), info.get("annotations", {}))}
+    labels = info.get("labels", {}) | {_WRAPPER: wrapper}
+    return spec | {"template": _marked(spec["template"], labels, info.get("annotations", {}))}
 
 
 def _stateful_set(template: Json, replicas: int, labels: Json, annotations: Json | None = None) -> Json:
@@ -290,39 +299,20 @@ def _named(owner: Json, role: str, count: int, template: Json) -> dict[str, Json
     return {f"{owner['metadata']['name']}-{role}-{index}": template for index in range(count)}
 
 
-def _keep_pods(owner: Json, pods: list[Json], wanted: dict[str, Json]) -> Iterator[Request]:
+def _keep_pods(
+    owner: Json, pods: list[Json], wanted: dict[str, Json], replaces_ended: tuple[str, ...] = ()
+) -> Iterator[Request]:
     """A pod that is terminating is not replaced until it has gone."""
     present = {pod["metadata"]["name"]: pod for pod in pods}
-    yield from (_delete(PODS, pod) for name, pod in present.items() if name not in wanted and not is_deleting(pod))
+    unwanted = (pod for name, pod in present.items() if name not in wanted or pod["status"]["phase"] in replaces_ended)
+    yield from (delete(PODS, pod) for pod in unwanted if not is_deleting(pod))
     for name in wanted.keys() - present.keys():
-        yield _create(PODS, owner, name, wanted[name]["spec"], **wanted[name].get("metadata", {}))
+        yield create(PODS, owner, name, wanted[name]["spec"], **wanted[name].get("metadata", {}))
 
 
 def _switch(job: Json, spec: Json) -> Request:
     if spec["suspend"]:
-        return _edit(job, {"suspend": True})
+        return edit(job, {"suspend": True})
     if job["status"].get("startTime"):
-        return next(_report(JOBS, job, {"startTime": None}))
-    return _edit(job, {"suspend": False, "template": {"metadata": spec["template"].get("metadata", {})}})
-
-
-def _edit(job: Json, spec: Json) -> Request:
-    version = {"resourceVersion": job["metadata"]["resourceVersion"]}
-    return Request("PATCH", JOBS.path_of(job), {"metadata": version, "spec": spec})
-
-
-def _create(resource: Resource, owner: Json, name: str, spec: Json, **metadata: Any) -> Request:
-    metadata |= {"name": name, "ownerReferences": [reference_to(owner)]}
-    obj = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
-    return Request("POST", resource.path(owner["metadata"]["namespace"]), obj)
-
-
-def _delete(resource: Resource, obj: Json, **options: Any) -> Request:
-    options |= {"preconditions": {"uid": obj["metadata"]["uid"]}, "propagationPolicy": "Background"}
-    return Request("DELETE", resource.path_of(obj), options)
-
-
-def _report(resource: Resource, obj: Json, status: Json) -> Iterator[Request]:
-    if any(dig(obj, "status", field) != value for field, value in status.items()):
-        version = {"resourceVersion": obj["metadata"]["resourceVersion"]}
-        yield Request("PATCH", resource.path_of(obj, "status"), {"metadata": version, "status": status})
+        return next(report(JOBS, job, {"startTime": None}))
+    return edit(job, {"suspend": False, "template": {"metadata": spec["template"].get("metadata", {})}})

@@ -20,6 +20,7 @@ from tools.chaos.tenants.view import (
     Json,
     View,
     controller_uid,
+    has_condition,
     reference_to,
 )
 from tools.kubernetes import sample_manifests as samples
@@ -28,6 +29,7 @@ _KUEUE = "kueue.x-k8s.io/"
 _ELASTIC = f"{_KUEUE}elastic-job"
 _ELASTIC_KINDS = (JOBS, RAY_CLUSTERS, RAY_JOBS)
 _MOST_OBJECTS = 9
+_RETRYING_KINDS = (APP_WRAPPERS, JOB_SETS, RAY_JOBS, RAY_JOBS)
 _SWITCHES = {
     MPI_JOBS: "/spec/runPolicy/suspend",
     PYTORCH_JOBS: "/spec/runPolicy/suspend",
@@ -71,6 +73,12 @@ class Tenant:
         if self._deleted and self._random.random() < 0.15:
             await self._create_again(*self._deleted.pop())
             return
+        finished = [obj for kind, obj in own if kind == JOBS and has_condition(obj, "Complete", "Failed")]
+        if finished and self._random.random() < 0.2:  # As a clean-up script would.
+            obj = self._random.choice(finished)
+            self.last_action = f"clean up Job {obj['metadata']['name']}"
+            await self._delete(JOBS, obj)
+            return
         if not own or (len(roots) < _MOST_OBJECTS and self._random.random() < 0.35):
             await self._create()
             return
@@ -92,12 +100,20 @@ class Tenant:
         spec = {"parallelism": cpus, "completions": cpus, "template": samples.pod_template({"cpu": "1"})}
         await self._post(JOBS, self._new_name(), spec, annotations={_ELASTIC: "true"})
 
+    async def start_afresh(self) -> None:
+        """Servers fill the queue in time, and then no job runs for long enough to fail and be retried."""
+        for resource, obj in self._objects():
+            if not controller_uid(obj):
+                await self._api.delete(resource, obj)
+        for _ in range(2):
+            await self._create(_RETRYING_KINDS)
+
     def _objects(self) -> list[tuple[Resource, Json]]:
         found = ((each, obj) for each in TENANTS_KINDS for obj in self._view.all(each))
         own = [pair for pair in found if pair[1]["metadata"]["namespace"] == self._namespace]
         return sorted(own, key=lambda pair: (pair[0].kind, pair[1]["metadata"]["name"]))
 
-    async def _create(self) -> None:
+    async def _create(self, kinds: tuple[Resource, ...] = ()) -> None:
         name, count = self._new_name(), self._random.randint(1, 2)
         batch, server = self._template(), self._template(restartPolicy="Always")
         app = {"replicas": count, "selector": {"matchLabels": {"app": name}}}
@@ -105,24 +121,29 @@ class Tenant:
         workers = [{"groupName": "workers", "replicas": count - 1, "template": server}]
         ray = {"headGroupSpec": {"template": server}, "workerGroupSpecs": workers}
         roles = {"Master": {"replicas": 1, "template": batch}, "Worker": {"replicas": count - 1, "template": batch}}
-        stage = {"name": "a", "replicas": count, "template": {"spec": {"template": batch}}}
+        retries = self._random.choice((0, 2, 2))
+        roles = {role: each | {"restartPolicy": "OnFailure" if retries else "Never"} for role, each in roles.items()}
+        stage = {"name": "a", "replicas": count + 1, "template": {"spec": {"template": batch, "backoffLimit": 0}}}
+        # Without completions it is a work queue, which makes no more pods once one has succeeded.
+        job = {"parallelism": count, "completions": self._random.choice((3, 3, None)), "backoffLimit": retries}
+        submission = {"submitterPodTemplate": batch, "shutdownAfterJobFinishes": True, "backoffLimit": retries}
         specs = {
-            JOBS: {"parallelism": count, "completions": 3, "template": batch},
+            JOBS: job | {"template": batch},
             PODS: batch["spec"],
             DEPLOYMENTS: app,
             STATEFUL_SETS: app,
-            JOB_SETS: {"replicatedJobs": [stage]},
+            JOB_SETS: {"replicatedJobs": [stage], "failurePolicy": {"maxRestarts": retries}},
             MPI_JOBS: {"mpiReplicaSpecs": {"Launcher": roles["Master"], "Worker": roles["Worker"]}, "runPolicy": {}},
             PYTORCH_JOBS: {"pytorchReplicaSpecs": roles, "runPolicy": {}},
             RAY_CLUSTERS: ray,
-            RAY_JOBS: {"rayClusterSpec": ray, "submitterPodTemplate": batch, "shutdownAfterJobFinishes": True},
+            RAY_JOBS: {"rayClusterSpec": ray, **submission},
             RAY_SERVICES: {"rayClusterConfig": ray},
         }
         inner = self._random.choice((JOBS, DEPLOYMENTS))
         wrapped = {"apiVersion": inner.api_version, "kind": inner.kind, "spec": specs[inner]}
         specs[APP_WRAPPERS] = {"components": [{"template": wrapped}]}
         specs[LEADER_WORKER_SETS] = {"replicas": count, "leaderWorkerTemplate": {"size": 2, "workerTemplate": server}}
-        resource = self._random.choice([*specs, JOBS, PODS])
+        resource = self._random.choice(kinds or [*specs, JOBS, PODS])
         labels = self._random.choice([{}, {f"{_KUEUE}queue-name": "default"}, {f"{_KUEUE}queue-name": "main"}])
         if self._random.random() < 0.3:
             labels[f"{_KUEUE}priority-class"] = self._priority_class
@@ -132,10 +153,15 @@ class Tenant:
             specs[JOBS]["completions"], ray["enableInTreeAutoscaling"] = 9, self._random.random() < 0.5
             await self._post(resource, name, specs[resource], labels=labels, annotations={_ELASTIC: "true"})
             return
+        group = {f"{_KUEUE}pod-group-name": name, f"{_KUEUE}pod-group-total-count": str(count)}
+        if resource in (DEPLOYMENTS, STATEFUL_SETS) and self._random.random() < 0.3:
+            self.last_action += ": a serving group"
+            marks = {"labels": {"app": name, **labels}, "annotations": group | {f"{_KUEUE}pod-group-serving": "true"}}
+            await self._post(resource, name, app | {"template": server | {"metadata": marks}})
+            return
         if resource != PODS or count == 1:
             await self._post(resource, name, specs[resource], labels=labels)
             return
-        group = {f"{_KUEUE}pod-group-name": name, f"{_KUEUE}pod-group-total-count": "2"}
         for member in "ab":
             await self._post(PODS, f"{name}-{member}", batch["spec"], labels=labels, annotations=group)
 
@@ -206,6 +232,10 @@ class Tenant:
         if resource.group == "apps" and self._random.random() < 0.5:
             self.last_action += f": /scale = {count}"
             await self._api.patch(resource, obj, {"spec": {"replicas": count}}, "scale")
+        elif resource in _SWITCHES and self._random.random() < 0.3:  # A running job may grow only so.
+            self.last_action += f": {count}, and suspend"
+            edits = {_COUNTS.get(resource, "/spec/replicas"): count, _SWITCHES[resource]: True}
+            await self._api.patch(resource, obj, [{"op": "add", "path": at, "value": new} for at, new in edits.items()])
         else:
             await self._resize(resource, obj, _COUNTS.get(resource, "/spec/replicas"), count)
 
