@@ -43,6 +43,8 @@ class SuspendableJob(GenericJob):
     """Its live pods, once it is suspended, has ended or is being deleted."""
     status_is_stale = False
     """Its pods have gone, and its operator has had the time to say so."""
+    works_below_its_spec = True
+    """False if an elastic job does nothing until all the pods of its spec run."""
     is_resized_in_its_spec = True
     """False if an autoscaler edits a child of the elastic job, so that a stop forgets what it asked for."""
 
@@ -108,7 +110,8 @@ class SuspendableJob(GenericJob):
 
     def _with_last_size(self, stopped: Json, admission: Admission | None) -> Json:
         """Notes on `stopped` the counts of the admission, where an elastic job wants more."""
-        if admission and self.is_elastic and (self.running or self.is_resized_in_its_spec):
+        is_noted = self.works_below_its_spec and (self.running or self.is_resized_in_its_spec)
+        if admission and self.is_elastic and is_noted:
             with contextlib.suppress(InvalidError):  # Nothing may keep it from being stopped.
                 wanted, gated = self.wanted_counts(), self.gated_templates(self.obj)
                 had = {name: count for name, count in admission.counts.items() if name in gated}

@@ -157,6 +157,8 @@ class RayClusterOwnerFinder(DescribedFinder):
 
 
 class RayJob(RayClusterOwner):
+    works_below_its_spec = False  # KubeRay submits it only once its cluster is whole.
+
     def complete_templates(self, obj: Json) -> None:
         """The submitter that KubeRay would make, with the head's image, so that it can be sent to its flavor."""
         spec = obj["spec"]

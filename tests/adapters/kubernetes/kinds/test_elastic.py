@@ -228,7 +228,7 @@ def wait_until_started(tenant, kind, is_started=True):
 
 
 @for_each_ray_kind
-def test_ray_that_is_preempted_while_it_wants_more_than_its_queue_has_runs_again(tenant, kind, field, more):
+def test_ray_that_is_preempted_while_it_wants_more_than_its_queue_has_runs_again_if_it_can(tenant, kind, field, more):
     tenant.queue(cpu=3, preemption=PREEMPTING)
     spec = ray_cluster(small=1)
     workload = workload_of(
@@ -241,6 +241,10 @@ def test_ray_that_is_preempted_while_it_wants_more_than_its_queue_has_runs_again
     tenant.wait_running("urgent")
     wait_until_started(tenant, kind, False)
     tenant.finish("urgent")
+    if kind == "RayJob":  # It would hold quota for a cluster that is never whole, and so is never given its work.
+        eventually_equal(lambda: [each["count"] for each in tenant.record_named(workload)["podSets"]], [1, 10])
+        tenant.wait_used(0)
+        return
     wait_until_started(tenant, kind)
     eventually_equal(lambda: tenant.record_named(workload).get("growth", {}).get("counts"), {"small": 10})
     tenant.wait_used(2)
