@@ -26,9 +26,8 @@ def after_last_run(job: GenericJob, name_label: str, start: Write | None) -> Wri
             if removal := together(partial(remove, pod) for pod in pods if _has_stopped(pod)):
                 await removal()
             await asyncio.sleep(_OPERATORS_LAG_S)
-            if staying := await _pods_of(
-                job, name_label
-            ):  # A refusal, so it holds no quota while a finalizer keeps one.
+            if staying := await _pods_of(job, name_label):
+                # As a refusal, so that it holds no quota while a finalizer keeps one.
                 raise ApiError(403, f"the pod {staying[0]['metadata']['name']} of its last run has not gone yet")
         return await start()
 
