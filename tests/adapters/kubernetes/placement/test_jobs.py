@@ -120,16 +120,17 @@ def test_a_pod_outside_its_place_takes_room_and_is_reported(tenant):
     pod = tenant.wait_hosts("job", "a0 a1")[0]
     marks = {"labels": {labels.POD_SET: "main"}, "annotations": {labels.WORKLOAD: tenant.workload_name("job")}}
     selector = {"nodeSelector": {HOST: tenant.host("a0")}, "nodeName": tenant.host("b0")}
-    tenant.pod("stray", queue=None, spec=selector, **marks)
-    tenant.unqueued_pod("twin", "a1", **marks)
+    gated = {"schedulingGates": [{"name": TOPOLOGY_GATE}], "tolerations": [tenant.taint]}
+    with tenant.outage():  # or the webhook would drop their marks
+        tenant.pod("stray", queue=None, spec=selector, **marks)
+        tenant.unqueued_pod("twin", "a1", **marks)
+        tenant.pod("extra", cpu=0, queue=None, spec=gated, **marks)
     tenant.unqueued_pod("of-nothing", "a0", labels=marks["labels"], annotations={labels.WORKLOAD: "nothing"})
     for host in ("a0", "a1", "b0"):
         tenant.wait_unplaced(host, {"cpu": "1", "pods": "1"})
     tenant.wait_event("MisplacedPods", "stray")
 
     tenant.kill("of-nothing")
-    gated = {"schedulingGates": [{"name": TOPOLOGY_GATE}], "tolerations": [tenant.taint]}
-    tenant.pod("extra", cpu=0, queue=None, spec=gated, **marks)
     tenant.wait_unplaced("a0", {})
     assert "is sent to its node" in refusal(tenant.patch, PODS, "extra", {"spec": {"schedulingGates": None}})
     assert gate_names(tenant.get(PODS, "extra")) == [TOPOLOGY_GATE]
