@@ -25,6 +25,8 @@ from tidegate.engine.protocol.workers.machines import MACHINE_LOST, MAX_MACHINE_
 from tidegate.engine.rules.checks import check_pod_set_updates
 from tidegate.engine.rules.timers import postponement_ms
 
+_MIN_TURN_MS = 1000  # If the cluster's clock is ahead of ours, each event would bring the same report again at once.
+
 
 def is_current(workload: Workload, report: Report) -> bool:
     if report.attempt is None:
@@ -109,7 +111,7 @@ def ready(decision: Decision, workload: Workload, report: Ready) -> None:
         return
     if report.ready != (workload.pods_ready in ("Started", "Recovered")):
         decision.emit(facts.ReadinessChanged(report.ready), workload.key)
-    elif not report.ready and (report.asked_at or 0) > workload.awaits_pods_since:
+    elif not report.ready and min(report.asked_at or 0, decision.now - _MIN_TURN_MS) > workload.awaits_pods_since:
         decision.emit(facts.ReadinessChanged(False, is_next_turn=True), workload.key)
 
 

@@ -88,6 +88,18 @@ def test_each_turn_of_pods_gets_the_timeout_once(cause):
     assert (story["job"].eviction.reason, story["job"].eviction.cause) == ("PodsReadyTimeout", cause)
 
 
+def test_a_turn_that_a_fast_clock_puts_in_the_future_is_not_recorded_again_and_again():
+    """The adapter repeats its report after each event, for as long as the turn is later than the timeout's start."""
+    story = Story(*queue("a"), configuration=pods_ready())
+    story.submit("job", executor="kubernetes")
+    story.wait(MINUTE // 2)
+    began_at, turn = story.now, ("ready", {"name": "job", "ready": False, "askedAt": story.now + MINUTE})
+    for _ in range(3):
+        story.send(turn)
+        story.wait(5)
+    assert story["job"].awaits_pods_since == began_at
+
+
 def test_only_kubernetes_work_waits_for_pods_and_a_gate_turns_that_off():
     story = Story(*queue("a"))
     gated = Story(*queue("a"), configuration={"featureGates": {"DisableWaitForPodsReady": True}})
