@@ -65,4 +65,6 @@ def _has_stopped_under_us(observed: Observation) -> bool:
     job, record = observed.job, observed.record
     if not (job and record and has_stopped(job)) or job.deleting:
         return False
-    return bool(job.note and not observed.note_is_unsaved if record.state == "Finished" else record.evicted_at)
+    if record.state == "Finished":
+        return job.note is not None and not observed.note_is_unsaved
+    return bool(record.evicted_at)

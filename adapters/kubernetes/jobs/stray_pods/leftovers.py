@@ -64,7 +64,7 @@ class Leftovers:
         self._side_jobs = side_jobs
         self._timeout_s = duration_ms(cluster.config.tidegate.kubernetes.leftover_pods_timeout) / 1000
         self._waits: dict[str, _Wait] = {}
-        self._ran_without_pods: set[str] = set()  # When they were last seen running.
+        self._ran_without_pods: set[str] = set()  # Workloads with no marked pod when last seen running.
         self._copies = Copies(cluster, scope)
 
     def find(self, observed: Observation) -> list[StartedPod]:
@@ -93,7 +93,7 @@ class Leftovers:
         return pods
 
     def _marks_its_pods(self, job: SuspendableJob) -> bool:
-        """For a job whose pods had gone when we began to wait. Its status may be counting pods that lack our marks."""
+        """Whether seeing none of its pods proves that it has none. Otherwise its status may count unmarked ones."""
         described = (each.kind for each in self._cluster.config.tidegate.kubernetes.job_kinds)
         return job.key not in self._ran_without_pods and job.resource.kind not in (JOBS.kind, *described)
 

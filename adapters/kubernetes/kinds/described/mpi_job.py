@@ -7,7 +7,7 @@ the count of failures that `backoffLimit` applies to.
 from functools import cached_property, partial
 from typing import Any
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, Write, now_ms, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Cleanup, Write, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
@@ -31,11 +31,11 @@ class MpiJob(KubeflowJob):
 
     @cached_property
     def _launcher(self) -> Json | None:
-        """Until it has finished."""
+        """None once its outcome is decided: it needs its start time to end, and changing its template clears that."""
         named = (
             each for each in self._jobs.of(self.obj) if each["metadata"]["name"] == f"{self.metadata.name}-launcher"
         )
-        return next((each for each in named if not true_condition(each, "Complete", "Failed")), None)
+        return next((each for each in named if not true_condition(each, *JOB_OUTCOMES)), None)
 
     @property
     def reports_active(self) -> bool:

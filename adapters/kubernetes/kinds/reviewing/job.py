@@ -128,9 +128,11 @@ def _cannot_grow(job: GenericJob, suspend_path: tuple[str, ...]) -> str:
 
 
 async def _is_by_an_operator(context: ReviewContext, review: Review) -> bool:
-    """Whoever may write the status of the job or of its controller, unless that is because they may write any."""
+    """Whoever may write the status of the job or of its controller, except an administrator, who may write any."""
     may_write_status = ChildReview(context.cluster, context.scope, review).may_write_status
-    for operated in filter(None, (review.obj | review.obj["metadata"], controller_of(review.old))):
+    obj = review.obj
+    itself = {"apiVersion": obj["apiVersion"], "kind": obj["kind"], "name": obj["metadata"]["name"]}
+    for operated in filter(None, (itself, controller_of(review.old))):
         api_version, kind = operated["apiVersion"], operated["kind"]
         finder = context.scope.finder_for(api_version, kind)
         resource = finder.resource if finder else Resource(api_version, kind, f"{kind.lower()}s")

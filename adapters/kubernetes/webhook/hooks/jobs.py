@@ -85,7 +85,7 @@ class JobHooks(HookMaker):
             hook = self.hook("child-deletions", paths.CHILD_DELETION, rules, selector_of(*self._managed_namespaces()))
             hook["matchConditions"] = [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]
             yield from _sparing_unqueued_children(hook, [JOBS, *parents])
-            # Not even an operator or an administrator may delete every such Job. They need not wait for us, though.
+            # A succeeded child is kept from operators and administrators too, but only while we are up.
             by_anyone = [{"name": "succeeded", "expression": succeeded_child_condition(parents)}]
             yield failing_open(hook, "succeeded") | {"rules": rules[:1], "matchConditions": by_anyone}
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.children.conditions import (
-    OWNERS_CHANGED,
-)
+from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED
 from tidegate.adapters.kubernetes.kinds.children.owners import has_operator
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER

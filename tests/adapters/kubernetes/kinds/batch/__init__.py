@@ -1,1 +1,1 @@
-"""The kinds that need more than a description. Each test plays the operator."""
+"""How batch Jobs end, and the jobs that a preemption lets finish."""

@@ -142,6 +142,8 @@ def test_it_starts_again_only_without_the_pods_that_would_end_it(tenant, phase):
 def test_one_that_its_user_suspends_is_resumed_only_once_its_operator_has_stopped_it(tenant):
     started(tenant.queue(), "PyTorchJob", replica_specs("pytorch", Master=1))
     tenant.patch(TORCH, "job", {"status": {"replicaStatuses": {"Master": {"active": 1}}}}, "status")
+    before = tenant.add(TORCH, "before", replica_specs("pytorch", Master=1), queue="nowhere")
+    tenant.wait_workload_condition(workload_of(before), "QuotaReserved", "False")  # So it has been seen running.
     suspended = tenant.patch(TORCH, "job", {"spec": {"runPolicy": {"suspend": True}}})
     later = tenant.add(TORCH, "later", replica_specs("pytorch", Master=1))
     tenant.wait_workload_condition(workload_of(later), "QuotaReserved", "False")
