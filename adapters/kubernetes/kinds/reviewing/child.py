@@ -1,7 +1,7 @@
 """What the webhook makes of an object's controller.
 
-Only a job's operator may give it children or change them. An operator is whoever may write the job's status, which no
-tenant's role allows.
+Only a job's operator may give it children, and only that or their own may change them. An operator is whoever may write
+the object's status, which no tenant's role allows.
 """
 
 from typing import NamedTuple
@@ -158,7 +158,8 @@ class ChildReview:
         if old and _controller(old) == _controller(obj):
             is_child = former is not None and not former.has_ended
             is_resize = former and former.job and former.job.is_resize_of_child(old, obj)
-            if is_child and old.get("spec") != obj.get("spec") and not is_resize:
+            is_edit = is_child and old.get("spec") != obj.get("spec") and not is_resize
+            if is_edit and not await self._is_by_its_own_operator():
                 await self._refuse_tenant(old, "spec")
             return is_child
         if old and former:
@@ -240,11 +241,17 @@ class ChildReview:
         if external and await self.may_write_status(WORKLOADS, "", "update"):  # Its plural is only a guess.
             return True
         resource, name = external or self._owner_resource(obj), dig(controller_of(obj), "name")
-        if resource is None:
-            return False
-        return await self.may_write_status(resource, name, "update") or await self.may_write_status(
-            resource, name, "patch"
-        )
+        return resource is not None and await self._is_by_operator(resource, name)
+
+    async def _is_by_its_own_operator(self) -> bool:
+        """KubeRay, which is no AppWrapper's operator, fills in a wrapped RayJob's spec as it adds a finalizer."""
+        obj = self._review.obj
+        finder = self._scope.finder_for(obj["apiVersion"], obj["kind"])
+        return finder is not None and await self._is_by_operator(finder.resource, obj["metadata"]["name"])
+
+    async def _is_by_operator(self, resource: Resource, name: str) -> bool:
+        may_update = await self.may_write_status(resource, name, "update")
+        return may_update or await self.may_write_status(resource, name, "patch")
 
     async def may_write_status(self, resource: Resource, name: str, verb: str) -> bool:
         user = self._review.user

@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from tests.support.kubernetes import objects
 from tests.support.kubernetes.job_kinds import (
     CUSTOM,
     controlled_by,
     manifest,
+    ray_job,
     replicated_job,
     replicated_pods,
     template,
@@ -139,6 +141,28 @@ def test_a_pod_that_looks_like_a_jobs_own_queues_unless_that_job_holds_quota(ten
     for owner in (finished, waiting, *missing):
         assert is_gated(owner) and is_gated(owner, queue=None), owner["metadata"]["name"]
     assert is_gated(running) == (user == "alice")
+
+
+def test_a_child_is_written_back_by_its_own_operator_who_has_no_rights_to_its_owner(tenant):
+    """KubeRay fills in empty fields when it adds its finalizer."""
+    wrappers, ray_jobs, spec = CUSTOM["AppWrapper"], CUSTOM["RayJob"], ray_job(submissionMode="HTTPMode")
+    tenant.queue(cpu=3)
+    wrapper = tenant.add(wrappers, "aw", {"components": [{"template": manifest(ray_jobs, "ray", spec, queue=None)}]})
+    tenant.wait_field(wrappers, "aw", "spec.suspend", False)
+    tenant.add(ray_jobs, "ray", spec, queue=None, ownerReferences=controlled_by(wrapper))
+    for user, plurals in (("alice", ["rayjobs"]), ("bob", ["rayjobs", "rayjobs/status"])):
+        rule = {"apiGroups": [ray_jobs.group], "resources": plurals, "verbs": ["patch"]}
+        tenant.create({"metadata": {"name": user}, "rules": [rule]}, Resource(RBAC, "Role", "roles"))
+        binding = samples.role_binding(user, user, user)
+        binding["roleRef"]["kind"] = "Role"
+        tenant.create(binding, Resource(RBAC, "RoleBinding", "rolebindings"))
+    edit = [{"op": "add", "path": "/spec/rayClusterSpec/workerGroupSpecs/0/scaleStrategy", "value": {}}]
+
+    def refusal_to(user):
+        return objects.refusal(tenant.patch, ray_jobs, "ray", edit, user=user)
+
+    eventually(lambda: "it runs on the quota of its AppWrapper" in refusal_to("alice"))
+    eventually(lambda: not refusal_to("bob"))
 
 
 def test_an_operator_needs_only_its_usual_rights_to_make_children(tenant):
