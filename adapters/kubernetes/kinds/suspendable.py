@@ -217,8 +217,12 @@ class SuspendableJob(GenericJob):
     def follow_edit(self, edited: Json) -> None:
         """For a user's edit of a job that has a note. Taking the start back must not take the edit with it."""
         assert self.note is not None
+        if runs_on := self.running and not dig(edited, *self.suspend_path):
+            started = self._templates_in(self.obj)
+            for name, template in self._templates_in(edited).items():
+                _keep_spelling(started.get(name, {}), template)
         wanted = self._without_start(edited, self.note.undo)
-        if self.running and not dig(edited, *self.suspend_path):
+        if runs_on:
             self._carry_start_into(edited)
         undo = changes_between({"spec": edited["spec"]}, {"spec": wanted["spec"]})
         if undo != self.note.undo:
@@ -251,7 +255,6 @@ class SuspendableJob(GenericJob):
         for name, template in ((each["name"], each["template"]) for each in pod_sets):
             add_to_template(template, additions(before.get(name, {}), started.get(name, {})))
             add_to_template(template, {"nodeSelector": flavors.get(name), **_marks_in(started.get(name))})
-            _keep_spelling(started.get(name, {}), template)
         self.store_templates(edited, pod_sets)
 
     def note_places(self, admission: Admission) -> Write | None:

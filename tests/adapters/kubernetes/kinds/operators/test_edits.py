@@ -58,6 +58,15 @@ def test_entries_that_are_added_beside_ours_stay(tenant):
     assert editable(stopped["workerGroupSpecs"][0]["template"]) == []
 
 
+def test_an_amount_that_is_only_spelled_anew_is_no_edit(tenant):
+    """KubeRay writes 0.5 back as 500m when it adds its finalizer."""
+    tenant.queue(cpu=1)
+    start(tenant, CLUSTERS, {"headGroupSpec": {"template": template("0.5")}})
+    before = tenant.get(CLUSTERS, "job")
+    after = tenant.patch(CLUSTERS, "job", {"spec": {"headGroupSpec": {"template": template("500m")}}})
+    assert (after["spec"], after["metadata"]["annotations"]) == (before["spec"], before["metadata"]["annotations"])
+
+
 def test_a_submitter_that_replaces_the_default_one_stays(tenant):
     tenant.queue(flavor_spec=FLAVOR)
     groups = samples.resource_groups({tenant.name: {"cpu": 9, "memory": "1Gi"}})
