@@ -25,6 +25,7 @@ from tidegate.adapters.kubernetes.jobs.running_sizes import RunningSizes
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
+from tidegate.adapters.kubernetes.jobs.stray_pods.reminders import Reminders
 from tidegate.adapters.kubernetes.jobs.stray_pods.side_jobs import SideJobs
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.scalable import ScalableObjects
@@ -96,6 +97,7 @@ class Reconciler:
         self._placement = Placement(cluster, store, self._mark, self._ask_for_full_pass)
         self._elastic = Elastic(cluster, observer.pods, self._mark)
         self._enlargements = Enlargements(observer.pods, self._elastic.unseated)
+        self._reminders = Reminders(scope)
         self._running_sizes = RunningSizes(cluster, scope, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
@@ -135,6 +137,7 @@ class Reconciler:
             ),
             (cluster.namespaces, self._on_namespace),
             (cluster.workloads, self._on_workload),
+            (self._observer.pods.informer, self._reminders.on_pod),
             *self._side_jobs.listen(),
         ]
         for informer, handler in handlers:
@@ -357,6 +360,7 @@ class Reconciler:
         self._placement.add_to(plan, observed)
         self._provisioning.add_to(plan, observed)
         self._devices.add_to(plan, observed)
+        self._reminders.add_to(plan, observed)
         hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
         self._writes.follow(plan, observed, state)

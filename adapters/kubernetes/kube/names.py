@@ -23,6 +23,7 @@ LAST_SIZE = "tidegate/last-size"  # On an elastic job that was stopped while it 
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
+REMINDED = "tidegate/reminded"  # On a job: when its operator was last woken to replace a child.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 QUEUED_CLAIM = "tidegate/queued"  # A label on a ResourceClaim: its pod is queued.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
@@ -48,6 +49,7 @@ ADAPTER_ANNOTATIONS = (
     MIRRORED,
     PLACE,
     QUEUED_AS,
+    REMINDED,
     PODS_DIGEST,
     JOB_UID,
 )

@@ -13,7 +13,7 @@ from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
 from tidegate.engine.protocol.records import Owner
 
 _WELL_KNOWN = {JOBS.kind, *(each.kind for each in BUILT_IN.values())}
-_POD_MAKERS = {JOBS.kind, RAY_CLUSTERS.kind}
+POD_MAKERS = {JOBS.kind, RAY_CLUSTERS.kind}
 _JOB_CONTROLLER = "kubernetes.io/job-controller"
 
 
@@ -76,7 +76,7 @@ def _tie_through(scope: JobScope, namespace: str, link: Owner | None, job: Owner
         if link.uid == job.uid:
             return Tie.MADE
         if (maker := maker_named(scope, namespace, link)) is None:
-            may_be_its_own = link.kind in _POD_MAKERS or scope.finder_for(link.api_version, link.kind)
+            may_be_its_own = link.kind in POD_MAKERS or scope.finder_for(link.api_version, link.kind)
             return otherwise if has_known_makers(job) and not may_be_its_own else Tie.UNKNOWN
         if maker.note or scope.asks_to_be_queued(maker.obj) or scope.owned_by_external_framework(maker.obj):
             otherwise = Tie.LOOSE

@@ -15,6 +15,7 @@ from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.names import REMINDED
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tools.kubernetes.control_plane import ApiError
 
@@ -39,6 +40,10 @@ def try_child(tenant, resource, name, spec, owner):
     metadata = {"name": name, "ownerReferences": controlled_by(owner)}
     child = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata, "spec": spec}
     return answer(tenant.plane.request, "POST", f"{resource.path(tenant.name)}?dryRun=All", child)
+
+
+def is_reminded(tenant, resource, name):
+    return REMINDED in tenant.get(resource, name)["metadata"].get("annotations", {})
 
 
 def job_spec(job_set):
@@ -70,7 +75,9 @@ def test_a_second_ray_cluster_waits_for_the_pods_of_the_first(tenant, kind):
     tenant.delete(PODS, "head")  # The garbage collector may not have discovered the kind yet.
 
     eventually(lambda: WAITS in try_child(tenant, CLUSTERS, "second", spec, owner))
+    assert not is_reminded(tenant, CUSTOM[kind], "ray")
     tenant.kill("head")
+    eventually(lambda: is_reminded(tenant, CUSTOM[kind], "ray"))
     eventually(lambda: try_child(tenant, CLUSTERS, "second", spec, owner) == "accepted")
     assert tenant.get(CUSTOM[kind], "ray")["spec"] == owner["spec"]
 
@@ -97,6 +104,19 @@ def test_a_job_waits_for_the_pods_of_a_deleted_one_but_not_for_its_siblings_nor_
     tenant.phase(pods["deleted"], "Failed")
     eventually(lambda: attempt("deleted") == "accepted")
     assert not deleting(tenant.get(PODS, pods["kept"])) and tenant.running() == {"kept"}
+
+
+@pytest.mark.parametrize("start", [started_job_set, started_train_job])
+def test_the_operator_is_reminded_when_the_grace_period_of_a_lost_pod_is_over(tenant, start):
+    tenant.queue(cpu=1)
+    _, job_set = start(tenant)
+    add_job(tenant, job_set, "deleted")
+    name = tenant.wait_pods("deleted")[0]["metadata"]["name"]
+    tenant.schedule(name)
+    tenant.delete(JOBS, "deleted")
+    eventually(lambda: deleting(tenant.get(PODS, name)))
+    tenant.plane.request("DELETE", PODS.path(tenant.name, name), {"gracePeriodSeconds": 2})
+    eventually(lambda: is_reminded(tenant, JOB_SETS, job_set["metadata"]["name"]))
 
 
 @pytest.mark.parametrize("start", [started_job_set, started_train_job])
