@@ -116,10 +116,14 @@ class Audit:
                 note = json.loads(job["metadata"].get("annotations", {}).get("tidegate/admission", "{}"))
                 self._start(name, note.get("admission", {}).get("attempt", 0))
                 self.counts["Job starts"] += 1
-            if any(each["type"] == "Complete" for each in status.get("conditions", ())):
+            conditions = {each["type"] for each in status.get("conditions", ())}
+            if "Complete" in conditions:
                 self._succeeded.add(name)
             (self._unsuspended.discard if is_suspended else self._unsuspended.add)(name)
-            is_running = name not in self._succeeded and (not is_suspended or status.get("active"))
+            if "SuccessCriteriaMet" in conditions:  # It makes no more pods, and `Complete` takes another write.
+                is_running = status.get("active") or status.get("terminating")
+            else:
+                is_running = not is_suspended or status.get("active")
             (self._running_jobs.add if is_running else self._running_jobs.discard)(name)
         self._check_quota("the Jobs", self._running_jobs, f"resourceVersion {version}")
 

@@ -26,6 +26,16 @@ def test_the_audit_counts_a_suspended_job_until_its_pods_have_gone():
     assert audit.violations == ["the Jobs: over quota at resourceVersion 2: ['jobs-0', 'jobs-1']"]
 
 
+def test_the_audit_counts_a_job_that_has_met_its_criteria_only_while_it_has_pods():
+    def violations(**status):
+        audit, status = Audit("test", REQUESTS), status | {"conditions": [{"type": "SuccessCriteriaMet"}]}
+        audit.see_jobs([{"metadata": {"name": "jobs-0"}, "spec": {"suspend": False}, "status": status}], "1")
+        audit.see_jobs([{"metadata": {"name": "jobs-1"}, "spec": {"suspend": False}, "status": {}}], "2")
+        return len(audit.violations)
+
+    assert (violations(active=1), violations(terminating=1), violations(terminating=0)) == (1, 1, 0)
+
+
 def test_the_audit_sees_a_lost_submission_and_a_gap_in_the_log():
     audit = Audit("test", REQUESTS)
     audit.see_event("5-2", "LeaderElected", "", {})
