@@ -34,7 +34,7 @@ from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig, key_of
 from tidegate.engine.model.basics import labels
-from tidegate.engine.protocol.commands import Delete, Finish, Release
+from tidegate.engine.protocol.commands import Adopt, Delete, Finish, Release
 from tidegate.engine.protocol.records import Owner, Workload
 
 
@@ -107,7 +107,8 @@ class SideJobs:
             queueing = self._sponsors.labels_to_queue_with(job.obj)
             if queueing and self._cluster.manages_namespace(job.metadata.namespace):
                 plan.write = _queue(job, queueing)
-        if observed.key in self._job_keys:
+        is_being_adopted = any(isinstance(each, Adopt) for each in plan.commands)  # Its record will soon hold quota.
+        if observed.key in self._job_keys and not is_being_adopted:
             sides = self._side_jobs(observed.key)
             is_ending = any(isinstance(each, Finish | Release | Delete) for each in plan.commands)
             held = observed.record if observed.record and observed.record.holds_quota and not is_ending else None

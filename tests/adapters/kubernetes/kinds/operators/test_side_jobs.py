@@ -15,6 +15,9 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
 from tidegate.engine.model.basics import labels
+from tidegate.engine.protocol.commands import Delete
+from tidegate.engine.store.store import Store
+from tools.kubernetes import sample_manifests as samples
 
 CLUSTERS, RAY_JOBS = CUSTOM["RayCluster"], CUSTOM["RayJob"]
 FLAVOR = {"nodeLabels": {"pool": "spot"}, "tolerations": [SPOT]}
@@ -119,6 +122,31 @@ def test_an_elastic_clusters_clean_up_is_not_gated_even_after_redis_is_emptied(t
     assert_holds_quota(tenant, workload_of(cluster))
     kuberay.let_go(tenant, cluster)
     tenant.wait_running("next")
+
+
+def test_a_clean_up_does_not_queue_by_itself_while_its_clusters_adoption_is_on_its_way(tenant):
+    cluster = kuberay.make_cluster(tenant, started(tenant.queue(cpu=1, flavor_spec=FLAVOR), "RayCluster"))
+    installed, workload = tenant.installed, workload_of(cluster)
+    installed.adapter.stop()
+    try:
+        loss = Delete(kind="Workload", name=workload, namespace=tenant.name, uid=cluster["metadata"]["uid"])
+        Store.open(installed.redis.url).inboxes.send([loss], "control")
+        eventually(lambda: not tenant.record_named(workload))
+        installed.admitter.stop()
+        delete(tenant, cluster)
+        job = kuberay.cleanup_job(cluster)
+        tenant.unreviewed("POST", JOBS.path(tenant.name), job | {"spec": job["spec"] | {"suspend": True}})
+        installed.adapter.start()
+        for name in ("first", "second"):  # By the second's stop, the cluster has had its steps.
+            tenant.unreviewed("POST", JOBS.path(tenant.name), samples.job(name, tenant.name, "nowhere", {}))
+            tenant.wait_field(JOBS, name, "spec.suspend", True)
+    finally:
+        for process in (installed.admitter, installed.adapter):
+            if not process.running:
+                process.start()
+        installed.wait_until_attached()
+    assert_runs_for(tenant, "cleanup", workload, "head")
+    kuberay.let_go(tenant, cluster)
 
 
 @pytest.mark.parametrize(("kind", "reviewed"), [("RayCluster", False), ("RayService", True)])
