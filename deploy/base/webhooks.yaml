@@ -3159,13 +3159,14 @@ webhooks:
       - tidegate-system
   objectSelector: {}
   matchConditions:
-  - name: by-a-tenant
+  - name: by-hand
     expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && ((!request.userInfo.username.startsWith(''system:'')
+      && oldObject.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()) || (!oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
       "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
       "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
@@ -3175,7 +3176,7 @@ webhooks:
       "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
       "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
-      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
+      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()))'
   - name: may-be-queued
     expression: '!(oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == ''Job'' &&
       !oldObject.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()) || (request.kind.kind == ''JobSet''
@@ -3330,13 +3331,14 @@ webhooks:
       - tidegate-system
   objectSelector: {}
   matchConditions:
-  - name: by-a-tenant
+  - name: by-hand
     expression: 'oldObject.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
       + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
       "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
       "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
       "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && !oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
+      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && ((!request.userInfo.username.startsWith(''system:'')
+      && oldObject.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()) || (!oldObject.metadata.?ownerReferences.orValue([]).exists(owner,
       owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet":
       "leaderworkersets", "jobset.x-k8s.io/JobSet": "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs",
       "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
@@ -3346,7 +3348,7 @@ webhooks:
       "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob":
       "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
       "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"}[(owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind)]).subresource(''status'').namespace(request.namespace).name(owner.name).check(''update'').allowed())
-      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()'
+      && !authorizer.group('''').resource(''namespaces'').subresource(''finalize'').check(''update'').allowed()))'
   - name: runs-unmarked
     expression: oldObject != null && oldObject.?spec.?suspend != optional.of(true) && ((request.kind.kind == 'Job' && !oldObject.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue())
       || (request.kind.kind == 'JobSet' && !oldObject.?spec.?replicatedJobs.orValue([]).exists(each, each.?template.?spec.?template.?metadata.?labels[?'kueue.x-k8s.io/podset'].hasValue()))
@@ -3439,12 +3441,62 @@ webhooks:
       || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
   - name: starts-a-jobs-pods
     expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
-      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "jobset.x-k8s.io/JobSet":
-      "jobsets", "kubeflow.org/JAXJob": "jaxjobs", "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs",
-      "kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs",
-      "ray.io/RayCluster": "rayclusters", "ray.io/RayJob": "rayjobs", "ray.io/RayService": "rayservices", "workload.codeflare.dev/AppWrapper":
-      "appwrappers", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && object.?spec.?suspend != optional.of(true)
-      && (object.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || object.?spec.?headGroupSpec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())'
+      + ''/'' + owner.kind) in {"leaderworkerset.x-k8s.io/LeaderWorkerSet": "leaderworkersets", "kubeflow.org/JAXJob": "jaxjobs",
+      "kubeflow.org/MPIJob": "mpijobs", "kubeflow.org/PaddleJob": "paddlejobs", "kubeflow.org/PyTorchJob": "pytorchjobs",
+      "kubeflow.org/TFJob": "tfjobs", "kubeflow.org/XGBoostJob": "xgboostjobs", "ray.io/RayCluster": "rayclusters", "ray.io/RayJob":
+      "rayjobs", "ray.io/RayService": "rayservices", "trainer.kubeflow.org/TrainJob": "trainjobs"} && true) && object.?spec.?suspend
+      != optional.of(true) && (object.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue() || object.?spec.?headGroupSpec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: waiting.successors.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /successor
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - CREATE
+    scope: '*'
+  - apiGroups:
+    - ray.io
+    apiVersions:
+    - v1
+    resources:
+    - rayclusters
+    operations:
+    - CREATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: starts-a-jobs-pods
+    expression: 'object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"jobset.x-k8s.io/JobSet": "jobsets", "workload.codeflare.dev/AppWrapper": "appwrappers"} &&
+      true) && object.?spec.?suspend != optional.of(true) && (object.?spec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()
+      || object.?spec.?headGroupSpec.?template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue())'
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
@@ -3620,7 +3672,7 @@ webhooks:
   timeoutSeconds: 10
   admissionReviewVersions:
   - v1
-- name: uncharged.larger-pods.tidegate.kueue.x-k8s.io
+- name: uncharged-pods.tidegate.kueue.x-k8s.io
   clientConfig:
     service:
       namespace: tidegate-system
@@ -3652,10 +3704,10 @@ webhooks:
   - name: concerned
     expression: (!(object.metadata.labels[?'tidegate/seat'].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
       gate.name == 'tidegate/seat'))) && (!(object.metadata.labels[?'kueue.x-k8s.io/managed'].hasValue() && object.spec.?schedulingGates.orValue([]).exists(gate,
-      gate.name == 'kueue.x-k8s.io/admission'))) && (object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue())
-      && (!object.metadata.?annotations[?'tidegate/charge'].hasValue())
+      gate.name == 'kueue.x-k8s.io/admission'))) && (object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() &&
+      !object.metadata.?annotations[?'tidegate/charge'].hasValue())
   matchPolicy: Equivalent
-  failurePolicy: Ignore
+  failurePolicy: Fail
   sideEffects: NoneOnDryRun
   timeoutSeconds: 10
   admissionReviewVersions:

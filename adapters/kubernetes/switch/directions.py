@@ -211,6 +211,7 @@ class ToTidegate(Way):
         admin.say("Stopping Kueue. New queued jobs are refused until the adapter is up")
         await self.ours.put_in_place([each for each in shared if is_webhook(each)])
         await self._cover_default_queues()
+        await self.ours.let_kueues_pods_pass()
         await self.kueues.remove(MUTATING, VALIDATING)
         await kueue.manager.stop()
 
@@ -272,6 +273,7 @@ class ToKueue(Way):
         admin.say("Handing the jobs and their Workloads to Kueue")
         if tidegate.settings:
             await self.ours.save()
+        await self.ours.let_kueues_pods_pass()
         await self.ours.exempt_from_webhooks(kueue.namespace)
         await handover.mark_log_as_out_of_date(admin, tidegate.namespace)
         await admin.wait(lambda: self._hand_over(last))

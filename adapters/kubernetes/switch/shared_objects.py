@@ -16,6 +16,7 @@ from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, is_ours, named
 from tidegate.adapters.kubernetes.switch.installations import CLUSTER_ROLES, CONFIG_MAPS
 from tidegate.adapters.kubernetes.webhook.configurations import MUTATING, VALIDATING
+from tidegate.adapters.kubernetes.webhook.hooks.pods import UNCHARGED_PODS
 from tidegate.adapters.kubernetes.webhook.registrar import CRDS, own_user_name
 from tidegate.engine.model.basics.labels import GROUP
 
@@ -104,6 +105,15 @@ class SharedObjects:
 
         for obj in await self.in_place(MUTATING, VALIDATING):
             await self._admin.edit(obj, with_exemption)
+
+    async def let_kueues_pods_pass(self) -> None:
+        """Until the adapter starts, which takes this back and charges them as it does all that Kueue has started."""
+
+        def relaxed(hook: Json) -> Json:
+            return hook | {"failurePolicy": "Ignore"} if hook["name"].startswith(f"{UNCHARGED_PODS}.") else hook
+
+        for obj in await self.in_place(VALIDATING):
+            await self._admin.edit(obj, lambda live: {"webhooks": list(map(relaxed, _hooks(live)))})
 
 
 def _hooks(obj: Json) -> list[Json]:

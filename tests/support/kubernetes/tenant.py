@@ -72,6 +72,14 @@ class Tenant:
     def unregister_checks(self):
         """For an adapter that is down: the cluster is as before the installation, until it is back."""
         self.plane.request("PATCH", VALIDATING.path("", WEBHOOK_CONFIGURATION), {"webhooks": None})
+        eventually(self._lets_a_queue_in)
+
+    def _lets_a_queue_in(self):
+        """The API server takes a moment to read the registration."""
+        with contextlib.suppress(ApiError):
+            queue = samples.local_queue("probe", self.name, self.name)
+            return self.plane.request("POST", f"{LOCAL_QUEUES.path(self.name)}?dryRun=All", queue)
+        return None
 
     def let_in(self, user):
         """Gives a user the rights of a tenant: Kubernetes' `edit` role, and Kueue's for batch users."""

@@ -11,6 +11,7 @@ from tidegate.engine.model.config.configuration import Configuration
 
 OWNERS_CHANGED = "object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences"
 EMPTIES_NAMESPACES = "authorizer.group('').resource('namespaces').subresource('finalize').check('update').allowed()"
+IS_BY_A_PERSON = "!request.userInfo.username.startsWith('system:')"
 
 _KIND = "(owner.apiVersion.split('/')[0] + '/' + owner.kind)"
 _MARK = f"?template.?metadata.?labels[?'{POD_SET}'].hasValue()"
@@ -61,9 +62,14 @@ def succeeded_child_condition(parents: Iterable[Resource]) -> str:
 
 
 def child_deletion_condition(parents: Iterable[Resource]) -> str:
-    """The namespace controller is left out, so that a namespace can be deleted while the webhook is down."""
+    """By a tenant, or of a started Job by an administrator too.
+
+    The namespace controller is left out, so that a namespace can be deleted while the webhook is down.
+    """
     owners = OwnerConditions(parents)
-    return f"{owners.has_owner('oldObject')} && !{owners.is_written_by_operator('oldObject')} && !{EMPTIES_NAMESPACES}"
+    is_by_a_tenant = f"!{owners.is_written_by_operator('oldObject')} && !{EMPTIES_NAMESPACES}"
+    by_hand = f"{IS_BY_A_PERSON} && oldObject.{_IS_MARKED['Job']}"
+    return f"{owners.has_owner('oldObject')} && (({by_hand}) || ({is_by_a_tenant}))"
 
 
 def unlabelled_job_condition(config: Configuration, job_kinds: Iterable[Resource]) -> str:

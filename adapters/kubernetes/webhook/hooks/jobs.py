@@ -29,6 +29,8 @@ from tidegate.adapters.kubernetes.webhook.hooks.maker import (
 from tidegate.engine.model.basics.labels import NAMESPACE_NAME, POD_SET, QUEUE_NAME
 
 DEFAULT_QUEUE_PREFIX = "default-queue."
+# JobSet deletes a Job in the foreground, which keeps its name taken. AppWrapper counts its pods before it goes on.
+_WAIT_FOR_OLD_PODS = ("JobSet", "AppWrapper")
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 
 
@@ -83,20 +85,23 @@ class JobHooks(HookMaker):
         if parents := self._kinds_with_operators():
             rules = [job_rule(each, ["DELETE"]) for each in (JOBS, *parents)]
             hook = self.hook("child-deletions", paths.CHILD_DELETION, rules, selector_of(*self._managed_namespaces()))
-            hook["matchConditions"] = [{"name": "by-a-tenant", "expression": child_deletion_condition(parents)}]
+            hook["matchConditions"] = [{"name": "by-hand", "expression": child_deletion_condition(parents)}]
             yield from _sparing_unqueued_children(hook, [JOBS, *parents])
-            # A succeeded child is kept from operators and administrators too, but only while we are up.
+            # An operator deletes succeeded children to restart its job, which our outage must not prevent.
             by_anyone = [{"name": "succeeded", "expression": succeeded_child_condition(parents)}]
             yield failing_open(hook, "succeeded") | {"rules": rules[:1], "matchConditions": by_anyone}
 
     def _successor_hooks(self) -> Iterator[Json]:
-        """It fails open, so that a running job gets its children while we are down."""
-        if parents := self._kinds_with_operators():
-            makers = JOBS, RAY_CLUSTERS
-            rules, managed = [job_rule(each, ["CREATE"]) for each in makers], selector_of(*self._managed_namespaces())
-            hook = self.hook("successors", paths.SUCCESSOR, rules, managed) | {"failurePolicy": "Ignore"}
-            is_child = OwnerConditions(parents).has_owner("object")
-            yield also(hook, "starts-a-jobs-pods", f"{is_child} && {starts_marked_pods_condition(makers)}")
+        """While we are down, a running job gets new children only if its operator waits for the old ones' pods."""
+        makers, parents = (JOBS, RAY_CLUSTERS), self._kinds_with_operators()
+        rules, managed = [job_rule(each, ["CREATE"]) for each in makers], selector_of(*self._managed_namespaces())
+        closed = self.hook("successors", paths.SUCCESSOR, rules, managed)
+        waiting = [each for each in parents if each.kind in _WAIT_FOR_OLD_PODS]
+        others = [each for each in parents if each not in waiting]
+        for hook, owners in ((closed, others), (failing_open(closed, "waiting"), waiting)):
+            if owners:
+                is_child = OwnerConditions(owners).has_owner("object")
+                yield also(hook, "starts-a-jobs-pods", f"{is_child} && {starts_marked_pods_condition(makers)}")
 
     def _child_job_hooks(self) -> Iterator[Json]:
         """Only a queued job's Job that would replace a pod while it still runs has to wait for us."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from tidegate.adapters.kubernetes.devices.component import RESOURCE_CLAIMS
 from tidegate.adapters.kubernetes.kinds.children.conditions import (
     EMPTIES_NAMESPACES,
+    IS_BY_A_PERSON,
     OWNERS_CHANGED,
     OwnerConditions,
 )
@@ -32,6 +33,8 @@ from tidegate.adapters.kubernetes.webhook.hooks.maker import (
 from tidegate.adapters.kubernetes.webhook.larger_pods import QUEUES_BY_ITSELF, WAITS_FOR_A_SEAT, may_be_larger_condition
 from tidegate.engine.model.basics.labels import POD_SET, WORKLOAD
 
+UNCHARGED_PODS = "uncharged-pods"
+
 _POD_MAKERS = {
     "": ["replicationcontrollers"],
     "apps": ["daemonsets", "deployments", "replicasets", "statefulsets"],
@@ -43,7 +46,7 @@ _SUCCEEDS_AFTER_DELETION = (
     " && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
 )
 _NAMES_A_WORKLOAD = f"object.metadata.?annotations[?'{WORKLOAD}'].hasValue()"
-_HAS_NO_CHARGE = f"!object.metadata.?annotations[?'{names.CHARGE}'].hasValue()"
+_IS_UNCHARGED = f"{_NAMES_A_WORKLOAD} && !object.metadata.?annotations[?'{names.CHARGE}'].hasValue()"
 _MAY_DRAIN = "authorizer.group('').resource('nodes').check('patch').allowed()"
 # The claim controller and the garbage collector may write a pod's status. No tenant may.
 _TENANT_FREES_CLAIM = (
@@ -121,8 +124,7 @@ class PodHooks(HookMaker):
             owners = OwnerConditions([*parents, *external_kinds(self.config)])
             rules, managed = [job_rule(PODS, ["CREATE"])], selector_of(*self._managed_namespaces())
             hook = self.hook("child-pods", paths.mutation_of(PODS), rules, managed) | {"failurePolicy": "Ignore"}
-            is_a_person = "!request.userInfo.username.startsWith('system:')"
-            yield also(hook, "by-an-administrator", f"{is_a_person} && {owners.is_written_by_operator('object')}")
+            yield also(hook, "by-an-administrator", f"{IS_BY_A_PERSON} && {owners.is_written_by_operator('object')}")
 
     def _marks_hooks(self) -> Iterator[Json]:
         """For copies of a started template, and for a job's Pods unless a Job or a known operator makes them.
@@ -165,27 +167,24 @@ class PodHooks(HookMaker):
     def _larger_pod_hooks(self) -> Iterator[Json]:
         """A pod that is no larger than its charge needs no review, and the leader measures one that waits for a seat.
 
-        Our outage must not fail a Spark application, or hold back every pod of a job that Kueue started, which has no
-        charge to compare with. Those then pass, and are charged when we are back.
+        Any pod of a job that Kueue started may be larger, as it has no charge. Only a Spark driver passes while we are
+        down, because a refusal would fail its application.
         """
         queues_pods = any(each.resource == PODS for each in self.integrations)
         spared = [WAITS_FOR_A_SEAT, *([QUEUES_BY_ITSELF] if queues_pods else [])]
-        may_be_larger = may_be_larger_condition(self.config.resources)
+        may_be_larger, is_a_driver = may_be_larger_condition(self.config.resources), self._is_a_driver()
 
-        def hook(*conditions: str) -> Json:
+        def hook(name: str, *conditions: str) -> Json:
             """One expression, so that the API server adds up requests only if all else holds."""
             parts = *(f"!({each})" for each in spared), *conditions
-            made = self._started_pod_hook(
-                "larger-pods", paths.LARGER_POD, "", " && ".join(f"({each})" for each in parts)
-            )
+            made = self._started_pod_hook(name, paths.LARGER_POD, "", " && ".join(f"({each})" for each in parts))
             return made | {"rules": [job_rule(PODS, ["CREATE"])], "sideEffects": "NoneOnDryRun"}
 
-        yield failing_open(hook(_NAMES_A_WORKLOAD, _HAS_NO_CHARGE), "uncharged")
-        if is_a_driver := self._is_a_driver():
-            yield failing_open(hook(is_a_driver, may_be_larger), "drivers")
-            yield hook(f"!{is_a_driver}", may_be_larger)
-        else:
-            yield hook(may_be_larger)
+        is_no_driver = [f"!{is_a_driver}"] if is_a_driver else []
+        yield hook(UNCHARGED_PODS, *is_no_driver, _IS_UNCHARGED)
+        yield hook("larger-pods", *is_no_driver, may_be_larger)
+        if is_a_driver:
+            yield failing_open(hook("larger-pods", is_a_driver, f"({_IS_UNCHARGED}) || {may_be_larger}"), "drivers")
 
     def _long_deletion_hooks(self) -> Iterator[Json]:
         limit_s = max_grace_s(self.config)

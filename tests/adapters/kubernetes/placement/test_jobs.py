@@ -122,6 +122,7 @@ def test_a_pod_outside_its_place_takes_room_and_is_reported(tenant):
     selector = {"nodeSelector": {HOST: tenant.host("a0")}, "nodeName": tenant.host("b0")}
     gated = {"schedulingGates": [{"name": TOPOLOGY_GATE}], "tolerations": [tenant.taint]}
     with tenant.outage():  # or the webhook would drop their marks
+        tenant.unregister_checks()
         tenant.pod("stray", queue=None, spec=selector, **marks)
         tenant.unqueued_pod("twin", "a1", **marks)
         tenant.pod("extra", cpu=0, queue=None, spec=gated, **marks)

@@ -253,12 +253,20 @@ def test_kueue_goes_on_if_tidegate_cannot_start(cluster):
     cluster.team.delete(JOBS, "later")
 
 
+def assert_kueues_pods_come(tenant):
+    """With no controller running, as the jobs that Kueue started must not wait for the switch."""
+    metadata = {"name": "next", "labels": {labels.POD_SET: "main"}, "annotations": {labels.WORKLOAD: "running"}}
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template()["spec"]}
+    assert tenant.plane.request("POST", f"{PODS.path(tenant.name)}?dryRun=All", pod)["kind"] == "Pod"
+
+
 def test_the_way_there_is_finished_after_interruptions(cluster):
     site, team, racks = cluster.site, cluster.team, cluster.racks
     for step, writes in (("Noting", 2), ("Stopping Kueue", 5), ("Putting", 4)):
         site.interrupt(ToTidegate, step, writes, image=IMAGE)
     assert "tidegate" in refusal(team.job, "refused")
     team.pod("bystander", queue=None)
+    assert_kueues_pods_come(team)
 
     assert "Tidegate is in charge" in switch(cluster, "to-tidegate", "--image", IMAGE).stdout
     team.wait_counts(pending=5, admitted=2)
@@ -317,6 +325,7 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
 
     for step, writes in (("Handing", 6), ("Putting", 3)):
         site.interrupt(ToKueue, step, writes)
+    assert_kueues_pods_come(team)
     ray_cluster = leave_a_held_clean_up(tolerant)
     said = switch(cluster, "to-kueue", "--accept-losses").stdout
     assert "Kueue is in charge" in said

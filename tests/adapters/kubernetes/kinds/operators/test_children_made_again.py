@@ -1,5 +1,7 @@
 """A running job's operator makes a child again: not beside the last one's pods, nor on quota that was given back."""
 
+from functools import partial
+
 import pytest
 
 from tests.adapters.kubernetes.kinds.operators.test_replicated_jobs import started_job_set, started_train_job
@@ -17,10 +19,11 @@ from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.names import REMINDED
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
-from tools.kubernetes.control_plane import ApiError
+from tools.kubernetes.control_plane import CONTROLLER_USER, ApiError
 
 CLUSTERS, JOB_SETS = CUSTOM["RayCluster"], CUSTOM["JobSet"]
 SLOW = {"terminationGracePeriodSeconds": 600}
+FOREGROUND = {"propagationPolicy": "Foreground"}
 WAITS = "it can be created once they have stopped"
 RAY_OWNERS = {
     "RayJob": (ray_job(submissionMode="HTTPMode", backoffLimit=1), "rayClusterSpec", "spec.suspend"),
@@ -82,7 +85,7 @@ def test_a_second_ray_cluster_waits_for_the_pods_of_the_first(tenant, kind):
     assert tenant.get(CUSTOM[kind], "ray")["spec"] == owner["spec"]
 
 
-def test_a_job_waits_for_the_pods_of_a_deleted_one_but_not_for_its_siblings_nor_for_us(tenant):
+def test_a_job_waits_for_the_pods_of_a_deleted_one_but_not_for_its_siblings(tenant):
     stage = replicated_job("a", 2)
     stage["template"]["spec"]["template"]["spec"] |= SLOW
     tenant.queue(cpu=2).add(JOB_SETS, "set", {"replicatedJobs": [stage]})
@@ -99,11 +102,29 @@ def test_a_job_waits_for_the_pods_of_a_deleted_one_but_not_for_its_siblings_nor_
         return try_child(tenant, JOBS, name, job_spec(job_set), job_set)
 
     eventually(lambda: WAITS in attempt("deleted") and WAITS in attempt("renamed"))
-    with tenant.outage():
-        assert attempt("deleted") == "accepted"
     tenant.phase(pods["deleted"], "Failed")
     eventually(lambda: attempt("deleted") == "accepted")
     assert not deleting(tenant.get(PODS, pods["kept"])) and tenant.running() == {"kept"}
+
+
+def test_while_the_adapter_is_down_only_an_operator_that_waits_for_old_pods_replaces_a_child(tenant):
+    tenant.queue(cpu=9)
+    _, job_set = started_job_set(tenant)
+    add_succeeded_job(tenant, job_set)
+    add_job(tenant, job_set, "running")
+    tenant.add(CUSTOM["RayJob"], "ray", RAY_OWNERS["RayJob"][0])
+    tenant.wait_field(CUSTOM["RayJob"], "ray", "spec.suspend", False)
+    ray = tenant.get(CUSTOM["RayJob"], "ray")
+
+    def deletion(name, user):
+        return answer(partial(tenant.plane.request, user=user), "DELETE", JOBS.path(tenant.name, name), FOREGROUND)
+
+    with tenant.outage():
+        assert "successors" in try_child(tenant, CLUSTERS, "next", ray["spec"]["rayClusterSpec"], ray)
+        assert try_child(tenant, JOBS, "next", job_spec(job_set), job_set) == "accepted"
+        for name in ("done", "running"):
+            assert "child-deletions" in deletion(name, "admin")
+            assert deletion(name, CONTROLLER_USER) == "accepted"
 
 
 @pytest.mark.parametrize("start", [started_job_set, started_train_job])

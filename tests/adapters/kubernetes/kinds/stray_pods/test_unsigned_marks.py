@@ -86,7 +86,7 @@ def test_the_sidecar_of_an_elastic_job_is_charged_when_it_is_adopted(tenant):
     tenant.wait_used(2)
 
 
-def test_its_pods_come_in_a_queue_that_is_over_its_quota_and_while_the_adapter_is_down(tenant):
+def test_its_pods_come_in_a_queue_that_is_over_its_quota_but_wait_while_the_adapter_is_down(tenant):
     """A LimitRange makes them larger than their template, and no larger than their charge."""
     tenant.queue(cpu=0)
     defaults = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "1"}}]}
@@ -99,7 +99,8 @@ def test_its_pods_come_in_a_queue_that_is_over_its_quota_and_while_the_adapter_i
     assert names.LARGER_PODS not in tenant.get(JOBS, "a")["metadata"]["annotations"]
     with tenant.outage():
         tenant.set_pod(second, "Succeeded")
-        wait_for_the_next(tenant, second)
+        tenant.wait_event("FailedCreate", "uncharged-pods")
+    wait_for_the_next(tenant, second)
     assert (tenant.record("a")["state"], tenant.record("a")["attempt"]) == ("Admitted", 1)
 
 
@@ -124,6 +125,7 @@ def test_what_an_unknown_controller_makes_after_the_stop_is_refused_or_deleted(t
     tenant.wait_running("next")
     assert STOPPED in refusal(add_pod, "refused")
     with tenant.outage():
+        tenant.unregister_checks()
         add_pod("missed")
     eventually(lambda: tenant.get(PODS, "missed") is None)
 
@@ -132,6 +134,8 @@ def test_what_an_unknown_controller_makes_after_the_stop_is_refused_or_deleted(t
 def test_a_copy_is_neither_waited_for_nor_harmed(tenant, is_reviewed):
     _, marks = started_wrapper(tenant)
     with contextlib.nullcontext() if is_reviewed else tenant.outage():
+        if not is_reviewed:
+            tenant.unregister_checks()
         copy = add_copy(tenant, without_charge(marks))
     preempt(tenant)
     tenant.wait_running("next")
