@@ -117,7 +117,7 @@ class Observer:
         if record and asked and record.uid != asked.uid and self._is_still_in_use(record, job):
             job = asked = None
         observed = Observation(key, record, stored, job or asked, asked)
-        if record or not self.pods.live(key):
+        if record or not self.pods.has_live(key):
             self.evidence.keys_with_pods.discard(key)
         observed.may_have_lost_its_record = key in self.evidence.keys_with_pods
         if observed.job:
@@ -131,7 +131,7 @@ class Observer:
     def _is_still_in_use(self, record: Workload, newcomer: GenericJob | None) -> bool:
         """A tenant can give a pod group any workload's name. It gets it once that workload has no pods left."""
         has_own_pods = newcomer is not None and (newcomer.running or newcomer.active)
-        return record.holds_quota and not has_own_pods and bool(self.pods.live(record.key))
+        return record.holds_quota and not has_own_pods and self.pods.has_live(record.key)
 
     def _weigh_note(self, observed: Observation, job: GenericJob) -> None:
         record = observed.record

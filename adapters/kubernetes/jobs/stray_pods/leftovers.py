@@ -75,7 +75,7 @@ class Leftovers:
         holder = record if record and record.holds_quota else None
         if not (holder and self._should_have_no_pods(observed, holder)):
             self._waits.pop(observed.key, None)
-            is_without_pods = holder and not self._pods.live(observed.key)
+            is_without_pods = holder and not self._pods.has_live(observed.key)
             (self._ran_without_pods.add if is_without_pods else self._ran_without_pods.discard)(observed.key)
             return []
         pods, wait = self._own_pods(observed), self._waits.get(observed.key)

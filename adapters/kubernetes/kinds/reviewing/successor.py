@@ -37,6 +37,6 @@ async def _replaces(context: ReviewContext, child: Json, maker: Owner | None) ->
     if maker.kind != JOBS.kind or maker.name == child["metadata"].get("name"):
         return True
     namespace, finder = child["metadata"]["namespace"], context.scope.finder_for(maker.api_version, maker.kind)
-    if finder is None or finder.job_named(namespace, maker.name):
+    if finder is None or context.cluster.informer(JOBS).get(f"{namespace}/{maker.name}"):
         return False
     return await finder.is_gone(namespace, maker.name, maker.uid)

@@ -76,6 +76,10 @@ class StartedPods:
         now, pods = time.time(), self._by_workload.get(key, {}).values()
         return [pod for pod in pods if pod.grace_ends_at is None or pod.grace_ends_at > now]
 
+    def has_live(self, key: str) -> bool:
+        now, pods = time.time(), self._by_workload.get(key, {}).values()
+        return any(pod.grace_ends_at is None or pod.grace_ends_at > now for pod in pods)
+
     def deleted(self, key: str) -> list[StartedPod]:
         """Those that have been deleted and have not ended, even if their grace period is over."""
         return [pod for pod in self._by_workload.get(key, {}).values() if pod.deleting]
