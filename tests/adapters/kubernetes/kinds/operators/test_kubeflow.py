@@ -8,7 +8,7 @@ from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, manifest, 
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import QUEUE, deleting
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms
+from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.described.kubeflow import JOB_NAME
 from tidegate.adapters.kubernetes.kinds.described.mpi_job import MPI_JOBS
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
@@ -111,6 +111,30 @@ def test_a_launcher_is_waited_for_and_replaced_if_it_comes_too_late_for_the_star
     assert tenant.wait_pods(LAUNCHER)[0]["spec"]["nodeSelector"] == {"pool": "spot"}
     wait_until_seen(tenant)
     assert not deleting(tenant.get(JOBS, LAUNCHER))
+
+
+def test_a_launcher_whose_outcome_is_decided_is_left_as_it_is_and_gets_its_final_condition(tenant):
+    spec = replica_specs("mpi", Launcher=1)
+    launcher_template({"spec": spec})["spec"]["terminationGracePeriodSeconds"] = 1
+    job = tenant.queue(cpu=0, flavor_spec=ON_SPOT).add(MPI_JOBS, "job", spec)
+    make_launcher(tenant, job)
+    wait_until_seen(tenant)
+    tenant.set_quota(1)
+    lost_pod = resume_launcher(tenant)[0]["metadata"]["name"]
+    tenant.schedule(lost_pod)
+    tenant.patch(JOBS, LAUNCHER, {"spec": {"activeDeadlineSeconds": 1}})
+    eventually(lambda: true_condition(tenant.get(JOBS, LAUNCHER), "FailureTarget"))
+
+    tenant.set_active(workload_of(job), False)
+    tenant.wait_field(MPI_JOBS, "job", SUSPEND, True)
+    decided = tenant.patch(JOBS, LAUNCHER, {"spec": {"suspend": True}})
+    eventually(lambda: "nodeSelector" not in launcher_template(tenant.get(MPI_JOBS, "job"))["spec"])
+    after_the_stop = tenant.get(JOBS, LAUNCHER)
+    assert not true_condition(after_the_stop, "Failed")
+    assert after_the_stop["spec"]["template"]["spec"]["nodeSelector"] == {"pool": "spot"}
+    assert after_the_stop["status"]["startTime"] == decided["status"]["startTime"]
+    tenant.kill(lost_pod)
+    eventually(lambda: true_condition(tenant.get(JOBS, LAUNCHER), "Failed"))
 
 
 def run_master(tenant, job, grace_s=3600, **metadata):
