@@ -6,7 +6,7 @@ import pytest
 
 from tests.adapters.kubernetes.kinds.operators.test_app_wrapper import component
 from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import PREEMPTING, SLOW, started, wait_terminating
-from tests.adapters.kubernetes.kinds.stray_pods.test_stray_pods import APP_WRAPPERS, add_copy, pod_names
+from tests.adapters.kubernetes.kinds.stray_pods.test_stray_pods import APP_WRAPPERS, add_copy, pod_names, without_charge
 from tests.support.kubernetes.job_kinds import controlled_by, replica_specs, replicated_pods, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
@@ -33,10 +33,11 @@ def preempt(tenant):
     tenant.job("next", labels=tenant.priority_label(9))
 
 
-def test_a_deployment_that_its_operator_leaves_behind_gets_no_pod_until_its_job_runs_again(tenant):
+@pytest.mark.parametrize("is_signed", [True, False], ids=["our marks", "Kueue's marks"])
+def test_a_deployment_that_its_operator_leaves_behind_gets_no_pod_until_its_job_runs_again(tenant, is_signed):
     wrapper, marks = started_wrapper(tenant)
     spec = replicated_pods(1)
-    add_to_template(spec["template"], marks)
+    add_to_template(spec["template"], marks if is_signed else without_charge(marks))
     tenant.add(DEPLOYMENTS, "inner", spec, queue=None, ownerReferences=controlled_by(wrapper))
     eventually(lambda: pod_names(tenant, "app=web"))
     preempt(tenant)

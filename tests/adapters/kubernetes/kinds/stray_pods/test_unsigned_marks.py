@@ -16,15 +16,13 @@ from tests.adapters.kubernetes.kinds.test_lost_log import note_on
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied, leave_workload
 from tests.support.kubernetes.elastic_jobs import ELASTIC
 from tests.support.kubernetes.injector import injecting, sidecar
-from tests.support.kubernetes.job_kinds import controlled_by, replicated_pods, template
+from tests.support.kubernetes.job_kinds import controlled_by, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
-from tidegate.adapters.kubernetes.kinds.start import add_to_template
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, LIMIT_RANGES, PODS
+from tidegate.adapters.kubernetes.kube.resources import JOBS, LIMIT_RANGES, PODS
 from tidegate.engine.model.basics import labels
 from tools.kubernetes.installation import install, uninstall
 
@@ -102,18 +100,6 @@ def test_its_pods_come_in_a_queue_that_is_over_its_quota_but_wait_while_the_adap
         tenant.wait_event("FailedCreate", "uncharged-pods")
     wait_for_the_next(tenant, second)
     assert (tenant.record("a")["state"], tenant.record("a")["attempt"]) == ("Admitted", 1)
-
-
-def test_a_deployment_that_its_operator_leaves_behind_gets_no_pod_without_quota(tenant):
-    wrapper, marks = started_wrapper(tenant)
-    spec = replicated_pods(1)
-    add_to_template(spec["template"], without_charge(marks))
-    tenant.add(DEPLOYMENTS, "inner", spec, queue=None, ownerReferences=controlled_by(wrapper))
-    eventually(lambda: pod_names(tenant, "app=web"))
-    preempt(tenant)
-    tenant.wait_running("next")
-    assert pod_names(tenant, "app=web") == set()
-    assert STOPPED in eventually(lambda: true_condition(tenant.get(DEPLOYMENTS, "inner"), "ReplicaFailure"))["message"]
 
 
 def test_what_an_unknown_controller_makes_after_the_stop_is_refused_or_deleted(tenant):
