@@ -57,6 +57,8 @@ class GenericJob(ABC):
     is_pod_group = False
     can_be_elastic = False
     """True for kinds that may change size while they run. They give `gated_templates` too."""
+    scaled_pod_set = ""
+    """The pod set that its `scale` subresource is for, for kinds that can shrink."""
     prebuilt_key = ""
     """The hand-made Workload that it asks to run under."""
     invalid_reason = "Invalid"
@@ -156,6 +158,10 @@ class GenericJob(ABC):
     def can_shrink(self) -> bool:
         """Whether its controller removes only the surplus pods when its count is lowered."""
         return False
+
+    def fewest_pods(self, pod_set: str) -> int | None:
+        """How far this pod set can be lowered without harm to the running job. None if not at all."""
+        return 0 if self.can_shrink else None
 
     def as_admitted(self, pod_sets: list[Json]) -> list[Json]:
         """With the counts that it had before it shrank, which its workload keeps until it stops."""

@@ -22,6 +22,7 @@ LAUNCHER_PERMISSIONS = {JOBS: "list watch patch delete", JOBS._replace(plural="j
 
 _TEMPLATE = ("spec", "mpiReplicaSpecs", "Launcher", "template")
 _LAUNCHER_WAIT_S = 3
+_HOST_DISCOVERY = "discover_hosts.sh"
 
 
 class MpiJob(KubeflowJob):
@@ -36,6 +37,15 @@ class MpiJob(KubeflowJob):
             each for each in self._jobs.of(self.obj) if each["metadata"]["name"] == f"{self.metadata.name}-launcher"
         )
         return next((each for each in named if not true_condition(each, *JOB_OUTCOMES)), None)
+
+    @property
+    def fewest_workers(self) -> int | None:
+        """`mpirun` aborts when it loses a host. Elastic Horovod does not, and is given the operator's list of hosts.
+
+        Under `runLauncherAsWorker`, the operator also deletes the last of the workers that should stay.
+        """
+        is_elastic = _HOST_DISCOVERY in str(dig(self.obj, *_TEMPLATE, "spec", "containers"))
+        return 1 if is_elastic and not dig(self.obj, "spec", "runLauncherAsWorker") else None
 
     @property
     def reports_active(self) -> bool:

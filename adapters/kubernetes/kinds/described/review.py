@@ -71,6 +71,7 @@ def _size(kind: JobKind, obj: Json, *, is_elastic: bool) -> Size | None:
                 part.name,
                 0 if is_elastic else part.pod_count,
                 pod_requests(convert_without_nulls(part.template["spec"], PodSpec)),
+                1 if is_elastic else part.pods_per_replica,
             )
             for part in parts_of(kind, obj)
         ]

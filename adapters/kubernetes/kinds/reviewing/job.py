@@ -34,6 +34,7 @@ class PodSetSize(NamedTuple):
     name: str
     pods: int
     requests: Requests | None = None
+    pods_per_replica: int = 1
 
 
 Size = list[PodSetSize]
@@ -95,18 +96,23 @@ async def review_resize(
     before, after = size_of(review.old), size_of(review.obj)
     if before == after:
         return
-    is_lowered = before and after and len(before) == len(after) and all(map(_is_within, after, before))
     job = _running_at_a_fixed_size(context, review.old)
-    if is_lowered and (job is None or job.can_shrink):
-        return
-    if job and before and not await _is_by_an_operator(context, review):
-        raise InvalidError("spec", _cannot_shrink(job) if is_lowered else _cannot_grow(job, suspend_path))
+    if before and after and len(before) == len(after) and all(map(_is_within, after, before)):
+        # The running pods were made by the old spec, and the operator will go by the new one.
+        edited = job and _running_at_a_fixed_size(context, review.obj)
+        problem = _harm_of_lowering(job, before, after) or _harm_of_lowering(edited, before, after)
+        if not problem:
+            return
+    else:
+        problem = _cannot_grow(job, suspend_path) if job and before else ""
+    if problem and not await _is_by_an_operator(context, review):
+        raise InvalidError("spec", problem)
     child(review.obj, *suspend_path[:-1])[suspend_path[-1]] = True
     review.warnings.append("its size has changed, so the job is stopped and queued again")
 
 
 def _is_within(new: PodSetSize, old: PodSetSize) -> bool:
-    return new.pods <= old.pods and new._replace(pods=old.pods) == old
+    return new.pods <= old.pods and (new.name, new.requests) == (old.name, old.requests)
 
 
 def _running_at_a_fixed_size(context: ReviewContext, obj: Json) -> GenericJob | None:
@@ -115,9 +121,20 @@ def _running_at_a_fixed_size(context: ReviewContext, obj: Json) -> GenericJob | 
     return job if job and job.running and not (job.is_elastic or job.ending()) else None
 
 
-def _cannot_shrink(job: GenericJob) -> str:
+def _harm_of_lowering(job: GenericJob | None, before: Size, after: Size) -> str:
+    """Empty if there is none. Pods are removed only by whole replicas, such as those of Ray's multi-host groups."""
+    for old, new in zip(before, after, strict=True):
+        if job and new != old:
+            fewest = job.fewest_pods(old.name) if new.pods_per_replica == old.pods_per_replica else None
+            if fewest is None or new.pods < fewest:
+                return _cannot_shrink(job, old.name, min(fewest or old.pods, old.pods))
+    return ""
+
+
+def _cannot_shrink(job: GenericJob, pod_set: str, fewest: int) -> str:
+    need = f" ({pod_set} needs {fewest})" if pod_set else ""
     advice = "to restart it with fewer, suspend it in the edit that lowers its size"
-    return f"this {job.resource.kind} cannot give up some of its pods while it runs: {advice}"
+    return f"this {job.resource.kind} cannot give up some of its pods while it runs{need}: {advice}"
 
 
 def _cannot_grow(job: GenericJob, suspend_path: tuple[str, ...]) -> str:
@@ -147,16 +164,21 @@ async def scaled_object(context: ReviewContext, review: Review, resource: Resour
     metadata = review.obj["metadata"]
     obj = await context.cluster.api.get(resource, metadata["namespace"], metadata["name"])
     before, after = (dig(each, "spec", "replicas", default=0) for each in (review.old, review.obj))
-    is_started = obj is not None and StartNote.on(obj, context.cluster.signer) is not None
-    job = _running_at_a_fixed_size(context, obj) if obj and is_started else None
-    if job and after < before and not job.can_shrink:
-        raise InvalidError("spec.replicas", _cannot_shrink(job))
-    if obj is None or after <= before:
+    if obj is None:
+        return None
+    is_started = StartNote.on(obj, context.cluster.signer) is not None
+    job = _running_at_a_fixed_size(context, obj)
+    as_child = ChildReview(context.cluster, context.scope, Review(obj, None))
+    if job and after < before and (is_started or (job.scaled_pod_set and await as_child.has_queued_ancestor())):
+        old, new = PodSetSize(job.scaled_pod_set, before), PodSetSize(job.scaled_pod_set, after)
+        if problem := _harm_of_lowering(job, [old], [new]):
+            raise InvalidError("spec.replicas", problem)
+    if after <= before:
         return obj
     if is_started:
         advice = "to restart it with more, edit the job itself, and suspend it in the same edit"
         raise InvalidError("spec.replicas", f"cannot be raised while it holds quota: {advice}")
-    if await ChildReview(context.cluster, context.scope, Review(obj, None)).has_queued_ancestor():
+    if await as_child.has_queued_ancestor():
         raise InvalidError("spec.replicas", "cannot be raised: it runs on the quota of its owner")
     return obj
 

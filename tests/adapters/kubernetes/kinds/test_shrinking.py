@@ -175,7 +175,7 @@ def setting(path, value):
     [
         (
             "PyTorchJob",
-            replica_specs("pytorch", Master=1, Worker=3),
+            replica_specs("pytorch", Master=1, Worker=3) | {"elasticPolicy": {"minReplicas": 2, "maxReplicas": 4}},
             ({"spec": {"replicas": 2}}, "scale"),
             {"replicaStatuses": {"Worker": {"active": 2}}},
         ),
@@ -197,6 +197,21 @@ def test_a_kind_whose_operator_scales_down_in_place_runs_on(tenant, kind, spec, 
     tenant.wait_running("next")
     tenant.wait_counts(pending=0, admitted=2)
     assert tenant.get(CUSTOM[kind], "job")["metadata"]["generation"] == generation + 1
+
+
+def test_a_ray_group_is_lowered_only_by_whole_replicas(tenant):
+    """KubeRay removes no host from a replica, and deletes every replica that has too few."""
+    spec, group = ray_cluster(small=2), "/spec/workerGroupSpecs/0"
+    spec["workerGroupSpecs"][0]["numOfHosts"] = 3
+    started(tenant.queue(cpu=7), "RayCluster", spec)
+
+    def reshape(replicas, hosts):
+        edit = setting(f"{group}/replicas", replicas) + setting(f"{group}/numOfHosts", hosts)
+        return tenant.patch(CUSTOM["RayCluster"], "job", edit)
+
+    for replicas, hosts in ((2, 2), (1, 4), (1, 6)):
+        assert "(small needs 6)" in refusal(reshape, replicas, hosts)
+    assert not reshape(1, 3)["spec"]["suspend"]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.adapters.kubernetes.kinds.operators.test_app_wrapper import APP_WRAPPERS, component
 from tests.adapters.kubernetes.kinds.operators.test_train_job import SPOT
 from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import started
 from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, manifest, replica_specs
@@ -190,9 +191,97 @@ def test_it_holds_no_quota_while_a_finalizer_keeps_such_a_pod(tenant):
     tenant.wait_field(TORCH, "job", SUSPEND, False)
 
 
-@pytest.mark.parametrize(("kind", "prefix"), [("TFJob", "tf"), ("XGBoostJob", "xgb")])
-def test_a_kind_that_would_fail_with_the_pod_that_it_loses_is_not_lowered(tenant, kind, prefix):
-    tenant.queue(cpu=2)
-    started(tenant, kind, replica_specs(prefix, Worker=2))
-    edit = {"spec": {f"{prefix}ReplicaSpecs": {"Worker": {"replicas": 1}}}}
-    assert "suspend it in the edit" in refusal(tenant.patch, CUSTOM[kind], "job", edit)
+ELASTIC_TORCH = {"elasticPolicy": {"minReplicas": 2, "maxReplicas": 4}}
+DYNAMIC = {"enableDynamicWorker": True}
+
+
+def four_workers(prefix, restart_policy=None, **other_roles):
+    spec = replica_specs(prefix, Worker=4, **other_roles)
+    spec[f"{prefix}ReplicaSpecs"]["Worker"] |= {"restartPolicy": restart_policy} if restart_policy else {}
+    return spec
+
+
+def horovod():
+    spec = four_workers("mpi", Launcher=1)
+    [container] = launcher_template({"spec": spec})["spec"]["containers"]
+    container["command"] = ["horovodrun", "--host-discovery-script", "/etc/mpi/discover_hosts.sh"]
+    return spec
+
+
+FEWEST_WORKERS = {
+    "elastic": ("PyTorchJob", four_workers("pytorch", Master=1) | ELASTIC_TORCH, 2),
+    "always": ("PyTorchJob", four_workers("pytorch", "Always") | ELASTIC_TORCH, 2),
+    "never": ("PyTorchJob", four_workers("pytorch", "Never") | ELASTIC_TORCH, 4),
+    "exit-code": ("PyTorchJob", four_workers("pytorch", "ExitCode") | ELASTIC_TORCH, 4),
+    "only-a-maximum": ("PyTorchJob", four_workers("pytorch") | {"elasticPolicy": {"maxReplicas": 3}}, 3),
+    "no-bounds": ("PyTorchJob", four_workers("pytorch") | {"elasticPolicy": {"rdzvBackend": "c10d"}}, 4),
+    "static": ("PyTorchJob", four_workers("pytorch", "OnFailure"), 4),
+    "dynamic": ("TFJob", four_workers("tf", Chief=1, PS=2, Evaluator=1) | DYNAMIC, 1),
+    "dynamic-exit-code": ("TFJob", four_workers("tf", "ExitCode") | DYNAMIC, 4),
+    "tf": ("TFJob", four_workers("tf"), 4),
+    "paddle": ("PaddleJob", four_workers("paddle") | ELASTIC_TORCH, 4),
+    "jax": ("JAXJob", four_workers("jax", "OnFailure"), 4),
+    "xgboost": ("XGBoostJob", four_workers("xgb", Master=1), 4),
+    "mpi": ("MPIJob", four_workers("mpi", Launcher=1), 4),
+    "horovod": ("MPIJob", horovod(), 1),
+    "launcher-as-worker": ("MPIJob", horovod() | {"runLauncherAsWorker": True}, 4),
+}
+
+
+def test_only_the_workers_of_elastic_training_are_lowered_and_only_as_far_as_it_survives(tenant):
+    """The jobs share a test, so that they start together."""
+    tenant.queue(cpu=99)
+    for name, (kind, spec, _) in FEWEST_WORKERS.items():
+        tenant.add(CUSTOM[kind], name, spec)
+    for name, (kind, spec, fewest_workers) in FEWEST_WORKERS.items():
+        tenant.wait_field(CUSTOM[kind], name, SUSPEND, False)
+        [field] = (each for each in spec if each.endswith("ReplicaSpecs"))
+        for role, given in spec[field].items():
+            fewest = fewest_workers if role == "Worker" else given["replicas"]
+            message = refusal(tenant.patch, CUSTOM[kind], name, {"spec": {field: {role: {"replicas": fewest - 1}}}})
+            assert f"({role.lower()} needs {fewest}): to restart it with fewer, suspend it" in message, name
+        lowered = tenant.patch(CUSTOM[kind], name, {"spec": {field: {"Worker": {"replicas": fewest_workers}}}})
+        assert not lowered["spec"]["runPolicy"]["suspend"], name
+
+
+def workers(**fields):
+    return {"pytorchReplicaSpecs": {"Worker": fields}}
+
+
+def test_an_edit_that_lowers_a_job_is_judged_by_its_old_and_its_new_spec(tenant):
+    started(tenant.queue(cpu=4), "PyTorchJob", four_workers("pytorch") | ELASTIC_TORCH)
+    for edit in (
+        workers(replicas=1) | {"elasticPolicy": {"minReplicas": 1}},
+        workers(replicas=3, restartPolicy="Never"),
+    ):
+        assert "cannot give up some of its pods" in refusal(tenant.patch, TORCH, "job", {"spec": edit})
+    tenant.patch(TORCH, "job", {"spec": workers(replicas=1) | {"runPolicy": {"suspend": True}}})
+    tenant.wait_field(TORCH, "job", SUSPEND, False)
+    tenant.patch(TORCH, "job", {"status": {"replicaStatuses": {"Worker": {"active": 1}}}}, "status")
+    tenant.wait_used(1)
+
+
+def test_a_job_that_has_shrunk_runs_on_after_an_edit_that_rules_out_more(tenant):
+    started(tenant.queue(cpu=4), "PyTorchJob", four_workers("pytorch") | ELASTIC_TORCH)
+    tenant.patch(TORCH, "job", {"spec": workers(replicas=3)})
+    tenant.patch(TORCH, "job", {"status": {"replicaStatuses": {"Worker": {"active": 3}}}}, "status")
+    tenant.wait_used(3)
+    edited = tenant.patch(TORCH, "job", {"spec": workers(restartPolicy="Never")})
+    later = tenant.add(TORCH, "later", replica_specs("pytorch", Master=1))
+    tenant.wait_workload_condition(workload_of(later), "Admitted")
+    assert tenant.get(TORCH, "job")["metadata"]["generation"] == edited["metadata"]["generation"]
+    assert "(worker needs 3)" in refusal(tenant.patch, TORCH, "job", {"spec": workers(replicas=2)})
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True], ids=["queued", "in an AppWrapper"])
+def test_an_autoscaler_may_lower_a_job_to_its_minimum(tenant, is_wrapped):
+    tenant.queue(cpu=4)
+    spec = four_workers("pytorch") | ELASTIC_TORCH
+    if is_wrapped:
+        wrapper = tenant.add(APP_WRAPPERS, "wrapper", {"components": [component(TORCH, spec)]})
+        tenant.wait_field(APP_WRAPPERS, "wrapper", "spec.suspend", False)
+        tenant.add(TORCH, "job", spec, queue=None, ownerReferences=controlled_by(wrapper))
+    else:
+        started(tenant, "PyTorchJob", spec)
+    assert "(worker needs 2)" in refusal(tenant.patch, TORCH, "job", {"spec": {"replicas": 1}}, "scale")
+    tenant.patch(TORCH, "job", {"spec": {"replicas": 2}}, "scale")
