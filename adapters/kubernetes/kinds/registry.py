@@ -114,7 +114,7 @@ INTEGRATIONS: dict[str, Integration] = {
     **{name: _built_in(name, KubeflowJob) for name in BUILT_IN if name.startswith("kubeflow.org/")},
     **{
         name: _built_in(name, KubeflowJob)._replace(reviewed_subresources=("scale",))
-        for name in ("kubeflow.org/paddlejob", "kubeflow.org/pytorchjob")
+        for name in ("kubeflow.org/jaxjob", "kubeflow.org/paddlejob", "kubeflow.org/pytorchjob")
     },
     "kubeflow.org/mpijob": _built_in("kubeflow.org/mpijob")._replace(
         make_finder=lambda cluster, _: MpiJobFinder(cluster), other_permissions=LAUNCHER_PERMISSIONS

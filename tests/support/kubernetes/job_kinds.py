@@ -10,6 +10,8 @@ from tools.kubernetes import sample_manifests as samples
 CUSTOM = {each.resource.kind: each.resource for each in INTEGRATIONS.values() if "." in each.resource.group}
 CUSTOM |= {each.kind: each for each in (RUNTIMES, CLUSTER_RUNTIMES)}
 _SCALED = {
+    "JAXJob": ".spec.jaxReplicaSpecs.Worker.replicas",
+    "PaddleJob": ".spec.paddleReplicaSpecs.Worker.replicas",
     "PyTorchJob": ".spec.pytorchReplicaSpecs.Worker.replicas",
     "LeaderWorkerSet": ".spec.replicas",
     "Render": ".spec.workers",

@@ -285,3 +285,10 @@ def test_an_autoscaler_may_lower_a_job_to_its_minimum(tenant, is_wrapped):
         started(tenant, "PyTorchJob", spec)
     assert "(worker needs 2)" in refusal(tenant.patch, TORCH, "job", {"spec": {"replicas": 1}}, "scale")
     tenant.patch(TORCH, "job", {"spec": {"replicas": 2}}, "scale")
+
+
+@pytest.mark.parametrize(("kind", "prefix"), [("JAXJob", "jax"), ("PaddleJob", "paddle"), ("PyTorchJob", "pytorch")])
+def test_every_kind_that_has_a_scale_is_guarded_there(tenant, kind, prefix):
+    started(tenant.queue(cpu=4), kind, four_workers(prefix))
+    assert "(worker needs 4)" in refusal(tenant.patch, CUSTOM[kind], "job", {"spec": {"replicas": 3}}, "scale")
+    assert "cannot be raised" in refusal(tenant.patch, CUSTOM[kind], "job", {"spec": {"replicas": 5}}, "scale")
