@@ -309,6 +309,7 @@ def test_the_marks_of_a_queued_pod_on_a_template_do_not_make_a_sidecar_free(tena
 def test_a_job_that_kueue_started_is_charged_for_its_sidecar_when_it_is_adopted(tenant):
     tenant.queue(cpu=2)
     with injecting(tenant, sidecar("1")), down_and_emptied(tenant.installed):
+        tenant.unregister_checks()
         job = tenant.unreviewed("POST", JOBS.path(tenant.name), tenant.job_manifest("a", suspend=True))
         spec = {"queueName": QUEUE, "podSets": [{"name": "main", "template": template()}]}
         workload = manifest(WORKLOADS, workload_of(job), spec, None, ownerReferences=controlled_by(job))
