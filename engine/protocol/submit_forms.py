@@ -74,6 +74,7 @@ _FOR_THE_ADAPTER = (
     "pods",
     "queued-as",
     "reminded",
+    "workers",
 )
 _WRITTEN_BY_US = {ARRAY_INDEX_ANNOTATION, *(_OUR_PREFIX + name for name in _FOR_THE_ADAPTER)}
 _KUEUE_LABELS = (labels.QUEUE_NAME, labels.PRIORITY_CLASS, labels.MAX_EXEC_TIME)

@@ -5,8 +5,7 @@ All is worked out from the record and the cluster, so a new leader goes on where
 
 from tidegate.adapters.kubernetes.jobs.announcer import DRAINING, Notice
 from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms
-from tidegate.adapters.kubernetes.kinds.batch.job import WORKERS_STOPPED
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, now_ms
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
@@ -34,18 +33,6 @@ def drain(scope: JobScope, job: GenericJob, record: Workload) -> Plan | None:
         return None
     message = f"It is {eviction.message}, and has until {timestamp(ends_at)} to finish, as {cause}"
     return Plan(notice=Notice(DRAINING, message), again_in_s=min(_POLL_S, left_ms / 1000))
-
-
-def true_ending(scope: JobScope, job: GenericJob, record: Workload | None) -> JobEnding | None:
-    """A child Job that a stop has cut short reports success to its owner, which then reports it too."""
-    ending = job.ending()
-    if ending and ending.outcome == "Succeeded" and record and record.state != "Finished":
-        endings = filter(None, (each.ending() for each in scope.descendants(job)))
-        ending = next((each for each in endings if each.reason == WORKERS_STOPPED), ending)
-    if ending and ending.reason == WORKERS_STOPPED and record and record.eviction:
-        cause = record.eviction.message or record.eviction.reason
-        return ending._replace(message=f"{ending.message}. The cause of the stop: {cause}")
-    return ending
 
 
 def _grace_s(job: GenericJob) -> int:

@@ -14,8 +14,9 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.countersigning import Countersigner
 from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to_start, postponement
-from tidegate.adapters.kubernetes.jobs.draining import drain, true_ending
+from tidegate.adapters.kubernetes.jobs.draining import drain
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.endings import ending_of_deleted, plan_ending, true_ending, wait_for_outcomes
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, take_over, wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.observing.past import past_of
@@ -24,7 +25,14 @@ from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.loose_pods import remove_loose_pods
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdue_pods, shorten_grace_periods
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import (
+    WORKERS_STOPPED,
+    GenericJob,
+    JobFinder,
+    Write,
+    controller_of,
+    true_condition,
+)
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
@@ -121,12 +129,12 @@ class Planner:
             observed.record = record = None
         ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
-        if job.deleting and not job.active and not is_awaited:
+        is_untold = ending and ending.reason == WORKERS_STOPPED and record and record.state != "Finished"
+        if job.deleting and not job.active and not (is_awaited or is_untold):
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
             return kept or Plan(write=job.finalize()).sending(_abandonment(record))
         if ending:
-            finish = Finish(**naming(record), **ending._asdict()) if record and record.state != "Finished" else None
-            return Plan(write=job.finalize()).sending(finish)
+            return plan_ending(self._scope, job, record, ending)
         if unqueued := self._if_not_queued_itself(job, record):
             return unqueued
         try:
@@ -153,7 +161,7 @@ class Planner:
             return Plan().sending(_release(record) if _is_cancelled(record) else None)
         if kept := wait_for_replacements(record):
             return kept
-        if finder and (ending := finder.ending_of_deleted(owner.uid)):
+        if finder and (ending := ending_of_deleted(self._scope, finder, owner, record)):
             return Plan([Finish(**naming(record), **ending._asdict())])
         return Plan(write=partial(self._abandon_if_gone, record, owner, finder))
 
@@ -251,7 +259,7 @@ class Planner:
         elif record.state == "Admitted" and refusal and not (job.running or job.active):
             return Plan([postponement(record, f"the API server refuses to start it: {refusal}")])
         elif record.state == "Admitted":
-            plan = _run(job, record, observed.note_is_unsaved)
+            plan = wait_for_outcomes(self._scope, job) or _run(job, record, observed.note_is_unsaved)
         else:
             plan = _stop(job, "NotAdmitted", "Not admitted yet")
             self._expire_if_deactivated(job, record, plan)

@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.start import StartNote, created_for
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels
@@ -33,6 +34,8 @@ JOB_OUTCOMES: dict[str, Literal["Succeeded", "Failed"]] = {
     "Failed": "Failed",
 }
 """By condition of a batch Job. The first of each pair decides it, and the second follows once its pods have stopped."""
+WORKERS_STOPPED = "WorkersStopped"
+"""The reason of the ending of a job that a stop has cut short."""
 
 _REMEMBERED_DELETIONS = 10_000
 
@@ -65,6 +68,8 @@ class GenericJob(ABC):
     """The reason of the Event that says why the job cannot be queued."""
     note_is_outdated = False
     """Its note is of an admission that may have ended. It still says how to undo the start."""
+    starts_afresh = False
+    """True for kinds whose operator deletes their children at a suspension, and runs them all again."""
 
     def __init__(self, cluster: Cluster, resource: Resource, obj: Json, key: str) -> None:
         self.cluster = cluster
@@ -131,6 +136,25 @@ class GenericJob(ABC):
     def why_not_to_suspend(self) -> str:
         """Empty unless it is about to end by itself, and a suspension would lose what it has done."""
         return ""
+
+    @property
+    def cut_short(self) -> JobEnding | None:
+        """Its `ending`, if its status claims a success although a stop has lost some of its work."""
+        return None
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        """Whether its status has yet to show what a stop has done to it."""
+        return False
+
+    def mark_ending(self, ending: JobEnding) -> Write | None:
+        """For one that was cut short. The mark outlasts its record and its children."""
+        return self.annotate(names.ENDED, f"{ending.reason}: {ending.message}")
+
+    @property
+    def marked_ending(self) -> JobEnding | None:
+        reason, _, message = self.metadata.annotations.get(names.ENDED, "").partition(": ")
+        return JobEnding("Failed", message, reason) if reason == WORKERS_STOPPED else None
 
     def note_places(self, admission: Admission) -> Write | None:
         """Brings the places in its note up to date, as they change when a node is replaced."""

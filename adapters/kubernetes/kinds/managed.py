@@ -13,6 +13,7 @@ from tidegate.adapters.kubernetes.kinds.base import (
     time_ms,
     true_condition,
 )
+from tidegate.adapters.kubernetes.kinds.children.cut_short import CutShort
 from tidegate.adapters.kubernetes.kinds.children.families import Families
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -50,6 +51,7 @@ class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
         self.pods = StartedPods(cluster)
+        self.cut_short = CutShort(cluster, finders, self.maker_of)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
         self._families = Families(cluster, finders)

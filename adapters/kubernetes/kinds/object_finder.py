@@ -84,7 +84,8 @@ class ObjectFinder(JobFinder):
             self._index(new, present=True)
         elif old:
             job = self.job_of(old)
-            self.saw_deleted(job.metadata.uid, job.ending() if self._may_be_managed(old) else None)
+            ending = (job.marked_ending or job.ending()) if self._may_be_managed(old) else None
+            self.saw_deleted(job.metadata.uid, ending)
 
     def _index(self, obj: Json, *, present: bool) -> None:
         key, prebuilt_key = self._own_key(obj), _prebuilt_key(obj)

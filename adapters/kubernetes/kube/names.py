@@ -24,6 +24,7 @@ MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
 REMINDED = "tidegate/reminded"  # On a job: when its operator was last woken to replace a child.
+WORKERS = "tidegate/workers"  # On a Job without completions: how many pods it has let run.
 ALLOW_SUBMIT = "tidegate/allow-submit"  # A namespace label: Redis clients may have Jobs created there.
 QUEUED_CLAIM = "tidegate/queued"  # A label on a ResourceClaim: its pod is queued.
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
@@ -50,6 +51,7 @@ ADAPTER_ANNOTATIONS = (
     PLACE,
     QUEUED_AS,
     REMINDED,
+    WORKERS,
     PODS_DIGEST,
     JOB_UID,
 )

@@ -4,6 +4,7 @@ import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.edits import Edits
+from tidegate.adapters.kubernetes.jobs.endings import true_ending
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, is_left_by_kueue
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
@@ -141,7 +142,7 @@ class Mirror:
             is_forgotten_group = ending is not None and shows_an_evicted_group(stored)
             is_surplus = is_forgotten_group or await self._is_surplus(stored)
         else:
-            ending = job.ending() or (_OWNER_GONE if job.deleting and not job.active else None)
+            ending = true_ending(self._scope, job, None) or (_OWNER_GONE if job.deleting and not job.active else None)
             is_queued = self._scope.selects(job) and not job.prebuilt_key
             is_surplus = bool(observed.mirrored) and not (ending or observed.hand_made or is_queued)
         finished = true_condition(stored, "Finished")

@@ -12,6 +12,7 @@ from tidegate.adapters.kubernetes.kinds.base import (
     time_ms,
     true_condition,
 )
+from tidegate.adapters.kubernetes.kinds.batch.workers import NO_RESUMING, Workers
 from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
@@ -24,10 +25,7 @@ from tidegate.engine.protocol.records import Workload
 POD_SET = "main"
 OUTCOME_FINALIZER = "tidegate/outcome"
 """Keeps a Job that a Redis client waits for, and that its TTL deletes, until the adapter has seen how it ended."""
-WORKERS_STOPPED = "WorkersStopped"
-"""The reason of the ending of a Job that a suspension has cut short."""
 
-_NO_RESUMING = "a Job without completions cannot be resumed once a pod has succeeded"
 _AT_REST_AFTER_MS = 3000
 """By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
 
@@ -75,6 +73,11 @@ class BatchJob(ShrinkingJob):
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return {POD_SET: min(_pod_count(obj), self._remaining(obj))}
 
+    def wanted_counts(self) -> dict[str, int]:
+        """Past its first success it ignores its parallelism: it makes no pod, and waits for each that it has."""
+        wanted = super().wanted_counts()
+        return {POD_SET: min(self._count("active"), max(1, wanted[POD_SET]))} if self._is_past_resuming else wanted
+
     @cached_property
     def _done(self) -> int:
         """The completions that will not run again. For a moment, the status has indexes that a scale-down dropped."""
@@ -104,14 +107,27 @@ class BatchJob(ShrinkingJob):
         return len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
 
     @property
+    def counts_its_workers(self) -> bool:
+        return "completions" not in self.obj["spec"]
+
+    @cached_property
+    def _workers(self) -> Workers:
+        return Workers(self)
+
+    @property
     def _is_past_resuming(self) -> bool:
-        """Without `completions`, a Job makes no pod after its first success, and is complete once none is active."""
-        return "completions" not in self.obj["spec"] and self._done + self._uncounted > 0
+        return self.counts_its_workers and self._workers.are_the_last
 
     @property
     def why_not_to_suspend(self) -> str:
-        at_work = self._count("ready" if self.is_elastic else "active")  # A gated pod is active too.
-        return _NO_RESUMING if self._is_past_resuming and at_work else ""
+        return NO_RESUMING if self._is_past_resuming and self._workers.are_at_work else ""
+
+    def _suspension(self, stopped: Json) -> Write:
+        """Its first success may be counted afterwards. Our next start drops such a tally; an operator's would not."""
+        is_tallied = self._is_past_resuming or (self.counts_its_workers and self.note)
+        if is_tallied:
+            child(stopped, "metadata", "annotations")[names.WORKERS] = self._workers.tally()
+        return super()._suspension(stopped)
 
     def start(self, workload: Workload) -> Write | None:
         return None if self._is_past_resuming else super().start(workload)
@@ -120,17 +136,17 @@ class BatchJob(ShrinkingJob):
         condition = true_condition(self.obj, *JOB_OUTCOMES)
         if condition is None:
             return None
-        outcome = JOB_OUTCOMES[condition["type"]]
-        return (outcome == "Succeeded" and self._cut_short()) or JobEnding(outcome, condition.get("message", ""))
+        return self.cut_short or JobEnding(JOB_OUTCOMES[condition["type"]], condition.get("message", ""))
 
-    def _cut_short(self) -> JobEnding | None:
-        """Kubernetes calls it complete, although the suspension has deleted pods that were at work."""
-        succeeded = self._done + self._uncounted
-        workers = max(_pod_count(self.obj), self.note.admission.counts.get(POD_SET, 0) if self.note else 0)
-        if self.running or not self._is_past_resuming or succeeded >= workers:
-            return None
-        message = f"The Job {self.metadata.name} was stopped when {succeeded} of its {workers} pods had succeeded"
-        return JobEnding("Failed", f"{message}, and {_NO_RESUMING}", WORKERS_STOPPED)
+    @property
+    def cut_short(self) -> JobEnding | None:
+        claims_success = self.counts_its_workers and true_condition(self.obj, "SuccessCriteriaMet", "Complete")
+        return self._workers.cut_short() if claims_success else None
+
+    @property
+    def may_be_cut_short(self) -> bool:
+        is_undecided = self.counts_its_workers and not true_condition(self.obj, *JOB_OUTCOMES)
+        return is_undecided and (self._is_past_resuming or not self._workers.are_all_counted)
 
     @property
     def _has_final_condition(self) -> bool:
@@ -152,7 +168,12 @@ class BatchJob(ShrinkingJob):
         if self.deleting:  # The finalizer would keep the garbage collector from its pods.
             release = self.finalize()
             return Cleanup(release) if release else None
-        return self._lost_start_time() or self._missed_replacement_policy()
+        return self._lost_start_time() or self._missed_replacement_policy() or self._outdated_tally()
+
+    def _outdated_tally(self) -> Cleanup | None:
+        is_started = self.note or dig(self.obj, "spec", "template", "metadata", "labels", labels.POD_SET)
+        is_ours = self.counts_its_workers and is_started and self.cluster.manages_namespace(self.metadata.namespace)
+        return Cleanup(noting) if is_ours and (noting := self._workers.noting()) else None
 
     def _lost_start_time(self) -> Cleanup | None:
         """Without one it cannot get its final condition. We may have cleared it just before the Job was decided."""

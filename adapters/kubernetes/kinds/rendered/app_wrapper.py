@@ -27,6 +27,8 @@ _CONTAINER_FIELDS = (
 
 
 class AppWrapper(SuspendableJob):
+    starts_afresh = True
+
     def _components(self, obj: Json) -> Iterator[tuple[Json, list[Wrapped]]]:
         components = dig(obj, "spec", "components", default=())
         statuses = dig(obj, "status", "componentStatus", default=())
