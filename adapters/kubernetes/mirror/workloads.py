@@ -4,9 +4,9 @@ import asyncio
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.edits import Edits
-from tidegate.adapters.kubernetes.jobs.endings import true_ending
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, is_left_by_kueue
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.steps.endings import true_ending
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.group import shows_an_evicted_group

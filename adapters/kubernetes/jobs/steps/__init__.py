@@ -1,0 +1,1 @@
+"""The parts of a job's life from which `next_step` chooses. Nothing here waits or writes."""

@@ -1,0 +1,20 @@
+"""What the engine is told of a job's pods: that they are ready, have lost their gate, or are done for good."""
+
+from collections.abc import Iterator
+
+from tidegate.adapters.kubernetes.jobs.request import naming
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.engine.protocol.commands import Command, Ready, Reclaim, Ungate
+from tidegate.engine.protocol.records import Workload
+
+
+def progress_reports(job: GenericJob, record: Workload) -> Iterator[Command]:
+    attempt = record.attempt if record.holds_quota else None
+    if record.state == "Admitted" and job.ready != (record.pods_ready in ("Started", "Recovered")):
+        yield Ready(**naming(record), attempt=attempt, ready=job.ready)
+    elif record.state == "Admitted" and not job.ready and (due_at := job.pods_due_at()) > record.awaits_pods_since:
+        yield Ready(**naming(record), attempt=attempt, ready=False, asked_at=due_at)
+    if record.state == "Admitted" and (ungated := job.ungated(record.attempt)) > record.ungated_pods:
+        yield Ungate(**naming(record), attempt=attempt, pods=ungated, is_group=job.is_pod_group)
+    if (pods := job.reclaimable()) != (record.reclaimable or {}):
+        yield Reclaim(**naming(record), attempt=attempt, pods=pods)
