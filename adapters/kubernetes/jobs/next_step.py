@@ -31,16 +31,11 @@ from tidegate.adapters.kubernetes.jobs.steps.submission import Submitter, has_lo
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.loose_pods import remove_loose_pods
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdue_pods, shorten_grace_periods
-from tidegate.adapters.kubernetes.kinds.base import (
-    WORKERS_STOPPED,
-    GenericJob,
-    JobFinder,
-    controller_of,
-    true_condition,
-)
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
 from tidegate.adapters.kubernetes.kinds.start import StartError, pods_held
+from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.charges import with_usage_shown
@@ -117,7 +112,7 @@ class Planner:
             observed.record = record = None
         ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
-        is_untold = ending and ending.reason == WORKERS_STOPPED and record and record.state != "Finished"
+        is_untold = ending and record and record.state != "Finished" and isinstance(job, SuspendableJob)
         if job.deleting and not job.active and not (is_awaited or is_untold):
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
             return kept or Plan(write=job.finalize()).sending(_abandonment(record))

@@ -87,7 +87,9 @@ class Workers:
     def cut_short(self) -> JobEnding | None:
         """For a Job that Kubernetes calls complete. Without a tally, a pod that it may have had counts as lost."""
         job, noted = self._job, self._noted
-        was_stopped = not job.running or (noted and (job.deleting or job.generation > noted.generation + 1))
+        was_resumed = noted and job.generation > noted.generation + 1
+        may_have_expired = "ttlSecondsAfterFinished" in job.obj["spec"] and not noted
+        was_stopped = not job.running or was_resumed or (job.deleting and not may_have_expired)
         lost = noted.pods - self._ended if noted else self._most_at_once - self._succeeded
         if not (was_stopped and self.are_the_last) or lost <= 0:
             return None

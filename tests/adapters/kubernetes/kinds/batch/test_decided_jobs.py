@@ -1,5 +1,8 @@
 """A Job has ended once its outcome is decided, although Kubernetes says so only after its last pod has stopped."""
 
+import contextlib
+import signal
+
 import pytest
 
 from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import (
@@ -21,6 +24,16 @@ def run_pods(tenant, count, job="job"):
 
 def wait_job_condition(tenant, *types, job="job"):
     eventually(lambda: true_condition(tenant.get(JOBS, job), *types))
+
+
+@contextlib.contextmanager
+def redis_stalled(tenant):
+    """The adapter goes on watching the cluster, and takes no step."""
+    tenant.installed.redis.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        tenant.installed.redis.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +69,18 @@ def test_one_that_is_decided_just_after_its_eviction_still_gets_its_final_condit
     tenant.patch(JOBS, "job", {"status": {"failed": 7}}, "status")  # As when the controller counts its pods late.
     wait_job_condition(tenant, "Failed")
     tenant.wait_state("job", "Finished")
+
+
+def test_its_success_counts_although_its_ttl_has_begun_to_delete_it(tenant):
+    tenant.queue()
+    tenant.job("job")
+    tenant.patch(JOBS, "job", {"metadata": {"finalizers": ["example.com/slow"]}})
+    tenant.job("sequel", annotations={"tidegate/after": "job"})
+    tenant.wait_state("sequel", "Pending")
+    tenant.wait_pods("job")
+    with redis_stalled(tenant):
+        tenant.finish("job")
+        wait_job_condition(tenant, "Complete")
+        tenant.delete(JOBS, "job", "Foreground")
+    tenant.wait_running("sequel")
+    tenant.patch(JOBS, "job", {"metadata": {"finalizers": None}})

@@ -1,11 +1,10 @@
 """A Job without `completions` fails, and its owner with it, if and only if a stop took a pod that it had let run."""
 
-import signal
 from types import SimpleNamespace
 
 import pytest
 
-from tests.adapters.kubernetes.kinds.batch.test_decided_jobs import wait_job_condition
+from tests.adapters.kubernetes.kinds.batch.test_decided_jobs import redis_stalled, wait_job_condition
 from tests.adapters.kubernetes.kinds.batch.test_work_queues import (
     JOB_SETS,
     PATIENT,
@@ -52,14 +51,15 @@ def test_the_outcome_after_a_suspension(before, after, outcome):
     cluster = SimpleNamespace(signer=Signer())
     cluster.signer.use(b"key")
 
-    def job(status, generation, annotations, suspend):
+    def job(status, generation, annotations, suspend, **metadata):
         spec = {"parallelism": 3, "suspend": suspend}
-        obj = manifest(JOBS, "job", spec, uid="uid", generation=generation, annotations=annotations)
+        obj = manifest(JOBS, "job", spec, uid="uid", generation=generation, annotations=annotations, **metadata)
         return BatchJob(cluster, JOBS, obj | {"status": status}, "")
 
     noted = {names.WORKERS: Workers(job(before, 1, {}, False)).tally()} if before else {}
     assert job(after | DECIDED, 2, noted, True).ending().outcome == outcome
     assert job(after | DECIDED, 1, noted, False).ending().outcome == "Succeeded"
+    assert job(after | DECIDED, 2, noted, False, deletionTimestamp="2026-01-01T00:00:00Z").ending().outcome == outcome
     if noted:  # Resumed since.
         assert job(after | DECIDED, 3, noted, False).ending().outcome == outcome
 
@@ -161,14 +161,11 @@ def test_its_owner_fails_although_the_family_is_deleted_before_the_next_step(ten
     wait_tallied(tenant)
     tenant.job("sequel", annotations={"tidegate/after": workload})
     tenant.wait_state("sequel", "Pending")
-    tenant.installed.redis.send_signal(signal.SIGSTOP)
-    try:
+    with redis_stalled(tenant):
         tenant.patch(JOBS, "child", {"spec": {"suspend": True}})
         report(tenant, active=0, **DECIDED)
         tenant.patch(JOB_SETS, "job", {"status": conditions("Completed")}, "status")
         tenant.delete(JOB_SETS, "job")
-    finally:
-        tenant.installed.redis.send_signal(signal.SIGCONT)
     tenant.wait_event("DependencyFailed")
     assert tenant.record_named(workload).get("outcome") != "Succeeded"
 
