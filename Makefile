@@ -3,14 +3,17 @@ PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
 
-.PHONY: test test-kubernetes test-system test-others unit unit-scheduling unit-others lint servers browser demo demo-kubernetes clean
+.PHONY: test test-kinds test-kubernetes test-system test-others unit unit-scheduling unit-others lint servers browser demo demo-kubernetes clean
 
-# The tests mostly wait for servers, so three parts run side by side.
+# The tests mostly wait for servers, so three parts run side by side, the longest first.
 test: lint servers browser
-	$(MAKE) --jobs 3 --keep-going test-kubernetes test-system test-others
+	$(MAKE) --jobs 3 --keep-going test-kinds test-system test-others test-kubernetes
+
+test-kinds:
+	$(DEV)/pytest tests/adapters/kubernetes/kinds $(PYTEST_ARGS)
 
 test-kubernetes:
-	$(DEV)/pytest tests/adapters/kubernetes $(PYTEST_ARGS)
+	$(DEV)/pytest tests/adapters/kubernetes --ignore tests/adapters/kubernetes/kinds $(PYTEST_ARGS)
 
 test-system:
 	$(DEV)/pytest tests/system $(PYTEST_ARGS)
