@@ -98,7 +98,7 @@ class BatchJob(ShrinkingJob):
     @property
     def ready(self) -> bool:
         if self._is_past_resuming:  # A pod that fails is no longer replaced.
-            return self._count("ready") >= self._count("active")
+            return self._count("ready") >= self._count("active") - self.pods_held_back
         return self._count("ready") + self._done + self._uncounted >= _pod_count(self.obj)
 
     @property

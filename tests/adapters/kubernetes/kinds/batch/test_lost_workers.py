@@ -96,6 +96,9 @@ def test_an_elastic_one_runs_its_gated_pods_although_its_parallelism_is_lowered(
     last = last_worker_and_two_gated_pods(tenant)
     scale(tenant, "job", 1)
     for gated in (1, 0):
+        tenant.wait_condition("job", "PodsReady", status="False")
+        tenant.schedule(*last)
+        tenant.wait_condition("job", "PodsReady")
         end(tenant, last)
         last, _ = wait_released(tenant, "job", 1, gated)
     end(tenant, last)
