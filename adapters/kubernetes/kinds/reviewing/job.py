@@ -209,7 +209,8 @@ def guard_annotations(review: Review, *, was_claimed: bool) -> None:
     annotations = dig(review.obj, "metadata", "annotations", default={})
     for key in names.ADAPTER_ANNOTATIONS:
         if not was_claimed:
-            if key == names.WORKERS and annotations.get(key) == dig(review.old, "metadata", "annotations", key):
+            is_unchanged = annotations.get(key) == dig(review.old, "metadata", "annotations", key)
+            if key == names.WORKERS and is_unchanged and controller_of(review.old):
                 continue  # We write it on children too.
             if annotations.pop(key, None) is not None:
                 review.warnings.append(f"the annotation {key} was dropped: only Tidegate writes it")
