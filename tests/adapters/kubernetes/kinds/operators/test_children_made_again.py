@@ -122,6 +122,8 @@ def test_while_the_adapter_is_down_only_an_operator_that_waits_for_old_pods_repl
     with tenant.outage():
         assert "successors" in try_child(tenant, CLUSTERS, "next", ray["spec"]["rayClusterSpec"], ray)
         assert try_child(tenant, JOBS, "next", job_spec(job_set), job_set) == "accepted"
+        by_its_ttl = "--as=system:serviceaccount:kube-system:ttl-after-finished-controller"
+        assert "child-deletions" in tenant.plane.try_kubectl("delete", "job/done", "-n", tenant.name, by_its_ttl).stderr
         for name in ("done", "running"):
             assert "child-deletions" in deletion(name, "admin")
             assert deletion(name, CONTROLLER_USER) == "accepted"
