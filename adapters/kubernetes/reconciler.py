@@ -353,7 +353,6 @@ class Reconciler:
     def _step(self, observed: Observation) -> list[AnyCommand]:
         key, state = observed.key, observed.record.state if observed.record else ""
         self._running_sizes.tell(observed)
-        self._elastic.tell(observed)
         plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)

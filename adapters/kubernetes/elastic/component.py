@@ -64,22 +64,11 @@ class Elastic:
         if keys := {pod.workload, self._keys_by_maker.get(pod.maker)} & self._makers.keys():
             self._mark(*keys)
 
-    def tell(self, observed: Observation) -> None:
-        """Comes before the workload's next step is planned."""
-        if job := _counting_its_workers(observed):
-            own = (pod for pod in self._pods.of(job.key, job.pod_makers()) if pod.maker == job.metadata.uid)
-            job.pods_held_back = sum(pod.is_held_back and not pod.deleting for pod in own)
-
     def add_to(self, plan: Plan, observed: Observation) -> None:
         key, job, record = observed.key, observed.job, observed.record
         for maker in self._makers.pop(key, ()):
             self._keys_by_maker.pop(maker, None)
         promised = self._promised.pop(key, set())
-        if _counting_its_workers(observed):
-            self._makers[key] = set()
-            self._is_needed.set()
-            if job and job.why_not_to_suspend and not self._pods.informer.synced.is_set():
-                plan.write = plan.notice = None  # It has taken every pod for a worker.
         if not (isinstance(job, SuspendableJob) and record and record.admission):
             return
         if not job.is_elastic:
@@ -197,13 +186,6 @@ class Elastic:
         """The pod's version is in the patch, so it fails if anyone has changed the pod meanwhile."""
         patch = {"metadata": pod.metadata | {"annotations": annotations}, "spec": spec}
         self._pods.informer.observe(await self._cluster.api.patch(PODS, patch, patch))
-
-
-def _counting_its_workers(observed: Observation) -> SuspendableJob | None:
-    job = observed.job
-    if isinstance(job, SuspendableJob) and job.counts_its_workers and job.running and job.note and job.is_elastic:
-        return None if job.ending() else job
-    return None
 
 
 def _runs_on(job: SuspendableJob, record: Workload, plan: Plan) -> bool:

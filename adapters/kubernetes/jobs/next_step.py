@@ -217,7 +217,7 @@ class Planner:
             plan = stop(job, "NotAdmitted", "Not admitted yet")
             expire_if_deactivated(job, record, plan)
         plan.sending(request.update_for(record) if request else None, *self._edits.commands(observed, record))
-        return plan.sending(*progress_reports(job, record))
+        return plan.sending(*progress_reports(self._scope, job, record))
 
 
 def _is_taken(stored: Json, claimant: GenericJob) -> bool:

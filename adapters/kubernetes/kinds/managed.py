@@ -54,7 +54,7 @@ class JobScope:
         self.cut_short = CutShort(cluster, finders, self.maker_of)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
-        self._families = Families(cluster, finders)
+        self._families = Families(cluster, finders, self._wake_owners)
         self._absent_owners: set[_Reference] = set()
 
     def finder_for(self, api_version: str, kind: str) -> JobFinder | None:
@@ -80,6 +80,19 @@ class JobScope:
 
     def descendants(self, job: GenericJob) -> list[GenericJob]:
         return self._families.descendants(job)
+
+    def is_ready(self, job: GenericJob) -> bool:
+        """A readiness timeout must not cost it a child that is at work and cannot be resumed."""
+        return job.ready or self._families.has_finishing(job)
+
+    def _wake_owners(self, obj: Json) -> None:
+        for _ in range(MAX_DEPTH):
+            finder, parent = self.maker_of(obj), self.cached_parent(obj)
+            if not (finder and parent):
+                return
+            for key in filter(None, (parent.key, parent.prebuilt_key)):
+                finder.changed(key)
+            obj = parent.obj
 
     def asks_to_be_queued(self, obj: Json) -> bool:
         has_queue = dig(obj, "metadata", "labels", labels.QUEUE_NAME)

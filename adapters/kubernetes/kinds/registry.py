@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.kinds.apps.review import (
     review_stateful_set,
 )
 from tidegate.adapters.kubernetes.kinds.base import JobFinder
-from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
+from tidegate.adapters.kubernetes.kinds.batch.finder import BatchJobFinder
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
 from tidegate.adapters.kubernetes.kinds.children.conditions import unlabelled_job_condition
 from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS, external_kinds
@@ -75,7 +75,7 @@ def _built_in(name: str, job_type: type[DescribedJob] = DescribedJob) -> Integra
 INTEGRATIONS: dict[str, Integration] = {
     "batch/job": Integration(
         JOBS,
-        lambda cluster, _: ObjectFinder(cluster, JOBS, BatchJob),
+        lambda cluster, _: BatchJobFinder(cluster),
         review_batch_job,
         JOB_PERMISSIONS | {"": "get list watch patch delete create update", "/status": "patch"},
         has_user_roles=True,

@@ -43,8 +43,6 @@ class SuspendableJob(GenericJob):
     """Its live pods, once it is suspended, has ended or is being deleted."""
     status_is_stale = False
     """Its pods have gone, and its operator has had the time to say so."""
-    pods_held_back = 0
-    """How many pods of an elastic job wait for quota. Told only to one that `counts_its_workers`."""
     works_below_its_spec = True
     """False if an elastic job does nothing until all the pods of its spec run."""
     is_resized_in_its_spec = True
@@ -122,11 +120,6 @@ class SuspendableJob(GenericJob):
                 annotations.pop(names.LAST_SIZE, None)
                 annotations |= {names.LAST_SIZE: self.cluster.signer.seal(last, self.metadata.uid)} if last else {}
         return stopped
-
-    @property
-    def counts_its_workers(self) -> bool:
-        """Whether its outcome after a stop depends on which of its pods had been let run."""
-        return False
 
     def pod_makers(self) -> set[str]:
         """The uids of the controllers of an elastic job's gated pods."""

@@ -1,6 +1,7 @@
 """The batch/v1 Job."""
 
 import time
+from collections.abc import Callable
 from functools import cached_property, partial
 
 from tidegate.adapters.kubernetes.kinds.base import (
@@ -16,8 +17,9 @@ from tidegate.adapters.kubernetes.kinds.batch.workers import NO_RESUMING, Worker
 from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
-from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
+from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.objects import workloads
 from tidegate.engine.protocol.records import Workload
@@ -35,6 +37,13 @@ class BatchJob(ShrinkingJob):
     controller_labels = frozenset(
         {"job-name", "controller-uid", "batch.kubernetes.io/job-name", "batch.kubernetes.io/controller-uid"}
     )
+
+    def __init__(
+        self, cluster: Cluster, resource: Resource, obj: Json, key: str, *, count_unbound: Callable[[str], int]
+    ) -> None:
+        """`count_unbound` says how many pods of the Job with a given uid have no node."""
+        super().__init__(cluster, resource, obj, key)
+        self._count_unbound = count_unbound
 
     @property
     def _options(self) -> workloads.Job:
@@ -97,8 +106,8 @@ class BatchJob(ShrinkingJob):
 
     @property
     def ready(self) -> bool:
-        if self._is_past_resuming:  # A pod that fails is no longer replaced.
-            return self._count("ready") >= self._count("active") - self.pods_held_back
+        if self._is_past_resuming:  # To evict it for an unready pod would only lose the work of the ready ones.
+            return self._count("ready") >= min(1, self._count("active"))
         return self._count("ready") + self._done + self._uncounted >= _pod_count(self.obj)
 
     @property
@@ -107,16 +116,17 @@ class BatchJob(ShrinkingJob):
         return len(dig(self.obj, "status", "uncountedTerminatedPods", "succeeded", default=()))
 
     @property
-    def counts_its_workers(self) -> bool:
+    def _counts_its_workers(self) -> bool:
+        """Whether its outcome after a stop depends on which of its pods had been let run."""
         return "completions" not in self.obj["spec"]
 
     @cached_property
     def _workers(self) -> Workers:
-        return Workers(self)
+        return Workers(self, self._count_unbound(self.metadata.uid))
 
     @property
     def _is_past_resuming(self) -> bool:
-        return self.counts_its_workers and self._workers.are_the_last
+        return self._counts_its_workers and self._workers.are_the_last
 
     @property
     def why_not_to_suspend(self) -> str:
@@ -124,7 +134,7 @@ class BatchJob(ShrinkingJob):
 
     def _suspension(self, stopped: Json) -> Write:
         """Its first success may be counted afterwards. Our next start drops such a tally; an operator's would not."""
-        is_tallied = self._is_past_resuming or (self.counts_its_workers and self.note)
+        is_tallied = self._is_past_resuming or (self._counts_its_workers and self.note)
         if is_tallied:
             child(stopped, "metadata", "annotations")[names.WORKERS] = self._workers.tally()
         return super()._suspension(stopped)
@@ -140,12 +150,12 @@ class BatchJob(ShrinkingJob):
 
     @property
     def cut_short(self) -> JobEnding | None:
-        claims_success = self.counts_its_workers and true_condition(self.obj, "SuccessCriteriaMet", "Complete")
+        claims_success = self._counts_its_workers and true_condition(self.obj, "SuccessCriteriaMet", "Complete")
         return self._workers.cut_short() if claims_success else None
 
     @property
     def may_be_cut_short(self) -> bool:
-        is_undecided = self.counts_its_workers and not true_condition(self.obj, *JOB_OUTCOMES)
+        is_undecided = self._counts_its_workers and not true_condition(self.obj, *JOB_OUTCOMES)
         return is_undecided and (self._is_past_resuming or not self._workers.are_all_counted)
 
     @property
@@ -172,7 +182,7 @@ class BatchJob(ShrinkingJob):
 
     def _outdated_tally(self) -> Cleanup | None:
         is_started = self.note or dig(self.obj, "spec", "template", "metadata", "labels", labels.POD_SET)
-        is_ours = self.counts_its_workers and is_started and self.cluster.manages_namespace(self.metadata.namespace)
+        is_ours = self._counts_its_workers and is_started and self.cluster.manages_namespace(self.metadata.namespace)
         return Cleanup(noting) if is_ours and (noting := self._workers.noting()) else None
 
     def _lost_start_time(self) -> Cleanup | None:

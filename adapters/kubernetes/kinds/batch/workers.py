@@ -2,12 +2,12 @@
 
 Such a Job makes no pod after its first success, and is complete once none is active, even if a suspension has deleted
 them. Its status counts every pod that ends by itself, and none that a suspension deletes. So from the first success
-on, the annotation `tidegate/workers` says how many pods it has let run. If it ends with fewer counted, some were lost.
+on, the annotation `tidegate/workers` says how many pods have had a node. If it ends with fewer counted, some were lost.
 """
 
 from functools import cached_property
 
-from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding, Write, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
@@ -20,12 +20,14 @@ class _Tally(Record):
     pods: int
     """Those that have ended or are at work."""
     generation: int
-    """The Job's at its first tally."""
+    """The last of the Job's generations up to which it is known to have run without a stop."""
 
 
 class Workers:
-    def __init__(self, job: SuspendableJob) -> None:
+    def __init__(self, job: SuspendableJob, unbound: int) -> None:
+        """`unbound` of its pods have no node, whether they wait for quota or for the scheduler."""
         self._job = job
+        self._unbound = unbound
         status = job.obj.get("status") or {}
         self._succeeded, failed = (
             int(status.get(field, 0)) + len(dig(status, "uncountedTerminatedPods", field, default=()))
@@ -42,7 +44,7 @@ class Workers:
 
     @property
     def are_at_work(self) -> bool:
-        return self._active > self._job.pods_held_back
+        return self._active > self._unbound or bool(dig(self._job.obj, "status", "ready"))
 
     @property
     def are_all_counted(self) -> bool:
@@ -53,14 +55,33 @@ class Workers:
         metadata = self._job.metadata
         return self._job.cluster.signer.open(metadata.annotations.get(names.WORKERS, ""), metadata.uid, _Tally)
 
-    def tally(self) -> str:
-        """The annotation for a Job that runs. Before its first success, it may have pods that its status lacks."""
+    @property
+    def _current(self) -> _Tally:
+        """For a Job that runs. Before its first success, it may have pods that its status lacks."""
         unfinished = self._unfinished if self._active else 0
         if not self.are_the_last:
             unfinished = max(unfinished, self._parallelism)
-        pods = self._ended + max(0, unfinished - self._job.pods_held_back)
-        tally = _Tally(pods, self._noted.generation if self._noted else self._job.generation)
-        return self._job.cluster.signer.seal(tally, self._job.metadata.uid)
+        generation = self._noted.generation if self._noted and self._may_have_resumed else self._job.generation
+        return _Tally(self._ended + max(0, unfinished - self._unbound), generation)
+
+    @property
+    def _may_have_resumed(self) -> bool:
+        """A suspension and a resumption are two edits. A deletion raises the generation too."""
+        return bool(self._noted and self._job.generation - self._job.deleting >= self._noted.generation + 2)
+
+    @property
+    def _has_expired(self) -> bool:
+        """Whether its TTL, and not a user in mid-run, has deleted it."""
+        obj = self._job.obj
+        ttl_s, deleted = obj["spec"].get("ttlSecondsAfterFinished"), obj["metadata"].get("deletionTimestamp")
+        completed = dig(true_condition(obj, "Complete"), "lastTransitionTime")
+        return bool(
+            ttl_s is not None and deleted and completed and time_ms(completed) + 1000 * ttl_s <= time_ms(deleted)
+        )
+
+    def tally(self) -> str:
+        """The annotation."""
+        return self._job.cluster.signer.seal(self._current, self._job.metadata.uid)
 
     def noting(self) -> Write | None:
         """Ahead of any stop, as its user or its operator may be the one who suspends it."""
@@ -71,6 +92,8 @@ class Workers:
             return None
         if (tally := self.tally()) == job.metadata.annotations.get(names.WORKERS):
             return None
+        if self._noted and self._current.pods > self._noted.pods:
+            return job.annotate(names.WORKERS, tally)  # It fails if a suspension is why fewer pods lack a node.
 
         async def write() -> None:
             """It names no version, as it stays true of a Job that has been suspended meanwhile."""
@@ -87,9 +110,7 @@ class Workers:
     def cut_short(self) -> JobEnding | None:
         """For a Job that Kubernetes calls complete. Without a tally, a pod that it may have had counts as lost."""
         job, noted = self._job, self._noted
-        was_resumed = noted and job.generation > noted.generation + 1
-        may_have_expired = "ttlSecondsAfterFinished" in job.obj["spec"] and not noted
-        was_stopped = not job.running or was_resumed or (job.deleting and not may_have_expired)
+        was_stopped = not job.running or self._may_have_resumed or (job.deleting and not self._has_expired)
         lost = noted.pods - self._ended if noted else self._most_at_once - self._succeeded
         if not (was_stopped and self.are_the_last) or lost <= 0:
             return None

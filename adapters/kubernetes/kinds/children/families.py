@@ -4,7 +4,7 @@ The webhook lets only operators make children. This holds the line for those tha
 """
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -25,10 +25,14 @@ class _Child(NamedTuple):
     size: Size | None
     """None if it cannot be told. Empty unless it runs without an admission of its own."""
     created: str
+    family: str
+    """That of its own children."""
+    is_finishing: bool
 
 
 class Families:
-    def __init__(self, cluster: Cluster, finders: Iterable[JobFinder]) -> None:
+    def __init__(self, cluster: Cluster, finders: Iterable[JobFinder], wake_owners: Callable[[Json], None]) -> None:
+        self._wake_owners = wake_owners
         self._workloads = cluster.workloads
         self._children: dict[str, dict[str, _Child]] = {}  # By `_family`, then by the child's workload key.
         self._workload_keys: dict[str, set[str]] = {}  # By `_family`.
@@ -48,6 +52,16 @@ class Families:
             found += (each for each in children if each and not each.note and each.metadata.uid != job.metadata.uid)
         return found[1:]
 
+    def has_finishing(self, job: GenericJob) -> bool:
+        """Whether a descendant is at work, and would lose that work in a suspension."""
+        families = [_own_family(job.obj)]
+        for family in families:
+            children = self._children.get(family, {}).values()
+            if any(each.is_finishing for each in children):
+                return True
+            families += (each.family for each in children if each.size and each.family != families[0])
+        return False
+
     def has_room(self, parent: GenericJob, job: GenericJob, *, counts_only: bool) -> bool:
         """The smallest children come first, so that one which has grown does not displace its siblings."""
         room, children = _size(parent), self._children.get(_own_family(parent.obj), {})
@@ -63,13 +77,18 @@ class Families:
         return all(used[name] <= room[name] for name in (["pods"] if counts_only else own.size))
 
     def _on_object(self, finder: JobFinder, old: Json | None, new: Json | None) -> None:
-        before = self._forget(finder, old) if old else None
+        before, is_finishing = self._forget(finder, old) if old else None, False
         if new and (family := _owners_family(new)) and (job := finder.job_of(new)):
             is_counted = job.running and not (job.note or job.ending() or job.deleting)
-            after = _Child(finder, _size(job) if is_counted else Size(), new["metadata"]["creationTimestamp"])
-            self._children.setdefault(family, {})[job.key] = after
-            if after.size and after != before:
+            is_finishing = bool(is_counted and job.why_not_to_suspend and job.ready)
+            size, created = _size(job) if is_counted else Size(), new["metadata"]["creationTimestamp"]
+            self._children.setdefault(family, {})[job.key] = _Child(
+                finder, size, created, _own_family(new), is_finishing
+            )
+            if size and (before is None or size != before.size):
                 self._touch_children(family)
+        if is_finishing != bool(before and before.is_finishing):
+            self._wake_owners(new or old or {})
         self._touch_descendants(_own_family(new or old or {}), finder, old, new)
 
     def _forget(self, finder: JobFinder, obj: Json) -> _Child | None:

@@ -5,11 +5,11 @@ import asyncio
 import pytest
 
 from tidegate.adapters.kubernetes.install.rbac import adapter_rbac, batch_roles
-from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations, job_finders
+from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import AppWrapper
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.resources import PODS, Resource
@@ -29,7 +29,7 @@ async def review_widget(context, review):
 
 WIDGET = Integration(
     WIDGETS,
-    lambda cluster, _: ObjectFinder(cluster, WIDGETS, BatchJob),
+    lambda cluster, _: ObjectFinder(cluster, WIDGETS, AppWrapper),
     review_widget,
     {"": "get list watch", "/scale": "patch"},
     has_user_roles=True,

@@ -1,5 +1,6 @@
 """A Job without `completions` fails, and its owner with it, if and only if a stop took a pod that it had let run."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
@@ -21,14 +22,27 @@ from tests.support.kubernetes.elastic_jobs import ELASTIC, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, manifest, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.workers import Workers
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 
 BY_THE_TEST = {"managedBy": "example.com/test"}
 DECIDED = conditions("SuccessCriteriaMet")
+
+
+def job(status, generation, annotations, suspend, spec=None, **metadata):
+    cluster = SimpleNamespace(signer=Signer())
+    cluster.signer.use(b"key")
+    spec = {"parallelism": 3, "suspend": suspend, **(spec or {})}
+    obj = manifest(JOBS, "job", spec, uid="uid", generation=generation, annotations=annotations, **metadata)
+    return BatchJob(cluster, JOBS, obj | {"status": status}, "", count_unbound=lambda uid: 0)
+
+
+def tally(status, generation, annotations):
+    return {names.WORKERS: Workers(job(status, generation, annotations, False), unbound=0).tally()}
 
 
 @pytest.mark.parametrize(
@@ -48,15 +62,7 @@ DECIDED = conditions("SuccessCriteriaMet")
     ],
 )
 def test_the_outcome_after_a_suspension(before, after, outcome):
-    cluster = SimpleNamespace(signer=Signer())
-    cluster.signer.use(b"key")
-
-    def job(status, generation, annotations, suspend, **metadata):
-        spec = {"parallelism": 3, "suspend": suspend}
-        obj = manifest(JOBS, "job", spec, uid="uid", generation=generation, annotations=annotations, **metadata)
-        return BatchJob(cluster, JOBS, obj | {"status": status}, "")
-
-    noted = {names.WORKERS: Workers(job(before, 1, {}, False)).tally()} if before else {}
+    noted = tally(before, 1, {}) if before else {}
     assert job(after | DECIDED, 2, noted, True).ending().outcome == outcome
     assert job(after | DECIDED, 1, noted, False).ending().outcome == "Succeeded"
     assert job(after | DECIDED, 2, noted, False, deletionTimestamp="2026-01-01T00:00:00Z").ending().outcome == outcome
@@ -64,8 +70,27 @@ def test_the_outcome_after_a_suspension(before, after, outcome):
         assert job(after | DECIDED, 3, noted, False).ending().outcome == outcome
 
 
+@pytest.mark.parametrize(
+    ("seen", "outcome"), [((1, 2, 3, 4), "Succeeded"), ((1, 2, 4), "Failed"), ((1, 3, 4), "Failed")]
+)
+def test_edits_that_were_seen_one_by_one_are_not_taken_for_a_stop(seen, outcome):
+    """Its last pod is never counted, as when its `podFailurePolicy` ignores a disruption."""
+    noted = {}
+    for generation in seen:
+        noted = tally({"succeeded": 2, "active": 1}, generation, noted)
+    assert job({"succeeded": 2} | DECIDED, 5, noted, False).ending().outcome == outcome
+
+
+@pytest.mark.parametrize(("ttl_s", "outcome"), [(0, "Succeeded"), (5, "Succeeded"), (6, "Failed")])
+def test_nor_is_a_deletion_by_its_ttl(ttl_s, outcome):
+    noted = tally({"succeeded": 2, "active": 1}, 1, {})
+    complete = {"type": "Complete", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}
+    status, spec = {"succeeded": 2, "conditions": [complete]}, {"ttlSecondsAfterFinished": ttl_s}
+    assert job(status, 3, noted, False, spec, deletionTimestamp="2026-01-01T00:00:05Z").ending().outcome == outcome
+
+
 def last_worker_and_two_gated_pods(tenant):
-    """The seat of the first to succeed goes to a gated pod, which does not get ready."""
+    """The seat of the first to succeed goes to a gated pod, which gets a node and does not get ready."""
     tenant.queue(cpu=1, preemption=PREEMPTING)
     tenant.job("job", annotations=ELASTIC, parallelism=1, pod=PATIENT)
     wait_released(tenant, "job", 1)
@@ -73,7 +98,9 @@ def last_worker_and_two_gated_pods(tenant):
     first, _ = wait_released(tenant, "job", 1, 3)
     end(tenant, first)
     tenant.wait_field(JOBS, "job", "status.succeeded", 1)
-    return wait_released(tenant, "job", 1, 2)[0]
+    last, _ = wait_released(tenant, "job", 1, 2)
+    bind(tenant, *last)
+    return last
 
 
 def test_an_elastic_one_drains_its_released_pods_and_loses_nothing_with_its_gated_ones(tenant):
@@ -87,18 +114,19 @@ def test_an_elastic_one_drains_its_released_pods_and_loses_nothing_with_its_gate
 
 
 def test_an_elastic_one_fails_with_a_released_pod(tenant):
-    last_worker_and_two_gated_pods(tenant)
+    last = last_worker_and_two_gated_pods(tenant)
     tenant.set_active(tenant.workload_name("job"), False)
+    end_when_told(tenant, last)
     assert "1 of its 2 pods" in tenant.wait_condition("job", "Finished", reason="WorkersStopped")["message"]
 
 
 def test_an_elastic_one_runs_its_gated_pods_although_its_parallelism_is_lowered(tenant):
     last = last_worker_and_two_gated_pods(tenant)
     scale(tenant, "job", 1)
+    tenant.wait_condition("job", "PodsReady", "False")
+    tenant.phase(*last, "Running", ready=True)
+    tenant.wait_condition("job", "PodsReady")
     for gated in (1, 0):
-        tenant.wait_condition("job", "PodsReady", status="False")
-        tenant.schedule(*last)
-        tenant.wait_condition("job", "PodsReady")
         end(tenant, last)
         last, _ = wait_released(tenant, "job", 1, gated)
     end(tenant, last)
@@ -121,6 +149,66 @@ def report(tenant, **status):
 
 def wait_tallied(tenant):
     eventually(lambda: dig(tenant.get(JOBS, "child"), "metadata", "annotations", names.WORKERS))
+
+
+def tallied_pods(tenant, name):
+    """The annotation is a signature, a space and JSON."""
+    sealed = dig(tenant.get(JOBS, name), "metadata", "annotations", names.WORKERS)
+    return sealed and json.loads(sealed.split(" ", 1)[1])["pods"]
+
+
+def two_without_a_node(tenant, name):
+    """The only pod that got a node has done all the work."""
+    first, *others = (pod["metadata"]["name"] for pod in tenant.wait_pods(name, 3))
+    tenant.schedule(first)
+    end(tenant, [first])
+    eventually_equal(lambda: tallied_pods(tenant, name), 1)
+    return others
+
+
+def bind(tenant, pod):
+    """It gets a node and does not start, so its Job's status stays as it is."""
+    binding = {"apiVersion": "v1", "kind": "Binding", "metadata": {"name": pod}, "target": {"name": "node"}}
+    tenant.plane.request("POST", PODS.path(tenant.name, pod, "binding"), binding)
+    name = controller_of(tenant.get(PODS, pod))["name"]
+    eventually_equal(lambda: tallied_pods(tenant, name), 2)
+
+
+def test_pods_without_a_node_neither_delay_a_preemptor_nor_count_as_lost(tenant):
+    tenant.queue(cpu=3, preemption=PREEMPTING)
+    tenant.job("job", parallelism=3)
+    two_without_a_node(tenant, "job")
+    preempt(tenant)
+    tenant.wait_running("next")
+    tenant.wait_condition("job", "Finished", reason="Succeeded")
+
+
+def test_nor_do_those_of_a_child(tenant):
+    workload = job_set_with_child(tenant)
+    two_without_a_node(tenant, "child")
+    preempt(tenant)
+    wait_job_condition(tenant, "Complete", job="child")
+    tenant.patch(JOB_SETS, "job", {"status": conditions("Completed")}, "status")
+    tenant.wait_workload_condition(workload, "Finished", reason="Succeeded")
+
+
+def test_a_pod_counts_from_when_it_has_a_node(tenant):
+    tenant.queue(cpu=3)
+    tenant.job("job", parallelism=3)
+    bound, _ = two_without_a_node(tenant, "job")
+    bind(tenant, bound)
+    tenant.patch(JOBS, "job", {"spec": {"suspend": True}})
+    end_when_told(tenant, [bound])
+    assert "1 of its 2 pods" in tenant.wait_condition("job", "Finished", reason="WorkersStopped")["message"]
+
+
+def test_its_owner_is_ready_while_one_of_its_last_workers_is(tenant):
+    workload = job_set_with_child(tenant)
+    worker, _ = two_without_a_node(tenant, "child")
+    tenant.schedule(worker)
+    tenant.wait_workload_condition(workload, "PodsReady")
+    tenant.phase(worker, "Running", ready=False)
+    tenant.wait_workload_condition(workload, "PodsReady", "False")
 
 
 def test_its_owner_is_stopped_for_good_and_holds_quota_for_its_pods_also_in_an_emptied_redis(tenant):

@@ -138,15 +138,14 @@ def test_a_first_success_that_is_counted_after_the_suspension_fails_it(tenant):
     wait_job_condition(tenant, "Complete")
 
 
-def test_a_worker_that_will_not_be_replaced_does_not_make_it_unready(tenant):
+def test_it_is_ready_while_any_of_its_last_workers_is(tenant):
     tenant.queue(cpu=3)
     tenant.job("job", parallelism=3)
-    failing, slow = last_workers(tenant)
-    tenant.phase(slow, "Running", ready=False)
+    one, other = last_workers(tenant)
+    for pod in (one, other):
+        tenant.phase(pod, "Running", ready=False)
     tenant.wait_condition("job", "PodsReady", "False")
-    tenant.phase(failing, "Failed")
-    tenant.phase(slow, "Running", ready=True)
-    tenant.wait_field(JOBS, "job", "status.failed", 1)
+    tenant.phase(one, "Running", ready=True)
     tenant.wait_condition("job", "PodsReady")
 
 
