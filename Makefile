@@ -2,12 +2,14 @@
 PYTHON ?= python3
 DEV := .venv/bin
 DEMO := .venv-demo/bin
+# Or each process that a test starts would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: test test-kinds test-kubernetes test-system test-others unit unit-scheduling unit-others lint servers browser demo demo-kubernetes clean
 
-# The tests mostly wait for servers, so three parts run side by side, the longest first.
+# The tests often wait for servers, so the parts run side by side. GOGC lets those written in Go trade memory for CPU.
 test: lint servers browser
-	$(MAKE) --jobs 3 --keep-going test-kinds test-system test-others test-kubernetes
+	GOGC=400 $(MAKE) --jobs 4 --keep-going test-kinds test-system test-others test-kubernetes
 
 test-kinds:
 	$(DEV)/pytest tests/adapters/kubernetes/kinds $(PYTEST_ARGS)

@@ -9,14 +9,12 @@ import datetime
 import ipaddress
 import json
 import secrets
-import ssl
 import subprocess
-import urllib.error
-import urllib.request
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
+import urllib3
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -70,7 +68,9 @@ class ControlPlane:
         self.folder.mkdir(parents=True, exist_ok=True)
         for name in ("apiserver", "front-proxy", CERTIFICATE_USER):
             write_self_signed_pair(self.folder, name)
-        self._tls = ssl.create_default_context(cafile=self.certificate)
+        # Connections are kept, as a TLS handshake costs more than most requests.
+        self._http = urllib3.PoolManager(ca_certs=str(self.certificate), maxsize=16, retries=False, timeout=60)
+        self._children.callback(self._http.clear)
         self.kubeconfig = self.kubeconfig_for("admin")
         with contextlib.ExitStack() as on_failure:
             on_failure.push(self._children)
@@ -135,16 +135,14 @@ class ControlPlane:
             "Content-Type": f"application/{patch_type if method == 'PATCH' else 'json'}",
         }
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, headers, method=method)
-        opener = urllib.request.build_opener(
-            urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=self._tls)
-        )
         try:
-            with opener.open(request, timeout=60) as response:
-                is_json = response.headers.get_content_type() == "application/json"
-                return json.load(response) if is_json else response.read().decode()
-        except urllib.error.HTTPError as error:
-            raise ApiError(error.code, error.read().decode()) from None
+            response = self._http.request(method, self.url + path, body=data, headers=headers)
+        except urllib3.exceptions.HTTPError as error:
+            raise ConnectionError(f"{method} {path}: {error}") from error
+        if response.status >= 300:
+            raise ApiError(response.status, response.data.decode())
+        is_json = response.headers.get("Content-Type", "").startswith("application/json")
+        return response.json() if is_json else response.data.decode()
 
     def audited_writes(self) -> list[dict[str, Any]]:
         """The audit events of `audited_users` so far, oldest first."""
