@@ -40,7 +40,10 @@ def application(reviewers: Mapping[str, Reviewer]) -> web.Application:
 
 
 async def _respond(reply: Callable[[bytes], Awaitable[Json]], max_bytes: int, request: web.Request) -> web.Response:
-    body = await request.clone(client_max_size=max_bytes).read()
+    try:
+        body = await request.clone(client_max_size=max_bytes).read()
+    except ConnectionError:  # Routine when an API server restarts or gives up, so no error for the log.
+        return web.Response(status=400, text="the review was cut off")
     try:
         return web.Response(body=msgspec.json.encode(await reply(body)), content_type="application/json")
     except InvalidError as error:
