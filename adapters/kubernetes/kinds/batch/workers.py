@@ -67,7 +67,8 @@ class Workers:
     @property
     def _may_have_resumed(self) -> bool:
         """A suspension and a resumption are two edits. A deletion raises the generation too."""
-        return bool(self._noted and self._job.generation - self._job.deleting >= self._noted.generation + 2)
+        edits = self._job.generation - self._noted.generation if self._noted else 0
+        return edits >= (3 if self._job.deleting else 2)
 
     @property
     def _has_expired(self) -> bool:
@@ -75,12 +76,12 @@ class Workers:
         obj = self._job.obj
         ttl_s, deleted = obj["spec"].get("ttlSecondsAfterFinished"), obj["metadata"].get("deletionTimestamp")
         completed = dig(true_condition(obj, "Complete"), "lastTransitionTime")
-        return bool(
-            ttl_s is not None and deleted and completed and time_ms(completed) + 1000 * ttl_s <= time_ms(deleted)
-        )
+        if ttl_s is None or not (deleted and completed):
+            return False
+        return time_ms(deleted) >= time_ms(completed) + 1000 * int(ttl_s)
 
     def tally(self) -> str:
-        """The annotation."""
+        """The value of the annotation."""
         return self._job.cluster.signer.seal(self._current, self._job.metadata.uid)
 
     def noting(self) -> Write | None:
@@ -93,7 +94,8 @@ class Workers:
         if (tally := self.tally()) == job.metadata.annotations.get(names.WORKERS):
             return None
         if self._noted and self._current.pods > self._noted.pods:
-            return job.annotate(names.WORKERS, tally)  # It fails if a suspension is why fewer pods lack a node.
+            # Only for this version of the Job: pods that a suspension deletes look like pods that got a node.
+            return job.annotate(names.WORKERS, tally)
 
         async def write() -> None:
             """It names no version, as it stays true of a Job that has been suspended meanwhile."""
