@@ -293,7 +293,8 @@ def test_devices_that_the_webhook_did_not_see_allocated_are_taken_back_at_once(t
 
 
 def test_while_the_adapter_is_down_only_queued_pods_wait_for_their_devices(tenant):
-    tenant.site(gpus=3, devices=8).set_template("t", asking())
+    # Room for every pod at once: kube-scheduler parks one that finds none, even beside an allocation that is refused.
+    tenant.site(gpus=3, devices=10).set_template("t", asking())
     tenant.job("job", pod=claiming("t"))
     [first] = tenant.wait_hosts("job", "a0")
     tenant.set_template("shrunk", asking(count=3))
