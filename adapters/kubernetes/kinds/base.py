@@ -366,6 +366,11 @@ class JobFinder(ABC):
         """For an object that the informer may not have yet."""
         return None
 
+    def wake(self, job: GenericJob) -> None:
+        """Also under the key of its prebuilt Workload, if it names one."""
+        for key in filter(None, (job.key, job.prebuilt_key)):
+            self.changed(key)
+
     def describes(self, api_version: str, kind: str) -> bool:
         return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
 

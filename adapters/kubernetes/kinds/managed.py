@@ -51,7 +51,7 @@ class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
         self.pods = StartedPods(cluster)
-        self.cut_short = CutShort(cluster, finders, self.maker_of)
+        self.cut_short = CutShort(cluster, finders, self.maker_of, self.cached_parent)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
         self._families = Families(cluster, finders, self._wake_owners)
@@ -90,8 +90,7 @@ class JobScope:
             finder, parent = self.maker_of(obj), self.cached_parent(obj)
             if not (finder and parent):
                 return
-            for key in filter(None, (parent.key, parent.prebuilt_key)):
-                finder.changed(key)
+            finder.wake(parent)
             obj = parent.obj
 
     def asks_to_be_queued(self, obj: Json) -> bool:
@@ -140,7 +139,7 @@ class JobScope:
 
     def _holds_quota_for_its_pods(self, finished: GenericJob) -> bool:
         """As a RayJob does while its cluster outlives it."""
-        return bool(self.pods.live(finished.key)) and not true_condition(
+        return self.pods.has_live(finished.key) and not true_condition(
             self._cluster.workloads.get(finished.key), "Finished"
         )
 

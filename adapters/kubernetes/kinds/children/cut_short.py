@@ -16,9 +16,14 @@ _REMEMBERED_OWNERS = 10_000
 
 class CutShort:
     def __init__(
-        self, cluster: Cluster, finders: Iterable[JobFinder], maker_of: Callable[[Json], JobFinder | None]
+        self,
+        cluster: Cluster,
+        finders: Iterable[JobFinder],
+        maker_of: Callable[[Json], JobFinder | None],
+        parent_of: Callable[[Json], GenericJob | None],
     ) -> None:
         self._maker_of = maker_of
+        self._parent_of = parent_of
         self._endings: dict[tuple[str, str], JobEnding] = {}  # By the owner's namespace and uid.
         for finder in finders:
             if finder.sees_all:
@@ -49,10 +54,7 @@ class CutShort:
             self._endings.setdefault((namespace, owner["uid"]), ending)
             if len(self._endings) > _REMEMBERED_OWNERS:
                 del self._endings[next(iter(self._endings))]
-            parent = finder.job_named(namespace, owner["name"])
-            if parent is None or parent.metadata.uid != owner["uid"]:
+            if (parent := self._parent_of(job.obj)) is None:
                 return
-            finder.changed(parent.key)
-            if parent.prebuilt_key:
-                finder.changed(parent.prebuilt_key)
+            finder.wake(parent)
             job = parent
