@@ -21,9 +21,9 @@ from typing import Any, ClassVar
 
 import psutil
 
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
     JOBS,

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tools.kubernetes import sample_manifests as samples
 from tools.kubernetes.control_plane import ApiError, ControlPlane

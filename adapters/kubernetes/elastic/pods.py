@@ -4,12 +4,12 @@ from collections.abc import Callable, Collection
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.objects import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.pods.sizes import size_if_countable
 from tidegate.adapters.kubernetes.kube.pods.started_pods import NOT_ENDED
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig

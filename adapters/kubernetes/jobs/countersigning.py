@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.jobs.observing.evidence import Evidence
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, size_of
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, PodNote
 from tidegate.adapters.kubernetes.kinds.start import StartNote, created_for, creation_annotations
@@ -25,6 +25,7 @@ from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, Json, Resource, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import Adopt

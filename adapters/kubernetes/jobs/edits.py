@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
 from tidegate.adapters.kubernetes.jobs.request import naming
-from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import time_ms
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError, convert
 from tidegate.engine.protocol.commands import Command, SetCheck, Update

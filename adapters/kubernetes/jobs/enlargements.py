@@ -14,8 +14,9 @@ from tidegate.adapters.kubernetes.jobs.deferred import postponement
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, now_ms
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.model.basics.errors import InvalidError

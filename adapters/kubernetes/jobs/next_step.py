@@ -31,13 +31,15 @@ from tidegate.adapters.kubernetes.jobs.steps.submission import Submitter, has_lo
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.loose_pods import remove_loose_pods
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdue_pods, shorten_grace_periods
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
 from tidegate.adapters.kubernetes.kinds.start import StartError, pods_held
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of, true_condition
 from tidegate.adapters.kubernetes.kube.pods.charges import with_usage_shown
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics.errors import InvalidError

@@ -6,10 +6,8 @@ nothing left to do, and the reconciler runs it and asks again when the objects c
 and a crash between two writes is no special case.
 """
 
-import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
-from datetime import datetime
+from collections.abc import Awaitable, Callable, Collection, Mapping
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
@@ -17,7 +15,7 @@ from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.start import StartNote, created_for
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
+from tidegate.adapters.kubernetes.kube.resources import Json, Resource
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls
 from tidegate.engine.model.basics.meta import ObjectMeta
@@ -36,8 +34,6 @@ JOB_OUTCOMES: dict[str, Literal["Succeeded", "Failed"]] = {
 """By condition of a batch Job. The first of each pair decides it, and the second follows once its pods have stopped."""
 WORKERS_STOPPED = "WorkersStopped"
 """The reason of the ending of a job that a stop has cut short."""
-
-_REMEMBERED_DELETIONS = 10_000
 
 
 class JobEnding(NamedTuple):
@@ -336,73 +332,3 @@ class GenericJob(ABC):
 
     def delete(self) -> Write | None:
         return partial(self.cluster.api.delete, self.resource, self.obj)
-
-
-class JobFinder(ABC):
-    """Finds the jobs of one kind. It asks the cluster for its informers when it is made, on every replica."""
-
-    sees_all = True
-    """False if `job_named` knows only some objects, so a missing owner of this kind is not waited for."""
-
-    def __init__(self, cluster: Cluster, resource: Resource) -> None:
-        self.cluster = cluster
-        self.resource = resource
-        self.changed: Callable[[str], None] = lambda key: None
-        """To be called with the key of each workload whose objects change."""
-        self._deleted_uids: dict[str, JobEnding | None] = {}
-
-    @abstractmethod
-    def keys(self) -> Iterable[str]:
-        """The workload keys of all the jobs that may be managed."""
-
-    @abstractmethod
-    def job(self, key: str) -> GenericJob | None: ...
-
-    def job_named(self, namespace: str, name: str) -> GenericJob | None:
-        """By its object's own name, for kinds that own other jobs."""
-        return None
-
-    def job_of(self, obj: Json) -> GenericJob | None:
-        """For an object that the informer may not have yet."""
-        return None
-
-    def wake(self, job: GenericJob) -> None:
-        """Also under the key of its prebuilt Workload, if it names one."""
-        for key in filter(None, (job.key, job.prebuilt_key)):
-            self.changed(key)
-
-    def describes(self, api_version: str, kind: str) -> bool:
-        return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
-
-    def saw_deleted(self, uid: str, ending: JobEnding | None) -> None:
-        """Remembers a deletion for `is_gone`, and how the job ended: with a TTL of 0 it is deleted as it ends."""
-        self._deleted_uids[uid] = ending
-        if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
-            del self._deleted_uids[next(iter(self._deleted_uids))]
-
-    def ending_of_deleted(self, uid: str) -> JobEnding | None:
-        return self._deleted_uids.get(uid)
-
-    async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
-        """Asked before a workload with no job is dropped, as the informer may only be behind."""
-        if uid in self._deleted_uids:
-            return True
-        return bool(dig(await self.cluster.api.get(self.resource, namespace, name), "metadata", "uid") != uid)
-
-
-def true_condition(obj: Json | None, *types: str) -> Json | None:
-    """The first of the object's conditions that is true and of one of these types."""
-    conditions = dig(obj, "status", "conditions", default=())
-    return next((each for each in conditions if each.get("type") in types and each.get("status") == "True"), None)
-
-
-def controller_of(obj: Json | None) -> Json | None:
-    return next((each for each in dig(obj, "metadata", "ownerReferences", default=()) if each.get("controller")), None)
-
-
-def time_ms(text: str) -> int:
-    return int(datetime.fromisoformat(text).timestamp() * 1000)
-
-
-def now_ms() -> int:
-    return time.time_ns() // 10**6

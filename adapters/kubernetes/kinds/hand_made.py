@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.protocol.records import Workload
 

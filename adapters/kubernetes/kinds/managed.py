@@ -4,19 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import (
-    GenericJob,
-    JobFinder,
-    Write,
-    controller_of,
-    now_ms,
-    time_ms,
-    true_condition,
-)
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.children.cut_short import CutShort
 from tidegate.adapters.kubernetes.kinds.children.families import Families
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, can_make, external_kinds
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels

@@ -15,7 +15,6 @@ from tidegate.adapters.kubernetes.kinds.apps.review import (
     review_deployment,
     review_stateful_set,
 )
-from tidegate.adapters.kubernetes.kinds.base import JobFinder
 from tidegate.adapters.kubernetes.kinds.batch.finder import BatchJobFinder
 from tidegate.adapters.kubernetes.kinds.batch.review import review_batch_job
 from tidegate.adapters.kubernetes.kinds.children.conditions import unlabelled_job_condition
@@ -35,6 +34,7 @@ from tidegate.adapters.kubernetes.kinds.described.ray import (
 from tidegate.adapters.kubernetes.kinds.described.ray_service import RAY_SERVICES, RayServiceFinder, review_ray_service
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import RESTORE_PERMISSIONS
 from tidegate.adapters.kubernetes.kinds.described.review import review_described
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.integration import JOB_PERMISSIONS, Integration
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, add_elastic_gate, holds_pods_back
 from tidegate.adapters.kubernetes.kinds.start import (
     START_MAPS,
@@ -21,6 +21,7 @@ from tidegate.adapters.kubernetes.kinds.start import (
 from tidegate.adapters.kubernetes.kinds.topology import set_topology_gate
 from tidegate.adapters.kubernetes.kinds.writes import deletion, together
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.patches import Changes, changes_between, child, copy_of, value_at, with_changes
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods

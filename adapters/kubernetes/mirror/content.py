@@ -6,12 +6,13 @@ import msgspec
 
 from tidegate.adapters.kubernetes.jobs.edits import current_checks, is_newer
 from tidegate.adapters.kubernetes.jobs.observing.observation import Mirrored, Observation
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, now_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME, asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.pods.group import REPLACEMENTS_GATE, WAITING_FOR_PODS, replacement_condition
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, with_named_containers
 from tidegate.adapters.kubernetes.kinds.topology import requests_of
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import now_ms, true_condition
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.engine.model.basics import labels

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube import resources
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import Json, key_of
 from tidegate.adapters.kubernetes.kube.work_queue import WorkQueue
 from tidegate.adapters.kubernetes.mirror.content import dated

@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.base import time_ms
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, gate_names
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import time_ms
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import convert_without_nulls

@@ -2,8 +2,8 @@
 
 import contextlib
 
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import (
     ADMISSION_CHECKS,
     PROVISIONING_CONFIGS,

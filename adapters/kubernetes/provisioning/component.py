@@ -9,9 +9,10 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.announcer import Announcer, Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.adapters.kubernetes.kube.work_queue import WorkQueue

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import Callable, Collection
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kube.api import Api, ApiError
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import (
     POD_TEMPLATES,
     PROVISIONING_REQUESTS,

@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from tidegate.adapters.kubernetes.jobs.request import Request
-from tidegate.adapters.kubernetes.kinds.base import controller_of, true_condition
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS, shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.pods.pod import gate_names
 from tidegate.adapters.kubernetes.kinds.registry import MAKERS, enabled_integrations, unqueued_kinds
 from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import controller_of, true_condition
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, PODS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.mirror.queue_objects import SOURCES, manifest_of
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, named

@@ -7,7 +7,7 @@ import msgspec
 
 from tidegate.adapters.kubernetes.attachment import DISPLACED
 from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in, noted_place
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.pods.group import replacement_condition
@@ -16,6 +16,7 @@ from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import PODS, SECRETS, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.mirror.content import shown_pod_sets

@@ -5,7 +5,7 @@ The Job has a queue of its own, so it takes nobody's quota, and a scheduling gat
 
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.own_objects import manifest
 from tidegate.adapters.kubernetes.kube.resources import JOBS, LIMIT_RANGES, LOCAL_QUEUES, WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.switch.administrator import Administrator, SwitchError, named

@@ -8,13 +8,14 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.registry import job_finders
 from tidegate.adapters.kubernetes.kinds.side_jobs.sponsors import Sponsors
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import SECRETS, Json, dig
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
 from tidegate.adapters.kubernetes.switch.administrator import Administrator

@@ -9,13 +9,13 @@ import json
 
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, has_stopped, tie_of
 from tidegate.adapters.kubernetes.jobs.stray_pods.unsigned_marks import job_named_by
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kinds.pods.pod import ADMISSION_GATE, MANAGED, annotation, label
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.sizes import LargerPods, size_of_pod
 from tidegate.adapters.kubernetes.kube.pods.started_pods import started_pod

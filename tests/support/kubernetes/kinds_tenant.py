@@ -5,9 +5,9 @@ import pytest
 from tests.support.kubernetes.job_kinds import manifest, template
 from tests.support.kubernetes.tenant import QUEUE, Tenant, deleting
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube.names import SEAT, workload_name
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import EVENTS, PODS, WORKLOADS, Resource, dig
 from tools.kubernetes.control_plane import ApiError
 

@@ -8,9 +8,9 @@ import json
 import secrets
 
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube import resources
 from tidegate.adapters.kubernetes.kube.names import workload_name
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, LOCAL_QUEUES, PODS, WORKLOADS, dig
 from tidegate.adapters.kubernetes.webhook.configurations import VALIDATING, WEBHOOK_CONFIGURATION
 from tidegate.engine.model.basics.labels import PRIORITY_CLASS

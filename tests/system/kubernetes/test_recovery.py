@@ -4,8 +4,8 @@ import contextlib
 
 from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube.names import workload_name
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import (
     CLUSTER_QUEUES,
     JOBS,

@@ -4,8 +4,9 @@ Tenants cannot write a Workload's status, but it lags behind the log. So it is b
 only until the new log has a record.
 """
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of, true_condition
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPods
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 

@@ -5,11 +5,12 @@ An elastic job has a chain of them, its slices: those that were replaced, one th
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.start import NotedSize, StartNote
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.informer import Informer
+from tidegate.adapters.kubernetes.kube.objects import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.protocol.resizing import shrunk
 

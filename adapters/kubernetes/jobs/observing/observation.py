@@ -8,13 +8,15 @@ import msgspec
 
 from tidegate.adapters.kubernetes.jobs.observing.evidence import Evidence
 from tidegate.adapters.kubernetes.jobs.observing.left_by_kueue import LeftByKueue
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.group import shows_an_evicted_group
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import RESOURCE_FLAVORS, WORKLOADS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, convert

@@ -1,7 +1,7 @@
 """What a workload has been through under Kueue, as its Workload object shows it."""
 
-from tidegate.adapters.kubernetes.kinds.base import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.protocol.records import EvictionCount, Past
 

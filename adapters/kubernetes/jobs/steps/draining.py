@@ -5,8 +5,9 @@ All is worked out from the record and the cluster, so a new leader goes on where
 
 from tidegate.adapters.kubernetes.jobs.announcer import DRAINING, Notice
 from tidegate.adapters.kubernetes.jobs.plan import Plan
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, now_ms
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
 from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, LOCAL_QUEUES, dig

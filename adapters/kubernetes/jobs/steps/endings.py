@@ -8,7 +8,8 @@ import time
 from tidegate.adapters.kubernetes.jobs.announcer import Notice
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import naming
-from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, GenericJob, JobEnding, JobFinder
+from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, GenericJob, JobEnding
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.engine.protocol.commands import Finish

@@ -6,11 +6,12 @@ from tidegate.adapters.kubernetes.jobs.observing.past import past_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.jobs.steps.stopping import stop
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, true_condition
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.hand_made import HandMade
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.engine.model.basics.errors import InvalidError, decode
 from tidegate.engine.protocol.commands import Adopt, Submit, Update, encode_command

@@ -16,11 +16,12 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import (
     minding_job,
 )
 from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import prompt_deletion
-from tidegate.adapters.kubernetes.kinds.base import Write, time_ms
+from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import time_ms
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod
 

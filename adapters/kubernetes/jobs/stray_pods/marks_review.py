@@ -5,7 +5,7 @@ The adapter may not read every kind of controller, so it could not tell the two 
 
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import descends_from, has_stopped, maker_named
 from tidegate.adapters.kubernetes.jobs.stray_pods.unsigned_marks import is_copy, job_named_by
-from tidegate.adapters.kubernetes.kinds.base import JobFinder
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kube import names

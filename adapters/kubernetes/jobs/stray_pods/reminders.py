@@ -10,11 +10,11 @@ from functools import partial
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import POD_MAKERS, has_stopped, maker_named
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.pods.started_pods import controller_named_in
 from tidegate.adapters.kubernetes.kube.resources import Json, key_of
 from tidegate.engine.protocol.records import Owner

@@ -8,7 +8,7 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.stray_pods.lineage import Tie, has_known_makers, has_stopped, maker_named, tie_of
-from tidegate.adapters.kubernetes.kinds.base import Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import Write
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH, QUEUED_AS_PODS, controller_if
 from tidegate.adapters.kubernetes.kinds.elasticity import SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
@@ -16,6 +16,7 @@ from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.api import Api
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.pods.started_pods import StartedPod, controller_named_in
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig

@@ -5,7 +5,8 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK
 from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas, queued_uid
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobFinder, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, Write
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
@@ -15,6 +16,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, MAIN,
 from tidegate.adapters.kubernetes.kinds.topology import STATEFUL_SET_INDEX, with_index_offset
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.apps.replicas import Replicas, queued_uid
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, Write
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.integration import Finders
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from

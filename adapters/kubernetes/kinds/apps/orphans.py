@@ -7,13 +7,13 @@ import re
 
 from tidegate.adapters.kubernetes.kinds.apps.finders import ordinal, ordinals
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS, group_pod_sets
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.pods.finder import PodFinder
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import role_from
 from tidegate.adapters.kubernetes.kinds.pods.pod import MAIN, Pod, Role, annotation, group_name
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext, queue_of
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, Json, dig
 from tidegate.engine.model.basics.errors import InvalidError

@@ -4,20 +4,13 @@ import time
 from collections.abc import Callable
 from functools import cached_property, partial
 
-from tidegate.adapters.kubernetes.kinds.base import (
-    JOB_OUTCOMES,
-    Cleanup,
-    JobEnding,
-    Write,
-    controller_of,
-    time_ms,
-    true_condition,
-)
+from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Cleanup, JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.batch.workers import NO_RESUMING, Workers
 from tidegate.adapters.kubernetes.kinds.shrinking import ShrinkingJob
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource, dig
 from tidegate.engine.model.basics import labels

@@ -7,9 +7,10 @@ on, the annotation `tidegate/workers` says how many pods have had a node. If it 
 
 from functools import cached_property
 
-from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding, Write, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
 from tidegate.engine.protocol.records import Record
 

@@ -6,9 +6,11 @@ Every replica gathers this from its informers, because a TTL may delete the whol
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, JobFinder, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import Json
 
 _REMEMBERED_OWNERS = 10_000

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobFinder, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import Json, dig, key_of
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls
 from tidegate.engine.model.basics.quantity import to_amount

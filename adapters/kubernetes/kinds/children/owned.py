@@ -2,7 +2,8 @@
 
 from collections.abc import Callable
 
-from tidegate.adapters.kubernetes.kinds.base import JobFinder, controller_of
+from tidegate.adapters.kubernetes.kinds.finder import JobFinder
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, key_of
 
 

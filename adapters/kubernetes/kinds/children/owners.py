@@ -1,7 +1,7 @@
 """Which owner references can be true. Anyone may write one, so it proves nothing by itself."""
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Json, Resource, dig
 from tidegate.engine.model.basics.names import is_subdomain
 from tidegate.engine.model.config.configuration import Configuration

@@ -6,9 +6,10 @@ A pod that was stopped with the last run would block the next, fail it, or compl
 import asyncio
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write, controller_of, now_ms, time_ms
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.api import ApiError
+from tidegate.adapters.kubernetes.kube.objects import controller_of, now_ms, time_ms
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 
 _OPERATORS_LAG_S = 1  # It watches pods and jobs apart, and must see the pods go before it sees the start.

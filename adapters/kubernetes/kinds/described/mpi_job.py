@@ -7,7 +7,7 @@ the count of failures that `backoffLimit` applies to.
 from functools import cached_property, partial
 from typing import Any
 
-from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Cleanup, Write, now_ms, time_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Cleanup, Write
 from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import DescribedFinder
@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.kinds.described.kubeflow import LABEL_PREFIX, 
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import unlock_template, with_jobs_restored
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource, dig
 
 MPI_JOBS = Resource("kubeflow.org/v2beta1", "MPIJob", "mpijobs")

@@ -7,11 +7,12 @@ run on, or keep a gate that nobody lifts.
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Write, controller_of, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JOB_OUTCOMES, Write
 from tidegate.adapters.kubernetes.kinds.start import additions, remove_from_template
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube.api import Api
+from tidegate.adapters.kubernetes.kube.objects import controller_of, true_condition
 from tidegate.adapters.kubernetes.kube.patches import copy_of, guarded_patch
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, dig
 from tidegate.engine.model.basics import labels

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import SinglePod
@@ -11,6 +11,7 @@ from tidegate.adapters.kubernetes.kinds.pods.group import PodGroup, current_memb
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, annotation, group_name
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, Json, dig, key_of
 from tidegate.engine.protocol.records import workload_key
 

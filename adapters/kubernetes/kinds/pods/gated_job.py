@@ -8,7 +8,7 @@ from itertools import chain, repeat
 import msgspec
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write, now_ms
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, GenericJob, JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.pods.pod import (
     ADMISSION_GATE,
     GATES,
@@ -28,6 +28,7 @@ from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import STRATEGIC_PATCH
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, Resource, dig
 from tidegate.engine.model.basics import labels

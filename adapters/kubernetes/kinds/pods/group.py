@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write, now_ms, true_condition
+from tidegate.adapters.kubernetes.kinds.base import Cleanup, JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob, SinglePod
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod, Role, annotation, group_name, label
@@ -14,6 +14,7 @@ from tidegate.adapters.kubernetes.kinds.topology import INDEX_LABEL, POD_GROUP_I
 from tidegate.adapters.kubernetes.kinds.writes import together
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import now_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown

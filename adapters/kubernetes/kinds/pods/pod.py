@@ -7,10 +7,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import controller_of, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import Json, dig

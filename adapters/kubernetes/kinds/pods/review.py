@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 
 import msgspec
 
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.children.conditions import OWNERS_CHANGED, OwnerConditions
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
 from tidegate.adapters.kubernetes.kinds.integration import Integration
@@ -21,6 +20,7 @@ from tidegate.adapters.kubernetes.kinds.reviewing.job import (
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE, topology_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics import labels

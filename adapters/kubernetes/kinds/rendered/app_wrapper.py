@@ -4,12 +4,13 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.rendered.wrapped import Wrapped, pods_of_component, refuse_uncountable
 from tidegate.adapters.kubernetes.kinds.start import add_to_template, additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.patches import copy_of
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, convert_without_nulls

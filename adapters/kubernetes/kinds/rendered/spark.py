@@ -1,6 +1,6 @@
 """SparkApplications. The operator makes only the driver, which then makes the executors."""
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, controller_of
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.children.seats import add_seat_gate, gate_for_a_seat
 from tidegate.adapters.kubernetes.kinds.described.last_run import after_last_run
 from tidegate.adapters.kubernetes.kinds.pods.pod import annotation
@@ -9,6 +9,7 @@ from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kinds.start import additions
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.pods.charges import Charge
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig

@@ -4,7 +4,7 @@ import contextlib
 from functools import cached_property, partial
 from typing import Any
 
-from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write, true_condition
+from tidegate.adapters.kubernetes.kinds.base import JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.children.owned import Owned
 from tidegate.adapters.kubernetes.kinds.described.built_in import BUILT_IN
 from tidegate.adapters.kubernetes.kinds.described.job_set import JobSet
@@ -17,6 +17,7 @@ from tidegate.adapters.kubernetes.kinds.start import START_MAPS, StartNote, addi
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 from tidegate.engine.model.basics.errors import InvalidError, shown

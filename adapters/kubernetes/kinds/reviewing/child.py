@@ -6,7 +6,7 @@ the object's status, which no tenant's role allows.
 
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.children.owners import (
     MAX_DEPTH,
     QUEUED_AS_PODS,
@@ -20,6 +20,7 @@ from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.pods.templates import pod_templates
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource, dig

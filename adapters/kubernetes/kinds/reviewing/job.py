@@ -7,7 +7,7 @@ have a suspend switch. The registration has already left out the namespaces that
 from collections.abc import Callable
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import review_elasticity
@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.patches import child
 from tidegate.adapters.kubernetes.kube.resources import LOCAL_QUEUES, Json, Resource, dig
 from tidegate.engine.model.basics import labels

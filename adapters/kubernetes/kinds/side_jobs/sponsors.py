@@ -8,13 +8,14 @@ The submitter of a RayJob that uses another's cluster has no sponsor, and queues
 
 from typing import NamedTuple
 
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, controller_of
+from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.children.owners import MAX_DEPTH
 from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS, RAY_JOBS, is_redis_cleanup
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import AppWrapper
 from tidegate.adapters.kubernetes.kinds.reviewing.job import DEFAULT_QUEUE
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.records import workload_key

@@ -4,7 +4,7 @@ import json
 
 from tests.support.kubernetes.tenant import QUEUE
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, WORKLOADS
 from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition

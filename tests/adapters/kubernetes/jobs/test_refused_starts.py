@@ -5,7 +5,7 @@ import socket
 
 from tests.adapters.kubernetes.jobs.test_odd_cases import ALLOWED, submit
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import ADMISSION_CHECKS, JOBS, WORKLOADS, Resource, dig
 from tidegate.adapters.kubernetes.webhook.configurations import VALIDATING
 from tidegate.engine.protocol.kueue_view import condition

@@ -13,9 +13,9 @@ from tests.support.kubernetes.stand_in_kubelet import StandInKubelet
 from tests.support.tidegate import Tidegate
 from tests.support.waiting import eventually
 from tidegate.adapters.kubernetes.install import names
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kube.api import APPLY_PATCH, Api
 from tidegate.adapters.kubernetes.kube.names import workload_name
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Resource
 from tidegate.adapters.kubernetes.switch.administrator import Administrator
 from tidegate.adapters.kubernetes.switch.directions import Wishes

@@ -12,12 +12,12 @@ from tests.support.kubernetes.job_kinds import CUSTOM, ray_job, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.placed_tenant import IN_A_RACK, PlacedTenant
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kinds.pods.group import WAITING_FOR_PODS
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import (
     ADMISSION_CHECKS,
     CLUSTER_QUEUES,

@@ -9,7 +9,7 @@ from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS as SETS
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import group_workload_name
-from tidegate.adapters.kubernetes.kinds.base import controller_of
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import LIMIT_RANGES, PODS, STATEFUL_SETS, WORKLOADS, dig
 
 

@@ -11,7 +11,7 @@ from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import (
     assert_holds_quota,
 )
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.kinds.base import true_condition
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS
 
 

@@ -22,10 +22,10 @@ from tests.support.kubernetes.elastic_jobs import ELASTIC, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, manifest, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.batch.workers import Workers
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 

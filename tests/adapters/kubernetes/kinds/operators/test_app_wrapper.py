@@ -21,11 +21,11 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import FRAMEWORK, LEADER_WORKER_SETS
-from tidegate.adapters.kubernetes.kinds.base import controller_of
 from tidegate.adapters.kubernetes.kinds.children.owners import REPLICA_SETS
 from tidegate.adapters.kubernetes.kinds.pods.pod import SUSPENDING_PARENT
 from tidegate.adapters.kubernetes.kinds.rendered.app_wrapper import APP_WRAPPERS, AppWrapper
 from tidegate.adapters.kubernetes.kinds.start import add_to_template
+from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS, STATEFUL_SETS, Resource, dig
 from tidegate.adapters.kubernetes.kube.signer import Signer
 from tidegate.engine.model.basics import labels

@@ -16,8 +16,8 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kube.names import REMINDED
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tools.kubernetes.control_plane import CONTROLLER_USER, ApiError
 

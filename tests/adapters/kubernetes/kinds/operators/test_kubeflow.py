@@ -9,12 +9,12 @@ from tests.support.kubernetes.job_kinds import CUSTOM, controlled_by, manifest, 
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import QUEUE, deleting
 from tests.support.waiting import eventually
-from tidegate.adapters.kubernetes.kinds.base import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kinds.described.kubeflow import JOB_NAME
 from tidegate.adapters.kubernetes.kinds.described.mpi_job import MPI_JOBS
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.objects import now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import CLUSTER_QUEUES, JOBS, PODS
 from tidegate.engine.model.basics import labels
 from tools.kubernetes import sample_manifests as samples

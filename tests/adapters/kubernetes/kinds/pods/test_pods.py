@@ -5,9 +5,9 @@ import pytest
 from tests.support.kubernetes.job_kinds import controlled_by, template
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
 from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import PODS, WORKLOADS
 from tidegate.engine.model.basics import labels
 from tools.kubernetes import sample_manifests as samples

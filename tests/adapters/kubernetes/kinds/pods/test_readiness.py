@@ -9,8 +9,8 @@ from tests.support.kubernetes.job_kinds import controlled_by, leader_worker_set,
 from tests.support.kubernetes.kinds_tenant import workload_of
 from tests.support.waiting import eventually, eventually_equal
 from tidegate.adapters.kubernetes.kinds.apps.leader_worker_set import LEADER_WORKER_SETS, group_workload_name
-from tidegate.adapters.kubernetes.kinds.base import now_ms
 from tidegate.adapters.kubernetes.kinds.pods import pod as marks
+from tidegate.adapters.kubernetes.kube.objects import now_ms
 from tidegate.adapters.kubernetes.kube.resources import PODS, STATEFUL_SETS, dig
 from tidegate.engine.protocol.kueue_view import condition
 

@@ -11,8 +11,8 @@ from tests.support.kubernetes.job_kinds import controlled_by, replica_specs, rep
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.start import add_to_template
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import DEPLOYMENTS, JOBS, PODS
 
 BY_AN_UNKNOWN_KIND = controlled_by({"apiVersion": "other.io/v1", "kind": "Pool", "metadata": {"name": "p", "uid": "1"}})

@@ -22,8 +22,8 @@ from tests.support.kubernetes.job_kinds import (
 from tests.support.kubernetes.kinds_tenant import refusal, workload_of
 from tests.support.kubernetes.tenant import deleting
 from tests.support.waiting import eventually, eventually_equal
-from tidegate.adapters.kubernetes.kinds.base import true_condition
 from tidegate.adapters.kubernetes.kinds.described.fields import parts_of
+from tidegate.adapters.kubernetes.kube.objects import true_condition
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS
 from tidegate.engine.model.basics import labels
 
