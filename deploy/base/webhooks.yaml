@@ -2494,6 +2494,47 @@ webhooks:
   admissionReviewVersions:
   - v1
   reinvocationPolicy: Never
+- name: switched-jobs.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /switched-job
+      port: 443
+  rules:
+  - apiGroups:
+    - batch
+    apiVersions:
+    - v1
+    resources:
+    - jobs
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector: {}
+  matchConditions:
+  - name: written-by-another
+    expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)
+      && request.options.fieldManager == ''tidegate'') && (request.operation == ''CREATE'' || object.?spec != oldObject.?spec
+      || object.metadata.?labels != oldObject.metadata.?labels || object.metadata.?annotations != oldObject.metadata.?annotations
+      || object.metadata.?ownerReferences != oldObject.metadata.?ownerReferences)'
+  - name: tallied
+    expression: '!has(object.spec.completions) && object.spec.suspend != oldObject.spec.suspend && (oldObject.spec.template.?metadata.?labels[?''kueue.x-k8s.io/podset''].hasValue()
+      || oldObject.metadata.?annotations.orValue({}).exists(key, key in [''tidegate/admission'', ''tidegate/workers'']))'
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: None
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+  reinvocationPolicy: Never
 - name: child-pods.tidegate.kueue.x-k8s.io
   clientConfig:
     service:
@@ -2575,8 +2616,11 @@ webhooks:
       operator: Exists
   matchConditions:
   - name: concerned
-    expression: has(oldObject.metadata.deletionTimestamp) && object.status.phase == 'Succeeded' && oldObject.status.phase
-      != 'Succeeded' && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])
+    expression: 'has(oldObject.metadata.deletionTimestamp) && object.status.phase == ''Succeeded'' && oldObject.status.phase
+      != ''Succeeded'' && (''batch.kubernetes.io/job-tracking'' in oldObject.metadata.?finalizers.orValue([]) || (object.metadata.labels[?''training.kubeflow.org/replica-type'']
+      == optional.of(''worker'') && object.metadata.labels[?''training.kubeflow.org/replica-index''] != optional.of(''0'')
+      && object.metadata.?ownerReferences.orValue([]).exists(owner, owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0]
+      + ''/'' + owner.kind) in {"kubeflow.org/PyTorchJob": "pytorchjobs", "kubeflow.org/TFJob": "tfjobs"} && true)))'
   matchPolicy: Equivalent
   failurePolicy: Fail
   sideEffects: None
@@ -3914,6 +3958,90 @@ webhooks:
   matchPolicy: Equivalent
   failurePolicy: Ignore
   sideEffects: None
+  timeoutSeconds: 1
+  admissionReviewVersions:
+  - v1
+- name: dismissed-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /dismissed-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/status
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: concerned
+    expression: 'has(oldObject.metadata.deletionTimestamp) && object.status.phase == ''Failed'' && oldObject.status.phase
+      != ''Failed'' && !(''batch.kubernetes.io/job-tracking'' in oldObject.metadata.?finalizers.orValue([])) && object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs"}
+      && true)'
+  - name: has-a-fail-job-rule
+    expression: object.metadata.?annotations[?'tidegate/charge'].orValue('').contains('"hasFailJobRule"')
+  matchPolicy: Equivalent
+  failurePolicy: Fail
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 10
+  admissionReviewVersions:
+  - v1
+- name: uncharged.dismissed-pods.tidegate.kueue.x-k8s.io
+  clientConfig:
+    service:
+      namespace: tidegate-system
+      name: tidegate-webhook-service
+      path: /dismissed-pod
+      port: 443
+  rules:
+  - apiGroups:
+    - ''
+    apiVersions:
+    - v1
+    resources:
+    - pods/status
+    operations:
+    - UPDATE
+    scope: '*'
+  namespaceSelector:
+    matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values:
+      - kube-system
+      - tidegate-system
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/podset
+      operator: Exists
+  matchConditions:
+  - name: concerned
+    expression: 'has(oldObject.metadata.deletionTimestamp) && object.status.phase == ''Failed'' && oldObject.status.phase
+      != ''Failed'' && !(''batch.kubernetes.io/job-tracking'' in oldObject.metadata.?finalizers.orValue([])) && object.metadata.?ownerReferences.orValue([]).exists(owner,
+      owner.?controller.orValue(false) && (owner.apiVersion.split(''/'')[0] + ''/'' + owner.kind) in {"batch/Job": "jobs"}
+      && true)'
+  - name: uncharged
+    expression: object.metadata.?annotations[?'kueue.x-k8s.io/workload'].hasValue() && !object.metadata.?annotations[?'tidegate/charge'].hasValue()
+  matchPolicy: Equivalent
+  failurePolicy: Ignore
+  sideEffects: NoneOnDryRun
   timeoutSeconds: 1
   admissionReviewVersions:
   - v1

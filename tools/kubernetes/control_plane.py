@@ -30,6 +30,8 @@ FEATURE_GATES = "DRAExtendedResource=true,DRAPartitionableDevices=true"
 CERTIFICATE_USER = "certified"
 """Signs in with the `.crt` and `.key` of this name in the folder."""
 CONTROLLER_USER = "system:kube-controller-manager"
+KUBELET_USER = "system:node:node"
+"""Reports on the pods of the node named `node`, with no more freedom than a kubelet has."""
 WRITE_VERBS = ["create", "update", "patch", "delete", "deletecollection"]
 
 
@@ -60,6 +62,7 @@ class ControlPlane:
         self.audit_log = folder / "audit.log"
         self._controllers = controllers
         self._groups = {"admin": ["system:masters"], CONTROLLER_USER: ["system:masters"], **(users or {})}
+        self._groups[KUBELET_USER] = ["system:nodes", "system:masters"]
         self._audited_users = list(audited_users)
         self.tokens = {user: secrets.token_hex(16) for user in self._groups}
         self._children = contextlib.ExitStack()
@@ -188,6 +191,7 @@ class ControlPlane:
             "service-account-key-file": key,
             "service-account-signing-key-file": key,
             "service-cluster-ip-range": "127.1.0.0/24",  # so that even a Service is dialled on loopback
+            "enable-admission-plugins": "NodeRestriction",  # as nearly every cluster does
             "disable-admission-plugins": "ServiceAccount,TaintNodesByCondition",  # nothing would untaint a new Node
             # The aggregation layer.
             "requestheader-client-ca-file": self.folder / "front-proxy.crt",

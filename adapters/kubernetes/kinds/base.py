@@ -143,6 +143,10 @@ class GenericJob(ABC):
         """Whether its status has yet to show what a stop has done to it."""
         return False
 
+    def needs_child(self, child_labels: Mapping[str, str]) -> bool:
+        """Whether its own success, or any of its later work, rests on this child's success."""
+        return True
+
     def mark_ending(self, ending: JobEnding) -> Write | None:
         """For one that was cut short. The mark outlasts its record and its children."""
         return self.annotate(names.ENDED, f"{ending.reason}: {ending.message}")

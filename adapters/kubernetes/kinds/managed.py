@@ -45,10 +45,10 @@ class JobScope:
     def __init__(self, cluster: Cluster, finders: Sequence[JobFinder]) -> None:
         self.finders = finders
         self.pods = StartedPods(cluster)
-        self.cut_short = CutShort(cluster, finders, self.maker_of, self.cached_parent)
+        self.cut_short = CutShort(self.maker_of, self.cached_parent)
         self._cluster = cluster
         self._external = {(each.api_version, each.kind): each for each in external_kinds(cluster.config)}
-        self._families = Families(cluster, finders, self._wake_owners)
+        self._families = Families(cluster, finders, self.cut_short, self._wake_owners)
         self._absent_owners: set[_Reference] = set()
 
     def finder_for(self, api_version: str, kind: str) -> JobFinder | None:

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
+import msgspec
 from msgspec.structs import replace
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
@@ -154,6 +155,7 @@ class SuspendableJob(GenericJob):
         for pod_set in pod_sets:
             apply_admission(pod_set["template"], pod_set["name"], self._as_applied(workload, pod_set["name"]))
             charge = Charge.of(workload, self.owner, pod_set["name"], may_grow=self.is_elastic, resources=resources)
+            charge = replace(charge, has_fail_job_rule=self.has_fail_job_rule)
             marks = child(pod_set["template"], "metadata", "annotations")
             marks[names.CHARGE] = self.cluster.signer.seal(charge, self.key)
             if counts[pod_set["name"]] < needed[pod_set["name"]] and not self.is_elastic:
@@ -169,6 +171,11 @@ class SuspendableJob(GenericJob):
         note = self.with_counts(note, {each.name: each.count for each in workload.pod_sets})
         note = replace(note.under(workload.admission), generation=self.generation + 1)
         return self.rewrite(self._switched(started, suspend=False, note=note))
+
+    @cached_property
+    def has_fail_job_rule(self) -> bool:
+        """Whether a `podFailurePolicy`, in it or in any template that it holds, can fail a Job for one pod."""
+        return b'"action":"FailJob"' in msgspec.json.encode(self.obj.get("spec"))
 
     @cached_property
     def granted_sizes(self) -> PodSizes:

@@ -13,7 +13,7 @@ from aiohttp import web
 from tidegate.adapters.kubernetes.devices.queued_claims import keep_claim_with_its_pod, label_claims
 from tidegate.adapters.kubernetes.devices.review import AllocationReview, ReadRecords
 from tidegate.adapters.kubernetes.jobs.stray_pods.marks_review import review_marks
-from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_interrupted_pod
+from tidegate.adapters.kubernetes.kinds.batch.review import review_child_job, review_switch
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kinds.pods.pod import Pod
@@ -40,6 +40,7 @@ from tidegate.adapters.kubernetes.webhook.larger_pods import review_larger_pod
 from tidegate.adapters.kubernetes.webhook.pod_selectors import refuse_unsafe_selectors
 from tidegate.adapters.kubernetes.webhook.queue_objects import check_queue_object, guard_workload
 from tidegate.adapters.kubernetes.webhook.registrar import LINGER_S, Registrar, own_user_name
+from tidegate.adapters.kubernetes.webhook.removed_pods import review_dismissed_pod, review_interrupted_pod
 from tidegate.adapters.kubernetes.webhook.server import application
 from tidegate.adapters.kubernetes.webhook.topology_levels import TopologyLevels
 from tidegate.adapters.kubernetes.webhook.unqueued_kinds import warn_of_unqueued_kind
@@ -179,9 +180,10 @@ class WebhookServer:
             paths.CHILD_JOB: partial(review_child_job, self._context),
             paths.CHILD_DELETION: lambda review: ChildReview(*self._context, review).check_deletion(),
             paths.CLAIMING_POD: partial(label_claims, self._api),
+            paths.DISMISSED_POD: partial(review_dismissed_pod, self._context),
             paths.DRIVER: partial(gate_driver, self._context),
             paths.ELASTIC_POD: refuse_release_of_pod,
-            paths.INTERRUPTED_POD: self._review_interrupted_pod,
+            paths.INTERRUPTED_POD: partial(review_interrupted_pod, self._context),
             paths.LARGER_POD: partial(review_larger_pod, self._context),
             paths.LONG_DELETION: partial(refuse_long_deletion, self._context),
             paths.MARKS: partial(review_marks, self._context),
@@ -190,6 +192,7 @@ class WebhookServer:
             paths.RESIZED_POD: partial(_refuse_growth, self._context),
             paths.SEATED_POD: _refuse_taking_a_seat,
             paths.SUCCESSOR: partial(wait_for_earlier_pods, self._context),
+            paths.SWITCHED_JOB: partial(review_switch, self._context),
             paths.GUARD: guard_workload,
             paths.VALIDATE: self._validate,
             paths.WARN: _warn_of_unmanaged_namespace,
@@ -203,12 +206,6 @@ class WebhookServer:
             set_replacement_policies(review)
             refuse_unsafe_selectors(self._context, review)
             self._levels.warn_of_unknown(review)
-
-    async def _review_interrupted_pod(self, review: Review) -> None:
-        """Reports that were refused while we were down come as soon as we listen, before the Jobs have been listed."""
-        if finder := self._context.scope.maker_of(review.obj):
-            await self._context.cluster.informer(finder.resource).synced.wait()
-        await review_interrupted_pod(self._context, review)
 
     async def _validate(self, review: Review) -> None:
         check_queue_object(review)

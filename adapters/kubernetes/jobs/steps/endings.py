@@ -42,7 +42,9 @@ def wait_for_outcomes(scope: JobScope, job: GenericJob) -> Plan | None:
     if any((pod.grace_ends_at or 0) <= time.time() for pod in scope.pods.deleted(job.key)):
         return None  # Its node is lost, so its Job may count it as terminating for ever.
     is_in_doubt = job.may_be_cut_short or any(
-        each.may_be_cut_short or each.cut_short for each in scope.descendants(job) if not each.deleting
+        each.may_be_cut_short or (job.starts_afresh and each.cut_short)
+        for each in scope.descendants(job)
+        if not each.deleting
     )
     return Plan(again_in_s=_POLL_S) if is_in_doubt else None
 

@@ -4,7 +4,6 @@ from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
 from tidegate.adapters.kubernetes.kinds.object_finder import ObjectFinder
-from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.pods.unbound_pods import UnboundPods
 from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
@@ -17,7 +16,7 @@ class BatchJobFinder(ObjectFinder):
         super().__init__(cluster, JOBS, partial(BatchJob, count_unbound=unbound.count))
 
     def _on_unbound_pods(self, namespace: str, controller: Owner) -> None:
-        """A pod that gets a node changes the Job's tally of its workers, and nothing in its status."""
+        """A pod that gets a node changes whether a preemption waits for the Job, and nothing in its status."""
         obj = self._informer.get(f"{namespace}/{controller.name}")
-        if obj and dig(obj, "metadata", "annotations", names.WORKERS):
+        if obj and "completions" not in obj["spec"] and dig(obj, "status", "succeeded"):
             self._index(obj, present=True)

@@ -126,11 +126,13 @@ class BatchJob(ShrinkingJob):
         return NO_RESUMING if self._is_past_resuming and self._workers.are_at_work else ""
 
     def _suspension(self, stopped: Json) -> Write:
-        """Its first success may be counted afterwards. Our next start drops such a tally; an operator's would not."""
-        is_tallied = self._is_past_resuming or (self._counts_its_workers and self.note)
-        if is_tallied:
-            child(stopped, "metadata", "annotations")[names.WORKERS] = self._workers.tally()
+        self.note_switch(stopped)
         return super()._suspension(stopped)
+
+    def note_switch(self, switched: Json) -> None:
+        """`switched` is this Job as it is about to be written, by us or by another."""
+        if self._counts_its_workers and self.running == bool(switched["spec"].get("suspend")):
+            (self._workers.note_suspension if self.running else self._workers.note_resumption)(switched)
 
     def start(self, workload: Workload) -> Write | None:
         return None if self._is_past_resuming else super().start(workload)
@@ -145,6 +147,11 @@ class BatchJob(ShrinkingJob):
     def cut_short(self) -> JobEnding | None:
         claims_success = self._counts_its_workers and true_condition(self.obj, "SuccessCriteriaMet", "Complete")
         return self._workers.cut_short() if claims_success else None
+
+    def warning(self) -> tuple[str, str] | None:
+        """Its owner may go on without it."""
+        lost = self.cut_short if names.WORKERS in self.metadata.annotations and controller_of(self.obj) else None
+        return ("WorkersLost", lost.message) if lost else None
 
     @property
     def may_be_cut_short(self) -> bool:
@@ -171,12 +178,7 @@ class BatchJob(ShrinkingJob):
         if self.deleting:  # The finalizer would keep the garbage collector from its pods.
             release = self.finalize()
             return Cleanup(release) if release else None
-        return self._lost_start_time() or self._missed_replacement_policy() or self._outdated_tally()
-
-    def _outdated_tally(self) -> Cleanup | None:
-        is_started = self.note or dig(self.obj, "spec", "template", "metadata", "labels", labels.POD_SET)
-        is_ours = self._counts_its_workers and is_started and self.cluster.manages_namespace(self.metadata.namespace)
-        return Cleanup(noting) if is_ours and (noting := self._workers.noting()) else None
+        return self._lost_start_time() or self._missed_replacement_policy()
 
     def _lost_start_time(self) -> Cleanup | None:
         """Without one it cannot get its final condition. We may have cleared it just before the Job was decided."""

@@ -1,7 +1,7 @@
 """What the webhook checks on a batch Job, beyond what it checks on every suspendable job."""
 
-from tidegate.adapters.kubernetes.kinds.batch.job import POD_SET, replace_only_ended_pods
-from tidegate.adapters.kubernetes.kinds.described.review import keep_start
+from tidegate.adapters.kubernetes.kinds.batch.job import POD_SET, BatchJob, replace_only_ended_pods
+from tidegate.adapters.kubernetes.kinds.described.review import keep_start, reviewed_job
 from tidegate.adapters.kubernetes.kinds.elasticity import asks_to_be_elastic
 from tidegate.adapters.kubernetes.kinds.reviewing.child import ChildReview
 from tidegate.adapters.kubernetes.kinds.reviewing.elastic import ELASTIC_FIELD, runs_elastically
@@ -15,7 +15,6 @@ from tidegate.adapters.kubernetes.kinds.reviewing.job import (
 )
 from tidegate.adapters.kubernetes.kinds.side_jobs.review import hold_side_job
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
-from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
@@ -47,14 +46,12 @@ async def review_child_job(context: ReviewContext, review: Review) -> None:
         replace_only_ended_pods(review.obj)
 
 
-async def review_interrupted_pod(context: ReviewContext, review: Review) -> None:
-    """For a pod that was deleted, as by a drain, and then exited with 0, as many programs do when told to stop.
-
-    Its Job's own policy counts that as a failure. Under the one that we set, it would complete the Job.
-    """
-    job = context.scope.cached_parent(review.obj)
-    if job and names.REPLACEMENT_POLICY in job.metadata.labels:
-        review.obj["status"] |= {"phase": "Failed", "message": "it was deleted before it had finished"}
+async def review_switch(context: ReviewContext, review: Review) -> None:
+    """For a started Job without `completions` that its user or its operator suspends or resumes."""
+    await context.cluster.wait_until_synced()  # Or its pods would all seem to have a node.
+    job = reviewed_job(context, review.old or review.obj)
+    assert isinstance(job, BatchJob)
+    job.note_switch(review.obj)
 
 
 def _check_batch_job(review: Review) -> None:

@@ -1,17 +1,18 @@
 """The pods of a Job without `completions`, and whether a stop has taken any of them.
 
 Such a Job makes no pod after its first success, and is complete once none is active, even if a suspension has deleted
-them. Its status counts every pod that ends by itself, and none that a suspension deletes. So from the first success
-on, the annotation `tidegate/workers` says how many pods have had a node. If it ends with fewer counted, some were lost.
+them. Its status counts every pod that ends by itself, and none that a suspension deletes. So the write that suspends
+it notes in `tidegate/workers` how many pods have had a node. If it ends with fewer counted, some were lost.
 """
 
 from functools import cached_property
 
-from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, JobEnding
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
-from tidegate.adapters.kubernetes.kube.resources import JOBS, dig
+from tidegate.adapters.kubernetes.kube.patches import child
+from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.protocol.records import Record
 
 NO_RESUMING = "a Job without completions cannot be resumed once a pod has succeeded"
@@ -19,9 +20,7 @@ NO_RESUMING = "a Job without completions cannot be resumed once a pod has succee
 
 class _Tally(Record):
     pods: int
-    """Those that have ended or are at work."""
-    generation: int
-    """The last of the Job's generations up to which it is known to have run without a stop."""
+    """Those that had ended or were at work."""
 
 
 class Workers:
@@ -56,67 +55,40 @@ class Workers:
         metadata = self._job.metadata
         return self._job.cluster.signer.open(metadata.annotations.get(names.WORKERS, ""), metadata.uid, _Tally)
 
-    @property
-    def _current(self) -> _Tally:
-        """For a Job that runs. Before its first success, it may have pods that its status lacks."""
+    def note_suspension(self, stopped: Json) -> None:
+        """Before its first success it may have pods that its status lacks, and one may have succeeded already."""
         unfinished = self._unfinished if self._active else 0
         if not self.are_the_last:
             unfinished = max(unfinished, self._parallelism)
-        generation = self._noted.generation if self._noted and self._may_have_resumed else self._job.generation
-        return _Tally(self._ended + max(0, unfinished - self._unbound), generation)
+        pods = max(self._ended + max(0, unfinished - self._unbound), self._noted.pods if self._noted else 0)
+        sealed = self._job.cluster.signer.seal(_Tally(pods), self._job.metadata.uid)
+        child(stopped, "metadata", "annotations")[names.WORKERS] = sealed
+
+    def note_resumption(self, resumed: Json) -> None:
+        """Until its first success, the pods that were lost are made again."""
+        if not self.are_the_last:
+            dig(resumed, "metadata", "annotations", default={}).pop(names.WORKERS, None)
 
     @property
-    def _may_have_resumed(self) -> bool:
-        """A suspension and a resumption are two edits. A deletion raises the generation too."""
-        edits = self._job.generation - self._noted.generation if self._noted else 0
-        return edits >= (3 if self._job.deleting else 2)
+    def _was_deleted_in_mid_run(self) -> bool:
+        deleted = self._job.obj["metadata"].get("deletionTimestamp")
+        completed = dig(true_condition(self._job.obj, "Complete"), "lastTransitionTime")
+        return bool(deleted) and not (completed and time_ms(completed) <= time_ms(deleted))
 
     @property
-    def _has_expired(self) -> bool:
-        """Whether its TTL, and not a user in mid-run, has deleted it."""
-        obj = self._job.obj
-        ttl_s, deleted = obj["spec"].get("ttlSecondsAfterFinished"), obj["metadata"].get("deletionTimestamp")
-        completed = dig(true_condition(obj, "Complete"), "lastTransitionTime")
-        if ttl_s is None or not (deleted and completed):
-            return False
-        return time_ms(deleted) >= time_ms(completed) + 1000 * int(ttl_s)
-
-    def tally(self) -> str:
-        """The value of the annotation."""
-        return self._job.cluster.signer.seal(self._current, self._job.metadata.uid)
-
-    def noting(self) -> Write | None:
-        """Ahead of any stop, as its user or its operator may be the one who suspends it."""
-        job = self._job
-        if not (self.are_the_last and job.running) or job.deleting:
-            return None
-        if not self._active and (self._noted or self._succeeded >= self._most_at_once):
-            return None
-        if (tally := self.tally()) == job.metadata.annotations.get(names.WORKERS):
-            return None
-        if self._noted and self._current.pods > self._noted.pods:
-            # Only for this version of the Job: pods that a suspension deletes look like pods that got a node.
-            return job.annotate(names.WORKERS, tally)
-
-        async def write() -> None:
-            """It names no version, as it stays true of a Job that has been suspended meanwhile."""
-            patch = {"metadata": {"uid": job.metadata.uid, "annotations": {names.WORKERS: tally}}}
-            job.cluster.informer(JOBS).observe(await job.cluster.api.patch(JOBS, job.obj, patch))
-
-        return write
-
-    @property
-    def _most_at_once(self) -> int:
+    def _lost(self) -> int:
+        """A deletion leaves no tally, nor does a suspension without the webhook. Any pod may then have been lost."""
+        if self._noted:
+            return self._noted.pods - self._ended
+        if self._job.running and not self._was_deleted_in_mid_run:
+            return 0
         note = self._job.note
-        return max(self._parallelism, sum(note.admission.counts.values()) if note else 0)
+        return max(self._parallelism, sum(note.admission.counts.values()) if note else 0) - self._succeeded
 
     def cut_short(self) -> JobEnding | None:
-        """For a Job that Kubernetes calls complete. Without a tally, a pod that it may have had counts as lost."""
-        job, noted = self._job, self._noted
-        was_stopped = not job.running or self._may_have_resumed or (job.deleting and not self._has_expired)
-        lost = noted.pods - self._ended if noted else self._most_at_once - self._succeeded
-        if not (was_stopped and self.are_the_last) or lost <= 0:
+        """For a Job that Kubernetes calls complete."""
+        if not self.are_the_last or self._lost <= 0:
             return None
-        progress = f"{self._succeeded} of its {self._ended + lost} pods had succeeded"
-        message = f"The Job {job.metadata.name} was stopped when {progress}, and {NO_RESUMING}"
+        progress = f"{self._succeeded} of its {self._ended + self._lost} pods had succeeded"
+        message = f"The Job {self._job.metadata.name} was stopped when {progress}, and {NO_RESUMING}"
         return JobEnding("Failed", message, WORKERS_STOPPED)

@@ -9,6 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
+from tidegate.adapters.kubernetes.kinds.children.cut_short import CutShort
 from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.objects import controller_of
@@ -33,7 +34,10 @@ class _Child(NamedTuple):
 
 
 class Families:
-    def __init__(self, cluster: Cluster, finders: Iterable[JobFinder], wake_owners: Callable[[Json], None]) -> None:
+    def __init__(
+        self, cluster: Cluster, finders: Iterable[JobFinder], cut_short: CutShort, wake_owners: Callable[[Json], None]
+    ) -> None:
+        self._cut_short = cut_short
         self._wake_owners = wake_owners
         self._workloads = cluster.workloads
         self._children: dict[str, dict[str, _Child]] = {}  # By `_family`, then by the child's workload key.
@@ -79,7 +83,7 @@ class Families:
         return all(used[name] <= room[name] for name in (["pods"] if counts_only else own.size))
 
     def _on_object(self, finder: JobFinder, old: Json | None, new: Json | None) -> None:
-        before, is_finishing = self._forget(finder, old) if old else None, False
+        before, is_finishing, job = self._forget(finder, old) if old else None, False, None
         if new and (family := _owners_family(new)) and (job := finder.job_of(new)):
             is_counted = job.running and not (job.note or job.ending() or job.deleting)
             is_finishing = bool(is_counted and job.why_not_to_suspend and job.ready)
@@ -89,6 +93,8 @@ class Families:
             )
             if size and (before is None or size != before.size):
                 self._touch_children(family)
+        if new:
+            self._cut_short.follow(finder, new, job)
         if is_finishing != bool(before and before.is_finishing):
             self._wake_owners(new or old or {})
         self._touch_descendants(_own_family(new or old or {}), finder, old, new)

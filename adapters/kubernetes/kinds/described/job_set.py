@@ -1,5 +1,6 @@
 """What a JobSet needs beyond its description."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from tidegate.adapters.kubernetes.kinds.base import Write
@@ -8,6 +9,8 @@ from tidegate.adapters.kubernetes.kinds.described.job import DescribedJob
 from tidegate.adapters.kubernetes.kinds.described.replicated_jobs import suspended_jobs, with_jobs_restored
 from tidegate.adapters.kubernetes.kinds.topology import JOB_INDEX, JOB_SET_INDEX
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
+
+_STAGE = "jobset.sigs.k8s.io/replicatedjob-name"
 
 
 class JobSet(DescribedJob):
@@ -19,6 +22,14 @@ class JobSet(DescribedJob):
         return with_jobs_restored(
             self, partial(suspended_jobs, self.cluster.api, self.obj), super().stop(reason, message)
         )
+
+    def needs_child(self, child_labels: Mapping[str, str]) -> bool:
+        targets = dig(self.obj, "spec", "successPolicy", "targetReplicatedJobs")
+        stage, stages = child_labels.get(_STAGE), dig(self.obj, "spec", "replicatedJobs", default=())
+        if not (targets and stage) or stage in targets:
+            return True
+        # A stage that only waits for it to be ready would start too: a Job that has succeeded counts as ready.
+        return any(each.get("name") == stage for later in stages for each in dig(later, "dependsOn", default=()))
 
     @property
     def ready(self) -> bool:

@@ -10,6 +10,8 @@ from tidegate.engine.protocol.records import Workload
 
 LABEL_PREFIX = "training.kubeflow.org/"
 JOB_NAME = f"{LABEL_PREFIX}job-name"
+ELASTIC_KINDS = ("PyTorchJob", "TFJob")
+"""Those that can give up workers, and whose workers decide their outcome."""
 
 
 class KubeflowJob(DescribedJob):

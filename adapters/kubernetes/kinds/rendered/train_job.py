@@ -122,6 +122,10 @@ class TrainJob(SuspendableJob):
     def pods_needed(self, obj: Json) -> dict[str, int]:
         return self._asked.pods_needed(self._asked.obj)
 
+    @cached_property
+    def has_fail_job_rule(self) -> bool:
+        return self._asked.has_fail_job_rule
+
     @property
     def gives_back_succeeded(self) -> bool:
         return bool(self._made) and self._asked.gives_back_succeeded

@@ -35,6 +35,8 @@ class Charge(Record):
     """Copies of the annotation can claim no more than was admitted. None for an elastic job."""
     allowed: dict[str, int] | None = None
     """What a pod may request without a review, where that is not `amounts`. The API server reads both, in CEL."""
+    has_fail_job_rule: bool = False
+    """For the API server too: the pod's end waits for our review if its Job has removed it."""
 
     @classmethod
     def of(cls, record: Workload, owner: Owner, pod_set: str, *, may_grow: bool, resources: Resources) -> Self:

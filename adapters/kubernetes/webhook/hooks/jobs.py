@@ -14,6 +14,7 @@ from tidegate.adapters.kubernetes.kinds.described.ray import RAY_CLUSTERS
 from tidegate.adapters.kubernetes.kinds.integration import Integration
 from tidegate.adapters.kubernetes.kinds.registry import unqueued_kinds
 from tidegate.adapters.kubernetes.kinds.scalable import Listing
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import JOBS, Json, Resource
 from tidegate.adapters.kubernetes.webhook.hooks import paths
 from tidegate.adapters.kubernetes.webhook.hooks.maker import (
@@ -31,6 +32,11 @@ from tidegate.engine.model.basics.labels import NAMESPACE_NAME, POD_SET, QUEUE_N
 DEFAULT_QUEUE_PREFIX = "default-queue."
 # JobSet deletes a Job in the foreground, which keeps its name taken. AppWrapper counts its pods before it goes on.
 _WAIT_FOR_OLD_PODS = ("JobSet", "AppWrapper")
+_SWITCHES_WORKERS = (
+    "!has(object.spec.completions) && object.spec.suspend != oldObject.spec.suspend"
+    f" && (oldObject.spec.template.?metadata.?labels[?'{POD_SET}'].hasValue()"
+    f" || oldObject.metadata.?annotations.orValue({{}}).exists(key, key in ['{names.ADMISSION}', '{names.WORKERS}']))"
+)
 _OPPOSITES = {"In": "NotIn", "NotIn": "In", "Exists": "DoesNotExist", "DoesNotExist": "Exists"}
 
 
@@ -41,7 +47,7 @@ class JobHooks(HookMaker):
             for kind in self.integrations
             for hook in self._job_hooks(kind, default_queue_namespaces)
         ]
-        return [*hooks, *self._child_job_hooks()]
+        return [*hooks, *self._child_job_hooks(), *self._switched_job_hooks()]
 
     def validating(self, scalable: Listing | None, registered: Sequence[Json]) -> list[Json]:
         hooks = [*self._warning_hooks(), self._unqueued_kinds_hook(), *self._child_deletion_hooks()]
@@ -114,6 +120,12 @@ class JobHooks(HookMaker):
             yield also(hook, "has-a-queued-parent", f"{is_marked} && {needs_policy}")
             unmarked = failing_open(hook, "unmarked") | FAILS_OPEN
             yield also(unmarked, "has-a-parent", f"!{is_marked} && {needs_policy}")
+
+    def _switched_job_hooks(self) -> Iterator[Json]:
+        """Last, as an earlier hook may set or clear `suspend`."""
+        if any(each.resource == JOBS for each in self.integrations):
+            rules, managed = [job_rule(JOBS, ["UPDATE"])], selector_of(*self._managed_namespaces())
+            yield also(self.hook("switched-jobs", paths.SWITCHED_JOB, rules, managed), "tallied", _SWITCHES_WORKERS)
 
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""

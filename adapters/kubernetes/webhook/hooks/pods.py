@@ -10,10 +10,11 @@ from tidegate.adapters.kubernetes.kinds.children.conditions import (
     OwnerConditions,
 )
 from tidegate.adapters.kubernetes.kinds.children.owners import external_kinds
+from tidegate.adapters.kubernetes.kinds.described.kubeflow import ELASTIC_KINDS, LABEL_PREFIX
 from tidegate.adapters.kubernetes.kinds.elasticity import ELASTIC_GATE, SLICE_NAME
 from tidegate.adapters.kubernetes.kinds.pods.pod import MANAGED
 from tidegate.adapters.kubernetes.kinds.rendered.spark import SPARK_APPLICATIONS
-from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
+from tidegate.adapters.kubernetes.kinds.topology import KUBEFLOW_INDEX, TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.names import SEAT
 from tidegate.adapters.kubernetes.kube.pods.started_pods import max_grace_s
@@ -40,11 +41,12 @@ _POD_MAKERS = {
     "apps": ["daemonsets", "deployments", "replicasets", "statefulsets"],
     "batch": ["cronjobs", "jobs"],
 }
-_SUCCEEDS_AFTER_DELETION = (
-    "has(oldObject.metadata.deletionTimestamp) && object.status.phase == 'Succeeded'"
-    " && oldObject.status.phase != 'Succeeded'"
-    " && 'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
+_IS_TRACKED = "'batch.kubernetes.io/job-tracking' in oldObject.metadata.?finalizers.orValue([])"
+_IS_A_LATER_WORKER = (
+    f"object.metadata.labels[?'{LABEL_PREFIX}replica-type'] == optional.of('worker')"
+    f" && object.metadata.labels[?'{KUBEFLOW_INDEX}'] != optional.of('0')"
 )
+_HAS_FAIL_JOB_RULE = f"""object.metadata.?annotations[?'{names.CHARGE}'].orValue('').contains('"hasFailJobRule"')"""
 _NAMES_A_WORKLOAD = f"object.metadata.?annotations[?'{WORKLOAD}'].hasValue()"
 _IS_UNCHARGED = f"{_NAMES_A_WORKLOAD} && !object.metadata.?annotations[?'{names.CHARGE}'].hasValue()"
 _MAY_DRAIN = "authorizer.group('').resource('nodes').check('patch').allowed()"
@@ -62,7 +64,7 @@ class PodHooks(HookMaker):
 
     def validating(self) -> list[Json]:
         hooks = [self._elastic_pod_hook(), self._placed_pod_hook(), self._seated_pod_hook(), self._resized_pod_hook()]
-        hooks += [*self._larger_pod_hooks(), *self._long_deletion_hooks()]
+        hooks += [*self._larger_pod_hooks(), *self._long_deletion_hooks(), *self._dismissed_pod_hooks()]
         return [*hooks, *self._device_hooks()] if self.config.resources.device_class_mappings else hooks
 
     def _elastic_pod_hook(self) -> Json:
@@ -146,8 +148,20 @@ class PodHooks(HookMaker):
         yield hook | {"rules": [job_rule(PODS, ["CREATE"])], "failurePolicy": "Ignore"}
 
     def _interrupted_pod_hook(self) -> Json:
-        """While we are down its kubelet tries again. Let through, the report would complete a Job that has not."""
-        return self._started_pod_hook("interrupted-pods", paths.INTERRUPTED_POD, "status", _SUCCEEDS_AFTER_DELETION)
+        """While we are down its kubelet tries again. Let through, the report would complete a job that has not."""
+        elastic = OwnerConditions(each.resource for each in self.integrations if each.resource.kind in ELASTIC_KINDS)
+        is_counted = f"{_IS_TRACKED} || ({_IS_A_LATER_WORKER} && {elastic.has_owner('object')})"
+        condition = f"{_ends_after_deletion('Succeeded')} && ({is_counted})"
+        return self._started_pod_hook("interrupted-pods", paths.INTERRUPTED_POD, "status", condition)
+
+    def _dismissed_pod_hooks(self) -> Iterator[Json]:
+        """The pods of a Job that Kueue started have no charge to tell of its rules."""
+        is_of_a_job = OwnerConditions([JOBS]).has_owner("object")
+        condition = f"{_ends_after_deletion('Failed')} && !({_IS_TRACKED}) && {is_of_a_job}"
+        hook = self._started_pod_hook("dismissed-pods", paths.DISMISSED_POD, "status", condition)
+        hook |= {"sideEffects": "NoneOnDryRun"}
+        yield also(hook, "has-a-fail-job-rule", _HAS_FAIL_JOB_RULE)
+        yield also(failing_open(hook, "uncharged"), "uncharged", _IS_UNCHARGED) | FAILS_OPEN
 
     def _resized_pod_hook(self) -> Json:
         """For the pods of jobs. One that is queued by itself has the hook of its kind."""
@@ -204,6 +218,11 @@ class PodHooks(HookMaker):
             "objectSelector": selector_of(requirement_of(POD_SET, "Exists")),
             "matchConditions": [{"name": "concerned", "expression": condition}],
         }
+
+
+def _ends_after_deletion(phase: str) -> str:
+    ends = f"object.status.phase == '{phase}' && oldObject.status.phase != '{phase}'"
+    return f"has(oldObject.metadata.deletionTimestamp) && {ends}"
 
 
 def _loses_gate(name: str) -> str:

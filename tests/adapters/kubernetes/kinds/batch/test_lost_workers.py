@@ -21,28 +21,29 @@ from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.elastic_jobs import ELASTIC, scale, wait_released
 from tests.support.kubernetes.job_kinds import CUSTOM, conditions, controlled_by, manifest, replicated_job, template
 from tests.support.kubernetes.kinds_tenant import workload_of
-from tests.support.waiting import eventually, eventually_equal
+from tests.support.waiting import eventually_equal
 from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob
-from tidegate.adapters.kubernetes.kinds.batch.workers import Workers
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.objects import controller_of
-from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, dig
+from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS
 from tidegate.adapters.kubernetes.kube.signer import Signer
 
 BY_THE_TEST = {"managedBy": "example.com/test"}
 DECIDED = conditions("SuccessCriteriaMet")
 
 
-def job(status, generation, annotations, suspend, spec=None, **metadata):
+def job(status, annotations, suspend, **metadata):
     cluster = SimpleNamespace(signer=Signer())
     cluster.signer.use(b"key")
-    spec = {"parallelism": 3, "suspend": suspend, **(spec or {})}
-    obj = manifest(JOBS, "job", spec, uid="uid", generation=generation, annotations=annotations, **metadata)
+    obj = manifest(JOBS, "job", {"parallelism": 3, "suspend": suspend}, uid="uid", annotations=annotations, **metadata)
     return BatchJob(cluster, JOBS, obj | {"status": status}, "", count_unbound=lambda uid: 0)
 
 
-def tally(status, generation, annotations):
-    return {names.WORKERS: Workers(job(status, generation, annotations, False), unbound=0).tally()}
+def switched(status, annotations, suspend):
+    """The annotations that it has after that write."""
+    written = job(status, dict(annotations), suspend).obj
+    job(status, annotations, not suspend).note_switch(written)
+    return written["metadata"].get("annotations", {})
 
 
 @pytest.mark.parametrize(
@@ -62,31 +63,40 @@ def tally(status, generation, annotations):
     ],
 )
 def test_the_outcome_after_a_suspension(before, after, outcome):
-    noted = tally(before, 1, {}) if before else {}
-    assert job(after | DECIDED, 2, noted, True).ending().outcome == outcome
-    assert job(after | DECIDED, 1, noted, False).ending().outcome == "Succeeded"
-    assert job(after | DECIDED, 2, noted, False, deletionTimestamp="2026-01-01T00:00:00Z").ending().outcome == outcome
-    if noted:  # Resumed since.
-        assert job(after | DECIDED, 3, noted, False).ending().outcome == outcome
+    noted = switched(before, {}, True) if before else {}
+    assert job(after | DECIDED, noted, True).ending().outcome == outcome
+    assert job(after | DECIDED, {}, False).ending().outcome == "Succeeded"
+    if noted:
+        resumed = switched(after, noted, False)
+        assert job(after | DECIDED, resumed, False).ending().outcome == outcome
+        assert job(after | DECIDED, switched(after, resumed, True), True).ending().outcome == outcome
 
 
-@pytest.mark.parametrize(
-    ("seen", "outcome"), [((1, 2, 3, 4), "Succeeded"), ((1, 2, 4), "Failed"), ((1, 3, 4), "Failed")]
-)
-def test_edits_that_were_seen_one_by_one_are_not_taken_for_a_stop(seen, outcome):
-    """Its last pod is never counted, as when its `podFailurePolicy` ignores a disruption."""
-    noted = {}
-    for generation in seen:
-        noted = tally({"succeeded": 2, "active": 1}, generation, noted)
-    assert job({"succeeded": 2} | DECIDED, 5, noted, False).ending().outcome == outcome
+def test_a_suspension_before_its_first_success_is_forgotten_when_it_is_resumed():
+    assert switched({}, switched({"active": 3}, {}, True), False) == {}
 
 
-@pytest.mark.parametrize(("ttl_s", "outcome"), [(0, "Succeeded"), (5, "Succeeded"), (6, "Failed")])
-def test_nor_is_a_deletion_by_its_ttl(ttl_s, outcome):
-    noted = tally({"succeeded": 2, "active": 1}, 1, {})
-    complete = {"type": "Complete", "status": "True", "lastTransitionTime": "2026-01-01T00:00:00Z"}
-    status, spec = {"succeeded": 2, "conditions": [complete]}, {"ttlSecondsAfterFinished": ttl_s}
-    assert job(status, 3, noted, False, spec, deletionTimestamp="2026-01-01T00:00:05Z").ending().outcome == outcome
+@pytest.mark.parametrize(("completed_s", "outcome"), [(0, "Succeeded"), (5, "Succeeded"), (6, "Failed")])
+def test_a_deletion_is_a_stop_only_if_it_came_first(completed_s, outcome):
+    complete = {"type": "Complete", "status": "True", "lastTransitionTime": f"2026-01-01T00:00:0{completed_s}Z"}
+    status = {"succeeded": 2, "conditions": [complete]}
+    assert job(status, {}, False, deletionTimestamp="2026-01-01T00:00:05Z").ending().outcome == outcome
+
+
+def test_edits_and_a_late_suspension_that_no_leader_has_followed_are_not_taken_for_a_loss(tenant):
+    """Its last pod is never counted, as its `podFailurePolicy` ignores a disruption."""
+    disrupted = [{"type": "DisruptionTarget", "status": "True"}]
+    tenant.queue(cpu=3)
+    tenant.job("job", parallelism=3, podFailurePolicy={"rules": [{"action": "Ignore", "onPodConditions": disrupted}]})
+    one, other = last_workers(tenant)
+    with redis_stalled(tenant):
+        for parallelism in (2, 1):
+            scale(tenant, "job", parallelism)
+        end(tenant, [one])
+        tenant.patch(PODS, other, {"status": {"phase": "Failed", "conditions": disrupted}}, "status")
+        wait_job_condition(tenant, "Complete")
+        tenant.patch(JOBS, "job", {"spec": {"suspend": True}})
+    tenant.wait_condition("job", "Finished", reason="Succeeded")
 
 
 def last_worker_and_two_gated_pods(tenant):
@@ -133,13 +143,18 @@ def test_an_elastic_one_runs_its_gated_pods_although_its_parallelism_is_lowered(
     tenant.wait_condition("job", "Finished", reason="Succeeded")
 
 
-def job_set_with_child(tenant, **options):
-    tenant.queue(cpu=3, preemption=PREEMPTING)
+def job_set_with_child(tenant, beside=None, **options):
+    """`beside` is a second stage, on which alone its success rests."""
+    tenant.queue(cpu=4 if beside else 3, preemption=PREEMPTING)
     stage = replicated_job("a", parallelism=3)
     stage["template"]["spec"]["template"]["spec"] |= PATIENT
-    job_set = started(tenant, "JobSet", {"replicatedJobs": [stage]})
+    spec = {"replicatedJobs": [stage]}
+    if beside:
+        spec = {"replicatedJobs": [stage, beside], "successPolicy": {"targetReplicatedJobs": [beside["name"]]}}
+    job_set = started(tenant, "JobSet", spec)
     spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
-    tenant.add(JOBS, "child", spec | options, queue=None, ownerReferences=controlled_by(job_set))
+    of_the_set = {"ownerReferences": controlled_by(job_set), "labels": {"jobset.sigs.k8s.io/replicatedjob-name": "a"}}
+    tenant.add(JOBS, "child", spec | options, queue=None, **of_the_set)
     return workload_of(job_set)
 
 
@@ -147,14 +162,10 @@ def report(tenant, **status):
     tenant.patch(JOBS, "child", {"status": status}, "status")
 
 
-def wait_tallied(tenant):
-    eventually(lambda: dig(tenant.get(JOBS, "child"), "metadata", "annotations", names.WORKERS))
-
-
 def tallied_pods(tenant, name):
-    """The annotation is a signature, a space and JSON."""
-    sealed = dig(tenant.get(JOBS, name), "metadata", "annotations", names.WORKERS)
-    return sealed and json.loads(sealed.split(" ", 1)[1])["pods"]
+    """What a suspension would note. The annotation is a signature, a space and JSON."""
+    tried = tenant.plane.request("PATCH", JOBS.path(tenant.name, name) + "?dryRun=All", {"spec": {"suspend": True}})
+    return json.loads(tried["metadata"]["annotations"][names.WORKERS].split(" ", 1)[1])["pods"]
 
 
 def two_without_a_node(tenant, name):
@@ -162,6 +173,7 @@ def two_without_a_node(tenant, name):
     first, *others = (pod["metadata"]["name"] for pod in tenant.wait_pods(name, 3))
     tenant.schedule(first)
     end(tenant, [first])
+    tenant.wait_field(JOBS, name, "status.succeeded", 1)
     eventually_equal(lambda: tallied_pods(tenant, name), 1)
     return others
 
@@ -249,7 +261,6 @@ def test_its_owner_does_not_start_again_before_its_status_shows_what_the_stop_di
 def test_its_owner_fails_although_the_family_is_deleted_before_the_next_step(tenant):
     workload = job_set_with_child(tenant, **BY_THE_TEST)
     report(tenant, active=2, succeeded=1)
-    wait_tallied(tenant)
     tenant.job("sequel", annotations={"tidegate/after": workload})
     tenant.wait_state("sequel", "Pending")
     with redis_stalled(tenant):
@@ -267,8 +278,26 @@ def test_a_late_suspension_does_not_fail_one_whose_last_worker_had_failed(tenant
     tenant.phase(failing, "Failed")
     tenant.phase(other, "Succeeded")
     wait_job_condition(tenant, "Complete", job="child")
-    wait_tallied(tenant)
     tenant.patch(JOBS, "child", {"spec": {"suspend": True}})
+    tenant.patch(JOB_SETS, "job", {"status": conditions("Completed")}, "status")
+    tenant.wait_workload_condition(workload, "Finished", reason="Succeeded")
+
+
+@pytest.mark.parametrize("is_awaited", [False, True])
+def test_a_job_set_goes_on_without_a_child_on_which_neither_its_success_nor_a_stage_rests(tenant, is_awaited):
+    needs = {"dependsOn": [{"name": "a", "status": "Complete"}]} if is_awaited else {}
+    workload = job_set_with_child(tenant, beside=replicated_job("b") | needs)
+    workers = last_workers(tenant, "child")
+    tenant.set_active(workload, False)
+    end_when_told(tenant, workers)
+    tenant.wait_event("WorkersLost", "1 of its 3 pods")
+    if is_awaited:
+        assert_cut_short(tenant, workload)
+        return
+    with tenant.outage():  # The next adapter lists the child before its owner.
+        pass
+    tenant.set_active(workload, True)
+    tenant.wait_field(JOB_SETS, "job", "spec.suspend", False)
     tenant.patch(JOB_SETS, "job", {"status": conditions("Completed")}, "status")
     tenant.wait_workload_condition(workload, "Finished", reason="Succeeded")
 
