@@ -21,6 +21,7 @@ from tidegate.adapters.kubernetes.jobs.job_writes import CONCURRENT_WRITES, JobW
 from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
+from tidegate.adapters.kubernetes.jobs.parents.component import Parents
 from tidegate.adapters.kubernetes.jobs.running_sizes import RunningSizes
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
@@ -98,6 +99,7 @@ class Reconciler:
         self._elastic = Elastic(cluster, observer.pods, self._mark)
         self._enlargements = Enlargements(observer.pods, self._elastic.unseated)
         self._reminders = Reminders(scope)
+        self._parents = Parents(cluster, scope, observer, self._mark)
         self._running_sizes = RunningSizes(cluster, scope, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
@@ -278,6 +280,7 @@ class Reconciler:
             recorded = await asyncio.to_thread(self._recorded_keys)
             self._needs_full_pass = False
             keys = self._in_order(self._observer.keys().union(recorded, self._placement.begin_full_pass()))
+            keys.sort(key=self._parents.is_deleted)  # Last, after any dependents that the engine has yet to hear of.
             for start in range(0, len(keys), _BATCH):
                 await self._reconcile_batch(keys[start : start + _BATCH])
         await self._outbox.send(await self._placement.differences(is_admitting=is_attached))
@@ -307,7 +310,8 @@ class Reconciler:
 
         But a claim's charge may have changed while no adapter watched.
         """
-        records = (each for each in self._store.views.scan_workloads() if each.executor == self.executor)
+        scanned = self._parents.index.filled_from(self._store.views.scan_workloads())
+        records = (each for each in scanned if each.executor == self.executor)
         return {
             each.key for each in records if each.owner or (each.state != "Finished" and (each.attempt or _claims(each)))
         }
@@ -354,6 +358,7 @@ class Reconciler:
         key, state = observed.key, observed.record.state if observed.record else ""
         self._running_sizes.tell(observed)
         plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
+        self._parents.restrain(plan, observed)
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)
         self._enlargements.add_to(plan, observed)
@@ -361,6 +366,7 @@ class Reconciler:
         self._provisioning.add_to(plan, observed)
         self._devices.add_to(plan, observed)
         self._reminders.add_to(plan, observed)
+        self._parents.add_to(plan, observed)
         hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
         self._writes.follow(plan, observed, state)

@@ -18,6 +18,8 @@ def bind(state: State, fact: facts.ParentBound, seq: int) -> None:
     state.binding_users[seq] = len(children)
     if fact.array:
         state.dependents.setdefault(array_parent_key(fact.array), {}).update(children)
+    elif not fact.outcome:
+        state.agenda.review_children(children, None)
 
 
 def relink(state: State, child: Workload, before: tuple[Dependency, ...], after: tuple[Dependency, ...]) -> None:

@@ -58,7 +58,7 @@ _OTHERS: tuple[type[Command], ...] = (
 )
 _TYPES = {kind.op: kind for kind in (*_OTHERS, *_REPORTS)}
 _ABOUT_A_WORKLOAD = frozenset(op for op, kind in _TYPES.items() if issubclass(kind, commands.WorkloadCommand))
-_WORK_KINDS = ("Workload", "Job")
+_WORK_KINDS = ("Workload", commands.WHOLE_JOB)
 _MAX_MESSAGE = 2000
 _NO_ROOM = "Redis is near its maxmemory, so no new workload is taken; see `tidegate doctor`"
 _STEP_OF_BRACKET = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
@@ -129,6 +129,8 @@ def _handle_other(decision: Decision, entry: InboxEntry, command: Any, workload:
             objects.delete(decision, command, entry.sender(command.user))
         elif workload:
             edits.remove(decision, workload, command, entry)
+        elif command.kind == commands.WHOLE_JOB and command.uid and entry.inbox == "control":
+            edits.remove_unrecorded(decision, f"{command.namespace}/{command.name}")
     elif isinstance(command, commands.CloseArray):
         arrays.close(decision, command)
     elif isinstance(command, commands.Stop):

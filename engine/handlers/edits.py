@@ -7,7 +7,7 @@ from tidegate.engine.handlers.intake.submissions import in_pool, pod_priority_cl
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_subdomain
 from tidegate.engine.protocol import events as facts
-from tidegate.engine.protocol.commands import Delete, InboxEntry, Update
+from tidegate.engine.protocol.commands import WHOLE_JOB, Delete, InboxEntry, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import PodSet, Workload, recast
 from tidegate.engine.protocol.submit_forms import check_our_annotations, pod_sets_of, shape_of
@@ -83,9 +83,20 @@ def cancel(decision: Decision, workload: Workload, by: str = "") -> None:
 
 
 def remove(decision: Decision, workload: Workload, command: Delete, source: InboxEntry) -> None:
-    """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not."""
+    """Forgets a workload, unless it may still run: only its adapter, naming it by uid, can say that it does not.
+
+    A job in a cluster is submitted again if only its record was deleted, so its dependents wait on.
+    """
     lifecycle.keep_outcomes(decision, workload.key, workload.alias)
     if workload.state != "Finished" and not (command.uid and source.inbox == "control"):
         cancel(decision, workload, source.sender(command.user))
     if not workload.holds_quota or (command.uid and source.inbox == "control"):
+        if command.kind == WHOLE_JOB or not workload.owner:
+            lifecycle.keep_deletion(decision, workload)
         decision.emit(facts.Removed(workload.uid, source.sender(command.user)), workload.key)
+
+
+def remove_unrecorded(decision: Decision, name: str) -> None:
+    """A job has been deleted while it had no record, as between two submissions."""
+    if name in decision.state.dependents and not decision.state.find(name):
+        decision.emit(facts.ParentBound(name))

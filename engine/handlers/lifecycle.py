@@ -15,7 +15,7 @@ from tidegate.engine.rules.priority import current_priority
 from tidegate.engine.rules.timers import Timer, backoff_ms, next_timer
 from tidegate.engine.state.arrays import array_parent_key
 from tidegate.engine.state.queues import Holder
-from tidegate.engine.state.state import State
+from tidegate.engine.state.state import Binding, State
 
 
 def review(decision: Decision, key: str) -> None:
@@ -107,6 +107,13 @@ def keep_outcomes(decision: Decision, *names: str) -> None:
             decision.emit(facts.ParentBound(name, parent.outcome))
 
 
+def keep_deletion(decision: Decision, workload: Workload) -> None:
+    """Call before unfinished work goes for good, so that those that wait do not take it for a job yet to come."""
+    for name in (workload.key, workload.alias):
+        if name in decision.state.dependents and decision.state.find(name) is workload:
+            decision.emit(facts.ParentBound(name))
+
+
 def keep_array_outcome(decision: Decision, uid: str) -> None:
     """Call before an array expires or a member runs again, so that those that wait still know how it ended."""
     state, name = decision.state, array_parent_key(uid)
@@ -140,7 +147,7 @@ def _follow_parents(decision: Decision, workload: Workload) -> None:
         return
     for dependency, parent in decision.state.parents_of(workload):
         # Jobs reach a cluster in any order, so there a parent may be yet to come.
-        if parent is None and workload.owner is None:
+        if (parent is None and workload.owner is None) or (isinstance(parent, Binding) and not parent.outcome):
             if dependency.any_outcome:
                 continue
             finish(
@@ -207,6 +214,7 @@ def _expire(decision: Decision, workload: Workload, timer: Timer) -> None:
     if timer == "Backoff":
         decision.emit(facts.BackoffFinished(), workload.key)
     elif timer == "Retention":
+        keep_deletion(decision, workload)
         decision.emit(facts.Removed(workload.uid), workload.key)
     elif timer == "Lease":
         finish(

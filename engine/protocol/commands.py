@@ -32,6 +32,8 @@ MAX_RESOURCES = 256
 MAX_CONTAINERS = 1000
 MAX_TOLERATIONS = 1000
 MAX_RANKS = 256
+WHOLE_JOB = "Job"
+"""The `kind` of a `delete` which says that a workload's owner, of any kind, has gone too."""
 
 _INT32 = 2**31 - 1
 Count = Annotated[int, Meta(ge=0, le=_INT32)]

@@ -120,7 +120,10 @@ class ArrayExpired(Record):
 
 
 class ParentBound(Record):
-    """To the workloads that now wait for this parent, it means an array, or work that ended so and is about to go."""
+    """To the workloads that now wait for this parent, it means an array, or work that ended so and is about to go.
+
+    With neither, it means work that is being deleted before it has finished.
+    """
 
     parent: str
     """`namespace/name`, or `array:UID`."""

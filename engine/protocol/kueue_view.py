@@ -13,7 +13,7 @@ from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import Admission, Check, Eviction, Owner, PodSet, Workload
 from tidegate.engine.protocol.resizing import sizes_text
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.protocol.waiting import own_reason, timestamp
+from tidegate.engine.protocol.waiting import own_reason, timestamp, waits_for_parents
 
 Json = dict[str, Any]
 
@@ -161,7 +161,7 @@ def _quota_conditions(workload: Workload, waiting: Waiting | None) -> Iterator[J
             yield condition("Admitted", True, "Admitted", "The workload is admitted", workload.admitted_at)
         return
     since_ms = workload.evicted_at or workload.created_at
-    waiting = own_reason(workload) or waiting or _NOT_TRIED
+    waiting = (waiting if waits_for_parents(workload) else None) or own_reason(workload) or waiting or _NOT_TRIED
     message = "the workload ended without quota" if workload.outcome else waiting.message
     yield condition("QuotaReserved", False, waiting.reason, message, since_ms)
     if workload.attempt:

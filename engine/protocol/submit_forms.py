@@ -70,6 +70,7 @@ _FOR_THE_ADAPTER = (
     "larger-pods",
     "last-size",
     "mirrored",
+    "parents-met",
     "place",
     "pods",
     "queued-as",

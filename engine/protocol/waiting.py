@@ -19,6 +19,11 @@ def _timestamp(at_s: int) -> str:
     return datetime.fromtimestamp(at_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def waits_for_parents(workload: Workload) -> bool:
+    """Whether that is the reason that it shows."""
+    return bool(workload.after) and workload.active and not workload.gates
+
+
 def own_reason(workload: Workload) -> Waiting | None:
     if not workload.active:
         cause = f" ({workload.deactivation_cause})" if workload.deactivation_cause else ""

@@ -186,8 +186,11 @@ class State(Struct, eq=False):
 
     def parents_left(self, child: Workload) -> tuple[Dependency, ...]:
         """Its list without those that have ended as it needs, which a long list may still name."""
-        parents = self.parents_of(child)
-        return tuple(each for each, parent in parents if not (parent and each.is_met_by(parent.outcome)))
+        return tuple(
+            each
+            for each, parent in self.parents_of(child)
+            if not (parent and each.is_met_by(parent.outcome)) and not (each.any_outcome and type(parent) is Binding)
+        )
 
     def bindings_for(self, child: Workload, key: str) -> list[tuple[str, Binding]]:
         """At most two, each with its key: a name may have come to mean an array, which has since gone."""

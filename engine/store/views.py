@@ -73,6 +73,11 @@ class Views:
         alias = self._redis.hget(self._keys.aliases, key)
         return self.workload(alias.decode()) if alias else None
 
+    def unknown_names(self, keys: Sequence[str]) -> list[str]:
+        """Those for which `find_workload` finds nothing."""
+        known = {key for view in (self._keys.workloads, self._keys.aliases) for key, _ in self._get(view, keys)}
+        return [key for key in keys if key not in known]
+
     def workloads(self, keys: Sequence[str]) -> dict[str, Workload]:
         """Those of the given workloads that exist."""
         return {key: _workload(data) for key, data in self._get(self._keys.workloads, keys)}

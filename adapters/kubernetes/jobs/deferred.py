@@ -10,7 +10,7 @@ from functools import partial
 from tidegate.adapters.kubernetes.devices.component import devices_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming, size_of
-from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER, BatchJob, replace_only_ended_pods
+from tidegate.adapters.kubernetes.kinds.batch.job import BatchJob, replace_only_ended_pods
 from tidegate.adapters.kubernetes.kinds.start import creation_annotations
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import ApiError
@@ -149,7 +149,7 @@ def _job_for(record: Workload, manifest: Json, signer: Signer) -> Json:
     }
     spec = {**manifest["spec"], "suspend": True}
     if spec.get("ttlSecondsAfterFinished") is not None:
-        metadata["finalizers"] = [OUTCOME_FINALIZER]
+        metadata["finalizers"] = [names.OUTCOME_FINALIZER]
     if not spec.get(
         "manualSelector"
     ):  # A manifest read back from a cluster still has the selector generated for the earlier Job.

@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.jobs.deferred import Deferred, bind, failed_to
 from tidegate.adapters.kubernetes.jobs.edits import Edits
 from tidegate.adapters.kubernetes.jobs.evicted_groups import is_between_pods, take_over, wait_for_replacements
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, mirrored_in
+from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import noted_ending
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.jobs.steps.draining import drain
@@ -26,7 +27,15 @@ from tidegate.adapters.kubernetes.jobs.steps.endings import (
 )
 from tidegate.adapters.kubernetes.jobs.steps.progress import progress_reports
 from tidegate.adapters.kubernetes.jobs.steps.retention import expire_if_deactivated
-from tidegate.adapters.kubernetes.jobs.steps.stopping import deletion_of, evict, mark_ended, release_of, requeue, stop
+from tidegate.adapters.kubernetes.jobs.steps.stopping import (
+    deletion_of,
+    evict,
+    final_deletion_of,
+    mark_ended,
+    release_of,
+    requeue,
+    stop,
+)
 from tidegate.adapters.kubernetes.jobs.steps.submission import Submitter, has_lost_admission
 from tidegate.adapters.kubernetes.jobs.stray_pods.leftovers import Leftovers
 from tidegate.adapters.kubernetes.jobs.stray_pods.loose_pods import remove_loose_pods
@@ -34,9 +43,9 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdu
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
 from tidegate.adapters.kubernetes.kinds.start import StartError, pods_held
-from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.objects import controller_of, true_condition
@@ -107,14 +116,14 @@ class Planner:
             self._edits.forget(observed.key)
             if record is None or record.executor != names.EXECUTOR:
                 return Plan()
-            return Plan([deletion_of(record)]) if is_given_up else self._without_job(record)
+            return Plan([final_deletion_of(record)]) if is_given_up else self._without_job(record)
         if record and record.uid != asked.uid:  # The name has been used before.
             if record.executor == names.EXECUTOR and (record.owner or record.state != "Finished"):
                 return Plan([_displacement(record, job)])
             observed.record = record = None
         ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
-        is_untold = ending and record and record.state != "Finished" and isinstance(job, SuspendableJob)
+        is_untold = ending and record and record.state != "Finished" and _ended_undisturbed(job)
         if job.deleting and not job.active and not (is_awaited or is_untold):
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
             return kept or Plan(write=job.finalize()).sending(_abandonment(record))
@@ -146,7 +155,7 @@ class Planner:
             return Plan().sending(release_of(record) if _is_cancelled(record) else None)
         if kept := wait_for_replacements(record):
             return kept
-        if finder and (ending := ending_of_deleted(self._scope, finder, owner, record)):
+        if ending := (finder and ending_of_deleted(self._scope, finder, owner, record)) or noted_ending(record):
             return Plan([Finish(**naming(record), **ending._asdict())])
         return Plan(write=partial(self._abandon_if_gone, record, owner, finder))
 
@@ -235,6 +244,11 @@ def _displacement(record: Workload, job: GenericJob) -> Command:
     return deletion_of(record) if record.owner else failed_to_start(record, problem)
 
 
+def _ended_undisturbed(job: GenericJob) -> bool:
+    """A Pod that is deleted as it runs may exit with 0."""
+    return not isinstance(job, GatedJob) or all(pod.ended_undisturbed for pod in job.pods if pod.succeeded)
+
+
 def _is_cancelled(record: Workload) -> bool:
     return record.state == "Evicting" and record.eviction is not None and record.eviction.reason == "Cancelled"
 
@@ -242,7 +256,7 @@ def _is_cancelled(record: Workload) -> bool:
 def _abandonment(record: Workload | None) -> Command | None:
     """Its job is gone. One that a Redis client submitted keeps its record, from which that client learns the end."""
     if record and record.owner:
-        return deletion_of(record)
+        return final_deletion_of(record)
     if record is None or record.state == "Finished":
         return None
     return Finish(**naming(record), outcome="Failed", reason="OwnerNotFound", message="the Job was deleted")

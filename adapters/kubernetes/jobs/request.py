@@ -26,6 +26,7 @@ from tidegate.engine.model.requests import pod_requests
 from tidegate.engine.protocol.commands import PodSetRequest, Update
 from tidegate.engine.protocol.records import PodSet, PodSizes, Workload
 from tidegate.engine.protocol.resizing import with_counts
+from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
 
 _COPIED_PREFIXES = ("provreq.kueue.x-k8s.io/", names.PREFIX)
 
@@ -88,6 +89,9 @@ class Request:
             for key, value in job.metadata.annotations.items()
             if key in annotation_keys or (key.startswith(_COPIED_PREFIXES) and key not in names.ADAPTER_ANNOTATIONS)
         }
+        if met := set(job.metadata.annotations.get(names.PARENTS_MET, "").split()):  # They may have gone since.
+            for key in annotations.keys() & {AFTER, AFTER_ANY}:
+                annotations[key] = ",".join(each for each in annotations[key].split(",") if each.strip() not in met)
         return {
             "name": name,
             "namespace": namespace,

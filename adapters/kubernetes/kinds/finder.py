@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import deletion_ms, now_ms
 from tidegate.adapters.kubernetes.kube.resources import Json, Resource, dig
 
 _REMEMBERED_DELETIONS = 10_000
@@ -21,7 +22,7 @@ class JobFinder(ABC):
         self.resource = resource
         self.changed: Callable[[str], None] = lambda key: None
         """To be called with the key of each workload whose objects change."""
-        self._deleted_uids: dict[str, JobEnding | None] = {}
+        self._deleted_uids: dict[str, tuple[JobEnding | None, int]] = {}
 
     @abstractmethod
     def keys(self) -> Iterable[str]:
@@ -46,14 +47,18 @@ class JobFinder(ABC):
     def describes(self, api_version: str, kind: str) -> bool:
         return (api_version.rpartition("/")[0], kind) == (self.resource.group, self.resource.kind)
 
-    def saw_deleted(self, uid: str, ending: JobEnding | None) -> None:
+    def saw_deleted(self, obj: Json, ending: JobEnding | None) -> None:
         """Remembers a deletion for `is_gone`, and how the job ended: with a TTL of 0 it is deleted as it ends."""
-        self._deleted_uids[uid] = ending
+        self._deleted_uids[obj["metadata"]["uid"]] = ending, deletion_ms(obj) or now_ms()
         if len(self._deleted_uids) > _REMEMBERED_DELETIONS:
             del self._deleted_uids[next(iter(self._deleted_uids))]
 
     def ending_of_deleted(self, uid: str) -> JobEnding | None:
-        return self._deleted_uids.get(uid)
+        return self._deleted_uids.get(uid, (None, 0))[0]
+
+    def deleted_at(self, uid: str) -> int:
+        """0 if this process has not seen it go."""
+        return self._deleted_uids.get(uid, (None, 0))[1]
 
     async def is_gone(self, namespace: str, name: str, uid: str) -> bool:
         """Asked before a workload with no job is dropped, as the informer may only be behind."""

@@ -75,6 +75,7 @@ class ObjectFinder(JobFinder):
         return (
             labels.QUEUE_NAME in metadata.get("labels", ())
             or names.ADMISSION in metadata.get("annotations", ())
+            or names.OUTCOME_FINALIZER in metadata.get("finalizers", ())
             or self.cluster.config.manage_jobs_without_queue_name
             or controller_of(obj) is not None
         )
@@ -87,7 +88,7 @@ class ObjectFinder(JobFinder):
         elif old:
             job = self.job_of(old)
             ending = (job.marked_ending or job.ending()) if self._may_be_managed(old) else None
-            self.saw_deleted(job.metadata.uid, ending)
+            self.saw_deleted(old, ending)
 
     def _index(self, obj: Json, *, present: bool) -> None:
         key, prebuilt_key = self._own_key(obj), _prebuilt_key(obj)

@@ -21,6 +21,7 @@ EXCESS = "tidegate/excess"  # On a pod: the devices that it was refused, as they
 LARGER_PODS = "tidegate/larger-pods"  # On a job: what its pods request, where that is more than their template.
 LAST_SIZE = "tidegate/last-size"  # On an elastic job that was stopped while it wanted more: the counts that it had.
 MIRRORED = "tidegate/mirrored"  # On a Workload: what the adapter last wrote, to tell an edit from its own lag.
+PARENTS_MET = "tidegate/parents-met"  # On a job: those of its parents that have ended as it needs.
 PLACE = "tidegate/place"  # On a Workload: its place in the queue, as `tidegate switch` found it.
 QUEUED_AS = "tidegate/queued-as"  # On a replica: its workload's uid. On a set that adopted orphans: their first set's.
 REMINDED = "tidegate/reminded"  # On a job: when its operator was last woken to replace a child.
@@ -30,7 +31,9 @@ QUEUED_CLAIM = "tidegate/queued"  # A label on a ResourceClaim: its pod is queue
 REPLACEMENT_POLICY = "tidegate/replacement-policy"  # A label on a Job: the `podReplacementPolicy` that it came with.
 SEAT = "tidegate/seat"  # A label on a Pod, and its scheduling gate until its job's quota has room for it.
 
-# Annotations on the engine's record.
+OUTCOME_FINALIZER = "tidegate/outcome"  # On a job whose end somebody waits for.
+
+# Annotations on the engine's record. It gets `ENDED` if its job must go before its pods have stopped.
 PODS_DIGEST = "tidegate/pods"
 JOB_UID = "tidegate/job-uid"
 
@@ -48,6 +51,7 @@ ADAPTER_ANNOTATIONS = (
     LARGER_PODS,
     LAST_SIZE,
     MIRRORED,
+    PARENTS_MET,
     PLACE,
     QUEUED_AS,
     REMINDED,

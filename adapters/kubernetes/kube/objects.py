@@ -20,5 +20,13 @@ def time_ms(text: str) -> int:
     return int(datetime.fromisoformat(text).timestamp() * 1000)
 
 
+def deletion_ms(obj: Json) -> int | None:
+    """When its deletion was asked for. A Pod's `deletionTimestamp` is the end of its grace period."""
+    metadata = obj["metadata"]
+    if "deletionTimestamp" not in metadata:
+        return None
+    return time_ms(metadata["deletionTimestamp"]) - 1000 * int(metadata.get("deletionGracePeriodSeconds", 0))
+
+
 def now_ms() -> int:
     return time.time_ns() // 10**6

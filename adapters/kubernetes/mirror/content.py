@@ -104,7 +104,7 @@ def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
         metadata["ownerReferences"] = known + [each for each in ties["ownerReferences"] if each["uid"] not in uids]
     if wanted_labels := record.labels | ties.get("labels", {}):
         metadata["labels"] = wanted_labels | metadata.get("labels", {})
-    copied = {key: value for key, value in record.annotations.items() if key not in (names.PODS_DIGEST, names.JOB_UID)}
+    copied = {key: value for key, value in record.annotations.items() if key not in names.ADAPTER_ANNOTATIONS}
     annotations = metadata["annotations"] = copied | ties.get("annotations", {}) | metadata.get("annotations", {})
     annotations.pop(labels.ADMISSION_GATED_BY, None)
     if gates := job.metadata.annotations.get(labels.ADMISSION_GATED_BY):

@@ -6,10 +6,22 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.records import EXACT_PARENTS, Workload, workload_key
 from tidegate.engine.protocol.views import Waiting
-from tidegate.engine.protocol.waiting import own_reason
+from tidegate.engine.protocol.waiting import own_reason, waits_for_parents
 from tidegate.engine.store.store import Store
+from tidegate.engine.store.views import Views
+
+
+def with_missing_parents(views: Views, record: Workload, waiting: Waiting) -> Waiting:
+    """A long list may still name parents that have ended and gone."""
+    if not (record.owner and waits_for_parents(record)) or len(record.after) > EXACT_PARENTS:
+        return waiting
+    keys = {workload_key(record.namespace, each.name): each.name for each in record.after if not each.array}
+    if missing := [keys[key] for key in views.unknown_names(list(keys))]:
+        problem = f"no queued job named {' or '.join(missing[:3])} exists yet in this namespace"
+        return replace(waiting, message=f"{waiting.message}, but {problem}")
+    return waiting
 
 
 @dataclass
@@ -32,7 +44,7 @@ class WaitingLines:
         before = self._forget(key)
         if record and (record.state == "Pending" or record.growth):
             if reason := own_reason(record):
-                self._own_reasons[key] = reason
+                self._own_reasons[key] = waiting or reason
             else:
                 shape = self._shapes[key] = record.growth_shape if record.growth else record.shape
                 self._lines.setdefault(shape, _Line(record)).shown[key] = waiting

@@ -15,7 +15,7 @@ from tidegate.adapters.kubernetes.kube.objects import now_ms, time_ms, true_cond
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, dig
 from tidegate.adapters.kubernetes.kube.work_queue import Alarms, WorkQueue
 from tidegate.adapters.kubernetes.mirror import content
-from tidegate.adapters.kubernetes.mirror.waiting_lines import WaitingLines
+from tidegate.adapters.kubernetes.mirror.waiting_lines import WaitingLines, with_missing_parents
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.duration import duration_ms
 from tidegate.engine.protocol.kueue_view import GROWTH_PENDING
@@ -63,7 +63,8 @@ class Mirror:
     def _read(self, key: str) -> tuple[Workload | None, Waiting | None]:
         with self._store.replicas.confirming():  # Other controllers start their pods on what the object says.
             record = self._store.views.workload(key)
-        return record, self._store.views.waiting([record]).get(key) if record else None
+        waiting = self._store.views.waiting([record]).get(key) if record else None
+        return record, with_missing_parents(self._store.views, record, waiting) if record and waiting else None
 
     async def _sync(self, key: str) -> None:
         if key in self.background.running and key in self.urgent.running:  # One may write an older record.

@@ -8,7 +8,6 @@ import msgspec
 from tidegate.adapters.kubernetes.attachment import DISPLACED
 from tidegate.adapters.kubernetes.jobs.observing.observation import mirrored_in, noted_place
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
-from tidegate.adapters.kubernetes.kinds.batch.job import OUTCOME_FINALIZER
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.pods.group import replacement_condition
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation, without_gates
@@ -122,6 +121,7 @@ async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     await for_all(admin.edit(each, _out_of_line, "status") for each in workloads)
     await for_all(admin.edit(each, partial(_redated, jobs.get(key_of(each)), config), "status") for each in workloads)
     await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)
+    await for_all(admin.edit(each, _without_finalizer) for each in workloads)
     await remove_notes(admin, config)
 
 
@@ -145,11 +145,16 @@ def _without_seat(pod: Json) -> Json:
 
 
 def _without_notes(obj: Json) -> Json | None:
-    annotations, finalizers = obj["metadata"].get("annotations", {}), obj["metadata"].get("finalizers", [])
-    metadata: Json = {"annotations": notes} if (notes := {key: None for key in _NOTES if key in annotations}) else {}
-    if OUTCOME_FINALIZER in finalizers:
-        metadata["finalizers"] = [each for each in finalizers if each != OUTCOME_FINALIZER]
+    metadata: Json = dig(_without_finalizer(obj), "metadata", default={})
+    if notes := {key: None for key in _NOTES if key in obj["metadata"].get("annotations", {})}:
+        metadata["annotations"] = notes
     return {"metadata": metadata} if metadata else None
+
+
+def _without_finalizer(obj: Json) -> Json | None:
+    finalizers = obj["metadata"].get("finalizers", [])
+    others = [each for each in finalizers if each != names.OUTCOME_FINALIZER]
+    return {"metadata": {"finalizers": others}} if others != finalizers else None
 
 
 def _as_kueues(job: GenericJob | None, workload: Json) -> Json | None:

@@ -70,9 +70,9 @@ def ancestors(state: State, workload: Workload) -> Iterator[Workload]:
 
 def _how_it_stands(parent: Work | Binding | None) -> str:
     if parent is None:
-        return "has not been submitted"
+        return "does not exist yet: no queued job in this namespace has that name"
     if isinstance(parent, Binding):
-        return f"ended as {parent.outcome}"
+        return f"ended as {parent.outcome}" if parent.outcome else "was deleted before it finished"
     if isinstance(parent, Array):
         return f"is an array of {parent.size:,}: {parent.message}"
     if not parent.active:

@@ -70,6 +70,9 @@ def enact_change(decision: Decision, fact: Record) -> None:
         return
     if isinstance(fact, facts.ArraySubmitted):
         arrays.submit_array(decision, fact)
+    elif isinstance(fact, facts.ParentBound):
+        if (parent := decision.state.find(fact.parent)) and not parent.outcome:
+            lifecycle.keep_deletion(decision, parent)
     elif not isinstance(fact, Tick):
         decision.emit(fact)
 

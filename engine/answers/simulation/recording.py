@@ -37,6 +37,10 @@ _PRIORITY = "priority", "priority_class", "priority_kind", "class_priority"
 _STOPPED = facts.Released(0)
 
 
+def _is_deletion_of_parent(fact: Record) -> bool:
+    return isinstance(fact, facts.ParentBound) and not (fact.outcome or fact.array)
+
+
 class _Track(msgspec.Struct, gc=False):
     """How far one workload has come in the log."""
 
@@ -81,7 +85,7 @@ class Recording:
             self.inputs.append((self._input(event, fact), track.script))
         elif event.workload:
             self._note_for(self._tracks[event.workload], event)
-        elif isinstance(fact, _SHARED_INPUTS):
+        elif isinstance(fact, _SHARED_INPUTS) or _is_deletion_of_parent(fact):
             self._has_decided &= not isinstance(fact, facts.Configured)
             self.inputs.append((self._input(event, fact), None))
             self._has_decided = isinstance(fact, facts.LeaderElected | facts.Configured)

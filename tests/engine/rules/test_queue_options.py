@@ -198,6 +198,47 @@ def test_deleting_a_parent_ends_it_as_cancelling_would(annotation, state):
     assert story["child"].state == state
 
 
+def submit_job(story, name, uid, **annotations):
+    owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": uid}
+    annotations = {f"tidegate/{key.replace('_', '-')}": value for key, value in annotations.items()}
+    story.submit(uid, uid=uid, owner=owner, annotations=annotations)
+
+
+@pytest.mark.parametrize("parent_is_a_job", [True, False])
+@pytest.mark.parametrize("others", [0, 100])
+def test_deleting_a_parent_ends_the_wait_of_the_jobs_that_are_there_and_of_no_later_one(parent_is_a_job, others):
+    story = Story(*queue("a"))
+    submit_job(story, "parent", "old") if parent_is_a_job else story.submit("parent", uid="old")
+    listed = ",".join(["parent", *(f"p{number}" for number in range(others))])
+    submit_job(story, "child", "child", after=listed)
+    submit_job(story, "cleanup", "cleanup", after_any=listed)
+    kind, name = ("Job", "old") if parent_is_a_job else ("Workload", "parent")
+    story.send(("delete", {"kind": kind, "name": name, "uid": "old"}))
+    assert (story["child"].reason, story["child"].message) == (
+        "DependencyFailed",
+        "parent was deleted before it finished",
+    )
+    submit_job(story, "later", "later", after_any="parent")
+    story.change_leader()
+    submit_job(story, "parent", "new")
+    for number in range(others):
+        story.submit(f"p{number}")
+        story.finish(f"p{number}")
+    assert (story["cleanup"].state, story["later"].state) == ("Admitted", "Pending")
+    story.finish("new")
+    assert story["later"].state == "Admitted"
+
+
+def test_a_job_waits_on_for_a_parent_that_is_only_queued_anew():
+    story = Story(*queue("a"))
+    submit_job(story, "parent", "parent")
+    submit_job(story, "child", "child", after="parent")
+    story.send(("delete", {"kind": "Workload", "name": "parent", "uid": "parent"}))
+    submit_job(story, "parent", "parent")
+    story.finish("parent")
+    assert story["child"].state == "Admitted"
+
+
 def test_a_line_that_waited_before_a_budget_ran_out_is_held_like_a_new_one():
     story = Story(*queue("a", cpu=1, annotations={"tidegate/budget": "cpu=1", "tidegate/budget-period": "day"}))
     story.submit("spender")

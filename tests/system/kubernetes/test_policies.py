@@ -79,9 +79,13 @@ def test_jobs_wait_for_their_parents_in_whatever_order_they_come(tenant):
     tenant.queue(cpu=4)
     tenant.job("child", annotations={"tidegate/after": "parent"})
     tenant.job("cleanup", annotations={"tidegate/after-any": "parent"})
-    wait_described(tenant, "child", "waiting for parent to finish")
-    assert answer(tenant, "explain", "child")["verdict"] == "Blocked"
+    message = "waiting for parent to finish, but no queued job named parent exists yet in this namespace"
+    wait_described(tenant, "child", message)
+    eventually_equal(lambda: tenant.events("child").get("Pending"), message)
+    explained = answer(tenant, "explain", "child")
+    assert explained["verdict"] == "Blocked" and "does not exist yet" in json.dumps(explained)
     tenant.job("parent", backoffLimit=0)
+    eventually_equal(lambda: tenant.wait_condition("child", "QuotaReserved", "False")["message"], message.split(",")[0])
     tenant.wait_running("parent")
     tenant.finish("parent", phase="Failed")
     tenant.wait_running("cleanup")

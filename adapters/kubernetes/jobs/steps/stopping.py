@@ -6,7 +6,7 @@ from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS
-from tidegate.engine.protocol.commands import Delete, Release
+from tidegate.engine.protocol.commands import WHOLE_JOB, Delete, Release
 from tidegate.engine.protocol.kueue_view import eviction_reason
 from tidegate.engine.protocol.records import Workload
 
@@ -45,6 +45,11 @@ def mark_ended(job: GenericJob, record: Workload, ended: str) -> Plan:
 
 def deletion_of(record: Workload) -> Delete:
     return Delete(kind=WORKLOADS.kind, **naming(record))
+
+
+def final_deletion_of(record: Workload) -> Delete:
+    """Its job will not be submitted again, so those that come after it wait no longer."""
+    return Delete(kind=WHOLE_JOB, **naming(record))
 
 
 def release_of(record: Workload) -> Release:

@@ -18,8 +18,6 @@ from tidegate.engine.model.objects import workloads
 from tidegate.engine.protocol.records import Workload
 
 POD_SET = "main"
-OUTCOME_FINALIZER = "tidegate/outcome"
-"""Keeps a Job that a Redis client waits for, and that its TTL deletes, until the adapter has seen how it ended."""
 
 _AT_REST_AFTER_MS = 3000
 """By this age the Job controller has written a suspended Job's status, so an update is unlikely to conflict."""
@@ -168,17 +166,8 @@ class BatchJob(ShrinkingJob):
         asked, remaining = _pod_count(self.original), self._remaining(self.obj)
         return self.with_surplus({POD_SET: asked - remaining} if self._done and asked > max(remaining, 1) else {})
 
-    def finalize(self) -> Write | None:
-        is_due = self.deleting or self._has_final_condition  # Its workload may wait that long for its pods.
-        if not is_due or OUTCOME_FINALIZER not in self.obj["metadata"].get("finalizers", ()):
-            return None
-        return partial(self.cluster.set_finalizer, JOBS, self.obj, OUTCOME_FINALIZER, False)
-
     def cleanup(self) -> Cleanup | None:
-        if self.deleting:  # The finalizer would keep the garbage collector from its pods.
-            release = self.finalize()
-            return Cleanup(release) if release else None
-        return self._lost_start_time() or self._missed_replacement_policy()
+        return None if self.deleting else self._lost_start_time() or self._missed_replacement_policy()
 
     def _lost_start_time(self) -> Cleanup | None:
         """Without one it cannot get its final condition. We may have cleared it just before the Job was decided."""

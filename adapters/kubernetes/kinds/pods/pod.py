@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tidegate.adapters.kubernetes.kinds.start import StartNote
 from tidegate.adapters.kubernetes.kinds.topology import TOPOLOGY_GATE
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.objects import controller_of, now_ms, time_ms, true_condition
+from tidegate.adapters.kubernetes.kube.objects import controller_of, deletion_ms, now_ms, time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.patches import child, copy_of
 from tidegate.adapters.kubernetes.kube.pods.sizes import size_of_pod
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
@@ -146,6 +146,13 @@ class Pod:
         return self.phase == "Succeeded" and not self.condemned and (self.has_finalizer or not self.deleting)
 
     @property
+    def ended_undisturbed(self) -> bool:
+        """Whether its containers had exited before it was deleted, if it was."""
+        statuses, deleted_at = dig(self.obj, "status", "containerStatuses") or [{}], deletion_ms(self.obj)
+        exits = (dig(each, "state", "terminated", "finishedAt") for each in statuses)
+        return deleted_at is None or all(at and time_ms(at) < deleted_at for at in exits)
+
+    @property
     def ready(self) -> bool:
         return true_condition(self.obj, "Ready") is not None
 
@@ -158,10 +165,7 @@ class Pod:
     @property
     def due_at(self) -> int:
         """When it was made or, if it has been deleted, since when it is being replaced."""
-        metadata = self.obj["metadata"]
-        if self.deleting:
-            return time_ms(metadata["deletionTimestamp"]) - 1000 * int(metadata.get("deletionGracePeriodSeconds", 0))
-        return time_ms(metadata["creationTimestamp"])
+        return deletion_ms(self.obj) or time_ms(self.obj["metadata"]["creationTimestamp"])
 
     @cached_property
     def note(self) -> PodNote | None:

@@ -323,8 +323,11 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     lingering.patch(PODS, "slow", {"metadata": {"finalizers": None}})
     assert ray.pod_states() == {"unseated": "unseated"}
 
-    for step, writes in (("Handing", 6), ("Putting", 3)):
-        site.interrupt(ToKueue, step, writes)
+    site.interrupt(ToKueue, "Handing", 6)
+    for resource, name in ((RAY_JOBS, "ray"), (WORKLOADS, ray_workload)):  # As if a job came after it.
+        finalizers = [*ray.get(resource, name)["metadata"].get("finalizers", ()), names.OUTCOME_FINALIZER]
+        ray.patch(resource, name, {"metadata": {"finalizers": finalizers}})
+    site.interrupt(ToKueue, "Putting", 3)
     assert_kueues_pods_come(team)
     ray_cluster = leave_a_held_clean_up(tolerant)
     said = switch(cluster, "to-kueue", "--accept-losses").stdout
@@ -350,6 +353,7 @@ def test_the_way_back_leaves_what_kueue_expects(cluster):
     for tenant in (team, racks, cluster.growing, ray):
         for obj in (each for kind in (JOBS, PODS, RAY_JOBS, WORKLOADS) for each in tenant.list(kind)):
             assert not obj["metadata"].get("annotations", {}).keys() & {names.ADMISSION, names.MIRRORED}
+            assert names.OUTCOME_FINALIZER not in obj["metadata"].get("finalizers", ())
         assert {tuple(each["metadata"]["finalizers"]) for each in tenant.list(WORKLOADS)} == {(labels.RESOURCE_IN_USE,)}
     shown_times = (true_condition(team.workload(name), "Evicted") for name in ("elastic", "timed-out"))
     assert [each["lastTransitionTime"] for each in shown_times] == cluster.queued_at, "Kueue orders them by these"

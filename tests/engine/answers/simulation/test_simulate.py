@@ -66,6 +66,18 @@ def test_any_log_can_be_replayed_under_other_queues(seed):
     assert what_if(story, *tight).after.total.utilisation["cpu"] <= 1
 
 
+def test_a_replay_knows_that_a_parent_in_a_cluster_was_deleted():
+    story = Story(*queue("a"))
+    for name, annotations in (("parent", {}), ("cleanup", {"tidegate/after-any": "parent"})):
+        owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": name}
+        story.submit(f"job-{name}", uid=name, owner=owner, annotations=annotations)
+    story.wait(MINUTE)
+    story.send(("delete", {"kind": "Job", "name": "job-parent", "uid": "parent"}))
+    comparison = what_if(story)
+    assert comparison.after.total == comparison.before.total
+    assert comparison.after.total.admissions == 2
+
+
 def test_more_quota_shortens_the_waits_and_keeps_the_run_times():
     comparison = what_if(one_at_a_time("x", "y", "z"), queue("a", 2)[0])
     before, after = comparison.before, comparison.after

@@ -1,0 +1,130 @@
+"""Sees to it that a dependent learns how its own parent ended, although jobs and records come and go."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping
+
+from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
+from tidegate.adapters.kubernetes.jobs.parents.index import Bearer, ParentIndex
+from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import keep_outcome
+from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.request import Request
+from tidegate.adapters.kubernetes.jobs.steps.endings import true_ending
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kube import names
+from tidegate.adapters.kubernetes.kube.cluster import Cluster
+from tidegate.adapters.kubernetes.kube.objects import deletion_ms, time_ms
+from tidegate.adapters.kubernetes.kube.resources import dig
+from tidegate.engine.model.basics.errors import InvalidError
+from tidegate.engine.protocol.commands import WHOLE_JOB, Delete, Finish, Submit
+from tidegate.engine.protocol.records import Dependency, Workload, workload_key
+from tidegate.engine.protocol.submit_forms import dependencies
+
+_HELD_POLL_S = 5
+_NO_RECORD = "none"  # A uid that keeps a command from any newer workload of the name.
+
+
+class Parents:
+    def __init__(self, cluster: Cluster, scope: JobScope, observer: Observer, mark: Callable[[str], None]) -> None:
+        self.index = ParentIndex()
+        self._cluster = cluster
+        self._scope = scope
+        self._observer = observer
+        self._mark = mark
+        self._awaited_as: dict[str, list[str]] = {}  # By key, for the jobs that were last seen in a queue.
+
+    def restrain(self, plan: Plan, observed: Observation) -> None:
+        """Holds back a new job while a name that it waits for still means a job that was deleted before it came.
+
+        That record lasts until its pods have stopped, and the engine would give its end to all that wait.
+        """
+        key, record, job = observed.key, observed.record, observed.job
+        submit = next((each for each in plan.commands if type(each) is Submit), None)
+        parents = record.after if record and not record.outcome else _listed(submit.annotations if submit else {})
+        for name in self.index.note_parents(key, parents):
+            self._wake_bearers(name)
+        for name in self.index.note_bearer(key, record):
+            for dependent in self.index.dependents.get(name, ()):
+                self._mark(dependent)
+        if submit and job and parents and (earlier := self._deleted_before(job, parents)):
+            message = f"waiting for a new {earlier.owner.name}, as the last was deleted before this job was made"
+            plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
+            plan.look_again_in([_HELD_POLL_S])
+            self._mark(earlier.key)  # The index may have missed its removal.
+
+    def add_to(self, plan: Plan, observed: Observation) -> None:
+        record, asked = observed.record, observed.asked
+        alias = workload_key(asked.metadata.namespace, asked.metadata.name) if asked else ""
+        awaited_as = [name for name in {observed.key, alias} if name in self.index.dependents]
+        keep_outcome(self._cluster, self._scope, observed, plan, is_awaited=bool(awaited_as))
+        if asked and record and not (plan.write or record.outcome or asked.deleting) and record.uid == asked.uid:
+            plan.write = _noting_parents_met(asked, record)
+        if awaited_as and record is None and not plan.commands and alias not in self.index.bearers:
+            self._tell_forgotten_end(plan, observed)
+        self._tell_unrecorded_deletion(plan, observed, awaited_as)
+
+    def is_deleted(self, key: str) -> bool:
+        return key in self.index.bearers and self._deleted_at(self.index.bearers[key]) is not None
+
+    def _wake_bearers(self, name: str) -> None:
+        namespace, _, own = name.partition("/")
+        jobs = filter(None, (finder.job_named(namespace, own) for finder in self._scope.finders))
+        for key in filter(None, (name, *(job.key for job in jobs))):
+            self._mark(key)
+
+    def _deleted_before(self, job: GenericJob, parents: Iterable[Dependency]) -> Bearer | None:
+        """Creation times are in whole seconds. Within one second, the deletion counts as the earlier."""
+        made_by = time_ms(job.obj["metadata"]["creationTimestamp"]) + 1000
+        bearers = filter(None, (self.index.bearers.get(workload_key(job.metadata.namespace, p.name)) for p in parents))
+        return next((each for each in bearers if (at := self._deleted_at(each)) is not None and at < made_by), None)
+
+    def _deleted_at(self, bearer: Bearer) -> int | None:
+        """None if its job is still there, and 0 if it went unseen."""
+        with contextlib.suppress(Exception):  # Its own step logs the error.
+            observed = self._observer.find(bearer.key)
+            is_replaced = observed.hand_made and dig(observed.stored, "metadata", "uid") != bearer.uid
+            if observed.job and not is_replaced:
+                return deletion_ms(observed.job.obj) if observed.job.deleting else None
+        finder = self._scope.finder_for(bearer.owner.api_version, bearer.owner.kind)
+        return finder.deleted_at(bearer.owner.uid) if finder else 0
+
+    def _tell_unrecorded_deletion(self, plan: Plan, observed: Observation, awaited_as: list[str]) -> None:
+        """Its record may go first, as that of a waiting group does with the first of its Pods."""
+        key, job, record = observed.key, observed.job, observed.record
+        before = self._awaited_as.pop(key, [])
+        if job and not job.deleting:
+            if awaited_as and self._scope.selects(job) and not job.ending():
+                self._awaited_as[key] = awaited_as
+        elif record is None:
+            for namespace, _, name in (each.partition("/") for each in before):
+                plan.sending(Delete(kind=WHOLE_JOB, namespace=namespace, name=name, uid=_NO_RECORD))
+        elif before and not record.outcome:
+            self._awaited_as[key] = before
+
+    def _tell_forgotten_end(self, plan: Plan, observed: Observation) -> None:
+        """For a job that has outlasted its record, which has expired or was lost with Redis."""
+        job, asked = observed.job, observed.asked
+        if not (job and asked and self._scope.selects(job)) or job.deleting or job.prebuilt_key not in ("", job.key):
+            return
+        mark = job.metadata.annotations.get(names.ENDED)
+        ending = true_ending(self._scope, job, None) or (JobEnding("Failed", reason=mark) if mark else None)
+        with contextlib.suppress(InvalidError):
+            if ending and not self._scope.standing(job).is_child and (request := Request.of(asked)):
+                submit = Submit(**request.fields())
+                submit.active, submit.annotations = False, {names.PODS_DIGEST: request.digest}
+                finish = Finish(name=submit.name, namespace=submit.namespace, uid=submit.uid, **ending._asdict())
+                plan.sending(submit, finish)
+
+
+def _listed(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:
+    with contextlib.suppress(InvalidError):  # The engine refuses the job, and says why.
+        return dependencies(annotations)
+    return ()
+
+
+def _noting_parents_met(job: GenericJob, record: Workload) -> Write | None:
+    """If it has to be submitted again, they may have gone by then."""
+    met = {each.name for each in _listed(record.annotations)} - {each.name for each in record.after}
+    noted = set(job.metadata.annotations.get(names.PARENTS_MET, "").split())
+    return None if met <= noted else job.annotate(names.PARENTS_MET, " ".join(sorted(met | noted)))
