@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterable
 
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.finder import JobFinder
-from tidegate.adapters.kubernetes.kinds.start import (
-    created_for,
-)
+from tidegate.adapters.kubernetes.kinds.start import created_for
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.objects import controller_of

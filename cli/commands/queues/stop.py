@@ -7,9 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
-from tidegate.cli.shared.options import (
-    namespace_option,
-)
+from tidegate.cli.shared.options import namespace_option
 from tidegate.cli.shared.output import echo
 from tidegate.cli.shared.targets import kinds_and_names, objects_argument, open_session
 

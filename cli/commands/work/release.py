@@ -9,9 +9,7 @@ import click
 from tidegate.cli.commands.work.finish import run_by_hand
 from tidegate.cli.shared.options import namespace_option
 from tidegate.cli.shared.output import echo
-from tidegate.cli.shared.targets import (
-    workloads_argument,
-)
+from tidegate.cli.shared.targets import workloads_argument
 
 if TYPE_CHECKING:
     pass
