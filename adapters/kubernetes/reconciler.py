@@ -266,6 +266,7 @@ class Reconciler:
             self._has_resynced = False
             log.info("the log does not know this cluster: sending its queues, its running work and its waiting work")
             self._observer.evidence.collect()
+            self._parents.begin_new_log()
             await self._attach(cluster_uid)
             await self._countersigner.restore_creations(self._observer.evidence)
             await self._placement.wait_until_listed()
@@ -286,6 +287,7 @@ class Reconciler:
         await self._outbox.send(await self._placement.differences(is_admitting=is_attached))
         await self._outbox.send(deletes)
         if not is_attached:
+            await self._outbox.send(list(self._parents.finish_new_log()))
             await self._outbox.send([("the cluster", Attach(cluster=cluster_uid, synced=True))])
         self._has_resynced = True
         self.scalable.complete()

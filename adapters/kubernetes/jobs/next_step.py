@@ -20,6 +20,7 @@ from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request, naming
 from tidegate.adapters.kubernetes.jobs.steps.draining import drain
 from tidegate.adapters.kubernetes.jobs.steps.endings import (
+    ended_undisturbed,
     ending_of_deleted,
     plan_ending,
     true_ending,
@@ -43,7 +44,6 @@ from tidegate.adapters.kubernetes.jobs.stray_pods.overdue_pods import end_overdu
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
-from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation
 from tidegate.adapters.kubernetes.kinds.start import StartError, pods_held
 from tidegate.adapters.kubernetes.kube import names
@@ -123,7 +123,7 @@ class Planner:
             observed.record = record = None
         ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
-        is_untold = ending and record and record.state != "Finished" and _ended_undisturbed(job)
+        is_untold = ending and record and record.state != "Finished" and ended_undisturbed(job)
         if job.deleting and not job.active and not (is_awaited or is_untold):
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
             return kept or Plan(write=job.finalize()).sending(_abandonment(record))
@@ -242,11 +242,6 @@ def _displacement(record: Workload, job: GenericJob) -> Command:
     """Another job in the cluster has the record's name, so the record's own job is gone or cannot be created."""
     problem = f"the cluster already has a {job.resource.kind} named {job.metadata.name}"
     return deletion_of(record) if record.owner else failed_to_start(record, problem)
-
-
-def _ended_undisturbed(job: GenericJob) -> bool:
-    """A Pod that is deleted as it runs may exit with 0."""
-    return not isinstance(job, GatedJob) or all(pod.ended_undisturbed for pod in job.pods if pod.succeeded)
 
 
 def _is_cancelled(record: Workload) -> bool:

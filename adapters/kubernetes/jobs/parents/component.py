@@ -1,15 +1,15 @@
 """Sees to it that a dependent learns how its own parent ended, although jobs and records come and go."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.parents.index import Bearer, ParentIndex
-from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import keep_outcome
+from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import is_kept, keep_outcome
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
-from tidegate.adapters.kubernetes.jobs.steps.endings import true_ending
+from tidegate.adapters.kubernetes.jobs.steps.endings import ended_undisturbed, true_ending
 from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, Write
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube import names
@@ -17,7 +17,7 @@ from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.objects import deletion_ms, time_ms
 from tidegate.adapters.kubernetes.kube.resources import dig
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.protocol.commands import WHOLE_JOB, Delete, Finish, Submit
+from tidegate.engine.protocol.commands import WHOLE_JOB, AnyCommand, Command, Delete, Finish, Submit
 from tidegate.engine.protocol.records import Dependency, Workload, workload_key
 from tidegate.engine.protocol.submit_forms import dependencies
 
@@ -33,6 +33,7 @@ class Parents:
         self._observer = observer
         self._mark = mark
         self._awaited_as: dict[str, list[str]] = {}  # By key, for the jobs that were last seen in a queue.
+        self._kept: list[Observation] | None = None  # While a new log is filled: deleted jobs that waited for us.
 
     def restrain(self, plan: Plan, observed: Observation) -> None:
         """Holds back a new job while a name that it waits for still means a job that was deleted before it came.
@@ -54,18 +55,32 @@ class Parents:
             self._mark(earlier.key)  # The index may have missed its removal.
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
-        record, asked = observed.record, observed.asked
-        alias = workload_key(asked.metadata.namespace, asked.metadata.name) if asked else ""
-        awaited_as = [name for name in {observed.key, alias} if name in self.index.dependents]
+        record, job, asked, awaited_as = observed.record, observed.job, observed.asked, self._awaited_names(observed)
         keep_outcome(self._cluster, self._scope, observed, plan, is_awaited=bool(awaited_as))
         if asked and record and not (plan.write or record.outcome or asked.deleting) and record.uid == asked.uid:
             plan.write = _noting_parents_met(asked, record)
-        if awaited_as and record is None and not plan.commands and alias not in self.index.bearers:
-            self._tell_forgotten_end(plan, observed)
+        if job and record is None and not plan.commands:
+            if awaited_as and not job.deleting:
+                plan.sending(*self._forgotten_end(observed))
+            elif self._kept is not None and job.deleting and is_kept(job):
+                self._kept.append(observed)
         self._tell_unrecorded_deletion(plan, observed, awaited_as)
+
+    def begin_new_log(self) -> None:
+        self._kept = []
+
+    def finish_new_log(self) -> Iterator[tuple[str, AnyCommand]]:
+        """The ends of the parents that were deleted while the log was lost. Their dependents have been sent by now."""
+        kept, self._kept = self._kept or [], None
+        for observed in kept:
+            if awaited_as := self._awaited_names(observed):
+                yield from ((observed.key, each) for each in self._forgotten_end(observed) or _deletions(awaited_as))
 
     def is_deleted(self, key: str) -> bool:
         return key in self.index.bearers and self._deleted_at(self.index.bearers[key]) is not None
+
+    def _awaited_names(self, observed: Observation) -> list[str]:
+        return [name for name in {observed.key, _alias(observed)} if name in self.index.dependents]
 
     def _wake_bearers(self, name: str) -> None:
         namespace, _, own = name.partition("/")
@@ -97,16 +112,17 @@ class Parents:
             if awaited_as and self._scope.selects(job) and not job.ending():
                 self._awaited_as[key] = awaited_as
         elif record is None:
-            for namespace, _, name in (each.partition("/") for each in before):
-                plan.sending(Delete(kind=WHOLE_JOB, namespace=namespace, name=name, uid=_NO_RECORD))
+            plan.sending(*_deletions(before))
         elif before and not record.outcome:
             self._awaited_as[key] = before
 
-    def _tell_forgotten_end(self, plan: Plan, observed: Observation) -> None:
+    def _forgotten_end(self, observed: Observation) -> list[Command]:
         """For a job that has outlasted its record, which has expired or was lost with Redis."""
         job, asked = observed.job, observed.asked
-        if not (job and asked and self._scope.selects(job)) or job.deleting or job.prebuilt_key not in ("", job.key):
-            return
+        if not (job and asked and self._scope.selects(job)) or _alias(observed) in self.index.bearers:
+            return []
+        if job.prebuilt_key not in ("", job.key) or (job.deleting and not ended_undisturbed(job)):
+            return []
         mark = job.metadata.annotations.get(names.ENDED)
         ending = true_ending(self._scope, job, None) or (JobEnding("Failed", reason=mark) if mark else None)
         with contextlib.suppress(InvalidError):
@@ -114,7 +130,17 @@ class Parents:
                 submit = Submit(**request.fields())
                 submit.active, submit.annotations = False, {names.PODS_DIGEST: request.digest}
                 finish = Finish(name=submit.name, namespace=submit.namespace, uid=submit.uid, **ending._asdict())
-                plan.sending(submit, finish)
+                return [submit, finish]
+        return []
+
+
+def _alias(observed: Observation) -> str:
+    return workload_key(observed.asked.metadata.namespace, observed.asked.metadata.name) if observed.asked else ""
+
+
+def _deletions(keys: Iterable[str]) -> list[Command]:
+    parts = (key.partition("/") for key in keys)
+    return [Delete(kind=WHOLE_JOB, namespace=namespace, name=name, uid=_NO_RECORD) for namespace, _, name in parts]
 
 
 def _listed(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:

@@ -16,7 +16,7 @@ from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.adapters.kubernetes.kube.objects import controller_of
 from tidegate.adapters.kubernetes.kube.resources import WORKLOADS, Json, Resource, dig
-from tidegate.engine.protocol.commands import Finish, Update
+from tidegate.engine.protocol.commands import Adopt, Finish, Update
 from tidegate.engine.protocol.records import Workload
 
 
@@ -37,7 +37,15 @@ def keep_outcome(cluster: Cluster, scope: JobScope, observed: Observation, plan:
         if not any(isinstance(each, Finish) for each in plan.commands):
             plan.sending(Update(**naming(record), annotations=record.annotations | {names.ENDED: ending.outcome}))
     elif release:
+        for adopt in (each for each in plan.commands if isinstance(each, Adopt)):  # Redis was emptied meanwhile.
+            if ending := true_ending(scope, job, None):
+                adopt.annotations = adopt.annotations | {names.ENDED: ending.outcome}
         plan.write, plan.notice = release, None
+
+
+def is_kept(job: GenericJob) -> bool:
+    """For a deleted job: whether it is still there only until we have seen how it ended."""
+    return names.OUTCOME_FINALIZER in job.obj["metadata"].get("finalizers", ()) or job.finalize() is not None
 
 
 def noted_ending(record: Workload) -> JobEnding | None:

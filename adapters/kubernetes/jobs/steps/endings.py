@@ -11,6 +11,7 @@ from tidegate.adapters.kubernetes.jobs.request import naming
 from tidegate.adapters.kubernetes.kinds.base import WORKERS_STOPPED, GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.finder import JobFinder
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.engine.protocol.commands import Finish
 from tidegate.engine.protocol.records import Owner, Workload
@@ -26,6 +27,11 @@ def true_ending(scope: JobScope, job: GenericJob, record: Workload | None) -> Jo
     if is_open and not (ending and ending.outcome == "Failed"):
         ending = scope.cut_short.under(job.metadata.namespace, job.metadata.uid) or ending
     return _with_cause(ending, record)
+
+
+def ended_undisturbed(job: GenericJob) -> bool:
+    """A Pod that is deleted as it runs may exit with 0."""
+    return not isinstance(job, GatedJob) or all(pod.ended_undisturbed for pod in job.pods if pod.succeeded)
 
 
 def ending_of_deleted(scope: JobScope, finder: JobFinder, owner: Owner, record: Workload) -> JobEnding | None:

@@ -106,7 +106,8 @@ def test_a_job_that_is_made_after_its_parents_deletion_waits_for_the_next_of_tha
     wait_fates(tenant, {"late": STARTED})
 
 
-def test_parents_that_go_while_no_adapter_runs_have_their_true_ends(tenant):
+@pytest.mark.parametrize("loses_redis", [False, True])
+def test_parents_that_go_while_no_adapter_runs_have_their_true_ends(tenant, loses_redis):
     tenant.queue(cpu=9)
     jobs = "good", "bad", "stopped", "dropped"
     for name in (*jobs, "alone"):
@@ -122,7 +123,7 @@ def test_parents_that_go_while_no_adapter_runs_have_their_true_ends(tenant):
     wait_kept(tenant, JOBS, "alone", False)
     [stopped] = run_pods(tenant, 1, "stopped")
     tenant.wait_field(PODS, "pod", "spec.schedulingGates", None)
-    with tenant.outage():
+    with down_and_emptied(tenant.installed) if loses_redis else tenant.outage():
         tenant.delete(JOBS, "stopped", "Foreground")
         tenant.delete(JOBS, "dropped")
         for name, phase in (("good", "Succeeded"), ("bad", "Failed")):
