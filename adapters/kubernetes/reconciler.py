@@ -22,6 +22,7 @@ from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
 from tidegate.adapters.kubernetes.jobs.parents.component import Parents
+from tidegate.adapters.kubernetes.jobs.parents.lists import ParentLists
 from tidegate.adapters.kubernetes.jobs.running_sizes import RunningSizes
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
@@ -100,6 +101,7 @@ class Reconciler:
         self._enlargements = Enlargements(observer.pods, self._elastic.unseated)
         self._reminders = Reminders(scope)
         self._parents = Parents(cluster, scope, observer, self._mark)
+        self._parent_lists = ParentLists(self._writes.queue, self._mark)
         self._running_sizes = RunningSizes(cluster, scope, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
@@ -114,7 +116,7 @@ class Reconciler:
 
     async def run(self) -> None:
         mirrors = self._mirror.urgent, self._mirror.background, self._queues.queue
-        queues = self._writes.queue, *mirrors, self._announcer.queue
+        queues = self._writes.queue, *mirrors, self._parent_lists.queue, self._announcer.queue
         try:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
@@ -281,7 +283,6 @@ class Reconciler:
             recorded = await asyncio.to_thread(self._recorded_keys)
             self._needs_full_pass = False
             keys = self._in_order(self._observer.keys().union(recorded, self._placement.begin_full_pass()))
-            keys.sort(key=self._parents.is_deleted)  # Last, after any dependents that the engine has yet to hear of.
             for start in range(0, len(keys), _BATCH):
                 await self._reconcile_batch(keys[start : start + _BATCH])
         await self._outbox.send(await self._placement.differences(is_admitting=is_attached))
@@ -321,10 +322,12 @@ class Reconciler:
     def _in_order(self, keys: Iterable[str]) -> list[str]:
         return sorted(keys, key=self._place_of)
 
-    def _place_of(self, key: str) -> tuple[int, int]:
+    def _place_of(self, key: str) -> tuple[bool, int, int]:
+        """Deleted jobs come last, after any dependents that the engine has yet to hear of."""
         with contextlib.suppress(Exception):  # `_reconcile_batch` logs the error. The other jobs go on.
-            return self._observer.find(key).place
-        return 0, 0
+            observed = self._observer.find(key)
+            return self._parents.is_deleted(observed), *observed.place
+        return False, 0, 0
 
     def _read(self, keys: list[str]) -> dict[str, Workload]:
         with self._store.replicas.confirming():  # No job starts on an admission that a failover could take back.
@@ -359,7 +362,8 @@ class Reconciler:
     def _step(self, observed: Observation) -> list[AnyCommand]:
         key, state = observed.key, observed.record.state if observed.record else ""
         self._running_sizes.tell(observed)
-        plan = self._planner.plan(observed, refusal=self._writes.refusal(key, state))
+        refusal = self._writes.refusal(key, state)
+        plan = self._planner.plan(observed, refusal=refusal)
         self._parents.restrain(plan, observed)
         self._side_jobs.add_to(plan, observed)
         self._elastic.add_to(plan, observed)
@@ -369,6 +373,7 @@ class Reconciler:
         self._devices.add_to(plan, observed)
         self._reminders.add_to(plan, observed)
         self._parents.add_to(plan, observed)
+        self._parent_lists.add_to(plan, observed, writes_are_refused=bool(refusal))
         hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
         self._writes.follow(plan, observed, state)

@@ -18,6 +18,8 @@ from tidegate.engine.protocol.waiting import own_reason, timestamp, waits_for_pa
 Json = dict[str, Any]
 
 GROWTH_PENDING = "GrowthPending"
+GROUP_PODS_FAILED = "GroupPodsFailed"
+"""Why a pod group that may not be retried has failed. Kueue's condition says `Succeeded` all the same."""
 
 _MAX_MESSAGE = 32768
 _NOT_TRIED = Waiting("Pending", "waiting for quota")
@@ -201,4 +203,5 @@ def _finished(workload: Workload) -> Json:
     # A client may give any text as the reason, but a condition's must be one word.
     is_word = workload.reason.isascii() and workload.reason.isidentifier() and workload.reason[0].isalpha()
     reason = workload.reason if is_word else str(workload.outcome)
+    reason = "Succeeded" if reason == GROUP_PODS_FAILED else reason
     return condition("Finished", True, reason, workload.message, workload.finished_at)

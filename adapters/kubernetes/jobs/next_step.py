@@ -123,7 +123,7 @@ class Planner:
             observed.record = record = None
         ending = true_ending(self._scope, job, record)
         is_awaited = ending and record and not record.owner  # A Redis client submitted it, and wants the outcome.
-        is_untold = ending and record and record.state != "Finished" and ended_undisturbed(job)
+        is_untold = ending and record and record.state != "Finished" and ended_undisturbed(job, ending)
         if job.deleting and not job.active and not (is_awaited or is_untold):
             kept = None if self._edits.was_deleted(observed) else wait_for_replacements(record, job.finalize())
             return kept or Plan(write=job.finalize()).sending(_abandonment(record))

@@ -11,7 +11,7 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.described.job import ADDED_CONTAINER
 from tidegate.adapters.kubernetes.kinds.pods.group import replacement_condition
 from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annotation, without_gates
-from tidegate.adapters.kubernetes.kinds.registry import enabled_integrations
+from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
@@ -132,7 +132,9 @@ async def start_side_jobs(admin: Administrator, survey: Survey) -> str:
 
 
 async def remove_notes(admin: Administrator, config: Configuration, *more: Resource) -> None:
-    for resource in (*more, *(each.resource for each in enabled_integrations(config))):
+    """Also from the jobs of kinds that have been turned off since."""
+    turned_off = (each.resource for each in INTEGRATIONS.values() if each.resource != PODS)
+    for resource in dict.fromkeys((*more, *(each.resource for each in enabled_integrations(config)), *turned_off)):
         objects = await admin.all_of(resource, metadata_only=True)
         await for_all(admin.edit(each, _without_notes) for each in objects)
     await for_all(admin.edit(each, _without_seat) for each in await admin.all_of(PODS, selector=names.SEAT))

@@ -1,16 +1,17 @@
 """Sees to it that a dependent learns how its own parent ended, although jobs and records come and go."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 
 from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.parents.index import Bearer, ParentIndex
+from tidegate.adapters.kubernetes.jobs.parents.lists import listed_parents
 from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import is_kept, keep_outcome
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.jobs.steps.endings import ended_undisturbed, true_ending
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding, Write
+from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
@@ -18,8 +19,7 @@ from tidegate.adapters.kubernetes.kube.objects import deletion_ms, time_ms
 from tidegate.adapters.kubernetes.kube.resources import dig
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import WHOLE_JOB, AnyCommand, Command, Delete, Finish, Submit
-from tidegate.engine.protocol.records import Dependency, Workload, workload_key
-from tidegate.engine.protocol.submit_forms import dependencies
+from tidegate.engine.protocol.records import Dependency, workload_key
 
 _HELD_POLL_S = 5
 _NO_RECORD = "none"  # A uid that keeps a command from any newer workload of the name.
@@ -33,32 +33,41 @@ class Parents:
         self._observer = observer
         self._mark = mark
         self._awaited_as: dict[str, list[str]] = {}  # By key, for the jobs that were last seen in a queue.
+        self._successors: dict[str, str] = {}  # By name, the key of the new job that waits to take it.
         self._kept: list[Observation] | None = None  # While a new log is filled: deleted jobs that waited for us.
 
     def restrain(self, plan: Plan, observed: Observation) -> None:
-        """Holds back a new job while a name that it waits for still means a job that was deleted before it came.
+        """Holds back a new job while a deleted one, whose record lasts until its pods have stopped, is in the way.
 
-        That record lasts until its pods have stopped, and the engine would give its end to all that wait.
+        As a dependent it would get that job's end. Under that job's name, it would take over the dependents.
         """
         key, record, job = observed.key, observed.record, observed.job
         submit = next((each for each in plan.commands if type(each) is Submit), None)
-        parents = record.after if record and not record.outcome else _listed(submit.annotations if submit else {})
+        asked_for = tuple(listed_parents(submit.annotations).values()) if submit else ()
+        parents = record.after if record and not record.outcome else asked_for
         for name in self.index.note_parents(key, parents):
             self._wake_bearers(name)
         for name in self.index.note_bearer(key, record):
             for dependent in self.index.dependents.get(name, ()):
                 self._mark(dependent)
-        if submit and job and parents and (earlier := self._deleted_before(job, parents)):
+            if name in self._successors:
+                self._mark(self._successors.pop(name))
+        if not (submit and job):
+            return
+        if earlier := self._deleted_before(job, parents):
             message = f"waiting for a new {earlier.owner.name}, as the last was deleted before this job was made"
-            plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
-            plan.look_again_in([_HELD_POLL_S])
-            self._mark(earlier.key)  # The index may have missed its removal.
+        elif earlier := self._awaited_predecessor(observed):
+            message = f"waiting for the pods of the last {earlier.owner.name} to stop, as other jobs wait for its end"
+            self._successors[earlier.alias] = key
+        else:
+            return
+        plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
+        plan.look_again_in([_HELD_POLL_S])
+        self._mark(earlier.key)  # The index may have missed its removal.
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
-        record, job, asked, awaited_as = observed.record, observed.job, observed.asked, self._awaited_names(observed)
+        record, job, awaited_as = observed.record, observed.job, self._awaited_names(observed)
         keep_outcome(self._cluster, self._scope, observed, plan, is_awaited=bool(awaited_as))
-        if asked and record and not (plan.write or record.outcome or asked.deleting) and record.uid == asked.uid:
-            plan.write = _noting_parents_met(asked, record)
         if job and record is None and not plan.commands:
             if awaited_as and not job.deleting:
                 plan.sending(*self._forgotten_end(observed))
@@ -76,8 +85,8 @@ class Parents:
             if awaited_as := self._awaited_names(observed):
                 yield from ((observed.key, each) for each in self._forgotten_end(observed) or _deletions(awaited_as))
 
-    def is_deleted(self, key: str) -> bool:
-        return key in self.index.bearers and self._deleted_at(self.index.bearers[key]) is not None
+    def is_deleted(self, observed: Observation) -> bool:
+        return observed.key in self.index.bearers and (observed.job is None or observed.job.deleting)
 
     def _awaited_names(self, observed: Observation) -> list[str]:
         return [name for name in {observed.key, _alias(observed)} if name in self.index.dependents]
@@ -93,6 +102,11 @@ class Parents:
         made_by = time_ms(job.obj["metadata"]["creationTimestamp"]) + 1000
         bearers = filter(None, (self.index.bearers.get(workload_key(job.metadata.namespace, p.name)) for p in parents))
         return next((each for each in bearers if (at := self._deleted_at(each)) is not None and at < made_by), None)
+
+    def _awaited_predecessor(self, observed: Observation) -> Bearer | None:
+        bearer = self.index.bearers.get(_alias(observed))
+        is_awaited = bearer and bearer.key != observed.key and bearer.alias in self.index.dependents
+        return bearer if bearer and is_awaited and self._deleted_at(bearer) is not None else None
 
     def _deleted_at(self, bearer: Bearer) -> int | None:
         """None if its job is still there, and 0 if it went unseen."""
@@ -121,12 +135,12 @@ class Parents:
         job, asked = observed.job, observed.asked
         if not (job and asked and self._scope.selects(job)) or _alias(observed) in self.index.bearers:
             return []
-        if job.prebuilt_key not in ("", job.key) or (job.deleting and not ended_undisturbed(job)):
-            return []
         mark = job.metadata.annotations.get(names.ENDED)
         ending = true_ending(self._scope, job, None) or (JobEnding("Failed", reason=mark) if mark else None)
+        if not ending or job.prebuilt_key not in ("", job.key) or (job.deleting and not ended_undisturbed(job, ending)):
+            return []
         with contextlib.suppress(InvalidError):
-            if ending and not self._scope.standing(job).is_child and (request := Request.of(asked)):
+            if not self._scope.standing(job).is_child and (request := Request.of(asked)):
                 submit = Submit(**request.fields())
                 submit.active, submit.annotations = False, {names.PODS_DIGEST: request.digest}
                 finish = Finish(name=submit.name, namespace=submit.namespace, uid=submit.uid, **ending._asdict())
@@ -141,16 +155,3 @@ def _alias(observed: Observation) -> str:
 def _deletions(keys: Iterable[str]) -> list[Command]:
     parts = (key.partition("/") for key in keys)
     return [Delete(kind=WHOLE_JOB, namespace=namespace, name=name, uid=_NO_RECORD) for namespace, _, name in parts]
-
-
-def _listed(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:
-    with contextlib.suppress(InvalidError):  # The engine refuses the job, and says why.
-        return dependencies(annotations)
-    return ()
-
-
-def _noting_parents_met(job: GenericJob, record: Workload) -> Write | None:
-    """If it has to be submitted again, they may have gone by then."""
-    met = {each.name for each in _listed(record.annotations)} - {each.name for each in record.after}
-    noted = set(job.metadata.annotations.get(names.PARENTS_MET, "").split())
-    return None if met <= noted else job.annotate(names.PARENTS_MET, " ".join(sorted(met | noted)))

@@ -35,11 +35,11 @@ def keep_outcome(cluster: Cluster, scope: JobScope, observed: Observation, plan:
     elif release and record and not noted_ending(record) and (ending := true_ending(scope, job, record)):
         # Its workload ends only once its pods have stopped, and the garbage collector leaves them until it has gone.
         if not any(isinstance(each, Finish) for each in plan.commands):
-            plan.sending(Update(**naming(record), annotations=record.annotations | {names.ENDED: ending.outcome}))
+            plan.sending(Update(**naming(record), annotations=record.annotations | _note_of(ending)))
     elif release:
         for adopt in (each for each in plan.commands if isinstance(each, Adopt)):  # Redis was emptied meanwhile.
             if ending := true_ending(scope, job, None):
-                adopt.annotations = adopt.annotations | {names.ENDED: ending.outcome}
+                adopt.annotations = adopt.annotations | _note_of(ending)
         plan.write, plan.notice = release, None
 
 
@@ -49,8 +49,12 @@ def is_kept(job: GenericJob) -> bool:
 
 
 def noted_ending(record: Workload) -> JobEnding | None:
-    outcome = record.annotations.get(names.ENDED)
-    return JobEnding("Succeeded" if outcome == "Succeeded" else "Failed") if outcome else None
+    outcome, _, reason = record.annotations.get(names.ENDED, "").partition(" ")
+    return JobEnding("Succeeded" if outcome == "Succeeded" else "Failed", reason=reason) if outcome else None
+
+
+def _note_of(ending: JobEnding) -> dict[str, str]:
+    return {names.ENDED: f"{ending.outcome} {ending.reason}"}
 
 
 def _is_planned_under_another_key(job: GenericJob) -> bool:

@@ -29,9 +29,10 @@ def true_ending(scope: JobScope, job: GenericJob, record: Workload | None) -> Jo
     return _with_cause(ending, record)
 
 
-def ended_undisturbed(job: GenericJob) -> bool:
-    """A Pod that is deleted as it runs may exit with 0."""
-    return not isinstance(job, GatedJob) or all(pod.ended_undisturbed for pod in job.pods if pod.succeeded)
+def ended_undisturbed(job: GenericJob, ending: JobEnding) -> bool:
+    """How a Pod exits after its deletion says nothing. A group may have succeeded with a replacement for it."""
+    pods = job.pods if isinstance(job, GatedJob) else ()
+    return all(pod.ended_undisturbed for pod in pods if pod.succeeded or ending.outcome == "Failed")
 
 
 def ending_of_deleted(scope: JobScope, finder: JobFinder, owner: Owner, record: Workload) -> JobEnding | None:

@@ -29,7 +29,9 @@ class JobSet(DescribedJob):
         if not (targets and stage) or stage in targets:
             return True
         # A stage that only waits for it to be ready would start too: a Job that has succeeded counts as ready.
-        return any(each.get("name") == stage for later in stages for each in dig(later, "dependsOn", default=()))
+        is_in_order = dig(self.obj, "spec", "startupPolicy", "startupPolicyOrder") == "InOrder"
+        awaited = stages[:-1] if is_in_order else [each for later in stages for each in later.get("dependsOn", ())]
+        return any(each.get("name") == stage for each in awaited)
 
     @property
     def ready(self) -> bool:

@@ -19,7 +19,7 @@ from tidegate.adapters.kubernetes.kube.resources import PODS, Json, dig
 from tidegate.engine.model.basics import labels
 from tidegate.engine.model.basics.errors import InvalidError, shown
 from tidegate.engine.model.objects.workloads import MAX_POD_SETS
-from tidegate.engine.protocol.kueue_view import condition
+from tidegate.engine.protocol.kueue_view import GROUP_PODS_FAILED, condition
 from tidegate.engine.protocol.records import PodSizes, Workload
 
 REPLACEMENTS_GATE = "tidegate/waiting-for-replacement-pods"
@@ -229,9 +229,10 @@ class PodGroup(GatedJob):
         if self._serving or self.active or not self._total:
             return None
         is_over = self._is_final and all(pod.terminated for pod in {*self.pods} - {*self._surplus()})
-        if succeeded >= self._total or is_over:
-            return JobEnding("Succeeded", f"{succeeded} of {self._total} Pods succeeded")
-        return None
+        message = f"{succeeded} of {self._total} Pods succeeded"
+        if succeeded >= self._total:
+            return JobEnding("Succeeded", message)
+        return JobEnding("Failed", message, GROUP_PODS_FAILED) if is_over else None
 
     def reclaimable(self) -> dict[str, int]:
         counts = {role.name: sum(pod.succeeded for pod in self.pods_of(role)) for role in self._known_roles}

@@ -5,11 +5,18 @@ import time
 import pytest
 
 from tests.adapters.kubernetes.kinds.batch.test_decided_jobs import redis_stalled, run_pods, wait_job_condition
-from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import MPI_JOBS, SLOW, run_pod, started
+from tests.adapters.kubernetes.kinds.stray_pods.test_leftover_pods import (
+    MPI_JOBS,
+    SLOW,
+    run_pod,
+    started,
+    wait_terminating,
+)
 from tests.adapters.kubernetes.kinds.test_recovery import down_and_emptied
 from tests.support.kubernetes.job_kinds import conditions, replica_specs, template
 from tests.support.kubernetes.tenant import QUEUE, deleting
 from tests.support.waiting import eventually, eventually_equal
+from tidegate.adapters.kubernetes.kinds.pods.pod import RETRIABLE
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.objects import time_ms
 from tidegate.adapters.kubernetes.kube.resources import JOBS, PODS, WORKLOADS, dig
@@ -17,6 +24,7 @@ from tidegate.engine.model.basics import labels
 from tidegate.engine.protocol.kueue_view import condition
 
 STARTED, WAITS = "started", "waits"
+LONG_AGO = "2020-01-01T00:00:00Z"
 
 
 def follow(tenant, parent, name=None, annotation="tidegate/after"):
@@ -106,6 +114,84 @@ def test_a_job_that_is_made_after_its_parents_deletion_waits_for_the_next_of_tha
     wait_fates(tenant, {"late": STARTED})
 
 
+def test_a_job_that_replaces_a_parent_does_not_take_over_its_dependents(tenant):
+    tenant.queue(cpu=2)
+    tenant.job("job", pod=SLOW)
+    [pod] = run_pods(tenant, 1)
+    child, cleanup = follow(tenant, "job"), follow(tenant, "job", "cleanup", "tidegate/after-any")
+    tenant.delete(JOBS, "job")
+    wait_terminating(tenant, pod)
+    tenant.job("job")
+    tenant.wait_event("Pending", "waiting for the pods of the last job")
+    tenant.kill(pod)
+    wait_fates(tenant, {child: deleted("job"), cleanup: STARTED, "job": STARTED})
+
+
+def exit_with(tenant, pod, code, at="2100-01-01T00:00:00Z"):
+    exited = {"name": "main", "state": {"terminated": {"exitCode": code, "finishedAt": at}}}
+    status = {"phase": "Failed" if code else "Succeeded", "containerStatuses": [exited]}
+    tenant.patch(PODS, pod, {"status": status}, "status")
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_a_group_that_may_not_be_retried_fails_its_dependents_unless_all_its_pods_succeeded(tenant, is_deleted):
+    tenant.queue(cpu=2)
+    for name in "ab":
+        tenant.member(name, total=2, annotations={RETRIABLE: "false"}, spec=SLOW)
+    tenant.wait_pod_states(started="a b")
+    child = follow(tenant, "group")
+    tenant.schedule("b")
+    exit_with(tenant, "a", 0, LONG_AGO)
+    with tenant.outage():
+        for name in "ba" if is_deleted else "":
+            tenant.delete(PODS, name)
+        exit_with(tenant, "b", 143)
+    wait_fates(tenant, {child: deleted("group") if is_deleted else "group ended as Failed"})
+
+
+def test_a_pod_that_exits_after_its_deletion_has_not_ended_by_itself(tenant):
+    tenant.queue()
+    tenant.pod("pod", spec=SLOW)
+    tenant.wait_pod_states(started="pod")
+    tenant.schedule("pod")
+    child = follow(tenant, "pod")
+    tenant.delete(PODS, "pod")
+    tenant.wait_field(PODS, "pod", "metadata.finalizers", None)
+    exit_with(tenant, "pod", 0)
+    wait_fates(tenant, {child: deleted("pod")})
+
+
+def test_an_edit_of_a_waiting_jobs_parents_counts_and_keeps_its_age_and_what_has_been_met(tenant):
+    tenant.queue(cpu=9)
+    for name in ("gone", "prepare"):
+        tenant.job(name)
+    follow(tenant, "gone,prepaer", "fixed")
+    follow(tenant, "prepaer", "removed")
+    tenant.job("added", queue="later")
+    tenant.pod("pod", annotations={"tidegate/after": "prepaer"})
+    sequel = follow(tenant, "fixed")
+    created_at = tenant.record("fixed")["createdAt"]
+    tenant.finish("gone")
+    wait_job_condition(tenant, "Complete", job="gone")
+    tenant.delete(JOBS, "gone")
+    eventually(lambda: len(tenant.record("fixed")["after"]) == 1)
+    for resource, name, parents in (
+        (JOBS, "fixed", "gone, prepare"),
+        (JOBS, "removed", None),
+        (JOBS, "added", "prepare"),
+        (PODS, "pod", "prepare"),
+    ):
+        tenant.patch(resource, name, {"metadata": {"annotations": {"tidegate/after": parents}}})
+    tenant.patch(JOBS, "added", {"metadata": {"labels": {labels.QUEUE_NAME: QUEUE}}})
+    for name in ("fixed", "added"):
+        eventually_equal(lambda name=name: tenant.record(name).get("after"), [{"name": "prepare"}])
+    wait_fates(tenant, {"fixed": WAITS, "removed": STARTED, "added": WAITS})
+    assert tenant.record("fixed")["createdAt"] == created_at
+    tenant.finish("prepare")
+    wait_fates(tenant, {"fixed": STARTED, "added": STARTED, sequel: WAITS})
+    tenant.wait_field(PODS, "pod", "spec.schedulingGates", None)
+
+
 @pytest.mark.parametrize("loses_redis", [False, True])
 def test_parents_that_go_while_no_adapter_runs_have_their_true_ends(tenant, loses_redis):
     tenant.queue(cpu=9)
@@ -133,8 +219,7 @@ def test_parents_that_go_while_no_adapter_runs_have_their_true_ends(tenant, lose
         finished = condition("Finished", True, "Succeeded", "", 0)
         shown = tenant.get(WORKLOADS, "made")["status"]["conditions"]
         tenant.patch(WORKLOADS, "made", {"status": {"conditions": [*shown, finished]}}, "status")
-        exited = {"name": "main", "state": {"terminated": {"exitCode": 0, "finishedAt": "2020-01-01T00:00:00Z"}}}
-        tenant.patch(PODS, "pod", {"status": {"phase": "Succeeded", "containerStatuses": [exited]}}, "status")
+        exit_with(tenant, "pod", 0, LONG_AGO)
         tenant.patch(MPI_JOBS, "job", {"status": conditions("Succeeded")}, "status")
         for resource, name in ((WORKLOADS, "made"), (PODS, "pod"), (MPI_JOBS, "job")):
             tenant.delete(resource, name)

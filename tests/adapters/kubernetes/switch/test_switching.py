@@ -408,17 +408,21 @@ def test_removal_after_the_way_back_leaves_all_of_kueue(cluster):
     assert_nothing_restarted(cluster)
 
 
-def test_removal_without_a_kueue_leaves_no_finalizer(cluster):
+def test_removal_without_a_kueue_leaves_no_finalizer(cluster, tmp_path):
     site, team = cluster.site, cluster.team
     kinds = "deployments,apiservices,mutatingwebhookconfigurations,validatingwebhookconfigurations"
     site.plane.kubectl("delete", kinds, "--namespace", imitation.NAMESPACE, "--selector=app.kubernetes.io/name=kueue")
     site.plane.kubectl("delete", "configmap", "somebodys", "--namespace=tidegate-system")
+    team.add(RAY_JOBS, "awaited", {}, queue=None, finalizers=[names.OUTCOME_FINALIZER])
     site.kubelet.unpullable.add(IMAGE)
-    manifests = site.cli.run("manifests", "--image", IMAGE).stdout
+    (only_jobs := tmp_path / "only-jobs.yaml").write_text(
+        "{apiVersion: config.kueue.x-k8s.io/v1beta2, kind: Configuration, integrations: {frameworks: [batch/job]}}"
+    )
+    manifests = site.cli.run("manifests", "--image", IMAGE, "--config", str(only_jobs)).stdout
     site.plane.kubectl("apply", "--server-side", "--force-conflicts", "-f", "-", stdin=manifests)
 
     assert "keep: the CRDs" in site.cli.run("uninstall", "--yes").stdout
-    left = [each for kind in (WORKLOADS, CLUSTER_QUEUES, PODS) for each in team.list(kind)]
+    left = [each for kind in (WORKLOADS, CLUSTER_QUEUES, PODS, RAY_JOBS) for each in team.list(kind)]
     assert {name for each in left for name in each["metadata"].get("finalizers", ())} <= {
         "batch.kubernetes.io/job-tracking"
     }

@@ -143,7 +143,7 @@ def test_an_elastic_one_runs_its_gated_pods_although_its_parallelism_is_lowered(
     tenant.wait_condition("job", "Finished", reason="Succeeded")
 
 
-def job_set_with_child(tenant, beside=None, **options):
+def job_set_with_child(tenant, beside=None, order="AnyOrder", **options):
     """`beside` is a second stage, on which alone its success rests."""
     tenant.queue(cpu=4 if beside else 3, preemption=PREEMPTING)
     stage = replicated_job("a", parallelism=3)
@@ -151,6 +151,7 @@ def job_set_with_child(tenant, beside=None, **options):
     spec = {"replicatedJobs": [stage]}
     if beside:
         spec = {"replicatedJobs": [stage, beside], "successPolicy": {"targetReplicatedJobs": [beside["name"]]}}
+        spec["startupPolicy"] = {"startupPolicyOrder": order}
     job_set = started(tenant, "JobSet", spec)
     spec = job_set["spec"]["replicatedJobs"][0]["template"]["spec"]
     of_the_set = {"ownerReferences": controlled_by(job_set), "labels": {"jobset.sigs.k8s.io/replicatedjob-name": "a"}}
@@ -283,15 +284,17 @@ def test_a_late_suspension_does_not_fail_one_whose_last_worker_had_failed(tenant
     tenant.wait_workload_condition(workload, "Finished", reason="Succeeded")
 
 
-@pytest.mark.parametrize("is_awaited", [False, True])
-def test_a_job_set_goes_on_without_a_child_on_which_neither_its_success_nor_a_stage_rests(tenant, is_awaited):
-    needs = {"dependsOn": [{"name": "a", "status": "Complete"}]} if is_awaited else {}
-    workload = job_set_with_child(tenant, beside=replicated_job("b") | needs)
+@pytest.mark.parametrize(
+    ("needs", "order"),
+    [({}, "AnyOrder"), ({}, "InOrder"), ({"dependsOn": [{"name": "a", "status": "Complete"}]}, "AnyOrder")],
+)
+def test_a_job_set_goes_on_without_a_child_on_which_neither_its_success_nor_a_stage_rests(tenant, needs, order):
+    workload = job_set_with_child(tenant, replicated_job("b") | needs, order)
     workers = last_workers(tenant, "child")
     tenant.set_active(workload, False)
     end_when_told(tenant, workers)
     tenant.wait_event("WorkersLost", "1 of its 3 pods")
-    if is_awaited:
+    if needs or order == "InOrder":
         assert_cut_short(tenant, workload)
         return
     with tenant.outage():  # The next adapter lists the child before its owner.

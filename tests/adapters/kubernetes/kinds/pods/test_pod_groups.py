@@ -108,7 +108,8 @@ def test_a_group_that_may_not_be_retried_ends_with_its_last_pod(tenant):
     start_pair(tenant, annotations={marks.RETRIABLE: "false"})
     tenant.phase("a", "Failed")
     tenant.phase("b", "Succeeded")
-    assert tenant.wait_workload_condition("group", "Finished")["message"] == "1 of 2 Pods succeeded"
+    finished = tenant.wait_workload_condition("group", "Finished", reason="Succeeded")  # As in Kueue.
+    assert (finished["message"], tenant.record_named("group")["outcome"]) == ("1 of 2 Pods succeeded", "Failed")
     tenant.wait_used(0)
 
 
