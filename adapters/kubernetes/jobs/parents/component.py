@@ -33,6 +33,7 @@ class Parents:
         self._observer = observer
         self._mark = mark
         self._awaited_as: dict[str, list[str]] = {}  # By key, for the jobs that were last seen in a queue.
+        self._held: set[str] = set()
         self._successors: dict[str, str] = {}  # By name, the key of the new job that waits to take it.
         self._kept: list[Observation] | None = None  # While a new log is filled: deleted jobs that waited for us.
 
@@ -52,6 +53,7 @@ class Parents:
                 self._mark(dependent)
             if name in self._successors:
                 self._mark(self._successors.pop(name))
+        self._held.discard(key)
         if not (submit and job):
             return
         if earlier := self._deleted_before(job, parents):
@@ -61,6 +63,7 @@ class Parents:
             self._successors[earlier.alias] = key
         else:
             return
+        self._held.add(key)
         plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
         plan.look_again_in([_HELD_POLL_S])
         self._mark(earlier.key)  # The index may have missed its removal.
@@ -105,8 +108,13 @@ class Parents:
 
     def _awaited_predecessor(self, observed: Observation) -> Bearer | None:
         bearer = self.index.bearers.get(_alias(observed))
-        is_awaited = bearer and bearer.key != observed.key and bearer.alias in self.index.dependents
-        return bearer if bearer and is_awaited and self._deleted_at(bearer) is not None else None
+        if (
+            not bearer
+            or bearer.key == observed.key
+            or self._held.issuperset(self.index.dependents.get(bearer.alias, ()))
+        ):
+            return None
+        return None if self._deleted_at(bearer) is None else bearer
 
     def _deleted_at(self, bearer: Bearer) -> int | None:
         """None if its job is still there, and 0 if it went unseen."""

@@ -127,6 +127,20 @@ def test_a_job_that_replaces_a_parent_does_not_take_over_its_dependents(tenant):
     wait_fates(tenant, {child: deleted("job"), cleanup: STARTED, "job": STARTED})
 
 
+def test_a_pipeline_that_is_made_again_does_not_wait_for_the_old_pods(tenant):
+    tenant.queue(cpu=2)
+    tenant.job("job", pod=SLOW)
+    [pod] = run_pods(tenant, 1)
+    tenant.delete(JOBS, "job")
+    wait_terminating(tenant, pod)
+    tenant.job("sequel", cpu=0, annotations={"tidegate/after": "job"})
+    tenant.wait_event("Pending", "waiting for a new job")
+    tenant.job("job")
+    wait_fates(tenant, {"job": STARTED})
+    tenant.wait_state("sequel", "Pending")
+    tenant.kill(pod)
+
+
 def exit_with(tenant, pod, code, at="2100-01-01T00:00:00Z"):
     exited = {"name": "main", "state": {"terminated": {"exitCode": code, "finishedAt": at}}}
     status = {"phase": "Failed" if code else "Succeeded", "containerStatuses": [exited]}
