@@ -3,25 +3,21 @@
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
 
-from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
-from tidegate.adapters.kubernetes.jobs.parents.index import Bearer, ParentIndex
+from tidegate.adapters.kubernetes.jobs.parents.holds import Holds
+from tidegate.adapters.kubernetes.jobs.parents.index import ParentIndex, alias_of
 from tidegate.adapters.kubernetes.jobs.parents.lists import listed_parents
 from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import is_kept, keep_outcome
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.jobs.steps.endings import ended_undisturbed, true_ending
-from tidegate.adapters.kubernetes.kinds.base import GenericJob, JobEnding
+from tidegate.adapters.kubernetes.kinds.base import JobEnding
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
-from tidegate.adapters.kubernetes.kube.objects import deletion_ms, time_ms
-from tidegate.adapters.kubernetes.kube.resources import dig
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.commands import WHOLE_JOB, AnyCommand, Command, Delete, Finish, Submit
-from tidegate.engine.protocol.records import Dependency, workload_key
 
-_HELD_POLL_S = 5
 _NO_RECORD = "none"  # A uid that keeps a command from any newer workload of the name.
 
 
@@ -30,19 +26,14 @@ class Parents:
         self.index = ParentIndex()
         self._cluster = cluster
         self._scope = scope
-        self._observer = observer
+        self._holds = Holds(self.index, scope, observer, mark)
         self._mark = mark
         self._awaited_as: dict[str, list[str]] = {}  # By key, for the jobs that were last seen in a queue.
-        self._held: set[str] = set()
-        self._successors: dict[str, str] = {}  # By name, the key of the new job that waits to take it.
         self._kept: list[Observation] | None = None  # While a new log is filled: deleted jobs that waited for us.
 
     def restrain(self, plan: Plan, observed: Observation) -> None:
-        """Holds back a new job while a deleted one, whose record lasts until its pods have stopped, is in the way.
-
-        As a dependent it would get that job's end. Under that job's name, it would take over the dependents.
-        """
-        key, record, job = observed.key, observed.record, observed.job
+        """Brings the index up to date, and holds back a submission that would meet the wrong job."""
+        key, record = observed.key, observed.record
         submit = next((each for each in plan.commands if type(each) is Submit), None)
         asked_for = tuple(listed_parents(submit.annotations).values()) if submit else ()
         parents = record.after if record and not record.outcome else asked_for
@@ -51,22 +42,8 @@ class Parents:
         for name in self.index.note_bearer(key, record):
             for dependent in self.index.dependents.get(name, ()):
                 self._mark(dependent)
-            if name in self._successors:
-                self._mark(self._successors.pop(name))
-        self._held.discard(key)
-        if not (submit and job):
-            return
-        if earlier := self._deleted_before(job, parents):
-            message = f"waiting for a new {earlier.owner.name}, as the last was deleted before this job was made"
-        elif earlier := self._awaited_predecessor(observed):
-            message = f"waiting for the pods of the last {earlier.owner.name} to stop, as other jobs wait for its end"
-            self._successors[earlier.alias] = key
-        else:
-            return
-        self._held.add(key)
-        plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
-        plan.look_again_in([_HELD_POLL_S])
-        self._mark(earlier.key)  # The index may have missed its removal.
+            self._holds.on_new_bearer(name)
+        self._holds.apply_to(plan, observed, parents)
 
     def add_to(self, plan: Plan, observed: Observation) -> None:
         record, job, awaited_as = observed.record, observed.job, self._awaited_names(observed)
@@ -92,39 +69,13 @@ class Parents:
         return observed.key in self.index.bearers and (observed.job is None or observed.job.deleting)
 
     def _awaited_names(self, observed: Observation) -> list[str]:
-        return [name for name in {observed.key, _alias(observed)} if name in self.index.dependents]
+        return [name for name in {observed.key, alias_of(observed)} if name in self.index.dependents]
 
     def _wake_bearers(self, name: str) -> None:
         namespace, _, own = name.partition("/")
         jobs = filter(None, (finder.job_named(namespace, own) for finder in self._scope.finders))
         for key in filter(None, (name, *(job.key for job in jobs))):
             self._mark(key)
-
-    def _deleted_before(self, job: GenericJob, parents: Iterable[Dependency]) -> Bearer | None:
-        """Creation times are in whole seconds. Within one second, the deletion counts as the earlier."""
-        made_by = time_ms(job.obj["metadata"]["creationTimestamp"]) + 1000
-        bearers = filter(None, (self.index.bearers.get(workload_key(job.metadata.namespace, p.name)) for p in parents))
-        return next((each for each in bearers if (at := self._deleted_at(each)) is not None and at < made_by), None)
-
-    def _awaited_predecessor(self, observed: Observation) -> Bearer | None:
-        bearer = self.index.bearers.get(_alias(observed))
-        if (
-            not bearer
-            or bearer.key == observed.key
-            or self._held.issuperset(self.index.dependents.get(bearer.alias, ()))
-        ):
-            return None
-        return None if self._deleted_at(bearer) is None else bearer
-
-    def _deleted_at(self, bearer: Bearer) -> int | None:
-        """None if its job is still there, and 0 if it went unseen."""
-        with contextlib.suppress(Exception):  # Its own step logs the error.
-            observed = self._observer.find(bearer.key)
-            is_replaced = observed.hand_made and dig(observed.stored, "metadata", "uid") != bearer.uid
-            if observed.job and not is_replaced:
-                return deletion_ms(observed.job.obj) if observed.job.deleting else None
-        finder = self._scope.finder_for(bearer.owner.api_version, bearer.owner.kind)
-        return finder.deleted_at(bearer.owner.uid) if finder else 0
 
     def _tell_unrecorded_deletion(self, plan: Plan, observed: Observation, awaited_as: list[str]) -> None:
         """Its record may go first, as that of a waiting group does with the first of its Pods."""
@@ -141,7 +92,7 @@ class Parents:
     def _forgotten_end(self, observed: Observation) -> list[Command]:
         """For a job that has outlasted its record, which has expired or was lost with Redis."""
         job, asked = observed.job, observed.asked
-        if not (job and asked and self._scope.selects(job)) or _alias(observed) in self.index.bearers:
+        if not (job and asked and self._scope.selects(job)) or alias_of(observed) in self.index.bearers:
             return []
         mark = job.metadata.annotations.get(names.ENDED)
         ending = true_ending(self._scope, job, None) or (JobEnding("Failed", reason=mark) if mark else None)
@@ -154,10 +105,6 @@ class Parents:
                 finish = Finish(name=submit.name, namespace=submit.namespace, uid=submit.uid, **ending._asdict())
                 return [submit, finish]
         return []
-
-
-def _alias(observed: Observation) -> str:
-    return workload_key(observed.asked.metadata.namespace, observed.asked.metadata.name) if observed.asked else ""
 
 
 def _deletions(keys: Iterable[str]) -> list[Command]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.engine.protocol.records import Dependency, Owner, Workload, workload_key
 
 
@@ -14,6 +15,10 @@ class Bearer(NamedTuple):
     seq: int
     uid: str
     owner: Owner
+
+
+def alias_of(observed: Observation) -> str:
+    return workload_key(observed.asked.metadata.namespace, observed.asked.metadata.name) if observed.asked else ""
 
 
 class ParentIndex:
