@@ -29,6 +29,7 @@ _KUEUE = "kueue.x-k8s.io/"
 _ELASTIC = f"{_KUEUE}elastic-job"
 _ELASTIC_KINDS = (JOBS, RAY_CLUSTERS, RAY_JOBS)
 _MOST_OBJECTS = 9
+_ANY_FAILURE = {"operator": "NotIn", "values": [0]}
 _RETRYING_KINDS = (APP_WRAPPERS, JOB_SETS, RAY_JOBS, RAY_JOBS)
 _SWITCHES = {
     MPI_JOBS: "/spec/runPolicy/suspend",
@@ -125,7 +126,9 @@ class Tenant:
         roles = {role: each | {"restartPolicy": "OnFailure" if retries else "Never"} for role, each in roles.items()}
         stage = {"name": "a", "replicas": count + 1, "template": {"spec": {"template": batch, "backoffLimit": 0}}}
         # Without completions it is a work queue, which makes no more pods once one has succeeded.
-        job = {"parallelism": count, "completions": self._random.choice((3, 3, None)), "backoffLimit": retries}
+        job: Json = {"parallelism": count, "completions": self._random.choice((3, 3, None)), "backoffLimit": retries}
+        if self._random.random() < 0.3:
+            job["podFailurePolicy"] = {"rules": [{"action": "FailJob", "onExitCodes": _ANY_FAILURE}]}
         submission = {"submitterPodTemplate": batch, "shutdownAfterJobFinishes": True, "backoffLimit": retries}
         specs = {
             JOBS: job | {"template": batch},
@@ -160,7 +163,8 @@ class Tenant:
             await self._post(resource, name, app | {"template": server | {"metadata": marks}})
             return
         if resource != PODS or count == 1:
-            await self._post(resource, name, specs[resource], labels=labels)
+            parents = dict([self._parent()]) if not kinds and self._random.random() < 0.25 else {}
+            await self._post(resource, name, specs[resource], labels=labels, annotations=parents)
             return
         for member in "ab":
             await self._post(PODS, f"{name}-{member}", batch["spec"], labels=labels, annotations=group)
@@ -173,6 +177,11 @@ class Tenant:
     def _new_name(self) -> str:
         self._made += 1
         return f"w{self._made}"
+
+    def _parent(self) -> tuple[str, str]:
+        """An annotation that names a recent job, which may have gone or be yet to come."""
+        number = self._made + self._random.choice((-3, -2, -1, -1, 1))
+        return self._random.choice(("tidegate/after", "tidegate/after-any")), f"w{max(number, 1)}"
 
     def _template(self, **pod: Any) -> Json:
         template = samples.pod_template({}, **pod)
@@ -220,6 +229,7 @@ class Tenant:
             ),
             ("annotations", "tidegate/evicted", "a&b"),
             ("annotations", "team", "a&b"),
+            ("annotations", *self._parent()),
             ("annotations", _ELASTIC, "true"),
             ("labels", f"{_KUEUE}queue-name", self._random.choice(("default", "main", "nowhere"))),
             ("labels", f"{_KUEUE}priority-class", self._priority_class),
