@@ -63,7 +63,7 @@ def _cluster_rules(config: Configuration) -> Iterator[Json]:
     yield _rule("", "pods", "list watch delete")  # to hold quota until a job's pods have stopped
     yield _rule("", "pods", "patch")  # to send a gated pod to its node
     yield _rule("", "nodes", "list watch")
-    yield _rule("", "pods/status", "patch")  # to end a deleted pod whose node is lost
+    yield _rule("", "pods/status", "patch")  # to end a deleted pod whose node is lost, or that a Job has removed
     yield _rule("authorization.k8s.io", "subjectaccessreviews", "create")  # to tell an operator from a tenant
     yield _rule("scheduling.k8s.io", "priorityclasses", _READ)
     yield _rule("node.k8s.io", "runtimeclasses", _READ)

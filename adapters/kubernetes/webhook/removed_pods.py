@@ -6,6 +6,7 @@ from tidegate.adapters.kubernetes.kinds.described.kubeflow import KubeflowJob
 from tidegate.adapters.kubernetes.kinds.reviewing.job import ReviewContext
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
+from tidegate.adapters.kubernetes.kube.api import ApiError
 from tidegate.adapters.kubernetes.kube.resources import PODS, dig
 
 
@@ -25,7 +26,8 @@ async def review_dismissed_pod(context: ReviewContext, review: Review) -> None:
     """For a pod that its Job has removed, as in a suspension, and that is about to fail.
 
     A `FailJob` rule applies to every pod that the Job selects, so this one loses a label first. That takes a write of
-    its own, as the NodeRestriction plugin refuses a kubelet's report that changes labels.
+    its own, as the NodeRestriction plugin refuses a kubelet's report that changes labels. It carries the report too, or
+    the Job could replace a pod that still seems to run.
     """
     job = await _controller(context, review)
     if review.dry_run or not (isinstance(job, BatchJob) and job.has_fail_job_rule):
@@ -33,8 +35,12 @@ async def review_dismissed_pod(context: ReviewContext, review: Review) -> None:
     selector, metadata = job.obj["spec"]["selector"], review.obj["metadata"]
     keys = [*dig(selector, "matchLabels", default=()), *(each["key"] for each in selector.get("matchExpressions", ()))]
     if keys and all(key in metadata["labels"] for key in keys):
-        patch = {"metadata": {"uid": metadata["uid"], "labels": {keys[0]: None}}}
-        await context.cluster.api.patch(PODS, review.obj, patch)
+        patch = {"metadata": {"uid": metadata["uid"], "labels": {keys[0]: None}}, "status": review.obj["status"]}
+        try:
+            await context.cluster.api.patch(PODS, review.obj, patch, "status")
+        except ApiError as error:
+            if error.status != 404:
+                raise
 
 
 async def _controller(context: ReviewContext, review: Review) -> GenericJob | None:

@@ -48,7 +48,22 @@ def test_a_fail_job_rule_spares_a_preempted_job_and_still_applies_to_its_own_fai
     assert failing in tenant.get(JOBS, "job")["status"]["conditions"][-1]["message"]
 
 
-def test_so_it_does_a_child_whose_pod_ends_while_the_adapter_is_down(tenant):
+def test_a_removed_pod_leaves_its_job_only_as_it_ends(tenant):
+    """Or its replacement could start beside it. A report that names a version conflicts with our write."""
+    tenant.queue(cpu=1)
+    tenant.job("job", completions=1, pod=PATIENT, **FAILS_AT_ONCE)
+    [pod] = run_pods(tenant, 1)
+    tenant.patch(PODS, pod, {"metadata": {"finalizers": None}})
+    tenant.delete(PODS, pod)
+    before = tenant.get(PODS, pod)["metadata"]
+    report = {"metadata": {"resourceVersion": before["resourceVersion"]}, "status": {"phase": "Failed"}}
+    with pytest.raises(ApiError, match="modified"):
+        tenant.patch(PODS, pod, report, "status", user=KUBELET_USER)
+    after = tenant.get(PODS, pod)
+    assert (after["status"]["phase"], len(after["metadata"]["labels"])) == ("Failed", len(before["labels"]) - 1)
+
+
+def test_a_fail_job_rule_spares_a_child_whose_pod_ends_while_the_adapter_is_down(tenant):
     tenant.queue(cpu=2)
     stage = replicated_job("a", completions=1, **FAILS_AT_ONCE)
     stage["template"]["spec"]["template"]["spec"] |= PATIENT
