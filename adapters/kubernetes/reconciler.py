@@ -22,7 +22,7 @@ from tidegate.adapters.kubernetes.jobs.next_step import Planner
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.outbox import Outbox
 from tidegate.adapters.kubernetes.jobs.parents.component import Parents
-from tidegate.adapters.kubernetes.jobs.parents.lists import ParentLists
+from tidegate.adapters.kubernetes.jobs.parents.met_parents import MetParents
 from tidegate.adapters.kubernetes.jobs.running_sizes import RunningSizes
 from tidegate.adapters.kubernetes.jobs.scale_guard import hold_until_registered
 from tidegate.adapters.kubernetes.jobs.stray_pods.device_guard import DeviceGuard
@@ -101,7 +101,7 @@ class Reconciler:
         self._enlargements = Enlargements(observer.pods, self._elastic.unseated)
         self._reminders = Reminders(scope)
         self._parents = Parents(cluster, scope, observer, self._mark)
-        self._parent_lists = ParentLists(self._writes.queue, self._mark)
+        self._met_parents = MetParents(self._writes.queue, self._mark)
         self._running_sizes = RunningSizes(cluster, scope, self._mark)
         self._provisioning = Provisioning(cluster, observer.pods, self._announcer, self._mark)
         self._mirror = Mirror(cluster, scope, observer, store, self._announcer, self._edits, self._writes.queue)
@@ -116,7 +116,7 @@ class Reconciler:
 
     async def run(self) -> None:
         mirrors = self._mirror.urgent, self._mirror.background, self._queues.queue
-        queues = self._writes.queue, *mirrors, self._parent_lists.queue, self._announcer.queue
+        queues = self._writes.queue, *mirrors, self._met_parents.queue, self._announcer.queue
         try:
             with self._listening():
                 async with asyncio.TaskGroup() as tasks:
@@ -373,7 +373,7 @@ class Reconciler:
         self._devices.add_to(plan, observed)
         self._reminders.add_to(plan, observed)
         self._parents.add_to(plan, observed)
-        self._parent_lists.add_to(plan, observed, writes_are_refused=bool(refusal))
+        self._met_parents.add_to(plan, observed, writes_are_refused=bool(refusal))
         hold_until_registered(self.scalable, plan, observed)
         record, job = observed.record, observed.job
         self._writes.follow(plan, observed, state)

@@ -273,6 +273,6 @@ def _changes(old: WorkloadSpec, new: WorkloadSpec) -> str:
     others = {"pod_sets": "pod sets", "gates": "gates", "labels": "labels", "annotations": "annotations"}
     others["max_execution_seconds"] = "maximum execution time"
     changes += [f"{name} changed" for field, name in others.items() if getattr(old, field) != getattr(new, field)]
-    if old.after and not new.after:
+    if old.after and not new.after and old.annotations == new.annotations:
         changes.append("all that it waited for have finished")
     return ", ".join(changes)

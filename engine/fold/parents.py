@@ -25,7 +25,7 @@ def bind(state: State, fact: facts.ParentBound, seq: int) -> None:
 def relink(state: State, child: Workload, before: tuple[Dependency, ...], after: tuple[Dependency, ...]) -> None:
     """For a workload whose list of parents was `before`. A finished one has none."""
     state.agenda.parents_to_skip.pop(child.key, None)
-    old, new = ({(each.name, each.array): each for each in listed} for listed in (before, after))
+    old, new = ({(each.name, each.array, each.any_outcome): each for each in listed} for listed in (before, after))
     _unlink(state, child, (each for name, each in old.items() if name not in new))
     _link(state, child, (each for name, each in new.items() if name not in old))
 

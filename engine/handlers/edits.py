@@ -4,13 +4,14 @@ from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import lifecycle
 from tidegate.engine.handlers.intake.namespace_limit import make_room, namespace_limit
 from tidegate.engine.handlers.intake.submissions import in_pool, pod_priority_class
+from tidegate.engine.handlers.parent_edits import update_with_parents
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.basics.names import check_annotations, check_labels, check_subdomain
 from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.commands import WHOLE_JOB, Delete, InboxEntry, Update
 from tidegate.engine.protocol.executors import EXECUTORS
 from tidegate.engine.protocol.records import PodSet, Workload, recast
-from tidegate.engine.protocol.submit_forms import check_our_annotations, pod_sets_of, shape_of
+from tidegate.engine.protocol.submit_forms import check_our_annotations, dependencies, pod_sets_of, shape_of
 from tidegate.engine.rules.priority import set_priority
 from tidegate.engine.state.footprints import record_bytes
 from tidegate.engine.state.state import State
@@ -24,7 +25,9 @@ def update(decision: Decision, workload: Workload, command: Update, by: str = ""
         check_subdomain(command.queue, "queue")
     check_labels(command.labels or {}, "labels")
     check_annotations(command.annotations or {}, "annotations")
-    if not workload.owner:
+    if workload.owner:
+        dependencies(command.annotations or {})  # A refusal must come before the first event.
+    else:
         edited = dict((command.annotations or {}).items() - workload.annotations.items())
         check_our_annotations(dict(sorted(edited.items())), {}, workload.executor)
     for field in ("queue", "gates", "labels", "annotations"):
@@ -52,7 +55,9 @@ def update(decision: Decision, workload: Workload, command: Update, by: str = ""
         decision.emit(facts.Reclaimed({}, shape_of(workload)), workload.key)
     if changed.queue != workload.queue:
         decision.state.agenda.review[workload.key] = None  # for the new queue's admission checks
-    lifecycle.update(decision, workload, changed)
+    update_with_parents(decision, workload, changed)
+    if workload.outcome:  # A new parent has failed it.
+        return
     if command.active is False and workload.active:
         lifecycle.deactivate(decision, workload, "the workload is deactivated", by=by)
     elif command.active and not workload.active:

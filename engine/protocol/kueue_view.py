@@ -19,7 +19,6 @@ Json = dict[str, Any]
 
 GROWTH_PENDING = "GrowthPending"
 GROUP_PODS_FAILED = "GroupPodsFailed"
-"""Why a pod group that may not be retried has failed. Kueue's condition says `Succeeded` all the same."""
 
 _MAX_MESSAGE = 32768
 _NOT_TRIED = Waiting("Pending", "waiting for quota")
@@ -203,5 +202,9 @@ def _finished(workload: Workload) -> Json:
     # A client may give any text as the reason, but a condition's must be one word.
     is_word = workload.reason.isascii() and workload.reason.isidentifier() and workload.reason[0].isalpha()
     reason = workload.reason if is_word else str(workload.outcome)
-    reason = "Succeeded" if reason == GROUP_PODS_FAILED else reason
-    return condition("Finished", True, reason, workload.message, workload.finished_at)
+    return condition("Finished", True, kueues_reason(reason), workload.message, workload.finished_at)
+
+
+def kueues_reason(reason: str) -> str:
+    """Kueue says that a pod group which may not be retried has succeeded, however its Pods ended."""
+    return "Succeeded" if reason == GROUP_PODS_FAILED else reason

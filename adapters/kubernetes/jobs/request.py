@@ -89,9 +89,6 @@ class Request:
             for key, value in job.metadata.annotations.items()
             if key in annotation_keys or (key.startswith(_COPIED_PREFIXES) and key not in names.ADAPTER_ANNOTATIONS)
         }
-        if met := set(job.metadata.annotations.get(names.PARENTS_MET, "").split()):  # They may have gone since.
-            for key in annotations.keys() & {AFTER, AFTER_ANY}:
-                annotations[key] = ",".join(each for each in annotations[key].split(",") if each.strip() not in met)
         return {
             "name": name,
             "namespace": namespace,
@@ -104,9 +101,18 @@ class Request:
             "gates": self.gates,
             "max_execution_seconds": self.max_execution_seconds,
             "labels": {key: value for key, value in job.metadata.labels.items() if key in label_keys},
-            "annotations": annotations | {names.PODS_DIGEST: self.digest},
+            "annotations": annotations | self._parent_lists({}) | {names.PODS_DIGEST: self.digest},
             **(job.priority_fields() if isinstance(job, HandMade) else {}),
         }
+
+    def _parent_lists(self, told: Mapping[str, str]) -> dict[str, str]:
+        """Without the parents that were met before the engine was `told`, as they may have gone since."""
+        own = self.job.metadata.annotations
+        lists = {key: own.get(key, "") for key in (AFTER, AFTER_ANY) if key in own or key in told}
+        if lists and (met := set(own.get(names.PARENTS_MET, "").split())):
+            met -= {each.strip() for key in lists for each in told.get(key, "").split(",")}
+            return {key: ",".join(each for each in lists[key].split(",") if each.strip() not in met) for key in lists}
+        return lists
 
     def is_covered_by(self, record: Workload, *, running: bool) -> bool:
         """Whether quota that was given for `record` is right for this request."""
@@ -160,6 +166,9 @@ class Request:
                 changes |= self._changes_to_pods(record)
             if record.max_execution_seconds != self.max_execution_seconds:
                 changes["max_execution_seconds"] = self.max_execution_seconds or 0
+            lists = {} if record.attempt else self._parent_lists(record.annotations)
+            if not lists.items() <= record.annotations.items():
+                changes["annotations"] = changes.get("annotations", record.annotations) | lists
         current_class = record.priority_class if record.priority_kind == "WorkloadPriorityClass" else ""
         if self.job.priority_class not in ("", current_class) and (current_class or not record.holds_quota):
             changes["priority_class"] = self.job.priority_class

@@ -20,11 +20,13 @@ from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.protocol.kueue_view import (
     GROWTH_PENDING,
     condition,
+    kueues_reason,
     workload_manifest,
     workload_settings,
     workload_status,
 )
 from tidegate.engine.protocol.records import Workload
+from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY
 from tidegate.engine.protocol.views import Waiting
 
 _OUR_CONDITIONS = {
@@ -106,9 +108,10 @@ def _tie(metadata: Json, job: GenericJob, record: Workload) -> None:
         metadata["labels"] = wanted_labels | metadata.get("labels", {})
     copied = {key: value for key, value in record.annotations.items() if key not in names.ADAPTER_ANNOTATIONS}
     annotations = metadata["annotations"] = copied | ties.get("annotations", {}) | metadata.get("annotations", {})
-    annotations.pop(labels.ADMISSION_GATED_BY, None)
-    if gates := job.metadata.annotations.get(labels.ADMISSION_GATED_BY):
-        annotations[labels.ADMISSION_GATED_BY] = gates
+    for key in (labels.ADMISSION_GATED_BY, AFTER, AFTER_ANY):  # These follow the job's edits.
+        annotations.pop(key, None)
+        if value := job.metadata.annotations.get(key):
+            annotations[key] = value
 
 
 def shown_pod_sets(job: GenericJob) -> list[Json]:
@@ -157,7 +160,7 @@ def wanted_status(
 
 
 def finished_status(stored: Json, ending: JobEnding) -> Json:
-    final = condition("Finished", True, ending.reason or ending.outcome, ending.message, now_ms())
+    final = condition("Finished", True, kueues_reason(ending.reason or ending.outcome), ending.message, now_ms())
     return _with_conditions(stored, final)
 
 

@@ -1,5 +1,6 @@
 """What the switch writes on jobs and Workloads, so that the other controller takes them as they are."""
 
+import contextlib
 from collections import Counter
 from functools import partial
 
@@ -14,7 +15,7 @@ from tidegate.adapters.kubernetes.kinds.pods.pod import IS_GROUP_WORKLOAD, annot
 from tidegate.adapters.kubernetes.kinds.registry import INTEGRATIONS, enabled_integrations
 from tidegate.adapters.kubernetes.kinds.suspendable import SuspendableJob
 from tidegate.adapters.kubernetes.kube import names
-from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER
+from tidegate.adapters.kubernetes.kube.api import FIELD_MANAGER, ApiError
 from tidegate.adapters.kubernetes.kube.objects import time_ms, true_condition
 from tidegate.adapters.kubernetes.kube.resources import PODS, SECRETS, WORKLOADS, Json, Resource, dig, key_of
 from tidegate.adapters.kubernetes.kube.signer import SIGNING_KEY_SECRET
@@ -132,12 +133,17 @@ async def start_side_jobs(admin: Administrator, survey: Survey) -> str:
 
 
 async def remove_notes(admin: Administrator, config: Configuration, *more: Resource) -> None:
-    """Also from the jobs of kinds that have been turned off since."""
-    turned_off = (each.resource for each in INTEGRATIONS.values() if each.resource != PODS)
-    for resource in dict.fromkeys((*more, *(each.resource for each in enabled_integrations(config)), *turned_off)):
-        objects = await admin.all_of(resource, metadata_only=True)
-        await for_all(admin.edit(each, _without_notes) for each in objects)
+    enabled = [*more, *(each.resource for each in enabled_integrations(config))]
+    for resource in enabled:
+        await _remove_notes_of(admin, resource)
+    for resource in {each.resource for each in INTEGRATIONS.values()} - {PODS, *enabled}:
+        with contextlib.suppress(ApiError):  # It may have been on before, or be left from an operator that has gone.
+            await _remove_notes_of(admin, resource)
     await for_all(admin.edit(each, _without_seat) for each in await admin.all_of(PODS, selector=names.SEAT))
+
+
+async def _remove_notes_of(admin: Administrator, resource: Resource) -> None:
+    await for_all(admin.edit(each, _without_notes) for each in await admin.all_of(resource, metadata_only=True))
 
 
 def _without_seat(pod: Json) -> Json:

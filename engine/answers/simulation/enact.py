@@ -10,6 +10,7 @@ from tidegate.engine.answers.simulation.script import Script
 from tidegate.engine.fold.decision import Decision
 from tidegate.engine.handlers import edits, lifecycle, nodes, reports, resizing
 from tidegate.engine.handlers.intake import arrays, submissions
+from tidegate.engine.handlers.parent_edits import update_with_parents
 from tidegate.engine.model.basics.errors import InvalidError
 from tidegate.engine.model.objects.manifests import object_key
 from tidegate.engine.model.objects.nodes import Node
@@ -181,4 +182,4 @@ def _report(decision: Decision, workload: Workload, fact: Record) -> None:
         case Edit():
             fixed = _FIXED_WHILE_HOLDING if workload.holds_quota else ()
             changes = {field: value for field, value in fact.fields.items() if field not in fixed}
-            lifecycle.update(decision, workload, replace(recast(workload, facts.Updated), **changes))
+            update_with_parents(decision, workload, replace(recast(workload, facts.Updated), **changes))

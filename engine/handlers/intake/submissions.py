@@ -15,7 +15,7 @@ from tidegate.engine.protocol import events as facts
 from tidegate.engine.protocol.arrays import Array
 from tidegate.engine.protocol.commands import Adopt, InboxEntry, Submit
 from tidegate.engine.protocol.executors import EXECUTORS
-from tidegate.engine.protocol.records import Dependency, PodSet, workload_key
+from tidegate.engine.protocol.records import Dependency, PodSet, Workload, workload_key
 from tidegate.engine.protocol.submit_forms import (
     AFTER,
     check_submit,
@@ -75,17 +75,19 @@ def submit(decision: Decision, command: Submit, source: InboxEntry) -> None:
     decision.emit(spec, key)
 
     queue = local.queue.object if local and local.queue else None
-    if spec.after and spec.owner and _is_in_a_cycle(state, spec):
-        workload = state.workloads[key]
-        lifecycle.finish(decision, workload, "Failed", "DependencyCycle", f"{AFTER} leads back to this workload")
-    elif spec.after or (queue and queue.spec.admission_checks_strategy):
+    if spec.after and spec.owner and fail_if_in_a_cycle(decision, state.workloads[key]):
+        return
+    if spec.after or (queue and queue.spec.admission_checks_strategy):
         lifecycle.review(decision, key)
 
 
-def _is_in_a_cycle(state: State, spec: facts.Submitted) -> bool:
+def fail_if_in_a_cycle(decision: Decision, workload: Workload) -> bool:
     """With no parent yet there is no cycle, so a long chain that arrives backwards is not walked for each link."""
-    has_a_parent = any(state.parent(spec.namespace, each) for each in spec.after)
-    return has_a_parent and spec.key in lifecycle.descendants(state, [spec.key, spec.alias])
+    state = decision.state
+    has_a_parent = any(state.parent(workload.namespace, each) for each in workload.after)
+    if is_in_one := has_a_parent and workload.key in lifecycle.descendants(state, [workload.key, workload.alias]):
+        lifecycle.finish(decision, workload, "Failed", "DependencyCycle", f"{AFTER} leads back to this workload")
+    return is_in_one
 
 
 def check_pending_limit(state: State, local: LocalQueueState | None) -> None:

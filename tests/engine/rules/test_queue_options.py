@@ -239,6 +239,53 @@ def test_a_job_waits_on_for_a_parent_that_is_only_queued_anew():
     assert story["child"].state == "Admitted"
 
 
+def edit_parents(story, name, **lists):
+    annotations = {f"tidegate/{key.replace('_', '-')}": value for key, value in lists.items()}
+    story.send(("update", {"name": name, "annotations": annotations}))
+
+
+@pytest.mark.parametrize("others", [0, 100])
+def test_an_edit_of_a_jobs_parents_keeps_those_that_have_been_met_and_gone(others):
+    story = Story(*queue("a"))
+    for name in ("gone", "added"):
+        submit_job(story, name, name)
+    submit_job(story, "child", "child", after=",".join(["gone", "typo", *(f"p{number}" for number in range(others))]))
+    story.finish("gone")
+    story.send(("delete", {"kind": "Job", "name": "gone", "uid": "gone"}))
+    edit_parents(story, "child", after="gone,added")
+    story.change_leader()
+    assert [each.name for each in story["child"].after] == ["added"]
+    story.finish("added")
+    assert story["child"].state == "Admitted"
+
+
+@pytest.mark.parametrize(
+    ("lists", "state", "reason"),
+    [
+        ({"after_any": ""}, "Admitted", ""),
+        ({"after_any": "bad"}, "Admitted", ""),
+        ({}, "Pending", ""),
+        ({"after_any": "typo", "after": "bad"}, "Finished", "DependencyFailed"),
+        ({"after_any": "sequel"}, "Finished", "DependencyCycle"),
+    ],
+)
+def test_what_an_edit_of_a_jobs_parents_leads_to(lists, state, reason):
+    story = Story(*queue("a"))
+    submit_job(story, "bad", "bad")
+    submit_job(story, "child", "child", after_any="bad,typo")
+    submit_job(story, "sequel", "sequel", after="child")
+    story.finish("bad", outcome="Failed")
+    edit_parents(story, "child", **lists)
+    assert (story["child"].state, story["child"].reason) == (state, reason)
+
+
+def test_an_edit_with_an_invalid_parent_changes_nothing():
+    story = Story(*queue("a"))
+    submit_job(story, "child", "child", after="typo")
+    story.send(("update", {"name": "child", "annotations": {"tidegate/after": "Not a name"}}), may_fail=True)
+    assert story["child"].annotations == {"tidegate/after": "typo"}
+
+
 def test_a_line_that_waited_before_a_budget_ran_out_is_held_like_a_new_one():
     story = Story(*queue("a", cpu=1, annotations={"tidegate/budget": "cpu=1", "tidegate/budget-period": "day"}))
     story.submit("spender")

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.parents.holds import Holds
 from tidegate.adapters.kubernetes.jobs.parents.index import ParentIndex, alias_of
-from tidegate.adapters.kubernetes.jobs.parents.lists import listed_parents
+from tidegate.adapters.kubernetes.jobs.parents.met_parents import listed_parents
 from tidegate.adapters.kubernetes.jobs.parents.outcome_finalizer import is_kept, keep_outcome
 from tidegate.adapters.kubernetes.jobs.plan import Plan
 from tidegate.adapters.kubernetes.jobs.request import Request
 from tidegate.adapters.kubernetes.jobs.steps.endings import ended_undisturbed, true_ending
 from tidegate.adapters.kubernetes.kinds.base import JobEnding
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
+from tidegate.adapters.kubernetes.kinds.pods.gated_job import GatedJob
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.cluster import Cluster
 from tidegate.engine.model.basics.errors import InvalidError
@@ -35,7 +36,7 @@ class Parents:
         """Brings the index up to date, and holds back a submission that would meet the wrong job."""
         key, record = observed.key, observed.record
         submit = next((each for each in plan.commands if type(each) is Submit), None)
-        asked_for = tuple(listed_parents(submit.annotations).values()) if submit else ()
+        asked_for = listed_parents(submit.annotations) if submit else ()
         parents = record.after if record and not record.outcome else asked_for
         for name in self.index.note_parents(key, parents):
             self._wake_bearers(name)
@@ -53,6 +54,7 @@ class Parents:
                 plan.sending(*self._forgotten_end(observed))
             elif self._kept is not None and job.deleting and is_kept(job):
                 self._kept.append(observed)
+        self._holds.keep_ended_parent(plan, observed)
         self._tell_unrecorded_deletion(plan, observed, awaited_as)
 
     def begin_new_log(self) -> None:
@@ -98,6 +100,8 @@ class Parents:
         ending = true_ending(self._scope, job, None) or (JobEnding("Failed", reason=mark) if mark else None)
         if not ending or job.prebuilt_key not in ("", job.key) or (job.deleting and not ended_undisturbed(job, ending)):
             return []
+        if isinstance(job, GatedJob) and ending.outcome == "Failed" and all(pod.succeeded for pod in job.pods):
+            return []  # The Pods that its group lacks may have succeeded too, and been cleaned up since.
         with contextlib.suppress(InvalidError):
             if not self._scope.standing(job).is_child and (request := Request.of(asked)):
                 submit = Submit(**request.fields())

@@ -10,6 +10,7 @@ from tidegate.adapters.kubernetes.jobs.announcer import WAITING, Notice
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation, Observer
 from tidegate.adapters.kubernetes.jobs.parents.index import Bearer, ParentIndex, alias_of
 from tidegate.adapters.kubernetes.jobs.plan import Plan
+from tidegate.adapters.kubernetes.jobs.steps.stopping import final_deletion_of
 from tidegate.adapters.kubernetes.kinds.base import GenericJob
 from tidegate.adapters.kubernetes.kinds.managed import JobScope
 from tidegate.adapters.kubernetes.kube.objects import deletion_ms, time_ms
@@ -26,7 +27,7 @@ class Holds:
         self._scope = scope
         self._observer = observer
         self._mark = mark
-        self._held: set[str] = set()
+        self._held: dict[str, int] = {}  # By key, when it had been made.
         self._successors: dict[str, str] = {}  # By name, the key of the new job that waits to take it.
 
     def on_new_bearer(self, name: str) -> None:
@@ -34,7 +35,7 @@ class Holds:
             self._mark(self._successors.pop(name))
 
     def apply_to(self, plan: Plan, observed: Observation, parents: Iterable[Dependency]) -> None:
-        self._held.discard(observed.key)
+        self._held.pop(observed.key, None)
         if not (observed.job and any(type(each) is Submit for each in plan.commands)):
             return
         if earlier := self._deleted_before(observed.job, parents):
@@ -44,14 +45,24 @@ class Holds:
             self._successors[earlier.alias] = observed.key
         else:
             return
-        self._held.add(observed.key)
+        self._held[observed.key] = _made_by(observed.job)
         plan.commands, plan.notice = [], plan.notice or Notice(WAITING, message, "Warning")
         plan.look_again_in([_POLL_S])
         self._mark(earlier.key)  # The index may have missed its removal.
 
+    def keep_ended_parent(self, plan: Plan, observed: Observation) -> None:
+        """Its record stays for a dependent that was there before it went, and that is held for another reason."""
+        record, bearer = observed.record, self._index.bearers.get(observed.key)
+        if not (self._held and bearer and record and record.outcome and final_deletion_of(record) in plan.commands):
+            return
+        dependents = (key for name in (bearer.key, bearer.alias) for key in self._index.dependents.get(name, ()))
+        made_by = [self._held[key] for key in dependents if key in self._held]
+        if made_by and min(made_by) <= (self._deleted_at(bearer) or 0):
+            plan.commands.remove(final_deletion_of(record))
+            plan.look_again_in([_POLL_S])
+
     def _deleted_before(self, job: GenericJob, parents: Iterable[Dependency]) -> Bearer | None:
-        """Creation times are in whole seconds. Within one second, the deletion counts as the earlier."""
-        made_by = time_ms(job.obj["metadata"]["creationTimestamp"]) + 1000
+        made_by = _made_by(job)
         bearers = filter(None, (self._index.bearers.get(workload_key(job.metadata.namespace, p.name)) for p in parents))
         return next((each for each in bearers if (at := self._deleted_at(each)) is not None and at < made_by), None)
 
@@ -60,7 +71,7 @@ class Holds:
         bearer = self._index.bearers.get(alias_of(observed))
         if bearer is None or bearer.key == observed.key:
             return None
-        is_awaited = not self._held.issuperset(self._index.dependents.get(bearer.alias, ()))
+        is_awaited = any(key not in self._held for key in self._index.dependents.get(bearer.alias, ()))
         return bearer if is_awaited and self._deleted_at(bearer) is not None else None
 
     def _deleted_at(self, bearer: Bearer) -> int | None:
@@ -72,3 +83,8 @@ class Holds:
                 return deletion_ms(observed.job.obj) if observed.job.deleting else None
         finder = self._scope.finder_for(bearer.owner.api_version, bearer.owner.kind)
         return finder.deleted_at(bearer.owner.uid) if finder else 0
+
+
+def _made_by(job: GenericJob) -> int:
+    """Creation times are in whole seconds. Within one second, a deletion counts as the earlier."""
+    return time_ms(job.obj["metadata"]["creationTimestamp"]) + 1000

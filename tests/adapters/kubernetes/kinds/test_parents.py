@@ -127,6 +127,26 @@ def test_a_job_that_replaces_a_parent_does_not_take_over_its_dependents(tenant):
     wait_fates(tenant, {child: deleted("job"), cleanup: STARTED, "job": STARTED})
 
 
+def test_a_job_that_is_held_back_gets_the_end_of_another_parent_that_goes_meanwhile(tenant):
+    tenant.queue(cpu=3)
+    tenant.job("prepare")
+    tenant.job("job", pod=SLOW)
+    [pod] = run_pods(tenant, 1)
+    follow(tenant, "job", "cleanup", "tidegate/after-any")
+    tenant.delete(JOBS, "job")
+    wait_terminating(tenant, pod)
+    held = tenant.job("job", annotations={"tidegate/after": "prepare"})
+    tenant.wait_event("Pending", "waiting for the pods of the last job")
+    wait_past(held["metadata"]["creationTimestamp"])
+    tenant.finish("prepare")
+    tenant.wait_state("prepare", "Finished")
+    tenant.delete(JOBS, "prepare")
+    eventually_equal(lambda: tenant.get(JOBS, "prepare"), None)
+    tenant.kill(pod)
+    wait_fates(tenant, {"job": STARTED})
+    eventually_equal(lambda: tenant.record_named("prepare"), {})
+
+
 def test_a_pipeline_that_is_made_again_does_not_wait_for_the_old_pods(tenant):
     tenant.queue(cpu=2)
     tenant.job("job", pod=SLOW)
@@ -163,6 +183,23 @@ def test_a_group_that_may_not_be_retried_fails_its_dependents_unless_all_its_pod
     wait_fates(tenant, {child: deleted("group") if is_deleted else "group ended as Failed"})
 
 
+def test_a_group_that_has_outlasted_its_record_and_some_of_its_pods_is_not_taken_for_failed(tenant):
+    tenant.queue(cpu=4)
+    for name, group in zip("abcd", ("group", "group", "bad", "bad"), strict=True):
+        tenant.member(name, total=2, group=group, annotations={RETRIABLE: "false"})
+    tenant.wait_pod_states(started="a b c d")
+    tenant.wait_workload_condition("bad", "Admitted")
+    for name in "ab":
+        exit_with(tenant, name, 0, LONG_AGO)
+    tenant.wait_field(PODS, "b", "metadata.finalizers", None)
+    tenant.delete(PODS, "b")
+    with down_and_emptied(tenant.installed):
+        exit_with(tenant, "c", 0, LONG_AGO)
+        exit_with(tenant, "d", 1, LONG_AGO)
+    tenant.wait_workload_condition("bad", "Finished", reason="Succeeded")  # As in Kueue.
+    wait_fates(tenant, {follow(tenant, "group"): WAITS, follow(tenant, "bad"): "bad ended as Failed"})
+
+
 def test_a_pod_that_exits_after_its_deletion_has_not_ended_by_itself(tenant):
     tenant.queue()
     tenant.pod("pod", spec=SLOW)
@@ -175,7 +212,7 @@ def test_a_pod_that_exits_after_its_deletion_has_not_ended_by_itself(tenant):
     wait_fates(tenant, {child: deleted("pod")})
 
 
-def test_an_edit_of_a_waiting_jobs_parents_counts_and_keeps_its_age_and_what_has_been_met(tenant):
+def test_an_edit_of_a_waiting_jobs_parents_counts_and_keeps_its_place_and_what_has_been_met(tenant):
     tenant.queue(cpu=9)
     for name in ("gone", "prepare"):
         tenant.job(name)
@@ -184,7 +221,7 @@ def test_an_edit_of_a_waiting_jobs_parents_counts_and_keeps_its_age_and_what_has
     tenant.job("added", queue="later")
     tenant.pod("pod", annotations={"tidegate/after": "prepaer"})
     sequel = follow(tenant, "fixed")
-    created_at = tenant.record("fixed")["createdAt"]
+    seq = tenant.record("fixed")["seq"]
     tenant.finish("gone")
     wait_job_condition(tenant, "Complete", job="gone")
     tenant.delete(JOBS, "gone")
@@ -200,7 +237,10 @@ def test_an_edit_of_a_waiting_jobs_parents_counts_and_keeps_its_age_and_what_has
     for name in ("fixed", "added"):
         eventually_equal(lambda name=name: tenant.record(name).get("after"), [{"name": "prepare"}])
     wait_fates(tenant, {"fixed": WAITS, "removed": STARTED, "added": WAITS})
-    assert tenant.record("fixed")["createdAt"] == created_at
+    assert tenant.record("fixed")["seq"] == seq
+    eventually_equal(
+        lambda: dig(tenant.workload("fixed"), "metadata", "annotations", "tidegate/after"), "gone, prepare"
+    )
     tenant.finish("prepare")
     wait_fates(tenant, {"fixed": STARTED, "added": STARTED, sequel: WAITS})
     tenant.wait_field(PODS, "pod", "spec.schedulingGates", None)

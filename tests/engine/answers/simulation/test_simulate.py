@@ -66,13 +66,20 @@ def test_any_log_can_be_replayed_under_other_queues(seed):
     assert what_if(story, *tight).after.total.utilisation["cpu"] <= 1
 
 
-def test_a_replay_knows_that_a_parent_in_a_cluster_was_deleted():
+@pytest.mark.parametrize(
+    "command",
+    [
+        ("delete", {"kind": "Job", "name": "job-parent", "uid": "parent"}),
+        ("update", {"name": "job-cleanup", "annotations": {"tidegate/after-any": ""}}),
+    ],
+)
+def test_a_replay_knows_that_a_parent_in_a_cluster_was_deleted_or_taken_off_the_list(command):
     story = Story(*queue("a"))
     for name, annotations in (("parent", {}), ("cleanup", {"tidegate/after-any": "parent"})):
         owner = {"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": name}
         story.submit(f"job-{name}", uid=name, owner=owner, annotations=annotations)
     story.wait(MINUTE)
-    story.send(("delete", {"kind": "Job", "name": "job-parent", "uid": "parent"}))
+    story.send(command)
     comparison = what_if(story)
     assert comparison.after.total == comparison.before.total
     assert comparison.after.total.admissions == 2

@@ -1,11 +1,7 @@
-"""A job's own list of parents, which the engine reads only when the job is submitted.
-
-So an edited list takes a new submission, and the job keeps a note of the parents that have ended as it needs: they may
-have gone by the next one.
-"""
+"""Notes on a job which of its parents have ended as it needs. If it is submitted again, they may have gone by then."""
 
 import contextlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 
 from tidegate.adapters.kubernetes.jobs.observing.observation import Observation
 from tidegate.adapters.kubernetes.jobs.plan import Plan
@@ -14,15 +10,14 @@ from tidegate.adapters.kubernetes.kinds.base import GenericJob, Write
 from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.work_queue import WorkQueue
 from tidegate.engine.model.basics.errors import InvalidError
-from tidegate.engine.protocol.commands import Delete, Finish
 from tidegate.engine.protocol.records import Dependency, Workload
-from tidegate.engine.protocol.submit_forms import AFTER, AFTER_ANY, dependencies
+from tidegate.engine.protocol.submit_forms import dependencies
 
 _NOTE_DELAY_S = 1
 _MAX_NOTE = 64 * 2**10  # It repeats names, and Kubernetes allows 256 KiB for all annotations.
 
 
-class ParentLists:
+class MetParents:
     def __init__(self, job_writes: WorkQueue, mark: Callable[[str], None]) -> None:
         """The notes wait for `job_writes`, as one parent may have thousands of dependents."""
         self.queue = WorkQueue(
@@ -33,9 +28,7 @@ class ParentLists:
     def add_to(self, plan: Plan, observed: Observation, *, writes_are_refused: bool) -> None:
         key, job, record, note = observed.key, observed.asked, observed.record, None
         if job and record and record.uid == job.uid and not (plan.write or record.outcome or job.deleting):
-            note = _noting_parents_met(job, record)
-            if _is_edited(job, record) and not any(isinstance(each, Delete | Finish) for each in plan.commands):
-                plan.commands = [deletion_of(record)]
+            note = _noting(job, record)
             if note and deletion_of(record) in plan.commands and not writes_are_refused:
                 plan.commands, plan.write, note = [], note, None
         if note:
@@ -49,25 +42,14 @@ class ParentLists:
             await note()
 
 
-def listed_parents(annotations: Mapping[str, str], but: Collection[str] = ()) -> dict[str, Dependency]:
+def listed_parents(annotations: Mapping[str, str]) -> tuple[Dependency, ...]:
     with contextlib.suppress(InvalidError):  # The engine refuses the job, and says why.
-        return {each.name: each for each in dependencies(annotations) if each.name not in but}
-    return {}
+        return dependencies(annotations)
+    return ()
 
 
-def _noted(job: GenericJob) -> set[str]:
-    return set(job.metadata.annotations.get(names.PARENTS_MET, "").split())
-
-
-def _is_edited(job: GenericJob, record: Workload) -> bool:
-    """Once it has been admitted, its parents no longer matter."""
-    wanted, told = job.metadata.annotations, record.annotations
-    if record.attempt or all(wanted.get(key) == told.get(key) for key in (AFTER, AFTER_ANY)):
-        return False
-    return listed_parents(wanted, _noted(job)) != listed_parents(told, _noted(job))
-
-
-def _noting_parents_met(job: GenericJob, record: Workload) -> Write | None:
-    met = set(listed_parents(record.annotations, but={each.name for each in record.after}))
-    text = "" if met <= (noted := _noted(job)) else " ".join(sorted(met | noted))
-    return job.annotate(names.PARENTS_MET, text) if 0 < len(text) <= _MAX_NOTE else None
+def _noting(job: GenericJob, record: Workload) -> Write | None:
+    noted = set(job.metadata.annotations.get(names.PARENTS_MET, "").split())
+    met = noted.union(each.name for each in listed_parents(record.annotations)) - {each.name for each in record.after}
+    text = " ".join(sorted(met))
+    return job.annotate(names.PARENTS_MET, text) if met != noted and len(text) <= _MAX_NOTE else None
