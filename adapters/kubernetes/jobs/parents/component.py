@@ -64,7 +64,8 @@ class Parents:
         """The ends of the parents that were deleted while the log was lost. Their dependents have been sent by now."""
         kept, self._kept = self._kept or [], None
         for observed in kept:
-            if awaited_as := self._awaited_names(observed):
+            awaited_as = self._awaited_names(observed)
+            if awaited_as and not self._holds.has_later_dependent(observed, awaited_as):
                 yield from ((observed.key, each) for each in self._forgotten_end(observed) or _deletions(awaited_as))
 
     def is_deleted(self, observed: Observation) -> bool:

@@ -61,6 +61,14 @@ class Holds:
             plan.commands.remove(final_deletion_of(record))
             plan.look_again_in([_POLL_S])
 
+    def has_later_dependent(self, deleted: Observation, awaited_as: Iterable[str]) -> bool:
+        """Whether one was made after this deletion, and so waits for the next job of the name."""
+        deleted_at = deleted.job and deletion_ms(deleted.job.obj)
+        jobs = (self._observer.find(key).job for name in awaited_as for key in self._index.dependents[name])
+        return any(
+            job and deleted_at and time_ms(job.obj["metadata"]["creationTimestamp"]) > deleted_at for job in jobs
+        )
+
     def _deleted_before(self, job: GenericJob, parents: Iterable[Dependency]) -> Bearer | None:
         made_by = _made_by(job)
         bearers = filter(None, (self._index.bearers.get(workload_key(job.metadata.namespace, p.name)) for p in parents))

@@ -303,6 +303,28 @@ def test_a_job_that_the_engine_has_yet_to_hear_of_gets_the_end_of_a_parent_that_
     wait_fates(tenant, {"sequel": STARTED})
 
 
+def test_a_new_log_does_not_give_a_deleted_parents_end_to_a_later_job(tenant):
+    tenant.queue(cpu=2)
+    tenant.job("job")
+    follow(tenant, "job", "old")
+    wait_kept(tenant, JOBS, "job")
+    tenant.wait_pods("job")
+    with redis_stalled(tenant):
+        tenant.finish("job")
+        wait_job_condition(tenant, "Complete")
+        for name in ("old", "job"):
+            tenant.delete(JOBS, name)
+        wait_past(tenant.get(JOBS, "job")["metadata"]["deletionTimestamp"])
+        tenant.job("new", annotations={"tidegate/after": "job"})
+        tenant.installed.adapter.kill()
+    with down_and_emptied(tenant.installed):
+        pass
+    eventually_equal(lambda: tenant.get(JOBS, "job"), None)
+    tenant.job("job", backoffLimit=0)
+    tenant.finish("job", phase="Failed")
+    wait_fates(tenant, {"new": "job ended as Failed"})
+
+
 def test_ends_outlast_the_records_of_both_parent_and_dependent(tenant):
     tenant.queue(cpu=2)
     for name in ("gone", "stays"):
