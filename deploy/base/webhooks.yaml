@@ -2518,7 +2518,10 @@ webhooks:
       values:
       - kube-system
       - tidegate-system
-  objectSelector: {}
+  objectSelector:
+    matchExpressions:
+    - key: kueue.x-k8s.io/queue-name
+      operator: DoesNotExist
   matchConditions:
   - name: written-by-another
     expression: '!(request.userInfo.username == "system:serviceaccount:tidegate-system:tidegate" && has(request.options.fieldManager)

@@ -15,6 +15,7 @@ from tidegate.adapters.kubernetes.kinds.reviewing.job import (
 )
 from tidegate.adapters.kubernetes.kinds.side_jobs.review import hold_side_job
 from tidegate.adapters.kubernetes.kinds.topology import topology_annotations
+from tidegate.adapters.kubernetes.kube import names
 from tidegate.adapters.kubernetes.kube.admission_review import Review
 from tidegate.adapters.kubernetes.kube.resources import Json, dig
 from tidegate.engine.model.basics import labels
@@ -32,6 +33,7 @@ async def review_batch_job(context: ReviewContext, review: Review) -> None:
             keep_start(context, review)
         if not runs_elastically(context.scope, review.old):
             await review_resize(context, review, ("spec", "suspend"), _size)
+    await review_switch(context, review)
 
 
 def _size(obj: Json) -> Size:
@@ -47,9 +49,15 @@ async def review_child_job(context: ReviewContext, review: Review) -> None:
 
 
 async def review_switch(context: ReviewContext, review: Review) -> None:
-    """For a started Job without `completions` that its user or its operator suspends or resumes."""
+    """Notes the workers of a started Job without `completions`, if its user or its operator suspends or resumes it."""
+    old, spec = review.old, review.obj["spec"]
+    if not old or "completions" in spec or spec.get("suspend") == old["spec"].get("suspend"):
+        return
+    notes = dig(old, "metadata", "annotations", default={}).keys() & {names.ADMISSION, names.WORKERS}
+    if not (notes or dig(old, "spec", "template", "metadata", "labels", labels.POD_SET)):
+        return
     await context.cluster.wait_until_synced()  # Or its pods would all seem to have a node.
-    job = reviewed_job(context, review.old or review.obj)
+    job = reviewed_job(context, old)
     assert isinstance(job, BatchJob)
     job.note_switch(review.obj)
 

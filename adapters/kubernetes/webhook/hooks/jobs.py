@@ -122,10 +122,14 @@ class JobHooks(HookMaker):
             yield also(unmarked, "has-a-parent", f"!{is_marked} && {needs_policy}")
 
     def _switched_job_hooks(self) -> Iterator[Json]:
-        """Last, as an earlier hook may set or clear `suspend`."""
+        """Last, as an earlier hook may set or clear `suspend`.
+
+        A labelled Job's own hook does the same, as one more match condition would make every start 5% slower.
+        """
         if any(each.resource == JOBS for each in self.integrations):
             rules, managed = [job_rule(JOBS, ["UPDATE"])], selector_of(*self._managed_namespaces())
-            yield also(self.hook("switched-jobs", paths.SWITCHED_JOB, rules, managed), "tallied", _SWITCHES_WORKERS)
+            hook = self.hook("switched-jobs", paths.SWITCHED_JOB, rules, managed, "DoesNotExist")
+            yield also(hook, "tallied", _SWITCHES_WORKERS)
 
     def _warning_hooks(self) -> Iterator[Json]:
         """For labelled jobs outside the managed namespaces. A selector has no "or", so each way out takes a hook."""
