@@ -122,7 +122,7 @@ async def hand_to_kueue(admin: Administrator, survey: Survey) -> None:
     await for_all(admin.edit(each, _out_of_line, "status") for each in workloads)
     await for_all(admin.edit(each, partial(_redated, jobs.get(key_of(each)), config), "status") for each in workloads)
     await for_all(admin.edit(each, partial(_as_kueues, jobs.get(key_of(each)))) for each in workloads)
-    await for_all(admin.edit(each, _without_finalizer) for each in workloads)
+    await for_all(admin.edit(each, partial(without_finalizer, names.OUTCOME_FINALIZER)) for each in workloads)
     await remove_notes(admin, config)
 
 
@@ -153,15 +153,15 @@ def _without_seat(pod: Json) -> Json:
 
 
 def _without_notes(obj: Json) -> Json | None:
-    metadata: Json = dig(_without_finalizer(obj), "metadata", default={})
+    metadata: Json = dig(without_finalizer(names.OUTCOME_FINALIZER, obj), "metadata", default={})
     if notes := {key: None for key in _NOTES if key in obj["metadata"].get("annotations", {})}:
         metadata["annotations"] = notes
     return {"metadata": metadata} if metadata else None
 
 
-def _without_finalizer(obj: Json) -> Json | None:
+def without_finalizer(finalizer: str, obj: Json) -> Json | None:
     finalizers = obj["metadata"].get("finalizers", [])
-    others = [each for each in finalizers if each != names.OUTCOME_FINALIZER]
+    others = [each for each in finalizers if each != finalizer]
     return {"metadata": {"finalizers": others}} if others != finalizers else None
 
 

@@ -75,15 +75,8 @@ class Removal:
             for resource in (PODS, *(await admin.served(labels.API_VERSION) if has_crds else ())):
                 finalizer = MANAGED if resource == PODS else labels.RESOURCE_IN_USE
                 objects = await admin.all_of(resource, metadata_only=True)
-                await for_all(admin.edit(each, partial(_without, finalizer)) for each in objects)
+                await for_all(admin.edit(each, partial(handover.without_finalizer, finalizer)) for each in objects)
         return ""
-
-
-def _without(finalizer: str, obj: Json) -> Json | None:
-    present = obj["metadata"].get("finalizers", [])
-    return (
-        {"metadata": {"finalizers": [each for each in present if each != finalizer]}} if finalizer in present else None
-    )
 
 
 async def plan_removal(admin: Administrator, namespace: str | None, *, deletes_queues: bool) -> Removal:
